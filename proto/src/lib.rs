@@ -1,0 +1,1 @@
+//! Digests, routes and wire messages shared by basemint and basemintd.

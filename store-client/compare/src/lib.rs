@@ -1,0 +1,1 @@
+//! Readers, tolerance rules and differences for numerical outputs.

@@ -1,0 +1,1 @@
+//! The store trait, and durable, verified storage behind it.

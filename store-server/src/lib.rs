@@ -1,0 +1,1 @@
+//! A content-addressed blob store with anonymous reads and credentialed writes.
