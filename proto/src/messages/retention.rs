@@ -1,0 +1,91 @@
+//! Saying what to keep, and collecting the rest.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BlobInfo, Digest, ProjectName};
+
+/// The most digests in one pin.
+pub const MAX_DIGESTS_PER_PIN: usize = 1_000_000;
+
+/// A number of blobs and their total size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub blobs: u64,
+    pub bytes: u64,
+}
+
+impl Tally {
+    pub fn add(&mut self, size: u64) {
+        self.blobs += 1;
+        self.bytes = self.bytes.saturating_add(size);
+    }
+
+    pub fn subtract(&mut self, size: u64) {
+        self.blobs = self.blobs.saturating_sub(1);
+        self.bytes = self.bytes.saturating_sub(size);
+    }
+}
+
+/// Everything that the credential's project needs. It replaces the project's last pin, and releases the
+/// project's mint claims that are older than the grace period.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PinRequest {
+    pub digests: Vec<Digest>,
+    /// How the set was chosen, in words. It must pass [`is_valid_label`](crate::headers::is_valid_label).
+    #[serde(default)]
+    pub policy: Option<String>,
+    /// Accept an empty set, or one that shares nothing with the last pin. Otherwise those are `unsafe`.
+    #[serde(default)]
+    pub force: bool,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PinReport {
+    pub project: ProjectName,
+    pub dry_run: bool,
+    pub pinned: Tally,
+    /// What the project held before, and no longer does.
+    pub released: Tally,
+    /// Pinned all the same, but not in the store.
+    pub missing: Vec<Digest>,
+}
+
+/// The answer to dropping the project's claims, of any verb, on some digests.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReleaseReport {
+    pub project: ProjectName,
+    pub released: Tally,
+    /// The project had no live claim on these.
+    pub not_claimed: Vec<Digest>,
+    /// The project's pin still holds these.
+    pub still_pinned: Vec<Digest>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GcRequest {
+    /// Without it, the report says what would happen.
+    #[serde(default)]
+    pub confirm: bool,
+    /// Also delete what has not yet had its time in the trash, this run's blobs included.
+    #[serde(default)]
+    pub empty_trash: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GcReport {
+    pub dry_run: bool,
+    /// Pinned or claimed.
+    pub held: Tally,
+    /// Kept because no claim was ever recorded.
+    pub never_claimed: Tally,
+    /// Moved to the trash.
+    pub trashed: Tally,
+    /// Deleted from the trash, for good.
+    pub deleted: Tally,
+    /// The first [`MAX_DIGESTS_PER_REQUEST`](crate::MAX_DIGESTS_PER_REQUEST) of `trashed`.
+    pub trashed_blobs: Vec<BlobInfo>,
+}
