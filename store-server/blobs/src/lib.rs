@@ -1,1 +1,14 @@
 //! The store trait, and durable, verified storage behind it.
+
+mod dir;
+mod dir_store;
+pub mod durable;
+mod error;
+mod staged;
+mod store;
+
+pub use dir::{BlobDir, Condition, Durability, hash_file};
+pub use dir_store::DirStore;
+pub use error::StoreError;
+pub use staged::{Hashed, Staged};
+pub use store::{ByteStream, Download, Source, Store, Stored};
