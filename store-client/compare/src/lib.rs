@@ -1,1 +1,35 @@
-//! Readers, tolerance rules and differences for numerical outputs.
+//! Says whether two outputs of a numerical program agree.
+//!
+//! A [reader](readers) turns a file into the [model], one engine applies the [`Rules`], and the
+//! verdict is a [`FileReport`]. What could not be read or compared is never a pass.
+//!
+//! ```
+//! use basemint_compare::{Input, Rounding, Rules, Status, compare};
+//!
+//! let (baseline, new) = (Input::Bytes(br#"{"flux": 1.0}"#), Input::Bytes(br#"{"flux": 1.1}"#));
+//! let report = compare("metrics.json", baseline, new, &Rules::default(), Rounding::None);
+//! assert_eq!(report.status, Status::Different);
+//! assert_eq!(report.findings[0].key, "flux");
+//! ```
+
+mod engine;
+mod error;
+mod file;
+mod finding;
+pub mod json;
+mod key;
+pub mod limits;
+pub mod model;
+pub mod readers;
+mod report;
+mod rules;
+mod source;
+mod tolerance;
+
+pub use error::ReadError;
+pub use file::{compare, compare_nodes};
+pub use finding::{Aspect, Datum, Deviation, Difference, Finding, Sample, Severity, ValueDifferences};
+pub use report::{FileReport, Status};
+pub use rules::{Integers, Rule, RuleError, Rules, loosened};
+pub use source::{Input, Source};
+pub use tolerance::{Formula, Rounding, Tolerance};

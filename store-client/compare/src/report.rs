@@ -1,0 +1,88 @@
+//! The verdict on one file.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+
+use crate::{Finding, Severity};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// The same bytes.
+    Identical,
+    /// Within tolerance.
+    Equivalent,
+    Different,
+    /// Only the baseline has the file.
+    Missing,
+    /// Only the new side has it.
+    Extra,
+    Unreadable,
+}
+
+impl Status {
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Identical | Self::Equivalent)
+    }
+}
+
+impl Display for Status {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        out.pad(match self {
+            Self::Identical => "identical",
+            Self::Equivalent => "equivalent",
+            Self::Different => "different",
+            Self::Missing => "missing",
+            Self::Extra => "extra",
+            Self::Unreadable => "unreadable",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FileReport {
+    pub path: String,
+    pub status: Status,
+    /// Why the file is unreadable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// False if the file is unreadable, or the rules ignored all that it holds.
+    pub compared: bool,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// Milder findings that were counted and not kept.
+    pub omitted_findings: u64,
+}
+
+impl FileReport {
+    pub(crate) fn new(path: impl Into<String>, status: Status) -> Self {
+        let compared = status != Status::Unreadable;
+        Self { path: path.into(), status, cause: None, compared, findings: Vec::new(), omitted_findings: 0 }
+    }
+
+    pub fn identical(path: impl Into<String>) -> Self {
+        Self::new(path, Status::Identical)
+    }
+
+    pub fn missing(path: impl Into<String>) -> Self {
+        Self::new(path, Status::Missing)
+    }
+
+    pub fn extra(path: impl Into<String>) -> Self {
+        Self::new(path, Status::Extra)
+    }
+
+    pub fn unreadable(path: impl Into<String>, cause: impl Display) -> Self {
+        Self { cause: Some(cause.to_string()), ..Self::new(path, Status::Unreadable) }
+    }
+
+    /// Orders files as [`Finding::severity`] orders findings.
+    pub fn severity(&self) -> Severity {
+        match self.status {
+            Status::Unreadable => Severity::UNREADABLE,
+            Status::Missing | Status::Extra => Severity::STRUCTURE,
+            _ => self.findings.first().map_or(Severity::NONE, |worst| worst.severity),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Finds each way in which new rules let more pass than old ones.
+//!
+//! The keys in a file are unknown here, so any two different `key` patterns are taken to overlap.
+
+use super::{Integers, Rule, Rules};
+use crate::Formula;
+use crate::json::float_text;
+use crate::tolerance::{DEFAULT_FLOOR, DEFAULT_FLOOR_FLOAT32, DEFAULT_RTOL};
+
+/// One sentence for each loosening that reaches any of these files of the case.
+pub fn loosened(
+    base: &Rules,
+    head: &Rules,
+    case: &str,
+    file_names: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Vec<String> {
+    let (base, head) = (base.for_case(case), head.for_case(case));
+    let mut changes: Vec<(String, Vec<String>)> = Vec::new();
+    for name in file_names {
+        let name = name.as_ref();
+        if base.ignores_file(name) {
+            continue;
+        }
+        let sides = Sides {
+            base: base.for_file(name).rules().collect(),
+            head: head.for_file(name).rules().collect(),
+        };
+        for change in sides.changes() {
+            match changes.iter_mut().find(|(known, _)| *known == change) {
+                Some((_, files)) if files.last().is_some_and(|last| last == name) => {}
+                Some((_, files)) => files.push(name.into()),
+                None => changes.push((change, vec![name.into()])),
+            }
+        }
+    }
+    let sentence = |(change, files): (String, Vec<String>)| match files.len() {
+        1 => format!("{change} in {}", files[0]),
+        count => format!("{change} in {} and {} more", files[0], count - 1),
+    };
+    changes.into_iter().map(sentence).collect()
+}
+
+/// The rules for one file, before and after.
+struct Sides<'a> {
+    base: Vec<&'a Rule>,
+    head: Vec<&'a Rule>,
+}
+
+/// A rule that can win a setting. With no rule, the default does.
+#[derive(Clone, Copy)]
+struct Winner<'a, T> {
+    value: Option<T>,
+    key: Option<&'a str>,
+}
+
+/// Winners on the base and on the head that one key can have.
+struct Contest<'a, T> {
+    base: Winner<'a, T>,
+    head: Winner<'a, T>,
+}
+
+impl<T> Contest<'_, T> {
+    fn describe(&self, change: impl AsRef<str>) -> String {
+        let keys = self.head.key.or(self.base.key).map(|key| format!(" for key `{key}`"));
+        format!("{}{}", change.as_ref(), keys.unwrap_or_default())
+    }
+}
+
+type Setting<'a, T> = fn(&'a Rule) -> Option<T>;
+
+impl<'a> Sides<'a> {
+    fn changes(&self) -> Vec<String> {
+        let mut changes = [
+            self.rises("rtol", |rule| rule.rtol, [DEFAULT_RTOL; 2]),
+            self.rises("atol", |rule| rule.atol, [0.0; 2]),
+            self.rises("floor", |rule| rule.floor, [DEFAULT_FLOOR, DEFAULT_FLOOR_FLOAT32]),
+            self.rises("pixel_threshold", |rule| rule.pixel_threshold, [0.0; 2]),
+            self.rises("pixel_share", |rule| rule.pixel_share, [0.0; 2]),
+            self.integers_named("rtol", |rule| rule.rtol, |rtol| rtol > DEFAULT_RTOL),
+            self.integers_named("atol", |rule| rule.atol, |atol| atol >= 1.0),
+            self.integers_named("floor", |rule| rule.floor, |floor| floor > DEFAULT_FLOOR),
+        ]
+        .concat();
+        for contest in self.contests(|rule| rule.formula) {
+            let (from, to) = (contest.base.value.unwrap_or_default(), contest.head.value.unwrap_or_default());
+            if from != to && (from, to) != (Formula::Symmetric, Formula::Actual) {
+                changes.push(contest.describe(format!("formula changed from {from} to {to}")));
+            }
+        }
+        for contest in self.contests(|rule| rule.integers) {
+            if let (Some(Integers::Exact), None | Some(Integers::Tolerant))
+            | (None, Some(Integers::Tolerant)) = (contest.base.value, contest.head.value)
+            {
+                changes.push(contest.describe("integers are no longer exact"));
+            }
+        }
+        for contest in self.contests(|rule| rule.ignore) {
+            match (contest.base.value, contest.head.value) {
+                (None | Some(false), Some(true)) => changes.push(contest.describe("`ignore` was set")),
+                // The key may be a provenance attribute, which is ignored by default.
+                (Some(false), None) if contest.base.key.is_some() => {
+                    changes.push(contest.describe("`ignore = false` was removed"));
+                }
+                _ => {}
+            }
+        }
+        changes
+    }
+
+    /// `defaults` are the least and the greatest that an unset value can mean.
+    fn rises(&self, name: &str, setting: Setting<'a, f64>, defaults: [f64; 2]) -> Vec<String> {
+        let rise = |contest: Contest<f64>| {
+            contest.base.value.or(contest.head.value)?;
+            let from = contest.base.value.unwrap_or(defaults[0]);
+            let to = contest.head.value.unwrap_or(defaults[1]);
+            let change = format!("{name} rose from {} to {}", float_text(from), float_text(to));
+            (to > from).then(|| contest.describe(change))
+        };
+        self.contests(setting).into_iter().filter_map(rise).collect()
+    }
+
+    /// A tolerance that names a key reaches its integers, even where it is no wider for floats.
+    fn integers_named(&self, name: &str, setting: Setting<'a, f64>, matters: fn(f64) -> bool) -> Vec<String> {
+        let opening = |contest: Contest<f64>| {
+            let (key, from, to) = (contest.head.key?, contest.base.value?, contest.head.value?);
+            let decided = self
+                .head
+                .iter()
+                .any(|rule| rule.integers.is_some() && rule.key.as_deref().is_none_or(|other| other == key));
+            let opens = contest.base.key.is_none() && to <= from && matters(to) && !decided;
+            opens.then(|| contest.describe(format!("{name} {} now reaches integers", float_text(to))))
+        };
+        self.contests(setting).into_iter().filter_map(opening).collect()
+    }
+
+    fn contests<T: Copy>(&self, setting: Setting<'a, T>) -> Vec<Contest<'a, T>> {
+        let (bases, heads) = (winners(&self.base, setting), winners(&self.head, setting));
+        let mut contests = Vec::new();
+        for (base_rank, &base) in bases.iter().enumerate() {
+            for (head_rank, &head) in heads.iter().enumerate() {
+                let preempts = |earlier: &Winner<T>| [None, base.key, head.key].contains(&earlier.key);
+                if !bases[..base_rank].iter().chain(&heads[..head_rank]).any(preempts) {
+                    contests.push(Contest { base, head });
+                }
+            }
+        }
+        contests
+    }
+}
+
+fn winners<'a, T>(rules: &[&'a Rule], setting: Setting<'a, T>) -> Vec<Winner<'a, T>> {
+    let setters = rules.iter().map(|rule| Winner { value: setting(rule), key: rule.key.as_deref() });
+    setters.filter(|winner| winner.value.is_some()).chain([Winner { value: None, key: None }]).collect()
+}

@@ -1,0 +1,104 @@
+//! One `[[compare]]` table.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::resolve::Compiled;
+use crate::Formula;
+
+/// Selects cases, files and keys, and sets how they are compared. An absent selector matches all.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct Rule {
+    /// What reports call this rule, in place of its selectors.
+    pub name: Option<String>,
+    pub case: Option<String>,
+    pub file: Option<String>,
+    pub key: Option<String>,
+
+    pub rtol: Option<f64>,
+    pub atol: Option<f64>,
+    pub floor: Option<f64>,
+    pub formula: Option<Formula>,
+    pub integers: Option<Integers>,
+    pub ignore: Option<bool>,
+    /// How far a pixel's channel may move, in levels of 255, before the pixel counts as changed.
+    pub pixel_threshold: Option<f64>,
+    /// The share of an image's pixels that may change, from 0 to 1.
+    pub pixel_share: Option<f64>,
+}
+
+/// Whether two integers take the tolerance. Unset, they take only what a rule with a `key` sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Integers {
+    Exact,
+    Tolerant,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum RuleError {
+    #[error("`{setting}` is {value}, but must be a finite number, 0 or more")]
+    BadTolerance { setting: &'static str, value: f64 },
+    #[error("`{setting}` is {value}, but must be below {limit}, or everything would pass")]
+    TooLarge { setting: &'static str, value: f64, limit: f64 },
+    #[error("`{setting}` has the invalid pattern {pattern:?}: {cause}")]
+    BadPattern { setting: &'static str, pattern: String, cause: String },
+    #[error("this [[compare]] rule sets nothing; give it a setting such as `rtol`, `atol` or `ignore`")]
+    SetsNothing,
+}
+
+impl Rule {
+    pub(super) fn check_settings(&self) -> Result<(), RuleError> {
+        for (setting, value, limit) in [
+            ("rtol", self.rtol, f64::INFINITY),
+            ("atol", self.atol, f64::INFINITY),
+            ("floor", self.floor, f64::INFINITY),
+            ("pixel_threshold", self.pixel_threshold, 255.0),
+            ("pixel_share", self.pixel_share, 1.0),
+        ] {
+            match value {
+                Some(value) if !value.is_finite() || value < 0.0 => {
+                    return Err(RuleError::BadTolerance { setting, value });
+                }
+                Some(value) if value >= limit => return Err(RuleError::TooLarge { setting, value, limit }),
+                _ => {}
+            }
+        }
+        let settings = Self { name: None, case: None, file: None, key: None, ..self.clone() };
+        if settings == Self::default() { Err(RuleError::SetsNothing) } else { Ok(()) }
+    }
+}
+
+impl Display for Rule {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        if let Some(name) = &self.name {
+            return out.write_str(name);
+        }
+        let selectors: Vec<String> = [("case", &self.case), ("file", &self.file), ("key", &self.key)]
+            .into_iter()
+            .filter_map(|(selector, pattern)| Some(format!("{selector} `{}`", pattern.as_ref()?)))
+            .collect();
+        if selectors.is_empty() {
+            out.write_str("the rule for all files")
+        } else {
+            write!(out, "the rule for {}", selectors.join(" and "))
+        }
+    }
+}
+
+/// Validates as it reads, so that the error carries the rule's place in the file.
+impl<'de> Deserialize<'de> for Rule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let rule = Self::deserialize(deserializer)?;
+        Compiled::new(&rule).map_err(de::Error::custom)?;
+        Ok(rule)
+    }
+}
+
+impl Serialize for Rule {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
