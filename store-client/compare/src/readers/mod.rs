@@ -1,6 +1,7 @@
 //! The readers, and the choice between them: by signature, then by extension.
 
 mod documents;
+pub mod strided;
 
 use std::io::Read;
 

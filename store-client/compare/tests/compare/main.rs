@@ -1,4 +1,5 @@
 //! Every integration test of the crate, in one binary.
 
 mod json;
+mod strided;
 mod support;

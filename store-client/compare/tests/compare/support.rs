@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use basemint_compare::{FileReport, Input, Rounding, Rule, Rules, compare};
+use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 
 /// Rules from the inside of a TOML array, such as `{ key = "flux", rtol = 0.1 }, { atol = 1 }`.
 pub fn try_rules(tables: &str) -> Result<Rules, toml::de::Error> {
@@ -50,4 +51,9 @@ pub fn python(script: &str, folder: &Path) -> Option<String> {
         Command::new(required("BASEMINT_PYTHON")?).args(["-c", script]).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Some(String::from_utf8(output.stdout).unwrap())
+}
+
+/// Runs a property on the same inputs every time.
+pub fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
 }
