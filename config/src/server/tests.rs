@@ -1,0 +1,54 @@
+use super::*;
+
+fn read(text: &str) -> Result<ServerConfig, ConfigError> {
+    ServerConfig::from_toml(Path::new("etc/d.toml"), text)
+}
+
+#[test]
+fn the_example_states_the_defaults() {
+    assert_eq!(read(EXAMPLE).unwrap(), ServerConfig::default());
+}
+
+#[test]
+fn the_examples_in_its_comments_work() {
+    let settings = EXAMPLE.lines().skip(2).map(|line| line.trim_start_matches("# "));
+    let text = settings.filter(|line| !line.starts_with("repair_token")).collect::<Vec<_>>().join("\n");
+    let config = read(&text).unwrap();
+    assert_eq!(config.tls.as_ref().unwrap().key, Path::new("etc/privkey.pem"));
+    assert_eq!(config.data_dir.as_ref().unwrap(), Path::new("/var/lib/basemintd"));
+    assert_eq!(config.quota_of(&"heat".parse().unwrap()), Some(ByteSize::gib(20)));
+    assert_eq!(config.quota_of(&"ocean".parse().unwrap()), Some(ByteSize::gib(100)));
+    assert_eq!(config.oidc[1].claims["ref"].0, ["main", "baselines"]);
+}
+
+#[test]
+fn a_bad_setting_is_named_with_its_cause() {
+    let rule = |issuer: &str, claims: &str| {
+        format!("[[oidc]]\nissuer = '{issuer}'\naudience = 'a'\nproject = 'p'\nclaims = {{ {claims} }}")
+    };
+    let github = "https://token.actions.githubusercontent.com";
+    for (text, expected) in [
+        ("readonly = true", "line 1 (`readonly = true`): unknown key `readonly`"),
+        ("listen = 'localhost'", "invalid socket address"),
+        ("closed = ['metric']", "unknown variant `metric`"),
+        ("tls.cert = 'a'", "missing field `key`"),
+        ("limits.max_blob_size = 'big'", "`limits.max_blob_size = 'big'`"),
+        ("limits.max_connections = 0", "`limits.max_connections`: must be 1 to"),
+        ("limits.max_header_size = 10", "must be 8 KiB to 1 MiB"),
+        ("limits.progress_timeout = '0s'", "must be at least 100ms"),
+        ("retention.grace = '30'", "not a length of time"),
+        ("retention.trash = '999y'", "longer than 100 years"),
+        ("project.v1.quota = 1", "`v1` is reserved"),
+        ("scrub.repair_from = 'ftp://a.example'", "must be a directory, or"),
+        ("[scrub]\nrepair_from = 'http://a.example'\nrepair_token_file = 't'", "https, or on loopback"),
+        (&rule("http://ci.example", "a = 1"), "number 1: `issuer` must be an https URL"),
+        (&rule("https://ci.example", ""), "`claims` is empty"),
+        (&rule("https://ci.example", "a = []"), "a claim needs a value"),
+        (&rule(github, "repository = 'o/r'"), "must include `repository_id`"),
+        (&rule(github, "repository_id = 1, repository_owner_id = 2"), "must include `environment` or"),
+        (&rule("https://gitlab.com/", "project_path = 'g/p'"), "must include `project_id`"),
+    ] {
+        let error = read(text).unwrap_err().to_string();
+        assert!(error.starts_with("etc/d.toml") && error.contains(expected), "{text}: {error}");
+    }
+}
