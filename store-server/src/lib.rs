@@ -1,1 +1,31 @@
 //! A content-addressed blob store with anonymous reads and credentialed writes.
+//!
+//! `vault` and `retention` do the storing, through blocking calls. `http` is the front door.
+
+mod auth;
+pub mod cli;
+mod data_dir;
+mod failpoint;
+mod fault;
+mod http;
+mod index;
+mod retention;
+#[cfg(test)]
+mod tests;
+mod upkeep;
+mod vault;
+
+/// The time in whole seconds, as records and reports give it.
+fn now() -> jiff::Timestamp {
+    let now = jiff::Timestamp::now();
+    jiff::Timestamp::from_second(now.as_second()).unwrap_or(now)
+}
+
+/// Keeps hashing, disk and RocksDB calls off the async workers. `work` finishes even if its caller goes away.
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> fault::Result<T> + Send + 'static,
+) -> fault::Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|panic| {
+        fault::Fault::new(basemint_proto::ErrorCode::Internal, "the daemon hit a bug").because(panic)
+    })?
+}

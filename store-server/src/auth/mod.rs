@@ -1,0 +1,63 @@
+//! Who a request comes from: the holder of a token, or a CI job that its issuer vouches for.
+
+mod credential;
+mod oidc;
+mod tokens;
+
+use basemint_config::server::OidcRule;
+use basemint_proto::{ErrorCode, ProjectName, Role};
+use jiff::Timestamp;
+
+use self::oidc::Oidc;
+pub use self::{
+    credential::{Credential, TokenName},
+    tokens::{Grant, Listed, Tokens},
+};
+use crate::{
+    data_dir::DataDir,
+    fault::{Fault, Result},
+    off_thread,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub who: String,
+    pub project: ProjectName,
+    pub role: Role,
+    pub expires: Option<Timestamp>,
+    /// As the job's issuer states them.
+    pub commit: Option<String>,
+    pub run: Option<String>,
+}
+
+pub struct Authenticator {
+    tokens: Tokens,
+    oidc: Option<Oidc>,
+}
+
+impl Authenticator {
+    pub fn new(dir: &DataDir, rules: &[OidcRule]) -> anyhow::Result<Self> {
+        Ok(Self {
+            tokens: Tokens::new(dir),
+            oidc: (!rules.is_empty()).then(|| Oidc::new(rules)).transpose()?,
+        })
+    }
+
+    /// `wanted` chooses among the projects of a job that matches several rules.
+    pub async fn identify(&self, credential: Credential, wanted: Option<&ProjectName>) -> Result<Identity> {
+        match (credential, &self.oidc) {
+            (Credential::Token { name, text }, _) => {
+                let tokens = self.tokens.clone();
+                off_thread(move || tokens.identify(&name, &text, Timestamp::now())).await
+            }
+            (Credential::Jwt(jwt), Some(oidc)) => oidc.identify(&jwt, wanted).await,
+            (Credential::Jwt(_), None) => Err(unauthenticated("this store accepts no OIDC tokens")
+                .with_hint("the operator can add an [[oidc]] rule to basemintd.toml")),
+        }
+    }
+}
+
+pub fn unauthenticated(message: impl Into<String>) -> Fault {
+    Fault::new(ErrorCode::Unauthenticated, message)
+        .with_hint("send `Authorization: Bearer TOKEN`; the operator makes one with `basemintd token create`")
+}

@@ -1,0 +1,111 @@
+//! `basemintd token`.
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use anyhow::Context;
+use basemint_config::server::Period;
+use basemint_proto::{ProjectName, Role};
+use clap::{Args, Subcommand};
+use jiff::Timestamp;
+
+use crate::{
+    auth::{Grant, Listed, TokenName, Tokens},
+    data_dir::DataDir,
+};
+
+#[derive(Subcommand)]
+pub enum Token {
+    /// Print a new token. It cannot be shown again
+    Create {
+        /// Who it is for. Claims record this name
+        name: TokenName,
+        #[command(flatten)]
+        place: Place,
+        /// The project that its writes are charged to
+        #[arg(long, default_value_t)]
+        project: ProjectName,
+        /// Let it collect and scrub too
+        #[arg(long)]
+        admin: bool,
+        /// Let it only read, for a store with private reads
+        #[arg(long, conflicts_with = "admin")]
+        read_only: bool,
+        /// How long it lasts, such as 90d [default: for ever]
+        #[arg(long, value_name = "PERIOD")]
+        expires: Option<Period>,
+    },
+    /// Show each token's name and rights
+    List {
+        #[command(flatten)]
+        place: Place,
+        /// Print one JSON document
+        #[arg(long)]
+        json: bool,
+    },
+    /// End a token
+    Revoke {
+        name: TokenName,
+        #[command(flatten)]
+        place: Place,
+    },
+}
+
+#[derive(Args)]
+pub struct Place {
+    /// The daemon's data directory
+    #[arg(long, value_name = "DIR", env = "BASEMINTD_DATA_DIR")]
+    data_dir: PathBuf,
+}
+
+impl Token {
+    pub fn run(self) -> anyhow::Result<()> {
+        let now = crate::now();
+        match self {
+            Self::Create { name, place, project, admin, read_only, expires } => {
+                let role = match (admin, read_only) {
+                    (true, _) => Role::Admin,
+                    (_, true) => Role::Read,
+                    _ => Role::Write,
+                };
+                let expires = expires.map(|period| now.checked_add(period.0)).transpose()?;
+                let tokens = Tokens::new(&DataDir::open_or_create(&place.data_dir)?);
+                let token = tokens.create(&name, Grant { project, role, created: now, expires })?;
+                writeln!(io::stdout(), "{token}")
+                    .with_context(|| format!("cannot print token `{name}`: revoke it"))
+            }
+            Self::List { place, json } => {
+                let tokens = Tokens::new(&DataDir::open(&place.data_dir)?).list()?;
+                let text = if json { serde_json::to_string_pretty(&tokens)? } else { table(&tokens, now) };
+                Ok(writeln!(io::stdout(), "{text}")?)
+            }
+            Self::Revoke { name, place } => Tokens::new(&DataDir::open(&place.data_dir)?).revoke(&name),
+        }
+    }
+}
+
+fn table(tokens: &[Listed], now: Timestamp) -> String {
+    let mut rows = vec![["NAME", "PROJECT", "ROLE", "CREATED", "EXPIRES"].map(String::from)];
+    rows.extend(tokens.iter().map(|Listed { name, grant }| {
+        let expires = match grant.expires {
+            None => "never".into(),
+            Some(time) if time <= now => format!("{time} (expired)"),
+            Some(time) => time.to_string(),
+        };
+        [
+            name.to_string(),
+            grant.project.to_string(),
+            grant.role.as_str().into(),
+            grant.created.to_string(),
+            expires,
+        ]
+    }));
+    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let line = |row: &[String; 5]| {
+        let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column)));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,101 @@
+//! Who may do what.
+
+use basemint_config::server::{Page, ServerConfig};
+use basemint_proto::{ErrorCode, ProjectName, Role, Verb, headers};
+use hyper::{HeaderMap, header::AUTHORIZATION, http::request::Parts};
+
+use super::App;
+use crate::{
+    auth::{Credential, Identity, unauthenticated},
+    fault::{Fault, Result},
+    retention::Door,
+    vault::Claimant,
+};
+
+impl App {
+    /// Lets anyone through, unless reads are private.
+    pub(super) async fn admit_reader(&self, request: &Parts) -> Result<()> {
+        if self.config().private_reads {
+            self.admit(request, Role::Read).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn admit_to_page(&self, request: &Parts, page: Page) -> Result<()> {
+        let config = self.config();
+        // Liveness says nothing about the content, and load balancers have no token.
+        if config.closed.contains(&page) || (config.private_reads && page != Page::Healthz) {
+            self.admit(request, Role::Read).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn admit_writer(&self, request: &Parts) -> Result<Claimant> {
+        let identity = self.admit(request, Role::Write).await?;
+        check_writable(self.config())?;
+        claimant(identity, &request.headers)
+    }
+
+    pub(super) async fn admit(&self, request: &Parts, needed: Role) -> Result<Identity> {
+        let header =
+            request.headers.get(AUTHORIZATION).ok_or_else(|| unauthenticated("this needs a credential"))?;
+        let credential = Credential::parse(header.as_bytes(), request.method.is_safe()).ok_or_else(|| {
+            unauthenticated("the credential is neither a basemintd token nor an OIDC token")
+        })?;
+        let expected = parsed::<ProjectName>(&request.headers, headers::PROJECT);
+        let identity =
+            self.authenticator.identify(credential, expected.as_ref().ok().and_then(Option::as_ref)).await?;
+        let Identity { who, project, role, .. } = &identity;
+        if *role < needed {
+            let message =
+                format!("`{who}` has the {} role, and this needs {}", role.as_str(), needed.as_str());
+            return Err(Fault::new(ErrorCode::Forbidden, message).with_hint("use a token with that role"));
+        }
+        // Projects own writes and hide nothing, so a reader may name any.
+        if let Some(expected) = expected?.filter(|expected| needed > Role::Read && expected != project) {
+            let message = format!("`{who}` is for project `{project}`, and the request is for `{expected}`");
+            return Err(Fault::new(ErrorCode::WrongProject, message)
+                .with_hint("use that project's token, or correct `project` under [store] in basemint.toml"));
+        }
+        Ok(identity)
+    }
+}
+
+pub fn check_writable(config: &ServerConfig) -> Result<()> {
+    if config.read_only {
+        return Err(Fault::new(ErrorCode::ReadOnly, "the daemon is in read-only mode")
+            .with_hint("ask the operator when it will take writes again"));
+    }
+    Ok(())
+}
+
+fn claimant(identity: Identity, headers: &HeaderMap) -> Result<Claimant> {
+    let label = |name| match parsed::<String>(headers, name)? {
+        Some(text) if !headers::is_valid_label(&text) => {
+            Err(bad_header(name, "use 1 to 256 printable ASCII characters"))
+        }
+        valid => Ok(valid),
+    };
+    Ok(Claimant {
+        project: identity.project,
+        who: identity.who,
+        door: Door::Http,
+        verb: parsed::<Verb>(headers, headers::VERB)?.unwrap_or_default(),
+        // A job may check out another commit than the one that started it, but it cannot be another run.
+        commit: label(headers::COMMIT)?.or(identity.commit),
+        run: identity.run.or(label(headers::RUN)?),
+    })
+}
+
+fn parsed<T: std::str::FromStr<Err: std::fmt::Display>>(
+    headers: &HeaderMap,
+    name: &str,
+) -> Result<Option<T>> {
+    let Some(value) = headers.get(name) else { return Ok(None) };
+    let text = value.to_str().map_err(|_| bad_header(name, "it is not ASCII"))?;
+    text.parse().map(Some).map_err(|error| bad_header(name, error))
+}
+
+fn bad_header(name: &str, cause: impl std::fmt::Display) -> Fault {
+    Fault::new(ErrorCode::BadRequest, format!("bad `{name}` header: {cause}"))
+}

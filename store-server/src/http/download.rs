@@ -1,0 +1,214 @@
+//! `GET` and `HEAD /<sha256>`.
+
+use std::{
+    ops::Range,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use basemint_proto::{Digest, ErrorCode};
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use http_body_util::{BodyExt, StreamBody};
+use hyper::{
+    HeaderMap, Method, StatusCode,
+    body::Frame,
+    header::{self, HeaderName},
+    http::request::Parts,
+};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::{
+    App,
+    conditions::{Answer, answer},
+    reply::{Body, Reply, refusal, reply, set, set_formatted, whole},
+};
+use crate::{
+    fault::{Fault, Result},
+    index::Stamp,
+    vault::{BlobReader, Vault},
+};
+
+const BLOCKS_PER_LARGE_CHUNK: u64 = 8;
+const LARGE_CHUNKS: usize = 48;
+/// The only headers that change an answer.
+const CONDITIONS: [HeaderName; 6] = [
+    header::RANGE,
+    header::IF_RANGE,
+    header::IF_MATCH,
+    header::IF_NONE_MATCH,
+    header::IF_MODIFIED_SINCE,
+    header::IF_UNMODIFIED_SINCE,
+];
+
+/// Bounds the blob bytes that wait for clients. A few downloads get large chunks, which are faster. A crowd
+/// gets one block at a time.
+pub struct ReadMemory {
+    large: Arc<Semaphore>,
+    small: Arc<Semaphore>,
+}
+
+/// Leave to read this many blocks. It lasts until the bytes are sent.
+struct Allowance {
+    blocks: u64,
+    _permit: OwnedSemaphorePermit,
+}
+
+struct Chunk {
+    bytes: Bytes,
+    _allowance: Allowance,
+}
+
+impl AsRef<[u8]> for Chunk {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl ReadMemory {
+    pub fn new(max_connections: usize) -> Self {
+        // A stalled connection holds two chunks at most.
+        let small = 2 * max_connections + 256;
+        Self { large: Arc::new(Semaphore::new(LARGE_CHUNKS)), small: Arc::new(Semaphore::new(small)) }
+    }
+
+    fn try_allow(&self) -> Option<Allowance> {
+        [(&self.large, BLOCKS_PER_LARGE_CHUNK), (&self.small, 1)].into_iter().find_map(|(pool, blocks)| {
+            Some(Allowance { blocks, _permit: pool.clone().try_acquire_owned().ok()? })
+        })
+    }
+
+    async fn allow(&self) -> Result<Allowance> {
+        if let Some(allowance) = self.try_allow() {
+            return Ok(allowance);
+        }
+        Ok(Allowance {
+            blocks: 1,
+            _permit: self.small.clone().acquire_owned().await.map_err(|_| Fault::stopping())?,
+        })
+    }
+}
+
+/// What is left to send of a blob.
+struct Transfer {
+    reader: BlobReader,
+    rest: Range<u64>,
+}
+
+impl Transfer {
+    /// With what is left after it, if anything is.
+    fn next_chunk(mut self, vault: &Vault, allowance: Allowance) -> Result<(Bytes, Option<Self>)> {
+        let bytes = self.reader.read(vault, self.rest.clone(), allowance.blocks)?;
+        self.rest.start += bytes.len() as u64;
+        Ok((
+            Bytes::from_owner(Chunk { bytes, _allowance: allowance }),
+            (!self.rest.is_empty()).then_some(self),
+        ))
+    }
+}
+
+pub async fn get(app: &Arc<App>, request: &Parts, digest: Digest) -> Result<Reply> {
+    app.admit_reader(request).await?;
+    let mut conditions = HeaderMap::new();
+    conditions.extend(
+        request
+            .headers
+            .iter()
+            .filter(|(name, _)| CONDITIONS.contains(name))
+            .map(|(name, value)| (name.clone(), value.clone())),
+    );
+    if request.method == Method::HEAD {
+        // Ranges are defined for GET alone.
+        conditions.remove(header::RANGE);
+        let stamp =
+            app.read(move |vault| vault.find(&digest)).await?.ok_or_else(|| Fault::not_found(&digest))?.stamp;
+        return respond(app, &digest, stamp, decide(&conditions, &digest, stamp), whole(""));
+    }
+
+    let allowance =
+        app.read_memory.try_allow().ok_or_else(|| Fault::unavailable("too many downloads are in flight"))?;
+    // One trip to a blocking thread serves a small blob. And since the first chunk is verified before the
+    // status is chosen, damage there is an honest 404.
+    let opened = app.read(move |vault| {
+        let reader = vault.open_blob(&digest)?;
+        let stamp = reader.stamp();
+        let answer = decide(&conditions, &digest, stamp);
+        let rest = match &answer {
+            Answer::Whole => 0..stamp.size,
+            Answer::Part(range) => range.clone(),
+            _ => return Ok((stamp, answer, (Bytes::new(), None))),
+        };
+        Ok((stamp, answer, Transfer { reader, rest }.next_chunk(vault, allowance)?))
+    });
+    let (stamp, answer, (first, rest)) = opened.await?;
+    app.metrics.sent_bytes.inc_by(first.len() as u64);
+    let body = if rest.is_some() { streamed(app.clone(), first, rest) } else { whole(first) };
+    respond(app, &digest, stamp, answer, body)
+}
+
+/// A fault from here on cuts the response short of its length, which every client notices.
+fn streamed(app: Arc<App>, first: Bytes, rest: Option<Transfer>) -> Body {
+    let chunks = stream::try_unfold((app, rest), |(app, rest): (Arc<App>, Option<Transfer>)| async move {
+        let Some(transfer) = rest else { return Ok(None) };
+        let allowance = app.read_memory.allow().await?;
+        let (bytes, rest) = app.read(|vault| transfer.next_chunk(vault, allowance)).await?;
+        app.metrics.sent_bytes.inc_by(bytes.len() as u64);
+        Ok(Some((bytes, (app, rest))))
+    });
+    let chunks = chunks.inspect_err(|error: &Fault| tracing::error!(%error, "cut a download short"));
+    StreamBody::new(stream::iter([Ok(first)]).chain(chunks).map_ok(Frame::data)).boxed_unsync()
+}
+
+fn etag(digest: &Digest) -> String {
+    format!("\"{digest}\"")
+}
+
+fn last_modified(stamp: Stamp) -> SystemTime {
+    // An HTTP date lies between 1970 and 9999, whatever the file says.
+    SystemTime::UNIX_EPOCH
+        + Duration::from_secs(stamp.modified_seconds.clamp(0, 253_402_300_799).unsigned_abs())
+}
+
+fn decide(conditions: &HeaderMap, digest: &Digest, stamp: Stamp) -> Answer {
+    if conditions.is_empty() {
+        Answer::Whole
+    } else {
+        answer(conditions, &etag(digest), last_modified(stamp), stamp.size)
+    }
+}
+
+fn respond(app: &App, digest: &Digest, stamp: Stamp, answer: Answer, body: Body) -> Result<Reply> {
+    let size = stamp.size;
+    let mut reply = reply(StatusCode::OK, "application/octet-stream", body);
+    match answer {
+        Answer::Whole => drop(reply.headers_mut().insert(header::CONTENT_LENGTH, size.into())),
+        Answer::Part(Range { start, end }) => {
+            *reply.status_mut() = StatusCode::PARTIAL_CONTENT;
+            reply.headers_mut().insert(header::CONTENT_LENGTH, (end - start).into());
+            set_formatted(&mut reply, header::CONTENT_RANGE, format!("bytes {start}-{}/{size}", end - 1));
+        }
+        Answer::NotModified => *reply.status_mut() = StatusCode::NOT_MODIFIED,
+        Answer::PreconditionFailed => {
+            return Err(Fault::new(
+                ErrorCode::PreconditionFailed,
+                "the blob does not meet the request's condition",
+            )
+            .with_hint("a blob's ETag is its sha256, in double quotes"));
+        }
+        Answer::Unsatisfiable => {
+            let message = format!("the range lies outside the blob's {size} bytes");
+            let mut reply = refusal(Fault::new(ErrorCode::RangeNotSatisfiable, message));
+            set_formatted(&mut reply, header::CONTENT_RANGE, format!("bytes */{size}"));
+            return Ok(reply);
+        }
+    }
+    let caching = match app.config().private_reads {
+        true => "private, max-age=31536000, immutable",
+        false => "public, max-age=31536000, immutable",
+    };
+    set(&mut reply, header::CACHE_CONTROL, caching);
+    set(&mut reply, header::ACCEPT_RANGES, "bytes");
+    set_formatted(&mut reply, header::ETAG, etag(digest));
+    set_formatted(&mut reply, header::LAST_MODIFIED, httpdate::fmt_http_date(last_modified(stamp)));
+    Ok(reply)
+}

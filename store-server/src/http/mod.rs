@@ -1,0 +1,103 @@
+//! The HTTP front door.
+
+mod access;
+mod api;
+mod conditions;
+mod connection;
+mod download;
+mod incoming;
+mod metrics;
+mod page;
+mod progress;
+mod reply;
+mod router;
+mod tls;
+mod upload;
+
+use std::sync::Arc;
+
+use basemint_config::server::ServerConfig;
+use basemint_proto::Status;
+use tokio::sync::Semaphore;
+
+pub use self::{
+    connection::serve,
+    tls::{Certificates, cryptography},
+};
+use self::{download::ReadMemory, incoming::JsonMemory, metrics::Metrics};
+use crate::{
+    auth::Authenticator,
+    fault::{Fault, Result},
+    off_thread,
+    upkeep::Upkeep,
+    vault::Vault,
+};
+
+/// A quarter of tokio's blocking threads, so that writers who wait for the disk leave threads for readers.
+const THREADS_FOR_WRITERS: usize = 128;
+
+pub struct App {
+    vault: Arc<Vault>,
+    authenticator: Authenticator,
+    upkeep: Upkeep,
+    metrics: Metrics,
+    read_memory: ReadMemory,
+    json_memory: JsonMemory,
+    writers: Arc<Semaphore>,
+    /// One at a time: anyone may ask for a report, and it waits for the ledger.
+    reporters: Arc<Semaphore>,
+}
+
+impl App {
+    pub fn new(vault: Arc<Vault>, authenticator: Authenticator, upkeep: Upkeep) -> Self {
+        Self {
+            read_memory: ReadMemory::new(vault.config.limits.max_connections),
+            json_memory: JsonMemory::default(),
+            metrics: Metrics::default(),
+            writers: Arc::new(Semaphore::new(THREADS_FOR_WRITERS)),
+            reporters: Arc::new(Semaphore::new(1)),
+            vault,
+            authenticator,
+            upkeep,
+        }
+    }
+
+    fn config(&self) -> &ServerConfig {
+        &self.vault.config
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Vault) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let vault = self.vault.clone();
+        off_thread(move || work(&vault)).await
+    }
+
+    /// For credentialed work, which may wait for syncs and for the ledger.
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Vault) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.in_turn(&self.writers, work).await
+    }
+
+    async fn status(self: &Arc<Self>) -> Result<Status> {
+        let app = self.clone();
+        self.in_turn(&self.reporters, move |vault| vault.status(app.upkeep.scrub_status()?)).await
+    }
+
+    async fn in_turn<T: Send + 'static>(
+        &self,
+        turns: &Arc<Semaphore>,
+        work: impl FnOnce(&Vault) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = turns.clone().acquire_owned().await.map_err(|_| Fault::stopping())?;
+        self.read(move |vault| {
+            // Inside, since the work goes on even if the client hangs up.
+            let _turn = turn;
+            work(vault)
+        })
+        .await
+    }
+}

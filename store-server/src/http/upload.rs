@@ -1,0 +1,71 @@
+//! `PUT /<sha256>`.
+
+use basemint_blobs::Stored;
+use basemint_proto::{BlobInfo, Digest};
+use hyper::{StatusCode, http::request::Parts};
+
+use super::{
+    App,
+    incoming::RequestBody,
+    reply::{Reply, json},
+};
+use crate::{
+    fault::Result,
+    now,
+    vault::{Claimant, Upload, Vault},
+};
+
+/// Bytes are gathered up to this, and only then take a thread. So a stalled client holds none.
+const CHUNK_SIZE: usize = 128 * 1024;
+
+/// An upload between two chunks. Deleting a large file takes time, so an abandoned one is dropped off the
+/// async workers.
+struct Parked(Option<Upload>);
+
+impl Drop for Parked {
+    fn drop(&mut self) {
+        if let (Some(upload), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn_blocking(|| drop(upload));
+        }
+    }
+}
+
+impl Parked {
+    fn write(mut self, vault: &Vault, bytes: &[u8]) -> Result<Upload> {
+        let mut upload = self.0.take().map_or_else(|| vault.begin_upload(), Ok)?;
+        upload.write(vault, bytes)?;
+        Ok(upload)
+    }
+}
+
+pub async fn put(app: &App, request: &Parts, body: &mut RequestBody, digest: Digest) -> Result<Reply> {
+    let claimant = app.admit_writer(request).await?;
+    match body.announced_size() {
+        Some(size) if size > CHUNK_SIZE as u64 => {
+            let project = claimant.project.clone();
+            app.write(move |vault| vault.check_announced(&project, BlobInfo { digest, size })).await?;
+        }
+        // A body of one chunk is judged as soon as it is here, without a trip to a thread beforehand.
+        small => app.vault.check_size(small.unwrap_or(0))?,
+    }
+
+    let (mut parked, mut chunk, mut size) = (Parked(None), Vec::new(), 0);
+    while let Some(bytes) = body.next().await? {
+        size += bytes.len() as u64;
+        app.metrics.received_bytes.inc_by(bytes.len() as u64);
+        chunk.extend_from_slice(&bytes);
+        if chunk.len() >= CHUNK_SIZE {
+            let write = move |vault: &Vault| Ok((Parked(Some(parked.write(vault, &chunk)?)), chunk));
+            (parked, chunk) = app.write(write).await?;
+            chunk.clear();
+        }
+    }
+    let stored = app.write(move |vault| {
+        let stored = vault.commit(parked.write(vault, &chunk)?, &digest, &claimant, now())?;
+        let Claimant { project, who, verb, .. } = claimant;
+        tracing::info!(%digest, size, %project, who, verb = verb.as_str(), new = stored == Stored::New, "stored");
+        Ok(stored)
+    });
+    let status = if stored.await? == Stored::New { StatusCode::CREATED } else { StatusCode::OK };
+    Ok(json(status, &BlobInfo { digest, size }))
+}

@@ -1,0 +1,148 @@
+//! Reports on what is stored, and for whom.
+
+use std::cmp::Reverse;
+
+use basemint_blobs::durable::if_exists;
+use basemint_proto::{BlobRecord, Claim, Digest, ProjectStatus, ScrubStatus, Status, Tally};
+
+use super::{Event, Record, View, pin_file::PinFiles, rules::Holding, view::Projects};
+use crate::{
+    data_dir::{LEDGER, PINS, TRASH, names_in},
+    fault::Result,
+    vault::Vault,
+};
+
+const MINTS_SHOWN: usize = 20;
+
+impl Vault {
+    pub fn status(&self, scrub: ScrubStatus) -> Result<Status> {
+        let known = self.view(|view| {
+            let projects = view.projects()?;
+            Ok((view.doubts(&projects)?, projects))
+        });
+        // A report is needed most when something is wrong.
+        let (mut warnings, projects) = known.unwrap_or_else(|fault| {
+            (vec![format!("usage by project is not known, because {}", fault.message)], Vec::new())
+        });
+        if self.space.check_room_for(0).is_err() {
+            warnings.push("free disk is below the reserve, so uploads are refused".into());
+        }
+        if !scrub.damaged.is_empty() {
+            warnings.push(format!("damaged blobs that wait for repair: {}", scrub.damaged.len()));
+        }
+        let failure = scrub.last.as_ref().and_then(|pass| pass.failure.as_ref());
+        warnings.extend(failure.map(|failure| format!("the last scrub failed: {failure}")));
+
+        let mut recent_mints: Vec<_> =
+            projects.iter().flat_map(|(_, state)| state.recent_mints.iter().rev().cloned()).collect();
+        recent_mints.sort_by_key(|mint| Reverse(mint.at));
+        recent_mints.truncate(MINTS_SHOWN);
+        let projects = projects.into_iter().map(|(project, state)| ProjectStatus {
+            quota_bytes: self.config.quota_of(&project).map(|quota| quota.as_u64()),
+            project,
+            usage: state.usage,
+            pin: state.pin.map(|pin| pin.summary),
+        });
+        Ok(Status {
+            version: env!("CARGO_PKG_VERSION").into(),
+            read_only: self.config.read_only,
+            stored: self.index.totals()?,
+            trash: self.count_trash()?,
+            free_bytes: self.space.free()?,
+            projects: projects.collect(),
+            recent_mints,
+            scrub,
+            warnings,
+        })
+    }
+
+    fn count_trash(&self) -> Result<Tally> {
+        let mut known = self.trash_tally.lock();
+        if let Some(tally) = *known {
+            return Ok(tally);
+        }
+        let mut tally = Tally::default();
+        for digest in names_in(&self.dir.join(TRASH))? {
+            if_exists(fs_err::metadata(self.trash_path(&digest)))?
+                .into_iter()
+                .for_each(|file| tally.add(file.len()));
+        }
+        Ok(*known.insert(tally))
+    }
+
+    pub fn lookup(&self, digests: &[Digest]) -> Result<Vec<BlobRecord>> {
+        let projects = self.view(|view| view.projects())?;
+        let describe = |digest: &Digest| {
+            let (state, size) = self.peek(digest)?;
+            self.view(|view| {
+                let holdings = view.holdings_of_blob(&projects, digest)?;
+                let those_that = |test: fn(&Holding) -> bool| {
+                    let passing = projects.iter().zip(&holdings).filter(|(_, holding)| test(holding));
+                    passing.map(|((project, _), _)| project.clone()).collect()
+                };
+                let (pinned_by, claimed_by) =
+                    (those_that(|holding| holding.pinned), those_that(Holding::is_claimed));
+                Ok(BlobRecord {
+                    digest: *digest,
+                    state,
+                    size,
+                    pinned_by,
+                    claimed_by,
+                    claims: claims(view, &holdings)?,
+                })
+            })
+        };
+        digests.iter().map(describe).collect()
+    }
+
+    /// Blobs that a project claims or pins, and that have no file.
+    pub fn held_but_absent(&self) -> Result<Vec<Digest>> {
+        let mut absent = Vec::new();
+        for (project, _) in self.view(|view| view.projects())? {
+            let mut after = None;
+            while let rows @ [.., (last, _)] =
+                &self.view(|view| view.holdings_after(&project, after.as_ref()))?[..]
+            {
+                for (digest, _) in rows.iter().filter(|(_, holding)| holding.is_held()) {
+                    absent.extend(self.peek(digest)?.1.is_none().then_some(*digest));
+                }
+                after = Some(*last);
+            }
+        }
+        absent.sort_unstable();
+        absent.dedup();
+        Ok(absent)
+    }
+
+    /// Rereads the ledger and the pins. The view hides damage to them until the day that it is lost.
+    pub fn damage_to_records(&self) -> Result<Option<String>> {
+        if let Some(line) = self.ledger.first_damaged_line(&self.index)? {
+            return Ok(Some(format!("line {line} of {LEDGER} is damaged")));
+        }
+        let _pinning = self.pinning.lock();
+        let projects: Projects = self.view(|view| view.projects())?;
+        for (project, state) in projects {
+            if let Some(pin) = state.pin
+                && PinFiles::of(&self.dir.join(PINS), &project).read(&pin.list)?.is_none()
+            {
+                return Ok(Some(format!("the pin of project `{project}` is missing or damaged")));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn claims(view: &View, holdings: &[Holding]) -> Result<Vec<Claim>> {
+    let mut offsets: Vec<u64> = holdings.iter().flat_map(Holding::notable_claims).collect();
+    offsets.sort_unstable();
+    offsets.dedup();
+    let mut claims = Vec::new();
+    for offset in offsets {
+        if let Some(Record { at, who, event: Event::Claim { project, verb, commit, run, .. } }) =
+            view.record_at(offset)?
+        {
+            claims.push(Claim { at, project, who, verb, commit, run });
+        }
+    }
+    Ok(claims)
+}

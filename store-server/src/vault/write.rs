@@ -1,0 +1,172 @@
+//! The one write path: verify, sync the file, claim, rename, sync the directory, and only then answer.
+
+use std::io::Write;
+
+use basemint_blobs::{Hashed, Staged, Stored};
+use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName, Verb};
+use bytesize::ByteSize;
+use jiff::Timestamp;
+
+use super::{Rigor, Vault, settle::Verified};
+use crate::{
+    data_dir::STAGING,
+    failpoint::failpoint,
+    fault::{Fault, Result},
+    index::{Stamp, Summer, Sums},
+    retention::{Charge, Door, Event, Record, check_quota},
+};
+
+/// Who writes, and why: all that a claim records beside the blob.
+#[derive(Clone, Debug)]
+pub struct Claimant {
+    pub project: ProjectName,
+    pub who: String,
+    pub door: Door,
+    pub verb: Verb,
+    pub commit: Option<String>,
+    pub run: Option<String>,
+}
+
+/// A blob on its way in. Dropping it leaves nothing, and touches no other upload of the same blob.
+pub struct Upload {
+    staged: Staged,
+    summer: Summer,
+}
+
+impl Upload {
+    pub fn write(&mut self, vault: &Vault, bytes: &[u8]) -> Result<()> {
+        vault.check_size(self.staged.size() + bytes.len() as u64)?;
+        vault.space.check_room_for(bytes.len() as u64)?;
+        failpoint("write the upload")?;
+        self.staged.write_all(bytes)?;
+        Ok(self.summer.update(bytes)?)
+    }
+
+    fn verify_and_sync(self, digest: &Digest) -> Result<(Hashed, Sums)> {
+        let hashed = self.staged.finish();
+        if hashed.digest() != *digest {
+            let message =
+                format!("the {} bytes sent have sha256 {}, not {digest}", hashed.size(), hashed.digest());
+            return Err(Fault::new(ErrorCode::DigestMismatch, message)
+                .with_hint("name a blob by what `sha256sum` prints for it"));
+        }
+        // Bytes before name, or a crash could leave a trusted name on a short file.
+        failpoint("sync the upload")?;
+        hashed.sync()?;
+        Ok((hashed, self.summer.finish()?))
+    }
+}
+
+impl Vault {
+    pub fn check_size(&self, size: u64) -> Result<()> {
+        let limit = self.config.limits.max_blob_size;
+        if ByteSize(size) > limit {
+            return Err(Fault::new(ErrorCode::TooLarge, format!("this store takes blobs of up to {limit}"))
+                .with_hint("the operator can raise `limits.max_blob_size`"));
+        }
+        Ok(())
+    }
+
+    /// Refuses early what would be refused after the whole upload.
+    pub fn check_announced(&self, project: &ProjectName, blob: BlobInfo) -> Result<()> {
+        self.check_size(blob.size)?;
+        self.space.check_room_for(blob.size)?;
+        let Some(charge) = self.charge(project, &[blob]) else { return Ok(()) };
+        self.view(|view| check_quota(view, &charge, &mut Default::default()))?
+    }
+
+    pub fn begin_upload(&self) -> Result<Upload> {
+        let staging = self.dir.join(STAGING);
+        failpoint("create the upload")?;
+        Ok(Upload { staged: Staged::create_in(&staging)?, summer: Summer::new(&staging) })
+    }
+
+    /// After `Ok`, the blob and the claim survive a power cut.
+    pub fn commit(
+        &self,
+        upload: Upload,
+        digest: &Digest,
+        claimant: &Claimant,
+        now: Timestamp,
+    ) -> Result<Stored> {
+        let (hashed, sums) = upload.verify_and_sync(digest)?;
+        // Claim before name: a crash may leave a claim without its blob, which harms nothing, but never a
+        // blob that is charged to nobody and kept for ever. And from here on, collection spares the blob.
+        self.claim(claimant, &[BlobInfo { digest: *digest, size: hashed.size() }], now)?;
+        self.publish(hashed, sums)
+    }
+
+    /// Like [`Self::commit`], for a repair, which is nobody's claim.
+    pub fn commit_unclaimed(&self, upload: Upload, digest: &Digest) -> Result<Stored> {
+        let (hashed, sums) = upload.verify_and_sync(digest)?;
+        self.publish(hashed, sums)
+    }
+
+    /// A writer's "do you have it?". Claims the blobs that are here, and returns the rest.
+    pub fn confirm(&self, digests: &[Digest], claimant: &Claimant, now: Timestamp) -> Result<Vec<Digest>> {
+        let mut present = Vec::new();
+        for digest in digests {
+            if let Some(entry) = self.settle(digest, Rigor::Stamp)? {
+                present.push(BlobInfo { digest: *digest, size: entry.stamp.size });
+            }
+        }
+        present.sort_unstable();
+        present.dedup();
+        failpoint("claim what is present")?;
+        self.claim(claimant, &present, now)?;
+
+        // A collection may have run before the claim. This look undoes that, and no later one can take them.
+        let mut missing = Vec::new();
+        for digest in digests {
+            let claimed = present.binary_search_by_key(digest, |blob| blob.digest).is_ok();
+            if !claimed || self.settle(digest, Rigor::Stamp)?.is_none() {
+                missing.push(*digest);
+            }
+        }
+        Ok(missing)
+    }
+
+    fn publish(&self, hashed: Hashed, sums: Sums) -> Result<Stored> {
+        let digest = hashed.digest();
+        let lock = self.locks.lock(&digest)?;
+        // Right bytes are at hand, so this is the moment to catch damage that left the mtime alone.
+        match self.settle_locked(&lock, Rigor::Rehash) {
+            Ok(Some(_)) => return Ok(Stored::AlreadyThere),
+            Ok(None) => {}
+            Err(error) => {
+                tracing::warn!(%digest, %error, "cannot check for a stored copy, so the upload replaces any");
+                self.index.remove(&digest)?;
+            }
+        }
+        self.shards.prepare(&digest)?;
+        failpoint("rename the upload")?;
+        let file = hashed.rename_to(&self.blobs.path_of(&digest))?;
+        // The name lives in the directory. Unsynced, an acknowledged upload could vanish.
+        self.shards.sync(&digest)?;
+        self.admit(&digest, Verified { stamp: Stamp::from(&file.metadata()?), sums })?;
+        Ok(Stored::New)
+    }
+
+    fn claim(&self, claimant: &Claimant, blobs: &[BlobInfo], at: Timestamp) -> Result<()> {
+        let Claimant { project, who, door, verb, commit, run } = claimant;
+        let record = |&BlobInfo { digest, size }| Record {
+            at,
+            who: who.clone(),
+            event: Event::Claim {
+                project: project.clone(),
+                digest,
+                size,
+                door: *door,
+                verb: *verb,
+                commit: commit.clone(),
+                run: run.clone(),
+            },
+        };
+        self.ledger.append(&self.index, blobs.iter().map(record), self.charge(project, blobs))
+    }
+
+    fn charge(&self, project: &ProjectName, blobs: &[BlobInfo]) -> Option<Charge> {
+        let quota = self.config.quota_of(project)?;
+        Some(Charge { project: project.clone(), quota, blobs: blobs.to_vec() })
+    }
+}
