@@ -40,26 +40,56 @@ fn try_compare(
     let Some(offset) = first_difference(&baseline, &new)? else {
         return Ok(FileReport { compared: !is_ignored, ..FileReport::identical(name) });
     };
-    let is_json = name.to_lowercase().ends_with(".json");
-    let mut comparison =
-        Comparison::new(rules.for_file(name), if is_json { rounding } else { Rounding::None });
+    let rounding = if readers::extension(name) == "json" { rounding } else { Rounding::None };
+    let mut comparison = Comparison::new(rules.for_file(name), rounding);
     if is_ignored {
         return Ok(FileReport { compared: false, ..comparison.finish(name) });
     }
-    if baseline.is_empty() || new.is_empty() {
-        let size = |source: &Source| format!("{} bytes", source.len());
-        comparison.add_change("", Aspect::Size, size(&baseline), size(&new));
-        return Ok(comparison.finish(name));
-    }
-    let (old, fresh) = rayon::join(|| readers::open(name, &baseline), || readers::open(name, &new));
-    match (old.map_err(ReadError::in_baseline)?, fresh.map_err(ReadError::in_new)?) {
-        (Content::Tree(old), Content::Tree(fresh)) => comparison.nodes(&Key::default(), &old, &fresh)?,
-        _ => {
-            let bytes = Difference::Bytes { offset, baseline_size: baseline.len(), new_size: new.len() };
-            comparison.add("", Severity::MISMATCH, bytes);
+    match on_both([&baseline, &new], readers::gunzip)? {
+        [None, None] => compare_contents(&mut comparison, name, [&baseline, &new], offset)?,
+        [old, fresh] => {
+            let (baseline, new) = (old.unwrap_or(baseline), fresh.unwrap_or(new));
+            if let Some(offset) = first_difference(&baseline, &new)? {
+                compare_contents(&mut comparison, name, [&baseline, &new], offset)?;
+            }
         }
     }
     Ok(comparison.finish(name))
+}
+
+/// The files' bytes differ, first at `offset`.
+fn compare_contents(
+    comparison: &mut Comparison,
+    name: &str,
+    [baseline, new]: [&Source; 2],
+    offset: u64,
+) -> Result<(), ReadError> {
+    if baseline.is_empty() || new.is_empty() {
+        let size = |source: &Source| format!("{} bytes", source.len());
+        comparison.add_change("", Aspect::Size, size(baseline), size(new));
+        return Ok(());
+    }
+    match on_both([baseline, new], |source| readers::open(name, source, &comparison.rules))? {
+        [Content::Tree(old), Content::Tree(fresh)] => comparison.nodes(&Key::default(), &old, &fresh),
+        [Content::Table(old), Content::Table(fresh)] => comparison.tables(&old, &fresh),
+        [Content::JsonLines, Content::JsonLines] => comparison.json_lines(baseline, new),
+        [Content::Text | Content::Table(_), Content::Text | Content::Table(_)] => {
+            comparison.text(baseline, new)
+        }
+        _ => {
+            let bytes = Difference::Bytes { offset, baseline_size: baseline.len(), new_size: new.len() };
+            comparison.add("", Severity::MISMATCH, bytes);
+            Ok(())
+        }
+    }
+}
+
+fn on_both<T: Send>(
+    [baseline, new]: [&Source; 2],
+    read: impl Fn(&Source) -> Result<T, ReadError> + Sync,
+) -> Result<[T; 2], ReadError> {
+    let (old, fresh) = rayon::join(|| read(baseline), || read(new));
+    Ok([old.map_err(ReadError::in_baseline)?, fresh.map_err(ReadError::in_new)?])
 }
 
 /// The offset of the first byte that differs, or that only one side has.

@@ -78,6 +78,15 @@ pub enum Difference {
         share: f64,
         rule: String,
     },
+    /// A figure of a summary that moved further than noise within the tolerance could move it.
+    Statistic {
+        statistic: &'static str,
+        baseline: Value,
+        new: Value,
+        allowed: f64,
+        tolerance: Tolerance,
+        rule: String,
+    },
     /// Files that no reader understands, and the offset where they part.
     Bytes {
         offset: u64,
@@ -181,6 +190,13 @@ impl Display for Difference {
                  (pixel_threshold {threshold}, pixel_share {share}, from {rule})",
                 round(*largest, 3)
             ),
+            Self::Statistic { statistic, baseline, new, allowed, tolerance, rule } => {
+                write!(out, "{statistic} changed from {baseline} to {new}")?;
+                if *allowed == 0.0 {
+                    return Ok(());
+                }
+                write!(out, ", by more than {} ({tolerance}, from {rule})", float_text(round(*allowed, 3)))
+            }
             Self::Bytes { offset, baseline_size, new_size } => {
                 write!(
                     out,

@@ -4,7 +4,7 @@
 pub(crate) const SLASH_IN_NAME: &str = "\u{2215}";
 
 /// Positions in lists and arrays are no part of a key.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Key {
     /// What rules match: the names joined by slashes.
     path: String,
@@ -36,6 +36,11 @@ const PROVENANCE: &[&str] = &[
 ];
 
 impl Key {
+    /// The key of a summary's variable, which is named by its path.
+    pub fn from_path(path: &str) -> Self {
+        Self { path: path.into(), shown: path.replace(SLASH_IN_NAME, "/"), is_provenance: false }
+    }
+
     pub fn variable(&self, name: &str) -> Self {
         self.child("/", name)
     }

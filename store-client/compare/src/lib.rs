@@ -24,12 +24,13 @@ pub mod readers;
 mod report;
 mod rules;
 mod source;
+pub mod summary;
 mod tolerance;
 
 pub use error::ReadError;
 pub use file::{compare, compare_nodes};
 pub use finding::{Aspect, Datum, Deviation, Difference, Finding, Sample, Severity, ValueDifferences};
 pub use report::{FileReport, Status};
-pub use rules::{Integers, Rule, RuleError, Rules, loosened};
+pub use rules::{Decimal, Format, Integers, Rule, RuleError, Rules, loosened};
 pub use source::{Input, Source};
 pub use tolerance::{Formula, Rounding, Tolerance};

@@ -15,3 +15,23 @@ pub const FINDINGS: usize = 200;
 pub fn declared_values(file_bytes: u64) -> u64 {
     file_bytes.saturating_mul(4096).max(1 << 30)
 }
+
+/// Length of one line of text, or of one row of a table.
+pub const LINE_BYTES: u64 = 64 * MIB;
+
+/// Columns of a table.
+pub const TABLE_COLUMNS: usize = 100_000;
+
+/// Memory for the rows or records that are paired by key, on one side.
+pub const KEYED_BYTES: u64 = 512 * MIB;
+
+/// Memory for what the aliases of a YAML file expand to.
+pub const YAML_ALIAS_BYTES: u64 = 64 * MIB;
+
+/// Variables that a summary lists for one file. The values of the rest are counted.
+pub const SUMMARY_VARIABLES: usize = 200;
+
+/// The most that a gzip or `.npz` file of this size may unpack to.
+pub fn unpacked_bytes(file_bytes: u64) -> u64 {
+    file_bytes.saturating_mul(200).max(256 * MIB)
+}

@@ -1,12 +1,12 @@
 //! The bytes of one file, readable at any offset from any thread.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use positioned_io::{Cursor, ReadAt};
+use positioned_io::{ReadAt, Size, SizeCursor, Slice};
 
 use crate::ReadError;
 
@@ -75,9 +75,15 @@ impl Source {
         }
     }
 
+    /// A part of the file, as a file of its own.
+    pub fn slice(&self, offset: u64, len: u64) -> Result<Self, ReadError> {
+        self.require(offset, len)?;
+        Ok(Self { bytes: Arc::new(Slice::new(self.clone(), offset, Some(len))), len })
+    }
+
     /// The bytes from the start, unbuffered.
-    pub fn stream(&self) -> impl Read + Send + use<> {
-        Cursor::new(self.clone())
+    pub fn stream(&self) -> impl Read + Seek + Send + use<> {
+        SizeCursor::new(self.clone())
     }
 
     /// The same without a byte order mark, and as UTF-8 if the mark says UTF-16.
@@ -95,5 +101,11 @@ impl From<Vec<u8>> for Source {
 impl ReadAt for Source {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         self.bytes.read_at(offset, buffer)
+    }
+}
+
+impl Size for Source {
+    fn size(&self) -> io::Result<Option<u64>> {
+        Ok(Some(self.len))
     }
 }

@@ -1,5 +1,7 @@
 //! Judges one tile of two numeric arrays, minding fill values and packing.
 
+use std::ops::Range;
+
 use num_traits::AsPrimitive;
 
 use super::column::Column;
@@ -37,17 +39,17 @@ impl Side {
         }
     }
 
-    /// The block's unpacked values, with [`WIDE_FILL`] for each fill value.
-    pub fn widen(&self, block: &Block) -> Vec<f64> {
+    /// The block's unpacked values, with [`WIDE_FILL`] for each fill value that is not NaN.
+    pub fn widen(&self, block: &Block, offsets: Range<usize>) -> Vec<f64> {
         let Packing { scale, offset } = self.packing.unwrap_or(Packing { scale: 1.0, offset: 0.0 });
         let unpack = |stored: f64| {
-            if is_among(&self.float_fills, stored) { WIDE_FILL } else { stored * scale + offset }
+            if self.float_fills.contains(&stored) { WIDE_FILL } else { stored * scale + offset }
         };
-        with_numbers!(block, stored => stored.iter().map(|value| unpack(value.as_())).collect(), _ => Vec::new())
+        with_numbers!(block, stored => stored[offsets].iter().map(|value| unpack(value.as_())).collect(), _ => Vec::new())
     }
 
     /// The integers at these offsets of a block, with none for each fill value.
-    pub fn integers(&self, block: &Block, offsets: std::ops::Range<usize>) -> Vec<Option<i128>> {
+    pub fn integers(&self, block: &Block, offsets: Range<usize>) -> Vec<Option<i128>> {
         let keep = |value: i128| Some(value).filter(|value| !self.integer_fills.contains(value));
         with_numbers!(block, stored => stored[offsets].iter().map(|value| keep(value.as_())).collect(), _ => Vec::new())
     }
@@ -86,7 +88,8 @@ pub(super) fn judge(
         _ if old.is_integer && fresh.is_integer => integers(column, sides, blocks, position),
         ([baseline, new], _) => {
             // A NaN that one side declares as its fill value still equals a plain NaN.
-            let [mut baseline_wide, mut new_wide] = [old.widen(baseline), fresh.widen(new)];
+            let [mut baseline_wide, mut new_wide] =
+                [old.widen(baseline, 0..baseline.len()), fresh.widen(new, 0..new.len())];
             if stored_fills.iter().any(|fills| is_among(fills, f64::NAN)) {
                 let both = baseline_wide.iter_mut().chain(&mut new_wide);
                 both.filter(|value| value.is_nan()).for_each(|value| *value = WIDE_FILL);

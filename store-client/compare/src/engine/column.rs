@@ -22,6 +22,7 @@ pub(crate) struct Column {
     pub rounding: Rounding,
     /// The baseline's largest magnitude so far.
     pub scale: f64,
+    is_float32: bool,
     total: u64,
     failures: Option<Box<Failures>>,
 }
@@ -62,9 +63,14 @@ impl Column {
             integers: settings.integers(),
             rounding: Rounding::None,
             scale: 0.0,
+            is_float32,
             total: 0,
             failures: None,
         }
+    }
+
+    pub fn unless_ignored(settings: &Settings) -> Option<Self> {
+        (!settings.is_ignored()).then(|| Self::new(settings, false))
     }
 
     pub fn total(&self) -> u64 {
@@ -73,6 +79,10 @@ impl Column {
 
     pub fn differing(&self) -> u64 {
         self.failures.as_ref().map_or(0, |failures| failures.count)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failures.is_some()
     }
 
     /// Counts pairs that are known to pass.
@@ -224,6 +234,9 @@ impl Column {
             if sample.at.is_empty() {
                 sample.at = place(position);
             }
+            if self.is_float32 {
+                [&mut sample.baseline, &mut sample.new].into_iter().for_each(shorten_float32);
+            }
             Deviation { difference, sample }
         };
         let by_default = are_integers && tolerance.is_exact();
@@ -246,6 +259,15 @@ fn keep_worse(best: &mut Option<Ranked>, candidate: Option<Ranked>) {
     let beats = |best: &Ranked| (candidate.difference, best.position) > (best.difference, candidate.position);
     if best.as_ref().is_none_or(beats) {
         *best = Some(candidate);
+    }
+}
+
+/// Spells a float32 as `0.1`, and not as the `0.10000000149011612` that it widens to.
+fn shorten_float32(datum: &mut Datum) {
+    if let Datum::Value(Value::Float(float)) = datum
+        && f64::from(*float as f32) == *float
+    {
+        *float = (*float as f32).to_string().parse().unwrap_or(*float);
     }
 }
 

@@ -4,14 +4,22 @@ mod arrays;
 mod blocks;
 mod column;
 mod image;
+mod join;
+mod lines;
 mod nodes;
+mod records;
 mod screen;
+mod table;
+mod text;
 mod values;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+pub(crate) use blocks::{Side, WIDE_FILL};
 use column::Column;
+pub(crate) use image::size as image_size;
+pub(crate) use nodes::refused;
 
 use crate::key::Key;
 use crate::limits::FINDINGS;
@@ -24,7 +32,7 @@ pub(crate) struct Comparison<'a> {
     rounding: Rounding,
     findings: Vec<Finding>,
     omitted: u64,
-    compared_any: bool,
+    pub compared_any: bool,
     ignored_any: bool,
 }
 

@@ -10,8 +10,13 @@ impl Comparison<'_> {
     pub fn nodes(&mut self, key: &Key, baseline: &Node, new: &Node) -> Result<(), ReadError> {
         match (baseline, new) {
             (Node::Value(old), Node::Value(fresh)) => self.values(key, old, fresh),
-            (Node::Group(old), Node::Group(fresh)) | (Node::Records(old), Node::Records(fresh)) => {
-                self.groups(key, old, fresh)?;
+            (Node::Group(old), Node::Group(fresh)) => self.groups(key, old, fresh)?,
+            (Node::Records(old), Node::Records(fresh)) => {
+                let settings = self.rules.settings(key);
+                match settings.get(|rule| rule.key_columns.as_deref()).unwrap_or_default() {
+                    fields if fields.is_empty() || settings.is_ignored() => self.groups(key, old, fresh)?,
+                    fields => self.keyed_records(key, old, fresh, fields)?,
+                }
             }
             (Node::Array(old), Node::Array(fresh)) => {
                 self.attributes(key, &old.attributes, &fresh.attributes);

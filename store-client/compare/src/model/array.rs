@@ -58,14 +58,18 @@ impl Number {
         }
     }
 
-    /// The numbers of an attribute that is one number, or a list of nothing else.
-    fn all_in(value: &Value) -> Option<Vec<Self>> {
-        let number = |value: &Value| match value {
+    /// None for any other value, and for an integer beyond 128 bits.
+    pub(crate) fn of(value: &Value) -> Option<Self> {
+        match value {
             Value::Int(integer) => integer.to_i128().map(Self::Int),
             Value::Float(float) => Some(Self::Float(*float)),
             _ => None,
-        };
-        value.as_array().unwrap_or(std::slice::from_ref(value)).iter().map(number).collect()
+        }
+    }
+
+    /// The numbers of an attribute that is one number, or a list of nothing else.
+    fn all_in(value: &Value) -> Option<Vec<Self>> {
+        value.as_array().unwrap_or(std::slice::from_ref(value)).iter().map(Self::of).collect()
     }
 }
 

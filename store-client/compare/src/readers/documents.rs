@@ -1,8 +1,10 @@
 //! Text formats that are parsed whole into one value.
 
-use std::io::Read;
+use std::io::{self, Read};
 
 use super::Reader;
+use super::text::Line;
+use crate::json::{ParseError, Value};
 use crate::limits::{DOCUMENT_BYTES, MIB};
 use crate::model::Node;
 use crate::{ReadError, Source, json};
@@ -23,7 +25,49 @@ impl Reader for Json {
     }
 }
 
-fn whole_text(source: &Source) -> Result<String, ReadError> {
+pub(crate) fn json_line(line: Line) -> Result<Value, ReadError> {
+    json::parse(line.text).map_err(|error| {
+        ReadError::new(ParseError { line: line.number as usize, ..error })
+            .within("cannot be read as JSON Lines")
+    })
+}
+
+pub(super) struct Toml;
+
+impl Reader for Toml {
+    fn name(&self) -> &'static str {
+        "TOML"
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        &["toml"]
+    }
+
+    fn read(&self, source: &Source) -> Result<Node, ReadError> {
+        let text = whole_text(source)?;
+        let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+            ReadError::new(error.message()).within(format_args!("line {}", before.split('\n').count()))
+        })?;
+        Ok(Node::Value(from_toml(table.into())))
+    }
+}
+
+fn from_toml(value: toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(integer) => integer.into(),
+        toml::Value::Float(float) => float.into(),
+        toml::Value::Boolean(truth) => truth.into(),
+        toml::Value::Datetime(moment) => moment.to_string().into(),
+        toml::Value::Array(items) => Value::Array(items.into_iter().map(from_toml).collect()),
+        toml::Value::Table(members) => {
+            Value::Object(members.into_iter().map(|(key, member)| (key, from_toml(member))).collect())
+        }
+    }
+}
+
+pub(super) fn whole_text(source: &Source) -> Result<String, ReadError> {
     if source.len() > DOCUMENT_BYTES {
         let limit = DOCUMENT_BYTES / MIB;
         return Err(ReadError::new(format!(
@@ -31,6 +75,9 @@ fn whole_text(source: &Source) -> Result<String, ReadError> {
         )));
     }
     let mut text = String::new();
-    source.text().read_to_string(&mut text)?;
+    source.text().read_to_string(&mut text).map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidData => ReadError::new("it is not UTF-8; save it in that encoding"),
+        _ => error.into(),
+    })?;
     Ok(text)
 }

@@ -1,13 +1,23 @@
 //! The readers, and the choice between them: by signature, then by extension.
 
 mod documents;
+mod numpy;
 pub mod strided;
+pub(crate) mod table;
+pub(crate) mod text;
+mod unpack;
+mod yaml;
 
 use std::io::Read;
 
+pub(crate) use documents::json_line;
+use table::Table;
+pub(crate) use unpack::gunzip;
+
 use crate::limits::declared_values;
 use crate::model::Node;
-use crate::{ReadError, Source};
+use crate::rules::FileRules;
+use crate::{Format, ReadError, Rules, Source};
 
 /// Turns one format into the model.
 pub trait Reader: Sync {
@@ -28,28 +38,77 @@ pub trait Reader: Sync {
 
 pub const HEAD_BYTES: u64 = 8192;
 
-const READERS: &[&dyn Reader] = &[&documents::Json];
+const READERS: &[&dyn Reader] = &[&documents::Json, &yaml::Yaml, &documents::Toml, &numpy::Npy, &numpy::Npz];
 
 /// How a file is to be compared.
 pub(crate) enum Content {
     Tree(Node),
+    Table(Table),
+    JsonLines,
+    Text,
     Bytes,
 }
 
 /// The tree of a file, or none if its format has no [`Reader`].
 pub fn read(name: &str, source: &Source) -> Result<Option<Node>, ReadError> {
-    Ok(if let Content::Tree(node) = open(name, source)? { Some(node) } else { None })
+    let content = open(name, source, &Rules::default().for_file(name))?;
+    Ok(if let Content::Tree(node) = content { Some(node) } else { None })
 }
 
-pub(crate) fn open(name: &str, source: &Source) -> Result<Content, ReadError> {
-    let mut head = Vec::new();
-    source.stream().take(HEAD_BYTES).read_to_end(&mut head)?;
-    let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default();
-    let by_signature = READERS.iter().find(|reader| reader.has_signature(&head));
-    match by_signature.or_else(|| READERS.iter().find(|reader| reader.extensions().contains(&&*extension))) {
-        Some(reader) => tree(*reader, source).map(Content::Tree),
-        None => Ok(Content::Bytes),
+/// `source` is already out of its gzip wrapping, if it had one.
+pub(crate) fn open(name: &str, source: &Source, rules: &FileRules) -> Result<Content, ReadError> {
+    let as_tree = |reader: &dyn Reader| tree(reader, source).map(Content::Tree);
+    let format = match rules.get(|rule| rule.format) {
+        Some(format) => format,
+        None => {
+            let (head, extension) = (head(source.stream())?, extension(name));
+            let by_signature = READERS.iter().find(|reader| reader.has_signature(&head));
+            let by_extension =
+                || READERS.iter().find(|reader| reader.extensions().contains(&extension.as_str()));
+            if let Some(reader) = by_signature.or_else(by_extension) {
+                return as_tree(*reader);
+            }
+            line_format(&extension, source, rules)?
+        }
+    };
+    match format {
+        Format::Bytes => Ok(Content::Bytes),
+        Format::Text => Ok(Content::Text),
+        Format::Csv => Ok(Table::open(source, rules)?.map_or(Content::Text, Content::Table)),
+        Format::Jsonl => Ok(Content::JsonLines),
+        Format::Json => as_tree(&documents::Json),
+        Format::Yaml => as_tree(&yaml::Yaml),
+        Format::Toml => as_tree(&documents::Toml),
     }
+}
+
+/// The format of a file that no [`Reader`] claims.
+fn line_format(extension: &str, source: &Source, rules: &FileRules) -> Result<Format, ReadError> {
+    // Text may hold a bell, backspaces, tabs, line and page ends, and the escapes of a coloured log.
+    let is_binary = |byte: &u8| matches!(byte, 0..=6 | 14..=25 | 28..=31);
+    Ok(match extension {
+        "jsonl" | "ndjson" => Format::Jsonl,
+        _ if head(source.text())?.iter().any(is_binary) => Format::Bytes,
+        "csv" | "tsv" | "tab" => Format::Csv,
+        _ if rules.get(|rule| rule.delimiter).is_some() => Format::Csv,
+        _ => Format::Text,
+    })
+}
+
+fn head(file: impl Read) -> Result<Vec<u8>, ReadError> {
+    let mut head = Vec::new();
+    file.take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+/// In lower case, and from before a final `.gz`.
+pub(crate) fn extension(name: &str) -> String {
+    let name = name.to_lowercase();
+    name.strip_suffix(".gz")
+        .unwrap_or(&name)
+        .rsplit_once('.')
+        .map(|(_, extension)| extension.into())
+        .unwrap_or_default()
 }
 
 fn tree(reader: &dyn Reader, source: &Source) -> Result<Node, ReadError> {

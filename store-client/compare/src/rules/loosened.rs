@@ -2,7 +2,7 @@
 //!
 //! The keys in a file are unknown here, so any two different `key` patterns are taken to overlap.
 
-use super::{Integers, Rule, Rules};
+use super::{Format, Integers, Rule, Rules};
 use crate::Formula;
 use crate::json::float_text;
 use crate::tolerance::{DEFAULT_FLOOR, DEFAULT_FLOOR_FLOAT32, DEFAULT_RTOL};
@@ -79,8 +79,25 @@ impl<'a> Sides<'a> {
             self.integers_named("rtol", |rule| rule.rtol, |rtol| rtol > DEFAULT_RTOL),
             self.integers_named("atol", |rule| rule.atol, |atol| atol >= 1.0),
             self.integers_named("floor", |rule| rule.floor, |floor| floor > DEFAULT_FLOOR),
+            self.alters(
+                "key_columns",
+                |rule| rule.key_columns.as_ref(),
+                |to| to.is_some_and(|to| !to.is_empty()),
+            ),
+            self.alters("format", |rule| rule.format, |to| to != Some(Format::Bytes)),
+            self.alters("delimiter", |rule| rule.delimiter, |_| true),
+            self.alters("decimal", |rule| rule.decimal, |_| true),
+            self.alters("header_line", |rule| rule.header_line, |_| true),
         ]
         .concat();
+        for Contest { base, head } in self.contests(|rule| rule.ignore_lines.as_deref()) {
+            let added = head
+                .value
+                .unwrap_or_default()
+                .iter()
+                .filter(|new| !base.value.unwrap_or_default().contains(new));
+            changes.extend(added.map(|pattern| format!("lines that match `{pattern}` are now ignored")));
+        }
         for contest in self.contests(|rule| rule.formula) {
             let (from, to) = (contest.base.value.unwrap_or_default(), contest.head.value.unwrap_or_default());
             if from != to && (from, to) != (Formula::Symmetric, Formula::Actual) {
@@ -117,6 +134,19 @@ impl<'a> Sides<'a> {
             (to > from).then(|| contest.describe(change))
         };
         self.contests(setting).into_iter().filter_map(rise).collect()
+    }
+
+    /// A setting whose values have no order. `may_loosen` judges the head's.
+    fn alters<T: Copy + PartialEq>(
+        &self,
+        name: &str,
+        setting: Setting<'a, T>,
+        may_loosen: fn(Option<T>) -> bool,
+    ) -> Vec<String> {
+        let contests = self.contests(setting).into_iter();
+        let altered =
+            contests.filter(|Contest { base, head }| base.value != head.value && may_loosen(head.value));
+        altered.map(|contest| contest.describe(format!("`{name}` changed"))).collect()
     }
 
     /// A tolerance that names a key reaches its integers, even where it is no wider for floats.

@@ -8,4 +8,4 @@ mod rule;
 pub use loosened::loosened;
 pub use resolve::Rules;
 pub(crate) use resolve::{FileRules, Settings};
-pub use rule::{Integers, Rule, RuleError};
+pub use rule::{Decimal, Format, Integers, Rule, RuleError};

@@ -1,6 +1,7 @@
 //! The globs of `case`, `file` and `key`. Each also matches whatever lies below what it names.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use regex::bytes::{Regex, RegexSet};
 
 use super::RuleError;
 use crate::key::SLASH_IN_NAME;
@@ -64,4 +65,20 @@ impl Pattern {
     pub fn matches(&self, name: &str) -> bool {
         self.0.is_match(name)
     }
+}
+
+/// The regular expressions of `ignore_lines`.
+pub(super) fn line_patterns(patterns: &[String]) -> Result<RegexSet, RuleError> {
+    let invalid = |pattern: &str, cause: String| RuleError::BadPattern {
+        setting: "ignore_lines",
+        pattern: pattern.into(),
+        cause,
+    };
+    for pattern in patterns {
+        let regex = Regex::new(pattern).map_err(|error| invalid(pattern, error.to_string()))?;
+        if regex.is_match(b"") && regex.is_match(b"any line") {
+            return Err(invalid(pattern, "it matches every line".into()));
+        }
+    }
+    RegexSet::new(patterns).map_err(|error| invalid(&patterns.join("|"), error.to_string()))
 }

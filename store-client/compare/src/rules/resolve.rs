@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::pattern::Pattern;
+use regex::bytes::RegexSet;
+
+use super::pattern::{Pattern, line_patterns};
 use super::{Integers, Rule, RuleError};
 use crate::key::Key;
 use crate::tolerance::{DEFAULT_FLOOR, DEFAULT_FLOOR_FLOAT32, DEFAULT_RTOL, Tolerance};
@@ -13,6 +15,7 @@ pub(super) struct Compiled {
     case: Option<Pattern>,
     file: Option<Pattern>,
     key: Option<Pattern>,
+    ignore_lines: Option<RegexSet>,
 }
 
 impl Compiled {
@@ -22,6 +25,7 @@ impl Compiled {
             case: rule.case.as_deref().map(Pattern::case).transpose()?,
             file: rule.file.as_deref().map(Pattern::file).transpose()?,
             key: rule.key.as_deref().map(Pattern::key).transpose()?,
+            ignore_lines: rule.ignore_lines.as_deref().map(line_patterns).transpose()?,
             rule: rule.clone(),
         })
     }
@@ -81,6 +85,15 @@ impl<'a> FileRules<'a> {
     pub fn settings(&self, key: &Key) -> Settings<'a> {
         let matching = self.0.iter().filter(|rule| selects(rule.key.as_ref(), key.path()));
         Settings { rules: matching.copied().collect(), is_provenance: key.is_provenance() }
+    }
+
+    /// A setting of the file as a whole.
+    pub fn get<T>(&self, setting: impl Fn(&'a Rule) -> Option<T>) -> Option<T> {
+        self.rules().filter(|rule| rule.key.is_none()).find_map(setting)
+    }
+
+    pub fn ignored_lines(&self) -> Option<RegexSet> {
+        self.0.iter().find_map(|compiled| compiled.ignore_lines.clone())
     }
 
     pub fn ignores(&self, key: &Key) -> bool {

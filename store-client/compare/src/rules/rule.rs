@@ -27,6 +27,38 @@ pub struct Rule {
     pub pixel_threshold: Option<f64>,
     /// The share of an image's pixels that may change, from 0 to 1.
     pub pixel_share: Option<f64>,
+    /// Columns or fields whose values pair the rows, in place of their order.
+    pub key_columns: Option<Vec<String>>,
+
+    /// Regular expressions for the lines of text, tables and JSON Lines that do not count.
+    pub ignore_lines: Option<Vec<String>>,
+    /// The reader, whatever the file's signature and extension.
+    pub format: Option<Format>,
+    pub delimiter: Option<char>,
+    pub decimal: Option<Decimal>,
+    /// The line of a table's header, from 1; or 0 if it has none.
+    pub header_line: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Bytes,
+    Text,
+    Csv,
+    Json,
+    Jsonl,
+    Yaml,
+    Toml,
+}
+
+/// A table's decimal mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Decimal {
+    #[serde(rename = ".")]
+    Point,
+    #[serde(rename = ",")]
+    Comma,
 }
 
 /// Whether two integers take the tolerance. Unset, they take only what a rule with a `key` sets.
@@ -47,6 +79,10 @@ pub enum RuleError {
     BadPattern { setting: &'static str, pattern: String, cause: String },
     #[error("this [[compare]] rule sets nothing; give it a setting such as `rtol`, `atol` or `ignore`")]
     SetsNothing,
+    #[error("`{0}` applies to a whole file; move it to a rule without `key`")]
+    NotPerKey(&'static str),
+    #[error("`delimiter` is {0:?}, but must be one ASCII character other than a quote or a line end")]
+    BadDelimiter(char),
 }
 
 impl Rule {
@@ -65,6 +101,20 @@ impl Rule {
                 Some(value) if value >= limit => return Err(RuleError::TooLarge { setting, value, limit }),
                 _ => {}
             }
+        }
+        let whole_file = [
+            ("ignore_lines", self.ignore_lines.is_some()),
+            ("format", self.format.is_some()),
+            ("delimiter", self.delimiter.is_some()),
+            ("decimal", self.decimal.is_some()),
+            ("header_line", self.header_line.is_some()),
+        ];
+        if let Some((setting, _)) = whole_file.iter().find(|(_, is_set)| *is_set && self.key.is_some()) {
+            return Err(RuleError::NotPerKey(setting));
+        }
+        if let Some(bad) = self.delimiter.filter(|mark| !mark.is_ascii() || matches!(mark, '"' | '\r' | '\n'))
+        {
+            return Err(RuleError::BadDelimiter(bad));
         }
         let settings = Self { name: None, case: None, file: None, key: None, ..self.clone() };
         if settings == Self::default() { Err(RuleError::SetsNothing) } else { Ok(()) }

@@ -57,3 +57,41 @@ pub fn python(script: &str, folder: &Path) -> Option<String> {
 pub fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
 }
+
+/// Checks rows of baseline, new file, rules, and how the report must start. All failures are listed.
+#[track_caller]
+pub fn assert_reports(name: &str, rows: &[(&str, &str, &str, &str)]) {
+    let wrong = |&(baseline, new, tables, expected): &(&str, &str, &str, &str)| {
+        let report = told(&diff(name, baseline, new, tables));
+        (!report.starts_with(expected))
+            .then(|| format!("{baseline:?} and {new:?}\n  expected {expected}\n       got {report}"))
+    };
+    let failures: Vec<String> = rows.iter().filter_map(wrong).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// A `.npy` file with the given header fields.
+pub fn npy(descr: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    let header = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': ({shape}), }}\n");
+    [b"\x93NUMPY\x02\x00", &(header.len() as u32).to_le_bytes()[..], header.as_bytes(), data].concat()
+}
+
+pub fn npy_of(values: &[f64]) -> Vec<u8> {
+    let data: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+    npy("'<f8'", &format!("{},", values.len()), &data)
+}
+
+/// The same column of numbers in each format that has columns, by file name.
+pub fn in_each_format(values: &[f64]) -> [(&'static str, Vec<u8>); 4] {
+    let spelled = || values.iter().map(|&value| basemint_compare::json::float_text(value));
+    [
+        ("x.npy", npy_of(values)),
+        ("x.json", format!("[{}]", spelled().collect::<Vec<_>>().join(",")).into()),
+        ("x.csv", format!("x\n{}", spelled().map(|value| value + "\n").collect::<String>()).into()),
+        ("x.txt", spelled().map(|value| value + "\n").collect::<String>().into()),
+    ]
+}
+
+pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}

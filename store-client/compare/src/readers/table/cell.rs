@@ -1,0 +1,88 @@
+//! What a cell holds, whichever way its number is written.
+
+use crate::Decimal;
+use crate::json::Value;
+use crate::model::Number;
+use crate::readers::text::number;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Cell {
+    Empty,
+    Number(Number),
+    Bool(bool),
+    Text,
+    /// Such as `1,234`, in a file that does not show its decimal mark.
+    Ambiguous,
+}
+
+impl Cell {
+    /// The value of the cell that was read from `written`.
+    pub fn value(self, written: &[u8]) -> Value {
+        match self {
+            Self::Number(number) => number.into(),
+            Self::Bool(truth) => truth.into(),
+            Self::Empty | Self::Text | Self::Ambiguous => text(written).into(),
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn cell(text: &[u8], decimal: Option<Decimal>) -> Cell {
+    if text.is_empty() {
+        return Cell::Empty;
+    }
+    if decimal != Some(Decimal::Comma)
+        && let Some(number) = number::parse(text)
+    {
+        return Cell::Number(number);
+    }
+    let reading = |mark| decimal.is_none_or(|known| known == mark).then(|| with_mark(text, mark)).flatten();
+    match (reading(Decimal::Point), reading(Decimal::Comma)) {
+        (Some(point), Some(comma)) if point != comma => Cell::Ambiguous,
+        (Some(number), _) | (_, Some(number)) => Cell::Number(number),
+        _ if text.eq_ignore_ascii_case(b"true") => Cell::Bool(true),
+        _ if text.eq_ignore_ascii_case(b"false") => Cell::Bool(false),
+        _ => Cell::Text,
+    }
+}
+
+/// A cell's text. Bytes that are not UTF-8 are escaped, so that different cells stay different.
+pub(crate) fn text(cell: &[u8]) -> String {
+    cell.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
+}
+
+/// The mark of the cells that can be read in one way only. A point anywhere outweighs commas.
+pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a [u8]>) -> Option<Decimal> {
+    let mut found = None;
+    for text in cells {
+        match (with_mark(text, Decimal::Point), with_mark(text, Decimal::Comma)) {
+            (Some(_), None) => return Some(Decimal::Point),
+            (None, Some(_)) => found = Some(Decimal::Comma),
+            _ => {}
+        }
+    }
+    found
+}
+
+/// Reads a number whose digits may be grouped in threes: `1,234.5`, `1.234,5`, `1 234,5` or `1'234.5`.
+fn with_mark(text: &[u8], decimal: Decimal) -> Option<Number> {
+    let (mark, other) = if decimal == Decimal::Comma { (',', '.') } else { ('.', ',') };
+    let text = str::from_utf8(text).ok()?;
+    let unsigned = text.strip_prefix(['-', '+', '\u{2212}']).unwrap_or(text);
+    let sign = if text.starts_with(['-', '\u{2212}']) { "-" } else { "" };
+    let (whole, fraction) =
+        unsigned.split_once(mark).map_or((unsigned, None), |(whole, rest)| (whole, Some(rest)));
+    let groups: Vec<&str> = whole.split([other, ' ', '\'', '\u{a0}', '\u{202f}', '\u{2019}']).collect();
+    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    if let [first, rest @ ..] = &groups[..]
+        && !rest.is_empty()
+        && !((1..=3).contains(&first.len())
+            && !first.starts_with('0')
+            && is_digits(first)
+            && rest.iter().all(|group| group.len() == 3 && is_digits(group)))
+    {
+        return None;
+    }
+    let point = if fraction.is_some() { "." } else { "" };
+    number::parse(format!("{sign}{}{point}{}", groups.concat(), fraction.unwrap_or_default()).as_bytes())
+}

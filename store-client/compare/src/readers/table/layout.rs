@@ -1,0 +1,134 @@
+//! Finds a table's delimiter, titles and header from its first lines.
+
+use std::collections::BTreeMap;
+
+use super::cell::{Cell, cell};
+use super::rows::{Row, parser};
+use crate::limits::TABLE_COLUMNS;
+use crate::model::Number;
+use crate::readers::text::{Lines, number};
+use crate::{Decimal, ReadError};
+
+const SAMPLE_LINES: usize = 500;
+const SAMPLE_BYTES: usize = 1 << 20;
+
+/// In order of preference: a file that fits both `;` and `,` has decimal commas.
+const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
+
+/// The first lines that count.
+#[derive(Default)]
+pub(super) struct Sample {
+    text: Vec<u8>,
+    line_numbers: Vec<u64>,
+    /// What Excel's `sep=;` line declares, and that line's number or 0.
+    separator: Option<u8>,
+    pub separator_line: u64,
+}
+
+impl Sample {
+    pub fn take(mut lines: Lines) -> Result<Self, ReadError> {
+        let mut sample = Self::default();
+        while sample.line_numbers.len() < SAMPLE_LINES
+            && sample.text.len() < SAMPLE_BYTES
+            && let Some(line) = lines.next()?
+        {
+            if let (1, &[b's', b'e', b'p', b'=', mark]) = (line.number, line.text) {
+                (sample.separator, sample.separator_line) = (Some(mark), 1);
+                continue;
+            }
+            sample.text.extend_from_slice(line.text);
+            sample.text.push(b'\n');
+            sample.line_numbers.push(line.number);
+        }
+        Ok(sample)
+    }
+
+    /// The rows that are not blank. Those beyond the limit on columns are cut, and refused when read.
+    pub fn rows(&self, delimiter: u8) -> Vec<Row> {
+        let mut reader = parser(self.text.as_slice(), delimiter);
+        let (mut rows, mut row) = (Vec::new(), Row::default());
+        while matches!(reader.read_byte_record(&mut row.record), Ok(true))
+            && row.record.len() <= TABLE_COLUMNS
+        {
+            let ended = (reader.position().line() as usize).saturating_sub(2);
+            row.line = self.line_numbers.get(ended).copied().unwrap_or(0);
+            if row.extent() > 0 {
+                rows.push(row.clone());
+            }
+        }
+        rows
+    }
+
+    /// The delimiter that gives the most rows one width. None if blanks part the numbers instead.
+    pub fn delimiter(&self) -> Option<u8> {
+        let fit = |delimiter: u8| {
+            let rows = self.rows(delimiter);
+            let (width, count) =
+                most_common(rows.iter().filter(|row| !is_comment(row)).map(|row| row.record.len()));
+            (width > 1).then_some((count, delimiter))
+        };
+        let best = || DELIMITERS.into_iter().rev().filter_map(fit).max_by_key(|(count, _)| *count);
+        let has_spaced_numbers =
+            |line: &[u8]| line.split(u8::is_ascii_whitespace).filter_map(number::parse).count() > 1;
+        let one_column = || (!self.text.split(|byte| *byte == b'\n').any(has_spaced_numbers)).then_some(b',');
+        self.separator.or_else(|| Some(best()?.1)).or_else(one_column)
+    }
+}
+
+/// The commonest width, the wider in a tie, and how often it occurs.
+fn most_common(widths: impl Iterator<Item = usize>) -> (usize, usize) {
+    let mut counts = BTreeMap::new();
+    widths.for_each(|width| *counts.entry(width).or_insert(0) += 1);
+    counts.into_iter().max_by_key(|(_, count)| *count).unwrap_or_default()
+}
+
+fn is_comment(row: &Row) -> bool {
+    row.cell(0).starts_with(b"#") && (row.cell(0).len() > 1 || row.extent() == 1)
+}
+
+/// What stands above the data: `titles` rows, then perhaps a header.
+pub(super) struct Top {
+    pub titles: usize,
+    pub has_header: bool,
+}
+
+impl Top {
+    pub fn at_line(rows: &[Row], line: u64) -> Result<Self, ReadError> {
+        match rows.iter().position(|row| row.line == line) {
+            _ if line == 0 => Ok(Self { titles: 0, has_header: false }),
+            Some(titles) => Ok(Self { titles, has_header: true }),
+            None => Err(ReadError::new(format!(
+                "`header_line` is {line}, but none of the first {SAMPLE_LINES} rows is on that line"
+            ))),
+        }
+    }
+
+    /// Titles are comments, and rows narrower than most. A header has words, and no fractions.
+    pub fn find(rows: &[Row], decimal: Option<Decimal>) -> Self {
+        let plain = || rows.iter().filter(|row| !is_comment(row));
+        let (extent, width) =
+            (most_common(plain().map(Row::extent)).0, most_common(plain().map(|row| row.record.len())).0);
+        let has = |row: &Row, kind: fn(Cell) -> bool| row.cells().any(|text| kind(cell(text, decimal)));
+        let has_fraction = |row: &Row| {
+            has(row, |cell| matches!(cell, Cell::Number(Number::Float(float)) if float.is_finite()))
+        };
+        let has_words = |row: &Row| has(row, |cell| matches!(cell, Cell::Text));
+        let is_title = |row: &Row| {
+            let is_short_data = row.record.len() >= width && (has_fraction(row) || !has_words(row));
+            is_comment(row) || (row.extent() < extent && !is_short_data)
+        };
+        let Some(titles) = rows.iter().position(|row| !is_title(row)) else {
+            return Self { titles: 0, has_header: false };
+        };
+        let first = &rows[titles];
+        // pandas leaves the name of its index empty, and may number the other columns.
+        let is_header = |row: &Row| !has_fraction(row) && (has_words(row) || row.cell(0).is_empty());
+        let has_number = has(first, |cell| matches!(cell, Cell::Number(_)));
+        match titles.checked_sub(1).map(|last| &rows[last]) {
+            Some(comment) if has_number && extent > 1 && comment.extent() == extent && is_header(comment) => {
+                Self { titles: titles - 1, has_header: true }
+            }
+            _ => Self { titles, has_header: is_header(first) },
+        }
+    }
+}
