@@ -1,5 +1,7 @@
 //! Typed, validated `basemint.toml` and `basemintd.toml`.
 
+#[cfg(feature = "client")]
+pub mod client;
 mod parse;
 pub mod server;
 

@@ -1,0 +1,135 @@
+//! `basemint.toml`.
+
+mod patterns;
+mod preset;
+mod rel_path;
+mod rewrite;
+mod suite;
+
+use basemint_compare::Rule;
+use basemint_proto::ProjectName;
+use serde::Deserialize;
+
+pub use patterns::Patterns;
+pub use preset::Preset;
+pub use rel_path::{BadPath, RelPath, normalise};
+pub use rewrite::{Placeholder, Redaction, Rename, Target};
+pub use suite::{CaseSettings, Rounding, Suite, Timeout};
+
+use crate::ConfigError;
+
+/// The name that is looked for, walking up from the working directory.
+pub const FILE_NAME: &str = "basemint.toml";
+
+/// The commented file that `basemint init` starts from.
+pub const EXAMPLE: &str = include_str!("../../examples/basemint.toml");
+
+/// The largest file that is read, in bytes.
+pub const MAX_BYTES: usize = 4 << 20;
+
+/// A project's settings, with presets and defaults applied.
+#[derive(Clone, Debug)]
+pub struct ProjectConfig {
+    pub store: StoreSettings,
+    pub suites: Vec<Suite>,
+    /// The project's own `[[compare]]` rules. Each suite holds them too, followed by its preset's.
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoreSettings {
+    pub url: Option<String>,
+    pub project: Option<ProjectName>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    #[serde(default)]
+    store: StoreSettings,
+    #[serde(default)]
+    suite: Vec<suite::Written>,
+    #[serde(default)]
+    compare: Vec<Rule>,
+}
+
+impl ProjectConfig {
+    /// Parses and validates `bytes`. `file` is only named in errors.
+    pub fn parse(file: &str, bytes: &[u8]) -> Result<Self, ConfigError> {
+        if bytes.len() > MAX_BYTES {
+            return Err(ConfigError::new(file, format!("larger than the limit of {MAX_BYTES} bytes")));
+        }
+        let text = std::str::from_utf8(bytes).map_err(|error| {
+            ConfigError::new(file, format!("not UTF-8 text: {error}")).with_hint("save it as UTF-8")
+        })?;
+        let written: Written = crate::parse(file, text)?;
+        let suites = (1..)
+            .zip(written.suite)
+            .map(|(number, suite)| suite.resolve(&format!("{file}, [[suite]] {number}"), &written.compare))
+            .collect::<Result<_, _>>()?;
+        Ok(Self { store: written.store, suites, rules: written.compare })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn suite(settings: &str) -> Result<Suite, ConfigError> {
+        let text = format!("[[suite]]\n{settings}\n");
+        ProjectConfig::parse("basemint.toml", text.as_bytes()).map(|mut config| config.suites.remove(0))
+    }
+
+    #[test]
+    fn the_example_parses_with_every_setting_switched_on() {
+        assert_eq!(ProjectConfig::parse("example", EXAMPLE.as_bytes()).unwrap().suites.len(), 1);
+        // Prose starts with "## ", a disabled setting with "# ".
+        let enabled: Vec<_> = EXAMPLE.lines().map(|line| line.strip_prefix("# ").unwrap_or(line)).collect();
+        let config = ProjectConfig::parse("example", enabled.join("\n").as_bytes()).unwrap();
+        assert!(config.store.url.is_some() && config.suites[0].execute.is_some());
+        assert_eq!(config.rules.len(), 1);
+    }
+
+    #[test]
+    fn own_settings_win_over_the_preset() {
+        let plain = suite("root = 'c'\npreset = 'climate-ref'").unwrap();
+        assert_eq!(plain.manifest_schema, 2);
+        assert!(plain.execution_paths.unwrap().is_empty());
+        assert!(plain.committed.unwrap().matches("series.json"));
+
+        let tuned = suite("root = 'c'\npreset = 'climate-ref'\ncommitted = ['a.json']").unwrap();
+        assert!(!tuned.committed.unwrap().matches("series.json"));
+    }
+
+    #[test]
+    fn a_root_is_read_as_people_type_it() {
+        for typed in ["tests/base", "./tests/base/", "tests//base", "tests\\base"] {
+            assert_eq!(suite(&format!("root = '{typed}'")).unwrap().root, "tests/base", "{typed}");
+        }
+    }
+
+    #[test]
+    fn bad_settings_are_named() {
+        for (settings, want) in [
+            ("name = 'a'", "`root` is missing"),
+            ("root = '/abs'", "`root` must be relative"),
+            ("root = 'c'\nexcute = 'x'", "unknown key `excute`"),
+            ("root = 'c'\npreset = 'climate'", "unknown preset `climate`"),
+            ("root = 'c'\nnative = ['[']", "unclosed character class"),
+            ("root = 'c'\nnative = ['../x']", "`native` must stay inside"),
+            ("root = 'c'\ncommitted = []", "`committed` is empty"),
+            ("root = 'c'\nexecute = ' '", "`execute` is empty"),
+            ("root = 'c'\nsignificant_figures = 0", "`significant_figures` must be"),
+            ("root = 'c'\nmanifest_schema = 3", "`manifest_schema` must be"),
+            ("root = 'c'\ntimeout = 0", "above zero"),
+            ("root = 'c'\nenv = { 'A=B' = 'x' }", "`A=B` cannot be set"),
+            ("root = 'c'\nplaceholders = { OUTPUT_DIR = '.' }", "is built in"),
+            ("root = 'c'\n[suite.case.'../x']", "`..`"),
+            ("root = 'c'\n[[suite.redact]]\nwith = 'x'", "either `key` or `pattern`"),
+        ] {
+            let error = suite(settings).unwrap_err().to_string();
+            assert!(error.contains(want), "{settings}: {error}");
+        }
+    }
+}

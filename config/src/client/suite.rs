@@ -1,0 +1,188 @@
+//! A `[[suite]]` table: as written, and with its preset and the defaults applied.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use basemint_compare::Rule;
+use serde::Deserialize;
+
+use super::{Patterns, Placeholder, Preset, Redaction, RelPath, Rename, normalise};
+use crate::ConfigError;
+
+#[derive(Clone, Debug)]
+pub struct Suite {
+    /// Relative to the folder of `basemint.toml`, normalised. Empty for that folder itself.
+    pub root: String,
+    pub name: Option<RelPath>,
+    pub execute: Option<String>,
+    pub extract: Option<String>,
+    pub env: BTreeMap<String, String>,
+    pub timeout: Option<Timeout>,
+    pub native: Patterns,
+    pub committed: Option<Patterns>,
+    pub extraction_paths: Patterns,
+    pub execution_paths: Option<Patterns>,
+    pub significant_figures: u8,
+    pub rounding: Rounding,
+    pub manifest_schema: u8,
+    pub placeholders: BTreeMap<String, Placeholder>,
+    /// Where placeholders apply, provided that the file is text.
+    pub text_files: Patterns,
+    pub redact: Vec<Redaction>,
+    pub rename: Vec<Rename>,
+    pub cases: BTreeMap<RelPath, CaseSettings>,
+    pub rules: Vec<Rule>,
+}
+
+/// A `[suite.case.NAME]` table.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct CaseSettings {
+    pub tags: Vec<String>,
+    pub execute: Option<String>,
+    pub env: BTreeMap<String, String>,
+    pub timeout: Option<Timeout>,
+    pub xfail: Option<String>,
+    pub frozen: bool,
+}
+
+/// Which side is rounded when a new value meets a committed one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rounding {
+    #[default]
+    Baseline,
+    Both,
+}
+
+/// Seconds as a number, or text such as `90s`, `10m` or `2h`.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Timeout(pub Duration);
+
+impl TryFrom<toml::Value> for Timeout {
+    type Error = &'static str;
+
+    fn try_from(written: toml::Value) -> Result<Self, Self::Error> {
+        let seconds = match written {
+            toml::Value::Integer(seconds) => Some(seconds as f64),
+            toml::Value::Float(seconds) => Some(seconds),
+            toml::Value::String(text) => {
+                text.parse().ok().map(|span: jiff::SignedDuration| span.as_secs_f64())
+            }
+            _ => None,
+        };
+        let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        duration
+            .filter(|duration| !duration.is_zero())
+            .map(Self)
+            .ok_or("`timeout` must be a time above zero: seconds, or text such as \"10m\" or \"2h\"")
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(super) struct Written {
+    root: Option<String>,
+    name: Option<RelPath>,
+    preset: Option<Preset>,
+    execute: Option<String>,
+    extract: Option<String>,
+    env: BTreeMap<String, String>,
+    timeout: Option<Timeout>,
+    native: Option<Patterns>,
+    committed: Option<Patterns>,
+    extraction_paths: Option<Patterns>,
+    execution_paths: Option<Patterns>,
+    significant_figures: Option<u8>,
+    rounding: Option<Rounding>,
+    manifest_schema: Option<u8>,
+    placeholders: BTreeMap<String, Placeholder>,
+    text_files: Option<Patterns>,
+    redact: Vec<Redaction>,
+    rename: Vec<Rename>,
+    case: BTreeMap<RelPath, CaseSettings>,
+}
+
+impl Written {
+    pub(super) fn resolve(self, place: &str, project_rules: &[Rule]) -> Result<Suite, ConfigError> {
+        let Some(root) = self.root else {
+            return Err(ConfigError::new(place, "`root` is missing")
+                .with_hint("name the folder that holds the cases: root = \"tests/baselines\""));
+        };
+        if root.starts_with('/') {
+            return Err(ConfigError::new(place, "`root` must be relative to the folder of basemint.toml"));
+        }
+        let Preset { suite: preset, rules: preset_rules } = self.preset.unwrap_or_default();
+        let suite = Suite {
+            root: normalise(&root.replace('\\', "/")),
+            name: self.name,
+            execute: self.execute.or(preset.execute),
+            extract: self.extract.or(preset.extract),
+            env: preset.env.into_iter().chain(self.env).collect(),
+            timeout: self.timeout.or(preset.timeout),
+            native: self.native.or(preset.native).unwrap_or_else(Patterns::everything),
+            committed: self.committed.or(preset.committed),
+            extraction_paths: self
+                .extraction_paths
+                .or(preset.extraction_paths)
+                .unwrap_or_else(Patterns::nothing),
+            execution_paths: self.execution_paths.or(preset.execution_paths),
+            significant_figures: self.significant_figures.or(preset.significant_figures).unwrap_or(7),
+            rounding: self.rounding.or(preset.rounding).unwrap_or_default(),
+            manifest_schema: self.manifest_schema.or(preset.manifest_schema).unwrap_or(1),
+            placeholders: preset.placeholders.into_iter().chain(self.placeholders).collect(),
+            text_files: self.text_files.or(preset.text_files).unwrap_or_else(Patterns::everything),
+            redact: [self.redact, preset.redact].concat(),
+            rename: [self.rename, preset.rename].concat(),
+            cases: self.case,
+            rules: [project_rules, &preset_rules].concat(),
+        };
+        suite.validate().map_err(|cause| ConfigError::new(place, cause))?;
+        Ok(suite)
+    }
+}
+
+impl Suite {
+    fn validate(&self) -> Result<(), String> {
+        if !(1..=17).contains(&self.significant_figures) {
+            return Err("`significant_figures` must be from 1 to 17".into());
+        }
+        if !(1..=2).contains(&self.manifest_schema) {
+            return Err("`manifest_schema` must be 1 or 2".into());
+        }
+        if self.committed.as_ref().is_some_and(Patterns::is_empty) {
+            return Err("`committed` is empty; name the outputs that go to git, or leave it out".into());
+        }
+        for (key, patterns) in [("native", Some(&self.native)), ("committed", self.committed.as_ref())] {
+            if patterns.is_some_and(Patterns::leaves_folder) {
+                return Err(format!("`{key}` must stay inside the output folder, and so cannot hold `..`"));
+            }
+        }
+        let of_cases =
+            self.cases.values().flat_map(|case| [("execute", &case.execute), ("xfail", &case.xfail)]);
+        for (key, text) in
+            [("execute", &self.execute), ("extract", &self.extract)].into_iter().chain(of_cases)
+        {
+            if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
+                return Err(format!("`{key}` is empty; fill it in, or leave it out"));
+            }
+        }
+        for name in self.env.keys().chain(self.cases.values().flat_map(|case| case.env.keys())) {
+            if name.is_empty() || name.contains(['=', '\0']) {
+                return Err(format!("`{name}` cannot be set in `env`: it is not a variable's name"));
+            }
+        }
+        for name in self.placeholders.keys() {
+            if name == "OUTPUT_DIR" || name == "TEST_DATA_DIR" {
+                return Err(format!("the placeholder `{name}` is built in, and cannot be set"));
+            }
+            if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+                return Err(format!(
+                    "the placeholder `{name}` must be letters, digits and `_`, without `<>`"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
