@@ -1,1 +1,16 @@
-//! Regression baselines for numerical software.
+//! Regression baselines for numerical software: mint them, replay them, and gate changes on them.
+//!
+//! The command line is the stable interface. This library is how it is built and tested.
+
+pub mod baseline;
+mod ci;
+pub mod cli;
+pub mod error;
+mod files;
+mod folders;
+mod gate;
+mod git;
+mod interrupt;
+mod project;
+mod report;
+pub mod store;

@@ -1,0 +1,78 @@
+//! When a change to a baseline needs a new `test_case_version`, and which.
+
+use std::collections::BTreeMap;
+
+use basemint_compare::{FileReport, loosened};
+
+use super::judge::{Standard, all_pass};
+use super::slot::Slot;
+use super::{Manifest, Natives, Workshop};
+use crate::error::Result;
+use crate::git::{History, Past};
+use crate::project::{Case, Project};
+
+/// Each case at the merge base. `None` outside git, where the baseline on disk stands in.
+pub struct References<'a>(Option<BTreeMap<String, Past<'a>>>);
+
+impl<'a> References<'a> {
+    pub fn new(history: Option<&'a History>, project: &'a Project, cases: &[Case<'a>]) -> Result<Self> {
+        let Some(history) = history else { return Ok(Self(None)) };
+        let past = history.pair(project, cases.to_vec())?.into_iter();
+        Ok(Self(Some(past.filter_map(|past| Some((past.head.as_ref()?.id.clone(), past))).collect())))
+    }
+}
+
+pub struct Bump {
+    /// The least version that the new baseline may have.
+    pub version: u64,
+    pub cause: &'static str,
+    /// How the native files differ from the base's.
+    pub natives: Vec<FileReport>,
+}
+
+impl Workshop<'_> {
+    /// What `next` needs, if it is a change since the base. `slot` saves fetching the blobs that it holds.
+    pub fn bump_for(
+        &self,
+        references: &References,
+        next: &Manifest,
+        natives: &Natives,
+        slot: &Slot,
+    ) -> Result<Option<Bump>> {
+        let past = references.0.as_ref().and_then(|all| all.get(&self.case.id));
+        let (base_case, base, tip) = match past {
+            Some(past) => (&past.base, past.valid_base_manifest(), past.tip_manifest.as_ref()),
+            None => (self.case, self.manifest.as_ref(), None),
+        };
+        let Some(base) = base else { return Ok(None) };
+        let version = tip.map_or(0, |tip| tip.version).max(base.version) + 1;
+        if next.version >= version {
+            return Ok(None);
+        }
+        let bump = |cause, natives| Ok(Some(Bump { version, cause, natives }));
+        if next.committed != base.committed {
+            return bump("the committed bundle has changed", Vec::new());
+        }
+        if rules_differ(base_case, self.case, base)? {
+            return bump("the rules have changed", Vec::new());
+        }
+        if base.native.is_empty() {
+            return Ok(None);
+        }
+        let reports =
+            Standard::of(base_case)?.natives(self.tools.blobs, &base.native, natives, Some(slot))?;
+        if all_pass(&reports) {
+            Ok(None)
+        } else {
+            bump("the native files have changed beyond tolerance", reports)
+        }
+    }
+}
+
+/// By their effect on this case, so that a rule for another one, or a new order, is no change.
+fn rules_differ(base: &Case, head: &Case, manifest: &Manifest) -> Result<bool> {
+    let (old, new) = (base.rules()?, head.rules()?);
+    let names = manifest.file_names();
+    Ok(!loosened(&old, &new, &head.id, &names).is_empty()
+        || !loosened(&new, &old, &head.id, &names).is_empty())
+}

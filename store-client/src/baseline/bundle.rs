@@ -1,0 +1,93 @@
+//! The committed bundle: small, canonical text that goes to git.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use basemint_compare::json::{self, Charset, Value};
+use basemint_config::client::RelPath;
+use basemint_proto::Digest;
+
+use super::placeholders::{Placeholders, is_json};
+use super::redact::Redactor;
+use super::slot::Slot;
+use super::{Digests, summary};
+use crate::error::{Error, Result};
+use crate::files::{self, shown};
+use crate::project::Case;
+
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+pub struct CommittedFile {
+    pub bytes: Vec<u8>,
+    /// JSON before its rounding, which could flip a verdict.
+    pub unrounded: Option<Vec<u8>>,
+}
+
+impl CommittedFile {
+    pub fn from_json(mut value: Value, figures: u8) -> Self {
+        let unrounded = Some(json::write(&value, Charset::Utf8).into_bytes());
+        value.round(figures.into());
+        Self { bytes: json::write(&value, Charset::Utf8).into_bytes(), unrounded }
+    }
+
+    pub fn exact(&self) -> &[u8] {
+        self.unrounded.as_ref().unwrap_or(&self.bytes)
+    }
+}
+
+pub struct Bundle {
+    pub files: BTreeMap<RelPath, CommittedFile>,
+}
+
+impl Bundle {
+    /// From the slot's files as they are now. It runs no command and writes nothing.
+    pub fn derive(case: &Case, slot: &Slot) -> Result<Self> {
+        let Some(committed) = &case.suite.committed else { return summary::derive(case, slot) };
+        let outputs = slot.outputs()?;
+        if let [pattern, ..] = committed.unmatched(outputs.iter().map(RelPath::as_str))[..] {
+            let writer = if case.suite.extract.is_some() { "`extract`" } else { "`execute`" };
+            return Err(Error::failed(format!("no output matches `{pattern}`, which `committed` names"))
+                .hint(format!(
+                    "make {writer} write it into $BASEMINT_OUTPUT_DIR; the outputs are in {}",
+                    shown(&slot.dir)
+                )));
+        }
+        let placeholders = Placeholders::new(case, &slot.dir)?;
+        let mut files = BTreeMap::new();
+        for name in outputs.into_iter().filter(|name| committed.matches(name.as_str())) {
+            let paths = case.suite.text_files.matches(name.as_str()).then_some(&placeholders.hide);
+            let redactor = Redactor::new(name.as_str(), paths, &case.suite.redact);
+            let file =
+                read(&slot.regular_file(&name)?, name.as_str(), &redactor, case.suite.significant_figures)?;
+            files.insert(name, file);
+        }
+        Ok(Self { files })
+    }
+
+    pub fn digests(&self) -> Digests {
+        self.files.iter().map(|(name, file)| (name.clone(), Digest::of(&file.bytes))).collect()
+    }
+
+    /// Into a folder that holds none of its files yet.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        Ok(self
+            .files
+            .iter()
+            .try_for_each(|(name, file)| files::write_new(&folder.join(name), &file.bytes))?)
+    }
+}
+
+/// The committed form of the output `name`, whose bytes are at `path`.
+pub fn read(path: &Path, name: &str, redactor: &Redactor, figures: u8) -> Result<CommittedFile> {
+    let too_large = |error: Error| error.hint("keep large outputs out of `committed`: the store takes them");
+    let bytes = files::read_limited(path, MAX_FILE_BYTES).map_err(too_large)?;
+    let bytes = bytes.ok_or_else(|| Error::new(format!("{} has vanished", shown(path))))?;
+    if !is_json(name) {
+        return Ok(CommittedFile { bytes: redactor.text(&bytes), unrounded: None });
+    }
+    let value = json::parse(&bytes).map_err(|error| {
+        Error::new(format!("{}: not valid JSON: {error}", shown(path)))
+            .hint("mend the command that writes it")
+    })?;
+    Ok(CommittedFile::from_json(redactor.json(value).map_err(|error| error.about(name))?, figures))
+}

@@ -1,0 +1,30 @@
+//! Baselines: manifests, slots, and the steps from a run to a recorded result.
+
+mod accept;
+mod bump;
+mod bundle;
+mod capture;
+pub mod catalog;
+mod command;
+pub mod integrity;
+pub mod judge;
+mod manifest;
+mod mint;
+mod placeholders;
+mod produce;
+mod promote;
+mod record;
+mod redact;
+mod rename;
+mod seed;
+mod slot;
+mod substitute;
+mod summary;
+pub mod verify;
+
+pub use bump::References;
+pub use bundle::Bundle;
+pub use manifest::{Digests, Manifest, Natives};
+pub use mint::{MintOptions, Origin};
+pub use produce::{Built, Sight, Tools, Workshop};
+pub use slot::{Label, Slots, files_of_slot};

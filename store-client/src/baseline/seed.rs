@@ -1,0 +1,70 @@
+//! `run` and `build`: a slot's bundle becomes the baseline only where there is none, or on demand.
+
+use super::judge::{Standard, all_pass};
+use super::{Built, Manifest, Workshop, integrity};
+use crate::error::{Error, Result};
+use crate::files::shown;
+use crate::project::Case;
+use crate::report::{CaseReport, count};
+
+impl Workshop<'_> {
+    /// For a verb that rewrites the baseline: what to report instead, if the case is frozen.
+    pub fn unless_frozen(&self) -> Result<Option<CaseReport>> {
+        match self.case.frozen && self.manifest.is_some() {
+            true if self.case.named => Err(Error::new("it is frozen, so no verb rewrites its baseline")
+                .hint("remove `frozen` from basemint.toml first, in a pull request of its own")),
+            frozen => Ok(frozen.then(|| CaseReport::skipped(self.case, "it is frozen"))),
+        }
+    }
+
+    pub fn seed(&self, built: &Built, force: bool) -> Result<CaseReport> {
+        let (case, Built { slot, bundle }) = (self.case, built);
+        let mut manifest = self.next_manifest();
+        if !force {
+            if let Some(current) = &self.manifest {
+                return Ok(CaseReport::done(case, self.leave_alone(current, built)?, false));
+            }
+            if !integrity::drift(case, &manifest)?.is_empty() {
+                return Err(Error::new("it has no manifest, but its regression/ holds files")
+                    .hint("restore manifest.json from git, or replace them with --force-regen"));
+            }
+        }
+        self.require_current(slot)?;
+        (manifest.committed, manifest.catalog_hash) = (bundle.digests(), slot.record.catalog_hash.clone());
+        if !manifest.proposed_native.is_empty() {
+            manifest.proposed_native = slot.record.native.clone();
+        }
+        let changed = self.promote(&manifest, Some(bundle))?;
+        let files = count(manifest.committed.len(), "committed file");
+        let message = if changed {
+            format!("recorded {files} at version {}", manifest.version)
+        } else {
+            "unchanged".into()
+        };
+        let mut report = CaseReport::done(case, message, changed);
+        report.warnings = self.manifest.iter().flat_map(|earlier| warnings(case, earlier, built)).collect();
+        Ok(report)
+    }
+
+    fn leave_alone(&self, current: &Manifest, built: &Built) -> Result<String> {
+        let reports = Standard::of(self.case)?.against_committed(&self.case.dir, current, &built.bundle)?;
+        let aside = if all_pass(&reports) {
+            String::new()
+        } else {
+            format!(", and differs: see {}", self.case.command("check"))
+        };
+        Ok(format!("wrote {}; the baseline is left as it was{aside}", shown(&built.slot.dir)))
+    }
+}
+
+fn warnings(case: &Case, earlier: &Manifest, built: &Built) -> Vec<String> {
+    let stale = !earlier.native.is_empty() && earlier.native != built.slot.record.native;
+    let stale = stale.then(|| {
+        format!("the manifest's `native` is now stale; store this run's files with {}", case.command("mint"))
+    });
+    let unbumped = (earlier.committed != built.bundle.digests()).then(|| {
+        let accept = case.command(&built.slot.label.after("accept"));
+        format!("the version was not bumped; if the gate asks for that, run {accept}")
+    });
+    stale.into_iter().chain(unbumped).collect()
+}

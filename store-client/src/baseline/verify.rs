@@ -1,0 +1,101 @@
+//! `check` and `replay`: make a slot, and compare it with the baseline.
+
+use basemint_compare::FileReport;
+
+use super::judge::Standard;
+use super::{Built, Label, Manifest, Sight, Tools, Workshop, catalog, integrity};
+use crate::error::Result;
+use crate::project::{Case, REGRESSION};
+use crate::report::{CaseReport, Outcome};
+
+pub struct Trial<'a> {
+    pub tools: &'a Tools<'a>,
+    pub case: &'a Case<'a>,
+    pub standard: &'a Standard<'a>,
+    pub label: &'a Label,
+}
+
+impl Trial<'_> {
+    pub fn check(&self, committed_only: bool) -> Result<CaseReport> {
+        let Some(manifest) = Manifest::load(self.case)? else { return self.without_baseline() };
+        let workshop = Workshop::open(self.tools, self.case, "check")?;
+        let built = workshop.execute(self.label, Sight::AllOutputs)?;
+        let natives = if committed_only || manifest.native.is_empty() {
+            Vec::new()
+        } else {
+            self.standard.natives(
+                self.tools.blobs,
+                &manifest.native,
+                &built.slot.record.native,
+                Some(&built.slot),
+            )?
+        };
+        let accept = self.case.command(&built.slot.label.after("accept"));
+        let mint = self.case.command(&format!("mint --bump-version --from-slot {}", self.label));
+        let mut report =
+            self.verdict(&manifest, &built, natives, format!("{mint}, or with no credential {accept}"))?;
+        if let (Outcome::Ok, Some(reason)) = (report.status, self.standard.case.xfail) {
+            report.warnings.push(format!("it passed, but is marked xfail ({reason}); remove the mark"));
+        }
+        let stale = catalog::mismatch(manifest.catalog_hash.as_deref(), self.case)?;
+        report.warnings.extend(
+            stale.map(|cause| format!("{cause} since the baseline was recorded, which the gate will refuse")),
+        );
+        Ok(report)
+    }
+
+    pub fn replay(&self) -> Result<CaseReport> {
+        let Some(manifest) = Manifest::load(self.case)? else { return self.without_baseline() };
+        if manifest.native.is_empty() {
+            return Ok(CaseReport::skipped(
+                self.case,
+                format!("it has no native files; {} stores them", self.case.command("mint")),
+            ));
+        }
+        let workshop = Workshop::open(self.tools, self.case, "replay")?;
+        let built = workshop.replay(self.label, &manifest)?;
+        let accept = self.case.command(&built.slot.label.after("accept"));
+        let mint = self.case.command("mint --bump-version --from-replay");
+        self.verdict(&manifest, &built, Vec::new(), format!("{mint}, or with no credential {accept}"))
+    }
+
+    fn without_baseline(&self) -> Result<CaseReport> {
+        CaseReport::skipped_unless_named(self.case, "it has no baseline", "run")
+    }
+
+    fn verdict(
+        &self,
+        manifest: &Manifest,
+        built: &Built,
+        natives: Vec<FileReport>,
+        adopt: String,
+    ) -> Result<CaseReport> {
+        let drift = integrity::drift(self.case, manifest)?;
+        let mut files = self.standard.against_committed(&self.case.dir, manifest, &built.bundle)?;
+        // A file that is both committed and native is listed once, where its failure would only repeat.
+        let failed: Vec<_> =
+            files.iter().filter(|file| !file.status.passes()).map(|file| file.path.clone()).collect();
+        files.extend(
+            natives.into_iter().filter(|native| !failed.contains(&format!("{REGRESSION}/{}", native.path))),
+        );
+        let mut report = CaseReport::compared(&self.case.id, files);
+        if !drift.is_empty() {
+            report.status = report.status.max(Outcome::Failed);
+            report.message =
+                format!("the committed bundle was edited after it was recorded; {}", report.message);
+            report.details = drift;
+            report.hint =
+                Some("restore it from git: a baseline changes only through `accept` or `mint`".into());
+        } else if report.status == Outcome::Failed {
+            match self.standard.case.xfail {
+                Some(reason) => {
+                    (report.status, report.message) =
+                        (Outcome::Xfail, format!("{reason}; {}", report.message))
+                }
+                None if self.case.frozen => {}
+                None => report.hint = Some(format!("if the change is intended, run {adopt}")),
+            }
+        }
+        Ok(report)
+    }
+}

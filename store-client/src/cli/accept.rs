@@ -1,0 +1,36 @@
+use super::Context;
+use super::sweep::{InSlot, Reporting, Sweep};
+use crate::baseline::{References, Slots, Workshop};
+use crate::error::{Exit, Result};
+use crate::git::History;
+
+/// Adopt a slot's results as the baseline, with no credential
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  basemint check coarse || basemint accept coarse")]
+pub struct Args {
+    #[command(flatten)]
+    sweep: Sweep,
+    #[command(flatten)]
+    slot: InSlot,
+    /// The branch whose version is bumped [default: origin/main, or else HEAD]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let project = context.project()?;
+        let cases = self.sweep.cases.of(&project)?;
+        let history = History::against_nearest(&project, self.base.as_deref())?;
+        let references = References::new(history.as_ref(), &project, &cases)?;
+        let blobs = context.blobs(&project)?;
+        let tools = context.tools(&blobs);
+        self.sweep.run(&tools, &cases, &Reporting::PLAIN, |case| {
+            if let Some(report) = Slots::unless_absent(case, &self.slot.label)? {
+                return Ok(report);
+            }
+            let workshop = Workshop::open(&tools, case, "accept")?;
+            workshop.unless_frozen()?.map_or_else(|| workshop.accept(&self.slot.label, &references), Ok)
+        })
+    }
+}

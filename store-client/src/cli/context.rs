@@ -1,0 +1,96 @@
+//! The options that every verb takes, and the project and store that they lead to.
+
+use std::path::{Path, PathBuf};
+
+use basemint_proto::Verb;
+
+use crate::baseline::Tools;
+use crate::ci::Job;
+use crate::error::{Error, Result};
+use crate::folders;
+use crate::project::Project;
+use crate::report::Printer;
+use crate::store::{Attribution, Blobs, Choice, Location, NamedBy, Remote};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every verb")]
+pub struct Globals {
+    /// The project's basemint.toml [default: the nearest, walking up]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The store: a directory or a URL [default: the project's]
+    #[arg(long, global = true, env = "BASEMINT_STORE", hide_env_values = true, value_name = "STORE")]
+    store: Option<String>,
+    /// Send the credential over plain HTTP, even beyond loopback
+    #[arg(long, global = true)]
+    pub allow_http: bool,
+    /// Print one JSON document on stdout
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Show the output of `execute` and `extract` as it comes
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+pub struct Context {
+    pub globals: Globals,
+    pub printer: Printer,
+}
+
+impl Context {
+    pub fn project_if_any(&self) -> Result<Option<Project>> {
+        Project::find(self.globals.config.as_deref())
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        self.project_if_any()?.ok_or_else(|| {
+            Error::new("there is no basemint.toml in this folder or above it")
+                .hint("start a project with `basemint init`, or name its file with --config")
+        })
+    }
+
+    /// The store that `--store` or `BASEMINT_STORE` names.
+    pub fn named_store(&self) -> Option<&str> {
+        self.globals.store.as_deref().filter(|store| !store.trim().is_empty())
+    }
+
+    pub fn choose(&self, project: Option<&Project>, verb: Verb) -> Result<Choice> {
+        let configured =
+            project.and_then(|project| Some((project.config.store.url.as_deref()?, &project.dir)));
+        let (location, named_by) = match (self.named_store(), configured) {
+            (Some(store), _) => (Location::parse(store, Path::new("."))?, NamedBy::User),
+            (None, Some((url, dir))) => (
+                Location::parse(url, dir).map_err(|error| error.about("basemint.toml, `url` in [store]"))?,
+                NamedBy::Project,
+            ),
+            (None, None) => (Location::Directory(folders::private_store()?), NamedBy::Default),
+        };
+        Ok(self.choice(location, named_by, project, verb))
+    }
+
+    pub fn choice(
+        &self,
+        location: Location,
+        named_by: NamedBy,
+        project: Option<&Project>,
+        verb: Verb,
+    ) -> Choice {
+        let Job { commit, run, .. } = Job::current();
+        let project = project.and_then(|project| project.config.store.project.clone());
+        let attribution = Attribution { project, verb, commit, run };
+        Choice { location, named_by, allow_http: self.globals.allow_http, attribution }
+    }
+
+    /// For the verbs that work with or without a project.
+    pub fn remote(&self) -> Result<Remote> {
+        Remote::open(&self.choose(self.project_if_any()?.as_ref(), Verb::Put)?)
+    }
+
+    pub fn blobs(&self, project: &Project) -> Result<Blobs<'_>> {
+        Blobs::new(&self.printer, self.choose(Some(project), Verb::Mint))
+    }
+
+    pub fn tools<'a>(&'a self, blobs: &'a Blobs) -> Tools<'a> {
+        Tools { printer: &self.printer, blobs, verbose: self.globals.verbose }
+    }
+}

@@ -1,0 +1,62 @@
+use std::path::PathBuf;
+
+use basemint_proto::{BadDigest, Digest};
+use serde_json::json;
+
+use super::Context;
+use crate::error::{Error, Exit, Result};
+use crate::files::{if_exists, shown};
+use crate::store::{Cache, Traffic};
+
+/// Fetch one blob. Nothing is written until it is verified
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  basemint get e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855 -o field.nc"
+)]
+pub struct Args {
+    /// Its sha256
+    #[arg(value_parser = digest)]
+    digest: Digest,
+    /// Where to write it [default: stdout]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+/// As other tools print it, too.
+pub fn digest(typed: &str) -> Result<Digest, BadDigest> {
+    typed.trim().to_lowercase().trim_start_matches("sha256:").parse()
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (remote, printer) = (context.remote()?, &context.printer);
+        let output = self.output.filter(|path| path.as_os_str() != "-");
+        let by_way_of_cache = || -> Result<_> {
+            let partial = remote.download_one(printer, &self.digest, &Cache::open()?.scratch()?)?;
+            Ok(fs_err::File::open(partial.path())?)
+        };
+        match &output {
+            None if printer.json => {
+                return Err(
+                    Error::new("with --json, stdout cannot also carry the blob").hint("name a file with -o")
+                );
+            }
+            None => printer.data(by_way_of_cache()?),
+            Some(path) if path.is_dir() => {
+                return Err(Error::new(format!("{} is a directory", shown(path))).hint("name a file with -o"));
+            }
+            // A device or a pipe is written to, never replaced.
+            Some(path) if path.exists() && !path.is_file() => {
+                drop(std::io::copy(&mut by_way_of_cache()?, &mut fs_err::File::create(path)?)?)
+            }
+            Some(path) => {
+                let path = if_exists(fs_err::canonicalize(path))?.unwrap_or_else(|| path.clone());
+                remote.download_one(printer, &self.digest, &path)?.finish(&path)?;
+            }
+        }
+        let Traffic { blobs_transferred, wire_bytes } = remote.traffic();
+        let path = output.as_deref().map(shown);
+        printer.document(&json!({"status": "ok", "sha256": self.digest, "path": path, "blobs_transferred": blobs_transferred, "wire_bytes": wire_bytes}));
+        Ok(Exit::Good)
+    }
+}

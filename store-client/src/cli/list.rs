@@ -1,0 +1,99 @@
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::Context;
+use super::sweep::Selection;
+use crate::baseline::{Manifest, catalog, integrity};
+use crate::error::{Error, Exit, Result};
+use crate::project::Case;
+use crate::report::bytes;
+use crate::store::Cache;
+
+/// Show the cases and the state of their baselines
+#[derive(clap::Args)]
+#[command(after_help = "\
+States: new (no baseline), committed (a bundle alone), proposed (accepted, not yet minted), minted,
+stale (the catalog has changed), edited (the bundle differs from the manifest), invalid.
+
+Example:
+  basemint list 'ocean/*'")]
+pub struct Args {
+    #[command(flatten)]
+    cases: Selection,
+}
+
+#[derive(Default, Serialize)]
+struct Row<'a> {
+    case: &'a str,
+    state: &'static str,
+    test_case_version: Option<u64>,
+    committed_files: usize,
+    native_files: usize,
+    native_bytes: u64,
+    cached_files: usize,
+    tags: &'a [String],
+    xfail: Option<&'a str>,
+    frozen: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (project, cache) = (context.project()?, Cache::open()?);
+        let cases = self.cases.of(&project)?;
+        let (rows, errors): (Vec<_>, Vec<Option<Error>>) = cases
+            .par_iter()
+            .map(|case| {
+                let mut row = Row {
+                    case: &case.id,
+                    tags: case.tags,
+                    xfail: case.xfail,
+                    frozen: case.frozen,
+                    ..Row::default()
+                };
+                let state = inspect(case, &cache, &mut row);
+                (Row { state: *state.as_ref().unwrap_or(&"invalid"), ..row }, state.err())
+            })
+            .unzip();
+        let header =
+            ["CASE", "STATE", "VERSION", "COMMITTED", "NATIVE", "CACHED", "SIZE", "TAGS"].map(str::to_owned);
+        context.printer.table([header.to_vec()].into_iter().chain(rows.iter().map(cells)));
+        context.printer.document(&rows);
+        errors.iter().flatten().for_each(|error| context.printer.error(error));
+        Ok(if errors.iter().any(Option::is_some) { Exit::Unable } else { Exit::Good })
+    }
+}
+
+fn inspect(case: &Case, cache: &Cache, row: &mut Row) -> Result<&'static str> {
+    let Some(manifest) = Manifest::load(case)? else { return Ok("new") };
+    row.test_case_version = Some(manifest.version);
+    (row.committed_files, row.native_files) = (manifest.committed.len(), manifest.native.len());
+    row.native_bytes = manifest.native.values().map(|blob| blob.size).fold(0, u64::saturating_add);
+    row.cached_files = manifest.native.values().filter(|blob| cache.path_of(&blob.digest).exists()).count();
+    Ok(if !integrity::drift(case, &manifest)?.is_empty() {
+        "edited"
+    } else if catalog::mismatch(manifest.catalog_hash.as_deref(), case)?.is_some() {
+        "stale"
+    } else if !manifest.native.is_empty() {
+        "minted"
+    } else if !manifest.proposed_native.is_empty() {
+        "proposed"
+    } else {
+        "committed"
+    })
+}
+
+fn cells(row: &Row) -> Vec<String> {
+    let marks = [(row.xfail.is_some(), "(xfail)"), (row.frozen, "(frozen)")]
+        .into_iter()
+        .filter_map(|(set, mark)| set.then_some(mark));
+    vec![
+        row.case.to_owned(),
+        row.state.to_owned(),
+        row.test_case_version.map_or("-".into(), |version| version.to_string()),
+        row.committed_files.to_string(),
+        row.native_files.to_string(),
+        row.cached_files.to_string(),
+        bytes(row.native_bytes),
+        Vec::from_iter(row.tags.iter().map(String::as_str).chain(marks)).join(" "),
+    ]
+}

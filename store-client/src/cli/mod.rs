@@ -1,0 +1,124 @@
+//! The command line: one file a verb.
+
+mod accept;
+mod build;
+mod check;
+mod check_store;
+mod ci_gate;
+mod context;
+mod diff;
+mod get;
+mod init;
+mod list;
+mod login;
+mod mint;
+mod put;
+mod replay;
+mod run;
+mod store;
+mod sweep;
+mod sync;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Exit, Result};
+use crate::interrupt;
+use crate::report::Printer;
+use context::{Context, Globals};
+
+/// Keeps the known-good outputs of numerical software, and says whether today's still match.
+#[derive(Parser)]
+#[command(
+    name = "basemint",
+    version,
+    max_term_width = 110,
+    after_help = "\
+Exit status: 0 all good; 1 outputs differ, a case failed or the gate says fail; 2 could not do the job.
+
+Example:
+  basemint init --execute 'python sim.py \"$BASEMINT_OUTPUT_DIR\"'
+  basemint mint     # record the baselines
+  basemint check    # after a change: do the results still match?"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    Init(init::Args),
+    List(list::Args),
+    Run(run::Args),
+    Build(build::Args),
+    Mint(mint::Args),
+    Sync(sync::Args),
+    Replay(replay::Args),
+    Check(check::Args),
+    Diff(diff::Args),
+    Accept(accept::Args),
+    CiGate(ci_gate::Args),
+    CheckStore(check_store::Args),
+    Login(login::Args),
+    Put(put::Args),
+    Get(get::Args),
+    /// Look after a store
+    #[command(subcommand)]
+    Store(store::Verb),
+}
+
+impl Cli {
+    pub fn run(self) -> Exit {
+        let context = Context { printer: Printer::new(self.globals.json), globals: self.globals };
+        let done = interrupt::install().map_err(Into::into).and_then(|()| self.verb.run(&context));
+        done.and_then(|exit| context.printer.finish().map(|()| exit)).unwrap_or_else(|error| {
+            context.printer.error(&error);
+            let (message, details, hint) = (error.message, error.details, error.hint);
+            context.printer.document(
+                &serde_json::json!({"status": "error", "message": message, "details": details, "hint": hint}),
+            );
+            error.exit
+        })
+    }
+}
+
+impl Verb {
+    fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Init(args) => args.run(context),
+            Self::List(args) => args.run(context),
+            Self::Run(args) => args.run(context),
+            Self::Build(args) => args.run(context),
+            Self::Mint(args) => args.run(context),
+            Self::Sync(args) => args.run(context),
+            Self::Replay(args) => args.run(context),
+            Self::Check(args) => args.run(context),
+            Self::Diff(args) => args.run(context),
+            Self::Accept(args) => args.run(context),
+            Self::CiGate(args) => args.run(context),
+            Self::CheckStore(args) => args.run(context),
+            Self::Login(args) => args.run(context),
+            Self::Put(args) => args.run(context),
+            Self::Get(args) => args.run(context),
+            Self::Store(verb) => verb.run(context),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_verb_has_an_example() {
+        fn visit(command: &clap::Command) {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(command.has_subcommands() || help.contains("  basemint "), "{}", command.get_name());
+            command.get_subcommands().for_each(visit);
+        }
+        super::Cli::command().debug_assert();
+        visit(&super::Cli::command());
+    }
+}

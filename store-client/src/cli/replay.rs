@@ -1,0 +1,31 @@
+use super::Context;
+use super::sweep::{InSlot, Reporting, Sweep};
+use crate::baseline::judge::Standard;
+use crate::baseline::verify::Trial;
+use crate::error::{Exit, Result};
+
+/// Extract from the stored native files, and compare with the committed bundles
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  basemint sync && basemint replay --offline")]
+pub struct Args {
+    #[command(flatten)]
+    sweep: Sweep,
+    #[command(flatten)]
+    slot: InSlot,
+    /// Use the cache alone
+    #[arg(long)]
+    offline: bool,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let project = context.project()?;
+        let blobs = context.blobs(&project)?.offline(self.offline);
+        let tools = context.tools(&blobs);
+        self.sweep.run(&tools, &self.sweep.cases.of(&project)?, &self.reporting, |case| {
+            Trial { tools: &tools, case, standard: &Standard::of(case)?, label: &self.slot.label }.replay()
+        })
+    }
+}

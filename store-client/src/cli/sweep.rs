@@ -1,0 +1,149 @@
+//! Applies a verb to many cases, going on past those that fail.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use serde::Serialize;
+
+use crate::baseline::{Label, Tools};
+use crate::error::{Error, Exit, Result};
+use crate::project::{Case, Project, select};
+use crate::report::{CaseReport, Outcome, Tally, bytes, count, junit};
+use crate::store::Traffic;
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Case ids or globs [default: every case]
+    #[arg(value_name = "CASE")]
+    pub selectors: Vec<String>,
+}
+
+impl Selection {
+    pub fn of<'a>(&self, project: &'a Project) -> Result<Vec<Case<'a>>> {
+        select(project.cases()?, &self.selectors)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Sweep {
+    #[command(flatten)]
+    pub cases: Selection,
+    /// How many cases to work on at once
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+}
+
+#[derive(clap::Args)]
+pub struct InSlot {
+    /// The slot, which is the folder output/LABEL of each case
+    #[arg(long, default_value = Label::DEFAULT)]
+    pub label: Label,
+}
+
+#[derive(clap::Args)]
+pub struct Reporting {
+    /// How many differences to list, worst first; 0 lists all
+    #[arg(long, value_name = "N", default_value_t = Self::TOP)]
+    pub top: usize,
+    /// Also write the verdicts as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+impl Reporting {
+    const TOP: usize = 10;
+    /// For the verbs that take no such options.
+    pub const PLAIN: Self = Self { top: Self::TOP, junit: None };
+
+    pub fn write_junit<'a>(&self, reports: impl IntoIterator<Item = &'a CaseReport>) -> Result<()> {
+        self.junit.as_ref().map_or(Ok(()), |path| junit::write(path, reports, self.top))
+    }
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    status: Outcome,
+    cases: &'a [CaseReport],
+    #[serde(flatten)]
+    traffic: Traffic,
+}
+
+impl Sweep {
+    /// `work` of each item, in their order. Plain threads, since most of the time goes to waiting on commands.
+    pub fn map<T: Sync, R: Send + Sync>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+        let (next, results) = (AtomicUsize::new(0), Vec::from_iter(items.iter().map(|_| OnceLock::new())));
+        let worker = || {
+            for index in
+                std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < items.len())
+            {
+                results[index].get_or_init(|| work(&items[index]));
+            }
+        };
+        std::thread::scope(|scope| {
+            (1..self.jobs.get().min(items.len())).for_each(|_| drop(scope.spawn(worker)));
+            worker();
+        });
+        results.into_iter().filter_map(OnceLock::into_inner).collect()
+    }
+
+    pub fn run(
+        &self,
+        tools: &Tools,
+        cases: &[Case],
+        reporting: &Reporting,
+        work: impl Fn(&Case) -> Result<CaseReport> + Sync,
+    ) -> Result<Exit> {
+        let printer = tools.printer;
+        let reports = self.map(cases, |case| {
+            let report = work(case).unwrap_or_else(|error| CaseReport::of_error(&case.id, error));
+            report.print(printer, reporting.top);
+            report
+        });
+        reporting.write_junit(&reports)?;
+        let mut status = reports.iter().map(|report| report.status).max().unwrap_or(Outcome::Skipped);
+        if status == Outcome::Skipped {
+            printer.error(&Error::new("every case was skipped, so nothing was compared or recorded"));
+            status = Outcome::Error;
+        }
+        let traffic = tools.blobs.traffic();
+        if traffic.blobs_transferred > 0 {
+            printer.note(&format!(
+                "transferred {} ({})",
+                count(traffic.blobs_transferred, "blob"),
+                bytes(traffic.wire_bytes)
+            ));
+        }
+        if reports.len() > 1 {
+            printer.line(&totals(&reports));
+        }
+        if reports.iter().any(|report| !report.files.is_empty()) {
+            printer.line(&Tally::of(reports.iter().flat_map(|report| &report.files)).to_string());
+        }
+        printer.document(&Document {
+            status: if status == Outcome::Xfail { Outcome::Ok } else { status },
+            cases: &reports,
+            traffic,
+        });
+        Ok(status.exit())
+    }
+}
+
+fn totals(reports: &[CaseReport]) -> String {
+    let kinds = [
+        (Outcome::Ok, "ok"),
+        (Outcome::Xfail, "xfail"),
+        (Outcome::Skipped, "skipped"),
+        (Outcome::Failed, "failed"),
+        (Outcome::Error, "could not be done"),
+    ];
+    let numbers =
+        kinds.map(|(outcome, word)| (reports.iter().filter(|report| report.status == outcome).count(), word));
+    let parts: Vec<_> = numbers
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, word)| format!("{number} {word}"))
+        .collect();
+    format!("{}: {}", count(reports.len(), "case"), parts.join(", "))
+}

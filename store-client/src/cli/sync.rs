@@ -1,0 +1,59 @@
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::Context;
+use super::sweep::Selection;
+use crate::baseline::Manifest;
+use crate::error::{Exit, Result};
+use crate::report::{bytes, count};
+use crate::store::{Lacking, Traffic, Trust};
+
+/// Fetch the native files that the manifests name into the cache
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  basemint sync --verify")]
+pub struct Args {
+    #[command(flatten)]
+    cases: Selection,
+    /// Rehash what the cache already holds
+    #[arg(long)]
+    verify: bool,
+    /// Taken as the other verbs take it. Transfers always run in parallel
+    #[arg(short, long, value_name = "N", hide = true)]
+    jobs: Option<usize>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (project, printer) = (context.project()?, &context.printer);
+        let (mut wanted, mut errors) = (BTreeSet::new(), Vec::new());
+        for manifest in self.cases.of(&project)?.par_iter().map(Manifest::load).collect::<Vec<_>>() {
+            match manifest {
+                Ok(manifest) => {
+                    wanted.extend(manifest.into_iter().flat_map(|manifest| manifest.native.into_values()))
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+        let blobs = context.blobs(&project)?;
+        let trust = if self.verify { Trust::Hash } else { Trust::Size };
+        errors.extend(blobs.fetch(wanted.iter().copied(), trust).and_then(Lacking::refuse).err());
+        errors.iter().for_each(|error| printer.error(error));
+
+        let Traffic { blobs_transferred, wire_bytes } = blobs.traffic();
+        let size = wanted.iter().map(|blob| blob.size).fold(0, u64::saturating_add);
+        let fetched = format!("fetched {} ({})", count(blobs_transferred, "blob"), bytes(wire_bytes));
+        let held = format!("; the cache holds all {} ({})", wanted.len(), bytes(size));
+        printer.line(&if errors.is_empty() { fetched + &held } else { fetched });
+        printer.document(&json!({
+            "status": if errors.is_empty() { "ok" } else { "error" },
+            "blobs": wanted.len(),
+            "bytes": size,
+            "blobs_transferred": blobs_transferred,
+            "wire_bytes": wire_bytes,
+            "errors": Vec::from_iter(errors.iter().map(|error| &error.message)),
+        }));
+        Ok(if errors.is_empty() { Exit::Good } else { Exit::Unable })
+    }
+}

@@ -1,0 +1,164 @@
+//! File-system steps that several parts share.
+
+use std::fs::Permissions;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+pub use basemint_blobs::durable::if_exists;
+use basemint_config::client::RelPath;
+use fs_err::File;
+use tempfile::NamedTempFile;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::error::{Error, Result};
+use crate::interrupt::{self, Cleanup};
+
+/// `path` as the user would type it: relative to the working directory where it is below it.
+pub fn shown(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let short = path.strip_prefix(here).ok().filter(|short| !short.as_os_str().is_empty());
+    short.unwrap_or(path).display().to_string()
+}
+
+/// The bytes of a regular file that is no larger than `limit`, or `None` if it is absent.
+pub fn read_limited(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    let Some(metadata) = if_exists(fs_err::metadata(path))? else { return Ok(None) };
+    if !metadata.is_file() {
+        return Err(Error::new(format!("{} is not a regular file", shown(path))));
+    }
+    if metadata.len() > limit {
+        return Err(Error::new(format!("{} is larger than the limit of {} MiB", shown(path), limit >> 20)));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
+}
+
+/// A checkout is untrusted, and a link in it would turn our writes and deletions on other folders.
+pub fn refuse_symlink(path: &Path) -> Result<()> {
+    if path.is_symlink() {
+        return Err(Error::new(format!("{} is a symlink", shown(path)))
+            .hint("replace it with the real file or folder: basemint follows no link inside a case"));
+    }
+    Ok(())
+}
+
+/// All but the folders below `root`, sorted. Links are listed, not followed. An absent root is empty.
+pub fn list(root: &Path) -> Result<Vec<DirEntry>> {
+    if !root.try_exists()? {
+        return Ok(Vec::new());
+    }
+    let entries = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
+    let entries = entries.filter(|entry| !entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir()));
+    Ok(entries.collect::<Result<_, _>>()?)
+}
+
+/// The path of an entry of a walk, from where the walk began.
+pub fn below_root(entry: &DirEntry) -> PathBuf {
+    let parts = entry.path().components();
+    parts.clone().skip(parts.count() - entry.depth()).collect()
+}
+
+pub fn rel_path(entry: &DirEntry) -> Result<RelPath> {
+    let name = RelPath::try_from(below_root(entry).as_path());
+    name.map_err(|error| Error::from(error).about(shown(entry.path())).hint("give the file another name"))
+}
+
+/// Creates a file and its folders. An existing file or link is an error, never written through.
+pub fn create_new(path: &Path) -> io::Result<File> {
+    if let Some(folder) = path.parent() {
+        fs_err::create_dir_all(folder)?;
+    }
+    File::create_new(path)
+}
+
+/// Copies bytes but not permissions, by reflink where the file system can.
+pub fn copy_new(from: &Path, to: &Path) -> Result<()> {
+    let copied = io::copy(File::open(from)?.file_mut(), create_new(to)?.file_mut());
+    copied.map(drop).map_err(|error| Error::new(format!("cannot write {}: {error}", shown(to))))
+}
+
+pub fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    create_new(path)?.write_all(bytes)
+}
+
+/// Renames, creating the folders that `to` needs.
+pub fn move_to(from: &Path, to: &Path) -> io::Result<()> {
+    to.parent().map(fs_err::create_dir_all).transpose()?;
+    fs_err::rename(from, to)
+}
+
+/// Removes the folders below `root` that held `name` and now hold nothing.
+pub fn remove_empty_parents(root: &Path, name: &RelPath) {
+    let parents: Vec<_> = name.parents().collect();
+    // It fails at the first folder that is still in use.
+    let _ = parents.into_iter().rev().try_for_each(|parent| std::fs::remove_dir(root.join(parent)));
+}
+
+/// A file that is still being written. It is removed unless it is finished, on Ctrl-C too.
+pub struct Partial {
+    file: NamedTempFile,
+    _on_interrupt: Cleanup,
+}
+
+impl Partial {
+    pub const PREFIX: &str = ".basemint-";
+
+    pub fn beside(path: &Path, mode: u32) -> io::Result<Self> {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(Self::PREFIX).permissions(Permissions::from_mode(mode));
+        interrupt::uninterrupted(|| {
+            let file = builder.tempfile_in(folder).map_err(|error| {
+                io::Error::new(error.kind(), format!("cannot write in {}: {}", shown(folder), error.kind()))
+            })?;
+            Ok(Self { _on_interrupt: Cleanup::of(file.path()), file })
+        })
+    }
+
+    pub fn file(&self) -> &std::fs::File {
+        self.file.as_file()
+    }
+
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    pub fn finish(self, path: &Path) -> io::Result<()> {
+        self.file.persist(path).map(drop).map_err(|failure| {
+            io::Error::new(failure.error.kind(), format!("cannot write {}: {}", shown(path), failure.error))
+        })
+    }
+}
+
+/// Replaces `path` at once, so that it never holds part of `bytes`.
+pub fn write_whole(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let partial = Partial::beside(path, mode)?;
+    partial.file().write_all(bytes)?;
+    partial.file().sync_all()?;
+    partial.finish(path)
+}
+
+/// Removes a file, a link or a whole folder, if it is there.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match if_exists(fs_err::symlink_metadata(path))? {
+        Some(metadata) if metadata.is_dir() => fs_err::remove_dir_all(path),
+        Some(_) => fs_err::remove_file(path),
+        None => Ok(()),
+    }
+}
+
+pub fn same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
+    let open = |path| File::open(path).map(|file| BufReader::with_capacity(1 << 18, file));
+    let (mut one, mut other) = (open(one)?, open(other)?);
+    loop {
+        let (left, right) = (one.fill_buf()?, other.fill_buf()?);
+        let shared = left.len().min(right.len());
+        if shared == 0 || left[..shared] != right[..shared] {
+            return Ok(left.is_empty() && right.is_empty());
+        }
+        one.consume(shared);
+        other.consume(shared);
+    }
+}

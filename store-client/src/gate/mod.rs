@@ -1,0 +1,12 @@
+//! The gate: what a pull request must prove about each case.
+
+mod decide;
+mod facts;
+mod touched;
+mod verify;
+mod warnings;
+
+pub use decide::Action;
+pub use facts::{Ruling, rule_on};
+pub use touched::unused_patterns;
+pub use verify::verify;

@@ -1,0 +1,55 @@
+//! Changes that pass the gate, but that a reviewer must know of.
+
+use basemint_compare::loosened;
+use basemint_config::client::Rounding;
+
+use crate::baseline::Manifest;
+use crate::error::Result;
+use crate::project::{CATALOG, Case};
+
+pub fn of_manifests(base: &Manifest, head: &Manifest, catalog_edited: bool) -> Vec<String> {
+    let same_outputs = head.committed == base.committed && head.native == base.native;
+    let diagnostic_rose =
+        base.diagnostic_version.zip(head.diagnostic_version).is_some_and(|(old, new)| new > old);
+    let hash_stands = head.catalog_hash.is_some() && head.catalog_hash == base.catalog_hash;
+    let unminted = head.version == base.version && head.native.is_empty() && !base.native.is_empty();
+    sentences([
+        (unminted, "its native files were removed from the manifest, so it can no longer be replayed"),
+        (catalog_edited && hash_stands, &format!("{CATALOG} was edited, but its hash is unchanged")),
+        (
+            base.catalog_hash.is_some() && head.catalog_hash.is_none(),
+            "`catalog_hash` was nulled, so its inputs are no longer checked",
+        ),
+        (
+            diagnostic_rose && same_outputs,
+            "`diagnostic_version` was raised with no new bundle or native files",
+        ),
+    ])
+}
+
+/// Each way in which the head's settings let more pass than the base's.
+pub fn of_settings(base: &Case, head: &Case, files: &[&str]) -> Result<Vec<String>> {
+    let (old, new) = (base.suite, head.suite);
+    let committed_narrowed =
+        old.committed.as_ref().is_some_and(|old| !new.committed.as_ref().is_some_and(|new| new.covers(old)));
+    let mut changes = loosened(&base.rules()?, &head.rules()?, &head.id, files);
+    changes.extend(sentences([
+        (base.xfail.is_none() && head.xfail.is_some(), "it is newly marked `xfail`"),
+        (base.frozen && !head.frozen, "it is no longer `frozen`"),
+        (base.execute.is_some() && head.execute.is_none(), "`execute` was removed"),
+        (!new.native.covers(&old.native), "`native` is narrower"),
+        (committed_narrowed, "`committed` is narrower"),
+        (new.significant_figures < old.significant_figures, "`significant_figures` is lower"),
+        (
+            old.rounding == Rounding::Baseline && new.rounding == Rounding::Both,
+            "`rounding` now rounds both sides",
+        ),
+    ]));
+    let redacted = new.redact.iter().filter(|rule| !old.redact.contains(rule));
+    changes.extend(redacted.map(|rule| format!("a new `redact` rule hides `{}`", rule.subject())));
+    Ok(changes.into_iter().map(|change| format!("rules loosened: {change}")).collect())
+}
+
+fn sentences<const N: usize>(candidates: [(bool, &str); N]) -> Vec<String> {
+    candidates.into_iter().filter(|(holds, _)| *holds).map(|(_, sentence)| sentence.to_owned()).collect()
+}

@@ -1,0 +1,176 @@
+//! The project as it stood at the merge base, which the gate and version bumps compare with.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use basemint_config::client::{FILE_NAME, ProjectConfig, RelPath};
+
+use super::{Change, Repo};
+use crate::baseline::Manifest;
+use crate::error::{Error, Result};
+use crate::project::{Case, MANIFEST, Project, names_among};
+
+pub struct History {
+    pub repo: Repo,
+    base: String,
+    tip: String,
+    /// Sorted by path.
+    pub changes: Vec<Change>,
+    /// The base's own `basemint.toml`, where it has one that can be read.
+    base_project: Option<Project>,
+    /// Why the base's `basemint.toml` could not be used.
+    pub config_problem: Option<String>,
+}
+
+/// One case across the merge base and the working tree.
+pub struct Past<'a> {
+    pub head: Option<Case<'a>>,
+    /// The case under the base's settings. Where the base has none for it, under the head's.
+    pub base: Case<'a>,
+    pub base_manifest: Result<Option<Manifest>>,
+    /// At the base branch's tip, which may be ahead of the merge base.
+    pub tip_manifest: Option<Manifest>,
+}
+
+impl<'a> Past<'a> {
+    /// The head's, unless only the base has the case.
+    pub fn case(&self) -> &Case<'a> {
+        self.head.as_ref().unwrap_or(&self.base)
+    }
+
+    pub fn valid_base_manifest(&self) -> Option<&Manifest> {
+        self.base_manifest.as_ref().ok()?.as_ref()
+    }
+}
+
+fn default_base() -> String {
+    let branch = std::env::var("GITHUB_BASE_REF").ok().filter(|branch| !branch.is_empty());
+    format!("origin/{}", branch.as_deref().unwrap_or("main"))
+}
+
+impl History {
+    /// Against `base`, or the default base branch. Either must exist.
+    pub fn against(project: &Project, base: Option<&str>) -> Result<Self> {
+        let repo = Repo::around(&project.dir)?.ok_or_else(|| {
+            Error::new(format!(
+                "{} is not in a git repository, so it has no base to compare with",
+                project.dir.display()
+            ))
+            .hint("use `basemint check` to compare with the baselines on disk")
+        })?;
+        let name = base.map_or_else(default_base, str::to_owned);
+        let tip = repo.commit(&name)?.ok_or_else(|| missing_base(&name))?;
+        Self::open(project, repo, &name, tip)
+    }
+
+    /// As `against`, but with no `base` given and no default branch, against HEAD.
+    /// `None` outside a repository, and before its first commit.
+    pub fn against_nearest(project: &Project, base: Option<&str>) -> Result<Option<Self>> {
+        if base.is_some() {
+            return Self::against(project, base).map(Some);
+        }
+        let Some(repo) = Repo::around(&project.dir)? else { return Ok(None) };
+        for name in [default_base(), "HEAD".to_owned()] {
+            if let Some(tip) = repo.commit(&name)? {
+                return Self::open(project, repo, &name, tip).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    fn open(project: &Project, repo: Repo, name: &str, tip: String) -> Result<Self> {
+        let Some(base) = repo.merge_base(&tip)? else {
+            let error = Error::new(format!("HEAD and `{name}` have no merge base"));
+            return Err(if repo.is_shallow()? {
+                Error::new(format!("{error} in this shallow clone"))
+                    .hint("run `git fetch --unshallow`; in GitHub Actions, check out with `fetch-depth: 0`")
+            } else {
+                error.hint("name the branch that this one started from with --base")
+            });
+        };
+        let mut changes = repo.changes_since(&base)?;
+        changes.sort_by(|one, other| one.path.cmp(&other.path));
+        let mut history = Self { repo, base, tip, changes, base_project: None, config_problem: None };
+        history.read_base_project(project)?;
+        Ok(history)
+    }
+
+    fn read_base_project(&mut self, head: &Project) -> Result<()> {
+        // Moving the file must not shake off the base's rules.
+        let moved = self.changes.iter().filter(|change| change.deleted && change.path.ends_with(FILE_NAME));
+        let files: Vec<_> =
+            [&head.file].into_iter().chain(moved.map(|change| &change.path)).cloned().collect();
+        let contents = self.repo.read(&self.base, &files)?;
+        if let Some((file, bytes)) =
+            files.into_iter().zip(contents).find_map(|(file, bytes)| Some((file, bytes?)))
+        {
+            match ProjectConfig::parse("the base's basemint.toml", &bytes) {
+                Ok(config) => {
+                    let dir = file.parent().unwrap_or(&head.dir).to_owned();
+                    self.base_project = Some(Project { dir, file, config });
+                }
+                Err(error) => {
+                    self.config_problem = Some(format!("{error}; the head's settings stand in for it"))
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The union of `cases` and the base's cases.
+    pub fn pair<'a>(&'a self, project: &'a Project, cases: Vec<Case<'a>>) -> Result<Vec<Past<'a>>> {
+        let pairs = pair_up(cases, self.base_cases(self.base_project.as_ref().unwrap_or(project))?);
+        let files: Vec<_> = pairs.iter().map(|(_, base)| base.dir.join(MANIFEST)).collect();
+        let at_base = self.repo.read(&self.base, &files)?;
+        let at_tip =
+            if self.tip == self.base { at_base.clone() } else { self.repo.read(&self.tip, &files)? };
+        let parse = |bytes: Option<Vec<u8>>| bytes.map(|bytes| Manifest::parse(&bytes)).transpose();
+        let past = pairs.into_iter().zip(at_base).zip(at_tip).map(|(((head, base), at_base), at_tip)| Past {
+            head,
+            base,
+            base_manifest: parse(at_base),
+            tip_manifest: parse(at_tip).ok().flatten(),
+        });
+        Ok(past.collect())
+    }
+
+    fn base_cases<'a>(&self, project: &'a Project) -> Result<Vec<Case<'a>>> {
+        project.cases_from(|suite| {
+            let root = project.root_of(suite);
+            let below_root = |path: &PathBuf| RelPath::try_from(path.strip_prefix(&root).ok()?).ok();
+            let names =
+                names_among(self.repo.files_at(&self.base, &root)?.iter().filter_map(below_root), suite);
+            Ok((root, names))
+        })
+    }
+
+    /// Whether the file at `head` now is not what `base` was at the merge base.
+    pub fn differs(&self, base: &Path, head: &Path) -> Result<bool> {
+        if base == head {
+            return Ok(self.changes.binary_search_by(|change| change.path.as_path().cmp(head)).is_ok());
+        }
+        Ok(self.repo.read(&self.base, &[base.to_owned()])?.pop().flatten() != std::fs::read(head).ok())
+    }
+}
+
+/// A case is the same case if its folder is, or else if its id is: either may change alone.
+fn pair_up<'a>(head: Vec<Case<'a>>, base: Vec<Case<'a>>) -> Vec<(Option<Case<'a>>, Case<'a>)> {
+    let mut by_dir: BTreeMap<_, _> = base.into_iter().map(|case| (case.dir.clone(), case)).collect();
+    let same_dir: Vec<_> = head.iter().map(|case| by_dir.remove(&case.dir)).collect();
+    let mut by_id: BTreeMap<_, _> = by_dir.into_values().map(|case| (case.id.clone(), case)).collect();
+    let mut pairs = Vec::new();
+    for (case, base) in head.into_iter().zip(same_dir) {
+        let base = base.or_else(|| by_id.remove(&case.id)).unwrap_or_else(|| case.clone());
+        pairs.push((Some(case), base));
+    }
+    pairs.extend(by_id.into_values().map(|base| (None, base)));
+    pairs
+}
+
+fn missing_base(name: &str) -> Error {
+    let branch = name.strip_prefix("origin/").unwrap_or(name);
+    let refspec =
+        if branch == name { format!("{name}:{name}") } else { format!("{branch}:refs/remotes/{name}") };
+    Error::new(format!("the base `{name}` does not exist in this clone"))
+        .hint(format!("fetch it with `git fetch origin {refspec}`, or name another with --base"))
+}

@@ -1,0 +1,7 @@
+//! What git knows about a project.
+
+mod history;
+mod repo;
+
+pub use history::{History, Past};
+pub use repo::{Change, Repo};

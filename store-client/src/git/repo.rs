@@ -1,0 +1,170 @@
+//! Runs `git`, in batches.
+
+use std::io::{BufRead, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use crate::error::{Error, Result};
+use crate::files::shown;
+
+pub struct Repo {
+    pub top: PathBuf,
+}
+
+/// A file that differs between a commit and the working tree.
+pub struct Change {
+    pub path: PathBuf,
+    pub tracked: bool,
+    pub deleted: bool,
+}
+
+impl Repo {
+    /// The repository that holds `dir`, if any.
+    pub fn around(dir: &Path) -> Result<Option<Self>> {
+        if !dir.ancestors().any(|folder| folder.join(".git").exists()) {
+            return Ok(None);
+        }
+        let top = Self { top: dir.to_owned() }.text(&["rev-parse", "--show-toplevel"])?;
+        Ok(Some(Self { top: fs_err::canonicalize(top)? }))
+    }
+
+    /// `path` as git names it.
+    pub fn name_of(&self, path: &Path) -> Result<String> {
+        let mut between = path.ancestors().take_while(|folder| *folder != self.top);
+        match path.strip_prefix(&self.top) {
+            Ok(name) if !between.any(|folder| folder.join(".git").exists()) => {
+                Ok(name.to_string_lossy().into_owned())
+            }
+            _ => Err(Error::new(format!(
+                "{} is not part of the git repository at {}",
+                shown(path),
+                self.top.display()
+            ))
+            .hint("keep basemint.toml in the same repository as its suites, not across a submodule")),
+        }
+    }
+
+    pub fn commit(&self, revision: &str) -> Result<Option<String>> {
+        self.answer(&[
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ])
+    }
+
+    pub fn merge_base(&self, commit: &str) -> Result<Option<String>> {
+        self.answer(&["merge-base", commit, "HEAD"])
+    }
+
+    pub fn is_shallow(&self) -> Result<bool> {
+        Ok(self.text(&["rev-parse", "--is-shallow-repository"])? == "true")
+    }
+
+    /// The files of `commit` below `folder`.
+    pub fn files_at(&self, commit: &str, folder: &Path) -> Result<Vec<PathBuf>> {
+        let folder = format!("./{}", self.name_of(folder)?);
+        let listing = ["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", commit, "--", &folder];
+        Ok(self.paths(&self.run(&listing, b"", &[0])?.stdout))
+    }
+
+    /// The working tree's files, but for the ignored ones.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.paths(
+            &self.run(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"], b"", &[0])?.stdout,
+        ))
+    }
+
+    pub fn changes_since(&self, commit: &str) -> Result<Vec<Change>> {
+        let diff =
+            ["diff", "--name-status", "-z", "--no-renames", "--ignore-submodules=untracked", commit, "--"];
+        let diff = self.run(&diff, b"", &[0])?.stdout;
+        let fields: Vec<_> = diff.split(|&byte| byte == 0).collect();
+        let tracked = fields.as_chunks().0.iter().map(|[status, name]| Change {
+            path: self.path_of(name),
+            tracked: true,
+            deleted: *status == b"D",
+        });
+        let untracked =
+            self.paths(&self.run(&["ls-files", "-z", "--others", "--exclude-standard"], b"", &[0])?.stdout);
+        Ok(tracked
+            .chain(untracked.into_iter().map(|path| Change { path, tracked: false, deleted: false }))
+            .collect())
+    }
+
+    /// Those of `paths` that `git add` would pass over.
+    pub fn ignored(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let names: Vec<_> = paths.iter().filter_map(|path| path.strip_prefix(&self.top).ok()).collect();
+        let input: String = names.iter().map(|name| format!("./{}\0", name.display())).collect();
+        Ok(self.paths(&self.run(&["check-ignore", "-z", "--stdin"], input.as_bytes(), &[0, 1])?.stdout))
+    }
+
+    /// The content of each of `paths` in `commit`, or `None` where it has no such file.
+    pub fn read(&self, commit: &str, paths: &[PathBuf]) -> Result<Vec<Option<Vec<u8>>>> {
+        let mut input = String::new();
+        for path in paths {
+            input += &format!("{commit}:{}\n", self.name_of(path)?);
+        }
+        let output = self.run(&["cat-file", "--batch"], input.as_bytes(), &[0])?.stdout;
+        let mut rest = output.as_slice();
+        let objects: Option<_> = paths.iter().map(|_| next_object(&mut rest)).collect();
+        objects.ok_or_else(|| Error::new("`git cat-file` gave an answer that cannot be read"))
+    }
+
+    fn paths(&self, listing: &[u8]) -> Vec<PathBuf> {
+        listing
+            .split(|&byte| byte == 0)
+            .filter(|name| !name.is_empty())
+            .map(|name| self.path_of(name))
+            .collect()
+    }
+
+    fn path_of(&self, name: &[u8]) -> PathBuf {
+        use std::os::unix::ffi::OsStrExt;
+        self.top.join(std::ffi::OsStr::from_bytes(name))
+    }
+
+    /// The one line that a query prints, or `None` where it exits 1 to say that there is none.
+    fn answer(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.run(args, b"", &[0, 1])?;
+        Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
+    }
+
+    fn text(&self, args: &[&str]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run(args, b"", &[0])?.stdout).trim_end_matches('\n').to_owned())
+    }
+
+    fn run(&self, args: &[&str], input: &[u8], good_codes: &[i32]) -> Result<Output> {
+        let mut command = Command::new("git");
+        command.args(args).current_dir(&self.top).env("GIT_OPTIONAL_LOCKS", "0");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(|error| {
+            Error::new(format!("cannot run git: {error}")).hint("install git, and put it on the PATH")
+        })?;
+        let stdin = child.stdin.take();
+        let output = std::thread::scope(|scope| {
+            // From another thread, or both sides would wait on full pipes. A failed write shows in git's status.
+            scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
+            child.wait_with_output()
+        })?;
+        if output.status.code().is_some_and(|code| good_codes.contains(&code)) {
+            return Ok(output);
+        }
+        let details = String::from_utf8_lossy(&output.stderr).lines().map(str::to_owned).collect();
+        Err(Error { details, ..Error::new(format!("`git {}` failed", args.join(" "))) })
+    }
+}
+
+/// One reply of `git cat-file --batch`: `<id> <type> <size>` and the content, or `<name> missing`.
+fn next_object(rest: &mut &[u8]) -> Option<Option<Vec<u8>>> {
+    let mut header = String::new();
+    rest.read_line(&mut header).ok()?;
+    let (start, last) = header.trim_end().rsplit_once(' ')?;
+    if last == "missing" {
+        return Some(None);
+    }
+    let (content, after) = rest.split_at_checked(last.parse().ok()?)?;
+    *rest = after.get(1..)?;
+    Some(start.ends_with(" blob").then(|| content.to_vec()))
+}

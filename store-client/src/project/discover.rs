@@ -1,0 +1,56 @@
+//! Which folders below a suite's root are cases.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use basemint_config::client::{RelPath, Suite};
+use walkdir::{DirEntry, WalkDir};
+
+use super::{CATALOG, MANIFEST, OUTPUT, REGRESSION};
+use crate::error::Result;
+use crate::files;
+
+/// The file in a case's `output/` that is locked while a slot is in use.
+pub const SLOTS_LOCK: &str = ".lock";
+
+/// The cases that a listing of the files below a root shows, and the declared ones.
+pub fn names_among(paths: impl IntoIterator<Item = RelPath>, suite: &Suite) -> Vec<RelPath> {
+    let marked = paths.into_iter().filter_map(|path| {
+        let (folder, name) = path.as_str().rsplit_once('/')?;
+        [MANIFEST, CATALOG].contains(&name).then(|| RelPath::try_from(folder.to_owned()).ok())?
+    });
+    let all: BTreeSet<RelPath> = marked.chain(suite.cases.keys().cloned()).collect();
+    // An output may itself be called manifest.json, which does not make its folder a case.
+    let among_outputs = |name: &RelPath| {
+        let mut folders = name.parents().chain([name.as_str()]).filter_map(|folder| folder.rsplit_once('/'));
+        folders.any(|(case, folder)| [OUTPUT, REGRESSION].contains(&folder) && all.contains(case))
+    };
+    all.iter().filter(|name| !among_outputs(name)).cloned().collect()
+}
+
+pub fn names_on_disk(root: &Path, suite: &Suite) -> Result<Vec<RelPath>> {
+    let mut markers = Vec::new();
+    if root.try_exists()? {
+        for entry in WalkDir::new(root).min_depth(1).into_iter().filter_entry(may_hold_cases) {
+            let entry = entry?;
+            if [MANIFEST, CATALOG].iter().any(|marker| entry.file_name() == *marker) {
+                markers.push(files::rel_path(&entry)?);
+            } else if entry.path_is_symlink() && entry.path().join(MANIFEST).exists() {
+                // Passing over it would leave a baseline unchecked without a word.
+                files::refuse_symlink(entry.path())?;
+            }
+        }
+    }
+    for name in suite.cases.keys() {
+        for folder in name.parents().chain([name.as_str()]) {
+            files::refuse_symlink(&root.join(folder))?;
+        }
+    }
+    Ok(names_among(markers, suite))
+}
+
+/// Slots can be huge, and outlive their case when a branch is switched.
+fn may_hold_cases(entry: &DirEntry) -> bool {
+    let is_slots = entry.file_name() == OUTPUT && entry.path().join(SLOTS_LOCK).exists();
+    !is_slots && entry.file_name() != ".git"
+}

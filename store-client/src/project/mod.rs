@@ -1,0 +1,93 @@
+//! A `basemint.toml`, and the cases that it describes.
+
+mod case;
+mod discover;
+mod select;
+
+use std::path::{Path, PathBuf};
+
+use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, RelPath, Suite, normalise};
+
+pub use case::{CATALOG, Case, MANIFEST, OUTPUT, REGRESSION};
+pub use discover::{SLOTS_LOCK, names_among};
+pub use select::select;
+
+use crate::error::{Error, Result};
+use crate::files::{self, shown};
+
+pub struct Project {
+    /// Absolute, with no link in it, so that it is the path that commands write into their outputs.
+    pub dir: PathBuf,
+    pub file: PathBuf,
+    pub config: ProjectConfig,
+}
+
+impl Project {
+    /// The project in `file`, or else the nearest one at or above the working directory.
+    pub fn find(file: Option<&Path>) -> Result<Option<Self>> {
+        let here = std::env::current_dir()?;
+        let file = match file {
+            Some(folder) if folder.is_dir() => Some(here.join(folder).join(FILE_NAME)),
+            Some(file) => Some(here.join(file)),
+            None => here.ancestors().map(|folder| folder.join(FILE_NAME)).find(|file| file.exists()),
+        };
+        file.map(|file| Self::load(&file)).transpose()
+    }
+
+    fn load(file: &Path) -> Result<Self> {
+        let bytes = files::read_limited(file, MAX_BYTES as u64)?;
+        let (Some(bytes), Some(folder), Some(name)) = (bytes, file.parent(), file.file_name()) else {
+            return Err(
+                Error::new(format!("{} does not exist", shown(file))).hint("check the path after --config")
+            );
+        };
+        let dir = fs_err::canonicalize(folder)?;
+        Ok(Self { config: ProjectConfig::parse(&shown(file), &bytes)?, file: dir.join(name), dir })
+    }
+
+    /// The cases on disk and the declared ones, sorted by id.
+    pub fn cases(&self) -> Result<Vec<Case<'_>>> {
+        self.cases_from(|suite| {
+            let root = self.root_of(suite);
+            let root = files::if_exists(fs_err::canonicalize(&root))?.unwrap_or(root);
+            let names = discover::names_on_disk(&root, suite)?;
+            Ok((root, names))
+        })
+    }
+
+    /// The cases that `find` gives for each suite, as its root and the names below that.
+    pub fn cases_from(
+        &self,
+        find: impl Fn(&Suite) -> Result<(PathBuf, Vec<RelPath>)>,
+    ) -> Result<Vec<Case<'_>>> {
+        let mut cases = Vec::new();
+        for suite in &self.config.suites {
+            let (root, names) = find(suite)?;
+            cases.extend(names.iter().map(|name| Case::new(self, suite, &root, name)));
+        }
+        cases.sort_by(|one, other| one.dir.cmp(&other.dir));
+        if let Some([case, _]) = cases.array_windows().find(|[one, other]| one.dir == other.dir) {
+            return Err(Error::new(format!(
+                "{}: two suites hold the case in {}",
+                shown(&self.file),
+                shown(&case.dir)
+            ))
+            .hint("give the suites roots that do not overlap"));
+        }
+        cases.sort_by(|one, other| one.id.cmp(&other.id));
+        if let Some([case, _]) = cases.array_windows().find(|[one, other]| one.id == other.id) {
+            return Err(Error::new(format!("{}: two suites have a case `{}`", shown(&self.file), case.id))
+                .hint("give each suite a `name`, which becomes the prefix of its case ids"));
+        }
+        Ok(cases)
+    }
+
+    pub fn root_of(&self, suite: &Suite) -> PathBuf {
+        self.resolve(&suite.root)
+    }
+
+    /// The absolute form of a path that `basemint.toml` names.
+    pub fn resolve(&self, path: &str) -> PathBuf {
+        Path::new("/").join(normalise(&self.dir.join(path).to_string_lossy()))
+    }
+}

@@ -1,0 +1,51 @@
+//! Case ids and globs on the command line.
+
+use basemint_config::closest;
+use globset::Glob;
+
+use super::Case;
+use crate::error::{Error, Result};
+
+/// The cases that `selectors` name, or all of them for none. Selecting nothing is an error.
+pub fn select<'a>(mut cases: Vec<Case<'a>>, selectors: &[String]) -> Result<Vec<Case<'a>>> {
+    if cases.is_empty() {
+        return Err(Error::new("the project has no cases").hint(
+            "declare one in basemint.toml as [suite.case.NAME], or put a catalog.yaml in a folder below the suite's `root`",
+        ));
+    }
+    let mut chosen = vec![selectors.is_empty(); cases.len()];
+    for selector in selectors {
+        let typed = selector.trim_end_matches('/');
+        if let Some(index) = cases.iter().position(|case| case.id == typed) {
+            (chosen[index], cases[index].named) = (true, true);
+            continue;
+        }
+        let glob = Glob::new(typed).map_err(|error| Error::caused_by(&error))?.compile_matcher();
+        // Tab completion gives a case's folder, not its id.
+        let folder = std::fs::canonicalize(typed).ok();
+        let mut matched = false;
+        for (case, chosen) in cases.iter_mut().zip(&mut chosen) {
+            let by_folder = folder.as_ref() == Some(&case.dir);
+            let in_group = case.id.strip_prefix(typed).is_some_and(|rest| rest.starts_with('/'));
+            if by_folder || in_group || glob.is_match(&case.id) {
+                case.named |= by_folder;
+                (*chosen, matched) = (true, true);
+            }
+        }
+        if !matched {
+            return Err(no_match(typed, &cases));
+        }
+    }
+    Ok(cases.into_iter().zip(chosen).filter_map(|(case, chosen)| chosen.then_some(case)).collect())
+}
+
+fn no_match(typed: &str, cases: &[Case]) -> Error {
+    let ids = || cases.iter().map(|case| case.id.as_str());
+    let last_part = |id: &'_ str| id.rsplit('/').next().unwrap_or_default().to_owned();
+    let by_last_part = || ids().find(|id| closest(typed, [last_part(id).as_str()]).is_some());
+    let hint = match closest(typed, ids()).or_else(by_last_part) {
+        Some(id) => format!("did you mean `{id}`? `basemint list` shows every case"),
+        None => "`basemint list` shows every case".to_owned(),
+    };
+    Error::new(format!("no case matches `{typed}`")).hint(hint)
+}

@@ -1,0 +1,73 @@
+//! Differences as lines of text.
+
+use std::cmp::Reverse;
+use std::fmt::{self, Display, Formatter};
+
+use basemint_compare::{FileReport, Status};
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Tally {
+    pub identical: usize,
+    pub equivalent: usize,
+    /// Missing and extra files too.
+    pub different: usize,
+    pub unreadable: usize,
+    /// The rules left nothing in them to compare.
+    pub ignored: usize,
+}
+
+impl Tally {
+    pub fn of<'a>(files: impl IntoIterator<Item = &'a FileReport>) -> Self {
+        let mut tally = Self::default();
+        for file in files {
+            *match file.status {
+                Status::Unreadable => &mut tally.unreadable,
+                Status::Different | Status::Missing | Status::Extra => &mut tally.different,
+                _ if !file.compared => &mut tally.ignored,
+                Status::Identical => &mut tally.identical,
+                Status::Equivalent => &mut tally.equivalent,
+            } += 1;
+        }
+        tally
+    }
+}
+
+impl Display for Tally {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        for (number, kind) in [(self.unreadable, "unreadable"), (self.ignored, "ignored")] {
+            if number > 0 {
+                write!(out, "{number} {kind}, ")?;
+            }
+        }
+        write!(
+            out,
+            "{} identical, {} within tolerance, {} different",
+            self.identical, self.equivalent, self.different
+        )
+    }
+}
+
+/// The `top` worst differences across `files`, or all for 0, and then how many are left out.
+pub fn worst_first(files: &[FileReport], top: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for file in files.iter().filter(|file| !file.status.passes()) {
+        let whole_file = match file.status {
+            Status::Missing => Some("missing: only the baseline has this file".to_owned()),
+            Status::Extra => Some("extra: the baseline has no such file".to_owned()),
+            Status::Unreadable => Some(format!("unreadable: {}", file.cause.as_deref().unwrap_or_default())),
+            _ => None,
+        };
+        lines.extend(whole_file.map(|text| (file.severity(), format!("{}: {text}", file.path))));
+        lines.extend(
+            file.findings.iter().map(|finding| (finding.severity, format!("{}: {finding}", file.path))),
+        );
+    }
+    lines.sort_by_key(|(severity, _)| Reverse(*severity));
+    let shown = if top == 0 { lines.len() } else { top.min(lines.len()) };
+    let hidden = (lines.len() - shown) as u64;
+    let more = hidden + files.iter().map(|file| file.omitted_findings).sum::<u64>();
+    let rest = (more > 0)
+        .then(|| format!("and {more} more{}", if hidden > 0 { "; --top 0 lists them" } else { "" }));
+    lines.into_iter().take(shown).map(|(_, line)| line).chain(rest).collect()
+}

@@ -1,0 +1,50 @@
+//! The blobs that a store was asked for and could not give.
+
+use std::collections::BTreeMap;
+
+use basemint_blobs::StoreError;
+use basemint_proto::Digest;
+
+use crate::error::{Error, Result};
+use crate::report::{abridged, count};
+
+const REMEDY: &str = "if another store has what is lacking, name it with --store, or bring it over with `basemint store copy FROM TO`";
+
+#[derive(Default)]
+#[must_use]
+pub struct Lacking {
+    store: String,
+    blobs: BTreeMap<Digest, &'static str>,
+}
+
+impl Lacking {
+    pub(super) fn new(store: String, errors: Vec<StoreError>) -> Self {
+        let blobs = errors.into_iter().filter_map(|error| match error {
+            StoreError::Absent(digest) => Some((digest, "absent")),
+            StoreError::Damaged(digest) => Some((digest, "damaged, or larger than its stated `size`")),
+            _ => None,
+        });
+        Self { store, blobs: blobs.collect() }
+    }
+
+    pub fn contains(&self, digest: &Digest) -> bool {
+        self.blobs.contains_key(digest)
+    }
+
+    /// The whole story of one blob, if it is lacking.
+    pub fn explain(&self, digest: &Digest) -> Option<String> {
+        let state = self.blobs.get(digest)?;
+        Some(format!("the store {} lacks the blob {digest}, which is {state}; {REMEDY}", self.store))
+    }
+
+    /// An error, unless nothing is lacking.
+    pub fn refuse(self) -> Result<()> {
+        if self.blobs.is_empty() { Ok(()) } else { Err(self.error()) }
+    }
+
+    pub(super) fn error(self) -> Error {
+        let details = abridged(self.blobs.iter().map(|(digest, state)| format!("{digest} is {state}")));
+        let message = format!("the store {} lacks {}", self.store, count(self.blobs.len(), "blob"));
+        Error { details, ..Error::new(message) }.hint(REMEDY)
+    }
+}

@@ -1,0 +1,89 @@
+//! Stores, the cache, and moving blobs between them.
+
+mod cache;
+mod credential;
+mod http;
+mod lacking;
+mod location;
+pub mod logins;
+mod oidc;
+mod remote;
+mod retry;
+mod transfer;
+
+use std::sync::OnceLock;
+
+use basemint_proto::BlobInfo;
+
+pub use cache::{Cache, Trust};
+pub use credential::Credential;
+pub use http::{Attribution, HttpStore};
+pub use lacking::Lacking;
+pub use location::{Location, NamedBy, origin};
+pub use remote::{Choice, Meter, Remote};
+pub use transfer::BlobFile;
+
+use crate::error::{Error, Result};
+use crate::report::{Printer, count};
+
+/// The cache, and behind it the store, which is opened only once something needs it.
+pub struct Blobs<'a> {
+    printer: &'a Printer,
+    choice: Result<Choice>,
+    remote: OnceLock<Result<Remote>>,
+    pub cache: Cache,
+    offline: bool,
+}
+
+#[derive(Default, serde::Serialize)]
+pub struct Traffic {
+    pub blobs_transferred: u64,
+    pub wire_bytes: u64,
+}
+
+impl<'a> Blobs<'a> {
+    pub fn new(printer: &'a Printer, choice: Result<Choice>) -> Result<Self> {
+        Ok(Self { printer, choice, remote: OnceLock::new(), cache: Cache::open()?, offline: false })
+    }
+
+    /// Offline, it uses the cache alone.
+    #[must_use]
+    pub fn offline(self, offline: bool) -> Self {
+        Self { offline, ..self }
+    }
+
+    pub fn choice(&self) -> Result<&Choice> {
+        self.choice.as_ref().map_err(Error::clone)
+    }
+
+    pub fn remote(&self) -> Result<&Remote> {
+        self.remote.get_or_init(|| Remote::open(self.choice()?)).as_ref().map_err(Error::clone)
+    }
+
+    /// Brings `blobs` into the cache, but for those that the store lacks.
+    pub fn fetch(&self, blobs: impl IntoIterator<Item = BlobInfo>, trust: Trust) -> Result<Lacking> {
+        let lacking = self.cache.lacking(blobs, trust)?;
+        let Some(first) = lacking.first() else { return Ok(Lacking::default()) };
+        if self.offline {
+            let lacked = count(lacking.len(), "blob");
+            return Err(Error::new(format!(
+                "the cache lacks {lacked}, or holds them damaged, such as {}",
+                first.digest
+            ))
+            .hint("run `basemint sync --verify` where the store can be reached, or drop --offline"));
+        }
+        let wanted: Vec<_> =
+            lacking.into_iter().map(|blob| (blob, self.cache.path_of(&blob.digest))).collect();
+        self.remote()?.download(self.printer, &wanted)
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        self.remote.get().and_then(|remote| remote.as_ref().ok()).map(Remote::traffic).unwrap_or_default()
+    }
+}
+
+impl Remote {
+    pub fn traffic(&self) -> Traffic {
+        Traffic { blobs_transferred: self.blobs_transferred.total(), wire_bytes: self.wire_bytes.total() }
+    }
+}

@@ -1,0 +1,126 @@
+//! An open store of any kind, with retries, behind blocking calls.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use basemint_blobs::{DirStore, Durability, Store, StoreError};
+use basemint_proto::{BlobInfo, Digest};
+use tokio::runtime::Runtime;
+
+use super::http::{Attribution, Connection, HttpStore};
+use super::retry::Retries;
+use super::{Credential, Location, NamedBy};
+use crate::error::{Error, Result};
+
+/// A count that several tasks add to.
+#[derive(Clone, Default)]
+pub struct Meter(Arc<AtomicU64>);
+
+impl Meter {
+    pub fn add(&self, amount: u64) {
+        self.0.fetch_add(amount, Relaxed);
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+/// A store as the user or the project chose it.
+#[derive(Clone)]
+pub struct Choice {
+    pub location: Location,
+    pub named_by: NamedBy,
+    pub allow_http: bool,
+    pub attribution: Attribution,
+}
+
+pub struct Remote {
+    pub store: Arc<dyn Store>,
+    /// The same store, where it is reached over HTTP.
+    http: Option<Arc<HttpStore>>,
+    pub(super) retries: Retries,
+    pub(super) runtime: Runtime,
+    pub blobs_transferred: Meter,
+    /// Body bytes, sent and received.
+    pub wire_bytes: Meter,
+}
+
+impl Remote {
+    pub fn open(choice: &Choice) -> Result<Self> {
+        Self::open_with(choice, |url| Credential::for_store(url, choice.named_by, choice.allow_http))
+    }
+
+    pub fn open_with(
+        choice: &Choice,
+        credential: impl FnOnce(&url::Url) -> Result<Credential>,
+    ) -> Result<Self> {
+        let wire_bytes = Meter::default();
+        let (store, http): (Arc<dyn Store>, _) = match &choice.location {
+            Location::Directory(root) => (Arc::new(DirStore::new(root, Durability::Synced)), None),
+            Location::Http(url) => {
+                let connection =
+                    Connection::new(url, credential(url)?, choice.attribution.clone(), wire_bytes.clone())?;
+                let http = Arc::new(HttpStore::new(connection));
+                (http.clone(), Some(http))
+            }
+        };
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        Ok(Self {
+            store,
+            http,
+            retries: Retries::default(),
+            runtime,
+            blobs_transferred: Meter::default(),
+            wire_bytes,
+        })
+    }
+
+    pub fn location(&self) -> String {
+        self.store.location()
+    }
+
+    /// Makes a call, and makes it again while it fails in passing.
+    pub fn call<T>(&self, call: impl AsyncFn() -> Result<T, StoreError>) -> Result<T, StoreError> {
+        self.runtime.block_on(self.retries.run(call))
+    }
+
+    /// The daemon behind this store, or `None` for a directory or a static host.
+    pub fn daemon(&self) -> Result<Option<&HttpStore>> {
+        let Some(http) = self.http.as_deref() else { return Ok(None) };
+        Ok(self.call(async || http.daemon().await.map(|info| info.map(|_| http)))?)
+    }
+
+    pub fn preflight(&self) -> Result<()> {
+        Ok(self.call(async || self.store.preflight().await)?)
+    }
+
+    pub fn missing(&self, digests: &[Digest]) -> Result<Vec<Digest>> {
+        Ok(self.call(async || self.store.missing(digests).await)?)
+    }
+
+    pub fn list(&self) -> Result<Vec<BlobInfo>, StoreError> {
+        let (mut blobs, mut after) = (Vec::new(), None);
+        loop {
+            let page = self.call(async || self.store.list(after.as_ref()).await)?;
+            blobs.extend(page.blobs);
+            if page.next <= after {
+                return Ok(blobs);
+            }
+            after = page.next;
+        }
+    }
+
+    /// Counts bytes that moved to or from a directory. A connection counts its own.
+    pub(super) fn count_local(&self, bytes: u64) {
+        if self.http.is_none() {
+            self.wire_bytes.add(bytes);
+        }
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        Self::new(error.to_string())
+    }
+}
