@@ -5,6 +5,9 @@ pub const MIB: u64 = 1 << 20;
 /// Levels of nested lists, objects or groups.
 pub const NESTING: usize = 128;
 
+/// Length of the names that lead to an object in a document. Each of its members repeats them.
+pub const KEY_BYTES: usize = 4096;
+
 /// Size of a document that is parsed whole.
 pub const DOCUMENT_BYTES: u64 = 128 * MIB;
 
@@ -29,7 +32,7 @@ pub const KEYED_BYTES: u64 = 512 * MIB;
 pub const YAML_ALIAS_BYTES: u64 = 64 * MIB;
 
 /// Variables that a summary lists for one file. The values of the rest are counted.
-pub const SUMMARY_VARIABLES: usize = 200;
+pub const SUMMARY_VARIABLES: usize = 1000;
 
 /// The most that a gzip or `.npz` file of this size may unpack to.
 pub fn unpacked_bytes(file_bytes: u64) -> u64 {

@@ -10,6 +10,7 @@ mod nodes;
 mod records;
 mod screen;
 mod table;
+mod table_rows;
 mod text;
 mod values;
 

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use super::Reader;
 use super::text::Line;
 use crate::json::{ParseError, Value};
-use crate::limits::{DOCUMENT_BYTES, MIB};
+use crate::limits::{DOCUMENT_BYTES, KEY_BYTES, MIB};
 use crate::model::Node;
 use crate::{ReadError, Source, json};
 
@@ -21,15 +21,36 @@ impl Reader for Json {
     }
 
     fn read(&self, source: &Source) -> Result<Node, ReadError> {
-        json::parse(whole_text(source)?.as_bytes()).map(Node::Value).map_err(ReadError::new)
+        document(json::parse(whole_text(source)?.as_bytes()).map_err(ReadError::new)?)
     }
 }
 
 pub(crate) fn json_line(line: Line) -> Result<Value, ReadError> {
-    json::parse(line.text).map_err(|error| {
+    let value = json::parse(line.text).map_err(|error| {
         ReadError::new(ParseError { line: line.number as usize, ..error })
             .within("cannot be read as JSON Lines")
-    })
+    })?;
+    require_short_keys(&value, 0).map_err(|error| error.within(format_args!("line {}", line.number)))?;
+    Ok(value)
+}
+
+pub(super) fn document(value: Value) -> Result<Node, ReadError> {
+    require_short_keys(&value, 0)?;
+    Ok(Node::Value(value))
+}
+
+/// `above` is the length of the names that lead to the value.
+fn require_short_keys(value: &Value, above: usize) -> Result<(), ReadError> {
+    match value {
+        Value::Array(items) => items.iter().try_for_each(|item| require_short_keys(item, above)),
+        Value::Object(_) if above > KEY_BYTES => Err(ReadError::new(format!(
+            "the names above an object are longer than the limit of {KEY_BYTES} bytes; set `format = \"text\"`"
+        ))),
+        Value::Object(members) => {
+            members.iter().try_for_each(|(name, member)| require_short_keys(member, above + name.len()))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub(super) struct Toml;
@@ -49,7 +70,7 @@ impl Reader for Toml {
             let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
             ReadError::new(error.message()).within(format_args!("line {}", before.split('\n').count()))
         })?;
-        Ok(Node::Value(from_toml(table.into())))
+        document(from_toml(table.into()))
     }
 }
 

@@ -84,13 +84,11 @@ pub(crate) fn open(name: &str, source: &Source, rules: &FileRules) -> Result<Con
 
 /// The format of a file that no [`Reader`] claims.
 fn line_format(extension: &str, source: &Source, rules: &FileRules) -> Result<Format, ReadError> {
-    // Text may hold a bell, backspaces, tabs, line and page ends, and the escapes of a coloured log.
-    let is_binary = |byte: &u8| matches!(byte, 0..=6 | 14..=25 | 28..=31);
     Ok(match extension {
         "jsonl" | "ndjson" => Format::Jsonl,
-        _ if head(source.text())?.iter().any(is_binary) => Format::Bytes,
+        _ if text::is_binary(source)? => Format::Bytes,
         "csv" | "tsv" | "tab" => Format::Csv,
-        _ if rules.get(|rule| rule.delimiter).is_some() => Format::Csv,
+        _ if table::is_declared(rules) => Format::Csv,
         _ => Format::Text,
     })
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
 use super::Reader;
-use super::documents::whole_text;
+use super::documents::{document, whole_text};
 use super::text::number;
 use crate::json::{Object, Value};
 use crate::limits::{NESTING, YAML_ALIAS_BYTES};
@@ -33,7 +33,7 @@ impl Reader for Yaml {
         let mut builder =
             Builder { parser: Parser::new_from_str(&text), anchors: HashMap::new(), copied: 0, line: 1 };
         let documents = builder.items(0)?;
-        Ok(Node::Value(<[Value; 1]>::try_from(documents).map_or_else(Value::Array, |[only]| only)))
+        document(<[Value; 1]>::try_from(documents).map_or_else(Value::Array, |[only]| only))
     }
 }
 

@@ -88,6 +88,7 @@ impl<'a> Sides<'a> {
             self.alters("delimiter", |rule| rule.delimiter, |_| true),
             self.alters("decimal", |rule| rule.decimal, |_| true),
             self.alters("header_line", |rule| rule.header_line, |_| true),
+            self.alters("column_names", |rule| rule.column_names.as_ref(), |_| true),
         ]
         .concat();
         for Contest { base, head } in self.contests(|rule| rule.ignore_lines.as_deref()) {

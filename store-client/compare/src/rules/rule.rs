@@ -34,10 +34,13 @@ pub struct Rule {
     pub ignore_lines: Option<Vec<String>>,
     /// The reader, whatever the file's signature and extension.
     pub format: Option<Format>,
+    /// A space stands for any run of blanks.
     pub delimiter: Option<char>,
     pub decimal: Option<Decimal>,
     /// The line of a table's header, from 1; or 0 if it has none.
     pub header_line: Option<u64>,
+    /// Names for the columns of a table that has no header.
+    pub column_names: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -108,6 +111,7 @@ impl Rule {
             ("delimiter", self.delimiter.is_some()),
             ("decimal", self.decimal.is_some()),
             ("header_line", self.header_line.is_some()),
+            ("column_names", self.column_names.is_some()),
         ];
         if let Some((setting, _)) = whole_file.iter().find(|(_, is_set)| *is_set && self.key.is_some()) {
             return Err(RuleError::NotPerKey(setting));

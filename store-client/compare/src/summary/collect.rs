@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use super::checksum::Checksum;
 use super::statistics::Statistics;
 use super::{OPAQUE, TOO_MANY};
 use crate::engine::{Side, WIDE_FILL, image_size, refused};
@@ -12,7 +13,7 @@ use crate::key::Key;
 use crate::limits::SUMMARY_VARIABLES;
 use crate::model::{Array, Block, ElementType, Node, Number, Tiling};
 use crate::readers::table::{Cell, Row, Table, cell};
-use crate::readers::text::{ColumnIndex, Label, Lines, Pieces};
+use crate::readers::text::{ColumnIndex, Label, Lines, Pieces, words};
 use crate::readers::{self, Content, json_line};
 use crate::rules::FileRules;
 use crate::{ReadError, Source};
@@ -33,6 +34,8 @@ struct Collector<'r, 'a> {
     rules: &'r FileRules<'a>,
     variables: BTreeMap<String, Variable>,
     omitted_values: u64,
+    /// Of all but the numbers of a text file.
+    words: Checksum,
 }
 
 pub(super) fn entry(
@@ -45,7 +48,8 @@ pub(super) fn entry(
     if source.is_empty() {
         return Ok(Object::from([("empty".into(), true.into())]));
     }
-    let mut collector = Collector { rules, variables: BTreeMap::new(), omitted_values: 0 };
+    let mut collector =
+        Collector { rules, variables: BTreeMap::new(), omitted_values: 0, words: Checksum::default() };
     match readers::open(name, &source, rules)? {
         Content::Tree(node) => collector.node(&Key::default(), &node)?,
         Content::Table(table) => collector.table(&table)?,
@@ -149,8 +153,13 @@ impl Collector<'_, '_> {
             }
             for index in 0..count {
                 let (mut pieces, mut label) = (Pieces(batch.line(index).text), Label::default());
-                while let (words, Some(number)) = pieces.advance() {
-                    label.advance(words);
+                loop {
+                    let (between, number) = pieces.advance();
+                    if !between.is_empty() {
+                        self.words.add(words(between).flat_map(|word| word.iter().chain(b" ")));
+                    }
+                    let Some(number) = number else { break };
+                    label.advance(between);
                     columns.get(label, |_| Statistics::default()).add(number);
                 }
             }
@@ -164,11 +173,12 @@ impl Collector<'_, '_> {
 
     fn finish(self, figures: u32) -> Object {
         let mut entry = Object::new();
+        entry.extend(self.words.to_json().map(|checksum| ("text_checksum".into(), checksum)));
         if self.omitted_values > 0 {
             entry.insert("omitted_values".into(), self.omitted_values.into());
             entry.insert("unseen".into(), TOO_MANY.into());
         }
-        if !self.variables.values().any(|variable| variable.statistics.is_telling()) {
+        if !self.variables.values().any(|variable| variable.statistics.count() > 0) {
             entry.insert("unseen".into(), OPAQUE.into());
         }
         let describe = |(path, mut variable): (String, Variable)| {

@@ -27,7 +27,9 @@ pub(super) fn file(name: &str, entries: [&Value; 2], rules: &Rules, figures: u32
         comparison.add_change("", Aspect::Size, was_empty, is_empty);
         return comparison.finish(name);
     }
-    exactly(&mut comparison, "", "omitted_values", entries.map(|entry| entry.get("omitted_values")));
+    for name in ["omitted_values", "text_checksum"] {
+        exactly(&mut comparison, "", name, entries.map(|entry| entry.get(name)));
+    }
     let none = Object::new();
     let [baseline, new] =
         entries.map(|entry| entry.get("variables").and_then(Value::as_object).unwrap_or(&none));
@@ -60,7 +62,9 @@ fn variable(comparison: &mut Comparison, key: &Key, sides: [&Value; 2], figures:
     for name in [differing_gaps, &["infinity_count", "negative_infinity_count", "text_count"]].concat() {
         exactly(comparison, key.shown(), name, counts(name).map(Value::from).each_ref().map(Some));
     }
-    exactly(comparison, key.shown(), "text", get("text"));
+    for name in ["text", "text_checksum"] {
+        exactly(comparison, key.shown(), name, get(name));
+    }
 
     let settings = comparison.rules.settings(key);
     let is_integer = |side: &Value| matches!(side.get("min").or(side.get("value")), Some(Value::Int(_)));

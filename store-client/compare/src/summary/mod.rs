@@ -3,6 +3,7 @@
 //! Data that differ only within their tolerance give summaries that pass. The converse cannot hold:
 //! a summary does not see, for one, values that changed places.
 
+mod checksum;
 mod collect;
 mod judge;
 mod statistics;

@@ -1,5 +1,6 @@
 //! The figures of one variable.
 
+use super::checksum::Checksum;
 use crate::json::{Object, Value, round};
 use crate::model::Number;
 use crate::tolerance::{SENTINEL_MAGNITUDE, half_unit, magnitude};
@@ -21,6 +22,7 @@ pub(super) struct Statistics {
     others: u64,
     /// The first of those, if it is short.
     first_other: Option<Value>,
+    checksum: Checksum,
     min: f64,
     max: f64,
     /// The exact extremes of the integers, and how many there are.
@@ -40,6 +42,7 @@ impl Default for Statistics {
             fills: 0,
             others: 0,
             first_other: None,
+            checksum: Checksum::default(),
             min: f64::INFINITY,
             max: f64::NEG_INFINITY,
             integers: (i128::MAX, i128::MIN, 0),
@@ -88,6 +91,7 @@ impl Statistics {
             self.first_other = Some(value.clone());
         }
         self.others += 1;
+        self.checksum.add(value.to_string().as_bytes());
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -96,6 +100,7 @@ impl Statistics {
         self.fills += other.fills;
         self.others += other.others;
         self.first_other = self.first_other.take().or(other.first_other);
+        self.checksum.merge(other.checksum);
         self.infinities = [0, 1].map(|sign| self.infinities[sign] + other.infinities[sign]);
         (self.min, self.max, self.scale) =
             (self.min.min(other.min), self.max.max(other.max), self.scale.max(other.scale));
@@ -107,11 +112,6 @@ impl Statistics {
 
     pub fn count(&self) -> u64 {
         self.finite + self.nans + self.infinities[0] + self.infinities[1] + self.fills + self.others
-    }
-
-    /// Whether anything but a count is known of the values.
-    pub fn is_telling(&self) -> bool {
-        self.count() > self.others || (self.others == 1 && self.first_other.is_some())
     }
 
     /// Noise would churn a mean or an extreme near zero. So the mean keeps only the digits that the
@@ -137,10 +137,14 @@ impl Statistics {
             _ if float.abs() <= floor * self.scale && self.finite > 1 => Value::Float(0.0),
             _ => Value::Float(round(float, figures) + 0.0),
         };
-        match (self.finite, &self.first_other) {
-            (0, Some(only)) if self.count() == 1 => drop(put("text", only.clone())),
-            (0, _) => {}
-            (1, _) => drop(put("value", extreme(self.min, self.integers.0))),
+        match (&self.first_other, self.checksum.to_json()) {
+            (Some(only), _) if self.count() == 1 => drop(put("text", only.clone())),
+            (_, Some(checksum)) => drop(put("text_checksum", checksum)),
+            _ => {}
+        }
+        match self.finite {
+            0 => {}
+            1 => drop(put("value", extreme(self.min, self.integers.0))),
             _ => {
                 let largest = self.min.abs().max(self.max.abs());
                 put("min", extreme(self.min, self.integers.0));

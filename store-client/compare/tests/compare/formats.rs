@@ -133,6 +133,7 @@ fn bombs_are_refused_at_the_stated_limits() {
         ("x.toml", format!("a = {}", "[".repeat(100_000)).into(), "cannot be read as TOML"),
         ("x.toml", format!("{}a = 1", "a.".repeat(100_000)).into(), "cannot be read as TOML"),
         ("x.jsonl", "[".repeat(100_000).into(), "nested deeper than the limit of 128"),
+        ("x.json", format!(r#"{{"{}": {{}}}}"#, "k".repeat(5000)).into(), "the limit of 4096 bytes"),
         ("x.csv", "1,".repeat(100_001).into(), "more than the limit of 100000 columns"),
         ("x.txt", vec![b'a'; 65 << 20], "line 1 is longer than the limit of 64 MiB"),
     ] {

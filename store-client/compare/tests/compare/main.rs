@@ -1,5 +1,6 @@
 //! Every integration test of the crate, in one binary.
 
+mod asynch;
 mod engine;
 mod formats;
 mod json;

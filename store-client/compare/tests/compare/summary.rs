@@ -86,6 +86,15 @@ fn real_changes_fail_under_the_variables_rule() {
         told(&verdict("x.txt", "-1.0\n1.0\n0.5", "-1.0\n1.0\n-0.5", ""))
             .starts_with("column 1: mean changed")
     );
+    for (name, baseline, new, expected) in [
+        ("run.log", "3 steps: converged", "3 steps: diverged", "text_checksum changed"),
+        ("run.log", "converged in 3 steps", " converged  in 3 steps\r\n", "equivalent"),
+        ("t.csv", "id,x\na1,1\nb2,2\n", "id,x\na2,1\nb1,2\n", "id: text_checksum changed"),
+        ("t.csv", "id,x\na1,1\nb2,2\n", "id,x\nb2,2\na1,1\n", "equivalent"),
+    ] {
+        let report = told(&verdict(name, baseline, new, ""));
+        assert!(report.starts_with(expected), "{report}");
+    }
     assert_eq!(verdict("m.json", "[1]", "[1", "").status, Status::Unreadable);
 }
 
@@ -107,7 +116,7 @@ fn it_says_which_files_it_cannot_vouch_for() {
         blind_spots(&all.value).iter().map(|(name, _)| *name).collect::<Vec<_>>(),
         ["a.bin", "b.json", "c.json", "d.txt"]
     );
-    assert!(write(&all.value, Charset::Utf8).len() < 12_000);
+    assert!(write(&all.value, Charset::Utf8).len() < 60_000);
 
     let reports = compare_summaries(&all.value, &all.value, &rules, |name| name == "d.txt").unwrap();
     let compared: Vec<_> = reports.iter().map(|report| (report.path.as_str(), report.compared)).collect();

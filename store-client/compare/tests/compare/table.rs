@@ -46,7 +46,18 @@ fn by_position() {
                 "",
                 "y: 1 of 2 values differ; at line 3: baseline 3.0, new \"\"",
             ),
-            ("x,y\n1,2.0\n2,3.0\n", "x,y\n1,2.0\n2,3.0,9\n", "", "column 3: at line 3: baseline \"\", new 9"),
+            (
+                "x,y\n1,2.0\n2,3.0\n",
+                "x,y\n1,2.0\n2,3.0,9\n",
+                "",
+                "column 3: 1 of 2 values differ; at line 3: baseline \"\", new 9",
+            ),
+            ("x,y\n1,\n", "y,x\n2.0,1\n", "", "y: at line 2: baseline \"\", new 2.0"),
+            ("id,y\n007,1\n", "id,y\n7,1\n", "", "id: at line 2: baseline \"007\", new 7"),
+            ("A,\nB,1.0\nC,2.0\n", "B,1.0\nC,2.0\n", "", "above the header: 1 missing row"),
+            ("v;x\n1.2;0,5\n", "v;x\n1.2;0,5000001\n", "", "equivalent"),
+            ("A,1,2\nB,3,4\n", "A,2,1\nB,4,3\n", "", "unreadable: the columns changed order"),
+            ("A,1,2\nB,3,4\n", "A,2,1\nB,4,3\n", "{ header_line = 1 }", "equivalent"),
             ("x,x\n1,2.0\n", "x,x\n1,2.5\n", "", "x (2): "),
             ("1.0,2.0\n3.0,4.0\n", "1.0000001,2.0\n3.0,4.5\n", "", "column 2: 1 of 2"),
             (",0,1\n0,1.0,2.0\n", ",0,1\n0,1.0,2.5\n", "", "1: at line 2"),
@@ -90,6 +101,14 @@ fn an_ambiguous_comma_is_not_guessed() {
             (baseline, new, "{ decimal = ',' }", "y: at line 2: baseline 1.234, new 1.235"),
             (baseline, new, "{ decimal = '.' }", "y: at line 2: baseline 1234, new 1235"),
             (baseline, "x;y\r\n1;1,234\r\n", "", "equivalent"),
+            ("x\n-0,5\n1,25\n", "x\n0,5\n1,25\n", "", "unreadable: baseline: it may be one column"),
+            (
+                "x\n-0,5\n1,25\n",
+                "x\n0,5\n1,25\n",
+                "{ decimal = ',' }",
+                "x: 1 of 2 values differ; at line 2: baseline -0.5",
+            ),
+            ("2,5\n1,05\n", "2,5\n1,5\n", "", "column 2: 1 of 2"),
         ],
     );
 }
@@ -128,6 +147,24 @@ fn by_key() {
             ("id,x\n007,1.0\n", "id,x\n7,1.0\n", "{ key_columns = ['id'] }", "1 missing row: id=\"007\""),
             ("1,1.5\n2,2.5\n", "2,2.5\n1,1.5\n", "{ key_columns = ['column 1'] }", "equivalent"),
             ("id,x\n1,1e-17\n2,1.0\n", "id,x\n1,3e-17\n2,1.0\n", "{ key_columns = ['id'] }", "equivalent"),
+        ],
+    );
+}
+
+#[test]
+fn blanks_part_the_columns_where_a_rule_says_so() {
+    let (baseline, keyed) = ("# id  x\n 1\t1.5\n 2   2.5 \n", "{ file = '*.out', key_columns = ['id'] }");
+    let named = "{ delimiter = ' ', column_names = ['link', 'peak'], key_columns = ['link'] }";
+    assert_reports(
+        "t.out",
+        &[
+            (baseline, "id x\n2 2.5\n1 1.5\n", keyed, "equivalent"),
+            (baseline, "id x\n2 2.6\n1 1.5\n", keyed, "x: 1 of 2 values differ; at id=2"),
+            ("a 1.0\n", "a 1.00\n", "{ key_columns = ['id'] }", "equivalent"),
+            ("2\n190\n\n7 1.5\n8 2.5\n", "2\n190\n8 2.5\n7 1.5\n", named, "equivalent"),
+            ("1\n190\n\n7 1.5\n", "1\n190\n7 1.6\n", named, "peak: at link=7: baseline 1.5, new 1.6"),
+            ("1\n190\n\n7 1.5\n", "1\n191\n7 1.5\n", named, "column 1: 1 of 2 values differ; at line 2"),
+            ("a,b\n1,2\n", "a,c\n1,2\n", "{ header_line = 1, column_names = ['x', 'y'] }", "text: at line 1"),
         ],
     );
 }

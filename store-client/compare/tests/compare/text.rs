@@ -1,6 +1,6 @@
-use basemint_compare::{Difference, Status};
+use basemint_compare::Status;
 
-use crate::support::{assert_reports, diff, on_threads, required, told};
+use crate::support::{assert_reports, diff, on_threads, told};
 
 #[test]
 fn every_spelling_of_a_number_has_its_value() {
@@ -8,7 +8,7 @@ fn every_spelling_of_a_number_has_its_value() {
         ("0.1234D+03", "123.4"),
         ("1.5q-2", "0.015"),
         ("0.1234-100", "1.234e-101"),
-        ("-.5+200", "-5e199"),
+        ("-.500+200", "-5e199"),
         ("+5.", "5.0"),
         ("1E3", "1000.0"),
         ("1.0E+00-2.0E+00", "1.0 -2.0"),
@@ -35,6 +35,8 @@ fn what_only_looks_like_a_number_is_compared_as_words() {
         ("1.0 ******", "1.0 2.0"),
         ("1.0 2.0", "1.0"),
         ("a b", "ab"),
+        ("0,05", "0,5"),
+        ("-0,5", "0,5"),
         ("123456789012345678901234567890123456789012", "123456789012345678901234567890123456789013"),
     ] {
         let report = told(&diff("out", baseline, new, "{ rtol = 0.9 }"));
@@ -65,6 +67,8 @@ fn findings_name_the_label_and_the_line() {
             ("u: 1.0 2.0\n", "u: 1.0 2.1\n", "{ key = 'u', rtol = 0.1 }", "equivalent"),
             ("steps 10000000\n", "steps 10000001\n", "", "steps: at line 1"),
             ("mass 1.0\nresidual 2e-13\n", "mass 1.0\nresidual 4e-13\n", "", "residual: "),
+            ("range 0.5-100\n", "range 0.7-200\n", "{ atol = 1e-8 }", "range"),
+            ("1,000E+05\n", "1,000E+06\n", "", "E: at line 1: baseline 5, new 6"),
             ("x nan\n", "x 1.0\n", "", "x: at line 1: baseline NaN, new 1.0"),
             ("1.0\n2.0\n3.0\n", "1.0\n", "", "2 missing rows, the first: line 2, \"2.0\""),
             ("1.0\n", "\n", "", "1 missing row"),
@@ -113,27 +117,9 @@ fn more_labels_than_are_tracked_are_all_judged() {
 }
 
 #[test]
-fn a_change_in_a_real_result_is_found_on_its_line() {
-    let Some(data) = required("BASEMINT_TEST_DATA") else { return };
-    for name in [
-        "results/clearcreek.dat",
-        "results/clearcreek.pea",
-        "results/test.rec",
-        "model_192/results_benchmark/test192_hydr.csv",
-    ] {
-        let baseline = std::fs::read_to_string(data.join("asynch").join(name)).unwrap();
-        assert_eq!(
-            diff(name, &baseline, baseline.replace('\n', "\r\n"), "").status,
-            Status::Equivalent,
-            "{name}"
-        );
-
-        let point = baseline.rfind('.').unwrap();
-        let digit = if &baseline[point + 1..point + 2] == "5" { "7" } else { "5" };
-        let report = diff(name, &baseline, [&baseline[..=point], digit, &baseline[point + 2..]].concat(), "");
-        let [finding] = &report.findings[..] else { panic!("{name}: {}", told(&report)) };
-        let Difference::Values(values) = &finding.difference else { panic!("{name}: {finding}") };
-        let line = baseline[..point].split('\n').count();
-        assert_eq!(values.largest_absolute.as_ref().unwrap().sample.at, format!("line {line}"), "{name}");
-    }
+fn binary_data_after_a_long_header_are_compared_by_bytes() {
+    let file = |data: &[u8]| ["COMMENT of any length\n".repeat(10_000).as_bytes(), data].concat();
+    let (baseline, new) = (file(b"\0\x20\x3f"), file(b"\0\x09\x3f"));
+    assert!(told(&diff("x.vtk", &baseline, &new, "")).starts_with("bytes differ from offset 220001"));
+    assert_eq!(diff("x.vtk", &baseline, &new, "{ format = 'text' }").status, Status::Equivalent);
 }

@@ -31,6 +31,9 @@ pub(crate) fn cell(text: &[u8], decimal: Option<Decimal>) -> Cell {
     if text.is_empty() {
         return Cell::Empty;
     }
+    if number::has_telling_zeros(text) && !text.contains(&b',') {
+        return Cell::Text;
+    }
     if decimal != Some(Decimal::Comma)
         && let Some(number) = number::parse(text)
     {
@@ -51,21 +54,22 @@ pub(crate) fn text(cell: &[u8]) -> String {
     cell.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
-/// The mark of the cells that can be read in one way only. A point anywhere outweighs commas.
+/// The mark of the cells that can be read in one way only, unless they show both.
 pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a [u8]>) -> Option<Decimal> {
-    let mut found = None;
-    for text in cells {
-        match (with_mark(text, Decimal::Point), with_mark(text, Decimal::Comma)) {
-            (Some(_), None) => return Some(Decimal::Point),
-            (None, Some(_)) => found = Some(Decimal::Comma),
-            _ => {}
-        }
-    }
-    found
+    let mut marks =
+        cells.filter_map(|text| match (with_mark(text, Decimal::Point), with_mark(text, Decimal::Comma)) {
+            (Some(_), None) => Some(Decimal::Point),
+            (None, Some(_)) => Some(Decimal::Comma),
+            _ => None,
+        });
+    marks.next().filter(|&first| marks.all(|mark| mark == first))
 }
 
 /// Reads a number whose digits may be grouped in threes: `1,234.5`, `1.234,5`, `1 234,5` or `1'234.5`.
-fn with_mark(text: &[u8], decimal: Decimal) -> Option<Number> {
+pub(super) fn with_mark(text: &[u8], decimal: Decimal) -> Option<Number> {
+    if !text.iter().any(u8::is_ascii_digit) {
+        return number::parse(text);
+    }
     let (mark, other) = if decimal == Decimal::Comma { (',', '.') } else { ('.', ',') };
     let text = str::from_utf8(text).ok()?;
     let unsigned = text.strip_prefix(['-', '+', '\u{2212}']).unwrap_or(text);

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::cell::{Cell, cell};
-use super::rows::{Row, parser};
+use super::cell::{Cell, cell, with_mark};
+use super::rows::{BLANKS, Row, parser, push_line};
 use crate::limits::TABLE_COLUMNS;
 use crate::model::Number;
-use crate::readers::text::{Lines, number};
+use crate::readers::text::{Lines, number, words};
 use crate::{Decimal, ReadError};
 
 const SAMPLE_LINES: usize = 500;
@@ -18,8 +18,7 @@ const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
 /// The first lines that count.
 #[derive(Default)]
 pub(super) struct Sample {
-    text: Vec<u8>,
-    line_numbers: Vec<u64>,
+    lines: Vec<(u64, Vec<u8>)>,
     /// What Excel's `sep=;` line declares, and that line's number or 0.
     separator: Option<u8>,
     pub separator_line: u64,
@@ -27,31 +26,32 @@ pub(super) struct Sample {
 
 impl Sample {
     pub fn take(mut lines: Lines) -> Result<Self, ReadError> {
-        let mut sample = Self::default();
-        while sample.line_numbers.len() < SAMPLE_LINES
-            && sample.text.len() < SAMPLE_BYTES
+        let (mut sample, mut bytes) = (Self::default(), 0);
+        while sample.lines.len() < SAMPLE_LINES
+            && bytes < SAMPLE_BYTES
             && let Some(line) = lines.next()?
         {
             if let (1, &[b's', b'e', b'p', b'=', mark]) = (line.number, line.text) {
                 (sample.separator, sample.separator_line) = (Some(mark), 1);
                 continue;
             }
-            sample.text.extend_from_slice(line.text);
-            sample.text.push(b'\n');
-            sample.line_numbers.push(line.number);
+            bytes += line.text.len();
+            sample.lines.push((line.number, line.text.into()));
         }
         Ok(sample)
     }
 
     /// The rows that are not blank. Those beyond the limit on columns are cut, and refused when read.
     pub fn rows(&self, delimiter: u8) -> Vec<Row> {
-        let mut reader = parser(self.text.as_slice(), delimiter);
+        let mut text = Vec::new();
+        self.texts().for_each(|line| push_line(&mut text, line, delimiter));
+        let mut reader = parser(text.as_slice(), delimiter);
         let (mut rows, mut row) = (Vec::new(), Row::default());
         while matches!(reader.read_byte_record(&mut row.record), Ok(true))
             && row.record.len() <= TABLE_COLUMNS
         {
             let ended = (reader.position().line() as usize).saturating_sub(2);
-            row.line = self.line_numbers.get(ended).copied().unwrap_or(0);
+            row.line = self.lines.get(ended).map_or(0, |(number, _)| *number);
             if row.extent() > 0 {
                 rows.push(row.clone());
             }
@@ -59,19 +59,48 @@ impl Sample {
         rows
     }
 
-    /// The delimiter that gives the most rows one width. None if blanks part the numbers instead.
-    pub fn delimiter(&self) -> Option<u8> {
+    /// The delimiter that gives the most rows one width.
+    pub fn delimiter(&self, decimal: Option<Decimal>) -> Result<u8, ReadError> {
         let fit = |delimiter: u8| {
             let rows = self.rows(delimiter);
             let (width, count) =
                 most_common(rows.iter().filter(|row| !is_comment(row)).map(|row| row.record.len()));
             (width > 1).then_some((count, delimiter))
         };
-        let best = || DELIMITERS.into_iter().rev().filter_map(fit).max_by_key(|(count, _)| *count);
-        let has_spaced_numbers =
-            |line: &[u8]| line.split(u8::is_ascii_whitespace).filter_map(number::parse).count() > 1;
-        let one_column = || (!self.text.split(|byte| *byte == b'\n').any(has_spaced_numbers)).then_some(b',');
-        self.separator.or_else(|| Some(best()?.1)).or_else(one_column)
+        let blanks = self.has_spaced_numbers().then_some(BLANKS);
+        let candidates = DELIMITERS.into_iter().chain(blanks);
+        let best = || candidates.rev().filter_map(fit).max_by_key(|(count, _)| *count);
+        match (self.separator.or_else(|| Some(best()?.1)).or(blanks), decimal) {
+            (None | Some(b','), Some(Decimal::Comma)) if self.may_be_one_column() => Ok(b';'),
+            (None | Some(b','), None) if self.may_be_one_column() && self.starts_with_one_cell() => {
+                Err(ReadError::new(
+                    "it may be one column with decimal commas, or two columns; \
+                     set `decimal = \",\"` or `decimal = \".\"` in a [[compare]] rule",
+                ))
+            }
+            (found, _) => Ok(found.unwrap_or(b',')),
+        }
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        self.lines.iter().map(|(_, text)| text.trim_ascii_end())
+    }
+
+    fn has_spaced_numbers(&self) -> bool {
+        let is_spaced = |line: &&[u8]| {
+            words(line).nth(1).is_some() && words(line).any(|word| number::parse(word).is_some())
+        };
+        2 * self.texts().filter(is_spaced).count() >= self.lines.len()
+    }
+
+    /// Whether there are commas, and each could be a number's decimal mark.
+    fn may_be_one_column(&self) -> bool {
+        let mut with_commas = self.texts().filter(|line| line.contains(&b',')).peekable();
+        with_commas.peek().is_some() && with_commas.all(|line| with_mark(line, Decimal::Comma).is_some())
+    }
+
+    fn starts_with_one_cell(&self) -> bool {
+        self.texts().find(|line| !line.starts_with(b"#")).is_some_and(|line| !line.contains(&b','))
     }
 }
 
@@ -101,6 +130,12 @@ impl Top {
                 "`header_line` is {line}, but none of the first {SAMPLE_LINES} rows is on that line"
             ))),
         }
+    }
+
+    /// Where the columns are named by a rule, the data start at the first row that fills them.
+    pub fn above_width(rows: &[Row], width: usize) -> Self {
+        let titles = rows.iter().position(|row| !is_comment(row) && row.record.len() >= width);
+        Self { titles: titles.unwrap_or(0), has_header: false }
     }
 
     /// Titles are comments, and rows narrower than most. A header has words, and no fractions.

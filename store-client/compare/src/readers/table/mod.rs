@@ -8,11 +8,12 @@ use std::collections::HashMap;
 
 pub(crate) use cell::{Cell, cell, text as cell_text};
 use layout::{Sample, Top};
+use rows::BLANKS;
 pub(crate) use rows::{HeldRows, Row, Rows};
 
 use crate::readers::text::{Line, Lines};
 use crate::rules::FileRules;
-use crate::{Decimal, ReadError, Source};
+use crate::{Decimal, ReadError, Rule, Source};
 
 pub(crate) struct Table {
     source: Source,
@@ -21,6 +22,8 @@ pub(crate) struct Table {
     pub decimal: Option<Decimal>,
     /// The header's names, made unique. None for a column that has none.
     pub names: Vec<Option<String>>,
+    /// Whether the header was guessed and holds a number, so that it may be a row of data.
+    pub has_doubtful_header: bool,
     pub titles: Vec<Title>,
     /// The last line before the data.
     top_line: u64,
@@ -30,7 +33,7 @@ pub(crate) struct Table {
 pub(crate) struct Title {
     line: u64,
     text: Vec<u8>,
-    /// Whether it is one cell of words, which a table may gain or lose.
+    /// Whether it is one cell of words above a header, which a table may gain or lose.
     pub is_caption: bool,
 }
 
@@ -40,24 +43,54 @@ impl Title {
     }
 }
 
+/// Whether a rule makes a table of a file, whatever its extension.
+pub(super) fn is_declared(rules: &FileRules) -> bool {
+    // Key columns that are set for all files are not meant for the logs among them.
+    let is_keyed =
+        |rule: &Rule| rule.file.is_some() && rule.key_columns.as_ref().is_some_and(|by| !by.is_empty());
+    let declares = |rule: &Rule| rule.delimiter.is_some() || rule.column_names.is_some() || is_keyed(rule);
+    rules.get(|rule| declares(rule).then_some(())).is_some()
+}
+
 impl Table {
-    /// None if the file has no delimiter, and blanks part its numbers.
+    /// None if blanks part the file's numbers, and no rule says that it is a table.
     pub fn open(source: &Source, rules: &FileRules) -> Result<Option<Self>, ReadError> {
         let sample = Sample::take(Lines::new(source, rules))?;
-        let set_delimiter = rules.get(|rule| rule.delimiter).map(|mark| mark as u8);
-        let Some(delimiter) = set_delimiter.or_else(|| sample.delimiter()) else { return Ok(None) };
+        let set_decimal = rules.get(|rule| rule.decimal);
+        let delimiter = match rules.get(|rule| rule.delimiter) {
+            Some(mark) => mark as u8,
+            None => sample.delimiter(set_decimal)?,
+        };
+        if delimiter == BLANKS && !is_declared(rules) {
+            return Ok(None);
+        }
         let mut rows = sample.rows(delimiter);
-        let decimal =
-            rules.get(|rule| rule.decimal).or_else(|| cell::decimal_mark(rows.iter().flat_map(Row::cells)));
-        let Top { titles, has_header } = match rules.get(|rule| rule.header_line) {
-            Some(line) => Top::at_line(&rows, line)?,
-            None => Top::find(&rows, decimal),
+        let decimal = set_decimal.or_else(|| cell::decimal_mark(rows.iter().flat_map(Row::cells)));
+        let (header_line, set_names) =
+            (rules.get(|rule| rule.header_line), rules.get(|rule| rule.column_names.as_deref()));
+        let Top { titles, has_header } = match (header_line, set_names) {
+            (Some(line), _) => Top::at_line(&rows, line)?,
+            (None, Some(names)) => Top::above_width(&rows, names.len()),
+            (None, None) => Top::find(&rows, decimal),
         };
         rows.truncate(titles + usize::from(has_header));
         let top_line = rows.last().map_or(sample.separator_line, |row| row.line);
-        let names = rows.get(titles).map(names).unwrap_or_default();
-        let titles = rows[..titles].iter().map(|row| title(row, decimal)).collect();
-        Ok(Some(Self { source: source.clone(), delimiter, decimal, names, titles, top_line }))
+        // A header whose names a rule replaces is compared as a title.
+        let header = rows.pop_if(|_| has_header && set_names.is_none());
+        let header_cells = || header.iter().flat_map(Row::cells);
+        Ok(Some(Self {
+            source: source.clone(),
+            delimiter,
+            decimal,
+            names: match set_names {
+                Some(set) => names(set.iter().map(String::as_bytes)),
+                None => names(header_cells()),
+            },
+            has_doubtful_header: header_line.is_none()
+                && header_cells().any(|text| matches!(cell(text, decimal), Cell::Number(_))),
+            titles: rows.iter().map(|row| title(row, delimiter, header.is_some(), decimal)).collect(),
+            top_line,
+        }))
     }
 
     /// The rows below the header.
@@ -74,11 +107,14 @@ impl Table {
     }
 }
 
-fn names(header: &Row) -> Vec<Option<String>> {
+fn names<'a>(header: impl Iterator<Item = &'a [u8]>) -> Vec<Option<String>> {
     let mut uses = HashMap::new();
     let mut name = |(index, cell): (usize, &[u8])| {
         // NumPy writes its header as a comment.
-        let cell = cell.strip_prefix(b"# ").filter(|_| index == 0).unwrap_or(cell);
+        let cell = cell
+            .strip_prefix(b"#")
+            .filter(|name| index == 0 && !name.is_empty())
+            .map_or(cell, <[u8]>::trim_ascii);
         let written = Some(cell::text(cell)).filter(|name| !name.is_empty())?;
         let mut name = written.clone();
         while uses.contains_key(&name) {
@@ -88,11 +124,12 @@ fn names(header: &Row) -> Vec<Option<String>> {
         uses.insert(name.clone(), 1);
         Some(name)
     };
-    header.cells().enumerate().map(&mut name).collect()
+    header.enumerate().map(&mut name).collect()
 }
 
-fn title(row: &Row, decimal: Option<Decimal>) -> Title {
+fn title(row: &Row, delimiter: u8, is_above_header: bool, decimal: Option<Decimal>) -> Title {
     let filled: Vec<&[u8]> = row.cells().filter(|cell| !cell.is_empty()).collect();
-    let is_caption = matches!(filled[..], [only] if matches!(cell(only, decimal), Cell::Text));
-    Title { line: row.line, text: filled.join(&b", "[..]), is_caption }
+    let is_words = matches!(filled[..], [only] if matches!(cell(only, decimal), Cell::Text));
+    let text = filled.join(if delimiter == BLANKS { &b" "[..] } else { b", " });
+    Title { line: row.line, text, is_caption: is_above_header && is_words }
 }

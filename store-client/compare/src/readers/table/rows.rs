@@ -6,7 +6,10 @@ use csv::{ByteRecord, ReaderBuilder};
 
 use crate::ReadError;
 use crate::limits::{LINE_BYTES, MIB, TABLE_COLUMNS};
-use crate::readers::text::Lines;
+use crate::readers::text::{Lines, words};
+
+/// The delimiter that stands for any run of blanks.
+pub(super) const BLANKS: u8 = b' ';
 
 #[derive(Clone, Default)]
 pub(crate) struct Row {
@@ -78,12 +81,31 @@ pub(super) fn parser<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
     ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
 }
 
+/// Adds a line to the parser's text. Where blanks part the cells, a run of them becomes one.
+pub(super) fn push_line(text: &mut Vec<u8>, line: &[u8], delimiter: u8) {
+    if delimiter == BLANKS {
+        for (index, word) in words(line).enumerate() {
+            // The mark of a comment is no cell of its own.
+            if index > 1 || (index == 1 && !line.trim_ascii_start().starts_with(b"# ")) {
+                text.push(BLANKS);
+            }
+            text.extend_from_slice(word);
+        }
+    } else {
+        text.extend_from_slice(line);
+    }
+    text.push(b'\n');
+}
+
 pub(crate) struct Rows(csv::Reader<KeptLines>);
 
 impl Rows {
     pub(super) fn new(lines: Lines, delimiter: u8, after_line: u64) -> Self {
         let pending = io::Cursor::default();
-        Self(parser(KeptLines { lines, after_line, pending, line_ends: 0, row_bytes: 0 }, delimiter))
+        Self(parser(
+            KeptLines { lines, delimiter, after_line, pending, line_ends: 0, row_bytes: 0 },
+            delimiter,
+        ))
     }
 
     /// Reads the next row that is not blank, and says whether there was one.
@@ -113,6 +135,7 @@ impl Rows {
 /// The file's text with the lines that do not count left empty, so that line numbers stay true.
 struct KeptLines {
     lines: Lines,
+    delimiter: u8,
     after_line: u64,
     pending: io::Cursor<Vec<u8>>,
     line_ends: u64,
@@ -137,8 +160,7 @@ impl Read for KeptLines {
             let text = self.pending.get_mut();
             text.clear();
             text.resize((line.number - 1 - self.line_ends) as usize, b'\n');
-            text.extend_from_slice(line.text);
-            text.push(b'\n');
+            push_line(text, line.text, self.delimiter);
             self.line_ends = line.number;
         }
         self.pending.read(buffer)

@@ -17,7 +17,9 @@ pub(crate) fn scan(text: &[u8]) -> Option<(Number, usize)> {
     }
     let (mut value, mut length) = fast_float2::parse_partial::<f64, _>(text).ok()?;
     let has_exponent = || text[..length].iter().any(|byte| byte | 0x20 == b'e');
-    if let Some(exponent) = fortran_exponent(&text[length..], whole_end - sign).filter(|_| !has_exponent()) {
+    // The range `0.5-100` is not how Fortran prints a mantissa.
+    let is_scaled = whole_end - sign <= 1 && length - whole_end > 3;
+    if let Some(exponent) = fortran_exponent(&text[length..], is_scaled).filter(|_| !has_exponent()) {
         value =
             fast_float2::parse([&text[..length], b"e", &text[length..][exponent.clone()]].concat()).ok()?;
         length += exponent.end;
@@ -30,6 +32,13 @@ pub(crate) fn scan(text: &[u8]) -> Option<(Number, usize)> {
 /// The number that is all of `text`.
 pub(crate) fn parse(text: &[u8]) -> Option<Number> {
     scan(text).filter(|(_, length)| *length == text.len()).map(|(number, _)| number)
+}
+
+/// Whether a number may be an id, or what follows a decimal comma. Its value would then lose something:
+/// `05` is not `5`, and `000E+05` is not `000E+06`.
+#[inline]
+pub(crate) fn has_telling_zeros(number: &[u8]) -> bool {
+    matches!(number, [b'0', b'0'..=b'9' | b'e' | b'E', ..]) && !number.contains(&b'.') && number != b"0e0"
 }
 
 #[inline]
@@ -48,12 +57,12 @@ fn exponent_length(text: &[u8]) -> usize {
 
 /// The signed digits of `D+05` or `Q-3`, or of `-101`: Fortran drops the letter to fit three digits.
 #[inline]
-fn fortran_exponent(rest: &[u8], whole_digits: usize) -> Option<std::ops::Range<usize>> {
+fn fortran_exponent(rest: &[u8], is_scaled: bool) -> Option<std::ops::Range<usize>> {
     match rest {
         [b'd' | b'D' | b'q' | b'Q', after @ ..] => {
             Some(1..1 + exponent_length(after)).filter(|range| !range.is_empty())
         }
-        [b'+' | b'-', b'1'..=b'3', b'0'..=b'9', b'0'..=b'9', after @ ..] if whole_digits <= 1 => {
+        [b'+' | b'-', b'1'..=b'3', b'0'..=b'9', b'0'..=b'9', after @ ..] if is_scaled => {
             after.first().is_none_or(|next| !next.is_ascii_alphanumeric() && *next != b'.').then_some(0..4)
         }
         _ => None,

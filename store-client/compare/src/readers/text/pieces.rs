@@ -24,6 +24,7 @@ impl<'a> Pieces<'a> {
             if matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'n' | b'N' | b'i' | b'I')
                 && let Some((number, length)) = number::scan(rest)
                 && ends_there(&rest[..length], &rest[length..])
+                && !is_cut_by_comma(&text[..start], &rest[..length], &rest[length..])
             {
                 self.0 = &rest[length..];
                 return (text[..start].trim_ascii_end(), Some(number));
@@ -61,7 +62,15 @@ fn ends_there(number: &[u8], after: &[u8]) -> bool {
     }
 }
 
-fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+/// A number with a decimal comma reads as two. That is only stricter, but for halves such as those of
+/// `-0,5` and `1,05`, which are therefore words.
+#[inline]
+fn is_cut_by_comma(before: &[u8], number: &[u8], after: &[u8]) -> bool {
+    (before.ends_with(b",") && number::has_telling_zeros(number))
+        || (number == b"-0" && matches!(after, [b',', b'0'..=b'9', ..]))
+}
+
+pub(crate) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }
 

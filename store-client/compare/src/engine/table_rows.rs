@@ -1,0 +1,187 @@
+//! Pairs the rows of two tables, by position or by key, and judges their cells.
+
+use super::column::{Column, excerpts};
+use super::join::{Join, Unpaired, no_such_column, row_name};
+use super::text::line_text;
+use crate::key::Key;
+use crate::readers::table::{Cell, HeldRows, Row, Table, cell, cell_text};
+use crate::readers::text::Line;
+use crate::rules::FileRules;
+use crate::{Decimal, ReadError};
+
+/// A column of both tables. Where one lacks a column without a name, its cells count as empty.
+pub(super) struct Shared {
+    pub key: Key,
+    pub indices: [Option<usize>; 2],
+    /// None if the rules ignore it.
+    pub column: Option<Column>,
+}
+
+pub(super) struct TablePair<'t, 'a> {
+    tables: [&'t Table; 2],
+    rules: &'t FileRules<'a>,
+    pub shared: Vec<Shared>,
+    /// For each position in a row, each side's entry in `shared`.
+    positions: Vec<[Option<usize>; 2]>,
+    /// How many positions have been searched for columns without a name.
+    width: usize,
+    pub paired_rows: u64,
+    pub ignored_lines: bool,
+}
+
+impl Shared {
+    pub fn new(key: Key, indices: [Option<usize>; 2], rules: &FileRules) -> Self {
+        Self { column: Column::unless_ignored(&rules.settings(&key)), key, indices }
+    }
+
+    fn judge(
+        &mut self,
+        rows: [&Row; 2],
+        decimals: [Option<Decimal>; 2],
+        name: &str,
+    ) -> Result<(), ReadError> {
+        let Some(column) = &mut self.column else { return Ok(()) };
+        let texts = [0, 1].map(|side| self.indices[side].map_or(&[][..], |index| rows[side].cell(index)));
+        let cells = [0, 1].map(|side| cell(texts[side], decimals[side]));
+        let place = || (rows[1].line, name.into());
+        match cells {
+            [Cell::Number(old), Cell::Number(fresh)] => {
+                column.widen_scale(old.to_f64());
+                column.numbers(old, fresh, place);
+            }
+            [Cell::Bool(old), Cell::Bool(fresh)] if old == fresh => column.pass(1),
+            _ if texts[0] == texts[1] => column.pass(1),
+            [Cell::Ambiguous, _] => return Err(ambiguous(texts[0], rows[0].line).in_baseline()),
+            [_, Cell::Ambiguous] => return Err(ambiguous(texts[1], rows[1].line).in_new()),
+            _ => column.mismatch(place(), || excerpts(&cells[0].value(texts[0]), &cells[1].value(texts[1]))),
+        }
+        Ok(())
+    }
+}
+
+impl<'t, 'a> TablePair<'t, 'a> {
+    pub fn new(tables: [&'t Table; 2], rules: &'t FileRules<'a>, named: Vec<Shared>) -> Self {
+        let (shared, positions) = Default::default();
+        let mut pair =
+            Self { tables, rules, shared, positions, width: 0, paired_rows: 0, ignored_lines: false };
+        named.into_iter().for_each(|shared| pair.add(shared));
+        pair
+    }
+
+    fn add(&mut self, shared: Shared) {
+        for (side, index) in shared.indices.into_iter().enumerate() {
+            if let Some(index) = index {
+                self.positions.resize(self.positions.len().max(index + 1), [None; 2]);
+                self.positions[index][side] = Some(self.shared.len());
+            }
+        }
+        self.shared.push(shared);
+    }
+
+    pub fn columns(&mut self) -> impl Iterator<Item = &mut Column> {
+        self.shared.iter_mut().filter_map(|shared| shared.column.as_mut())
+    }
+
+    pub fn rows(&mut self, by: &[String]) -> Result<Unpaired, ReadError> {
+        self.paired_rows = 0;
+        if by.is_empty() { self.rows_in_order() } else { self.rows_by_key(by) }
+    }
+
+    fn rows_in_order(&mut self) -> Result<Unpaired, ReadError> {
+        let [mut baseline, mut new] = self.tables.map(|table| table.rows(self.rules));
+        let (mut old, mut fresh, mut unpaired) = (Row::default(), Row::default(), Unpaired::default());
+        let quoted = |row: &Row| {
+            Line { number: row.line, text: &row.cells().collect::<Vec<_>>().join(&b", "[..]) }.quoted()
+        };
+        loop {
+            match (
+                baseline.read(&mut old).map_err(ReadError::in_baseline)?,
+                new.read(&mut fresh).map_err(ReadError::in_new)?,
+            ) {
+                (true, true) => self.row([&old, &fresh], "")?,
+                (true, false) => unpaired.missing.add(|| quoted(&old)),
+                (false, true) => unpaired.extra.add(|| quoted(&fresh)),
+                (false, false) => break,
+            }
+        }
+        self.ignored_lines = baseline.ignored_any() || new.ignored_any();
+        Ok(unpaired)
+    }
+
+    fn rows_by_key(&mut self, by: &[String]) -> Result<Unpaired, ReadError> {
+        let [mut baseline, mut new] = self.tables.map(|table| table.rows(self.rules));
+        let (mut old, mut fresh, mut join, mut held) =
+            (Row::default(), Row::default(), Join::default(), HeldRows::default());
+        let on_line = |row: &Row, error: ReadError| error.within(line_text(row.line));
+
+        let name_of = namer(self.tables[0], by).map_err(ReadError::in_baseline)?;
+        while baseline.read(&mut old).map_err(ReadError::in_baseline)? {
+            join.add_baseline(name_of(&old), held.push(&old))
+                .map_err(|error| on_line(&old, error).in_baseline())?;
+        }
+        let name_of = namer(self.tables[1], by).map_err(ReadError::in_new)?;
+        while new.read(&mut fresh).map_err(ReadError::in_new)? {
+            let name = name_of(&fresh);
+            if let Some(rank) = join.find(&name).map_err(|error| on_line(&fresh, error).in_new())? {
+                held.copy(rank, &mut old);
+                self.row([&old, &fresh], &name)?;
+            }
+        }
+        self.ignored_lines = baseline.ignored_any() || new.ignored_any();
+        Ok(join.finish())
+    }
+
+    fn row(&mut self, rows: [&Row; 2], name: &str) -> Result<(), ReadError> {
+        let extents = rows.map(Row::extent);
+        let extent = extents[0].max(extents[1]);
+        for index in self.width..extent {
+            let indices = self.tables.map(|table| (!table.is_named(index)).then_some(index));
+            if indices != [None; 2] {
+                let key = Key::default().member(&format!("column {}", index + 1));
+                self.add(Shared::new(key, indices, self.rules));
+            }
+        }
+        self.width = self.width.max(extent);
+        self.paired_rows += 1;
+
+        // Only the cells that a row has are visited, so that one wide row does not slow all the others.
+        let decimals = self.tables.map(|table| table.decimal);
+        for (side, extent) in extents.into_iter().enumerate() {
+            for entry in self.positions.iter().take(extent).filter_map(|entries| entries[side]) {
+                let shared = &mut self.shared[entry];
+                if side == 0 || shared.indices[0].is_none_or(|index| index >= extents[0]) {
+                    shared.judge(rows, decimals, name)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn ambiguous(text: &[u8], line: u64) -> ReadError {
+    ReadError::new(format!(
+        "line {line}: the comma in \"{}\" may mark decimals or thousands; set `decimal = \",\"` or `decimal = \".\"` in a [[compare]] rule",
+        cell_text(text)
+    ))
+}
+
+/// Gives each row of a table its identity.
+fn namer<'t>(table: &'t Table, by: &'t [String]) -> Result<impl Fn(&Row) -> String + 't, ReadError> {
+    let by_number = |name: &str| name.strip_prefix("column ")?.parse::<usize>().ok()?.checked_sub(1);
+    let index_of = |wanted: &String| {
+        let named = table.names.iter().position(|name| name.as_ref() == Some(wanted));
+        let present = table.names.iter().flatten().map(String::as_str);
+        named.or_else(|| by_number(wanted).filter(|&index| !table.is_named(index))).ok_or_else(|| {
+            if table.names.is_empty() {
+                ReadError::new(format!(
+                    "no header was found for `{wanted}`; set `header_line`, or name it as \"column 1\""
+                ))
+            } else {
+                no_such_column(wanted, present)
+            }
+        })
+    };
+    let indices: Vec<usize> = by.iter().map(index_of).collect::<Result<_, _>>()?;
+    let value = move |text: &[u8]| cell(text, table.decimal).value(text);
+    Ok(move |row: &Row| row_name(by, indices.iter().map(|&index| value(row.cell(index)))))
+}
