@@ -38,3 +38,40 @@ pub const SUMMARY_VARIABLES: usize = 1000;
 pub fn unpacked_bytes(file_bytes: u64) -> u64 {
     file_bytes.saturating_mul(200).max(256 * MIB)
 }
+
+/// Axes of one array.
+pub const AXES: usize = 32;
+
+/// Levels of HDF5 types within types.
+pub const TYPE_NESTING: usize = 16;
+
+/// One HDF5 header, heap or block of an index.
+pub const BLOCK_BYTES: u64 = 64 * MIB;
+
+/// One string of fixed width. A wider one is compared as bytes.
+pub const STRING_BYTES: u64 = 4 * MIB;
+
+/// The elements of variable length that are decoded at once.
+pub const RAGGED_BYTES: u64 = 64 * MIB;
+
+/// A chunk under a filter that needs all of it in memory: szip, nbit or scaleoffset.
+pub const UNSTREAMED_CHUNK_BYTES: u64 = 16 * MIB;
+
+/// Decompressed data that one file keeps in memory. More goes to a temporary file.
+pub const SCRATCH_BYTES: u64 = 40 * MIB;
+
+/// Pixels of one image.
+pub const PIXELS: u64 = 1 << 27;
+
+/// An interlaced image, which is decoded in memory.
+pub const INTERLACED_IMAGE_BYTES: u64 = 64 * MIB;
+
+/// What the names, links and attributes of a file of this size may take, once decoded.
+pub fn metadata_bytes(file_bytes: u64) -> u64 {
+    file_bytes.saturating_mul(32).clamp(16 * MIB, 512 * MIB)
+}
+
+/// What all the chunks of a file of this size may take, once decompressed.
+pub fn declared_chunk_bytes(file_bytes: u64) -> u64 {
+    declared_values(file_bytes).saturating_mul(4)
+}

@@ -45,6 +45,10 @@ impl Source {
         Ok(Self { bytes: Arc::new(file), len })
     }
 
+    pub(crate) fn new(bytes: impl ReadAt + Send + Sync + 'static, len: u64) -> Self {
+        Self { bytes: Arc::new(bytes), len }
+    }
+
     pub fn len(&self) -> u64 {
         self.len
     }

@@ -21,6 +21,8 @@ pub struct Array {
     pub dimensions: Vec<String>,
     /// The shape of the pieces that are cheapest to read whole. None for plain row-major storage.
     pub chunk: Option<Vec<u64>>,
+    /// About what one string or ragged element takes in memory, where that may be much.
+    pub value_bytes: Option<u64>,
     /// Stored values that mean "no data".
     pub fills: Vec<Number>,
     pub packing: Option<Packing>,
@@ -89,6 +91,7 @@ impl Array {
             shape,
             dimensions: Vec::new(),
             chunk: None,
+            value_bytes: None,
             fills: Vec::new(),
             packing: None,
             units: None,

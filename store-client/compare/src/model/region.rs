@@ -68,7 +68,7 @@ impl Tiling {
         let width = |array: &&Array| match array.element.size() {
             Some(_) if array.packing.is_some() => 8,
             Some(size) => size.max(4) as u64,
-            None => VALUE_BYTES,
+            None => array.value_bytes.unwrap_or(VALUE_BYTES),
         };
         let width = arrays.iter().map(width).max().unwrap_or(VALUE_BYTES);
         let bytes = |tile: &[u64]| tile.iter().copied().fold(width, u64::saturating_mul);

@@ -1,7 +1,13 @@
 //! The readers, and the choice between them: by signature, then by extension.
 
+mod budget;
+mod characters;
 mod documents;
+mod hdf5;
+mod netcdf;
 mod numpy;
+mod png;
+mod scratch;
 pub mod strided;
 pub(crate) mod table;
 pub(crate) mod text;
@@ -38,7 +44,16 @@ pub trait Reader: Sync {
 
 pub const HEAD_BYTES: u64 = 8192;
 
-const READERS: &[&dyn Reader] = &[&documents::Json, &yaml::Yaml, &documents::Toml, &numpy::Npy, &numpy::Npz];
+const READERS: &[&dyn Reader] = &[
+    &netcdf::Classic,
+    &png::Png,
+    &documents::Json,
+    &yaml::Yaml,
+    &documents::Toml,
+    &numpy::Npy,
+    &numpy::Npz,
+    &hdf5::Hdf5,
+];
 
 /// How a file is to be compared.
 pub(crate) enum Content {

@@ -63,8 +63,18 @@ impl Strided {
         if output.len() as u64 != region.len() as u64 * self.item_bytes {
             return Err(ReadError::new("the size of an element does not match its type"));
         }
-        let steps = self.strides.iter().zip(row_major(&region.count, self.item_bytes));
-        let axes = region.count.iter().zip(steps).map(|(&count, (&in_file, in_output))| Axis {
+        self.read_placed(region, &row_major(&region.count, self.item_bytes), output)
+    }
+
+    /// Copies the region's items into a box of a larger array, whose byte strides are `placing`.
+    pub(super) fn read_placed(
+        &self,
+        region: &Region,
+        placing: &[u64],
+        output: &mut [u8],
+    ) -> Result<(), ReadError> {
+        let steps = self.strides.iter().zip(placing);
+        let axes = region.count.iter().zip(steps).map(|(&count, (&in_file, &in_output))| Axis {
             count,
             in_file,
             in_output,

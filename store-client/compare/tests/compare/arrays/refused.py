@@ -1,0 +1,89 @@
+"""Writes files that must be refused. Each has a twin with the same contents and other bytes."""
+
+import zlib
+
+import h5py
+import hdf5plugin
+import netCDF4
+import numpy as np
+
+VALUES = np.arange(4000.0)
+
+
+def virtual(file):
+    layout = h5py.VirtualLayout((4,), "f8")
+    layout[:] = h5py.VirtualSource("other.h5", "data", (4,))
+    file.create_virtual_dataset("data", layout)
+
+
+def damaged_chunk(file, **options):
+    data = file.create_dataset("data", data=VALUES, chunks=VALUES.shape, **options)
+    chunk = bytearray(data.id.read_direct_chunk((0,))[1])
+    chunk[len(chunk) // 2] ^= 1
+    data.id.write_direct_chunk((0,), bytes(chunk))
+
+
+def inflating_to(file, size):
+    data = file.create_dataset("data", (1000,), "u1", chunks=(1000,), compression="gzip")
+    data.id.write_direct_chunk((0,), zlib.compress(bytes(size), 1))
+
+
+def forks(file):
+    """Forty groups, with 2**40 paths to the last."""
+    group = file
+    for _ in range(40):
+        group["right"] = group.create_group("left")
+        group = group["left"]
+
+
+def nested_type(file):
+    dtype = np.dtype("f4")
+    for _ in range(20):
+        dtype = np.dtype([("inner", dtype)])
+    file.create_dataset("data", (1,), dtype)
+
+
+WRITERS = {
+    "virtual": virtual,
+    "external link": lambda file: file.update(data=h5py.ExternalLink("other.h5", "/data")),
+    "external values": lambda file: file.create_dataset("data", (4,), "f8", external=[("raw.bin", 0, 32)]),
+    "blosc": lambda file: file.create_dataset("data", data=VALUES, **hdf5plugin.Blosc()),
+    "long double": lambda file: file.create_dataset("data", data=VALUES.astype(np.longdouble)),
+    "long double attribute": lambda file: file.create_group("data").attrs.create("wide", np.longdouble(1)),
+    "region": lambda file: file.create_dataset("data", (1,), h5py.regionref_dtype),
+    "cycle": lambda file: file.update(data=file["/"]),
+    "nested type": nested_type,
+    "damaged fletcher32": lambda file: damaged_chunk(file, fletcher32=True),
+    "damaged deflate": lambda file: damaged_chunk(file, compression="gzip"),
+    "bomb": lambda file: inflating_to(file, 1 << 26),
+    "dud": lambda file: inflating_to(file, 999),
+    "deep": lambda file: file.create_group("g/" * 200),
+    "forks": forks,
+    "vast": lambda file: file.create_dataset("data", (10**6, 10**6), "f4"),
+    "vast in chunks": lambda file: file.create_dataset("data", (10**9,), "u1", chunks=(1,)),
+}
+for name, write in WRITERS.items():
+    for twin in ("", " twin"):
+        with h5py.File(f"{name}{twin}.h5", "w") as file:
+            file.attrs["history"], file["fine"] = twin, [1.0]
+            write(file)
+
+with h5py.File("open.h5", "w", libver="latest") as file:
+    file["data"] = VALUES
+    file.flush()
+    with open("open.h5", "rb") as source, open("unclosed.h5", "wb") as copy:
+        copy.write(source.read())
+
+with open("error.nc", "w") as file:
+    file.write("Segmentation fault\n")
+
+for form in ("NETCDF3_CLASSIC", "NETCDF3_64BIT_DATA", "NETCDF4"):
+    with netCDF4.Dataset(f"{form}.nc", "w", format=form) as file:
+        file.createDimension("time", None)
+        file.createDimension("x", 3)
+        file.createVariable("x", "f8", ("x",))[:] = [1, 2, 3]
+        file.createVariable("tas", "f4", ("time", "x"), compression="zlib")[:] = VALUES[:6].reshape(2, 3)
+        file["tas"].units = "K"
+with h5py.File("earliest.h5", "w", libver="earliest") as file:
+    file.create_dataset("group/data", data=VALUES[:9], chunks=(4,), compression="lzf").attrs["units"] = "K"
+    file["words"] = ["one", "two"]
