@@ -1,0 +1,34 @@
+//! Benchmarks against peers, one subcommand a file. docs/benchmarks.md gives the method.
+
+mod measure;
+mod netcdf;
+mod table;
+mod workshop;
+
+use clap::Parser;
+
+use table::Table;
+use workshop::Workshop;
+
+/// Runs basemint's release binaries side by side with their peers, and prints a Markdown table
+#[derive(Parser)]
+struct Cli {
+    #[command(flatten)]
+    settings: workshop::Settings,
+    #[command(subcommand)]
+    benchmark: Benchmark,
+}
+
+#[derive(clap::Subcommand)]
+enum Benchmark {
+    /// `basemint diff` against nccmp
+    Netcdf,
+}
+
+fn main() -> anyhow::Result<()> {
+    let cli = Cli::parse();
+    let (workshop, mut table) = (Workshop::new(cli.settings)?, Table::default());
+    match cli.benchmark {
+        Benchmark::Netcdf => netcdf::run(&workshop, &mut table),
+    }
+}

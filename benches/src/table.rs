@@ -1,0 +1,63 @@
+//! Prints results as Markdown, each row as soon as it is measured.
+
+use std::io::{Write, stdout};
+
+use anyhow::Result;
+
+use crate::measure::{Race, Sample};
+
+const HEADER: &str = "| Job | Peer | Peer's time, peak | Our time, peak | Speed ratio (range) | Goal |\n\
+                      |---|---|---|---|---|---|";
+const MB: u64 = 1_000_000;
+
+#[derive(Clone, Copy, Default)]
+pub struct Goal {
+    /// The least that the peer's time over ours may be.
+    pub ratio: Option<f64>,
+    /// What our peak resident memory must stay under.
+    pub peak_mb: Option<u64>,
+}
+
+impl Goal {
+    fn judge(self, race: &Race) -> String {
+        let word = |is_met: bool| if is_met { "met" } else { "MISSED" };
+        let speed = self.ratio.map(|least| format!("{least}x: {}", word(race.ratio >= least)));
+        let memory =
+            self.peak_mb.map(|most| format!("under {most} MB: {}", word(race.ours.peak_bytes < most * MB)));
+        speed.into_iter().chain(memory).collect::<Vec<_>>().join("; ")
+    }
+}
+
+#[derive(Default)]
+pub struct Table {
+    has_header: bool,
+}
+
+impl Table {
+    pub fn add(&mut self, job: &str, peer: &str, race: &Race, goal: Goal) -> Result<()> {
+        if !std::mem::replace(&mut self.has_header, true) {
+            writeln!(stdout(), "{HEADER}")?;
+        }
+        let Race { ratio, spread: [lowest, highest], .. } = race;
+        let (theirs, ours, verdict) = (cell(race.peer), cell(race.ours), goal.judge(race));
+        let ratios = format!("{ratio:.2}x ({lowest:.2} to {highest:.2})");
+        Ok(writeln!(stdout(), "| {job} | {peer} | {theirs} | {ours} | {ratios} | {verdict} |")?)
+    }
+}
+
+fn cell(sample: Sample) -> String {
+    format!("{:.3} s, {} MB", sample.seconds, sample.peak_bytes.div_ceil(MB))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missed_goal_is_called_missed() {
+        let race = Race::of(&[[1.0, 3.0].map(|seconds| Sample { seconds, peak_bytes: 256 * MB })]);
+        let judge = |ratio, peak_mb| Goal { ratio: Some(ratio), peak_mb: Some(peak_mb) }.judge(&race);
+        assert_eq!(judge(3.0, 256), "3x: met; under 256 MB: MISSED");
+        assert_eq!(judge(3.1, 257), "3.1x: MISSED; under 257 MB: met");
+    }
+}
