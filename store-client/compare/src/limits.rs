@@ -71,7 +71,12 @@ pub fn metadata_bytes(file_bytes: u64) -> u64 {
     file_bytes.saturating_mul(32).clamp(16 * MIB, 512 * MIB)
 }
 
-/// What all the chunks of a file of this size may take, once decompressed.
-pub fn declared_chunk_bytes(file_bytes: u64) -> u64 {
+/// What the datasets of an HDF5 file of this size may take once decompressed, and so may their chunks.
+pub fn declared_bytes(file_bytes: u64) -> u64 {
     declared_values(file_bytes).saturating_mul(4)
+}
+
+/// What its values of variable length may add up to. Each is stored once, uncompressed.
+pub fn heap_bytes(file_bytes: u64) -> u64 {
+    file_bytes.saturating_mul(64).max(256 * MIB)
 }

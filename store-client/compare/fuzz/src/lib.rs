@@ -1,5 +1,8 @@
 //! What the fuzz targets share.
 
+mod arrays;
+
+pub use arrays::exercise_arrays;
 use basemint_compare::summary::{compare_summaries, summarise};
 use basemint_compare::{FileReport, Input, Rounding, Rules, compare};
 

@@ -24,6 +24,8 @@ const ENUM_MEMBERS: &str = "_EnumMembers";
 /// Guesses at the memory of one element whose length is not known before it is read.
 const STRING_GUESS_BYTES: u64 = 4 << 10;
 const SEQUENCE_GUESS_BYTES: u64 = 64 << 10;
+/// Reading a value that is no number costs about as much as reading this many bytes of numbers.
+const VALUE_WORK_BYTES: u64 = 256;
 
 pub(super) struct Dataset {
     pub space: Dataspace,
@@ -45,6 +47,18 @@ struct Leaf<'a> {
     class: &'a Class,
 }
 
+impl Leaf<'_> {
+    /// What its items cost to read, beyond their size.
+    fn work_bytes(&self) -> u64 {
+        match self.class {
+            Class::Number(_) | Class::Enum(..) => 0,
+            // These join into strings.
+            Class::Text(_) if self.part.item_bytes == 1 => VALUE_WORK_BYTES / 16,
+            _ => self.part.shape.iter().product::<u64>() * VALUE_WORK_BYTES,
+        }
+    }
+}
+
 impl Dataset {
     pub fn new(file: &File, header: Header, attributes: Object) -> Result<Self, ReadError> {
         Ok(Self { space: Dataspace::parse(file, header.require(kind::DATASPACE)?)?, attributes, header })
@@ -54,6 +68,8 @@ impl Dataset {
         let datatype = Datatype::parse(self.header.require(kind::DATATYPE)?)?;
         let mut leaves = Vec::new();
         collect_leaves(&datatype, Part::whole(datatype.bytes), String::new(), &mut leaves, &file.metadata)?;
+        let work = leaves.iter().map(Leaf::work_bytes).fold(datatype.bytes, u64::saturating_add);
+        file.datasets.spend(axes.shape.iter().copied().fold(work, u64::saturating_mul))?;
         let used_bytes = leaves.iter().map(|leaf| leaf.part.bytes_per_element()).sum();
         let storage = Arc::new(Storage::open(file, &self.header, &self.space, datatype.bytes, used_bytes)?);
         let builder = Builder { file, storage, axes };

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use super::global_heap::Collection;
 use crate::ReadError;
 use crate::Source;
-use crate::limits::{BLOCK_BYTES, MIB, declared_chunk_bytes};
+use crate::limits::{BLOCK_BYTES, MIB, declared_bytes, heap_bytes};
 use crate::readers::budget::{Budget, VALUE_BYTES};
 use crate::readers::scratch::Scratch;
 
@@ -30,7 +30,10 @@ pub(super) struct File {
     pub root: u64,
     pub extension: Option<u64>,
     pub metadata: Budget,
+    pub datasets: Budget,
     pub chunks: Budget,
+    heap_loads: Budget,
+    pub heap_values: Budget,
     pub scratch: Scratch,
     /// Each object's first path, by its address. References are compared as paths.
     pub paths: OnceLock<HashMap<u64, String>>,
@@ -101,7 +104,10 @@ impl File {
             root: superblock.root_object_header_address()?,
             extension: superblock.extension_address,
             metadata: Budget::for_metadata(whole.len()),
-            chunks: Budget::new("the declared chunks", declared_chunk_bytes(whole.len())),
+            datasets: Budget::new("the declared datasets", declared_bytes(whole.len())),
+            chunks: Budget::new("the declared chunks", declared_bytes(whole.len())),
+            heap_loads: Budget::new("the heaps that the values refer to", declared_bytes(whole.len())),
+            heap_values: Budget::new("the values of variable length", heap_bytes(whole.len())),
             scratch: Scratch::default(),
             paths: OnceLock::new(),
             blocks: Cache::default(),
@@ -159,7 +165,10 @@ impl File {
     }
 
     pub fn global_heap(&self, address: u64) -> Result<Arc<Collection>, ReadError> {
-        self.heaps.get(address, || Collection::read(self, address).map(|heap| (heap.memory_bytes(), heap)))
+        self.heaps.get(address, || {
+            let heap = Collection::read(self, address)?;
+            self.heap_loads.spend(heap.memory_bytes()).map(|()| (heap.memory_bytes(), heap))
+        })
     }
 }
 

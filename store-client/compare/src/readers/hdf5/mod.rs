@@ -65,7 +65,8 @@ impl Reader for Hdf5 {
         let members: Vec<_> = walk::walk(&file)?.into_iter().map(describe).collect();
         let root = assemble(&file, members);
         // A limit concerns the whole file, whichever member happened to reach it.
-        let mut root = file.metadata.spend(0).and(file.chunks.spend(0)).and(root)?;
+        [&file.metadata, &file.datasets, &file.chunks].iter().try_for_each(|budget| budget.spend(0))?;
+        let mut root = root?;
         let user_bytes = source.len() - file.source.len();
         file.metadata.spend(user_bytes)?;
         let user_block = Padding::Zeros.text(&source.read_vec(0, user_bytes)?);

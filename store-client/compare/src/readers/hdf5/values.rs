@@ -84,7 +84,7 @@ impl Decoder<'_> {
         if len == 0 {
             return Ok(Vec::new());
         }
-        self.budget.spend(len)?;
+        self.budget.spend(len).and(self.file.heap_values.spend(len))?;
         let heap = self.file.global_heap(self.file.required_address(&mut cursor)?)?;
         let object = heap.get(cursor.read_u32_le()?).filter(|object| object.len() as u64 == len);
         object.map(Vec::from).ok_or_else(|| damaged("a value is not in its heap"))

@@ -81,7 +81,7 @@ impl Header {
     }
 }
 
-fn damaged(fault: &str) -> ReadError {
+pub(super) fn damaged(fault: &str) -> ReadError {
     ReadError::new(format!("the header is damaged ({fault}); write the file again"))
 }
 

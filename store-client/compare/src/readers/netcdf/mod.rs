@@ -33,10 +33,16 @@ impl Reader for Classic {
         for (name, length) in header.dimensions {
             insert_new(&mut group.dimensions, name, if length == 0 { records.count } else { length })?;
         }
+        let mut stored_bytes = 0_u64;
         for (name, variable) in header.variables {
+            stored_bytes = stored_bytes.saturating_add(records.bytes_of(&variable));
             let array =
                 records.array(source, variable).map_err(|error| error.within(format_args!("`{name}`")))?;
             group.members.insert(name, Node::Array(array));
+        }
+        // Else a small file could have the same bytes read any number of times.
+        if stored_bytes > source.len() {
+            return Err(header::damaged("its variables overlap"));
         }
         Ok(Node::Group(group))
     }
@@ -74,6 +80,11 @@ impl Records {
         // Rounding up makes a partial last record a truncated file.
         let streamed = || file_bytes.saturating_sub(start).div_ceil(bytes.max(1));
         Self { count: header.records.unwrap_or_else(streamed), bytes }
+    }
+
+    fn bytes_of(&self, variable: &Variable) -> u64 {
+        let lengths = variable.shape.iter().map(|&length| if length == 0 { self.count } else { length });
+        lengths.fold(variable.kind.bytes(), u64::saturating_mul)
     }
 
     fn array(&self, source: &Source, variable: Variable) -> Result<Array, ReadError> {

@@ -33,7 +33,9 @@ fn a_refused_member_fails_the_file_until_ignored(folder: &Path) {
         ("nested type", "a type nested more than 16 deep"),
         ("damaged fletcher32", "a chunk fails fletcher32: the file is damaged (a wrong checksum)"),
         ("damaged deflate", "a chunk fails deflate"),
-        ("bomb", "a chunk fails deflate: it expands beyond its declared size"),
+        ("bomb", "a chunk fails zstd: it expands beyond its declared size"),
+        ("padded", "the file is damaged (a chunk of 1000 bytes is stored in 9000)"),
+        ("echoes", "the values of variable length take more than the limit of 256 MiB"),
         ("dud", "the file is damaged (a chunk has 999 bytes, not 1000)"),
     ] {
         let (baseline, new) = (format!("{name}.h5"), format!("{name} twin.h5"));
@@ -50,7 +52,10 @@ fn a_limit_fails_the_file(folder: &Path) {
     for (name, cause) in [
         ("deep.h5", "its groups are nested more than 128 deep"),
         ("forks.h5", "the names, links and attributes take more than the limit of 16 MiB"),
-        ("vast.h5", "declares 1000000000001 values, and the limit for a file of its size is"),
+        ("vast.h5", "the declared datasets take more than the limit of 4096 MiB"),
+        ("wide strings.h5", "the declared datasets take more than the limit"),
+        ("many strings.h5", "the declared datasets take more than the limit"),
+        ("overlapping.nc", "its variables overlap"),
         ("vast in chunks.h5", "the declared chunks take more than the limit"),
         ("unclosed.h5", "it is still open for writing"),
         ("error.nc", "it lacks the signature"),

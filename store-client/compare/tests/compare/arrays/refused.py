@@ -1,6 +1,6 @@
 """Writes files that must be refused. Each has a twin with the same contents and other bytes."""
 
-import zlib
+import pathlib
 
 import h5py
 import hdf5plugin
@@ -23,9 +23,18 @@ def damaged_chunk(file, **options):
     data.id.write_direct_chunk((0,), bytes(chunk))
 
 
-def inflating_to(file, size):
-    data = file.create_dataset("data", (1000,), "u1", chunks=(1000,), compression="gzip")
-    data.id.write_direct_chunk((0,), zlib.compress(bytes(size), 1))
+def inflating_to(file, size, padded=0):
+    data = file.create_dataset("data", (1000,), "u1", chunks=(1000,), **hdf5plugin.Zstd())
+    other = file.create_dataset(None, data=np.zeros(size, "u1"), chunks=(size,), **hdf5plugin.Zstd())
+    data.id.write_direct_chunk((0,), other.id.read_direct_chunk((0,))[1].ljust(padded))
+
+
+def echoes(file):
+    """Ten thousand strings that are all one object of the heap."""
+    data = file.create_dataset("data", (10_000,), h5py.string_dtype(), chunks=(10_000,))
+    data[0] = "x" * 100_000
+    data.id.flush()
+    data.id.write_direct_chunk((0,), data.id.read_direct_chunk((0,))[1][:16] * 10_000)
 
 
 def forks(file):
@@ -57,6 +66,10 @@ WRITERS = {
     "damaged deflate": lambda file: damaged_chunk(file, compression="gzip"),
     "bomb": lambda file: inflating_to(file, 1 << 26),
     "dud": lambda file: inflating_to(file, 999),
+    "padded": lambda file: inflating_to(file, 1000, padded=9000),
+    "echoes": echoes,
+    "wide strings": lambda file: file.create_dataset("data", (10**6,), "S1000000"),
+    "many strings": lambda file: file.create_dataset("data", (10**8,), h5py.string_dtype()),
     "deep": lambda file: file.create_group("g/" * 200),
     "forks": forks,
     "vast": lambda file: file.create_dataset("data", (10**6, 10**6), "f4"),
@@ -84,6 +97,14 @@ for form in ("NETCDF3_CLASSIC", "NETCDF3_64BIT_DATA", "NETCDF4"):
         file.createVariable("x", "f8", ("x",))[:] = [1, 2, 3]
         file.createVariable("tas", "f4", ("time", "x"), compression="zlib")[:] = VALUES[:6].reshape(2, 3)
         file["tas"].units = "K"
+with netCDF4.Dataset("overlapping.nc", "w", format="NETCDF3_CLASSIC") as file:
+    file.createDimension("x", 1000)
+    file.createVariable("a", "i1", ("x",))
+    file.createVariable("b", "i1", ("x",))
+# The header ends with the offset of `b`.
+header = pathlib.Path("overlapping.nc").read_bytes()[:-2000]
+pathlib.Path("overlapping.nc").write_bytes(header[:-4] + len(header).to_bytes(4) + bytes(1000))
+
 with h5py.File("earliest.h5", "w", libver="earliest") as file:
     file.create_dataset("group/data", data=VALUES[:9], chunks=(4,), compression="lzf").attrs["units"] = "K"
     file["words"] = ["one", "two"]

@@ -83,6 +83,12 @@ impl Pipeline {
     ) -> Result<Source, ReadError> {
         // An earlier filter may have made the data a little larger.
         let capacity = chunk_bytes + chunk_bytes / 8 + 1024;
+        if stored.len() / 2 > capacity {
+            return Err(damaged(format_args!(
+                "a chunk of {chunk_bytes} bytes is stored in {}",
+                stored.len()
+            )));
+        }
         let mut applied = self.0.iter().enumerate().filter(|(index, _)| skipped >> index & 1 == 0);
         let chunk = applied.try_rfold(stored, |data, (_, (name, filter))| {
             filter

@@ -1,0 +1,10 @@
+#![no_main]
+
+use basemint_compare::Rules;
+use basemint_compare_fuzz::exercise_with_edit;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    if data.starts_with(b"CDF") {
+        exercise_with_edit("x.nc", data, &Rules::default());
+    }
+});
