@@ -37,6 +37,9 @@ impl CommittedFile {
 
 pub struct Bundle {
     pub files: BTreeMap<RelPath, CommittedFile>,
+    /// Its one file is the built-in summary.
+    pub is_summary: bool,
+    pub warnings: Vec<String>,
 }
 
 impl Bundle {
@@ -61,7 +64,7 @@ impl Bundle {
                 read(&slot.regular_file(&name)?, name.as_str(), &redactor, case.suite.significant_figures)?;
             files.insert(name, file);
         }
-        Ok(Self { files })
+        Ok(Self { files, is_summary: false, warnings: Vec::new() })
     }
 
     pub fn digests(&self) -> Digests {

@@ -9,6 +9,7 @@ use basemint_proto::BlobInfo;
 
 use super::redact::Redactor;
 use super::slot::Slot;
+use super::summary::{self, SUMMARY};
 use super::{Built, Bundle, Manifest, Natives, bundle};
 use crate::error::Result;
 use crate::files;
@@ -76,6 +77,15 @@ impl<'a> Standard<'a> {
     }
 
     fn bundles(&self, baseline: &BTreeMap<RelPath, Vec<u8>>, new: &Bundle) -> Vec<FileReport> {
+        if new.is_summary {
+            match (&Vec::from_iter(baseline)[..], new.files.get(SUMMARY)) {
+                ([], _) => return Vec::new(),
+                ([(name, baseline)], Some(new)) if name.as_str() == SUMMARY => {
+                    return summary::compare(baseline, &new.bytes, &self.rules);
+                }
+                _ => {}
+            }
+        }
         let mut reports = pair_up(baseline, &new.files, &self.rules, |name, baseline, new| {
             // Equal bytes are still put to the rules, which say whether anything in them counts.
             let new = if *baseline == new.bytes { &new.bytes } else { new.exact() };
@@ -129,7 +139,11 @@ impl<'a> Standard<'a> {
         let natives = pair_up(&old.record.native, &fresh.record.native, &self.rules, |name, _, _| {
             self.outputs(name.as_str(), &old.original(name), &fresh.original(name))
         });
-        [self.between(&baseline.bundle, &new.bundle), natives].concat()
+        if new.bundle.is_summary {
+            natives
+        } else {
+            [self.between(&baseline.bundle, &new.bundle), natives].concat()
+        }
     }
 
     /// Two versions of one output. What is redacted from its committed form does not count here either.

@@ -121,7 +121,16 @@ impl Workshop<'_> {
 
     fn refusal(&self, bump: Bump, current: &Manifest, built: &Built) -> Result<CaseReport> {
         let mut files = Standard::of(self.case)?.against_committed(&self.case.dir, current, &built.bundle)?;
-        files.extend(bump.natives);
+        if built.bundle.is_summary && !current.native.is_empty() {
+            files = Standard::of(self.case)?.natives(
+                self.tools.blobs,
+                &current.native,
+                &built.slot.record.native,
+                Some(&built.slot),
+            )?;
+        } else {
+            files.extend(bump.natives);
+        }
         let again = self.case.command(&format!("mint --bump-version --from-slot {}", built.slot.label));
         Ok(CaseReport {
             status: Outcome::Failed,

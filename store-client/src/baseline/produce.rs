@@ -160,6 +160,12 @@ impl<'a> Workshop<'a> {
         extracted?;
         let bundle = Bundle::derive(self.case, &slot)?;
         bundle.write(&folder)?;
+        if slot.record.source != "materialise" {
+            bundle
+                .warnings
+                .iter()
+                .for_each(|warning| self.tools.printer.warn(&format!("{}: {warning}", self.case.id)));
+        }
         Ok(Built { slot, bundle })
     }
 

@@ -11,6 +11,7 @@ use basemint_config::client::RelPath;
 use basemint_proto::BlobInfo;
 
 use super::record::Record;
+use super::summary::SUMMARY;
 use crate::error::{Error, Result};
 use crate::files::{self, if_exists};
 use crate::interrupt::uninterrupted;
@@ -246,7 +247,9 @@ fn original_in(slot: &Path, record: &Record, name: &RelPath) -> PathBuf {
 pub fn files_of_slot(dir: &Path) -> Result<Option<BTreeMap<PathBuf, PathBuf>>> {
     let Some(record) = Record::read(&dir.join(RECORD))? else { return Ok(None) };
     let natives = record.native.keys().map(|name| (name.as_str().into(), original_in(dir, &record, name)));
-    let bundle = files::list(&dir.join(REGRESSION))?;
+    let mut bundle = files::list(&dir.join(REGRESSION))?;
+    // The built-in summary, which no command wrote, gives no verdict beside the native files.
+    bundle.retain(|entry| entry.file_name() != SUMMARY || dir.join(files::below_root(entry)).exists());
     let bundle = bundle
         .iter()
         .map(|entry| (Path::new(REGRESSION).join(files::below_root(entry)), entry.path().to_owned()));

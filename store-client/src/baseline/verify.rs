@@ -3,10 +3,11 @@
 use basemint_compare::FileReport;
 
 use super::judge::Standard;
+use super::summary::{self, SUMMARY};
 use super::{Built, Label, Manifest, Sight, Tools, Workshop, catalog, integrity};
 use crate::error::Result;
 use crate::project::{Case, REGRESSION};
-use crate::report::{CaseReport, Outcome};
+use crate::report::{CaseReport, Outcome, abridged};
 
 pub struct Trial<'a> {
     pub tools: &'a Tools<'a>,
@@ -59,6 +60,24 @@ impl Trial<'_> {
         self.verdict(&manifest, &built, Vec::new(), format!("{mint}, or with no credential {accept}"))
     }
 
+    fn mark_summary_only(&self, report: &mut CaseReport, manifest: &Manifest) {
+        report.summary_only = true;
+        report.message = format!("summary only: {}", report.message);
+        let blind = report.files.iter().filter(|file| file.status.passes()).filter_map(|file| {
+            let how = if file.compared { "only partly" } else { "not" };
+            Some(format!("{} was {how} compared: {}", file.path, file.cause.as_ref()?))
+        });
+        report.warnings = abridged(Vec::from_iter(blind).into_iter());
+        if report.status == Outcome::Error && manifest.committed.is_empty() {
+            report.hint = Some(format!(
+                "record a summary with {}",
+                self.case.command("mint --bump-version --from-replay")
+            ));
+        } else if report.status == Outcome::Error && manifest.native.is_empty() {
+            report.hint = Some(format!("store the files themselves with {}", self.case.command("mint")));
+        }
+    }
+
     fn without_baseline(&self) -> Result<CaseReport> {
         CaseReport::skipped_unless_named(self.case, "it has no baseline", "run")
     }
@@ -71,7 +90,16 @@ impl Trial<'_> {
         adopt: String,
     ) -> Result<CaseReport> {
         let drift = integrity::drift(self.case, manifest)?;
-        let mut files = self.standard.against_committed(&self.case.dir, manifest, &built.bundle)?;
+        let by_summary =
+            built.bundle.is_summary && manifest.committed.keys().all(|name| name.as_str() == SUMMARY);
+        let summary_only = by_summary && natives.is_empty();
+        let mut files = match by_summary && !summary_only {
+            true => Vec::new(),
+            false => self.standard.against_committed(&self.case.dir, manifest, &built.bundle)?,
+        };
+        if summary_only {
+            summary::vouch_by_digest(&mut files, manifest, &built.slot);
+        }
         // A file that is both committed and native is listed once, where its failure would only repeat.
         let failed: Vec<_> =
             files.iter().filter(|file| !file.status.passes()).map(|file| file.path.clone()).collect();
@@ -79,6 +107,9 @@ impl Trial<'_> {
             natives.into_iter().filter(|native| !failed.contains(&format!("{REGRESSION}/{}", native.path))),
         );
         let mut report = CaseReport::compared(&self.case.id, files);
+        if summary_only {
+            self.mark_summary_only(&mut report, manifest);
+        }
         if !drift.is_empty() {
             report.status = report.status.max(Outcome::Failed);
             report.message =

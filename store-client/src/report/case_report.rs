@@ -37,6 +37,8 @@ pub struct CaseReport {
     pub message: String,
     /// Whether a tracked file was rewritten.
     pub changed: bool,
+    /// The built-in summary gave the verdict, and not the native files themselves.
+    pub summary_only: bool,
     pub files: Vec<FileReport>,
     pub details: Vec<String>,
     pub warnings: Vec<String>,
@@ -51,6 +53,7 @@ impl CaseReport {
             status,
             message,
             changed: false,
+            summary_only: false,
             files: Vec::new(),
             details: Vec::new(),
             warnings: Vec::new(),
@@ -87,6 +90,9 @@ impl CaseReport {
         let (status, message) = match tally {
             Tally { unreadable: 1.., .. } => (Outcome::Error, tally.to_string()),
             Tally { different: 1.., .. } => (Outcome::Failed, tally.to_string()),
+            Tally { identical: 0, equivalent: 0, unseen: 1.., .. } => {
+                (Outcome::Error, "nothing was compared: a summary cannot see into these files".into())
+            }
             Tally { identical: 0, equivalent: 0, ignored: 0, .. } => {
                 (Outcome::Error, "nothing was compared: there are no files".into())
             }

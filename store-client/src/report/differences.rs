@@ -15,6 +15,8 @@ pub struct Tally {
     pub unreadable: usize,
     /// The rules left nothing in them to compare.
     pub ignored: usize,
+    /// A summary stood in for them, and holds nothing of them.
+    pub unseen: usize,
 }
 
 impl Tally {
@@ -24,6 +26,7 @@ impl Tally {
             *match file.status {
                 Status::Unreadable => &mut tally.unreadable,
                 Status::Different | Status::Missing | Status::Extra => &mut tally.different,
+                _ if !file.compared && file.cause.is_some() => &mut tally.unseen,
                 _ if !file.compared => &mut tally.ignored,
                 Status::Identical => &mut tally.identical,
                 Status::Equivalent => &mut tally.equivalent,
@@ -35,7 +38,9 @@ impl Tally {
 
 impl Display for Tally {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        for (number, kind) in [(self.unreadable, "unreadable"), (self.ignored, "ignored")] {
+        for (number, kind) in
+            [(self.unreadable, "unreadable"), (self.unseen, "not compared"), (self.ignored, "ignored")]
+        {
             if number > 0 {
                 write!(out, "{number} {kind}, ")?;
             }

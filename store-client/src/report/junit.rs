@@ -42,7 +42,11 @@ fn of_file(file: &FileReport, case: Outcome, top: usize) -> TestCaseStatus {
         _ => Outcome::Skipped,
     };
     let lines = worst_first(std::slice::from_ref(file), top);
-    status(outcome, lines.first().map_or("the rules ignore it", String::as_str), &lines)
+    status(
+        outcome,
+        lines.first().or(file.cause.as_ref()).map_or("the rules ignore it", String::as_str),
+        &lines,
+    )
 }
 
 fn status(outcome: Outcome, message: &str, lines: &[String]) -> TestCaseStatus {
