@@ -13,4 +13,5 @@ mod git;
 mod interrupt;
 mod project;
 mod report;
+mod retention;
 pub mod store;

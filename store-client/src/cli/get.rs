@@ -47,7 +47,7 @@ impl Args {
             }
             // A device or a pipe is written to, never replaced.
             Some(path) if path.exists() && !path.is_file() => {
-                drop(std::io::copy(&mut by_way_of_cache()?, &mut fs_err::File::create(path)?)?)
+                _ = std::io::copy(&mut by_way_of_cache()?, &mut fs_err::File::create(path)?)?
             }
             Some(path) => {
                 let path = if_exists(fs_err::canonicalize(path))?.unwrap_or_else(|| path.clone());

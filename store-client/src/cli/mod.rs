@@ -2,6 +2,7 @@
 
 mod accept;
 mod build;
+mod cache;
 mod check;
 mod check_store;
 mod ci_gate;
@@ -67,6 +68,7 @@ enum Verb {
     /// Look after a store
     #[command(subcommand)]
     Store(store::Verb),
+    Cache(cache::Args),
 }
 
 impl Cli {
@@ -103,6 +105,7 @@ impl Verb {
             Self::Put(args) => args.run(context),
             Self::Get(args) => args.run(context),
             Self::Store(verb) => verb.run(context),
+            Self::Cache(args) => args.run(context),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod history;
 mod repo;
+mod walk;
 
 pub use history::{History, Past};
 pub use repo::{Change, Repo};

@@ -102,13 +102,16 @@ impl Repo {
 
     /// The content of each of `paths` in `commit`, or `None` where it has no such file.
     pub fn read(&self, commit: &str, paths: &[PathBuf]) -> Result<Vec<Option<Vec<u8>>>> {
-        let mut input = String::new();
-        for path in paths {
-            input += &format!("{commit}:{}\n", self.name_of(path)?);
-        }
+        let names = paths.iter().map(|path| Ok(format!("{commit}:{}", self.name_of(path)?)));
+        self.objects(&names.collect::<Result<Vec<_>>>()?)
+    }
+
+    /// The content of each blob, or `None` where a name is not one's.
+    pub fn objects(&self, names: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+        let input: String = names.iter().flat_map(|name| [name, "\n"]).collect();
         let output = self.run(&["cat-file", "--batch"], input.as_bytes(), &[0])?.stdout;
         let mut rest = output.as_slice();
-        let objects: Option<_> = paths.iter().map(|_| next_object(&mut rest)).collect();
+        let objects: Option<_> = names.iter().map(|_| next_object(&mut rest)).collect();
         objects.ok_or_else(|| Error::new("`git cat-file` gave an answer that cannot be read"))
     }
 
@@ -120,7 +123,7 @@ impl Repo {
             .collect()
     }
 
-    fn path_of(&self, name: &[u8]) -> PathBuf {
+    pub(super) fn path_of(&self, name: &[u8]) -> PathBuf {
         use std::os::unix::ffi::OsStrExt;
         self.top.join(std::ffi::OsStr::from_bytes(name))
     }
@@ -131,11 +134,11 @@ impl Repo {
         Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
     }
 
-    fn text(&self, args: &[&str]) -> Result<String> {
+    pub(super) fn text(&self, args: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.run(args, b"", &[0])?.stdout).trim_end_matches('\n').to_owned())
     }
 
-    fn run(&self, args: &[&str], input: &[u8], good_codes: &[i32]) -> Result<Output> {
+    pub(super) fn run(&self, args: &[&str], input: &[u8], good_codes: &[i32]) -> Result<Output> {
         let mut command = Command::new("git");
         command.args(args).current_dir(&self.top).env("GIT_OPTIONAL_LOCKS", "0");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

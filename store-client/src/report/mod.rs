@@ -11,4 +11,4 @@ pub use annotation::Level;
 pub use case_report::{CaseReport, Outcome};
 pub use differences::{Tally, worst_first};
 pub use printer::{BAD, NOTABLE, PLAIN, Printer};
-pub use words::{abridged, bytes, count};
+pub use words::{abridged, blobs, bytes, count};

@@ -11,6 +11,10 @@ pub fn bytes(size: u64) -> String {
     indicatif::DecimalBytes(size).to_string()
 }
 
+pub fn blobs(tally: basemint_proto::Tally) -> String {
+    format!("{} ({})", count(tally.blobs, "blob"), bytes(tally.bytes))
+}
+
 /// The first few lines, and how many more there are.
 pub fn abridged(lines: impl ExactSizeIterator<Item = String>) -> Vec<String> {
     let more = lines.len().saturating_sub(LISTED);

@@ -1,19 +1,79 @@
 //! `basemint store …`
 
 mod copy;
+mod gc;
+mod pin;
+mod release;
+mod scrub;
+mod status;
+
+use basemint_proto::{Digest, DigestList, MAX_DIGESTS_PER_REQUEST};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::Context;
-use crate::error::{Exit, Result};
+use crate::error::{Error, Exit, Result};
+use crate::store::{HttpStore, Remote};
 
 #[derive(clap::Subcommand)]
 pub enum Verb {
     Copy(copy::Args),
+    Pin(pin::Args),
+    Release(release::Args),
+    Gc(gc::Args),
+    Scrub(scrub::Args),
+    Status(status::Args),
 }
 
 impl Verb {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Copy(args) => args.run(context),
+            Self::Pin(args) => args.run(context),
+            Self::Release(args) => args.run(context),
+            Self::Gc(args) => args.run(context),
+            Self::Scrub(args) => args.run(context),
+            Self::Status(args) => args.run(context),
         }
     }
+}
+
+/// A store that keeps claims and pins.
+struct Daemon<'a> {
+    remote: &'a Remote,
+    http: &'a HttpStore,
+}
+
+impl<'a> Daemon<'a> {
+    fn behind(remote: &'a Remote) -> Result<Self> {
+        let http = remote.daemon()?.ok_or_else(|| {
+            Error::new(format!("{} is not a basemintd, so it keeps no pins or claims, and nothing in it is ever collected", remote.location()))
+                .hint("name a daemon with --store; or copy what is still needed to a new store with `basemint store copy --referenced`")
+        })?;
+        Ok(Self { remote, http })
+    }
+
+    fn ask<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
+        Ok(self.remote.call(async || self.http.ask(route).await)?)
+    }
+
+    fn tell<T: DeserializeOwned>(&self, route: &str, message: &impl Serialize) -> Result<T> {
+        Ok(self.remote.call(async || self.http.tell(route, message).await)?)
+    }
+
+    /// An answer for each batch of `digests`.
+    fn tell_of<T: DeserializeOwned>(&self, route: &str, digests: &[Digest]) -> Result<Vec<T>> {
+        digests
+            .chunks(MAX_DIGESTS_PER_REQUEST)
+            .map(|batch| self.tell(route, &DigestList { digests: batch.to_vec() }))
+            .collect()
+    }
+}
+
+/// A daemon's report as the document of `--json`.
+#[derive(Serialize)]
+struct Document<T> {
+    status: &'static str,
+    #[serde(flatten)]
+    report: T,
 }

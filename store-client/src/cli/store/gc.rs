@@ -1,0 +1,51 @@
+use basemint_proto::{GcReport, GcRequest, routes};
+
+use super::{Daemon, Document};
+use crate::cli::Context;
+use crate::error::{Exit, Result};
+use crate::report::{abridged, blobs, bytes};
+
+/// Move the blobs that no project pins or claims to the trash. It takes an admin token
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  basemint store gc              # a dry run\n  basemint store gc --confirm"
+)]
+pub struct Args {
+    /// Do it. Without this, it only says what it would do
+    #[arg(long, visible_alias = "yes")]
+    confirm: bool,
+    /// Say what it would do, which is the default
+    #[arg(long, conflicts_with = "confirm")]
+    dry_run: bool,
+    /// Also delete all that is in the trash, for good, as on a full disk
+    #[arg(long)]
+    empty_trash: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (remote, printer) = (context.remote()?, &context.printer);
+        let busy = printer.busy("collecting");
+        let request = GcRequest { confirm: self.confirm, empty_trash: self.empty_trash };
+        let report: GcReport = Daemon::behind(&remote)?.tell(routes::GC, &request)?;
+        drop(busy);
+        let (trashed, deleted) = if report.dry_run { ("would move", "delete") } else { ("moved", "deleted") };
+        let listed = report.trashed_blobs.iter().map(|blob| format!("{}  {}", blob.digest, bytes(blob.size)));
+        abridged(listed).iter().for_each(|line| printer.line(line));
+        printer.line(&format!(
+            "{trashed} {} to the trash, and {deleted} {} from it",
+            blobs(report.trashed),
+            blobs(report.deleted)
+        ));
+        printer.line(&format!(
+            "kept: {} pinned or claimed, {} with no claim on record",
+            blobs(report.held),
+            blobs(report.never_claimed)
+        ));
+        if report.dry_run {
+            printer.note("this was a dry run: --confirm does it");
+        }
+        printer.document(&Document { status: "ok", report });
+        Ok(Exit::Good)
+    }
+}

@@ -1,0 +1,198 @@
+use basemint_blobs::StoreError;
+use basemint_proto::{BlobRecord, BlobState, Digest, Lookup, ProjectName, Status, routes};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Daemon, scrub};
+use crate::cli::cache::tally;
+use crate::cli::{Context, get};
+use crate::error::{Error, Exit, Result};
+use crate::files::shown;
+use crate::git::Repo;
+use crate::project::Project;
+use crate::report::{Printer, blobs, bytes, count};
+use crate::retention::{Needs, Reach};
+use crate::store::Remote;
+
+/// Show what a store holds, and name each blob that git refers to and the store lacks
+///
+/// With digests, it shows who stored each. A daemon's figures take a token; what is lacking takes none. The
+/// exit status is 2 if the store lacks a blob that the working tree names.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  basemint store status\n  basemint store status $(sha256sum field.nc | cut -c1-64)"
+)]
+pub struct Args {
+    #[arg(value_name = "DIGEST", value_parser = get::digest)]
+    digests: Vec<Digest>,
+}
+
+#[derive(Serialize)]
+struct Lacked {
+    digest: Digest,
+    manifest: String,
+    file: String,
+    in_working_tree: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (remote, printer) = (context.remote()?, &context.printer);
+        if !self.digests.is_empty() {
+            let answers: Vec<Lookup> = Daemon::behind(&remote)?.tell_of(routes::LOOKUP, &self.digests)?;
+            let records: Vec<_> = answers.into_iter().flat_map(|answer| answer.blobs).collect();
+            records.iter().for_each(|record| print_record(printer, record));
+            printer.document(&json!({"status": "ok", "blobs": records}));
+            return Ok(Exit::Good);
+        }
+        let project = context.project_if_any()?;
+        let mut document = match figures(printer, &remote) {
+            Err(error @ (StoreError::Denied(_) | StoreError::Unsupported(_))) if project.is_some() => {
+                printer.warn(&format!("the store's figures are left out: {error}"));
+                json!({})
+            }
+            figures => figures?,
+        };
+        let lacked = project.map(|project| lacked(printer, &project, &remote)).transpose()?;
+        let broken = lacked.iter().flatten().any(|blob| blob.in_working_tree);
+        if broken {
+            let error = Error::new(format!(
+                "the store {} lacks blobs that today's baselines need",
+                remote.location()
+            ));
+            printer.error(&error.hint("bring them from a backup or a cache with `basemint store copy FROM TO`, or mint those cases again"));
+        }
+        document["status"] = json!(if broken { "error" } else { "ok" });
+        (document["store"], document["missing"]) = (json!(remote.location()), json!(lacked));
+        printer.document(&document);
+        Ok(if broken { Exit::Unable } else { Exit::Good })
+    }
+}
+
+fn figures(printer: &Printer, remote: &Remote) -> Result<serde_json::Value, StoreError> {
+    let Some(daemon) = remote.daemon().map_err(|error| StoreError::Failed(error.message))? else {
+        let stored = tally(remote.list()?);
+        printer.line(&format!("{} holds {}", remote.location(), blobs(stored)));
+        return Ok(json!({"stored": stored}));
+    };
+    let status: Status = remote.call(async || daemon.ask(routes::STATUS).await)?;
+    print_status(printer, &remote.location(), &status);
+    Ok(json!(status))
+}
+
+fn lacked(printer: &Printer, project: &Project, remote: &Remote) -> Result<Vec<Lacked>> {
+    let mut needs = Needs::of_working_tree(project)?;
+    if let Some(repo) = Repo::around(&project.dir)? {
+        needs.add_history(&repo, Reach::AllHistory, &[])?;
+    }
+    needs.doubts.iter().for_each(|doubt| printer.warn(&format!("not every blob can be looked for: {doubt}")));
+    needs.blobs.retain(|_, mention| mention.own);
+    let missing = absent(remote, &Vec::from_iter(needs.blobs.keys().copied()))?;
+    printer.line(&format!(
+        "git names {}, of which the store lacks {}",
+        count(needs.blobs.len(), "blob"),
+        missing.len()
+    ));
+    needs.describe(&missing).iter().for_each(|line| printer.line(&format!("  {line}")));
+    let lacked = missing.into_iter().filter_map(|digest| {
+        let mention = needs.blobs.remove(&digest)?;
+        Some(Lacked {
+            digest,
+            manifest: shown(&mention.manifest),
+            file: mention.file,
+            in_working_tree: mention.in_working_tree,
+        })
+    });
+    Ok(lacked.collect())
+}
+
+/// With a token, a daemon looks at the files themselves. Without one, its index answers.
+fn absent(remote: &Remote, digests: &[Digest]) -> Result<Vec<Digest>> {
+    match Daemon::behind(remote).and_then(|daemon| daemon.tell_of::<Lookup>(routes::LOOKUP, digests)) {
+        Ok(answers) => {
+            let records = answers.into_iter().flat_map(|answer| answer.blobs);
+            Ok(records
+                .filter(|record| record.state == BlobState::Missing)
+                .map(|record| record.digest)
+                .collect())
+        }
+        Err(_) => remote.missing(digests),
+    }
+}
+
+fn print_status(printer: &Printer, location: &str, status: &Status) {
+    let mode = if status.read_only { ", read-only" } else { "" };
+    printer.line(&format!("{location} (basemintd {}{mode}) holds {}", status.version, blobs(status.stored)));
+    printer.line(&format!("trash: {}; free disk: {}", blobs(status.trash), bytes(status.free_bytes)));
+    scrub::describe(&status.scrub).iter().for_each(|line| printer.line(line));
+    let table = |header: &[&str], rows: Vec<Vec<String>>| {
+        if !rows.is_empty() {
+            printer.line("");
+            printer.table([header.iter().map(|&name| name.to_owned()).collect()].into_iter().chain(rows));
+        }
+    };
+    let projects = status.projects.iter().map(|project| {
+        let pin = project
+            .pin
+            .as_ref()
+            .map(|pin| format!("{:.0} by {}, {}", pin.at, pin.who, count(pin.blobs, "blob")));
+        vec![
+            project.project.to_string(),
+            blobs(project.usage),
+            or_dash(project.quota_bytes.map(bytes)),
+            or_dash(pin),
+        ]
+    });
+    table(&["PROJECT", "USAGE", "QUOTA", "LAST PIN"], projects.collect());
+    let mints = status.recent_mints.iter().map(|mint| {
+        let commit = mint.commit.as_ref().map(|commit| commit.chars().take(12).collect());
+        vec![
+            format!("{:.0}", mint.at),
+            mint.project.to_string(),
+            mint.who.clone(),
+            blobs(mint.added),
+            or_dash(commit),
+            or_dash(mint.run.clone()),
+        ]
+    });
+    table(&["MINTED", "PROJECT", "BY", "ADDED", "COMMIT", "RUN"], mints.collect());
+    status.warnings.iter().for_each(|warning| printer.warn(warning));
+}
+
+fn print_record(printer: &Printer, record: &BlobRecord) {
+    let state = match record.state {
+        BlobState::Stored => "stored",
+        BlobState::Trashed => "in the trash",
+        BlobState::Missing => "not in the store",
+    };
+    printer.line(&format!(
+        "{}: {state}{}",
+        record.digest,
+        record.size.map_or(String::new(), |size| format!(", {}", bytes(size)))
+    ));
+    let names = |projects: &[ProjectName]| match projects {
+        [] => "no project".to_owned(),
+        _ => Vec::from_iter(projects.iter().map(ProjectName::as_str)).join(", "),
+    };
+    printer.line(&format!(
+        "  pinned by {}; claimed by {}",
+        names(&record.pinned_by),
+        names(&record.claimed_by)
+    ));
+    for claim in &record.claims {
+        let known = [("commit", &claim.commit), ("run", &claim.run)]
+            .map(|(name, value)| Some(format!(", {name} {}", value.as_ref()?)));
+        let known = String::from_iter(known.into_iter().flatten());
+        printer.line(&format!(
+            "  {:.0}  {} by {} for `{}`{known}",
+            claim.at,
+            claim.verb.as_str(),
+            claim.who,
+            claim.project
+        ));
+    }
+}
+
+fn or_dash(text: Option<String>) -> String {
+    text.unwrap_or_else(|| "-".to_owned())
+}

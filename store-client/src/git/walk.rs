@@ -1,0 +1,89 @@
+//! Every version of a file that some commits hold.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
+
+use super::Repo;
+use crate::error::{Error, Result};
+
+pub struct Commit {
+    pub id: String,
+    tree: String,
+    /// When it was committed, in seconds since 1970.
+    pub time: i64,
+    first_parent: Option<String>,
+}
+
+/// A branch or a tag, as a remote has it now.
+pub struct RemoteRef {
+    pub name: String,
+    pub id: String,
+}
+
+impl Repo {
+    /// What every ref, and each of `more`, points at; with `ancestors`, all that leads there too.
+    pub fn commits(&self, more: &[&str], ancestors: bool) -> Result<Vec<Commit>> {
+        let depth = if ancestors { "--do-walk" } else { "--no-walk" };
+        // A replacement would hide the history that other clones still see.
+        let walk = ["--no-replace-objects", "rev-list", depth, "--all", "--stdin", "--format=%H %T %ct %P"];
+        let output = self.run(&walk, lines(more).as_bytes(), &[0])?.stdout;
+        let commit = |line: &str| {
+            let mut fields = line.split_whitespace().map(str::to_owned);
+            let (id, tree, time) = (fields.next()?, fields.next()?, fields.next()?.parse().ok()?);
+            Some(Commit { id, tree, time, first_parent: fields.next() })
+        };
+        let output = String::from_utf8_lossy(&output);
+        let commits: Option<_> =
+            output.lines().filter(|line| !line.starts_with("commit ")).map(commit).collect();
+        commits.ok_or_else(|| Error::new("`git rev-list` gave an answer that cannot be read"))
+    }
+
+    /// The paths of each object that is a file called `name` in any of `commits`.
+    pub fn versions_of(&self, name: &str, commits: &[Commit]) -> Result<BTreeMap<String, Vec<PathBuf>>> {
+        let empty = self.text(&["hash-object", "-t", "tree", "--stdin"])?;
+        let trees: HashMap<_, _> = commits.iter().map(|commit| (&commit.id, &commit.tree)).collect();
+        // What a commit shares with a listed parent is found there, so only the oldest are read whole.
+        let pair = |commit: &Commit| {
+            let parent = commit.first_parent.as_ref().and_then(|parent| trees.get(parent).copied());
+            format!("{} {}\n", parent.unwrap_or(&empty), commit.tree)
+        };
+        let pathspec = format!(":(glob)**/{name}");
+        let diff = ["diff-tree", "--stdin", "-r", "-z", "--no-renames", "--diff-filter=d", "--", &pathspec];
+        let output = self.run(&diff, String::from_iter(commits.iter().map(pair)).as_bytes(), &[0])?.stdout;
+        let mut versions = BTreeMap::<_, Vec<_>>::new();
+        for [change, path] in Vec::from_iter(output.split(|&byte| byte == 0)).as_chunks().0 {
+            // It ends with `:<old mode> <new mode> <old id> <new id> <status>`.
+            let change = String::from_utf8_lossy(change);
+            let id = change
+                .rsplit(' ')
+                .nth(1)
+                .ok_or_else(|| Error::new("`git diff-tree` gave an answer that cannot be read"))?;
+            versions.entry(id.to_owned()).or_default().push(self.path_of(path));
+        }
+        Ok(versions)
+    }
+
+    pub fn remotes(&self) -> Result<Vec<String>> {
+        Ok(self.text(&["remote"])?.lines().map(str::to_owned).collect())
+    }
+
+    /// Asks the remote itself.
+    pub fn refs_of(&self, remote: &str) -> Result<Vec<RemoteRef>> {
+        let listing = self.text(&["ls-remote", "--heads", "--tags", "--refs", "--", remote])?;
+        let refs = listing.lines().filter_map(|line| line.split_once('\t'));
+        Ok(refs.map(|(id, name)| RemoteRef { name: name.to_owned(), id: id.to_owned() }).collect())
+    }
+
+    /// Those of `ids` that this clone has no object for.
+    pub fn lacking(&self, ids: &[&str]) -> Result<HashSet<String>> {
+        let output = self.run(&["cat-file", "--batch-check"], lines(ids).as_bytes(), &[0])?.stdout;
+        Ok(String::from_utf8_lossy(&output)
+            .lines()
+            .filter_map(|line| Some(line.strip_suffix(" missing")?.to_owned()))
+            .collect())
+    }
+}
+
+fn lines(items: &[&str]) -> String {
+    items.iter().flat_map(|item| [item, "\n"]).collect()
+}

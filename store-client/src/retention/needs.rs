@@ -1,0 +1,198 @@
+//! The blobs that a project's manifests name, in the working tree and in git.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use basemint_proto::Digest;
+use rayon::prelude::*;
+use regex::bytes::Regex;
+
+use crate::baseline::Manifest;
+use crate::error::{Error, Result};
+use crate::files::shown;
+use crate::git::Repo;
+use crate::project::{MANIFEST, Project, REGRESSION};
+use crate::report::{abridged, count};
+
+/// Bounds the manifests that are in memory at once.
+const MANIFESTS_PER_READ: usize = 512;
+
+#[derive(Clone, Copy)]
+pub enum Reach {
+    AllHistory,
+    /// Every branch head and tag, and the commits of this last while.
+    Since(Duration),
+}
+
+impl std::fmt::Display for Reach {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::AllHistory => out.write_str("all history of all refs"),
+            Self::Since(span) => write!(
+                out,
+                "branch heads, tags and the last {}",
+                count(span.as_secs().div_ceil(86_400), "day")
+            ),
+        }
+    }
+}
+
+/// Where a blob is named.
+pub struct Mention {
+    pub manifest: PathBuf,
+    pub file: String,
+    pub in_working_tree: bool,
+    /// The manifest is in this project's folder or suites, and not a neighbour's in the same repository.
+    pub own: bool,
+}
+
+pub struct Needs<'a> {
+    project: &'a Project,
+    pub blobs: BTreeMap<Digest, Mention>,
+    /// Each reason to think that `blobs` is not all.
+    pub doubts: Vec<Error>,
+}
+
+impl<'a> Needs<'a> {
+    pub fn of_working_tree(project: &'a Project) -> Result<Self> {
+        let mut needs = Self { project, blobs: BTreeMap::new(), doubts: Vec::new() };
+        for case in project.cases()? {
+            let path = case.dir.join(MANIFEST);
+            match Manifest::load(&case) {
+                Ok(manifest) => manifest.iter().for_each(|manifest| needs.add(manifest, &path, true)),
+                Err(error) => needs.salvage(&std::fs::read(&path).unwrap_or_default(), &path, error),
+            }
+        }
+        Ok(needs)
+    }
+
+    /// Adds the manifests of every folder, since a suite may have moved, and a neighbour may share the store's
+    /// project. `remote_tips` count as refs.
+    pub fn add_history(&mut self, repo: &Repo, reach: Reach, remote_tips: &[String]) -> Result<()> {
+        if repo.is_shallow()? {
+            self.doubts.push(
+                Error::new("this clone is shallow, so it lacks part of the history")
+                    .hint("run `git fetch --unshallow`; in GitHub Actions, check out with `fetch-depth: 0`"),
+            );
+        }
+        let remote_tips = Vec::from_iter(remote_tips.iter().map(String::as_str));
+        let mut commits = repo.commits(&remote_tips, true)?;
+        if let Reach::Since(span) = reach {
+            let tips: HashSet<_> = repo.commits(&remote_tips, false)?.into_iter().map(|tip| tip.id).collect();
+            let start = jiff::Timestamp::now().as_second().saturating_sub_unsigned(span.as_secs());
+            commits.retain(|commit| commit.time >= start || tips.contains(&commit.id));
+        }
+        let versions = Vec::from_iter(repo.versions_of(MANIFEST, &commits)?);
+        for batch in versions.chunks(MANIFESTS_PER_READ) {
+            let contents = repo.objects(&Vec::from_iter(batch.iter().map(|(id, _)| id.clone())))?;
+            let parsed: Vec<_> =
+                contents.par_iter().map(|bytes| bytes.as_deref().map(Manifest::parse)).collect();
+            for (((id, paths), bytes), manifest) in batch.iter().zip(contents).zip(parsed) {
+                let Some(path) = paths.iter().max_by_key(|path| self.in_a_suite(path)) else { continue };
+                let bytes = bytes.unwrap_or_default();
+                match manifest.unwrap_or_else(|| Err(Error::new("this clone lacks the object"))) {
+                    Ok(manifest) => self.add(&manifest, path, false),
+                    // Many kinds of file are called manifest.json.
+                    Err(_)
+                        if !self.in_a_suite(path)
+                            && !String::from_utf8_lossy(&bytes).contains("test_case_version") => {}
+                    Err(error) => {
+                        let error = error.about(format!("an earlier {}", shown(path)));
+                        self.salvage(
+                            &bytes,
+                            path,
+                            error.hint(format!("`git log --all --find-object={id}` shows its commits")),
+                        );
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The remotes' branches and tags that this clone has. Any other is a doubt.
+    pub fn remote_tips(&mut self, repo: &Repo) -> Result<Vec<String>> {
+        let mut tips = Vec::new();
+        for remote in repo.remotes()? {
+            let refs = repo.refs_of(&remote).unwrap_or_else(|error| {
+                let message = format!("cannot ask the remote `{remote}` for its branches and tags");
+                self.doubts
+                    .push(Error { message, ..error }.hint("make it reachable, or remove it from this clone"));
+                Vec::new()
+            });
+            let lacking = repo.lacking(&Vec::from_iter(refs.iter().map(|tip| tip.id.as_str())))?;
+            let (unfetched, fetched): (Vec<_>, Vec<_>) =
+                refs.into_iter().partition(|tip| lacking.contains(&tip.id));
+            tips.extend(fetched.into_iter().map(|tip| tip.id));
+            if !unfetched.is_empty() {
+                let error = Error::new(format!(
+                    "the remote `{remote}` has {} that this clone has not fetched",
+                    count(unfetched.len(), "ref")
+                ));
+                let fetch =
+                    format!("run `git fetch --tags {remote} '+refs/heads/*:refs/remotes/{remote}/*'`");
+                self.doubts.push(
+                    Error { details: abridged(unfetched.into_iter().map(|tip| tip.name)), ..error }
+                        .hint(fetch),
+                );
+            }
+        }
+        Ok(tips)
+    }
+
+    fn add(&mut self, manifest: &Manifest, path: &Path, in_working_tree: bool) {
+        let own = path.starts_with(&self.project.dir) || self.in_a_suite(path);
+        for (file, blob) in &manifest.native {
+            if self.blobs.get(&blob.digest).is_none_or(|earlier| own && !earlier.own) {
+                self.blobs.insert(
+                    blob.digest,
+                    Mention { manifest: path.to_owned(), file: file.to_string(), in_working_tree, own },
+                );
+            }
+        }
+    }
+
+    /// Keeps all that looks like a digest, so that a forced pin loses as little as it can.
+    fn salvage(&mut self, bytes: &[u8], path: &Path, doubt: Error) {
+        static DIGEST: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new("(?-u)[0-9a-f]{64}").expect("a constant pattern"));
+        for digest in
+            DIGEST.find_iter(bytes).filter_map(|found| str::from_utf8(found.as_bytes()).ok()?.parse().ok())
+        {
+            let mention = Mention {
+                manifest: path.to_owned(),
+                file: String::new(),
+                in_working_tree: false,
+                own: false,
+            };
+            self.blobs.entry(digest).or_insert(mention);
+        }
+        self.doubts.push(doubt);
+    }
+
+    fn in_a_suite(&self, manifest: &Path) -> bool {
+        let mut below = self
+            .project
+            .config
+            .suites
+            .iter()
+            .filter_map(|suite| manifest.strip_prefix(self.project.root_of(suite)).ok());
+        below.any(|path| path.iter().count() > 1 && !path.iter().any(|part| part == REGRESSION))
+    }
+
+    /// One line for each of `digests` that is this project's own: the digest, and where it is named.
+    pub fn describe(&self, digests: &[Digest]) -> Vec<String> {
+        let line = |(digest, mention): (&Digest, &Mention)| {
+            let age = if mention.in_working_tree { "" } else { "an earlier " };
+            format!("{digest}  {} in {age}{}", mention.file, shown(&mention.manifest))
+        };
+        digests
+            .iter()
+            .filter_map(|digest| self.blobs.get_key_value(digest))
+            .filter(|(_, mention)| mention.own)
+            .map(line)
+            .collect()
+    }
+}
