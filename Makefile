@@ -1,0 +1,56 @@
+# Each target installs what it needs: system packages with apt, and the rest into .tools/.
+
+TOOLS := $(CURDIR)/.tools
+VENV := $(TOOLS)/venv
+export BASEMINT_PYTHON := $(VENV)/bin/python
+
+# conda-forge's RocksDB is the very version that the crate bundles, and spares half an hour of C++.
+ifndef ROCKSDB_LIB_DIR
+ifneq ($(shell command -v micromamba),)
+export ROCKSDB_LIB_DIR := $(TOOLS)/rocksdb/lib
+ROCKSDB := $(TOOLS)/rocksdb.done
+endif
+endif
+
+PYTHON_SOURCE := examples
+
+.PHONY: build release demo test lint build-tools test-tools
+
+build: build-tools
+	cargo build --locked --bin basemint --bin basemintd
+
+release: build-tools
+	cargo build --locked --release --bin basemint --bin basemintd
+
+demo: build $(TOOLS)/example.done
+	PATH="$(CURDIR)/target/debug:$(VENV)/bin:$$PATH" scripts/demo
+
+test: lint test-tools
+	cargo test --locked --workspace --no-fail-fast
+
+lint: build-tools $(TOOLS)/python.done
+	git ls-files -z '*.rs' | xargs -0 rustfmt --edition 2024 --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy $(PYTHON_SOURCE)
+
+build-tools: $(ROCKSDB)
+	@scripts/install-packages build
+
+test-tools: build-tools $(TOOLS)/python.done
+	@scripts/install-packages test
+
+$(TOOLS)/rocksdb.done:
+	micromamba create --yes --quiet --prefix $(TOOLS)/rocksdb --channel conda-forge rocksdb=11.8.1
+	touch $@
+
+$(TOOLS)/example.done: examples/heat/requirements.txt
+	@scripts/install-packages python
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+$(TOOLS)/python.done: scripts/requirements.txt $(TOOLS)/example.done
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@

@@ -1,0 +1,4 @@
+cells: 128
+seconds: 2.0
+diffusivity: 0.01
+edges: cold
