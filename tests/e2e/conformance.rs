@@ -1,0 +1,157 @@
+//! One contract, for every kind of store.
+
+use std::path::PathBuf;
+
+use basemint::store::{Attribution, Choice, Credential, Location, NamedBy, Remote};
+use basemint_blobs::{Source, StoreError, Stored};
+use basemint_proto::{BlobInfo, Digest};
+use futures_util::TryStreamExt;
+
+use crate::support::{Daemon, StaticHost, World, python};
+
+struct Subject {
+    remote: Remote,
+    world: World,
+    /// Where the store keeps a blob's file, below the world's root.
+    place: fn(&Digest) -> PathBuf,
+    writable: bool,
+    _server: Option<Box<dyn std::any::Any>>,
+}
+
+fn open(address: &str, token: &str) -> Remote {
+    let location = Location::parse(address, "/".as_ref()).unwrap();
+    let choice =
+        Choice { location, named_by: NamedBy::User, allow_http: false, attribution: Attribution::default() };
+    Remote::open_with(&choice, |_| Ok(Credential::Token(token.to_owned()))).unwrap()
+}
+
+fn directory() -> Option<Subject> {
+    let world = World::empty();
+    let place = |digest: &Digest| PathBuf::from("store").join(digest.relative_path());
+    Some(Subject { remote: open(&world.beside("store"), ""), world, place, writable: true, _server: None })
+}
+
+fn daemon() -> Option<Subject> {
+    let world = World::empty();
+    let daemon = Daemon::start(&world);
+    let place = |digest: &Digest| PathBuf::from("daemon/blobs").join(digest.relative_path());
+    Some(Subject {
+        remote: open(&daemon.url, &daemon.token),
+        world,
+        place,
+        writable: true,
+        _server: Some(Box::new(daemon)),
+    })
+}
+
+fn static_host() -> Option<Subject> {
+    let world = World::empty();
+    let host = StaticHost::start(&world, &python()?, &world.beside("site"));
+    let place = |digest: &Digest| PathBuf::from(format!("site/blobs/{digest}"));
+    let remote = open(&format!("{}/blobs/", host.url), "unused");
+    Some(Subject { remote, world, place, writable: false, _server: Some(Box::new(host)) })
+}
+
+impl Subject {
+    fn put(&self, digest: Digest, bytes: &[u8]) -> Result<Stored, StoreError> {
+        let source = Source::Memory(bytes.to_vec().into());
+        self.remote.call(async || self.remote.store.put(&digest, bytes.len() as u64, &source).await)
+    }
+
+    fn get(&self, digest: Digest) -> Result<Vec<u8>, StoreError> {
+        let chunks: Vec<_> =
+            self.remote.call(async || self.remote.store.get(&digest).await?.bytes.try_collect().await)?;
+        Ok(chunks.concat())
+    }
+
+    fn confirm(&self, digests: &[Digest]) -> Result<Vec<Digest>, StoreError> {
+        self.remote.call(async || self.remote.store.confirm(digests).await)
+    }
+
+    /// Behind the store's back.
+    fn overwrite(&self, digest: Digest, bytes: &[u8]) {
+        let path = self.world.root.join((self.place)(&digest));
+        let _ = std::fs::remove_file(&path);
+        self.world.write(path.to_str().unwrap(), bytes);
+    }
+
+    fn seed(&self, bytes: &[u8]) -> Digest {
+        let digest = Digest::of(bytes);
+        if self.writable {
+            assert_eq!(self.put(digest, bytes).unwrap(), Stored::New)
+        } else {
+            self.overwrite(digest, bytes)
+        }
+        digest
+    }
+}
+
+fn gives_back_the_exact_bytes(store: &Subject) {
+    for size in [0, 1, 65_536, 3_000_001_u32] {
+        let bytes = Vec::from_iter((0..size).map(|at| (at % 251) as u8));
+        assert!(store.get(store.seed(&bytes)).unwrap() == bytes, "{size}");
+    }
+}
+
+fn says_what_is_absent_in_the_order_asked(store: &Subject) {
+    let (held, one, two) = (store.seed(b"held"), Digest::of(b"one"), Digest::of(b"two"));
+    assert!(matches!(store.get(one), Err(StoreError::Absent(digest)) if digest == one));
+    assert_eq!(store.remote.missing(&[two, held, one]).unwrap(), [two, one]);
+    assert_eq!(store.remote.missing(&[]).unwrap(), []);
+}
+
+fn never_gives_wrong_bytes(store: &Subject) {
+    let digest = store.seed(b"right");
+    store.overwrite(digest, b"wrong");
+    assert!(matches!(store.get(digest), Err(StoreError::Damaged(_) | StoreError::Absent(_))));
+}
+
+fn stores_the_same_bytes_once_or_is_read_only(store: &Subject) {
+    let digest = store.seed(b"twice");
+    if !store.writable {
+        assert!(matches!(store.put(digest, b"twice"), Err(StoreError::ReadOnly(_))));
+        assert!(matches!(store.confirm(&[digest]), Err(StoreError::ReadOnly(_))));
+        assert!(matches!(store.remote.list(), Err(StoreError::Unsupported(_))));
+        assert!(store.remote.preflight().is_err());
+        return;
+    }
+    assert_eq!(store.put(digest, b"twice").unwrap(), Stored::AlreadyThere);
+    store.remote.preflight().unwrap();
+    assert_eq!(store.remote.list().unwrap(), [BlobInfo { digest, size: 5 }]);
+}
+
+fn a_mismatched_upload_leaves_nothing(store: &Subject) {
+    let digests = [Digest::of(b"promised"), Digest::of(b"sent")];
+    assert!(matches!(store.put(digests[0], b"sent"), Err(StoreError::Mismatch(_))));
+    assert_eq!(store.remote.missing(&digests).unwrap(), digests);
+}
+
+fn a_writer_sees_damage_as_missing_and_repairs_it(store: &Subject) {
+    let (sound, damaged) = (store.seed(b"sound"), store.seed(b"right"));
+    store.overwrite(damaged, b"cut");
+    assert_eq!(store.confirm(&[sound, damaged]).unwrap(), [damaged]);
+    assert_eq!(store.put(damaged, b"right").unwrap(), Stored::New);
+    assert_eq!(store.get(damaged).unwrap(), b"right");
+}
+
+macro_rules! conformance {
+    ($store:ident: $($check:ident),*) => {
+        mod $store {
+            conformance!(@ $store: gives_back_the_exact_bytes, says_what_is_absent_in_the_order_asked,
+                never_gives_wrong_bytes, stores_the_same_bytes_once_or_is_read_only $(, $check)*);
+        }
+    };
+    (writable $store:ident) => {
+        conformance!($store: a_mismatched_upload_leaves_nothing, a_writer_sees_damage_as_missing_and_repairs_it);
+    };
+    (@ $store:ident: $($check:ident),*) => {$(
+        #[test]
+        fn $check() {
+            super::$store().iter().for_each(super::$check);
+        }
+    )*};
+}
+
+conformance!(writable directory);
+conformance!(writable daemon);
+conformance!(static_host:);

@@ -1,0 +1,72 @@
+use serde_json::json;
+
+use crate::support::World;
+
+#[test]
+fn each_file_gets_its_status() {
+    let world = World::empty();
+    for (name, baseline, new) in [
+        ("same", "[1.0]", "[1.0]"),
+        ("noise", "[1.0]", "[1.0000001]"),
+        ("off", "[1.0]", "[1.1]"),
+        ("emptied", "[1.0]", ""),
+    ] {
+        world.write(&format!("a/{name}.json"), baseline).write(&format!("b/{name}.json"), new);
+    }
+    world.write("a/gone.json", "1").write("b/new.json", "1");
+    let statuses = |code| {
+        let report = world.run("diff a b --json").exits(code).json();
+        let files = report["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|file| (file["path"].as_str().unwrap().to_owned(), file["status"].clone()));
+        (report["status"].clone(), serde_json::Value::from_iter(files))
+    };
+    let mut files = json!({
+        "same.json": "identical", "noise.json": "equivalent", "off.json": "different",
+        "emptied.json": "different", "gone.json": "missing", "new.json": "extra",
+    });
+    assert_eq!(statuses(1), (json!("different"), files.clone()));
+    world.write("b/same.json", "[1.0");
+    files["same.json"] = json!("unreadable");
+    assert_eq!(statuses(2), (json!("unreadable"), files));
+}
+
+#[test]
+fn the_flags_set_the_tolerance() {
+    let world = World::empty();
+    world.write("a.json", "[100.0, 2e-13]").write("b.json", "[110.0, 2e-13]");
+    for (flags, code) in [
+        ("", 1),
+        ("--atol 10", 0),
+        ("--rtol 0.095", 0),
+        ("--rtol 0.095 --formula actual", 0),
+        ("--rtol 0.095 --formula baseline", 1),
+        ("--rtol 0.06 --atol 5 --formula baseline", 0),
+        ("--rtol 0.06 --atol 5", 1),
+        ("--rtol -1", 2),
+        ("--rtol nan", 2),
+        ("--preset none", 2),
+    ] {
+        world.run(&format!("diff a.json b.json {flags}")).exits(code);
+    }
+    world.write("a.json", "2e-13").write("b.json", "4e-13").run("diff a.json b.json").exits(1);
+    world.run("diff a.json b.json --preset climate-ref").exits(0);
+}
+
+#[test]
+fn comparing_nothing_is_no_pass() {
+    let world = World::empty();
+    world.shell("mkdir a b && basemint diff a b").exits(2).says("nothing was compared");
+    world.run("diff a c").exits(2).says("c does not exist");
+}
+
+#[test]
+fn users_text_stays_text_on_the_terminal_and_in_junit() {
+    let world = World::empty();
+    world.write("a.json", "{}").write("b.json", r#"{"<b>&\u001b[2J": 1}"#);
+    world.run("diff a.json b.json --junit report.xml").exits(1).never_says("\u{1b}");
+    let xml = world.read("report.xml");
+    assert!(xml.contains("&lt;b&gt;&amp;") && !xml.contains("<b>") && !xml.contains('\u{1b}'), "{xml}");
+}

@@ -1,0 +1,25 @@
+//! Runs the real programs, on real git repositories and loopback sockets.
+//!
+//! `cargo test --workspace` builds both programs first. Testing this package alone uses them as last built.
+
+#![allow(clippy::unwrap_used, clippy::print_stderr, reason = "helpers of tests are tests too")]
+
+mod support;
+
+mod bad_input;
+mod bumping;
+mod cache;
+mod climate_ref;
+mod conformance;
+mod credentials;
+mod diff;
+mod gate_rules;
+mod gate_table;
+mod gate_warnings;
+mod heat;
+mod lifecycle;
+mod natives;
+mod oidc;
+mod outputs;
+mod retention;
+mod transfers;

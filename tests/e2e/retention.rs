@@ -1,0 +1,210 @@
+//! Pins from git, collection, and knowing what the store lacks.
+
+use serde_json::json;
+
+use crate::support::{Daemon, World, digest, test_data};
+
+const LONG_AGO: &str = "2020-01-01T00:00:00Z";
+
+fn field(flux: &str) -> String {
+    format!("{{\"flux\": {flux}}}")
+}
+
+/// With no grace period, so that a pin releases at once.
+fn store() -> (World, Daemon) {
+    let world = World::project();
+    let daemon = Daemon::configured(&world, "daemon", "[retention]\ngrace = '0s'");
+    (daemon.writer(&world), daemon)
+}
+
+fn mint(world: &World, flux: &str) {
+    world.set_flux(flux).run("mint --bump-version").exits(0);
+}
+
+fn collect(world: &World, daemon: &Daemon) {
+    let admin = daemon.new_token(&format!("admin{} --admin", world.snapshot("../daemon/tokens").len()));
+    world.with("BASEMINT_TOKEN", &admin).run("store gc --confirm").exits(0);
+}
+
+#[test]
+fn a_pin_keeps_all_history_of_all_refs_and_gc_takes_the_rest() {
+    let (world, daemon) = store();
+    mint(&world, "1.5");
+    mint(world.commit(), "2.5");
+    world.commit().git("checkout -q -b side");
+    // The suite moves, and git first meets this manifest's content under another name.
+    world.git("mv cases moved");
+    mint(world.replace("basemint.toml", "\"cases\"", "\"moved\""), "3.5");
+    world
+        .write("a-copy.json", world.read("moved/a/manifest.json"))
+        .write("web/manifest.json", r#"{"icons": []}"#)
+        .commit();
+    world.git("checkout -q main");
+    mint(&world, "4.5");
+    mint(&world, "5.5");
+
+    world.run("store pin --dry-run").exits(0).says("would pin 5 blobs");
+    collect(&world, &daemon);
+    assert!(daemon.holds(&field("4.5")));
+    assert_eq!(world.run("store pin --json").exits(0).json()["released"]["blobs"], 1);
+    world.run("store gc --confirm").exits(2).says("403");
+    let admin = world.with("BASEMINT_TOKEN", &daemon.new_token("root --admin"));
+    admin.run("store gc").exits(0).says("would move 1 blob").says(&digest(field("4.5")));
+    assert!(daemon.holds(&field("4.5")));
+    collect(&world, &daemon);
+    assert_eq!(
+        ["1.5", "2.5", "3.5", "4.5", "5.5"].map(|flux| daemon.holds(&field(flux))),
+        [true, true, true, false, true]
+    );
+    // From the trash.
+    assert_eq!(world.run(&format!("get {}", digest(field("4.5")))).exits(0).stdout, field("4.5"));
+}
+
+#[test]
+fn a_policy_keeps_heads_tags_and_recent_commits() {
+    let (world, daemon) = store();
+    let long_ago = world.with("GIT_COMMITTER_DATE", LONG_AGO);
+    for (flux, mark) in [
+        ("1.5", "status"),
+        ("2.5", "tag -a -m release v1"),
+        ("3.5", "branch stale"),
+        ("4.5", "status"),
+        ("5.5", "status"),
+    ] {
+        mint(&world, flux);
+        long_ago.commit().git(mark);
+    }
+    // A recent commit needs the old manifest that it still holds.
+    mint(world.write("README", "").commit(), "6.5");
+    world.commit().run("store pin --since 90d").exits(0).says("the last 90 days");
+    collect(&world, &daemon);
+    let held = ["1.5", "2.5", "3.5", "4.5", "5.5", "6.5"].map(|flux| daemon.holds(&field(flux)));
+    assert_eq!(held, [false, true, true, false, true, true]);
+}
+
+#[test]
+fn a_pin_that_could_leave_something_out_is_refused_unless_forced() {
+    let (world, daemon) = store();
+    world.commit().run("store pin").exits(2).says("would be empty");
+    mint(&world, "1.5");
+    mint(world.commit(), "2.5");
+    world.commit();
+    let (shallow, full) = (world.cloned("shallow", "--depth 1"), world.cloned("full", ""));
+    shallow.run("store pin").exits(2).says("git fetch --unshallow");
+
+    world.git("checkout -q -b newer");
+    mint(&world, "3.5");
+    world.commit();
+    full.run("store pin").exits(2).says("refs/heads/newer");
+    full.git("remote set-url origin ../nowhere");
+    full.run("store pin").exits(2).says("cannot ask the remote `origin`");
+    collect(&world, &daemon);
+    assert!(["1.5", "2.5", "3.5"].iter().all(|flux| daemon.holds(&field(flux))));
+
+    mint(&world, "4.5");
+    world.append("cases/a/manifest.json", ">>>>>>> theirs\n").commit().git("checkout -q HEAD~1 -- .");
+    world.commit().run("store pin").exits(2).says("an earlier cases/a/manifest.json").says("--force");
+    world.run("store pin --force").exits(0).says("forced");
+    collect(&world, &daemon);
+    assert!(daemon.holds(&field("4.5")));
+}
+
+#[test]
+fn a_neighbours_blob_and_a_plain_put_outlive_a_pin() {
+    let (world, daemon) = store();
+    mint(&world.with("BASEMINT_TOKEN", &daemon.new_token("theirs --project ocean")), "1.5");
+    mint(&world, "1.5");
+    mint(&world, "2.5");
+    world.write("plain", "plain").commit().run("put plain").exits(0);
+    world.run("store pin").exits(0);
+    collect(&world, &daemon);
+    assert!(daemon.holds(&field("1.5")) && daemon.holds("plain"));
+
+    let release = format!("store release {} {}", digest("plain"), digest(field("2.5")));
+    world.run(&release).exits(0).says("pin still holds");
+    collect(&world, &daemon);
+    assert!(!daemon.holds("plain") && daemon.holds(&field("2.5")));
+}
+
+#[test]
+fn within_the_grace_period_a_mint_that_is_not_yet_committed_survives() {
+    let world = World::project();
+    let daemon = Daemon::start(&world);
+    let world = daemon.writer(&world);
+    mint(&world, "1.5");
+    let other = world.commit().cloned("other", "");
+    mint(&world, "2.5");
+    other.run("store pin").exits(0);
+    collect(&world, &daemon);
+    assert!(daemon.holds(&field("2.5")));
+}
+
+#[test]
+fn status_names_what_git_refers_to_and_the_store_lacks() {
+    let (world, daemon) = store();
+    mint(&world, "1.5");
+    mint(world.commit(), "2.5");
+    world.commit().run("store status").exits(0).says("holds 3 blobs").says("token:runner").says("lacks 0");
+    std::fs::remove_file(daemon.path_of(&field("1.5"))).unwrap();
+    world
+        .run("store status")
+        .exits(0)
+        .says(&format!("{}  field.json in an earlier cases/a/manifest.json", digest(field("1.5"))));
+    std::fs::remove_file(daemon.path_of(&field("2.5"))).unwrap();
+    assert_eq!(world.run("store status --json").exits(2).json()["missing"].as_array().unwrap().len(), 2);
+    world
+        .with("BASEMINT_TOKEN", "")
+        .run("store status")
+        .says("figures are left out")
+        .says("git names 3 blobs");
+}
+
+#[test]
+fn scrub_reports_damage_and_repairs_it_from_a_backup() {
+    let world = World::project();
+    let daemon = Daemon::configured(&world, "daemon", "[scrub]\nbackground = false\nrepair_from = 'backup'");
+    let admin = daemon.reader(&world).with("BASEMINT_TOKEN", &daemon.new_token("root --admin"));
+    mint(&admin, "1.5");
+    admin.run(&format!("store copy {} ../backup", daemon.url)).exits(0);
+    mint(&admin, "2.5");
+    let damage = |path: &std::path::Path| {
+        world.remove(path.to_str().unwrap()).write(path.to_str().unwrap(), field("9.9"))
+    };
+    damage(&daemon.path_of(&field("1.5")));
+    admin.run("store scrub").exits(0).says("1 damaged, 1 repaired");
+    assert_eq!(std::fs::read_to_string(daemon.path_of(&field("1.5"))).unwrap(), field("1.5"));
+    damage(&daemon.path_of(&field("2.5")));
+    assert_eq!(admin.run("store scrub --json").exits(1).json()["damaged"], json!([digest(field("2.5"))]));
+
+    world.run("store scrub --store ../backup").exits(0).says("checked 2 blobs");
+    damage(world.snapshot("../backup").keys().next().unwrap());
+    world.run("store scrub --store ../backup").exits(1).says("1 damaged");
+}
+
+#[test]
+fn a_full_quota_stops_a_mint_and_leaves_the_case_untouched() {
+    let world = World::project();
+    let daemon = Daemon::configured(&world, "daemon", "[limits]\nproject_quota = '20 B'");
+    daemon.writer(&world).run("mint").exits(2).says("quota");
+    assert!(world.snapshot("cases").is_empty());
+}
+
+#[test]
+fn a_directory_store_is_never_collected() {
+    World::minted().run("store gc --confirm").exits(2).says("not a basemintd");
+}
+
+#[test]
+fn every_blob_of_climate_refs_history_is_found() {
+    let Some(data) = test_data() else { return };
+    let world = crate::climate_ref::history(&data);
+    let mut expected = std::collections::BTreeSet::new();
+    for tag in world.git("tag").lines() {
+        world.git(&format!("checkout -q {tag}"));
+        let listed = world.shell("find cases -name manifest.json -exec grep -h '\"sha256\"' {} +").stdout;
+        expected.extend(listed.lines().map(|line| line.split('"').nth(3).unwrap().to_owned()));
+    }
+    let daemon = Daemon::start(&world);
+    let pinned = daemon.writer(&world).run("store pin --json").exits(0).json();
+    assert!(expected.len() > 1986 && pinned["missing"] == json!(expected));
+}

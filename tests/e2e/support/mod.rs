@@ -1,0 +1,11 @@
+mod mock;
+mod output;
+mod peers;
+mod servers;
+mod world;
+
+pub use mock::{Mock, Reply, Request};
+pub use output::Output;
+pub use peers::{python, test_data};
+pub use servers::{Daemon, StaticHost};
+pub use world::{World, digest, program};

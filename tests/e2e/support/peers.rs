@@ -1,0 +1,24 @@
+//! What the tests need from outside. Without it a test is skipped, except in CI, where it fails.
+
+use std::path::PathBuf;
+
+fn from_variable(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os(name).map(PathBuf::from).filter(|path| path.exists());
+    if path.is_none() {
+        assert!(std::env::var_os("CI").is_none(), "{name} must name something that exists");
+        // Straight to the stream, which the harness does not swallow.
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped {test}: set {name}\n").as_bytes())
+            .unwrap();
+    }
+    path
+}
+
+pub fn test_data() -> Option<PathBuf> {
+    from_variable("BASEMINT_TEST_DATA")
+}
+
+/// One with the packages that `make test` installs.
+pub fn python() -> Option<PathBuf> {
+    from_variable("BASEMINT_PYTHON")
+}
