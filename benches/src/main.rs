@@ -3,6 +3,7 @@
 mod measure;
 mod netcdf;
 mod table;
+mod text;
 mod workshop;
 
 use clap::Parser;
@@ -23,6 +24,8 @@ struct Cli {
 enum Benchmark {
     /// `basemint diff` against nccmp
     Netcdf,
+    /// `basemint diff` against NumPy
+    Text,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -30,5 +33,6 @@ fn main() -> anyhow::Result<()> {
     let (workshop, mut table) = (Workshop::new(cli.settings)?, Table::default());
     match cli.benchmark {
         Benchmark::Netcdf => netcdf::run(&workshop, &mut table),
+        Benchmark::Text => text::run(&workshop, &mut table),
     }
 }

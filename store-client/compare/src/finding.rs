@@ -156,13 +156,13 @@ fn strict_float<S: Serializer>(float: &f64, serializer: S) -> Result<S::Ok, S::E
     Value::Float(*float).serialize(serializer)
 }
 
-/// One line of plain text: control characters in a file's names and values are escaped.
+/// One line of plain text: control characters, and others that cannot be told by eye, are escaped.
 impl Display for Finding {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let separator = if self.key.is_empty() { "" } else { ": " };
         for character in format!("{}{separator}{}", self.key, self.difference).chars() {
-            if character.is_control() {
-                write!(out, "{}", character.escape_default())?;
+            if character.is_control() || !character.is_ascii() {
+                write!(out, "{}", character.escape_debug())?;
             } else {
                 out.write_char(character)?;
             }
@@ -200,7 +200,8 @@ impl Display for Difference {
             Self::Bytes { offset, baseline_size, new_size } => {
                 write!(
                     out,
-                    "bytes differ from offset {offset} (baseline {baseline_size} bytes, new {new_size})"
+                    "bytes differ from offset {offset} (baseline {baseline_size} bytes, new {new_size}); \
+                     binary data have no tolerance"
                 )
             }
         }

@@ -95,6 +95,17 @@ impl Column {
         self.scale = self.scale.max(magnitude(baseline));
     }
 
+    /// Whether any two floats within a relative `error` of these pass, and leave the scale as it is.
+    #[inline(always)]
+    pub fn surely_passes(&self, baseline: f64, new: f64, error: f64) -> bool {
+        let Tolerance { rtol, atol, floor, .. } = self.floats;
+        let distance = ((baseline - new).abs() + error * (baseline.abs() + new.abs())) * (1.0 + error);
+        // Within `rtol` of both magnitudes is within it under each formula.
+        let is_near = (distance <= rtol * baseline.abs()) & (distance <= rtol * new.abs());
+        (is_near | (distance <= atol) | (distance <= floor * self.scale))
+            & (baseline.abs() * (1.0 + error) <= self.scale)
+    }
+
     #[inline]
     pub fn numbers(&mut self, baseline: Number, new: Number, place: impl FnOnce() -> Place) {
         let (Number::Int(old), Number::Int(fresh)) = (baseline, new) else {

@@ -3,11 +3,11 @@
 use super::column::{Column, excerpts};
 use super::join::{Join, Unpaired, no_such_column, row_name};
 use super::text::line_text;
+use crate::ReadError;
 use crate::key::Key;
-use crate::readers::table::{Cell, HeldRows, Row, Table, cell, cell_text};
-use crate::readers::text::Line;
+use crate::readers::table::{Cell, HeldRows, Mark, Row, Rows, Table, cell, cell_text};
+use crate::readers::text::estimate::{self, estimate};
 use crate::rules::FileRules;
-use crate::{Decimal, ReadError};
 
 /// A column of both tables. Where one lacks a column without a name, its cells count as empty.
 pub(super) struct Shared {
@@ -34,15 +34,18 @@ impl Shared {
         Self { column: Column::unless_ignored(&rules.settings(&key)), key, indices }
     }
 
-    fn judge(
-        &mut self,
-        rows: [&Row; 2],
-        decimals: [Option<Decimal>; 2],
-        name: &str,
-    ) -> Result<(), ReadError> {
+    fn judge(&mut self, rows: [&Row; 2], decimals: [Mark; 2], name: &str) -> Result<(), ReadError> {
         let Some(column) = &mut self.column else { return Ok(()) };
-        let texts = [0, 1].map(|side| self.indices[side].map_or(&[][..], |index| rows[side].cell(index)));
-        let cells = [0, 1].map(|side| cell(texts[side], decimals[side]));
+        let text = |side: usize| self.indices[side].map_or(&[][..], |index| rows[side].cell(index));
+        let texts = [text(0), text(1)];
+        if decimals.iter().all(|mark| mark.is_point())
+            && let (Some((from, [])), Some((to, []))) = (estimate(texts[0]), estimate(texts[1]))
+            && column.surely_passes(from, to, estimate::ERROR)
+        {
+            column.pass(1);
+            return Ok(());
+        }
+        let cells = [cell(texts[0], decimals[0]), cell(texts[1], decimals[1])];
         let place = || (rows[1].line, name.into());
         match cells {
             [Cell::Number(old), Cell::Number(fresh)] => {
@@ -87,25 +90,22 @@ impl<'t, 'a> TablePair<'t, 'a> {
         if by.is_empty() { self.rows_in_order() } else { self.rows_by_key(by) }
     }
 
+    /// One thread reads the next rows while another judges the last.
     fn rows_in_order(&mut self) -> Result<Unpaired, ReadError> {
-        let [mut baseline, mut new] = self.tables.map(|table| table.rows(self.rules));
-        let (mut old, mut fresh, mut unpaired) = (Row::default(), Row::default(), Unpaired::default());
-        let quoted = |row: &Row| {
-            Line { number: row.line, text: &row.cells().collect::<Vec<_>>().join(&b", "[..]) }.quoted()
-        };
+        let mut sides = self.tables.map(|table| table.rows(self.rules));
+        let (mut ready, mut next, mut unpaired) = (Vec::new(), Vec::new(), Unpaired::default());
         loop {
-            match (
-                baseline.read(&mut old).map_err(ReadError::in_baseline)?,
-                new.read(&mut fresh).map_err(ReadError::in_new)?,
-            ) {
-                (true, true) => self.row([&old, &fresh], "")?,
-                (true, false) => unpaired.missing.add(|| quoted(&old)),
-                (false, true) => unpaired.extra.add(|| quoted(&fresh)),
-                (false, false) => break,
+            let (judged, read) = rayon::join(
+                || ready.iter().try_for_each(|pair: &[Row; 2]| self.row(pair.each_ref(), "")),
+                || read_pairs(&mut sides, &mut next, &mut unpaired),
+            );
+            judged.and(read)?;
+            if next.is_empty() {
+                self.ignored_lines = sides.iter().any(Rows::ignored_any);
+                return Ok(unpaired);
             }
+            std::mem::swap(&mut ready, &mut next);
         }
-        self.ignored_lines = baseline.ignored_any() || new.ignored_any();
-        Ok(unpaired)
     }
 
     fn rows_by_key(&mut self, by: &[String]) -> Result<Unpaired, ReadError> {
@@ -158,9 +158,34 @@ impl<'t, 'a> TablePair<'t, 'a> {
     }
 }
 
+/// Replaces `pairs` with the next rows that both sides have. There are none only at the end of both.
+fn read_pairs(
+    [baseline, new]: &mut [Rows; 2],
+    pairs: &mut Vec<[Row; 2]>,
+    unpaired: &mut Unpaired,
+) -> Result<(), ReadError> {
+    const BATCH_BYTES: usize = 1 << 20;
+    let (mut count, mut bytes) = (0, 0);
+    while bytes < BATCH_BYTES {
+        pairs.resize_with(pairs.len().max(count + 1), Default::default);
+        let [old, fresh] = &mut pairs[count];
+        match (
+            baseline.read(old).map_err(ReadError::in_baseline)?,
+            new.read(fresh).map_err(ReadError::in_new)?,
+        ) {
+            (true, true) => (count, bytes) = (count + 1, bytes + old.bytes() + fresh.bytes()),
+            (true, false) => unpaired.missing.add(|| old.quoted()),
+            (false, true) => unpaired.extra.add(|| fresh.quoted()),
+            (false, false) => break,
+        }
+    }
+    pairs.truncate(count);
+    Ok(())
+}
+
 fn ambiguous(text: &[u8], line: u64) -> ReadError {
     ReadError::new(format!(
-        "line {line}: the comma in \"{}\" may mark decimals or thousands; set `decimal = \",\"` or `decimal = \".\"` in a [[compare]] rule",
+        "line {line}: the mark in \"{}\" may part decimals or thousands; set `decimal = \",\"` or `decimal = \".\"` in a [[compare]] rule",
         cell_text(text)
     ))
 }

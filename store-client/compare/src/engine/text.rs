@@ -11,6 +11,7 @@ use super::lines::pair_lines;
 use crate::json::Value;
 use crate::key::Key;
 use crate::model::Number;
+use crate::readers::text::estimate::{self, estimate};
 use crate::readers::text::{Batch, ColumnIndex, Label, Line, Pieces, same_words};
 use crate::rules::FileRules;
 use crate::{ReadError, Source};
@@ -127,6 +128,7 @@ impl<'t, 'a> Part<'t, 'a> {
     fn line(&mut self, baseline: Line<'t>, new: Line<'t>) {
         let (mut old, mut fresh, mut label) = (Pieces(baseline.text), Pieces(new.text), Label::default());
         loop {
+            self.pass_plain_floats(&mut old, &mut fresh, &mut label);
             let ((words, from), (new_words, to)) = (old.advance(), fresh.advance());
             match (same_words(words, new_words), from, to) {
                 (true, None, None) => return self.wording.pass(1),
@@ -145,13 +147,31 @@ impl<'t, 'a> Part<'t, 'a> {
         }
     }
 
-    #[inline]
-    fn number(&mut self, label: Label<'t>, baseline: Number, new: Number, line: u64) {
-        let start = |key: &Key| match self.known.get(key) {
+    /// Moves past the pairs of floats whose estimates show that they pass.
+    fn pass_plain_floats(&mut self, baseline: &mut Pieces, new: &mut Pieces, label: &mut Label<'t>) {
+        while let Some((from, rest)) = estimate(baseline.0)
+            && let Some((to, new_rest)) = estimate(new.0)
+        {
+            match self.column(label.next()) {
+                Some(column) if column.surely_passes(from, to, estimate::ERROR) => column.pass(1),
+                Some(_) => return,
+                None => {}
+            }
+            (baseline.0, new.0, *label) = (rest, new_rest, label.next());
+        }
+    }
+
+    #[inline(always)]
+    fn column(&mut self, label: Label<'t>) -> &mut Option<Column> {
+        self.numbers.get(label, |key| match self.known.get(key) {
             Some(known) => known.as_ref().map(Column::restarted),
             None => Column::unless_ignored(&self.rules.settings(key)),
-        };
-        if let Some(column) = self.numbers.get(label, start) {
+        })
+    }
+
+    #[inline]
+    fn number(&mut self, label: Label<'t>, baseline: Number, new: Number, line: u64) {
+        if let Some(column) = self.column(label) {
             // In free text an integer is a count or an id, which says nothing of its neighbours' size.
             if let Number::Float(float) = baseline {
                 column.widen_scale(float);

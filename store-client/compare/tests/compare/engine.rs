@@ -210,6 +210,20 @@ fn pair() -> impl Strategy<Value = (f64, f64)> {
     prop_oneof![9 => near, 1 => (special(), special())]
 }
 
+#[test]
+fn estimates_pass_nothing_that_is_one_step_past_the_limit() {
+    // The first value sets the scale, below which numbers in text are first estimated.
+    let baseline: Vec<f64> = [9.0].into_iter().chain((1..500).map(|n| f64::from(n).sin())).collect();
+    let steps = [f64::next_up, f64::next_down].into_iter().cycle();
+    let new: Vec<f64> = baseline.iter().zip(steps).map(|(value, step)| step(value + 1e-3)).collect();
+    let pairs: Vec<(f64, f64)> = baseline.iter().copied().zip(new.iter().copied()).collect();
+    let expected = count_failures(&pairs, ("symmetric", 0.0, 1e-3, 0.0));
+    assert!((50..450).contains(&expected), "rounding must put values on both sides: {expected}");
+    for ((name, baseline), (_, new)) in in_each_format(&baseline).into_iter().zip(in_each_format(&new)) {
+        assert_eq!(differing(&diff(name, baseline, new, "{ rtol = 0, atol = 1e-3 }")), expected, "{name}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(300))]
 

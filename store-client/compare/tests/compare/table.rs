@@ -96,7 +96,13 @@ fn an_ambiguous_comma_is_not_guessed() {
                 baseline,
                 new,
                 "",
-                "unreadable: baseline: line 2: the comma in \"1,234\" may mark decimals or thousands; set `decimal",
+                "unreadable: baseline: line 2: the mark in \"1,234\" may part decimals or thousands; set `decimal",
+            ),
+            (
+                "a;b;c\n1.5;2.5;3400\n",
+                "a;b;c\n1,5;2.5;3.400\n",
+                "",
+                "unreadable: new file: line 2: the mark in \"3.400\"",
             ),
             (baseline, new, "{ decimal = ',' }", "y: at line 2: baseline 1.234, new 1.235"),
             (baseline, new, "{ decimal = '.' }", "y: at line 2: baseline 1234, new 1235"),
@@ -165,6 +171,23 @@ fn blanks_part_the_columns_where_a_rule_says_so() {
             ("1\n190\n\n7 1.5\n", "1\n190\n7 1.6\n", named, "peak: at link=7: baseline 1.5, new 1.6"),
             ("1\n190\n\n7 1.5\n", "1\n191\n7 1.5\n", named, "column 1: 1 of 2 values differ; at line 2"),
             ("a,b\n1,2\n", "a,c\n1,2\n", "{ header_line = 1, column_names = ['x', 'y'] }", "text: at line 1"),
+        ],
+    );
+}
+
+#[test]
+fn a_long_table_is_judged_to_its_last_row() {
+    let table = |rows, last: &str| format!("n,x\n{}{last}\n", "1,0.5\n".repeat(rows));
+    assert_reports(
+        "t.csv",
+        &[
+            (
+                &table(40_000, "2,0.25"),
+                &table(40_000, "2,0.26"),
+                "",
+                "x: 1 of 40001 values differ; at line 40002",
+            ),
+            (&table(40_000, ""), &table(20_000, ""), "", "20000 missing rows, the first: line 20002"),
         ],
     );
 }

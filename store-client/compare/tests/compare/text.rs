@@ -69,6 +69,7 @@ fn findings_name_the_label_and_the_line() {
             ("mass 1.0\nresidual 2e-13\n", "mass 1.0\nresidual 4e-13\n", "", "residual: "),
             ("range 0.5-100\n", "range 0.7-200\n", "{ atol = 1e-8 }", "range"),
             ("1,000E+05\n", "1,000E+06\n", "", "E: at line 1: baseline 5, new 6"),
+            ("é\u{a0}a\n", "e\u{301} a\n", "", r#"text: at line 1: baseline "é\u{a0}a", new "e\u{301} a""#),
             ("x nan\n", "x 1.0\n", "", "x: at line 1: baseline NaN, new 1.0"),
             ("1.0\n2.0\n3.0\n", "1.0\n", "", "2 missing rows, the first: line 2, \"2.0\""),
             ("1.0\n", "\n", "", "1 missing row"),

@@ -15,6 +15,23 @@ pub(crate) enum Cell {
     Ambiguous,
 }
 
+/// What is known of a table's decimal mark.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mark {
+    Known(Decimal),
+    /// The file gives no sign of it, so `1.234` has its usual meaning.
+    Unknown,
+    /// The file shows both, so `1.234` may mean either.
+    Mixed,
+}
+
+impl Mark {
+    #[inline]
+    pub fn is_point(self) -> bool {
+        matches!(self, Self::Known(Decimal::Point) | Self::Unknown)
+    }
+}
+
 impl Cell {
     /// The value of the cell that was read from `written`.
     pub fn value(self, written: &[u8]) -> Value {
@@ -27,19 +44,22 @@ impl Cell {
 }
 
 #[inline]
-pub(crate) fn cell(text: &[u8], decimal: Option<Decimal>) -> Cell {
+pub(crate) fn cell(text: &[u8], decimal: Mark) -> Cell {
     if text.is_empty() {
         return Cell::Empty;
     }
     if number::has_telling_zeros(text) && !text.contains(&b',') {
         return Cell::Text;
     }
-    if decimal != Some(Decimal::Comma)
+    if decimal.is_point()
         && let Some(number) = number::parse(text)
     {
         return Cell::Number(number);
     }
-    let reading = |mark| decimal.is_none_or(|known| known == mark).then(|| with_mark(text, mark)).flatten();
+    let reading = |mark| match decimal {
+        Mark::Known(known) if known != mark => None,
+        _ => with_mark(text, mark),
+    };
     match (reading(Decimal::Point), reading(Decimal::Comma)) {
         (Some(point), Some(comma)) if point != comma => Cell::Ambiguous,
         (Some(number), _) | (_, Some(number)) => Cell::Number(number),
@@ -54,15 +74,19 @@ pub(crate) fn text(cell: &[u8]) -> String {
     cell.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
-/// The mark of the cells that can be read in one way only, unless they show both.
-pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a [u8]>) -> Option<Decimal> {
+/// The mark of the cells that can be read in one way only.
+pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a [u8]>) -> Mark {
     let mut marks =
         cells.filter_map(|text| match (with_mark(text, Decimal::Point), with_mark(text, Decimal::Comma)) {
             (Some(_), None) => Some(Decimal::Point),
             (None, Some(_)) => Some(Decimal::Comma),
             _ => None,
         });
-    marks.next().filter(|&first| marks.all(|mark| mark == first))
+    match marks.next() {
+        Some(first) if marks.all(|mark| mark == first) => Mark::Known(first),
+        Some(_) => Mark::Mixed,
+        None => Mark::Unknown,
+    }
 }
 
 /// Reads a number whose digits may be grouped in threes: `1,234.5`, `1.234,5`, `1 234,5` or `1'234.5`.

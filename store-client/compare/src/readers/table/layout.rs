@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::cell::{Cell, cell, with_mark};
+use super::cell::{Cell, Mark, cell, with_mark};
 use super::rows::{BLANKS, Row, parser, push_line};
 use crate::limits::TABLE_COLUMNS;
 use crate::model::Number;
@@ -139,13 +139,16 @@ impl Top {
     }
 
     /// Titles are comments, and rows narrower than most. A header has words, and no fractions.
-    pub fn find(rows: &[Row], decimal: Option<Decimal>) -> Self {
+    pub fn find(rows: &[Row], decimal: Mark) -> Self {
         let plain = || rows.iter().filter(|row| !is_comment(row));
         let (extent, width) =
             (most_common(plain().map(Row::extent)).0, most_common(plain().map(|row| row.record.len())).0);
         let has = |row: &Row, kind: fn(Cell) -> bool| row.cells().any(|text| kind(cell(text, decimal)));
         let has_fraction = |row: &Row| {
-            has(row, |cell| matches!(cell, Cell::Number(Number::Float(float)) if float.is_finite()))
+            has(row, |cell| match cell {
+                Cell::Number(Number::Float(float)) => float.is_finite(),
+                _ => matches!(cell, Cell::Ambiguous),
+            })
         };
         let has_words = |row: &Row| has(row, |cell| matches!(cell, Cell::Text));
         let is_title = |row: &Row| {

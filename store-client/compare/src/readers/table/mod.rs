@@ -6,20 +6,19 @@ mod rows;
 
 use std::collections::HashMap;
 
-pub(crate) use cell::{Cell, cell, text as cell_text};
+pub(crate) use cell::{Cell, Mark, cell, text as cell_text};
 use layout::{Sample, Top};
 use rows::BLANKS;
 pub(crate) use rows::{HeldRows, Row, Rows};
 
 use crate::readers::text::{Line, Lines};
 use crate::rules::FileRules;
-use crate::{Decimal, ReadError, Rule, Source};
+use crate::{ReadError, Rule, Source};
 
 pub(crate) struct Table {
     source: Source,
     delimiter: u8,
-    /// None where the file gives no sign of it.
-    pub decimal: Option<Decimal>,
+    pub decimal: Mark,
     /// The header's names, made unique. None for a column that has none.
     pub names: Vec<Option<String>>,
     /// Whether the header was guessed and holds a number, so that it may be a row of data.
@@ -65,7 +64,8 @@ impl Table {
             return Ok(None);
         }
         let mut rows = sample.rows(delimiter);
-        let decimal = set_decimal.or_else(|| cell::decimal_mark(rows.iter().flat_map(Row::cells)));
+        let decimal =
+            set_decimal.map_or_else(|| cell::decimal_mark(rows.iter().flat_map(Row::cells)), Mark::Known);
         let (header_line, set_names) =
             (rules.get(|rule| rule.header_line), rules.get(|rule| rule.column_names.as_deref()));
         let Top { titles, has_header } = match (header_line, set_names) {
@@ -127,7 +127,7 @@ fn names<'a>(header: impl Iterator<Item = &'a [u8]>) -> Vec<Option<String>> {
     header.enumerate().map(&mut name).collect()
 }
 
-fn title(row: &Row, delimiter: u8, is_above_header: bool, decimal: Option<Decimal>) -> Title {
+fn title(row: &Row, delimiter: u8, is_above_header: bool, decimal: Mark) -> Title {
     let filled: Vec<&[u8]> = row.cells().filter(|cell| !cell.is_empty()).collect();
     let is_words = matches!(filled[..], [only] if matches!(cell(only, decimal), Cell::Text));
     let text = filled.join(if delimiter == BLANKS { &b" "[..] } else { b", " });

@@ -6,7 +6,7 @@ use csv::{ByteRecord, ReaderBuilder};
 
 use crate::ReadError;
 use crate::limits::{LINE_BYTES, MIB, TABLE_COLUMNS};
-use crate::readers::text::{Lines, words};
+use crate::readers::text::{Line, Lines, words};
 
 /// The delimiter that stands for any run of blanks.
 pub(super) const BLANKS: u8 = b' ';
@@ -27,6 +27,16 @@ impl Row {
 
     pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
         self.record.iter().map(trim)
+    }
+
+    /// Roughly its memory.
+    pub fn bytes(&self) -> usize {
+        self.record.as_slice().len() + (self.record.len() + 2) * size_of::<usize>()
+    }
+
+    /// The row's line and its start, for messages.
+    pub fn quoted(&self) -> String {
+        Line { number: self.line, text: &self.cells().collect::<Vec<_>>().join(&b", "[..]) }.quoted()
     }
 
     /// The number of cells up to the last that is not empty.
@@ -62,7 +72,7 @@ impl HeldRows {
             self.cells.push(self.bytes.len());
             self.bytes.extend_from_slice(cell);
         }
-        row.record.as_slice().len() + (row.record.len() + 2) * size_of::<usize>()
+        row.bytes()
     }
 
     pub fn copy(&self, rank: usize, into: &mut Row) {

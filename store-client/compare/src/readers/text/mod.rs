@@ -1,5 +1,6 @@
 //! Text with numbers in it.
 
+pub(crate) mod estimate;
 mod lines;
 pub(crate) mod number;
 mod pieces;

@@ -99,8 +99,14 @@ impl<'a> Label<'a> {
                 let last = phrase.iter().rposition(|byte| !b" \t=:.([{\"'".contains(byte)).unwrap_or(first);
                 *self = Self { words: &phrase[first..=last], column: 1 };
             }
-            None => self.column = LAST_COLUMN.min(self.column + 1),
+            None => *self = self.next(),
         }
+    }
+
+    /// The label of a number that follows with no words between.
+    #[inline]
+    pub fn next(self) -> Self {
+        Self { column: LAST_COLUMN.min(self.column + 1), ..self }
     }
 
     pub fn key(self) -> Key {
@@ -127,15 +133,21 @@ impl<'a, T> ColumnIndex<'a, T> {
         Self { columns: Vec::new(), unlabelled: Vec::new(), labelled: HashMap::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, label: Label<'a>, create: impl FnOnce(&Key) -> T) -> &mut T {
+        match self.unlabelled.get(label.column - 1) {
+            Some(&index) if label.words.is_empty() => &mut self.columns[index].1,
+            _ => self.look_up(label, create),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, label: Label<'a>, create: impl FnOnce(&Key) -> T) -> &mut T {
         let next = self.columns.len();
         let index = if label.words.is_empty() {
             // Columns without a label are met in order.
-            if self.unlabelled.len() < label.column {
-                self.unlabelled.push(next);
-            }
-            self.unlabelled[label.column - 1]
+            self.unlabelled.push(next);
+            next
         } else {
             *self.labelled.entry(label).or_insert(next)
         };

@@ -1,0 +1,28 @@
+//! `basemint diff` against NumPy, on pairs of text files in which every value is off in its last digits.
+
+use anyhow::Result;
+
+use crate::measure::{run as succeed, run_expecting};
+use crate::table::{Goal, Table};
+use crate::workshop::Workshop;
+
+const SCRIPT: &str = include_str!("../scripts/text.py");
+
+/// The job, its files' extension, and the speed ratio to reach.
+const JOBS: [(&str, &str, Option<f64>); 2] =
+    [("76 MB of text, 3 million numbers", "txt", Some(8.0)), ("The same as CSV", "csv", None)];
+
+pub fn run(workshop: &Workshop, table: &mut Table) -> Result<()> {
+    for (job, extension, ratio) in JOBS {
+        let files = ["baseline", "new"].map(|side| format!("{side}.{extension}"));
+        let ours = |status| run_expecting(workshop.binary("basemint")?.arg("diff").args(&files), status);
+        let numpy = |status| run_expecting(workshop.python(SCRIPT).arg("compare").args(&files), status);
+        succeed(workshop.python(SCRIPT).arg("write").args(&files))?;
+        let race = workshop.race(|| ours(0), || numpy(0))?;
+        // Neither may owe its time to stopping early.
+        succeed(workshop.python(SCRIPT).arg("spoil").args(&files))?;
+        ours(1).and_then(|_| numpy(1))?;
+        table.add(job, "`loadtxt` and `allclose`", &race, Goal { ratio, peak_mb: Some(256) })?;
+    }
+    Ok(())
+}
