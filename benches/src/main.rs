@@ -1,5 +1,8 @@
 //! Benchmarks against peers, one subcommand a file. docs/benchmarks.md gives the method.
 
+mod daemon;
+mod gate;
+mod large;
 mod measure;
 mod netcdf;
 mod table;
@@ -22,6 +25,10 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Benchmark {
+    /// `basemint ci-gate` on 91 cases
+    Gate,
+    /// The memory of both programs while a 5 GiB blob goes up and down
+    Large,
     /// `basemint diff` against nccmp
     Netcdf,
     /// `basemint diff` against NumPy
@@ -32,6 +39,8 @@ fn main() -> anyhow::Result<()> {
     let cli = Cli::parse();
     let (workshop, mut table) = (Workshop::new(cli.settings)?, Table::default());
     match cli.benchmark {
+        Benchmark::Gate => gate::run(&workshop, &mut table),
+        Benchmark::Large => large::run(&workshop),
         Benchmark::Netcdf => netcdf::run(&workshop, &mut table),
         Benchmark::Text => text::run(&workshop, &mut table),
     }

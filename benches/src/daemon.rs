@@ -1,0 +1,56 @@
+//! A `basemintd` on loopback, with an empty store.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use crate::workshop::Workshop;
+
+pub struct Daemon {
+    process: Child,
+    pub url: String,
+    pub token: String,
+    _data: TempDir,
+}
+
+impl Daemon {
+    pub fn start(workshop: &Workshop) -> Result<Self> {
+        let data = TempDir::new_in(workshop.folder())?;
+        let made = workshop
+            .binary("basemintd")?
+            .args(["token", "create", "bench", "--data-dir"])
+            .arg(data.path())
+            .output()?;
+        ensure!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+        let mut serve = workshop.binary("basemintd")?;
+        serve.args(["serve", "--listen", "127.0.0.1:0", "--data-dir"]).arg(data.path());
+        let mut process = serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut line = String::new();
+        BufReader::new(process.stdout.as_mut().context("basemintd has no stdout")?).read_line(&mut line)?;
+        let url = line.trim().strip_prefix("listening on ").context("basemintd did not start")?.to_owned();
+        Ok(Self { process, url, token: String::from_utf8(made.stdout)?.trim().to_owned(), _data: data })
+    }
+
+    /// `basemint`, with this store and a token that may write to it.
+    pub fn client(&self, workshop: &Workshop) -> Result<Command> {
+        let mut client = workshop.binary("basemint")?;
+        client.env("BASEMINT_STORE", &self.url).env("BASEMINT_TOKEN", &self.token);
+        Ok(client)
+    }
+
+    /// The most resident memory that it has had so far.
+    pub fn peak_bytes(&self) -> Result<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
+        let kibibytes =
+            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+        Ok(kibibytes.context("the kernel reports no VmHWM")?.parse::<u64>()? * 1024)
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
