@@ -43,6 +43,7 @@ pub struct App {
     metrics: Metrics,
     read_memory: ReadMemory,
     json_memory: JsonMemory,
+    gatherers: Semaphore,
     writers: Arc<Semaphore>,
     /// One at a time: anyone may ask for a report, and it waits for the ledger.
     reporters: Arc<Semaphore>,
@@ -54,6 +55,7 @@ impl App {
             read_memory: ReadMemory::new(vault.config.limits.max_connections),
             json_memory: JsonMemory::default(),
             metrics: Metrics::default(),
+            gatherers: Semaphore::new(upload::GATHERERS),
             writers: Arc::new(Semaphore::new(THREADS_FOR_WRITERS)),
             reporters: Arc::new(Semaphore::new(1)),
             vault,

@@ -17,6 +17,8 @@ use tokio::{
 };
 
 const LOOKS_PER_TIMEOUT: u32 = 4;
+/// The answer to an HTTP/2 ping fits in this, even under TLS. A client that only pings is stalled.
+const HOUSEKEEPING_BYTES: usize = 64;
 
 /// Progress is a byte that the client accepts, or a request being handled. Bytes that it sends do not
 /// count: a handler times its body itself, and headers get one timeout in all, however they trickle.
@@ -60,7 +62,7 @@ pub struct Watched {
 
 impl Watched {
     fn note(&self, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
-        if let Poll::Ready(Ok(1..)) = written {
+        if matches!(written, Poll::Ready(Ok(bytes)) if bytes > HOUSEKEEPING_BYTES) {
             self.progress.moved.store(true, Relaxed);
         }
         written

@@ -16,7 +16,9 @@ use crate::{
 };
 
 /// Bytes are gathered up to this, and only then take a thread. So a stalled client holds none.
-const CHUNK_SIZE: usize = 128 * 1024;
+const CHUNK_SIZE: usize = 512 * 1024;
+/// Only so many uploads gather. The rest write what arrives at once, so a crowd that stalls holds no bytes.
+pub const GATHERERS: usize = 64;
 
 /// An upload between two chunks. Deleting a large file takes time, so an abandoned one is dropped off the
 /// async workers.
@@ -49,15 +51,21 @@ pub async fn put(app: &App, request: &Parts, body: &mut RequestBody, digest: Dig
         small => app.vault.check_size(small.unwrap_or(0))?,
     }
 
+    let gathering = app.gatherers.try_acquire().ok();
+    let announced = body.announced_size();
     let (mut parked, mut chunk, mut size) = (Parked(None), Vec::new(), 0);
     while let Some(bytes) = body.next().await? {
         size += bytes.len() as u64;
         app.metrics.received_bytes.inc_by(bytes.len() as u64);
         chunk.extend_from_slice(&bytes);
-        if chunk.len() >= CHUNK_SIZE {
+        drop(bytes);
+        if Some(size) != announced && (gathering.is_none() || chunk.len() >= CHUNK_SIZE) {
             let write = move |vault: &Vault| Ok((Parked(Some(parked.write(vault, &chunk)?)), chunk));
             (parked, chunk) = app.write(write).await?;
             chunk.clear();
+            if gathering.is_none() {
+                chunk.shrink_to_fit();
+            }
         }
     }
     let stored = app.write(move |vault| {

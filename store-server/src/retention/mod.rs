@@ -6,6 +6,7 @@ mod collect;
 mod ledger;
 mod pin;
 mod pin_file;
+mod pin_list;
 mod quota;
 mod record;
 mod replay;

@@ -1,7 +1,6 @@
-//! A pin's list of blobs: `pins/<project>/<sha256 of the file>`, with a digest and a size on each line.
+//! A pin's list of blobs: `pins/<project>/<sha256 of the file>`.
 
 use std::{
-    fmt::Write,
     io,
     path::{Path, PathBuf},
 };
@@ -9,6 +8,7 @@ use std::{
 use basemint_blobs::durable::{self, if_exists};
 use basemint_proto::{BlobInfo, Digest, ProjectName};
 
+use super::pin_list;
 use crate::{data_dir::names_in, failpoint::failpoint};
 
 pub struct PinFiles(PathBuf);
@@ -20,10 +20,7 @@ impl PinFiles {
 
     /// `blobs` must be ascending. The file takes effect when the ledger names it.
     pub fn write(&self, blobs: &[BlobInfo]) -> io::Result<Digest> {
-        let mut text = String::new();
-        for BlobInfo { digest, size } in blobs {
-            writeln!(text, "{digest} {size}").map_err(io::Error::other)?;
-        }
+        let text = pin_list::encode(blobs);
         let list = Digest::of(text.as_bytes());
         failpoint("write the pin")?;
         fs_err::create_dir_all(&self.0)?;
@@ -36,12 +33,7 @@ impl PinFiles {
     pub fn read(&self, list: &Digest) -> io::Result<Option<Vec<BlobInfo>>> {
         failpoint("read the pin")?;
         let bytes = if_exists(fs_err::read(self.0.join(list.to_string())))?;
-        let parse_line = |line: &str| {
-            let (digest, size) = line.split_once(' ')?;
-            Some(BlobInfo { digest: digest.parse().ok()?, size: size.parse().ok()? })
-        };
-        let whole = bytes.filter(|bytes| Digest::of(bytes) == *list);
-        Ok(whole.and_then(|bytes| str::from_utf8(&bytes).ok()?.lines().map(parse_line).collect()))
+        Ok(bytes.filter(|bytes| Digest::of(bytes) == *list).and_then(|bytes| pin_list::decode(&bytes)))
     }
 
     pub fn names(&self) -> io::Result<Vec<Digest>> {

@@ -1,5 +1,6 @@
 //! Tests that reach between the steps of the vault's work. Those in `tests/` drive the real binary.
 
+mod model;
 mod steps;
 
 use std::{fs, os::unix::fs::MetadataExt, path::Path};

@@ -25,7 +25,7 @@ pub use self::{
 };
 use self::{locks::DigestLocks, shards::Shards, space::Space};
 use crate::{
-    data_dir::{BLOBS, DAMAGED, DataDir, INDEX, PINS, QUARANTINE, STAGING, TRASH},
+    data_dir::{BLOBS, DAMAGED, DataDir, INDEX, PINS, QUARANTINE, STAGING, TOKENS, TRASH},
     index::Index,
     retention::Ledger,
     upkeep::Signal,
@@ -59,7 +59,7 @@ impl Vault {
         durable::if_exists(fs_err::remove_dir_all(dir.join(STAGING)))?;
         let space = Space::new(&dir, config.limits.disk_reserve.as_u64());
         space.make_room()?;
-        for name in [BLOBS, STAGING, PINS, TRASH, QUARANTINE, DAMAGED] {
+        for name in [BLOBS, STAGING, PINS, TOKENS, TRASH, QUARANTINE, DAMAGED] {
             fs_err::create_dir_all(dir.join(name))?;
         }
         durable::sync_path(dir.root())?;

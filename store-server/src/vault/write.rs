@@ -144,6 +144,10 @@ impl Vault {
         // The name lives in the directory. Unsynced, an acknowledged upload could vanish.
         self.shards.sync(&digest)?;
         self.admit(&digest, Verified { stamp: Stamp::from(&file.metadata()?), sums })?;
+        // If a copy in the trash could not be restored, it is now a spare.
+        if std::fs::remove_file(self.trash_path(&digest)).is_ok() {
+            self.trash_tally.lock().take();
+        }
         Ok(Stored::New)
     }
 
