@@ -1,4 +1,4 @@
-"""Writes a repository of 91 cases as large as Climate REF's, in which every native set changed since `main`."""
+"""Writes a repository of 91 cases as large as Climate REF's. Every native set has changed since `main`."""
 
 import hashlib
 import json
