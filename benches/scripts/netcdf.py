@@ -13,10 +13,9 @@ ROWS, COLUMNS = 512, 512
 def write(name: str, steps: int, storage: str, last_digits: int) -> None:
     """A temperature field with noise. One step takes 1 MiB."""
     options: dict[str, Any] = {}
-    if storage in ("deflated", "one-chunk"):
-        options["compression"] = "zlib"
-    if storage == "one-chunk":
-        options |= {"chunksizes": (steps, ROWS, COLUMNS), "chunk_cache": 2 * steps << 20}
+    if storage == "deflated":
+        # With the library's default chunks, nccmp takes minutes.
+        options = {"compression": "zlib", "chunksizes": (1, ROWS, COLUMNS)}
     random = np.random.default_rng(1)
     climate = (250 + 50 * np.sin(np.linspace(0, np.pi, ROWS))[:, None]).astype("f4")
     values = climate + random.standard_normal((steps, ROWS, COLUMNS), "f4")

@@ -12,10 +12,9 @@ const FILES: [&str; 2] = ["baseline.nc", "new.nc"];
 const NCCMP_OPTIONS: [&str; 3] = ["-d", "-T", "1e-4"];
 
 /// The job, its size in MiB, how it is stored, and the speed ratio to reach.
-const JOBS: [(&str, &str, &str, Option<f64>); 4] = [
+const JOBS: [(&str, &str, &str, Option<f64>); 3] = [
     ("1 GiB float32 NetCDF-4", "1024", "contiguous", Some(10.0)),
     ("256 MiB, deflated", "256", "deflated", Some(3.0)),
-    ("256 MiB, deflated as one chunk", "256", "one-chunk", None),
     ("256 MiB NetCDF-3", "256", "classic", None),
 ];
 
