@@ -12,7 +12,7 @@ ROCKSDB := $(TOOLS)/rocksdb.done
 endif
 endif
 
-PYTHON_SOURCE := examples
+PYTHON_SOURCE := benches/scripts examples
 
 .PHONY: build release demo test lint build-tools test-tools
 

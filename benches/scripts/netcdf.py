@@ -1,4 +1,4 @@
-"""`write MEBIBYTES STORAGE` writes baseline.nc and new.nc. `spoil` moves the last new value out of tolerance."""
+"""`write MEBIBYTES STORAGE` writes baseline.nc and new.nc. `spoil` makes the last new value differ."""
 
 import os
 import sys

@@ -75,8 +75,11 @@ impl<'a> ArrayPair<'a> {
 
     pub fn read(&self, tile: u64, [baseline, new]: &mut [Block; 2]) -> Result<Region, ReadError> {
         let region = self.tiling.region(tile);
+        // Threads that share one large chunk on each side then decompress both at once.
+        let early = (tile % 2 == 1).then(|| self.new.read(&region, new));
         self.baseline.read(&region, baseline).map_err(|error| error.in_key(self.key).in_baseline())?;
-        self.new.read(&region, new).map_err(|error| error.in_key(self.key).in_new())?;
+        let read = early.unwrap_or_else(|| self.new.read(&region, new));
+        read.map_err(|error| error.in_key(self.key).in_new())?;
         Ok(region)
     }
 
