@@ -151,7 +151,7 @@ impl Builder<'_> {
     }
 }
 
-/// `y`, `n`, `on` and the like stay words, as in YAML 1.2, and so does an id such as `007`.
+/// `y`, `n`, `on` and the like stay words, as in YAML 1.2, and so does an id such as `007` or `2024_01`.
 fn scalar(text: &str) -> Value {
     let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
     match text.to_ascii_lowercase().as_str() {
@@ -163,6 +163,7 @@ fn scalar(text: &str) -> Value {
         "-.inf" => f64::NEG_INFINITY.into(),
         _ => match number::parse(text.as_bytes()) {
             Some(Number::Float(float)) => float.into(),
+            _ if digits.contains('_') => text.into(),
             _ if digits.len() > MOST_DIGITS || (digits.len() > 1 && digits.starts_with('0')) => text.into(),
             _ => text.parse().map_or_else(|_| text.into(), Value::Int),
         },

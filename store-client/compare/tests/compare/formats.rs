@@ -57,6 +57,7 @@ fn yaml() {
                 "",
                 "a: ",
             ),
+            ("a: 2024_01\n", "a: 202_401\n", "", "a: baseline \"2024_01\""),
             ("a: 1e999\n", "a: 2e999\n", "", "a: baseline \"1e999\""),
             ("a: !metres 1\n", "a: !feet 1\n", "", "a.!metres: missing"),
             ("a: '1'\n", "a: 1\n", "", "a: baseline \"1\", new 1"),

@@ -161,9 +161,19 @@ impl Top {
         let first = &rows[titles];
         // pandas leaves the name of its index empty, and may number the other columns.
         let is_header = |row: &Row| !has_fraction(row) && (has_words(row) || row.cell(0).is_empty());
-        let has_number = has(first, |cell| matches!(cell, Cell::Number(_)));
+        let has_number = |row: &Row| has(row, |cell| matches!(cell, Cell::Number(_)));
+        // A title as wide as the table shows by the blank line below it or, above one column, as a phrase.
+        let data = titles + rows[titles..].iter().position(has_number).unwrap_or(0);
+        if let [.., title, header, first_data] = &rows[titles..=data]
+            && (title.line + 1 < header.line || (extent == 1 && title.cell(0).contains(&b' ')))
+            && (header.line + 1, header.extent()) == (first_data.line, extent)
+        {
+            return Self { titles: data - 1, has_header: true };
+        }
         match titles.checked_sub(1).map(|last| &rows[last]) {
-            Some(comment) if has_number && extent > 1 && comment.extent() == extent && is_header(comment) => {
+            Some(comment)
+                if has_number(first) && extent > 1 && comment.extent() == extent && is_header(comment) =>
+            {
                 Self { titles: titles - 1, has_header: true }
             }
             _ => Self { titles, has_header: is_header(first) },

@@ -21,6 +21,11 @@ impl<'a> Pieces<'a> {
         let mut start = 0;
         while let Some(&byte) = text.get(start) {
             let rest = &text[start..];
+            // The dots that lead up to `steps.....12` are no decimal point.
+            if byte == b'.' && text[..start].ends_with(b".") {
+                start += 1;
+                continue;
+            }
             if matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'n' | b'N' | b'i' | b'I')
                 && let Some((number, length)) = number::scan(rest)
                 && ends_there(&rest[..length], &rest[length..])
