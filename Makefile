@@ -14,7 +14,7 @@ endif
 
 PYTHON_SOURCE := benches/scripts examples
 
-.PHONY: build release demo test lint build-tools test-tools
+.PHONY: build release demo test lint bench build-tools test-tools
 
 build: build-tools
 	cargo build --locked --bin basemint --bin basemintd
@@ -35,6 +35,10 @@ lint: build-tools $(TOOLS)/python.done
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy $(PYTHON_SOURCE)
 
+# One benchmark a run, as in `make bench BENCH=netcdf`.
+bench: release $(TOOLS)/python.done $(if $(filter netcdf,$(BENCH)),$(TOOLS)/nccmp.done)
+	PATH="$$PATH:$(TOOLS)/nccmp/bin" cargo run --locked -p basemint-benches -- $(BENCH)
+
 build-tools: $(ROCKSDB)
 	@scripts/install-packages build
 
@@ -43,6 +47,10 @@ test-tools: build-tools $(TOOLS)/python.done
 
 $(TOOLS)/rocksdb.done:
 	micromamba create --yes --quiet --prefix $(TOOLS)/rocksdb --channel conda-forge rocksdb=11.8.1
+	touch $@
+
+$(TOOLS)/nccmp.done:
+	micromamba create --yes --quiet --prefix $(TOOLS)/nccmp --channel conda-forge nccmp
 	touch $@
 
 $(TOOLS)/example.done: examples/heat/requirements.txt

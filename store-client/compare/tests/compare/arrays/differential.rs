@@ -132,7 +132,7 @@ fn troublesome_files_are_read_exactly_or_refused() {
 #[test]
 fn every_layout_filter_and_type_of_hdf5_is_read_exactly() {
     let Some(folder) = written_by("varied_hdf5.py") else { return };
-    assert_refusals(folder.path(), 17, &[]);
+    assert_refusals(folder.path(), 18, &[]);
 }
 
 #[test]

@@ -94,3 +94,15 @@ for name, header, comment, target in (
         file.id.set_comment(b"data", comment)
     with open(name, "r+b") as file:
         file.write(header)
+
+brain = h5py.h5t.IEEE_F32LE.copy()
+brain.set_fields(15, 7, 8, 0, 7)
+brain.set_precision(16)
+brain.set_size(2)
+REAL, WAVE = np.float32([1.5, -(2.0**100)]), np.array([1 + 2j, -3j])
+with h5py.File("usual.h5", "w") as file:
+    file.update(real=REAL, wave=WAVE)
+with h5py.File("rare.h5", "w", libver="latest") as file:
+    space, everything, native = h5py.h5s.create_simple((2,)), h5py.h5s.ALL, h5py.h5t.COMPLEX_IEEE_F64LE
+    h5py.h5d.create(file.id, b"real", brain, space).write(everything, everything, REAL)
+    h5py.h5d.create(file.id, b"wave", native, space).write(everything, everything, WAVE, native)

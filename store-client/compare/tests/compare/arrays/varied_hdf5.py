@@ -1,5 +1,7 @@
 """Writes HDF5 files that use each layout, index, filter and type, into the working directory."""
 
+import ctypes
+
 import h5py
 import hdf5plugin
 import numpy as np
@@ -171,3 +173,14 @@ narrow.set_sizes(4, 4)
 with h5py.File(h5py.h5f.create(b"narrow_addresses.h5", fcpl=narrow)) as file:
     file.create_dataset("group/data", data=field((13, 11)), chunks=(4, 3), compression="gzip")
     file["words"] = ["one", "two"]
+
+# h5py does not wrap the table of shared messages, but its modules link the library that does.
+library, sharing = ctypes.CDLL(h5py.h5p.__file__), h5py.h5p.create(h5py.h5p.FILE_CREATE)
+EVERY_KIND = sum(1 << kind for kind in (1, 3, 5, 11, 12))
+assert library.H5Pset_shared_mesg_nindexes(ctypes.c_int64(sharing.id), 1) == 0
+assert library.H5Pset_shared_mesg_index(ctypes.c_int64(sharing.id), 0, EVERY_KIND, 1) == 0
+with h5py.File(h5py.h5f.create(b"shared_messages.h5", fcpl=sharing)) as file:
+    for name, count in (("one", 2), ("two", 2), ("crowded", 20)):
+        options = {"chunks": (4, 3), "compression": "gzip", "fillvalue": 4, "track_order": True}
+        dataset = file.create_dataset(name, data=field((13, 11)), **options)
+        dataset.attrs.update({f"attribute {number}": [number, 0.5] for number in range(count)})

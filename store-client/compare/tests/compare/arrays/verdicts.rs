@@ -28,7 +28,11 @@ fn the_same_data_are_equivalent_however_stored(folder: &Path) {
     }
     assert_verdicts(
         folder,
-        &[("fill.nc", "other fill.nc", "", "equivalent"), ("packed.nc", "packed finer.nc", "", "equivalent")],
+        &[
+            ("usual.h5", "rare.h5", "", "equivalent"),
+            ("fill.nc", "other fill.nc", "", "equivalent"),
+            ("packed.nc", "packed finer.nc", "", "equivalent"),
+        ],
     );
 }
 
