@@ -6,13 +6,14 @@ use std::process::{Child, Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use crate::measure::output;
 use crate::workshop::Workshop;
 
 pub struct Daemon {
     process: Child,
     pub url: String,
     pub token: String,
-    _data: TempDir,
+    data: TempDir,
 }
 
 impl Daemon {
@@ -24,13 +25,20 @@ impl Daemon {
             .arg(data.path())
             .output()?;
         ensure!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
-        let mut serve = workshop.binary("basemintd")?;
-        serve.args(["serve", "--listen", "127.0.0.1:0", "--data-dir"]).arg(data.path());
-        let mut process = serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let mut line = String::new();
-        BufReader::new(process.stdout.as_mut().context("basemintd has no stdout")?).read_line(&mut line)?;
-        let url = line.trim().strip_prefix("listening on ").context("basemintd did not start")?.to_owned();
-        Ok(Self { process, url, token: String::from_utf8(made.stdout)?.trim().to_owned(), _data: data })
+        let (process, url) = serve(workshop, &data)?;
+        Ok(Self { process, url, token: String::from_utf8(made.stdout)?.trim().to_owned(), data })
+    }
+
+    /// After a SIGKILL.
+    pub fn restart(&mut self, workshop: &Workshop) -> Result<()> {
+        self.process.kill().and_then(|()| self.process.wait())?;
+        (self.process, self.url) = serve(workshop, &self.data)?;
+        Ok(())
+    }
+
+    pub fn stored_blobs(&self, workshop: &Workshop) -> Result<usize> {
+        let mut find = workshop.peer("find");
+        Ok(output(find.arg(self.data.path().join("blobs")).args(["-type", "f", "-printf", "."]))?.len())
     }
 
     /// `basemint`, with this store and a token that may write to it.
@@ -47,6 +55,15 @@ impl Daemon {
             status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
         Ok(kibibytes.context("the kernel reports no VmHWM")?.parse::<u64>()? * 1024)
     }
+}
+
+fn serve(workshop: &Workshop, data: &TempDir) -> Result<(Child, String)> {
+    let mut serve = workshop.binary("basemintd")?;
+    serve.args(["serve", "--listen", "127.0.0.1:0", "--data-dir"]).arg(data.path());
+    let mut process = serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let mut line = String::new();
+    BufReader::new(process.stdout.as_mut().context("basemintd has no stdout")?).read_line(&mut line)?;
+    Ok((process, line.trim().strip_prefix("listening on ").context("basemintd did not start")?.to_owned()))
 }
 
 impl Drop for Daemon {

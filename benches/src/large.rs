@@ -6,14 +6,13 @@ use anyhow::{Context, Result};
 
 use crate::daemon::Daemon;
 use crate::measure::run as succeed;
+use crate::table::{MB, verdict};
 use crate::workshop::Workshop;
 
-const MB: u64 = 1_000_000;
 const GOAL_MB: u64 = 150;
 
 pub fn run(workshop: &Workshop) -> Result<()> {
-    let shell = |line: &str| succeed(workshop.peer("sh").args(["-c", line]));
-    shell("head -c 5G /dev/urandom > blob && sha256sum blob > sum")?;
+    workshop.shell("head -c 5G /dev/urandom > blob && sha256sum blob > sum")?;
     let sum = std::fs::read_to_string(workshop.folder().join("sum"))?;
     let digest = sum.split(' ').next().context("sha256sum printed nothing")?;
     let daemon = Daemon::start(workshop)?;
@@ -21,12 +20,12 @@ pub fn run(workshop: &Workshop) -> Result<()> {
     for arguments in [&["put", "blob"][..], &["get", digest, "-o", "fetched"]] {
         let sample = succeed(daemon.client(workshop)?.args(arguments))?;
         let [ours, theirs] = [sample.peak_bytes, daemon.peak_bytes()?].map(|bytes| bytes.div_ceil(MB));
-        let verdict = if ours.max(theirs) < GOAL_MB { "met" } else { "MISSED" };
+        let verdict = verdict(ours.max(theirs) < GOAL_MB);
         let (verb, seconds) = (arguments[0], sample.seconds);
         writeln!(
             stdout(),
             "| `{verb}` of 5 GiB | {seconds:.1} s | {ours} MB | {theirs} MB | under {GOAL_MB} MB: {verdict} |"
         )?;
     }
-    shell("cmp blob fetched").map(drop)
+    workshop.shell("cmp blob fetched").map(drop)
 }

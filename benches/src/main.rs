@@ -1,12 +1,18 @@
 //! Benchmarks against peers, one subcommand a file. docs/benchmarks.md gives the method.
 
 mod daemon;
+mod delay;
+mod delta;
 mod gate;
 mod large;
 mod measure;
 mod netcdf;
+mod peers;
+mod scale;
+mod serve;
 mod table;
 mod text;
+mod transfer;
 mod workshop;
 
 use clap::Parser;
@@ -33,6 +39,18 @@ enum Benchmark {
     Netcdf,
     /// `basemint diff` against NumPy
     Text,
+    /// `basemint sync` against curl with nginx, and Git LFS
+    Sync,
+    /// `basemint put` against boto3 with MinIO
+    Put,
+    /// GET and PUT under load, against nginx and MinIO
+    Serve,
+    /// The bytes that the next version of a NetCDF file takes
+    Delta,
+    /// `put` and `sync` of ten times the workload
+    Tenfold,
+    /// The daemon's start with a million blobs
+    Million,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -43,5 +61,11 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Large => large::run(&workshop),
         Benchmark::Netcdf => netcdf::run(&workshop, &mut table),
         Benchmark::Text => text::run(&workshop, &mut table),
+        Benchmark::Sync => transfer::sync(&workshop, &mut table),
+        Benchmark::Put => transfer::put(&workshop, &mut table),
+        Benchmark::Serve => serve::run(&workshop, &mut table),
+        Benchmark::Delta => delta::run(&workshop),
+        Benchmark::Tenfold => scale::tenfold(&workshop),
+        Benchmark::Million => scale::million(&workshop),
     }
 }

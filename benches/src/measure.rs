@@ -10,7 +10,7 @@ use wait4::Wait4;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample {
     pub seconds: f64,
-    /// The most resident memory that the program had.
+    /// The most resident memory that the program had, or 0 where that is not measured.
     pub peak_bytes: u64,
 }
 
@@ -33,6 +33,16 @@ pub fn run_expecting(command: &mut Command, status: i32) -> Result<Sample> {
         bail!("{program} ended with {}, not {status}:\n{}", ended.status, String::from_utf8_lossy(&output));
     }
     Ok(Sample { seconds, peak_bytes: ended.rusage.maxrss })
+}
+
+/// The stdout of a command that must succeed.
+pub fn output(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let ended = command.output().with_context(|| format!("cannot start {program}; install it"))?;
+    if !ended.status.success() {
+        bail!("{program} ended with {}:\n{}", ended.status, String::from_utf8_lossy(&ended.stderr));
+    }
+    Ok(String::from_utf8(ended.stdout)?)
 }
 
 /// Each side's median time and highest peak.

@@ -27,7 +27,7 @@ pub fn run(workshop: &Workshop, table: &mut Table) -> Result<()> {
         // Neither may owe its time to stopping early.
         succeed(workshop.python(INPUTS).arg("spoil"))?;
         ours(1).and_then(|_| nccmp(1))?;
-        table.add(job, "nccmp", &race, Goal { ratio, peak_mb: Some(256) })?;
+        table.add(job, "nccmp", &race, Goal { ratio, peak_mb: Some(256), ..Goal::default() })?;
     }
     Ok(())
 }

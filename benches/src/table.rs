@@ -8,7 +8,7 @@ use crate::measure::{Race, Sample};
 
 const HEADER: &str = "| Job | Peer | Peer's time, peak | Our time, peak | Speed ratio (range) | Goal |\n\
                       |---|---|---|---|---|---|";
-const MB: u64 = 1_000_000;
+pub const MB: u64 = 1_000_000;
 
 #[derive(Clone, Copy, Default)]
 pub struct Goal {
@@ -16,15 +16,27 @@ pub struct Goal {
     pub ratio: Option<f64>,
     /// What our peak resident memory must stay under.
     pub peak_mb: Option<u64>,
+    /// By how much our time may exceed the peer's.
+    pub seconds_more: Option<f64>,
+}
+
+pub fn verdict(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "MISSED" }
 }
 
 impl Goal {
+    pub fn speed(ratio: f64) -> Self {
+        Self { ratio: Some(ratio), ..Self::default() }
+    }
+
     fn judge(self, race: &Race) -> String {
-        let word = |is_met: bool| if is_met { "met" } else { "MISSED" };
-        let speed = self.ratio.map(|least| format!("{least}x: {}", word(race.ratio >= least)));
-        let memory =
-            self.peak_mb.map(|most| format!("under {most} MB: {}", word(race.ours.peak_bytes < most * MB)));
-        speed.into_iter().chain(memory).collect::<Vec<_>>().join("; ")
+        let excess = race.ours.seconds - race.peer.seconds;
+        let time = self.seconds_more.map(|most| format!("under {most} s more: {}", verdict(excess < most)));
+        let speed = self.ratio.map(|least| format!("{least}x: {}", verdict(race.ratio >= least)));
+        let memory = self
+            .peak_mb
+            .map(|most| format!("under {most} MB: {}", verdict(race.ours.peak_bytes < most * MB)));
+        speed.into_iter().chain(time).chain(memory).collect::<Vec<_>>().join("; ")
     }
 }
 
@@ -45,8 +57,24 @@ impl Table {
     }
 }
 
-fn cell(sample: Sample) -> String {
-    format!("{:.3} s, {} MB", sample.seconds, sample.peak_bytes.div_ceil(MB))
+/// A table of results that have no peer.
+pub struct Figures(());
+
+impl Figures {
+    pub fn begin() -> Result<Self> {
+        Ok(Self(writeln!(stdout(), "| Job | Result | Goal |\n|---|---|---|")?))
+    }
+
+    pub fn add(&self, job: &str, result: &str, goal: &str) -> Result<()> {
+        Ok(writeln!(stdout(), "| {job} | {result} | {goal} |")?)
+    }
+}
+
+fn cell(Sample { seconds, peak_bytes }: Sample) -> String {
+    match peak_bytes.div_ceil(MB) {
+        0 => format!("{seconds:.3} s"),
+        peak => format!("{seconds:.3} s, {peak} MB"),
+    }
 }
 
 #[cfg(test)]
@@ -56,7 +84,9 @@ mod tests {
     #[test]
     fn a_missed_goal_is_called_missed() {
         let race = Race::of(&[[1.0, 3.0].map(|seconds| Sample { seconds, peak_bytes: 256 * MB })]);
-        let judge = |ratio, peak_mb| Goal { ratio: Some(ratio), peak_mb: Some(peak_mb) }.judge(&race);
+        let judge = |ratio, peak_mb| {
+            Goal { ratio: Some(ratio), peak_mb: Some(peak_mb), ..Goal::default() }.judge(&race)
+        };
         assert_eq!(judge(3.0, 256), "3x: met; under 256 MB: MISSED");
         assert_eq!(judge(3.1, 257), "3.1x: MISSED; under 257 MB: met");
     }

@@ -22,7 +22,12 @@ pub fn run(workshop: &Workshop, table: &mut Table) -> Result<()> {
         // Neither may owe its time to stopping early.
         succeed(workshop.python(SCRIPT).arg("spoil").args(&files))?;
         ours(1).and_then(|_| numpy(1))?;
-        table.add(job, "`loadtxt` and `allclose`", &race, Goal { ratio, peak_mb: Some(256) })?;
+        table.add(
+            job,
+            "`loadtxt` and `allclose`",
+            &race,
+            Goal { ratio, peak_mb: Some(256), ..Goal::default() },
+        )?;
     }
     Ok(())
 }

@@ -62,6 +62,10 @@ impl Workshop {
         command
     }
 
+    pub fn shell(&self, line: &str) -> Result<Sample> {
+        crate::measure::run(self.peer("sh").args(["-c", line])).with_context(|| format!("in `{line}`"))
+    }
+
     /// Python, about to run the text of a script.
     pub fn python(&self, script: &str) -> Command {
         let mut command = self.peer(&self.python);

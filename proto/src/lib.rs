@@ -5,6 +5,7 @@
 
 mod digest;
 mod error;
+pub mod frames;
 pub mod headers;
 mod messages;
 mod project;

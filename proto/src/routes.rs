@@ -16,6 +16,12 @@ pub const MISSING: &str = "/v1/missing";
 /// `POST` a [`DigestList`](crate::DigestList): [`Missing`](crate::Missing). A write: it checks the files
 /// themselves, and durably claims those that are there.
 pub const CONFIRM: &str = "/v1/confirm";
+/// `POST` a [`FetchRequest`](crate::FetchRequest): [frames](crate::frames), in the order asked for. A read.
+pub const FETCH: &str = "/v1/fetch";
+/// `POST` [frames](crate::frames): [`UploadReport`](crate::UploadReport). A write.
+pub const UPLOAD: &str = "/v1/upload";
+/// `POST` a [`DigestList`](crate::DigestList), as a writer: its own [`Unfinished`](crate::Unfinished) uploads.
+pub const UNFINISHED: &str = "/v1/unfinished";
 /// `GET`, with any valid credential: a [`BlobPage`](crate::BlobPage). See [`blobs_after`].
 pub const BLOBS: &str = "/v1/blobs";
 

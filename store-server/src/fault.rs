@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use basemint_proto::{Digest, ErrorCode};
+use basemint_proto::{Digest, ErrorCode, frames::BadFrame};
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
@@ -56,6 +56,12 @@ impl fmt::Display for Fault {
 }
 
 impl std::error::Error for Fault {}
+
+impl From<BadFrame> for Fault {
+    fn from(error: BadFrame) -> Self {
+        Self::new(ErrorCode::BadRequest, format!("the body is not the frames that this route takes: {error}"))
+    }
+}
 
 impl From<io::Error> for Fault {
     /// Never a 404, whatever the error says: absence is decided where the path is known.

@@ -21,6 +21,17 @@ fn now() -> jiff::Timestamp {
     jiff::Timestamp::from_second(now.as_second()).unwrap_or(now)
 }
 
+/// The same bytes. `permit` is dropped when the last of them is.
+fn holding(bytes: bytes::Bytes, permit: impl Send + 'static) -> bytes::Bytes {
+    struct Holder<P>(bytes::Bytes, P);
+    impl<P> AsRef<[u8]> for Holder<P> {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
+    }
+    bytes::Bytes::from_owner(Holder(bytes, permit))
+}
+
 /// Keeps hashing, disk and RocksDB calls off the async workers. `work` finishes even if its caller goes away.
 async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> fault::Result<T> + Send + 'static,

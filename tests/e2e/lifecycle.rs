@@ -118,9 +118,7 @@ fn nothing_passes_vacuously() {
 
 #[test]
 fn the_slot_of_a_crashed_or_timed_out_run_cannot_be_accepted_or_minted() {
-    for (ending, cause) in
-        [("echo boom; exit 3", "boom"), ("kill -9 $$", "137"), ("sleep 60", "timed out")]
-    {
+    for (ending, cause) in [("echo boom; exit 3", "boom"), ("kill -9 $$", "137"), ("sleep 60", "timed out")] {
         let world = World::minted();
         let before = world.snapshot("cases");
         world

@@ -23,3 +23,4 @@ mod oidc;
 mod outputs;
 mod retention;
 mod transfers;
+mod wire;

@@ -73,6 +73,7 @@ pub struct Limits {
     pub max_connections: usize,
     pub progress_timeout: Period,
     pub shutdown_timeout: Period,
+    pub upload_expiry: Period,
     pub disk_reserve: ByteSize,
     pub project_quota: Option<ByteSize>,
 }
@@ -129,6 +130,7 @@ impl Default for Limits {
             max_connections: 2048,
             progress_timeout: Period(Duration::from_secs(60)),
             shutdown_timeout: Period(Duration::from_secs(30)),
+            upload_expiry: Period(Duration::from_secs(24 * 3600)),
             disk_reserve: ByteSize::mib(256),
             project_quota: None,
         }
@@ -187,6 +189,7 @@ impl ServerConfig {
             ("limits.max_header_size", header_sizes.contains(&limits.max_header_size), "8 KiB to 1 MiB"),
             ("limits.max_connections", (1..=1_000_000).contains(&limits.max_connections), "1 to 1000000"),
             ("limits.progress_timeout", limits.progress_timeout.0.as_millis() >= 100, "at least 100ms"),
+            ("limits.upload_expiry", limits.upload_expiry.0.as_secs() >= 1, "at least 1s"),
             (
                 "scrub.every",
                 scrub.every.0.as_secs() >= 1,

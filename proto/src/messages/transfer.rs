@@ -24,6 +24,9 @@ pub struct Info {
     pub oidc: bool,
     pub max_blob_size: u64,
     pub max_batch: usize,
+    /// Whether it has the routes that carry [frames](crate::frames).
+    #[serde(default)]
+    pub frames: bool,
 }
 
 /// What a credential may do. Each role includes those before it.

@@ -77,7 +77,7 @@ impl Workshop<'_> {
         if options.dry_run {
             return self.preview(&next, &files);
         }
-        self.tools.blobs.remote()?.upload(self.tools.printer, &files)?;
+        self.tools.blobs.upload_natives(&self.case.id, &current.native, native, &files)?;
         let changed = self.promote(&next, bundle)?;
         let message = if changed { format!("minted {}", describe(&next)) } else { "unchanged".into() };
         Ok(CaseReport::done(self.case, message, changed))

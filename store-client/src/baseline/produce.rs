@@ -86,7 +86,7 @@ impl<'a> Workshop<'a> {
     /// From the native files that `manifest` names.
     pub fn replay(&self, label: &Label, manifest: &Manifest) -> Result<Built> {
         let blobs = self.tools.blobs;
-        blobs.fetch(manifest.native.values().copied(), Trust::Hash)?.refuse()?;
+        blobs.fetch_natives(&[(&self.case.id, &manifest.native)], Trust::Hash)?.refuse()?;
         let cached = |name: &RelPath| blobs.cache.path_of(&manifest.native[name].digest);
         self.materialise(label, &manifest.native, manifest.catalog_hash.clone(), &cached)
     }

@@ -1,9 +1,9 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use basemint_proto::{BadDigest, Digest};
+use basemint_proto::{BadDigest, BlobInfo, Digest};
 use serde_json::json;
 
-use super::Context;
+use super::{Context, base};
 use crate::error::{Error, Exit, Result};
 use crate::files::{if_exists, shown};
 use crate::store::{Cache, Traffic};
@@ -20,6 +20,8 @@ pub struct Args {
     /// Where to write it [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    earlier: base::Earlier,
 }
 
 /// As other tools print it, too.
@@ -31,8 +33,18 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (remote, printer) = (context.remote()?, &context.printer);
         let output = self.output.filter(|path| path.as_os_str() != "-");
+        let base = self.earlier.find(context, output.as_deref())?;
+        let download = |beside: &Path| -> Result<_> {
+            let partial = remote.download_one(printer, &self.digest, beside, base.clone())?;
+            base::keep(
+                &remote,
+                &BlobInfo { digest: self.digest, size: partial.file().metadata()?.len() },
+                partial.path(),
+            );
+            Ok(partial)
+        };
         let by_way_of_cache = || -> Result<_> {
-            let partial = remote.download_one(printer, &self.digest, &Cache::open()?.scratch()?)?;
+            let partial = download(&Cache::open()?.scratch()?)?;
             Ok(fs_err::File::open(partial.path())?)
         };
         match &output {
@@ -51,7 +63,7 @@ impl Args {
             }
             Some(path) => {
                 let path = if_exists(fs_err::canonicalize(path))?.unwrap_or_else(|| path.clone());
-                remote.download_one(printer, &self.digest, &path)?.finish(&path)?;
+                download(&path)?.finish(&path)?;
             }
         }
         let Traffic { blobs_transferred, wire_bytes } = remote.traffic();

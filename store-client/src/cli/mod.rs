@@ -1,6 +1,7 @@
 //! The command line: one file a verb.
 
 mod accept;
+mod base;
 mod build;
 mod cache;
 mod check;

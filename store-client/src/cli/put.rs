@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde_json::json;
 use walkdir::WalkDir;
 
-use super::Context;
+use super::{Context, base};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
 use crate::report::{bytes, count};
@@ -20,17 +20,24 @@ pub struct Args {
     /// Files, or directories to walk
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    earlier: base::Earlier,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (paths, remote, printer) = (self.files()?, context.remote()?, &context.printer);
+        let base = self.earlier.find(context, None)?;
         remote.preflight()?;
         let busy = printer.busy(&format!("hashing {}", count(paths.len(), "file")));
         let files: Vec<BlobFile> =
             paths.into_par_iter().map(|path| Ok((hash_file(&path)?, path))).collect::<Result<_>>()?;
         drop(busy);
-        remote.upload(printer, &files)?;
+        let bases = files.iter().filter_map(|(blob, _)| Some((blob.digest, base.clone()?)));
+        remote.upload(printer, &files, &bases.collect())?;
+        if let [(blob, path)] = &files[..] {
+            base::keep(&remote, blob, path);
+        }
 
         let Traffic { blobs_transferred, wire_bytes } = remote.traffic();
         printer.note(&format!(

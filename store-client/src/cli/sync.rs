@@ -27,18 +27,19 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (project, printer) = (context.project()?, &context.printer);
-        let (mut wanted, mut errors) = (BTreeSet::new(), Vec::new());
-        for manifest in self.cases.of(&project)?.par_iter().map(Manifest::load).collect::<Vec<_>>() {
+        let (cases, mut manifests, mut errors) = (self.cases.of(&project)?, Vec::new(), Vec::new());
+        for (case, manifest) in cases.iter().zip(cases.par_iter().map(Manifest::load).collect::<Vec<_>>()) {
             match manifest {
-                Ok(manifest) => {
-                    wanted.extend(manifest.into_iter().flat_map(|manifest| manifest.native.into_values()))
-                }
+                Ok(manifest) => manifests.extend(manifest.map(|manifest| (case, manifest))),
                 Err(error) => errors.push(error),
             }
         }
+        let natives: Vec<_> =
+            manifests.iter().map(|(case, manifest)| (&*case.id, &manifest.native)).collect();
+        let wanted: BTreeSet<_> = natives.iter().flat_map(|(_, natives)| natives.values()).collect();
         let blobs = context.blobs(&project)?;
         let trust = if self.verify { Trust::Hash } else { Trust::Size };
-        errors.extend(blobs.fetch(wanted.iter().copied(), trust).and_then(Lacking::refuse).err());
+        errors.extend(blobs.fetch_natives(&natives, trust).and_then(Lacking::refuse).err());
         errors.iter().for_each(|error| printer.error(error));
 
         let Traffic { blobs_transferred, wire_bytes } = blobs.traffic();

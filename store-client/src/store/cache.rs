@@ -8,11 +8,15 @@ use basemint_blobs::{BlobDir, Condition, Durability};
 use basemint_proto::{BlobInfo, Digest};
 use rayon::prelude::*;
 
+use super::Base;
 use crate::error::Result;
 use crate::{files, folders};
 
 /// A blob's mtime is its last use, to within this, so that most uses write nothing.
 const USE_PRECISION: Duration = Duration::from_secs(3600);
+
+/// A smaller blob gains little from a delta, and a larger one is not worth a second copy unasked.
+const KEPT_AS_BASES: std::ops::RangeInclusive<u64> = 16 << 10..=256 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trust {
@@ -39,6 +43,19 @@ impl Cache {
     pub fn scratch(&self) -> Result<PathBuf> {
         fs_err::create_dir_all(self.root())?;
         Ok(self.root().join("blob"))
+    }
+
+    /// Unverified, since what a delta gives is.
+    pub fn base(&self, digest: &Digest) -> Option<Base> {
+        let path = self.path_of(digest);
+        path.is_file().then_some(Base { digest: *digest, path })
+    }
+
+    /// Keeps a copy of `file`, so that its next version can travel as a delta. Failing loses only that.
+    pub fn keep_as_base(&self, blob: &BlobInfo, file: &Path) {
+        if KEPT_AS_BASES.contains(&blob.size) && !self.holds(blob, Trust::Size).unwrap_or(false) {
+            let _ = fs_err::File::open(file).map(|file| self.0.insert(&blob.digest, blob.size, file));
+        }
     }
 
     /// Those of `blobs` that are absent or wrong, each once.

@@ -1,9 +1,11 @@
 //! Stores, the cache, and moving blobs between them.
 
+mod batch;
 mod cache;
 mod credential;
 mod http;
 mod lacking;
+mod lineage;
 mod location;
 pub mod logins;
 mod oidc;
@@ -15,14 +17,17 @@ use std::sync::OnceLock;
 
 use basemint_proto::BlobInfo;
 
+pub use batch::Base;
 pub use cache::{Cache, Trust};
 pub use credential::Credential;
 pub use http::{Attribution, HttpStore};
 pub use lacking::Lacking;
 pub use location::{Location, NamedBy, origin};
 pub use remote::{Choice, Meter, Remote};
-pub use transfer::BlobFile;
+pub use transfer::{Bases, BlobFile};
 
+use self::lineage::Lineage;
+use crate::baseline::Natives;
 use crate::error::{Error, Result};
 use crate::report::{Printer, count};
 
@@ -62,6 +67,51 @@ impl<'a> Blobs<'a> {
 
     /// Brings `blobs` into the cache, but for those that the store lacks.
     pub fn fetch(&self, blobs: impl IntoIterator<Item = BlobInfo>, trust: Trust) -> Result<Lacking> {
+        self.fetch_against(blobs, trust, &Bases::new())
+    }
+
+    /// The same for the native files of cases, given with their ids. Those that changed may come as deltas.
+    pub fn fetch_natives(&self, cases: &[(&str, &Natives)], trust: Trust) -> Result<Lacking> {
+        let lineages: Vec<_> =
+            cases.iter().filter_map(|(case, natives)| self.lineage(case, natives)).collect();
+        let mut bases = Bases::new();
+        lineages.iter().for_each(|lineage| lineage.add_bases(&self.cache, &mut bases));
+        let blobs = cases.iter().flat_map(|(_, natives)| natives.values().copied());
+        let lacking = self.fetch_against(blobs, trust, &bases)?;
+        lineages.iter().for_each(Lineage::save);
+        Ok(lacking)
+    }
+
+    /// Uploads a case's `files`, as deltas against its `earlier` native files where the cache holds those.
+    pub fn upload_natives(
+        &self,
+        case: &str,
+        earlier: &Natives,
+        natives: &Natives,
+        files: &[BlobFile],
+    ) -> Result<()> {
+        let base =
+            |(name, blob): (_, &BlobInfo)| Some((blob.digest, self.cache.base(&earlier.get(name)?.digest)?));
+        self.remote()?.upload(self.printer, files, &natives.iter().filter_map(base).collect())?;
+        if let Some(lineage) = self.lineage(case, natives) {
+            files.iter().for_each(|(blob, path)| self.cache.keep_as_base(blob, path));
+            lineage.save();
+        }
+        Ok(())
+    }
+
+    /// Only a daemon sends deltas.
+    fn lineage(&self, case: &str, natives: &Natives) -> Option<Lineage> {
+        let Location::Http(url) = &self.choice().ok()?.location else { return None };
+        Some(Lineage::of(&self.cache, url.as_str(), case, natives))
+    }
+
+    fn fetch_against(
+        &self,
+        blobs: impl IntoIterator<Item = BlobInfo>,
+        trust: Trust,
+        bases: &Bases,
+    ) -> Result<Lacking> {
         let lacking = self.cache.lacking(blobs, trust)?;
         let Some(first) = lacking.first() else { return Ok(Lacking::default()) };
         if self.offline {
@@ -74,7 +124,7 @@ impl<'a> Blobs<'a> {
         }
         let wanted: Vec<_> =
             lacking.into_iter().map(|blob| (blob, self.cache.path_of(&blob.digest))).collect();
-        self.remote()?.download(self.printer, &wanted)
+        self.remote()?.download(self.printer, &wanted, bases)
     }
 
     pub fn traffic(&self) -> Traffic {

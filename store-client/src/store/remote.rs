@@ -38,7 +38,7 @@ pub struct Choice {
 pub struct Remote {
     pub store: Arc<dyn Store>,
     /// The same store, where it is reached over HTTP.
-    http: Option<Arc<HttpStore>>,
+    pub(super) http: Option<Arc<HttpStore>>,
     pub(super) retries: Retries,
     pub(super) runtime: Runtime,
     pub blobs_transferred: Meter,

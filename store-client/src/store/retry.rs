@@ -26,7 +26,10 @@ pub struct Retries {
 }
 
 impl Retries {
-    pub async fn run<T>(&self, call: impl AsyncFn() -> Result<T, StoreError>) -> Result<T, StoreError> {
+    pub async fn run<T>(
+        &self,
+        mut call: impl AsyncFnMut() -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
         let patient = !self.down.load(Relaxed);
         let mut failures = 0;
         loop {

@@ -1,7 +1,8 @@
 //! Moves many blobs at once.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use basemint_blobs::{Source, StoreError, Stored};
@@ -9,7 +10,8 @@ use basemint_proto::{BlobInfo, Digest};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::io::{AsyncWriteExt, BufWriter};
 
-use super::{Lacking, Remote};
+use super::batch::{Base, Deliver, Download, Upload};
+use super::{Lacking, Meter, Remote};
 use crate::error::Result;
 use crate::files::{Partial, shown};
 use crate::report::{Printer, count};
@@ -18,6 +20,14 @@ pub const PARALLEL: usize = 16;
 
 /// A blob, and the file that holds it or will hold it.
 pub type BlobFile = (BlobInfo, PathBuf);
+/// By the digest of the blob that may travel as a delta against it.
+pub type Bases = HashMap<Digest, Base>;
+
+type Gathered = (Vec<(BlobInfo, Partial)>, Vec<StoreError>);
+
+/// A copy passes through the local disk, at most so many blobs and about so many bytes at a time.
+const BLOBS_PER_COPY: usize = 192;
+const BYTES_PER_COPY: u64 = 256 << 20;
 
 impl Remote {
     /// Fetches one blob into a file beside `path`, which is whole and verified when this returns.
@@ -38,12 +48,7 @@ impl Remote {
                 file.write_all(&chunk).await.map_err(|error| cannot_write(path, &error))?;
             }
             file.flush().await.map_err(|error| cannot_write(path, &error))?;
-            match size {
-                Some(size) if size != received => Err(StoreError::Failed(format!(
-                    "the blob {digest} has {received} bytes, but the manifest gives its `size` as {size}"
-                ))),
-                _ => Ok(partial),
-            }
+            check_size(digest, size, received).map(|()| partial)
         };
         let partial = self.retries.run(attempt).await?;
         self.blobs_transferred.add(1);
@@ -53,9 +58,7 @@ impl Remote {
     async fn send(&self, blob: &BlobInfo, path: &Path) -> Result<(), StoreError> {
         let source = Source::File(path.to_owned());
         match self.retries.run(async || self.store.put(&blob.digest, blob.size, &source).await).await {
-            Err(StoreError::Mismatch(_)) => {
-                Err(StoreError::Failed(format!("{} changed while it was uploaded", shown(path))))
-            }
+            Err(StoreError::Mismatch(_)) => Err(changed(path)),
             stored => stored.map(|_: Stored| {
                 self.blobs_transferred.add(1);
                 self.count_local(blob.size);
@@ -64,46 +67,43 @@ impl Remote {
     }
 
     /// One blob of unknown size, in a file beside `path`.
-    pub fn download_one(&self, printer: &Printer, digest: &Digest, path: &Path) -> Result<Partial> {
-        let received = self.with_progress(printer, "fetching", None, self.receive(digest, None, path));
-        received.map_err(|error| match error {
-            StoreError::Absent(_) | StoreError::Damaged(_) => {
-                Lacking::new(self.location(), vec![error]).error()
-            }
-            other => other.into(),
-        })
+    pub fn download_one(
+        &self,
+        printer: &Printer,
+        digest: &Digest,
+        path: &Path,
+        base: Option<Base>,
+    ) -> Result<Partial> {
+        let (mut files, lacking) =
+            self.gather(printer, vec![Download { digest: *digest, size: None, path, base }])?;
+        files.pop().map(|(_, partial)| partial).ok_or_else(|| Lacking::new(self.location(), lacking).error())
     }
 
     /// Each file ends up whole, or as it was.
-    pub fn download(&self, printer: &Printer, wanted: &[BlobFile]) -> Result<Lacking> {
-        self.each(
-            printer,
-            "fetching",
-            wanted,
-            |(blob, _)| blob.size,
-            async |(blob, path)| {
-                path.parent().map(fs_err::create_dir_all).transpose()?;
-                Ok(self.receive(&blob.digest, Some(blob.size), path).await?.finish(path)?)
-            },
-        )
+    pub fn download(&self, printer: &Printer, wanted: &[BlobFile], bases: &Bases) -> Result<Lacking> {
+        let folders: HashSet<_> = wanted.iter().filter_map(|(_, path)| path.parent()).collect();
+        folders.into_iter().try_for_each(fs_err::create_dir_all)?;
+        let downloads = wanted.iter().map(|(blob, path)| Download {
+            digest: blob.digest,
+            size: Some(blob.size),
+            path,
+            base: bases.get(&blob.digest).cloned(),
+        });
+        let lacking = self
+            .fetch(printer, downloads.collect(), &|download, partial| Ok(partial.finish(download.path)?))?;
+        Ok(Lacking::new(self.location(), lacking))
     }
 
     /// After `Ok` the store durably holds, and where it keeps claims has claimed, every one of `files`.
-    pub fn upload(&self, printer: &Printer, files: &[BlobFile]) -> Result<()> {
+    pub fn upload(&self, printer: &Printer, files: &[BlobFile], bases: &Bases) -> Result<()> {
         let distinct: BTreeMap<_, _> = files.iter().map(|(blob, path)| (*blob, path)).collect();
         let lacking = self.unconfirmed(distinct.keys())?;
-        let files: Vec<_> = distinct.into_iter().filter(|(blob, _)| lacking.contains(&blob.digest)).collect();
-        self.each(
-            printer,
-            "uploading",
-            &files,
-            |(blob, _)| blob.size,
-            async |(blob, path)| self.send(blob, path).await,
-        )?
-        .refuse()
+        let files = distinct.into_iter().filter(|(blob, _)| lacking.contains(&blob.digest));
+        let uploads = files.map(|(blob, path)| Upload { blob, path, base: bases.get(&blob.digest).cloned() });
+        self.send_all(printer, uploads.collect())
     }
 
-    /// Copies those of `blobs` that `to` lacks, each by way of a file beside `scratch`.
+    /// Copies those of `blobs` that `to` lacks, by way of files beside `scratch`.
     pub fn copy_to(
         &self,
         printer: &Printer,
@@ -111,18 +111,78 @@ impl Remote {
         blobs: &[BlobInfo],
         scratch: &Path,
     ) -> Result<Lacking> {
-        let lacking = to.unconfirmed(blobs)?;
-        let blobs: Vec<_> = blobs.iter().filter(|blob| lacking.contains(&blob.digest)).collect();
+        let unconfirmed = to.unconfirmed(blobs)?;
+        let mut blobs = blobs.iter().filter(|blob| unconfirmed.contains(&blob.digest)).peekable();
+        let mut lacking = Vec::new();
+        while blobs.peek().is_some() {
+            let (mut downloads, mut bytes) = (Vec::new(), 0_u64);
+            while let Some(blob) =
+                blobs.next_if(|_| downloads.len() < BLOBS_PER_COPY && bytes < BYTES_PER_COPY)
+            {
+                downloads.push(Download {
+                    digest: blob.digest,
+                    size: Some(blob.size),
+                    path: scratch,
+                    base: None,
+                });
+                bytes = bytes.saturating_add(blob.size);
+            }
+            let (mut files, errors) = self.gather(printer, downloads)?;
+            files.sort_by_key(|(blob, _)| *blob);
+            let uploads =
+                files.iter().map(|(blob, partial)| Upload { blob: *blob, path: partial.path(), base: None });
+            to.send_all(printer, uploads.collect())?;
+            lacking.extend(errors);
+        }
+        Ok(Lacking::new(self.location(), lacking))
+    }
+
+    /// The files that came, and the errors of the blobs that are absent or damaged.
+    fn gather(&self, printer: &Printer, downloads: Vec<Download>) -> Result<Gathered> {
+        let (sender, files) = mpsc::channel();
+        let lacking = self.fetch(printer, downloads, &|download, partial| {
+            let _ = sender.send((
+                BlobInfo { digest: download.digest, size: partial.file().metadata()?.len() },
+                partial,
+            ));
+            Ok(())
+        })?;
+        Ok((files.try_iter().collect(), lacking))
+    }
+
+    fn fetch(
+        &self,
+        printer: &Printer,
+        downloads: Vec<Download>,
+        deliver: Deliver,
+    ) -> Result<Vec<StoreError>> {
+        let doing = format!("fetching {}", count(downloads.len(), "blob"));
+        match self.batch().map(|batch| batch.fetch(printer, &doing, downloads.clone(), deliver)) {
+            None | Some(Err(StoreError::Unsupported(_))) => {}
+            Some(outcome) => return Ok(outcome?),
+        }
         self.each(
             printer,
-            "copying",
-            &blobs,
-            |blob| blob.size,
-            async |blob| {
-                let partial = self.receive(&blob.digest, Some(blob.size), scratch).await?;
-                to.send(blob, partial.path()).await
+            &doing,
+            &downloads,
+            |download| download.size,
+            async |download| {
+                deliver(download, self.receive(&download.digest, download.size, download.path).await?)
             },
         )
+    }
+
+    fn send_all(&self, printer: &Printer, uploads: Vec<Upload>) -> Result<()> {
+        let doing = format!("uploading {}", count(uploads.len(), "blob"));
+        if let Some(batch) = self.batch() {
+            return Ok(batch.send(printer, &doing, uploads)?);
+        }
+        let send = async |upload: &Upload| self.send(&upload.blob, upload.path).await;
+        Lacking::new(
+            self.location(),
+            self.each(printer, &doing, &uploads, |upload| Some(upload.blob.size), send)?,
+        )
+        .refuse()
     }
 
     fn unconfirmed<'a>(&self, blobs: impl IntoIterator<Item = &'a BlobInfo>) -> Result<HashSet<Digest>> {
@@ -136,12 +196,9 @@ impl Remote {
         printer: &Printer,
         doing: &str,
         items: &[T],
-        size: impl Fn(&T) -> u64,
+        size: impl Fn(&T) -> Option<u64>,
         work: impl AsyncFn(&T) -> Result<(), StoreError>,
-    ) -> Result<Lacking> {
-        if items.is_empty() {
-            return Ok(Lacking::default());
-        }
+    ) -> Result<Vec<StoreError>> {
         let all = async {
             let mut results = stream::iter(items).map(|item| work(item)).buffer_unordered(PARALLEL);
             let mut errors = Vec::new();
@@ -154,36 +211,46 @@ impl Remote {
             }
             Ok(errors)
         };
-        let total = items.iter().map(size).fold(0, u64::saturating_add);
-        let errors = self.with_progress(
-            printer,
-            &format!("{doing} {}", count(items.len(), "blob")),
-            Some(total),
-            all,
-        )?;
-        Ok(Lacking::new(self.location(), errors))
+        let total = items.iter().try_fold(0, |total: u64, item| Some(total.saturating_add(size(item)?)));
+        Ok(self.with_progress(printer, doing, total, &self.wire_bytes, all)?)
     }
 
-    fn with_progress<T>(
+    pub(super) fn with_progress<T>(
         &self,
         printer: &Printer,
         doing: &str,
         total: Option<u64>,
+        moved: &Meter,
         work: impl Future<Output = T>,
     ) -> T {
-        let (bar, start) = (printer.bytes_bar(doing, total), self.wire_bytes.total());
+        let (bar, start) = (printer.bytes_bar(doing, total), moved.total());
         self.runtime.block_on(async {
             let mut work = std::pin::pin!(work);
             loop {
                 match tokio::time::timeout(Duration::from_millis(100), &mut work).await {
                     Ok(done) => return done,
-                    Err(_) => bar.set_position(self.wire_bytes.total() - start),
+                    Err(_) => bar.set_position(moved.total() - start),
                 }
             }
         })
     }
 }
 
-fn cannot_write(path: &Path, error: &std::io::Error) -> StoreError {
+/// `stated` is what a manifest says, and `found` what the store has.
+pub(super) fn check_size(digest: &Digest, stated: Option<u64>, found: u64) -> Result<(), StoreError> {
+    match stated {
+        Some(stated) if found > stated => Err(StoreError::Damaged(*digest)),
+        Some(stated) if found < stated => Err(StoreError::Failed(format!(
+            "the blob {digest} has {found} bytes, but the manifest gives its `size` as {stated}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn changed(path: &Path) -> StoreError {
+    StoreError::Failed(format!("{} changed while it was uploaded", shown(path)))
+}
+
+pub(super) fn cannot_write(path: &Path, error: &std::io::Error) -> StoreError {
     StoreError::Failed(format!("cannot write {}: {error}", shown(path)))
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use basemint_proto::Digest;
+use basemint_proto::{Digest, frames::BadFrame};
 
 /// The variants with a `String` carry a whole sentence, which names the store or the path.
 #[derive(Debug, thiserror::Error)]
@@ -37,6 +37,12 @@ pub enum StoreError {
 impl StoreError {
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Transient(_))
+    }
+}
+
+impl From<BadFrame> for StoreError {
+    fn from(error: BadFrame) -> Self {
+        Self::Transient(format!("the store's answer was garbled or cut short: {error}"))
     }
 }
 

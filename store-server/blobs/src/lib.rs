@@ -6,6 +6,7 @@ pub mod durable;
 mod error;
 mod staged;
 mod store;
+pub mod wire;
 
 pub use dir::{BlobDir, Condition, Durability, hash_file};
 pub use dir_store::DirStore;

@@ -38,6 +38,10 @@ impl Staged {
         self.hasher.size()
     }
 
+    pub fn file(&self) -> &std::fs::File {
+        self.file.as_file()
+    }
+
     pub fn finish(self) -> Hashed {
         Hashed { file: self.file, size: self.hasher.size(), digest: self.hasher.finish() }
     }

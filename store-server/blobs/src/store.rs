@@ -84,7 +84,11 @@ impl Source {
     pub async fn open(&self) -> Result<ByteStream, StoreError> {
         match self.clone() {
             Self::File(path) => Ok(stream_file(blocking(|| Ok(fs_err::File::open(path)?)).await?)),
-            Self::Memory(bytes) => Ok(stream::iter([Ok(bytes)]).boxed()),
+            Self::Memory(bytes) => {
+                let starts = (0..bytes.len()).step_by(CHUNK_SIZE);
+                Ok(stream::iter(starts.map(move |at| Ok(bytes.slice(at..bytes.len().min(at + CHUNK_SIZE)))))
+                    .boxed())
+            }
         }
     }
 

@@ -12,6 +12,9 @@ fn check<T: serde::Serialize + serde::de::DeserializeOwned + PartialEq + std::fm
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     check::<DigestList>(bytes);
+    check::<FetchRequest>(bytes);
+    check::<UploadReport>(bytes);
+    check::<Unfinished>(bytes);
     check::<PinRequest>(bytes);
     check::<GcRequest>(bytes);
     check::<ErrorBody>(bytes);

@@ -69,7 +69,11 @@ impl Serve {
             let listener = inherited.map_or_else(|| bind(config.listen), Ok)?;
             let upkeep = Upkeep::start(vault.clone(), second_store)?;
             let app = Arc::new(App::new(vault.clone(), authenticator, upkeep));
-            let runtime = tokio::runtime::Runtime::new()?;
+            // These only move bytes between sockets and the threads that hash and use the disk.
+            let runtime = tokio::runtime::Builder::new_multi_thread()
+                .worker_threads(http::half_the_cores())
+                .enable_all()
+                .build()?;
             let outcome = runtime.block_on(serve_until_signal(listener, certificates, app));
             // Work that is cut off here was never acknowledged, and every step of it is safe to cut.
             runtime.shutdown_timeout(Duration::from_secs(1));

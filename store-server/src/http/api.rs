@@ -32,6 +32,7 @@ pub fn info(app: &App) -> Result<Reply> {
         oidc: !config.oidc.is_empty(),
         max_blob_size: config.limits.max_blob_size.as_u64(),
         max_batch: config.limits.max_batch,
+        frames: true,
     })
 }
 
@@ -140,7 +141,7 @@ pub async fn lookup(app: &App, request: &Parts, body: &mut RequestBody) -> Resul
     ok(Lookup { blobs: app.write(move |vault| vault.lookup(&digests)).await? })
 }
 
-async fn digest_list(app: &App, body: &mut RequestBody, memory: &Arc<Semaphore>) -> Result<Vec<Digest>> {
+pub async fn digest_list(app: &App, body: &mut RequestBody, memory: &Arc<Semaphore>) -> Result<Vec<Digest>> {
     let limit = app.config().limits.max_batch;
     let DigestList { digests } = body.json(limit, memory).await?;
     if digests.len() > limit { Err(too_many_digests(limit)) } else { Ok(digests) }

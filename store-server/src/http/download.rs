@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use basemint_proto::{Digest, ErrorCode};
+use basemint_proto::{Digest, ErrorCode, frames::MAX_PIECE};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http_body_util::{BodyExt, StreamBody};
@@ -25,12 +25,12 @@ use super::{
 };
 use crate::{
     fault::{Fault, Result},
-    index::Stamp,
+    index::{BLOCK_SIZE, Stamp},
     vault::{BlobReader, Vault},
 };
 
-const BLOCKS_PER_LARGE_CHUNK: u64 = 8;
-const LARGE_CHUNKS: usize = 48;
+const BLOCKS_PER_LARGE_CHUNK: u64 = MAX_PIECE as u64 / BLOCK_SIZE;
+const LARGE_CHUNKS: usize = 32;
 /// The only headers that change an answer.
 const CONDITIONS: [HeaderName; 6] = [
     header::RANGE,
@@ -49,20 +49,9 @@ pub struct ReadMemory {
 }
 
 /// Leave to read this many blocks. It lasts until the bytes are sent.
-struct Allowance {
-    blocks: u64,
+pub struct Allowance {
+    pub blocks: u64,
     _permit: OwnedSemaphorePermit,
-}
-
-struct Chunk {
-    bytes: Bytes,
-    _allowance: Allowance,
-}
-
-impl AsRef<[u8]> for Chunk {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
 }
 
 impl ReadMemory {
@@ -78,7 +67,7 @@ impl ReadMemory {
         })
     }
 
-    async fn allow(&self) -> Result<Allowance> {
+    pub async fn allow(&self) -> Result<Allowance> {
         if let Some(allowance) = self.try_allow() {
             return Ok(allowance);
         }
@@ -100,10 +89,7 @@ impl Transfer {
     fn next_chunk(mut self, vault: &Vault, allowance: Allowance) -> Result<(Bytes, Option<Self>)> {
         let bytes = self.reader.read(vault, self.rest.clone(), allowance.blocks)?;
         self.rest.start += bytes.len() as u64;
-        Ok((
-            Bytes::from_owner(Chunk { bytes, _allowance: allowance }),
-            (!self.rest.is_empty()).then_some(self),
-        ))
+        Ok((crate::holding(bytes, allowance), (!self.rest.is_empty()).then_some(self)))
     }
 }
 
@@ -125,6 +111,12 @@ pub async fn get(app: &Arc<App>, request: &Parts, digest: Digest) -> Result<Repl
         return respond(app, &digest, stamp, decide(&conditions, &digest, stamp), whole(""));
     }
 
+    if conditions.is_empty()
+        && let Some((stamp, bytes)) = app.vault.hot.get(&digest)
+    {
+        app.metrics.sent_bytes.inc_by(stamp.size);
+        return respond(app, &digest, stamp, Answer::Whole, whole(bytes));
+    }
     let allowance =
         app.read_memory.try_allow().ok_or_else(|| Fault::unavailable("too many downloads are in flight"))?;
     // One trip to a blocking thread serves a small blob. And since the first chunk is verified before the
@@ -138,7 +130,9 @@ pub async fn get(app: &Arc<App>, request: &Parts, digest: Digest) -> Result<Repl
             Answer::Part(range) => range.clone(),
             _ => return Ok((stamp, answer, (Bytes::new(), None))),
         };
-        Ok((stamp, answer, Transfer { reader, rest }.next_chunk(vault, allowance)?))
+        let (first, rest) = Transfer { reader, rest }.next_chunk(vault, allowance)?;
+        vault.hot.offer(&digest, stamp, &first);
+        Ok((stamp, answer, (first, rest)))
     });
     let (stamp, answer, (first, rest)) = opened.await?;
     app.metrics.sent_bytes.inc_by(first.len() as u64);

@@ -91,7 +91,8 @@ impl RequestBody {
     ) -> Result<T> {
         // Room for each digest on an indented line of its own.
         let limit = 4096 + 80 * digests;
-        let too_large = || too_many_digests(digests);
+        let too_large =
+            || Fault::new(ErrorCode::TooLarge, format!("this route takes up to {limit} bytes of JSON"));
         if self.announced_size().is_some_and(|size| size > limit as u64) {
             return Err(too_large());
         }

@@ -2,6 +2,8 @@
 
 mod access;
 mod api;
+mod batch_fetch;
+mod batch_upload;
 mod conditions;
 mod connection;
 mod download;
@@ -20,11 +22,11 @@ use basemint_config::server::ServerConfig;
 use basemint_proto::Status;
 use tokio::sync::Semaphore;
 
+use self::{batch_upload::UploadTurns, download::ReadMemory, incoming::JsonMemory, metrics::Metrics};
 pub use self::{
     connection::serve,
     tls::{Certificates, cryptography},
 };
-use self::{download::ReadMemory, incoming::JsonMemory, metrics::Metrics};
 use crate::{
     auth::Authenticator,
     fault::{Fault, Result},
@@ -36,6 +38,11 @@ use crate::{
 /// A quarter of tokio's blocking threads, so that writers who wait for the disk leave threads for readers.
 const THREADS_FOR_WRITERS: usize = 128;
 
+/// At least 1, and no more than the memory for their buffers allows.
+pub fn half_the_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() / 2).clamp(1, 8)
+}
+
 pub struct App {
     vault: Arc<Vault>,
     authenticator: Authenticator,
@@ -44,6 +51,9 @@ pub struct App {
     read_memory: ReadMemory,
     json_memory: JsonMemory,
     gatherers: Semaphore,
+    upload_turns: UploadTurns,
+    /// Anyone may ask for compression and deltas, so those get half of the cores at most.
+    coders: Arc<Semaphore>,
     writers: Arc<Semaphore>,
     /// One at a time: anyone may ask for a report, and it waits for the ledger.
     reporters: Arc<Semaphore>,
@@ -56,6 +66,8 @@ impl App {
             json_memory: JsonMemory::default(),
             metrics: Metrics::default(),
             gatherers: Semaphore::new(upload::GATHERERS),
+            upload_turns: UploadTurns::default(),
+            coders: Arc::new(Semaphore::new(half_the_cores())),
             writers: Arc::new(Semaphore::new(THREADS_FOR_WRITERS)),
             reporters: Arc::new(Semaphore::new(1)),
             vault,

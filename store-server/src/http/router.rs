@@ -12,7 +12,7 @@ use hyper::{
 };
 
 use super::{
-    App, api, download,
+    App, api, batch_fetch, batch_upload, download,
     incoming::RequestBody,
     metrics, page,
     reply::{Reply, refusal, reply, set, whole},
@@ -27,6 +27,9 @@ enum Route {
     Whoami,
     Missing,
     Confirm,
+    Fetch,
+    Upload,
+    Unfinished,
     List,
     Pin,
     Release,
@@ -54,6 +57,9 @@ impl Route {
             (Self::Whoami, routes::WHOAMI, READ),
             (Self::Missing, routes::MISSING, POST),
             (Self::Confirm, routes::CONFIRM, POST),
+            (Self::Fetch, routes::FETCH, POST),
+            (Self::Upload, routes::UPLOAD, POST),
+            (Self::Unfinished, routes::UNFINISHED, POST),
             (Self::List, routes::BLOBS, READ),
             (Self::Pin, routes::PIN, POST),
             (Self::Release, routes::RELEASE, POST),
@@ -112,6 +118,9 @@ async fn dispatch(app: &Arc<App>, route: Route, request: &Parts, body: &mut Requ
         Route::Whoami => api::whoami(app, request).await,
         Route::Missing => api::missing(app, request, body).await,
         Route::Confirm => api::confirm(app, request, body).await,
+        Route::Fetch => batch_fetch::fetch(app, request, body).await,
+        Route::Upload => batch_upload::upload(app, request, body).await,
+        Route::Unfinished => batch_upload::unfinished(app, request, body).await,
         Route::List => api::list(app, request).await,
         Route::Pin => api::pin(app, request, body).await,
         Route::Release => api::release(app, request, body).await,

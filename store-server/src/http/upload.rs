@@ -20,24 +20,36 @@ const CHUNK_SIZE: usize = 512 * 1024;
 /// Only so many uploads gather. The rest write what arrives at once, so a crowd that stalls holds no bytes.
 pub const GATHERERS: usize = 64;
 
-/// An upload between two chunks. Deleting a large file takes time, so an abandoned one is dropped off the
+/// Files between two trips to a thread. Deleting them takes time, so abandoned ones are dropped off the
 /// async workers.
-struct Parked(Option<Upload>);
+pub struct Parked<T: Send + 'static>(Option<T>);
 
-impl Drop for Parked {
+impl<T: Send> Drop for Parked<T> {
     fn drop(&mut self) {
-        if let (Some(upload), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
-            runtime.spawn_blocking(|| drop(upload));
+        if let (Some(files), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn_blocking(|| drop(files));
         }
     }
 }
 
-impl Parked {
-    fn write(mut self, vault: &Vault, bytes: &[u8]) -> Result<Upload> {
-        let mut upload = self.0.take().map_or_else(|| vault.begin_upload(), Ok)?;
-        upload.write(vault, bytes)?;
-        Ok(upload)
+impl<T: Send> Parked<T> {
+    pub fn new(files: T) -> Self {
+        Self(Some(files))
     }
+
+    pub fn get(&self) -> &T {
+        self.0.as_ref().expect("`new` filled it")
+    }
+
+    pub fn into_inner(mut self) -> T {
+        self.0.take().expect("`new` filled it")
+    }
+}
+
+fn write(parked: Option<Parked<Upload>>, vault: &Vault, bytes: &[u8]) -> Result<Upload> {
+    let mut upload = parked.map_or_else(|| vault.begin_upload(), |parked| Ok(parked.into_inner()))?;
+    upload.write(vault, bytes)?;
+    Ok(upload)
 }
 
 pub async fn put(app: &App, request: &Parts, body: &mut RequestBody, digest: Digest) -> Result<Reply> {
@@ -53,15 +65,15 @@ pub async fn put(app: &App, request: &Parts, body: &mut RequestBody, digest: Dig
 
     let gathering = app.gatherers.try_acquire().ok();
     let announced = body.announced_size();
-    let (mut parked, mut chunk, mut size) = (Parked(None), Vec::new(), 0);
+    let (mut parked, mut chunk, mut size) = (None, Vec::new(), 0);
     while let Some(bytes) = body.next().await? {
         size += bytes.len() as u64;
         app.metrics.received_bytes.inc_by(bytes.len() as u64);
         chunk.extend_from_slice(&bytes);
         drop(bytes);
         if Some(size) != announced && (gathering.is_none() || chunk.len() >= CHUNK_SIZE) {
-            let write = move |vault: &Vault| Ok((Parked(Some(parked.write(vault, &chunk)?)), chunk));
-            (parked, chunk) = app.write(write).await?;
+            let append = move |vault: &Vault| Ok((Some(Parked::new(write(parked, vault, &chunk)?)), chunk));
+            (parked, chunk) = app.write(append).await?;
             chunk.clear();
             if gathering.is_none() {
                 chunk.shrink_to_fit();
@@ -69,7 +81,7 @@ pub async fn put(app: &App, request: &Parts, body: &mut RequestBody, digest: Dig
         }
     }
     let stored = app.write(move |vault| {
-        let stored = vault.commit(parked.write(vault, &chunk)?, &digest, &claimant, now())?;
+        let stored = vault.commit(write(parked, vault, &chunk)?, &digest, &claimant, now())?;
         let Claimant { project, who, verb, .. } = claimant;
         tracing::info!(%digest, size, %project, who, verb = verb.as_str(), new = stored == Stored::New, "stored");
         Ok(stored)

@@ -123,6 +123,7 @@ impl Collection<'_> {
         if !vault.is_collectable(digest)? {
             return Ok(false);
         }
+        vault.hot.forget(digest);
         vault.index.remove(digest)?;
         failpoint("trash the blob")?;
         let path = vault.blobs.path_of(digest);

@@ -22,6 +22,9 @@ use crate::{
     index::Index,
 };
 
+/// Writers without a quota leave the view this many bytes behind at most, and so feed it in bulk.
+const MAX_LAG: u64 = 64 * 1024;
+
 pub struct Ledger {
     queue: Mutex<Vec<Arc<Append>>>,
     file: Mutex<LedgerFile>,
@@ -40,6 +43,8 @@ pub(super) struct LedgerFile {
     file: fs_err::File,
     /// Where the durable records end. Nothing beyond is ever read.
     pub end: u64,
+    /// What `end` was when the view last caught up.
+    viewed: u64,
     /// Whether a failed append may have left bytes beyond `end`.
     has_debris: bool,
     /// Whether the view is known to come from this file, and not from one that a restore replaced.
@@ -61,7 +66,14 @@ impl Ledger {
         let end = mend_tail(&file)?;
         // A killed daemon's last lines may be in memory only, and are about to be relied on.
         file.sync_data()?;
-        let file = LedgerFile { file, end, has_debris: false, view_checked: false, pins: dir.join(PINS) };
+        let file = LedgerFile {
+            file,
+            end,
+            viewed: end,
+            has_debris: false,
+            view_checked: false,
+            pins: dir.join(PINS),
+        };
         Ok(Self { queue: Mutex::default(), file: Mutex::new(file), appends: 0.into(), syncs: 0.into() })
     }
 
@@ -90,12 +102,21 @@ impl Ledger {
 
     fn commit(&self, file: &mut LedgerFile, index: &Index, group: &[Arc<Append>]) {
         // Under the file's lock, so that writers cannot each take the last of a quota.
-        let verdicts = file.view(index, |view| {
+        let judge_all = |view: &View| {
             let mut admitted = Default::default();
             let mut judge = |charge| check_quota(view, charge, &mut admitted);
             group.iter().map(|append| append.charge.as_ref().map_or(Ok(Ok(())), &mut judge)).collect()
-        });
-        let verdicts: Vec<Result<()>> = verdicts.unwrap_or_else(|fault| vec![Err(fault); group.len()]);
+        };
+        let needs_view =
+            group.iter().any(|append| append.charge.is_some()) || file.end - file.viewed > MAX_LAG;
+        let verdicts: Vec<Result<()>> = match needs_view.then(|| file.view(index, judge_all)) {
+            Some(Ok(verdicts)) => verdicts,
+            Some(Err(fault)) => group
+                .iter()
+                .map(|append| append.charge.as_ref().map_or(Ok(()), |_| Err(fault.clone())))
+                .collect(),
+            None => vec![Ok(()); group.len()],
+        };
         let admitted = group.iter().zip(&verdicts).filter(|(_, verdict)| verdict.is_ok());
         let lines: Vec<&[u8]> = admitted.map(|(append, _)| &append.lines[..]).collect();
         let mut written = Ok(());
@@ -137,6 +158,7 @@ impl LedgerFile {
     fn view<T>(&mut self, index: &Index, mut query: impl FnMut(&View) -> Result<T>) -> Result<T> {
         index.run(|db| {
             replay::catch_up(index, db, self)?;
+            self.viewed = self.end;
             query(&View::new(db, self))
         })
     }

@@ -1,4 +1,4 @@
-//! Work that no request waits for: indexing at start-up, scrubbing and repair. Each has a thread.
+//! Work that no request waits for: indexing, scrubbing, repair, and dropping abandoned uploads.
 
 mod repair;
 mod scrub;
@@ -53,6 +53,14 @@ impl Upkeep {
             }
         })?;
         thread::Builder::new().name("scrub".into()).spawn(move || scrubbing.run())?;
+        let swept = vault.clone();
+        thread::Builder::new().name("uploads".into()).spawn(move || {
+            let patience = swept.config.limits.upload_expiry.0;
+            loop {
+                thread::sleep(patience / 4);
+                swept.unfinished.drop_idle(patience);
+            }
+        })?;
         if let Some(second_store) = second_store {
             let vault = vault.clone();
             thread::Builder::new()

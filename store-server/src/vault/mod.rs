@@ -1,12 +1,14 @@
 //! The daemon's storage, through blocking calls. Every front door reads and writes through it.
 //!
-//! Locks are taken in one order: a digest's, then the ledger's, then the index's.
+//! Locks are taken in one order: digests' (ascending), then the ledger's, then the index's.
 
+mod hot;
 mod locks;
 mod read;
 mod settle;
 mod shards;
 mod space;
+mod unfinished;
 mod write;
 
 use std::path::PathBuf;
@@ -17,13 +19,14 @@ use basemint_config::server::ServerConfig;
 use basemint_proto::{Digest, Tally};
 use parking_lot::Mutex;
 
+use self::{hot::Hot, locks::DigestLocks, shards::Shards, space::Space, unfinished::Unfinished};
 pub use self::{
     locks::DigestLock,
     read::BlobReader,
     settle::Rigor,
-    write::{Claimant, Upload},
+    unfinished::Reception,
+    write::{Claimant, Finished, Upload},
 };
-use self::{locks::DigestLocks, shards::Shards, space::Space};
 use crate::{
     data_dir::{BLOBS, DAMAGED, DataDir, INDEX, PINS, QUARANTINE, STAGING, TOKENS, TRASH},
     index::Index,
@@ -40,6 +43,8 @@ pub struct Vault {
     pub locks: DigestLocks,
     pub shards: Shards,
     pub space: Space,
+    pub hot: Hot,
+    pub unfinished: Unfinished,
     /// Raised when a blob is found damaged.
     pub damage: Signal,
     /// One pin or release at a time, since each reports on the state that it changes.
@@ -75,6 +80,8 @@ impl Vault {
             index,
             ledger,
             space,
+            hot: Hot::default(),
+            unfinished: Unfinished::default(),
             locks: DigestLocks::default(),
             damage: Signal::default(),
             pinning: Mutex::default(),

@@ -64,6 +64,7 @@ impl Vault {
             return self.admit(digest, verified).map(Some);
         }
         if indexed.is_some() {
+            self.hot.forget(digest);
             self.index.remove(digest)?;
         }
         self.restore(digest)

@@ -7,7 +7,7 @@ use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName, Verb};
 use bytesize::ByteSize;
 use jiff::Timestamp;
 
-use super::{Rigor, Vault, settle::Verified};
+use super::{DigestLock, Rigor, Vault, settle::Verified};
 use crate::{
     data_dir::STAGING,
     failpoint::failpoint,
@@ -31,18 +31,44 @@ pub struct Claimant {
 pub struct Upload {
     staged: Staged,
     summer: Summer,
+    /// Up to where the kernel has been told to start writing.
+    flushing: u64,
 }
 
+/// An upload whose bytes are all there, and right. They are not durable yet.
+pub struct Finished {
+    hashed: Hashed,
+    sums: Sums,
+}
+
+/// The disk starts on an upload after this many bytes, so that the last sync has little left to wait for.
+const FLUSH_EVERY: u64 = 8 << 20;
+
 impl Upload {
+    pub fn size(&self) -> u64 {
+        self.staged.size()
+    }
+
     pub fn write(&mut self, vault: &Vault, bytes: &[u8]) -> Result<()> {
         vault.check_size(self.staged.size() + bytes.len() as u64)?;
         vault.space.check_room_for(bytes.len() as u64)?;
         failpoint("write the upload")?;
         self.staged.write_all(bytes)?;
+        if self.size() - self.flushing >= FLUSH_EVERY {
+            self.start_flushing();
+        }
         Ok(self.summer.update(bytes)?)
     }
 
-    fn verify_and_sync(self, digest: &Digest) -> Result<(Hashed, Sums)> {
+    /// Only a hint: on dirty pages, this advice starts their writing and waits for nothing.
+    fn start_flushing(&mut self) {
+        let _ = rustix::fs::fadvise(self.staged.file(), self.flushing, None, rustix::fs::Advice::DontNeed);
+        self.flushing = self.size();
+    }
+
+    pub fn finish(mut self, digest: &Digest) -> Result<Finished> {
+        // With its writing under way, one commit of the journal serves a whole group of files.
+        self.start_flushing();
         let hashed = self.staged.finish();
         if hashed.digest() != *digest {
             let message =
@@ -50,10 +76,19 @@ impl Upload {
             return Err(Fault::new(ErrorCode::DigestMismatch, message)
                 .with_hint("name a blob by what `sha256sum` prints for it"));
         }
-        // Bytes before name, or a crash could leave a trusted name on a short file.
+        Ok(Finished { hashed, sums: self.summer.finish()? })
+    }
+}
+
+impl Finished {
+    fn blob(&self) -> BlobInfo {
+        BlobInfo { digest: self.hashed.digest(), size: self.hashed.size() }
+    }
+
+    /// Bytes before name, or a crash could leave a trusted name on a short file.
+    fn sync(&self) -> Result<()> {
         failpoint("sync the upload")?;
-        hashed.sync()?;
-        Ok((hashed, self.summer.finish()?))
+        Ok(self.hashed.sync()?)
     }
 }
 
@@ -78,7 +113,7 @@ impl Vault {
     pub fn begin_upload(&self) -> Result<Upload> {
         let staging = self.dir.join(STAGING);
         failpoint("create the upload")?;
-        Ok(Upload { staged: Staged::create_in(&staging)?, summer: Summer::new(&staging) })
+        Ok(Upload { staged: Staged::create_in(&staging)?, summer: Summer::new(&staging), flushing: 0 })
     }
 
     /// After `Ok`, the blob and the claim survive a power cut.
@@ -89,17 +124,30 @@ impl Vault {
         claimant: &Claimant,
         now: Timestamp,
     ) -> Result<Stored> {
-        let (hashed, sums) = upload.verify_and_sync(digest)?;
+        Ok(self.commit_all(vec![upload.finish(digest)?], claimant, now)?[0].1)
+    }
+
+    /// Like [`Self::commit`], with one sync of the ledger for all. Each digest is returned once, ascending.
+    pub fn commit_all(
+        &self,
+        mut uploads: Vec<Finished>,
+        claimant: &Claimant,
+        now: Timestamp,
+    ) -> Result<Vec<(Digest, Stored)>> {
+        uploads.sort_by_key(Finished::blob);
+        uploads.dedup_by_key(|upload| upload.blob());
+        uploads.iter().try_for_each(Finished::sync)?;
         // Claim before name: a crash may leave a claim without its blob, which harms nothing, but never a
         // blob that is charged to nobody and kept for ever. And from here on, collection spares the blob.
-        self.claim(claimant, &[BlobInfo { digest: *digest, size: hashed.size() }], now)?;
-        self.publish(hashed, sums)
+        self.claim(claimant, &Vec::from_iter(uploads.iter().map(Finished::blob)), now)?;
+        self.publish(uploads)
     }
 
     /// Like [`Self::commit`], for a repair, which is nobody's claim.
     pub fn commit_unclaimed(&self, upload: Upload, digest: &Digest) -> Result<Stored> {
-        let (hashed, sums) = upload.verify_and_sync(digest)?;
-        self.publish(hashed, sums)
+        let finished = upload.finish(digest)?;
+        finished.sync()?;
+        Ok(self.publish(vec![finished])?[0].1)
     }
 
     /// A writer's "do you have it?". Claims the blobs that are here, and returns the rest.
@@ -126,29 +174,45 @@ impl Vault {
         Ok(missing)
     }
 
-    fn publish(&self, hashed: Hashed, sums: Sums) -> Result<Stored> {
-        let digest = hashed.digest();
-        let lock = self.locks.lock(&digest)?;
-        // Right bytes are at hand, so this is the moment to catch damage that left the mtime alone.
-        match self.settle_locked(&lock, Rigor::Rehash) {
-            Ok(Some(_)) => return Ok(Stored::AlreadyThere),
-            Ok(None) => {}
-            Err(error) => {
-                tracing::warn!(%digest, %error, "cannot check for a stored copy, so the upload replaces any");
-                self.index.remove(&digest)?;
+    /// `uploads` are synced, distinct and ascending, which is the order in which locks are taken.
+    fn publish(&self, uploads: Vec<Finished>) -> Result<Vec<(Digest, Stored)>> {
+        let (mut outcomes, mut renamed) = (Vec::new(), Vec::new());
+        for Finished { hashed, sums } in uploads {
+            let digest = hashed.digest();
+            let lock = self.locks.lock(&digest)?;
+            if self.has_whole_copy(&lock)? {
+                outcomes.push((digest, Stored::AlreadyThere));
+                continue;
+            }
+            self.shards.prepare(&digest)?;
+            failpoint("rename the upload")?;
+            let stamp = Stamp::from(&hashed.rename_to(&self.blobs.path_of(&digest))?.metadata()?);
+            outcomes.push((digest, Stored::New));
+            renamed.push((lock, Verified { stamp, sums }));
+        }
+        // The name lives in the directory. Unsynced, an acknowledged upload could vanish.
+        for in_one_shard in
+            renamed.chunk_by(|(a, _), (b, _)| a.digest.as_bytes()[0] == b.digest.as_bytes()[0])
+        {
+            self.shards.sync(&in_one_shard[0].0.digest)?;
+        }
+        for (lock, verified) in renamed {
+            self.admit(&lock.digest, verified)?;
+            // If a copy in the trash could not be restored, it is now a spare.
+            if std::fs::remove_file(self.trash_path(&lock.digest)).is_ok() {
+                self.trash_tally.lock().take();
             }
         }
-        self.shards.prepare(&digest)?;
-        failpoint("rename the upload")?;
-        let file = hashed.rename_to(&self.blobs.path_of(&digest))?;
-        // The name lives in the directory. Unsynced, an acknowledged upload could vanish.
-        self.shards.sync(&digest)?;
-        self.admit(&digest, Verified { stamp: Stamp::from(&file.metadata()?), sums })?;
-        // If a copy in the trash could not be restored, it is now a spare.
-        if std::fs::remove_file(self.trash_path(&digest)).is_ok() {
-            self.trash_tally.lock().take();
-        }
-        Ok(Stored::New)
+        Ok(outcomes)
+    }
+
+    /// Right bytes are at hand, so this is the moment to catch damage that left the mtime alone.
+    fn has_whole_copy(&self, lock: &DigestLock) -> Result<bool> {
+        self.settle_locked(lock, Rigor::Rehash).map(|entry| entry.is_some()).or_else(|error| {
+            let digest = lock.digest;
+            tracing::warn!(%digest, %error, "cannot check for a stored copy, so the upload replaces any");
+            self.index.remove(&digest).map(|()| false)
+        })
     }
 
     fn claim(&self, claimant: &Claimant, blobs: &[BlobInfo], at: Timestamp) -> Result<()> {

@@ -12,16 +12,25 @@ use crate::harness::*;
 
 const WRITERS: u64 = 8;
 
-/// Uploads until the daemon is gone, or `count` are done. Returns those that it acknowledged.
+/// Uploads until the daemon is gone, or `count` requests are done. Returns the blobs that it acknowledged.
 fn upload(writer: &Caller, random: &mut fastrand::Rng, count: usize, done: &AtomicUsize) -> Vec<Digest> {
     let mut acknowledged = Vec::new();
     for _ in 0..count {
-        // One in eight is a blob that the other writers send too.
-        let seed = if random.u8(..8) == 0 { random.u64(..200) } else { random.u64(..) };
-        let blob = Blob::random(seed, [0, 100, 5000, 30_000, 70_000, 300_000][seed as usize % 6]);
-        let Ok(answer) = writer.try_call("PUT", &blob.path(), &blob.bytes) else { break };
+        let batch_size = [1, 1, 1, 4][random.usize(..4)];
+        let blob = |_| {
+            // One in eight is a blob that the other writers send too.
+            let seed = if random.u8(..8) == 0 { random.u64(..200) } else { random.u64(..) };
+            Blob::random(seed, [0, 100, 5000, 30_000, 70_000, 300_000][seed as usize % 6])
+        };
+        let blobs: Vec<_> = (0..batch_size).map(blob).collect();
+        let Ok(answer) = (match &blobs[..] {
+            [blob] => writer.try_call("PUT", &blob.path(), &blob.bytes),
+            _ => writer.try_call("POST", routes::UPLOAD, &upload_body(blobs.iter().flat_map(Blob::pieces))),
+        }) else {
+            break;
+        };
         assert!(matches!(answer.status, 200 | 201), "{}", answer.text());
-        acknowledged.push(blob.digest);
+        acknowledged.extend(blobs.iter().map(|blob| blob.digest));
         done.fetch_add(1, Relaxed);
     }
     acknowledged

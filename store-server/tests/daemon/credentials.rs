@@ -19,6 +19,9 @@ fn guarded(stored: &Blob, new: &Blob) -> Vec<Guarded> {
     [
         ("PUT", &*new.path(), new.bytes.clone(), Role::Write),
         ("PUT", &stored.path(), stored.bytes.clone(), Role::Write),
+        ("POST", routes::UPLOAD, upload_body(new.pieces()), Role::Write),
+        ("POST", routes::UPLOAD, upload_body([new.piece(0..1)]), Role::Write),
+        ("POST", routes::UNFINISHED, list.clone(), Role::Write),
         ("GET", routes::WHOAMI, vec![], Role::Write),
         ("POST", routes::CONFIRM, list.clone(), Role::Write),
         ("POST", routes::PIN, list.clone(), Role::Write),
@@ -159,6 +162,7 @@ fn private_reads_close_everything_that_tells_of_the_content() {
         ("HEAD", &blob.path()),
         ("GET", &Blob::of("absent").path()),
         ("POST", routes::MISSING),
+        ("POST", routes::FETCH),
         ("GET", routes::METRICS),
         ("GET", routes::STATUS_PAGE),
     ] {

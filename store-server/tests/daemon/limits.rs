@@ -109,7 +109,14 @@ fn a_thousand_stalled_connections_leave_room_for_others_within_256_mb() {
     .unwrap();
     let (large, other) = (Blob::random(1, 16 * MIB), Blob::random(2, 3 * MIB));
     type Stall<'a> = &'a dyn Fn(&Daemon, &str) -> Raw;
-    let stalls: [(&str, Stall); 3] = [
+    let stalls: [(&str, Stall); 4] = [
+        ("batch fetches", &|daemon, _| {
+            let body = json!({"blobs": [{"digest": large.digest}]}).to_string();
+            let length = body.len();
+            let request =
+                format!("POST /v1/fetch HTTP/1.1\r\nhost: t\r\ncontent-length: {length}\r\n\r\n{body}");
+            Raw::sending(daemon, &request)
+        }),
         ("headers", &|daemon, _| {
             Raw::sending(daemon, &format!("GET / HTTP/1.1\r\npad: {}", "a".repeat(30 * KIB)))
         }),

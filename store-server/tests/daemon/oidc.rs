@@ -194,8 +194,15 @@ fn any_other_identity_token_is_refused_and_stores_nothing() {
     ] {
         let job = daemon.bearing(&token);
         assert_eq!(job.put(&blob).status, status, "{kind}");
-        for path in [routes::CONFIRM, routes::PIN, routes::RELEASE, routes::GC, routes::SCRUB, routes::LOOKUP]
-        {
+        for path in [
+            routes::UPLOAD,
+            routes::CONFIRM,
+            routes::PIN,
+            routes::RELEASE,
+            routes::GC,
+            routes::SCRUB,
+            routes::LOOKUP,
+        ] {
             assert_eq!(job.ask(path, &[&blob]).status, status, "{kind}: {path}");
         }
         assert!(!daemon.log().contains(&token), "{kind}");

@@ -4,10 +4,8 @@ use std::fs;
 
 use crate::harness::*;
 
-fn serving(blobs: &[&Blob]) -> (Site, Daemon, Caller) {
-    let site = Site::new();
-    let daemon = site.serve("");
-    let writer = daemon.bearing(&site.token("ci"));
+fn storing(blobs: &[&Blob]) -> (Site, Daemon, Caller) {
+    let (site, daemon, writer) = serving("");
     writer.store(blobs);
     (site, daemon, writer)
 }
@@ -19,7 +17,7 @@ fn both_protocols(daemon: &Daemon) -> [Caller; 2] {
 #[test]
 fn a_blob_is_immutable_and_inert_even_if_it_is_a_page_with_a_script() {
     let page = Blob::of("<!doctype html><script>alert(1)</script>");
-    let (_site, daemon, _) = serving(&[&page]);
+    let (_site, daemon, _) = storing(&[&page]);
     for reader in both_protocols(&daemon) {
         for (method, body) in [("GET", &page.bytes[..]), ("HEAD", b"")] {
             let answer = reader.with("accept", "text/html").call(method, &page.path(), b"");
@@ -41,7 +39,7 @@ fn a_blob_is_immutable_and_inert_even_if_it_is_a_page_with_a_script() {
 
 #[test]
 fn absence_is_a_404_that_nothing_may_cache() {
-    let (_site, daemon, _) = serving(&[]);
+    let (_site, daemon, _) = storing(&[]);
     let absent = Blob::of("absent");
     for reader in both_protocols(&daemon) {
         assert_eq!(reader.get(&absent.path()).refusal(), "404 blob_not_found");
@@ -61,7 +59,7 @@ fn absence_is_a_404_that_nothing_may_cache() {
 fn ranges_are_exact_across_blocks_and_pages_of_checksums() {
     let (blob, empty) = (Blob::random(1, 17 * MIB + 5), Blob::of(""));
     let size = blob.bytes.len();
-    let (_site, daemon, _) = serving(&[&blob, &empty]);
+    let (_site, daemon, _) = storing(&[&blob, &empty]);
     for reader in both_protocols(&daemon) {
         assert!(reader.serves(&empty));
         for (asked, range) in [
@@ -85,7 +83,7 @@ fn ranges_are_exact_across_blocks_and_pages_of_checksums() {
 #[test]
 fn conditions_are_honoured_on_the_first_read_and_on_later_ones() {
     let blob = Blob::of("0123456789");
-    let (_site, daemon, _) = serving(&[&blob]);
+    let (_site, daemon, _) = storing(&[&blob]);
     let head = daemon.call("HEAD", &blob.path(), b"");
     let (etag, modified) = (head.header("etag"), head.header("last-modified"));
     for reader in both_protocols(&daemon) {
@@ -116,7 +114,7 @@ fn a_file_harmed_behind_the_indexs_back_is_missing_until_the_next_upload() {
         |path| rot(path, Vec::clear),
         |path| fs::remove_file(path).unwrap(),
     ];
-    let (site, daemon, writer) = serving(&[]);
+    let (site, daemon, writer) = storing(&[]);
     for (seed, harm) in (0..).zip(harms) {
         let blob = Blob::random(seed, 1000);
         writer.store(&[&blob]);
@@ -134,7 +132,7 @@ fn a_file_harmed_behind_the_indexs_back_is_missing_until_the_next_upload() {
 #[test]
 fn damage_deep_in_a_blob_cuts_the_response_before_the_wrong_byte() {
     let blob = Blob::random(1, 5 * MIB);
-    let (site, daemon, _) = serving(&[&blob]);
+    let (site, daemon, _) = storing(&[&blob]);
     rot(&site.stored(&blob), |bytes| bytes[4 * MIB] ^= 1);
     let mut download = Raw::get(&daemon, &blob);
     assert_eq!(download.status(), 200);
@@ -146,7 +144,7 @@ fn damage_deep_in_a_blob_cuts_the_response_before_the_wrong_byte() {
 #[test]
 fn a_range_is_verified_too() {
     let blob = Blob::random(1, 5 * MIB);
-    let (site, daemon, _) = serving(&[&blob]);
+    let (site, daemon, _) = storing(&[&blob]);
     rot(&site.stored(&blob), |bytes| bytes[4 * MIB] ^= 1);
     let damaged = daemon.with("range", &format!("bytes={0}-{0}", 4 * MIB)).get(&blob.path());
     assert_eq!(damaged.refusal(), "404 blob_not_found");
@@ -155,7 +153,7 @@ fn a_range_is_verified_too() {
 #[test]
 fn a_fault_is_never_a_404() {
     let (blob, absent) = (Blob::of("here"), Blob::of("absent"));
-    let (site, daemon, writer) = serving(&[&blob]);
+    let (site, daemon, writer) = storing(&[&blob]);
     // As when the volume that holds the blobs is not mounted.
     fs::rename(site.data.join("blobs"), site.file("away")).unwrap();
     assert_eq!(daemon.get(&blob.path()).refusal(), "503 unavailable");

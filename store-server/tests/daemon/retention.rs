@@ -7,7 +7,7 @@ use crate::harness::*;
 const NO_GRACE: &str = "retention.grace = '0s'";
 
 /// With an admin of project `heat`.
-fn serving(settings: &str) -> (Site, Daemon, Caller) {
+fn serving_heat(settings: &str) -> (Site, Daemon, Caller) {
     let site = Site::new();
     let daemon = site.serve(settings);
     let heat = daemon.bearing(&site.token("heat --project heat --admin"));
@@ -20,7 +20,7 @@ fn trashed(report: &GcReport) -> Vec<Digest> {
 
 #[test]
 fn collection_takes_only_what_every_holder_has_given_up_and_only_when_confirmed() {
-    let (site, daemon, heat) = serving(NO_GRACE);
+    let (site, daemon, heat) = serving_heat(NO_GRACE);
     let ocean = daemon.bearing(&site.token("ocean --project ocean"));
     let [pinned, dropped, shared, theirs, put, copied_in] =
         ["pinned", "dropped", "shared", "theirs", "put", "copied in"].map(Blob::of);
@@ -52,7 +52,7 @@ fn collection_takes_only_what_every_holder_has_given_up_and_only_when_confirmed(
 
 #[test]
 fn a_pin_and_a_collection_between_a_mint_and_its_commit_spare_its_blobs() {
-    let (_site, daemon, heat) = serving("");
+    let (_site, daemon, heat) = serving_heat("");
     let [committed, uploaded, already_there] = ["committed", "uploaded", "already there"].map(Blob::of);
     heat.store(&[&committed, &already_there]);
     heat.release(&[&already_there]);
@@ -66,7 +66,7 @@ fn a_pin_and_a_collection_between_a_mint_and_its_commit_spare_its_blobs() {
 
 #[test]
 fn a_read_a_confirmation_a_pin_or_an_upload_restores_from_the_trash() {
-    let (site, daemon, heat) = serving("");
+    let (site, daemon, heat) = serving_heat("");
     let wishes: [&dyn Fn(&Blob); 4] = [
         &|blob| assert!(daemon.serves(blob)),
         &|blob| assert_eq!(heat.confirm(&[blob]), []),
@@ -105,7 +105,7 @@ fn the_trash_is_deleted_only_after_its_time_and_only_by_a_collection() {
 
 #[test]
 fn a_pin_that_looks_like_a_mistake_needs_force_and_a_dry_run_changes_nothing() {
-    let (site, _daemon, heat) = serving(NO_GRACE);
+    let (site, _daemon, heat) = serving_heat(NO_GRACE);
     let (ours, elsewhere) = (Blob::of("ours"), Blob::of("of another repository"));
     heat.minting().store(&[&ours]);
     assert_eq!(heat.ask(routes::PIN, &[]).refusal(), "409 unsafe");
@@ -120,7 +120,7 @@ fn a_pin_that_looks_like_a_mistake_needs_force_and_a_dry_run_changes_nothing() {
 
 #[test]
 fn a_quota_binds_one_project_and_never_what_it_already_holds() {
-    let (site, daemon, heat) = serving("project.heat.quota = 1000");
+    let (site, daemon, heat) = serving_heat("project.heat.quota = 1000");
     let ocean = daemon.bearing(&site.token("ocean --project ocean"));
     let [first, second, large] = [(1, 600), (2, 600), (3, MIB)].map(|(seed, size)| Blob::random(seed, size));
     heat.store(&[&first]);

@@ -71,15 +71,25 @@ impl Connection {
         route: &str,
         body: Option<&[u8]>,
     ) -> Result<Response, StoreError> {
+        self.read_with(method, route, |request| self.with_json(request, body)).await
+    }
+
+    /// The same, for a request that `complete` finishes.
+    pub async fn read_with(
+        &self,
+        method: Method,
+        route: &str,
+        complete: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, StoreError> {
         if !self.private_reads.load(Relaxed) {
             let request = self.anonymous.request(method.clone(), format!("{}{route}", self.base));
-            let response = self.send(self.with_json(request, body), READ_STALL, None).await?;
+            let response = self.send(complete(request), READ_STALL, None).await?;
             if response.status() != StatusCode::UNAUTHORIZED {
                 return Ok(response);
             }
             self.private_reads.store(true, Relaxed);
         }
-        self.send(self.with_json(self.authorised(method, route).await?, body), READ_STALL, None).await
+        self.send(complete(self.authorised(method, route).await?), READ_STALL, None).await
     }
 
     /// A request with the credential, and its JSON answer.
@@ -93,14 +103,20 @@ impl Connection {
         self.decode(self.send(request, WRITE_STALL, None).await?).await
     }
 
-    pub async fn upload(&self, route: &str, size: u64, source: &Source) -> Result<Response, StoreError> {
+    pub async fn upload(
+        &self,
+        method: Method,
+        route: &str,
+        size: u64,
+        source: &Source,
+    ) -> Result<Response, StoreError> {
         let sent = Arc::new(AtomicU64::new(0));
         let (meter, progress) = (self.meter.clone(), sent.clone());
         let body = source.open().await?.inspect_ok(move |chunk| {
             meter.add(chunk.len() as u64);
             progress.fetch_add(chunk.len() as u64, Relaxed);
         });
-        let request = self.authorised(Method::PUT, route).await?.header(CONTENT_LENGTH, size);
+        let request = self.authorised(method, route).await?.header(CONTENT_LENGTH, size);
         self.send(request.body(Body::wrap_stream(body)), WRITE_STALL, Some(&sent)).await
     }
 

@@ -2,6 +2,7 @@
 
 mod connection;
 mod refusal;
+mod resume;
 mod store;
 mod tls;
 
@@ -11,7 +12,7 @@ use basemint_blobs::StoreError;
 use reqwest::{Client, redirect};
 use url::Url;
 
-pub use connection::{Attribution, Connection};
+pub use connection::{Attribution, Connection, encode};
 pub use store::HttpStore;
 
 use super::location::is_loopback;

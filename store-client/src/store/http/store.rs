@@ -1,5 +1,7 @@
 //! The store trait over HTTP. Reading a blob is the same everywhere; the rest needs the daemon.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use basemint_blobs::{Download, Source, Store, StoreError, Stored};
 use basemint_proto::{
@@ -11,17 +13,18 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::OnceCell;
 
 use super::connection::{Connection, encode};
+use super::resume::resuming;
 use crate::store::transfer::PARALLEL;
 
 pub struct HttpStore {
-    connection: Connection,
+    pub(in crate::store) connection: Arc<Connection>,
     /// `None` for a static host.
     daemon: OnceCell<Option<Info>>,
 }
 
 impl HttpStore {
     pub fn new(connection: Connection) -> Self {
-        Self { connection, daemon: OnceCell::new() }
+        Self { connection: Arc::new(connection), daemon: OnceCell::new() }
     }
 
     pub async fn daemon(&self) -> Result<Option<&Info>, StoreError> {
@@ -83,7 +86,11 @@ impl Store for HttpStore {
     async fn get(&self, digest: &Digest) -> Result<Download, StoreError> {
         let response = self.connection.read(Method::GET, &routes::blob(digest), None).await?;
         let response = self.connection.accepted(response, Some(*digest)).await?;
-        Ok(Download::verified(*digest, response.content_length(), self.connection.body(response)))
+        Ok(Download::verified(
+            *digest,
+            response.content_length(),
+            resuming(self.connection.clone(), *digest, response),
+        ))
     }
 
     async fn put(&self, digest: &Digest, size: u64, source: &Source) -> Result<Stored, StoreError> {
@@ -94,7 +101,7 @@ impl Store for HttpStore {
                 self.location()
             )));
         }
-        let response = self.connection.upload(&routes::blob(digest), size, source).await?;
+        let response = self.connection.upload(Method::PUT, &routes::blob(digest), size, source).await?;
         let status = self.connection.accepted(response, Some(*digest)).await?.status();
         match status {
             StatusCode::CREATED => Ok(Stored::New),

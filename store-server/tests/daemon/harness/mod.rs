@@ -2,6 +2,7 @@
 
 mod calls;
 mod disk;
+mod framing;
 mod process;
 mod raw;
 
@@ -16,8 +17,9 @@ pub use basemint_proto::*;
 pub use serde_json::json;
 
 pub use self::{
-    calls::{Caller, http_client},
+    calls::{Answer, Caller, http_client},
     disk::Disk,
+    framing::upload_body,
     process::{BINARY, Daemon, Site},
     raw::Raw,
 };
@@ -48,6 +50,14 @@ impl Blob {
     pub fn path(&self) -> String {
         routes::blob(&self.digest)
     }
+}
+
+/// A new store with a daemon, and an admin of the project `default`.
+pub fn serving(settings: &str) -> (Site, Daemon, Caller) {
+    let site = Site::new();
+    let daemon = site.serve(settings);
+    let admin = daemon.bearing(&site.token("root --admin"));
+    (site, daemon, admin)
 }
 
 pub fn digests(blobs: &[&Blob]) -> Vec<Digest> {

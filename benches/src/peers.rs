@@ -1,0 +1,80 @@
+//! The servers that the daemon is measured against, on loopback.
+
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use crate::measure::run as succeed;
+use crate::workshop::Workshop;
+
+const BUCKET: &str = include_str!("../scripts/bucket.py");
+
+pub struct Server {
+    process: Child,
+    pub url: String,
+}
+
+impl Server {
+    /// It serves `blobs/`.
+    pub fn nginx(workshop: &Workshop) -> Result<Self> {
+        let address = free_address()?;
+        let scratch =
+            ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path .;"));
+        let settings = format!(
+            "daemon off; user root; worker_processes 2; pid nginx.pid; events {{}}
+             http {{ sendfile on; tcp_nopush on; access_log off; keepalive_requests 1000000; {}
+                     server {{ listen {address}; root blobs; }} }}",
+            scratch.concat()
+        );
+        std::fs::write(workshop.folder().join("nginx.conf"), settings)?;
+        Self::start(
+            workshop.peer("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(workshop.folder()),
+            &address,
+        )
+    }
+
+    /// With the bucket `bench`, which anyone may read and write.
+    pub fn minio(workshop: &Workshop) -> Result<Self> {
+        let (address, mut minio) = (free_address()?, workshop.peer("minio"));
+        minio.args(["server", "minio", "--certs-dir", "minio-certs", "--quiet", "--address", &address]);
+        minio.envs(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"].map(|name| (name, "off")));
+        minio.envs([("MINIO_ROOT_USER", "bench"), ("MINIO_ROOT_PASSWORD", "bench-secret")]);
+        let server = Self::start(&mut minio, &address)?;
+        succeed(server.boto3(workshop).arg("open"))?;
+        Ok(server)
+    }
+
+    pub fn boto3(&self, workshop: &Workshop) -> Command {
+        let mut python = workshop.python(BUCKET);
+        python.arg(&self.url).env("AWS_EC2_METADATA_DISABLED", "true");
+        python
+    }
+
+    fn start(command: &mut Command, address: &str) -> Result<Self> {
+        let program = command.get_program().display().to_string();
+        let process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let process = process.with_context(|| format!("cannot start {program}; install it"))?;
+        let server = Self { process, url: format!("http://{address}") };
+        for _ in 0..600 {
+            if TcpStream::connect(address).is_ok() {
+                return Ok(server);
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        bail!("{program} did not start")
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // Not SIGKILL, which would leave nginx's workers running.
+        let _ = Command::new("sh").args(["-c", &format!("kill {}", self.process.id())]).status();
+        let _ = self.process.wait();
+    }
+}
+
+fn free_address() -> Result<String> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string())
+}

@@ -1,0 +1,62 @@
+//! Ten times the workload, and a million blobs.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+use crate::daemon::Daemon;
+use crate::measure::{Race, run as succeed};
+use crate::table::{Figures, MB, verdict};
+use crate::transfer::{WORKLOAD, cold_sync, timed_put};
+use crate::workshop::Workshop;
+
+pub fn tenfold(workshop: &Workshop) -> Result<()> {
+    let mut medians = Vec::new();
+    let mut daemon_peak = 0;
+    for (scale, rounds) in [("1", 3), ("10", 1)] {
+        workshop.shell("rm -rf blobs cases cache")?;
+        succeed(workshop.python(WORKLOAD).arg(scale))?;
+        let round = |_| {
+            let (put, daemon) = timed_put(workshop)?;
+            let sync = cold_sync(workshop, &daemon.url)?;
+            daemon_peak = daemon.peak_bytes()?.div_ceil(MB);
+            Ok([put, sync])
+        };
+        let Race { ours: put, peer: sync, .. } =
+            Race::of(&(0..rounds).map(round).collect::<Result<Vec<_>>>()?);
+        medians.push([put, sync]);
+    }
+    let figures = Figures::begin()?;
+    for (verb, once, tenfold) in
+        [("put", medians[0][0], medians[1][0]), ("sync", medians[0][1], medians[1][1])]
+    {
+        let (growth, peak) = (tenfold.seconds / once.seconds, tenfold.peak_bytes.div_ceil(MB));
+        figures.add(
+            &format!("`{verb}` of ten times the workload"),
+            &format!(
+                "{:.1} s, {growth:.1}x the time; client {peak} MB, daemon {daemon_peak} MB",
+                tenfold.seconds
+            ),
+            &format!(
+                "12x: {}; under 256 MB: {}",
+                verdict(growth <= 12.0),
+                verdict(peak.max(daemon_peak) < 256)
+            ),
+        )?;
+    }
+    Ok(())
+}
+
+pub fn million(workshop: &Workshop) -> Result<()> {
+    let mut daemon = Daemon::start(workshop)?;
+    succeed(workshop.python(include_str!("../scripts/million.py")).args([&daemon.url, &daemon.token]))?;
+    let start = Instant::now();
+    daemon.restart(workshop)?;
+    // The blob of eight zero bytes.
+    let first = "af5570f5a1810b7af78caf4bc70a660f0df51e42baf91d4de5b2328de0e83dfc";
+    succeed(daemon.client(workshop)?.args(["get", first]))?;
+    let seconds = start.elapsed().as_secs_f64();
+    ensure!(daemon.stored_blobs(workshop)? == 1_000_000, "the daemon lacks blobs");
+    let job = "From SIGKILL to the first blob served, with a million stored";
+    Figures::begin()?.add(job, &format!("{seconds:.2} s"), &format!("under 2 s: {}", verdict(seconds < 2.0)))
+}
