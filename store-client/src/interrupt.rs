@@ -4,16 +4,13 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
-use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-/// How long a command has to end by itself, so that a launcher such as mpirun can stop its ranks.
-const GRACE: Duration = Duration::from_secs(2);
+use crate::process_tree::{self, Tree};
 
-static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+static TREES: Mutex<Vec<Tree>> = Mutex::new(Vec::new());
 static PARTIAL_FILES: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 static UNINTERRUPTED: RwLock<()> = RwLock::new(());
 
@@ -23,8 +20,8 @@ pub fn install() -> std::io::Result<()> {
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
             let _no_new_steps = UNINTERRUPTED.write();
-            let groups = running_groups();
-            end_groups(&groups);
+            let trees = running_trees();
+            process_tree::end(&trees);
             partial_files().iter().for_each(|path| drop(std::fs::remove_file(path)));
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
@@ -51,20 +48,9 @@ pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
     result
 }
 
-/// The process groups that a signal ends. Commands have their own, which the terminal does not reach.
-pub fn running_groups() -> MutexGuard<'static, Vec<Pid>> {
-    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub fn end_groups(groups: &[Pid]) {
-    // Signalling fails only for a group that is already gone.
-    let signal_all = |signal| groups.iter().for_each(|&group| _ = kill_process_group(group, signal));
-    signal_all(Signal::TERM);
-    let start = Instant::now();
-    while start.elapsed() < GRACE && groups.iter().any(|&group| test_kill_process_group(group).is_ok()) {
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    signal_all(Signal::KILL);
+/// The commands that a signal ends. They have their own process groups, which the terminal does not reach.
+pub fn running_trees() -> MutexGuard<'static, Vec<Tree>> {
+    TREES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn partial_files() -> MutexGuard<'static, BTreeSet<PathBuf>> {

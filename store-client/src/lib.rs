@@ -11,6 +11,7 @@ mod folders;
 mod gate;
 mod git;
 mod interrupt;
+mod process_tree;
 mod project;
 mod report;
 mod retention;

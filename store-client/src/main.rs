@@ -1,8 +1,5 @@
 use std::process::ExitCode;
 
-use basemint::cli::Cli;
-use clap::Parser;
-
 fn main() -> ExitCode {
-    ExitCode::from(Cli::parse().run() as u8)
+    ExitCode::from(basemint::cli::main())
 }

@@ -1,5 +1,7 @@
 //! `basemint.toml`.
 
+mod cost;
+mod matrix;
 mod patterns;
 mod preset;
 mod rel_path;
@@ -10,6 +12,8 @@ use basemint_compare::Rule;
 use basemint_proto::ProjectName;
 use serde::Deserialize;
 
+pub use cost::CostLimits;
+pub use matrix::{Matrix, is_variant_name};
 pub use patterns::Patterns;
 pub use preset::Preset;
 pub use rel_path::{BadPath, RelPath, normalise};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use basemint_compare::Rule;
 use serde::Deserialize;
 
-use super::{Patterns, Placeholder, Preset, Redaction, RelPath, Rename, normalise};
+use super::{CostLimits, Matrix, Patterns, Placeholder, Preset, Redaction, RelPath, Rename, normalise};
 use crate::ConfigError;
 
 #[derive(Clone, Debug)]
@@ -18,6 +18,16 @@ pub struct Suite {
     pub extract: Option<String>,
     pub env: BTreeMap<String, String>,
     pub timeout: Option<Timeout>,
+    /// The folder that `execute` gets a copy of to run in.
+    pub inputs: Option<String>,
+    pub tags: Vec<String>,
+    /// Each folder above a case is one of its tags.
+    pub folder_tags: bool,
+    pub frozen: bool,
+    pub matrix: Matrix,
+    /// Prints the platform or the version that chooses among a case's baselines.
+    pub variant_command: Option<String>,
+    pub cost: CostLimits,
     pub native: Patterns,
     pub committed: Option<Patterns>,
     pub extraction_paths: Patterns,
@@ -42,8 +52,11 @@ pub struct CaseSettings {
     pub execute: Option<String>,
     pub env: BTreeMap<String, String>,
     pub timeout: Option<Timeout>,
+    pub inputs: Option<String>,
+    pub native: Option<Patterns>,
+    pub matrix: Option<Matrix>,
     pub xfail: Option<String>,
-    pub frozen: bool,
+    pub frozen: Option<bool>,
 }
 
 /// Which side is rounded when a new value meets a committed one.
@@ -90,6 +103,13 @@ pub(super) struct Written {
     extract: Option<String>,
     env: BTreeMap<String, String>,
     timeout: Option<Timeout>,
+    inputs: Option<String>,
+    tags: Vec<String>,
+    folder_tags: Option<bool>,
+    frozen: Option<bool>,
+    matrix: Option<Matrix>,
+    variant_command: Option<String>,
+    cost: CostLimits,
     native: Option<Patterns>,
     committed: Option<Patterns>,
     extraction_paths: Option<Patterns>,
@@ -121,6 +141,13 @@ impl Written {
             extract: self.extract.or(preset.extract),
             env: preset.env.into_iter().chain(self.env).collect(),
             timeout: self.timeout.or(preset.timeout),
+            inputs: self.inputs.or(preset.inputs),
+            tags: [self.tags, preset.tags].concat(),
+            folder_tags: self.folder_tags.or(preset.folder_tags).unwrap_or_default(),
+            frozen: self.frozen.or(preset.frozen).unwrap_or_default(),
+            matrix: self.matrix.or(preset.matrix).unwrap_or_default(),
+            variant_command: self.variant_command.or(preset.variant_command),
+            cost: self.cost.or(preset.cost),
             native: self.native.or(preset.native).unwrap_or_else(Patterns::everything),
             committed: self.committed.or(preset.committed),
             extraction_paths: self
@@ -144,7 +171,20 @@ impl Written {
 }
 
 impl Suite {
+    pub fn matrix_of(&self, case: &str) -> &Matrix {
+        self.cases.get(case).and_then(|case| case.matrix.as_ref()).unwrap_or(&self.matrix)
+    }
+
     fn validate(&self) -> Result<(), String> {
+        self.cost.validate()?;
+        let is_word = |tag: &&String| {
+            !tag.is_empty() && !tag.contains([' ', '(', ')']) && !["and", "or", "not"].contains(&tag.as_str())
+        };
+        if let Some(tag) =
+            self.tags.iter().chain(self.cases.values().flat_map(|case| &case.tags)).find(|tag| !is_word(tag))
+        {
+            return Err(format!("the tag `{tag}` must be one word, and not `and`, `or` or `not`"));
+        }
         if !(1..=17).contains(&self.significant_figures) {
             return Err("`significant_figures` must be from 1 to 17".into());
         }
@@ -154,15 +194,27 @@ impl Suite {
         if self.committed.as_ref().is_some_and(Patterns::is_empty) {
             return Err("`committed` is empty; name the outputs that go to git, or leave it out".into());
         }
-        for (key, patterns) in [("native", Some(&self.native)), ("committed", self.committed.as_ref())] {
+        let of_cases = self.cases.values().map(|case| ("native", case.native.as_ref()));
+        for (key, patterns) in [("native", Some(&self.native)), ("committed", self.committed.as_ref())]
+            .into_iter()
+            .chain(of_cases)
+        {
             if patterns.is_some_and(Patterns::leaves_folder) {
                 return Err(format!("`{key}` must stay inside the output folder, and so cannot hold `..`"));
             }
         }
-        let of_cases =
-            self.cases.values().flat_map(|case| [("execute", &case.execute), ("xfail", &case.xfail)]);
-        for (key, text) in
-            [("execute", &self.execute), ("extract", &self.extract)].into_iter().chain(of_cases)
+        let of_cases = self
+            .cases
+            .values()
+            .flat_map(|case| [("execute", &case.execute), ("xfail", &case.xfail), ("inputs", &case.inputs)]);
+        for (key, text) in [
+            ("execute", &self.execute),
+            ("extract", &self.extract),
+            ("inputs", &self.inputs),
+            ("variant_command", &self.variant_command),
+        ]
+        .into_iter()
+        .chain(of_cases)
         {
             if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
                 return Err(format!("`{key}` is empty; fill it in, or leave it out"));

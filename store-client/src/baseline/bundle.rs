@@ -55,7 +55,7 @@ impl Bundle {
                     shown(&slot.dir)
                 )));
         }
-        let placeholders = Placeholders::new(case, &slot.dir)?;
+        let placeholders = Placeholders::new(case, slot)?;
         let mut files = BTreeMap::new();
         for name in outputs.into_iter().filter(|name| committed.matches(name.as_str())) {
             let paths = case.suite.text_files.matches(name.as_str()).then_some(&placeholders.hide);

@@ -18,8 +18,7 @@ use crate::project::Case;
 impl Slot {
     /// Records what `execute` wrote as the native files.
     pub(super) fn capture(&mut self, case: &Case) -> Result<()> {
-        let is_native =
-            |name: &RelPath| case.suite.native.matches(name.as_str()) || case.is_committed(name.as_str());
+        let is_native = |name: &RelPath| case.is_native(name.as_str());
         // A link is stored as the file that it leads to, and must not dangle after a rename.
         for name in self.outputs()?.iter().filter(|name| is_native(name) && self.dir.join(name).is_symlink())
         {
@@ -28,7 +27,7 @@ impl Slot {
             files::copy_new(&target, &self.dir.join(name))?;
         }
         self.stabilise_names(case)?;
-        let placeholders = Placeholders::new(case, &self.dir)?;
+        let placeholders = Placeholders::new(case, self)?;
         let names: Vec<_> = self.outputs()?.into_iter().filter(is_native).collect();
         let capture = |(index, name): (usize, RelPath)| -> Result<_> {
             let (path, portable) = (self.regular_file(&name)?, self.captured(&index.to_string()));
@@ -62,7 +61,7 @@ impl Slot {
         natives: &Natives,
         locate: &(dyn Fn(&RelPath) -> PathBuf + Sync),
     ) -> Result<()> {
-        let placeholders = Placeholders::new(case, &self.dir)?;
+        let placeholders = Placeholders::new(case, self)?;
         let place = |(name, blob): (&RelPath, &BlobInfo)| -> Result<_> {
             let source = locate(name);
             Ok(self.place(case, &placeholders, name, &source)?.then_some((*blob, source)))
@@ -88,7 +87,7 @@ impl Slot {
 
     /// Leaves only the native files in an open slot, as they were when they were captured.
     pub(super) fn keep_natives_alone(&self, case: &Case) -> Result<()> {
-        let placeholders = Placeholders::new(case, &self.dir)?;
+        let placeholders = Placeholders::new(case, self)?;
         for name in self.outputs()? {
             match self.record.native.get(&name) {
                 Some(blob) if self.copy_of(blob).exists() => files::remove(&self.dir.join(&name))?,
@@ -104,7 +103,7 @@ impl Slot {
     }
 
     /// Runs `step`, which may change or remove native files, and keeps the captured bytes of those.
-    pub(super) fn guarding_natives(&self, step: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub(super) fn guarding_natives<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
         let natives = &self.record.native;
         let exposed: Vec<_> = natives.iter().filter(|(_, blob)| !self.copy_of(blob).exists()).collect();
         for (name, blob) in &exposed {

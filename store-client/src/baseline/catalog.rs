@@ -11,7 +11,7 @@ const MAX_BYTES: u64 = 64 << 20;
 
 /// `None` if the case has no catalog.
 pub fn hash(case: &Case) -> Result<Option<String>> {
-    let path = case.dir.join(CATALOG);
+    let path = case.catalog();
     let bytes = files::read_limited(&path, MAX_BYTES)?;
     bytes.map(|bytes| hash_of(&bytes).map_err(|error| error.about(shown(&path)))).transpose()
 }
@@ -46,7 +46,7 @@ pub fn mismatch(recorded: Option<&str>, case: &Case) -> Result<Option<String>> {
     Ok(match hash(case)? {
         Some(hash) if hash == recorded => None,
         Some(_) => {
-            let bytes = files::read_limited(&case.dir.join(CATALOG), MAX_BYTES)?.unwrap_or_default();
+            let bytes = files::read_limited(&case.catalog(), MAX_BYTES)?.unwrap_or_default();
             let converted = recorded
                 .parse()
                 .is_ok_and(|recorded| super::integrity::only_line_ends_differ(&bytes, recorded));

@@ -18,6 +18,32 @@ const MAX_NUMBER: u64 = 1 << 53;
 pub type Natives = BTreeMap<RelPath, BlobInfo>;
 pub type Digests = BTreeMap<RelPath, Digest>;
 
+/// What `baseline create` records, under the key `named_baseline`.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Naming {
+    pub created: Option<String>,
+    pub source: Option<String>,
+    pub description: Option<String>,
+}
+
+impl Naming {
+    const KEY: &str = "named_baseline";
+
+    fn of(value: &Value) -> Self {
+        let text = |key| Some(value.get(key)?.as_str()?.to_owned());
+        Self { created: text("created"), source: text("source"), description: text("description") }
+    }
+
+    fn to_value(&self, earlier: Option<&Value>) -> Value {
+        let mut object = earlier.and_then(Value::as_object).cloned().unwrap_or_default();
+        let texts =
+            [("created", &self.created), ("source", &self.source), ("description", &self.description)];
+        object
+            .extend(texts.into_iter().filter_map(|(key, text)| Some((key.to_owned(), text.clone()?.into()))));
+        object.into()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Manifest {
     pub schema: u8,
@@ -28,6 +54,7 @@ pub struct Manifest {
     pub native: Natives,
     /// What `accept` saw, for a maintainer to mint.
     pub proposed_native: Natives,
+    pub naming: Option<Naming>,
     /// As it was read, so that a rewrite keeps the keys that we do not know.
     original: Object,
 }
@@ -42,6 +69,7 @@ impl Manifest {
             committed: Digests::new(),
             native: Natives::new(),
             proposed_native: Natives::new(),
+            naming: None,
             original: Object::from([("catalog_hash".into(), Value::Null)]),
         }
     }
@@ -90,6 +118,7 @@ impl Manifest {
                 .map(|value| natives("proposed_native", value))
                 .transpose()?
                 .unwrap_or_default(),
+            naming: optional(Naming::KEY).map(Naming::of),
             original,
         })
     }
@@ -120,6 +149,9 @@ impl Manifest {
         set("committed", Value::Object(committed.collect()));
         set("native", natives_value(&self.native, self.original.get("native")));
         set("proposed_native", natives_value(&self.proposed_native, self.original.get("proposed_native")));
+        if let Some(naming) = &self.naming {
+            set(Naming::KEY, naming.to_value(self.original.get(Naming::KEY)));
+        }
         if self.proposed_native.is_empty() {
             object.remove("proposed_native");
         }

@@ -9,7 +9,7 @@ use basemint_proto::BlobInfo;
 
 use super::bump::Bump;
 use super::judge::{Standard, all_pass};
-use super::{Built, Bundle, Label, Manifest, Natives, References, Sight, Workshop};
+use super::{Built, Bundle, Label, Manifest, Naming, Natives, References, Sight, Workshop};
 use crate::error::{Error, Exit, Result};
 use crate::report::{CaseReport, Outcome, bytes, count};
 use crate::store::{BlobFile, Trust};
@@ -19,6 +19,8 @@ pub enum Origin {
     Execute,
     Replay,
     Slot,
+    /// A folder of results, whose path may hold `$BASEMINT_CASE_DIR`.
+    Folder(String),
 }
 
 pub struct MintOptions {
@@ -28,12 +30,15 @@ pub struct MintOptions {
     pub dry_run: bool,
     /// Store this run's files even where the stored ones are equivalent.
     pub exact: bool,
+    /// Make it a named baseline.
+    pub naming: Option<Naming>,
 }
 
 impl Workshop<'_> {
     pub fn mint(&self, options: &MintOptions, references: &References) -> Result<CaseReport> {
         let current = self.next_manifest();
-        let built = match options.origin {
+        let built = match &options.origin {
+            Origin::Folder(path) => self.adopt(self.case.expand(path).as_ref(), &options.label)?,
             Origin::Execute => self.execute(&options.label, Sight::NativesAlone)?,
             Origin::Slot => self.rebuild(&options.label)?,
             Origin::Replay if current.native.is_empty() => {
@@ -45,7 +50,11 @@ impl Workshop<'_> {
             }
             Origin::Replay => self.replay(&options.label, &current)?,
         };
-        self.require_current(&built.slot)?;
+        // A named baseline is a record of the past, which outlives the inputs that made it.
+        let naming = options.naming.clone().or(current.naming.clone());
+        if naming.is_none() {
+            self.require_current(&built.slot)?;
+        }
         if built.slot.record.native.is_empty() {
             return Err(Error::failed("no output matches `native`, so there is nothing to store").hint(
                 format!("widen `native`, or record the bundle alone with {}", self.case.command("accept")),
@@ -65,7 +74,8 @@ impl Workshop<'_> {
         let mut next = current.clone();
         next.committed = bundle.map_or(next.committed, Bundle::digests);
         (next.native, next.proposed_native) = (native.clone(), Natives::new());
-        next.catalog_hash = built.slot.record.catalog_hash.clone();
+        next.catalog_hash = built.slot.record.catalog_hash.clone().filter(|_| naming.is_none());
+        next.naming = naming;
         match self.bump_for(references, &next, native, &built.slot)? {
             Some(bump) if !options.bump_version => return self.refusal(bump, &current, &built),
             Some(bump) => next.version = bump.version,
@@ -80,7 +90,7 @@ impl Workshop<'_> {
         self.tools.blobs.upload_natives(&self.case.id, &current.native, native, &files)?;
         let changed = self.promote(&next, bundle)?;
         let message = if changed { format!("minted {}", describe(&next)) } else { "unchanged".into() };
-        Ok(CaseReport::done(self.case, message, changed))
+        Ok(CaseReport { cost: built.cost(), ..CaseReport::done(self.case, message, changed) })
     }
 
     /// The native set with each stored blob kept that is equivalent to the new file, and the bundle

@@ -1,14 +1,18 @@
 //! Baselines: manifests, slots, and the steps from a run to a recorded result.
 
 mod accept;
+mod adopt;
 mod bump;
 mod bundle;
 mod capture;
 pub mod catalog;
-mod command;
+pub mod command;
+pub mod cost;
+pub mod inputs;
 pub mod integrity;
 pub mod judge;
 mod manifest;
+pub mod meter;
 mod mint;
 mod placeholders;
 mod produce;
@@ -16,6 +20,7 @@ mod promote;
 mod record;
 mod redact;
 mod rename;
+mod rival;
 mod seed;
 mod slot;
 mod substitute;
@@ -24,7 +29,7 @@ pub mod verify;
 
 pub use bump::References;
 pub use bundle::Bundle;
-pub use manifest::{Digests, Manifest, Natives};
+pub use manifest::{Digests, Manifest, Naming, Natives};
 pub use mint::{MintOptions, Origin};
 pub use produce::{Built, Sight, Tools, Workshop};
 pub use slot::{Label, Slots, files_of_slot};

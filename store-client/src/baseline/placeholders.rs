@@ -7,6 +7,7 @@ use basemint_compare::json::{self, Charset};
 use basemint_config::client::{Placeholder, RelPath};
 
 use super::command::is_secret;
+use super::slot::Slot;
 use super::substitute::{Boundary, Substitution};
 use crate::ci::variable;
 use crate::project::Case;
@@ -18,8 +19,8 @@ pub struct Placeholders {
 }
 
 impl Placeholders {
-    pub fn new(case: &Case, slot: &Path) -> io::Result<Self> {
-        let mut paths = vec![("OUTPUT_DIR", slot.to_owned()), ("TEST_DATA_DIR", case.root.clone())];
+    pub fn new(case: &Case, slot: &Slot) -> io::Result<Self> {
+        let mut paths = vec![("OUTPUT_DIR", slot.dir.clone()), ("TEST_DATA_DIR", case.root.clone())];
         for (name, placeholder) in &case.suite.placeholders {
             let path = match placeholder {
                 Placeholder::Path(path) => Some(path.clone()),
@@ -39,6 +40,11 @@ impl Placeholders {
             hide.extend(spellings.map(|spelling| (spelling, token.clone())));
             restore_json.push((token.clone(), as_in_json(&text)));
             restore_text.push((token, text));
+        }
+        if let Some(text) = slot.written_in.as_ref().map(|folder| folder.to_string_lossy()) {
+            hide.extend(
+                [as_in_json(&text), text.into_owned()].map(|spelling| (spelling, "<OUTPUT_DIR>".to_owned())),
+            );
         }
         Ok(Self {
             hide: Substitution::new(hide, Boundary::WholeNames)?,

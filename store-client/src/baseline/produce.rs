@@ -1,10 +1,13 @@
-//! The three ways to a built slot: executing, materialising blobs, and rebuilding.
+//! Ways to a built slot: executing, materialising blobs, and rebuilding.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use basemint_config::client::RelPath;
 
 use super::command::{self, Step};
+use super::cost::Cost;
+use super::inputs::WorkingCopy;
+use super::meter::Usage;
 use super::record::Record;
 use super::slot::{Label, Slot, Slots, is_reserved};
 use super::{Bundle, Manifest, Natives, catalog};
@@ -20,6 +23,8 @@ pub struct Tools<'a> {
     pub blobs: &'a Blobs<'a>,
     /// Show commands' output as it comes, and keep no log.
     pub verbose: bool,
+    /// Leave the copy of the inputs that `execute` ran in.
+    pub keep: bool,
 }
 
 /// What `extract` gets to see.
@@ -33,6 +38,13 @@ pub enum Sight {
 pub struct Built {
     pub slot: Slot,
     pub bundle: Bundle,
+}
+
+impl Built {
+    /// `None` unless this process executed it.
+    pub fn cost(&self) -> Option<Cost> {
+        self.slot.cost.execute_seconds.map(|_| self.slot.cost)
+    }
 }
 
 /// One verb's hold on one case.
@@ -52,9 +64,15 @@ impl<'a> Workshop<'a> {
         Ok(Self { tools, case, slots, manifest: Manifest::load(case)?, verb })
     }
 
-    fn record(&self, source: &'static str, catalog_hash: Option<String>) -> Record {
+    /// The same hold, with other settings for the case.
+    pub(super) fn for_case(&self, case: &'a Case<'a>) -> Self {
+        Self { case, slots: self.slots.clone(), manifest: self.manifest.clone(), ..*self }
+    }
+
+    pub(super) fn record(&self, source: &'static str, catalog_hash: Option<String>) -> Record {
         let version = self.manifest.as_ref().map_or(1, |manifest| manifest.version);
-        Record { verb: self.verb, source, version, catalog_hash, native: Natives::new() }
+        let replayed = source == "materialise";
+        Record { verb: self.verb, source, version, catalog_hash, replayed, native: Natives::new() }
     }
 
     pub fn execute(&self, label: &Label, sight: Sight) -> Result<Built> {
@@ -62,7 +80,8 @@ impl<'a> Workshop<'a> {
             Error::new("it has no `execute` command").hint("set `execute` for its suite in basemint.toml")
         })?;
         let mut slot = self.slots.begin(label, self.record("execute", catalog::hash(self.case)?))?;
-        self.run(&slot, "execute", script)?;
+        let usage = self.run_on_inputs(&mut slot, script)?;
+        (slot.cost.execute_seconds, slot.cost.peak_mb) = (Some(usage.seconds), Some(usage.peak_mb));
         if let Some(entry) =
             files::list(&slot.dir)?.iter().find(|entry| is_reserved(&files::below_root(entry)))
         {
@@ -81,6 +100,23 @@ impl<'a> Workshop<'a> {
         }
         slot.capture(self.case)?;
         self.extract(slot, sight)
+    }
+
+    fn run_on_inputs(&self, slot: &mut Slot, script: &str) -> Result<Usage> {
+        let Some(inputs) = self.case.inputs_dir() else {
+            return self.run(slot, "execute", script, &self.case.project.dir);
+        };
+        let copy = WorkingCopy::of(&inputs, self.slots.scratch(&format!("{}.inputs", slot.label)))?;
+        slot.written_in = Some(copy.dir.clone());
+        let usage = self.run(slot, "execute", script, &copy.dir);
+        // What a crashed run wrote is worth a look too.
+        let collected = copy.collect(&slot.dir, self.tools.keep);
+        if self.tools.keep {
+            self.tools.printer.note(&format!("{}: kept {}", self.case.id, shown(&copy.dir)));
+        } else {
+            files::remove(&copy.dir)?;
+        }
+        usage.and_then(|usage| collected.map(|()| usage))
     }
 
     /// From the native files that `manifest` names.
@@ -107,8 +143,11 @@ impl<'a> Workshop<'a> {
         let (mut slot, recorded) = self.slots.reopen(self.case, label)?;
         if recorded {
             slot.verify()?;
-            slot.record =
-                Record { native: slot.record.native, ..self.record("rebuild", slot.record.catalog_hash) };
+            slot.record = Record {
+                native: slot.record.native,
+                replayed: slot.record.replayed,
+                ..self.record("rebuild", slot.record.catalog_hash)
+            };
             slot.open()?;
         } else if slot.outputs()?.is_empty() {
             return Err(Error::failed(format!("{} holds no outputs", shown(&slot.dir))));
@@ -141,15 +180,18 @@ impl<'a> Workshop<'a> {
     }
 
     /// Takes an open slot whose native files are recorded, and closes it whatever happens.
-    fn extract(&self, slot: Slot, sight: Sight) -> Result<Built> {
+    pub(super) fn extract(&self, mut slot: Slot, sight: Sight) -> Result<Built> {
         let folder = slot.dir.join(REGRESSION);
-        let derive = || {
+        let mut usage = None;
+        let mut derive = || {
             files::remove(&folder)?;
             if sight == Sight::NativesAlone {
                 slot.keep_natives_alone(self.case)?;
             }
             if let Some(script) = &self.case.suite.extract {
-                slot.guarding_natives(|| self.run(&slot, "extract", script))?;
+                usage = Some(
+                    slot.guarding_natives(|| self.run(&slot, "extract", script, &self.case.project.dir))?,
+                );
                 slot.stabilise_names(self.case)?;
             }
             Ok(())
@@ -158,6 +200,10 @@ impl<'a> Workshop<'a> {
         files::remove(&folder)?;
         slot.close()?;
         extracted?;
+        if let Some(usage) = usage {
+            slot.cost.extract_seconds = Some(usage.seconds);
+            slot.cost.peak_mb = slot.cost.peak_mb.map(|peak| peak.max(usage.peak_mb));
+        }
         let bundle = Bundle::derive(self.case, &slot)?;
         bundle.write(&folder)?;
         if slot.record.source != "materialise" {
@@ -169,10 +215,13 @@ impl<'a> Workshop<'a> {
         Ok(Built { slot, bundle })
     }
 
-    fn run(&self, slot: &Slot, name: &str, script: &str) -> Result<()> {
+    fn run(&self, slot: &Slot, name: &str, script: &str, dir: &Path) -> Result<Usage> {
         let _busy = self.tools.printer.busy(&format!("{}: {name}", self.case.id));
         let log = (!self.tools.verbose).then_some(slot.log.as_path());
-        command::run(self.case, &Step { name, script, slot: &slot.dir, log })
+        command::run(
+            self.case,
+            &Step { name, script, dir, slot: &slot.dir, log, scratch: &self.slots.scratch("usage") },
+        )
     }
 
     /// Refuses to make a baseline of outputs that came from other inputs than today's.

@@ -14,17 +14,26 @@ const MAX_BYTES: u64 = 64 << 20;
 #[derive(Clone, Debug)]
 pub struct Record {
     pub verb: &'static str,
-    /// `execute`, `materialise` or `rebuild`.
+    /// `execute`, `materialise`, `rebuild` or `adopt`.
     pub source: &'static str,
     pub version: u64,
     /// Of the catalog that the native files were made from.
     pub catalog_hash: Option<String>,
+    /// Its native files came from the baseline itself.
+    pub replayed: bool,
     pub native: Natives,
 }
 
 impl Record {
     pub fn executed() -> Self {
-        Self { verb: "run", source: "execute", version: 1, catalog_hash: None, native: Natives::new() }
+        Self {
+            verb: "run",
+            source: "execute",
+            version: 1,
+            catalog_hash: None,
+            replayed: false,
+            native: Natives::new(),
+        }
     }
 
     /// What a rebuild carries over. `None` if the file is absent, or is another tool's and lists no files.
@@ -35,6 +44,7 @@ impl Record {
         let Some(native) = value.get("native") else { return Ok(None) };
         Ok(Some(Self {
             catalog_hash: value.get("catalog_hash").and_then(Value::as_str).map(str::to_owned),
+            replayed: value.get("replayed") == Some(&Value::Bool(true)),
             native: manifest::natives("native", native).map_err(damaged)?,
             ..Self::executed()
         }))
@@ -48,6 +58,7 @@ impl Record {
             ("test_case_version", self.version.into()),
             ("created", format!("{:.0}", jiff::Timestamp::now()).into()),
             ("catalog_hash", self.catalog_hash.clone().map_or(Value::Null, Value::from)),
+            ("replayed", Value::Bool(self.replayed)),
             ("native", manifest::natives_value(&self.native, None)),
         ];
         let object = Object::from(members.map(|(key, value)| (key.to_owned(), value)));

@@ -10,6 +10,15 @@ use crate::report::{CaseReport, count};
 impl Workshop<'_> {
     /// For a verb that rewrites the baseline: what to report instead, if the case is frozen.
     pub fn unless_frozen(&self) -> Result<Option<CaseReport>> {
+        if let Some(running) = &self.case.stands_in_for {
+            let own = self.case.with_variant(running)?;
+            return Err(Error::new(format!("it is only the closest baseline to {running}, which runs here"))
+                .hint(format!(
+                    "record one of its own with {}, or with no credential {}",
+                    own.command("mint"),
+                    own.command("run")
+                )));
+        }
         match self.case.frozen && self.manifest.is_some() {
             true if self.case.named => Err(Error::new("it is frozen, so no verb rewrites its baseline")
                 .hint("remove `frozen` from basemint.toml first, in a pull request of its own")),
@@ -18,6 +27,10 @@ impl Workshop<'_> {
     }
 
     pub fn seed(&self, built: &Built, force: bool) -> Result<CaseReport> {
+        Ok(CaseReport { cost: built.cost(), ..self.seed_bundle(built, force)? })
+    }
+
+    fn seed_bundle(&self, built: &Built, force: bool) -> Result<CaseReport> {
         let (case, Built { slot, bundle }) = (self.case, built);
         let mut manifest = self.next_manifest();
         if !force {

@@ -6,10 +6,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use basemint_config::client::RelPath;
 use basemint_proto::BlobInfo;
 
+use super::cost::Cost;
 use super::record::Record;
 use super::summary::SUMMARY;
 use crate::error::{Error, Result};
@@ -65,9 +67,10 @@ impl Label {
 }
 
 /// A case's slots, held against other processes.
+#[derive(Clone)]
 pub struct Slots {
     dir: PathBuf,
-    _lock: std::fs::File,
+    _lock: Arc<std::fs::File>,
 }
 
 impl Slots {
@@ -85,7 +88,7 @@ impl Slots {
         if !ignore.exists() {
             fs_err::write(ignore, "*\n")?;
         }
-        Ok(Self { dir, _lock: lock })
+        Ok(Self { dir, _lock: lock.into() })
     }
 
     /// For a verb that reads a slot: what to report instead, if there is none.
@@ -105,7 +108,15 @@ impl Slots {
     fn slot(&self, label: &Label, record: Record) -> Result<Slot> {
         let (dir, work) = (self.dir.join(&label.0), self.scratch(&format!("{label}.work")));
         [&dir, &work].into_iter().try_for_each(|path| files::refuse_symlink(path))?;
-        Ok(Slot { dir, work, log: self.scratch(&format!("{label}.log")), label: label.clone(), record })
+        Ok(Slot {
+            dir,
+            work,
+            log: self.scratch(&format!("{label}.log")),
+            label: label.clone(),
+            record,
+            written_in: None,
+            cost: Cost::default(),
+        })
     }
 
     /// An empty slot, which counts as unfinished until its native files are recorded.
@@ -152,6 +163,10 @@ pub struct Slot {
     pub log: PathBuf,
     pub label: Label,
     pub record: Record,
+    /// Another folder that its files were in when they were written, and may mention.
+    pub written_in: Option<PathBuf>,
+    /// Of the commands that this process ran for it.
+    pub cost: Cost,
 }
 
 impl Slot {
@@ -238,7 +253,7 @@ impl Slot {
     }
 }
 
-fn original_in(slot: &Path, record: &Record, name: &RelPath) -> PathBuf {
+pub(super) fn original_in(slot: &Path, record: &Record, name: &RelPath) -> PathBuf {
     let captured = record.native.get(name).map(|blob| slot.join(CAPTURED).join(blob.digest.to_string()));
     captured.filter(|path| path.is_file()).unwrap_or_else(|| slot.join(name))
 }

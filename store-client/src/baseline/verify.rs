@@ -1,12 +1,15 @@
 //! `check` and `replay`: make a slot, and compare it with the baseline.
 
+use std::path::Path;
+
 use basemint_compare::FileReport;
 
+use super::cost::{Cost, Costs};
 use super::judge::Standard;
 use super::summary::{self, SUMMARY};
-use super::{Built, Label, Manifest, Sight, Tools, Workshop, catalog, integrity};
-use crate::error::Result;
-use crate::project::{Case, REGRESSION};
+use super::{Built, Label, Manifest, Sight, Slots, Tools, Workshop, catalog, integrity};
+use crate::error::{Error, Result};
+use crate::project::{COST, Case, REGRESSION};
 use crate::report::{CaseReport, Outcome, abridged};
 
 pub struct Trial<'a> {
@@ -16,11 +19,93 @@ pub struct Trial<'a> {
     pub label: &'a Label,
 }
 
+/// Where `check` gets the new outputs.
+#[derive(Clone, Copy)]
+pub enum Outputs<'a> {
+    Execute,
+    Slot,
+    Folder(&'a Path),
+}
+
+pub struct Check<'a> {
+    pub outputs: Outputs<'a>,
+    pub committed_only: bool,
+    /// The command of another build to compare with, besides the baseline.
+    pub rival: Option<&'a str>,
+    /// Whose recorded cost the run is held to.
+    pub runner: Option<&'a str>,
+}
+
 impl Trial<'_> {
-    pub fn check(&self, committed_only: bool) -> Result<CaseReport> {
-        let Some(manifest) = Manifest::load(self.case)? else { return self.without_baseline() };
+    pub fn check(&self, check: &Check) -> Result<CaseReport> {
+        let manifest = Manifest::load(self.case)?;
+        if manifest.is_none() && check.rival.is_none() {
+            return self.without_baseline();
+        }
+        if let Outputs::Slot = check.outputs
+            && let Some(report) = Slots::unless_absent(self.case, self.label)?
+        {
+            return Ok(report);
+        }
+        let recorded_costs = Costs::load(self.case)?;
         let workshop = Workshop::open(self.tools, self.case, "check")?;
-        let built = workshop.execute(self.label, Sight::AllOutputs)?;
+        let built = match check.outputs {
+            Outputs::Execute => workshop.execute(self.label, Sight::AllOutputs)?,
+            Outputs::Slot => workshop.as_it_is(self.label)?,
+            Outputs::Folder(folder) => workshop.adopt(folder, self.label)?,
+        };
+        if built.slot.record.replayed {
+            return Err(Error::new("these files came from a replay, so they are the baseline's own").hint(
+                format!("execute the case first, with {}", self.case.command(&self.label.after("run"))),
+            ));
+        }
+        let by_baseline = manifest
+            .map(|manifest| self.against_baseline(&manifest, &built, check.committed_only))
+            .transpose()?;
+        let by_rival =
+            check.rival.map(|script| workshop.against_rival(self.standard, script, &built)).transpose()?;
+        let report = match (by_baseline, by_rival) {
+            (Some(report), None) => Some(report),
+            (by_baseline, by_rival) => {
+                let steps = [("against the other build", by_rival), ("against the baseline", by_baseline)];
+                CaseReport::of_steps(
+                    steps.into_iter().filter_map(|(name, report)| Some((name, report?))).collect(),
+                )
+            }
+        };
+        let mut report = CaseReport { cost: built.cost(), ..report.expect("it has a baseline or a rival") };
+        if let Some((cost, runner)) = report.cost.zip(check.runner) {
+            self.judge_cost(&mut report, cost, recorded_costs.runners.get(runner), runner);
+        }
+        Ok(report)
+    }
+
+    fn judge_cost(&self, report: &mut CaseReport, cost: Cost, recorded: Option<&Cost>, runner: &str) {
+        let (limits, record) = (&self.standard.case.suite.cost, self.case.command("check --record-cost"));
+        let Some(recorded) = recorded else {
+            report.warnings.extend(limits.is_on().then(|| {
+                format!("its cost was not compared, as {COST} has none for {runner}; {record} records it")
+            }));
+            return;
+        };
+        report.cost_readings = cost.against(recorded, limits);
+        let excesses = Vec::from_iter(
+            report.cost_readings.iter().filter(|reading| reading.fails()).map(ToString::to_string),
+        );
+        if !excesses.is_empty() {
+            report.status = report.status.max(Outcome::Failed);
+            report.message = format!("it costs too much; {}", report.message);
+            report.details.extend(excesses);
+            report.hint.get_or_insert(format!("if the cost is intended, run {record}"));
+        }
+    }
+
+    fn against_baseline(
+        &self,
+        manifest: &Manifest,
+        built: &Built,
+        committed_only: bool,
+    ) -> Result<CaseReport> {
         let natives = if committed_only || manifest.native.is_empty() {
             Vec::new()
         } else {
@@ -33,8 +118,14 @@ impl Trial<'_> {
         };
         let accept = self.case.command(&built.slot.label.after("accept"));
         let mint = self.case.command(&format!("mint --bump-version --from-slot {}", self.label));
-        let mut report =
-            self.verdict(&manifest, &built, natives, format!("{mint}, or with no credential {accept}"))?;
+        let adopt = match &self.case.stands_in_for {
+            Some(running) => format!(
+                "{}, which gives {running} a baseline of its own",
+                self.case.with_variant(running)?.command("mint")
+            ),
+            None => format!("{mint}, or with no credential {accept}"),
+        };
+        let mut report = self.verdict(manifest, built, natives, adopt)?;
         if let (Outcome::Ok, Some(reason)) = (report.status, self.standard.case.xfail) {
             report.warnings.push(format!("it passed, but is marked xfail ({reason}); remove the mark"));
         }

@@ -1,8 +1,10 @@
 use super::Context;
+use super::selection::ThisMachine;
 use super::sweep::{InSlot, Reporting, Sweep};
 use crate::baseline::{References, Slots, Workshop};
 use crate::error::{Exit, Result};
 use crate::git::History;
+use crate::project::Fit;
 
 /// Adopt a slot's results as the baseline, with no credential
 #[derive(clap::Args)]
@@ -10,6 +12,8 @@ use crate::git::History;
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
+    #[command(flatten)]
+    machine: ThisMachine,
     #[command(flatten)]
     slot: InSlot,
     /// The branch whose version is bumped [default: origin/main, or else HEAD]
@@ -20,7 +24,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let project = context.project()?;
-        let cases = self.sweep.cases.of(&project)?;
+        let cases = self.machine.cases(&self.sweep.cases, &project, Fit::Closest)?;
         let history = History::against_nearest(&project, self.base.as_deref())?;
         let references = References::new(history.as_ref(), &project, &cases)?;
         let blobs = context.blobs(&project)?;

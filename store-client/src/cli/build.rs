@@ -13,6 +13,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        self.seeding.run(context, "build", Slots::unless_absent, |workshop, label| workshop.rebuild(label))
+        let (project, seeding) = (context.project()?, &self.seeding);
+        let blobs = context.blobs(&project)?;
+        let tools = context.tools(&blobs);
+        seeding.sweep(&tools, &seeding.cases(&project)?, |case| {
+            match Slots::unless_absent(case, &seeding.slot.label)? {
+                Some(report) => Ok(report),
+                None => seeding.seed(&tools, case, "build", |workshop, label| workshop.rebuild(label)),
+            }
+        })
     }
 }

@@ -1,23 +1,50 @@
+use std::path::Path;
+
 use super::Context;
+use super::costs::Costing;
+use super::selection::{Executing, ThisMachine, variant_name};
 use super::sweep::{InSlot, Reporting, Sweep};
+use crate::baseline::Tools;
 use crate::baseline::judge::Standard;
-use crate::baseline::verify::Trial;
+use crate::baseline::verify::{Check, Outputs, Trial};
 use crate::error::{Exit, Result};
+use crate::project::{Case, Fit, Project};
 
 /// Execute cases, and compare their outputs with the baselines
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  basemint check 'ocean/*' -j 4 --junit report.xml")]
+#[command(after_help = "\
+Example:
+  basemint check 'ocean/*' -j 4 --junit report.xml
+  basemint check --compare-to 'SOLVER=/opt/old/solver; eval \"$BASEMINT_EXECUTE\"'")]
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
+    #[command(flatten)]
+    machine: ThisMachine,
+    #[command(flatten)]
+    executing: Executing,
     #[command(flatten)]
     slot: InSlot,
     /// Compare the committed bundle alone, which needs no store
     #[arg(long)]
     committed_only: bool,
+    /// Compare what the slot already holds, without executing
+    #[arg(long, conflicts_with_all = ["from_dir", "record_cost"])]
+    compare_only: bool,
+    /// Compare the files of this folder, without executing
+    #[arg(long, value_name = "DIR", conflicts_with = "record_cost")]
+    from_dir: Option<String>,
+    /// Also run this in place of `execute`, and compare with its outputs
+    #[arg(long, value_name = "COMMAND")]
+    compare_to: Option<String>,
+    /// Compare with each case's baseline of this name
+    #[arg(long, value_name = "NAME", value_parser = variant_name, conflicts_with = "variant")]
+    baseline: Option<String>,
     /// Use the cache alone
     #[arg(long)]
     offline: bool,
+    #[command(flatten)]
+    costing: Costing,
     #[command(flatten)]
     reporting: Reporting,
 }
@@ -26,10 +53,46 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let project = context.project()?;
         let blobs = context.blobs(&project)?.offline(self.offline);
-        let tools = context.tools(&blobs);
-        self.sweep.run(&tools, &self.sweep.cases.of(&project)?, &self.reporting, |case| {
-            Trial { tools: &tools, case, standard: &Standard::of(case)?, label: &self.slot.label }
-                .check(self.committed_only)
+        let tools = Tools { keep: self.executing.keep, ..context.tools(&blobs) };
+        let mut cases = self.cases(&project)?;
+        if !self.compare_only && self.from_dir.is_none() {
+            cases = self.executing.without_slow(&self.sweep.cases, cases, &context.printer)?;
+        }
+        // A run that records its cost is not held to the old one.
+        let runner = (!self.costing.record_cost).then(|| self.costing.runner.label());
+        self.sweep.run(&tools, &cases, &self.reporting, |case| {
+            let folder = self.from_dir.as_ref().map(|folder| case.expand(folder));
+            let outputs = match &folder {
+                Some(folder) => Outputs::Folder(Path::new(folder)),
+                None if self.compare_only => Outputs::Slot,
+                None => Outputs::Execute,
+            };
+            let check = Check {
+                outputs,
+                committed_only: self.committed_only,
+                rival: self.compare_to.as_deref(),
+                runner: runner.as_deref(),
+            };
+            let report =
+                Trial { tools: &tools, case, standard: &Standard::of(case)?, label: &self.slot.label }
+                    .check(&check)?;
+            self.costing.record(case, report)
         })
+    }
+
+    fn cases<'a>(&self, project: &'a Project) -> Result<Vec<Case<'a>>> {
+        let Some(name) = &self.baseline else {
+            return self.machine.cases(&self.sweep.cases, project, Fit::Closest);
+        };
+        let mut cases = self
+            .sweep
+            .cases
+            .of(project)?
+            .iter()
+            .map(|case| case.with_variant(name))
+            .collect::<Result<Vec<_>>>()?;
+        cases.sort_by(|one, other| one.id.cmp(&other.id));
+        cases.dedup_by(|one, other| one.id == other.id);
+        Ok(cases)
     }
 }

@@ -1,11 +1,13 @@
 use std::collections::HashSet;
 
 use super::Context;
+use super::costs::{self, Runner};
+use super::selection::ThisMachine;
 use super::sweep::{Reporting, Sweep};
 use crate::error::{Exit, Result};
 use crate::gate::{self, Action, Ruling};
 use crate::git::{History, Past};
-use crate::project::{MANIFEST, Project, select};
+use crate::project::{MANIFEST, Project};
 use crate::report::{BAD, CaseReport, Level, NOTABLE, Outcome, PLAIN, Printer, Tally, count};
 
 /// Decide what each case must prove, given what has changed since the base branch
@@ -24,6 +26,10 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
+    machine: ThisMachine,
+    #[command(flatten)]
+    runner: Runner,
+    #[command(flatten)]
     reporting: Reporting,
 }
 
@@ -32,8 +38,7 @@ impl Args {
         let (project, printer) = (context.project()?, &context.printer);
         let history = History::against(&project, self.base.as_deref())?;
         let mut pasts = history.pair(&project, project.cases()?)?;
-        let chosen =
-            select(pasts.iter().map(|past| past.case().clone()).collect(), &self.sweep.cases.selectors)?;
+        let chosen = self.sweep.cases.among(pasts.iter().map(|past| past.case().clone()).collect())?;
         let chosen: HashSet<_> = chosen.into_iter().map(|case| case.dir).collect();
         pasts.sort_by(|one, other| one.case().id.cmp(&other.case().id));
         let rulings = gate::rule_on(&history, &pasts)?;
@@ -68,11 +73,17 @@ impl Args {
     fn verify(&self, context: &Context, project: &Project, cases: &mut [(&Past, Ruling)]) -> Result<()> {
         let blobs = context.blobs(project)?;
         let tools = context.tools(&blobs);
+        let here = gate::Here {
+            running: self.machine.running(),
+            runner: self.runner.label(),
+            cases: project.cases()?,
+        };
         let reports = self.sweep.map(cases, |(past, ruling)| {
-            let report = gate::verify(&tools, past, ruling)
+            let report = gate::verify(&tools, &here, past, ruling)
                 .unwrap_or_else(|error| Some(CaseReport::of_error(&ruling.case, error)));
             report.inspect(|report| report.print(&context.printer, self.reporting.top))
         });
+        costs::worst(reports.iter().flatten()).iter().for_each(|line| context.printer.line(line));
         if reports.iter().any(Option::is_some) {
             context
                 .printer

@@ -91,6 +91,6 @@ impl Context {
     }
 
     pub fn tools<'a>(&'a self, blobs: &'a Blobs) -> Tools<'a> {
-        Tools { printer: &self.printer, blobs, verbose: self.globals.verbose }
+        Tools { printer: &self.printer, blobs, verbose: self.globals.verbose, keep: false }
     }
 }

@@ -2,7 +2,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Context;
-use super::sweep::Selection;
+use super::selection::Selection;
 use crate::baseline::{Manifest, catalog, integrity};
 use crate::error::{Error, Exit, Result};
 use crate::project::Case;
@@ -45,7 +45,7 @@ impl Args {
             .map(|case| {
                 let mut row = Row {
                     case: &case.id,
-                    tags: case.tags,
+                    tags: &case.tags,
                     xfail: case.xfail,
                     frozen: case.frozen,
                     ..Row::default()

@@ -1,11 +1,14 @@
 use basemint_proto::Verb;
 
 use super::Context;
+use super::costs::Costing;
+use super::selection::{Executing, ThisMachine};
 use super::sweep::{InSlot, Reporting, Sweep};
-use crate::baseline::{Label, MintOptions, Origin, References, Slots, Workshop};
+use crate::baseline::{Label, MintOptions, Origin, References, Slots, Tools, Workshop};
 use crate::ci::Job;
 use crate::error::{Error, Exit, Result};
 use crate::git::History;
+use crate::project::{Case, Fit, Project};
 use crate::store::{Blobs, NamedBy};
 
 /// Record baselines: store the native files, then write the bundles and manifests
@@ -15,13 +18,20 @@ pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
     #[command(flatten)]
+    machine: ThisMachine,
+    #[command(flatten)]
+    executing: Executing,
+    #[command(flatten)]
     slot: InSlot,
     /// Extract from the stored native files, instead of executing
-    #[arg(long)]
+    #[arg(long, group = "source")]
     from_replay: bool,
     /// Take the native files of this slot, instead of executing
-    #[arg(long, value_name = "LABEL", conflicts_with_all = ["from_replay", "label"])]
+    #[arg(long, value_name = "LABEL", group = "source", conflicts_with = "label")]
     from_slot: Option<Label>,
+    /// Adopt the files of this folder, instead of executing. '$BASEMINT_CASE_DIR' and '$BASEMINT_CASE' are filled in
+    #[arg(long, value_name = "DIR", group = "source")]
+    from_dir: Option<String>,
     /// Raise the version of each case that has changed since the base
     #[arg(long)]
     bump_version: bool,
@@ -32,8 +42,17 @@ pub struct Args {
     #[arg(long)]
     exact: bool,
     /// Write nothing to the store or to tracked files
-    #[arg(long)]
+    #[arg(long, conflicts_with = "record_cost")]
     dry_run: bool,
+    #[command(flatten)]
+    costing: Costing,
+    #[command(flatten)]
+    permission: Permission,
+}
+
+/// Where a mint may run.
+#[derive(clap::Args)]
+pub struct Permission {
     /// Mint even in a job for a fork's pull request
     #[arg(long)]
     allow_fork: bool,
@@ -45,39 +64,82 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let project = context.project()?;
-        let cases = self.sweep.cases.of(&project)?;
-        let job = Job::current();
-        let mut choice = context.choose(Some(&project), Verb::Mint)?;
-        self.permit(&job, choice.named_by)?;
-        let history = History::against_nearest(&project, self.base.as_deref())?;
-        let references = References::new(history.as_ref(), &project, &cases)?;
-        if let (None, Some(history)) = (&job.commit, &history) {
-            choice.attribution.commit = history.repo.commit("HEAD")?;
-        }
-        let blobs = Blobs::new(&context.printer, Ok(choice))?;
-        self.preflight(context, &blobs)?;
-
-        let (origin, label) = match self.from_slot {
-            Some(label) => (Origin::Slot, label),
-            None => (if self.from_replay { Origin::Replay } else { Origin::Execute }, self.slot.label),
+        let origin = match (&self.from_dir, &self.from_slot) {
+            (Some(folder), _) => Origin::Folder(folder.clone()),
+            (_, Some(_)) => Origin::Slot,
+            _ if self.from_replay => Origin::Replay,
+            _ => Origin::Execute,
         };
+        if self.costing.record_cost && origin != Origin::Execute {
+            return Err(Error::new("--record-cost takes an execution to measure")
+                .hint("use `basemint check --record-cost`"));
+        }
+        let (selection, printer) = (&self.sweep.cases, &context.printer);
+        let cases = match origin {
+            Origin::Replay => selection.of(&project)?,
+            Origin::Slot => self.machine.cases(selection, &project, Fit::Closest)?,
+            Origin::Folder(_) => self.machine.cases(selection, &project, Fit::Exact)?,
+            Origin::Execute => self.executing.without_slow(
+                selection,
+                self.machine.cases(selection, &project, Fit::Exact)?,
+                printer,
+            )?,
+        };
+        let label = self.from_slot.clone().unwrap_or_else(|| self.slot.label.clone());
         let options = MintOptions {
             origin,
             label,
             bump_version: self.bump_version,
             dry_run: self.dry_run,
             exact: self.exact,
+            naming: None,
         };
-        let tools = context.tools(&blobs);
-        self.sweep.run(&tools, &cases, &Reporting::PLAIN, |case| {
-            if options.origin == Origin::Slot
-                && let Some(report) = Slots::unless_absent(case, &options.label)?
-            {
-                return Ok(report);
-            }
-            let workshop = Workshop::open(&tools, case, "mint")?;
-            workshop.unless_frozen()?.map_or_else(|| workshop.mint(&options, &references), Ok)
-        })
+        self.permission.minting(
+            context,
+            &project,
+            &cases,
+            self.base.as_deref(),
+            self.dry_run,
+            |tools, references| {
+                let tools = Tools { keep: self.executing.keep, ..*tools };
+                self.sweep.run(&tools, &cases, &Reporting::PLAIN, |case| {
+                    if options.origin == Origin::Slot
+                        && let Some(report) = Slots::unless_absent(case, &options.label)?
+                    {
+                        return Ok(report);
+                    }
+                    let workshop = Workshop::open(&tools, case, "mint")?;
+                    let report =
+                        workshop.unless_frozen()?.map_or_else(|| workshop.mint(&options, references), Ok)?;
+                    self.costing.record(case, report)
+                })
+            },
+        )
+    }
+}
+
+impl Permission {
+    /// Runs `work` once this job may mint, and the store will take its writes.
+    pub fn minting(
+        &self,
+        context: &Context,
+        project: &Project,
+        cases: &[Case],
+        base: Option<&str>,
+        dry_run: bool,
+        work: impl FnOnce(&Tools, &References) -> Result<Exit>,
+    ) -> Result<Exit> {
+        let job = Job::current();
+        let mut choice = context.choose(Some(project), Verb::Mint)?;
+        self.permit(&job, choice.named_by)?;
+        let history = History::against_nearest(project, base)?;
+        let references = References::new(history.as_ref(), project, cases)?;
+        if let (None, Some(history)) = (&job.commit, &history) {
+            choice.attribution.commit = history.repo.commit("HEAD")?;
+        }
+        let blobs = Blobs::new(&context.printer, Ok(choice))?;
+        Self::preflight(context, &blobs, dry_run)?;
+        work(&context.tools(&blobs), &references)
     }
 
     fn permit(&self, job: &Job, store: NamedBy) -> Result<()> {
@@ -101,7 +163,7 @@ impl Args {
     }
 
     /// Before any slow execution.
-    fn preflight(&self, context: &Context, blobs: &Blobs) -> Result<()> {
+    fn preflight(context: &Context, blobs: &Blobs, dry_run: bool) -> Result<()> {
         let remote = blobs.remote()?;
         if blobs.choice()?.named_by == NamedBy::Default {
             context.printer.warn(&format!(
@@ -110,9 +172,7 @@ impl Args {
             ));
         }
         match remote.preflight() {
-            Err(error) if self.dry_run => {
-                context.printer.warn(&format!("a real mint would stop here: {error}"))
-            }
+            Err(error) if dry_run => context.printer.warn(&format!("a real mint would stop here: {error}")),
             done => done?,
         }
         Ok(())

@@ -2,12 +2,14 @@
 
 mod accept;
 mod base;
+mod baseline;
 mod build;
 mod cache;
 mod check;
 mod check_store;
 mod ci_gate;
 mod context;
+mod costs;
 mod diff;
 mod get;
 mod init;
@@ -17,6 +19,7 @@ mod mint;
 mod put;
 mod replay;
 mod run;
+mod selection;
 mod store;
 mod sweep;
 mod sync;
@@ -61,6 +64,9 @@ enum Verb {
     Check(check::Args),
     Diff(diff::Args),
     Accept(accept::Args),
+    /// Keep results under a name, to compare with later
+    #[command(subcommand)]
+    Baseline(baseline::Verb),
     CiGate(ci_gate::Args),
     CheckStore(check_store::Args),
     Login(login::Args),
@@ -72,8 +78,20 @@ enum Verb {
     Cache(cache::Args),
 }
 
+/// The whole program. It returns the exit status.
+pub fn main() -> u8 {
+    match crate::baseline::meter::serve() {
+        None => Cli::parse().run() as u8,
+        Some(Ok(status)) => status,
+        Some(Err(error)) => {
+            Printer::new(false).error(&error.into());
+            Exit::Unable as u8
+        }
+    }
+}
+
 impl Cli {
-    pub fn run(self) -> Exit {
+    fn run(self) -> Exit {
         let context = Context { printer: Printer::new(self.globals.json), globals: self.globals };
         let done = interrupt::install().map_err(Into::into).and_then(|()| self.verb.run(&context));
         done.and_then(|exit| context.printer.finish().map(|()| exit)).unwrap_or_else(|error| {
@@ -100,6 +118,7 @@ impl Verb {
             Self::Check(args) => args.run(context),
             Self::Diff(args) => args.run(context),
             Self::Accept(args) => args.run(context),
+            Self::Baseline(verb) => verb.run(context),
             Self::CiGate(args) => args.run(context),
             Self::CheckStore(args) => args.run(context),
             Self::Login(args) => args.run(context),

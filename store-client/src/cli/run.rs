@@ -1,8 +1,10 @@
 use super::Context;
+use super::costs::Costing;
+use super::selection::{Executing, ThisMachine};
 use super::sweep::{InSlot, Reporting, Sweep};
-use crate::baseline::{Built, Label, Sight, Workshop};
+use crate::baseline::{Built, Label, Sight, Tools, Workshop};
 use crate::error::{Exit, Result};
-use crate::project::Case;
+use crate::project::{Case, Fit, Project};
 use crate::report::CaseReport;
 
 /// Execute cases into a slot. One with no baseline gets its first
@@ -11,6 +13,10 @@ use crate::report::CaseReport;
 pub struct Args {
     #[command(flatten)]
     seeding: Seeding,
+    #[command(flatten)]
+    executing: Executing,
+    #[command(flatten)]
+    costing: Costing,
 }
 
 /// What `run` and `build` share.
@@ -19,7 +25,9 @@ pub struct Seeding {
     #[command(flatten)]
     sweep: Sweep,
     #[command(flatten)]
-    slot: InSlot,
+    machine: ThisMachine,
+    #[command(flatten)]
+    pub slot: InSlot,
     /// Replace the committed bundle, even where there is one
     #[arg(long)]
     force_regen: bool,
@@ -27,38 +35,46 @@ pub struct Seeding {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        self.seeding.run(
-            context,
-            "run",
-            |_, _| Ok(None),
-            |workshop, label| workshop.execute(label, Sight::AllOutputs),
-        )
+        let (project, seeding) = (context.project()?, &self.seeding);
+        let blobs = context.blobs(&project)?;
+        let tools = Tools { keep: self.executing.keep, ..context.tools(&blobs) };
+        let cases =
+            self.executing.without_slow(&seeding.sweep.cases, seeding.cases(&project)?, &context.printer)?;
+        seeding.sweep(&tools, &cases, |case| {
+            let report = seeding
+                .seed(&tools, case, "run", |workshop, label| workshop.execute(label, Sight::AllOutputs))?;
+            self.costing.record(case, report)
+        })
     }
 }
 
 impl Seeding {
-    /// `unready` gives what to report for a case that cannot be built.
-    pub fn run(
-        self,
-        context: &Context,
-        verb: &'static str,
-        unready: fn(&Case, &Label) -> Result<Option<CaseReport>>,
-        build: fn(&Workshop, &Label) -> Result<Built>,
+    pub fn cases<'a>(&self, project: &'a Project) -> Result<Vec<Case<'a>>> {
+        self.machine.cases(&self.sweep.cases, project, Fit::Closest)
+    }
+
+    pub fn sweep(
+        &self,
+        tools: &Tools,
+        cases: &[Case],
+        work: impl Fn(&Case) -> Result<CaseReport> + Sync,
     ) -> Result<Exit> {
-        let project = context.project()?;
-        let blobs = context.blobs(&project)?;
-        let tools = context.tools(&blobs);
-        self.sweep.run(&tools, &self.sweep.cases.of(&project)?, &Reporting::PLAIN, |case| {
-            if let Some(report) = unready(case, &self.slot.label)? {
-                return Ok(report);
-            }
-            let workshop = Workshop::open(&tools, case, verb)?;
-            if self.force_regen
-                && let Some(report) = workshop.unless_frozen()?
-            {
-                return Ok(report);
-            }
-            workshop.seed(&build(&workshop, &self.slot.label)?, self.force_regen)
-        })
+        self.sweep.run(tools, cases, &Reporting::PLAIN, work)
+    }
+
+    pub fn seed(
+        &self,
+        tools: &Tools,
+        case: &Case,
+        verb: &'static str,
+        build: fn(&Workshop, &Label) -> Result<Built>,
+    ) -> Result<CaseReport> {
+        let workshop = Workshop::open(tools, case, verb)?;
+        if self.force_regen
+            && let Some(report) = workshop.unless_frozen()?
+        {
+            return Ok(report);
+        }
+        workshop.seed(&build(&workshop, &self.slot.label)?, self.force_regen)
     }
 }

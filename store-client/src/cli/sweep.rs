@@ -7,24 +7,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde::Serialize;
 
+use super::costs;
+use super::selection::Selection;
 use crate::baseline::{Label, Tools};
 use crate::error::{Error, Exit, Result};
-use crate::project::{Case, Project, select};
+use crate::project::Case;
 use crate::report::{CaseReport, Outcome, Tally, bytes, count, junit};
 use crate::store::Traffic;
-
-#[derive(clap::Args)]
-pub struct Selection {
-    /// Case ids or globs [default: every case]
-    #[arg(value_name = "CASE")]
-    pub selectors: Vec<String>,
-}
-
-impl Selection {
-    pub fn of<'a>(&self, project: &'a Project) -> Result<Vec<Case<'a>>> {
-        select(project.cases()?, &self.selectors)
-    }
-}
 
 #[derive(clap::Args)]
 pub struct Sweep {
@@ -101,33 +90,40 @@ impl Sweep {
             report.print(printer, reporting.top);
             report
         });
-        reporting.write_junit(&reports)?;
-        let mut status = reports.iter().map(|report| report.status).max().unwrap_or(Outcome::Skipped);
-        if status == Outcome::Skipped {
-            printer.error(&Error::new("every case was skipped, so nothing was compared or recorded"));
-            status = Outcome::Error;
-        }
-        let traffic = tools.blobs.traffic();
-        if traffic.blobs_transferred > 0 {
-            printer.note(&format!(
-                "transferred {} ({})",
-                count(traffic.blobs_transferred, "blob"),
-                bytes(traffic.wire_bytes)
-            ));
-        }
-        if reports.len() > 1 {
-            printer.line(&totals(&reports));
-        }
-        if reports.iter().any(|report| !report.files.is_empty()) {
-            printer.line(&Tally::of(reports.iter().flat_map(|report| &report.files)).to_string());
-        }
-        printer.document(&Document {
-            status: if status == Outcome::Xfail { Outcome::Ok } else { status },
-            cases: &reports,
-            traffic,
-        });
-        Ok(status.exit())
+        conclude(tools, &reports, reporting)
     }
+}
+
+/// Sums up `reports`, which are already printed.
+pub fn conclude(tools: &Tools, reports: &[CaseReport], reporting: &Reporting) -> Result<Exit> {
+    let printer = tools.printer;
+    reporting.write_junit(reports)?;
+    let mut status = reports.iter().map(|report| report.status).max().unwrap_or(Outcome::Skipped);
+    if status == Outcome::Skipped {
+        printer.error(&Error::new("every case was skipped, so nothing was compared or recorded"));
+        status = Outcome::Error;
+    }
+    let traffic = tools.blobs.traffic();
+    if traffic.blobs_transferred > 0 {
+        printer.note(&format!(
+            "transferred {} ({})",
+            count(traffic.blobs_transferred, "blob"),
+            bytes(traffic.wire_bytes)
+        ));
+    }
+    costs::worst(reports).iter().for_each(|line| printer.line(line));
+    if reports.len() > 1 {
+        printer.line(&totals(reports));
+    }
+    if reports.iter().any(|report| !report.files.is_empty()) {
+        printer.line(&Tally::of(reports.iter().flat_map(|report| &report.files)).to_string());
+    }
+    printer.document(&Document {
+        status: if status == Outcome::Xfail { Outcome::Ok } else { status },
+        cases: reports,
+        traffic,
+    });
+    Ok(status.exit())
 }
 
 fn totals(reports: &[CaseReport]) -> String {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use super::Context;
-use super::sweep::Selection;
+use super::selection::Selection;
 use crate::baseline::Manifest;
 use crate::error::{Exit, Result};
 use crate::report::{bytes, count};

@@ -56,10 +56,13 @@ fn rule(history: &History, past: &Past, files: Touched) -> Result<Ruling> {
     let (case, base) = (past.case(), past.valid_base_manifest());
     let loaded = past.head.as_ref().map(Manifest::load).transpose().map(Option::flatten);
     let head = loaded.as_ref().ok().and_then(Option::as_ref);
-    let catalog_edited = history.differs(&past.base.dir.join(CATALOG), &case.dir.join(CATALOG))?;
+    let catalog_edited = history.differs(&past.base.catalog(), &case.catalog())?;
     let settings = touched::settings(&past.base, case);
     let switched_off =
         |side: &Case| side.suite.execution_paths.as_ref().is_some_and(|paths| paths.is_empty());
+    // Today's code need not match a named baseline. Naming one that the base has does not make it so.
+    let is_named = case.variant.is_some()
+        && [head, base].into_iter().flatten().all(|manifest| manifest.naming.is_some());
     // What cannot be read cannot be vouched for, and fails the case like any other mismatch.
     let or_fault = |found: Result<Option<String>>| found.unwrap_or_else(|error| Some(error.message));
     let (action, reason) = decide(&Facts {
@@ -77,8 +80,9 @@ fn rule(history: &History, past: &Past, files: Touched) -> Result<Ruling> {
         execution_touched: settings
             .execution
             .or(catalog_edited.then(|| format!("{CATALOG} has changed")))
-            .or(files.execution),
-        may_execute: case.execute.is_some() && !(switched_off(case) && switched_off(&past.base)),
+            .or(files.execution)
+            .or_else(|| touched::inputs(&history.changes, [&past.base, case])),
+        may_execute: case.execute.is_some() && !is_named && !(switched_off(case) && switched_off(&past.base)),
     });
 
     let mut warnings = Vec::from_iter(history.config_problem.clone());
@@ -87,6 +91,7 @@ fn rule(history: &History, past: &Past, files: Touched) -> Result<Ruling> {
     }
     if let Some((base, head)) = base.zip(head) {
         warnings.extend(warnings::of_manifests(base, head, catalog_edited));
+        warnings.extend(warnings::of_costs(history, &past.base, case)?);
         warnings.extend(warnings::of_settings(
             &past.base,
             case,
@@ -113,7 +118,7 @@ fn warn_of_ignored_files(history: &History, pasts: &[Past], rulings: &mut [Rulin
         };
         let dir = &past.case().dir;
         let committed = manifest.committed.keys().map(|name| dir.join(REGRESSION).join(name));
-        let catalog = manifest.catalog_hash.as_ref().map(|_| dir.join(CATALOG));
+        let catalog = manifest.catalog_hash.as_ref().map(|_| past.case().catalog());
         owners.extend(committed.chain(catalog).chain([dir.join(MANIFEST)]).map(|path| (path, index)));
     }
     let mut ignored = history.repo.ignored(&Vec::from_iter(owners.keys().cloned()))?;

@@ -9,4 +9,4 @@ mod warnings;
 pub use decide::Action;
 pub use facts::{Ruling, rule_on};
 pub use touched::unused_patterns;
-pub use verify::verify;
+pub use verify::{Here, verify};

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use basemint_config::client::Patterns;
 
+use crate::baseline::inputs;
 use crate::error::Result;
 use crate::git::{Change, Repo};
 use crate::project::{Case, Project};
@@ -48,6 +49,20 @@ pub fn files(changes: &[Change], sides: [&Case; 2], case_dirs: &[PathBuf]) -> To
     Touched { extraction: first(&in_extraction), execution: first(&in_execution) }
 }
 
+/// The first changed file among those that a case is executed in a copy of.
+pub fn inputs(changes: &[Change], sides: [&Case; 2]) -> Option<String> {
+    let folders: Vec<_> = sides.iter().filter_map(|side| side.inputs_dir()).collect();
+    let is_input = |change: &&Change| {
+        change.tracked
+            && folders.iter().any(|folder| change.path.starts_with(folder))
+            && !change.path.ancestors().any(inputs::is_baseline)
+    };
+    changes
+        .iter()
+        .find(is_input)
+        .map(|change| format!("{} has changed", name_in(sides[1].project, &change.path)))
+}
+
 pub fn settings(base: &Case, head: &Case) -> Touched {
     let (old, new) = (base.suite, head.suite);
     let first = |settings: &[(&str, bool)]| {
@@ -66,7 +81,11 @@ pub fn settings(base: &Case, head: &Case) -> Touched {
             ("text_files", old.text_files != new.text_files),
             ("significant_figures", old.significant_figures != new.significant_figures),
         ]),
-        execution: first(&[("execute", base.execute != head.execute), ("env", base.env != head.env)]),
+        execution: first(&[
+            ("execute", base.execute != head.execute),
+            ("env", base.env != head.env),
+            ("inputs", base.inputs != head.inputs),
+        ]),
     }
 }
 

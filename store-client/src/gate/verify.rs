@@ -2,14 +2,28 @@
 
 use super::{Action, Ruling};
 use crate::baseline::judge::Standard;
-use crate::baseline::verify::Trial;
+use crate::baseline::verify::{Check, Outputs, Trial};
 use crate::baseline::{Label, Tools};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::Past;
+use crate::project::{Case, Fit, MANIFEST, Running};
 use crate::report::{CaseReport, Outcome};
 
+/// The machine that verifies.
+pub struct Here<'a> {
+    pub running: Running,
+    /// The label of its recorded costs.
+    pub runner: String,
+    pub cases: Vec<Case<'a>>,
+}
+
 /// `None` where the ruling asks for nothing.
-pub fn verify(tools: &Tools, past: &Past, ruling: &Ruling) -> Result<Option<CaseReport>> {
+pub fn verify<'a>(
+    tools: &Tools,
+    here: &Here<'a>,
+    past: &Past<'a>,
+    ruling: &Ruling,
+) -> Result<Option<CaseReport>> {
     let (Some(case), Some(head), Action::Replay | Action::Execute) =
         (&past.head, &ruling.manifest, ruling.action)
     else {
@@ -23,7 +37,27 @@ pub fn verify(tools: &Tools, past: &Past, ruling: &Ruling) -> Result<Option<Case
 
     let mut steps = Vec::new();
     if ruling.action == Action::Execute {
-        steps.push(("executed", trial(&labels.0).check(false)?));
+        let fitting = here.running.choose(case, &here.cases, Fit::Closest)?;
+        let check = Check {
+            outputs: Outputs::Execute,
+            committed_only: false,
+            rival: None,
+            runner: Some(&here.runner),
+        };
+        if fitting.id == case.id {
+            steps.push(("executed", trial(&labels.0).check(&check)?));
+        } else if fitting.dir.join(MANIFEST).exists() {
+            steps.push((
+                "not executed",
+                CaseReport::skipped(case, format!("{} is the baseline that fits here", fitting.id)),
+            ));
+        } else {
+            return Err(Error::new(format!(
+                "it must be executed, but no baseline fits {}",
+                fitting.variant.as_deref().unwrap_or_default()
+            ))
+            .hint(format!("record one with {}, or verify on another runner", fitting.command("mint"))));
+        }
     }
     if !head.native.is_empty() {
         steps.push(("replayed", trial(&labels.1).replay()?));

@@ -4,8 +4,10 @@ use basemint_compare::loosened;
 use basemint_config::client::Rounding;
 
 use crate::baseline::Manifest;
+use crate::baseline::cost::Costs;
 use crate::error::Result;
-use crate::project::{CATALOG, Case};
+use crate::git::History;
+use crate::project::{CATALOG, COST, Case};
 
 pub fn of_manifests(base: &Manifest, head: &Manifest, catalog_edited: bool) -> Vec<String> {
     let same_outputs = head.committed == base.committed && head.native == base.native;
@@ -37,7 +39,12 @@ pub fn of_settings(base: &Case, head: &Case, files: &[&str]) -> Result<Vec<Strin
         (base.xfail.is_none() && head.xfail.is_some(), "it is newly marked `xfail`"),
         (base.frozen && !head.frozen, "it is no longer `frozen`"),
         (base.execute.is_some() && head.execute.is_none(), "`execute` was removed"),
-        (!new.native.covers(&old.native), "`native` is narrower"),
+        (!head.native.covers(base.native), "`native` is narrower"),
+        (new.cost.is_looser_than(&old.cost), "its `cost` may grow further"),
+        (
+            old.variant_command != new.variant_command,
+            "`variant_command`, which chooses the baseline, has changed",
+        ),
         (committed_narrowed, "`committed` is narrower"),
         (new.significant_figures < old.significant_figures, "`significant_figures` is lower"),
         (
@@ -48,6 +55,16 @@ pub fn of_settings(base: &Case, head: &Case, files: &[&str]) -> Result<Vec<Strin
     let redacted = new.redact.iter().filter(|rule| !old.redact.contains(rule));
     changes.extend(redacted.map(|rule| format!("a new `redact` rule hides `{}`", rule.subject())));
     Ok(changes.into_iter().map(|change| format!("rules loosened: {change}")).collect())
+}
+
+pub fn of_costs(history: &History, base: &Case, head: &Case) -> Result<Option<String>> {
+    let path = base.dir.join(COST);
+    if !base.suite.cost.is_on() || !history.differs(&path, &head.dir.join(COST))? {
+        return Ok(None);
+    }
+    let earlier = history.at_base(&path)?.and_then(|bytes| Costs::parse(&bytes).ok()).unwrap_or_default();
+    let raised = Costs::load(head).unwrap_or_default().allow_more_than(&earlier);
+    Ok(raised.then(|| format!("rules loosened: a figure in {COST} has risen, or is gone")))
 }
 
 fn sentences<const N: usize>(candidates: [(bool, &str); N]) -> Vec<String> {

@@ -149,7 +149,12 @@ impl History {
         if base == head {
             return Ok(self.changes.binary_search_by(|change| change.path.as_path().cmp(head)).is_ok());
         }
-        Ok(self.repo.read(&self.base, &[base.to_owned()])?.pop().flatten() != std::fs::read(head).ok())
+        Ok(self.at_base(base)? != std::fs::read(head).ok())
+    }
+
+    /// A file's content at the merge base.
+    pub fn at_base(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        Ok(self.repo.read(&self.base, &[path.to_owned()])?.pop().flatten())
     }
 }
 

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use basemint_compare::Rules;
-use basemint_config::client::{RelPath, Suite};
+use basemint_config::client::{CaseSettings, Patterns, RelPath, Suite};
 
 use super::Project;
 use crate::error::{Error, Result};
 
 pub const CATALOG: &str = "catalog.yaml";
+pub const COST: &str = "cost.json";
 pub const MANIFEST: &str = "manifest.json";
 pub const REGRESSION: &str = "regression";
 pub const OUTPUT: &str = "output";
@@ -18,38 +19,95 @@ pub const OUTPUT: &str = "output";
 #[derive(Clone)]
 pub struct Case<'a> {
     pub id: String,
+    /// Its id without `variant`. The cases that share it are one run's baselines.
+    pub stem: String,
+    /// What follows its id's last `@`, unless that is its place in a matrix: a version, a platform or a name.
+    pub variant: Option<String>,
     pub project: &'a Project,
     pub suite: &'a Suite,
     pub root: PathBuf,
     pub dir: PathBuf,
+    /// Where its catalog and inputs are: its own folder, or that of the case that it is a variant of.
+    pub home: PathBuf,
     pub execute: Option<&'a str>,
     pub env: BTreeMap<&'a str, &'a str>,
+    pub inputs: Option<&'a str>,
+    pub native: &'a Patterns,
     pub timeout: Option<Duration>,
-    pub tags: &'a [String],
+    pub tags: Vec<String>,
     pub xfail: Option<&'a str>,
     pub frozen: bool,
-    /// The user asked for this case by its exact id, so passing over it would mislead.
+    /// The user asked for this case, or for the one that it is a variant of, so passing over it would mislead.
     pub named: bool,
+    /// The user gave its whole id.
+    pub exact: bool,
+    /// The variant that runs here, where this is only the closest baseline to it.
+    pub stands_in_for: Option<String>,
+}
+
+/// `a`, `a@np2` and `a@np2@gcc-13` for the last of them. An `@` in a folder above the case does not count.
+pub fn lineage(name: &str) -> Vec<&str> {
+    let start = name.rfind('/').map_or(0, |slash| slash + 1);
+    name.match_indices('@').filter(|(at, _)| *at > start).map(|(at, _)| &name[..at]).chain([name]).collect()
 }
 
 impl<'a> Case<'a> {
     pub fn new(project: &'a Project, suite: &'a Suite, root: &Path, name: &RelPath) -> Self {
-        let own = suite.cases.get(name);
-        let env = suite.env.iter().chain(own.iter().flat_map(|own| &own.env));
+        let lineage = lineage(name.as_str());
+        let last_part = |name: &str| name.rsplit('@').next().unwrap_or_default().to_owned();
+        let in_matrix =
+            lineage.get(1).and_then(|variant| suite.matrix_of(lineage[0]).0.get(&last_part(variant)));
+        let variant =
+            (lineage.len() > 1 + usize::from(in_matrix.is_some())).then(|| last_part(name.as_str()));
+        let id_of = |name: &str| {
+            suite.name.as_ref().map_or_else(|| name.to_owned(), |prefix| format!("{prefix}/{name}"))
+        };
+
+        // From the widest to its own, which wins.
+        let tables: Vec<&CaseSettings> = lineage.iter().filter_map(|name| suite.cases.get(*name)).collect();
+        let nearest = || tables.iter().rev().copied();
+        let env = suite
+            .env
+            .iter()
+            .chain(tables.iter().flat_map(|table| &table.env))
+            .chain(in_matrix.into_iter().flatten());
+        let folders =
+            name.parents().filter(|_| suite.folder_tags).filter_map(|folder| folder.rsplit('/').next());
+        let tags = suite
+            .tags
+            .iter()
+            .chain(tables.iter().flat_map(|table| &table.tags))
+            .map(String::as_str)
+            .chain(folders);
         Self {
-            id: suite.name.as_ref().map_or_else(|| name.to_string(), |prefix| format!("{prefix}/{name}")),
+            id: id_of(name.as_str()),
+            stem: id_of(lineage[lineage.len() - 1 - usize::from(variant.is_some())]),
+            variant,
             project,
             suite,
             root: root.to_owned(),
             dir: root.join(name),
-            execute: own.and_then(|own| own.execute.as_deref()).or(suite.execute.as_deref()),
+            home: home(&Vec::from_iter(lineage.iter().map(|name| root.join(name)))),
+            execute: nearest().find_map(|table| table.execute.as_deref()).or(suite.execute.as_deref()),
             env: env.map(|(name, value)| (name.as_str(), value.as_str())).collect(),
-            timeout: own.and_then(|own| own.timeout).or(suite.timeout).map(|timeout| timeout.0),
-            tags: own.map_or(&[], |own| &own.tags),
-            xfail: own.and_then(|own| own.xfail.as_deref()),
-            frozen: own.is_some_and(|own| own.frozen),
+            inputs: nearest().find_map(|table| table.inputs.as_deref()).or(suite.inputs.as_deref()),
+            native: nearest().find_map(|table| table.native.as_ref()).unwrap_or(&suite.native),
+            timeout: nearest().find_map(|table| table.timeout).or(suite.timeout).map(|timeout| timeout.0),
+            tags: Vec::from_iter(std::collections::BTreeSet::from_iter(tags.map(str::to_owned))),
+            xfail: nearest().find_map(|table| table.xfail.as_deref()),
+            frozen: nearest().find_map(|table| table.frozen).unwrap_or(suite.frozen),
             named: false,
+            exact: false,
+            stands_in_for: None,
         }
+    }
+
+    /// The same run's baseline for `variant`, whether it exists or not.
+    pub fn with_variant(&self, variant: &str) -> Result<Self> {
+        let prefix = self.suite.name.as_ref().map_or(0, |prefix| prefix.as_str().len() + 1);
+        let name = RelPath::try_from(format!("{}@{variant}", &self.stem[prefix..]))?;
+        crate::files::refuse_symlink(&self.root.join(&name))?;
+        Ok(Self { named: self.named, ..Self::new(self.project, self.suite, &self.root, &name) })
     }
 
     pub fn rules(&self) -> Result<Rules> {
@@ -61,10 +119,44 @@ impl<'a> Case<'a> {
         self.suite.committed.as_ref().is_some_and(|patterns| patterns.matches(path))
     }
 
+    /// Of what `execute` wrote.
+    pub fn is_native(&self, path: &str) -> bool {
+        self.native.matches(path) || self.is_committed(path)
+    }
+
+    pub fn catalog(&self) -> PathBuf {
+        self.home.join(CATALOG)
+    }
+
+    /// A path in which `$BASEMINT_CASE_DIR` and `$BASEMINT_CASE` stand for this case's, without its variants.
+    pub fn expand(&self, path: &str) -> String {
+        let values =
+            [("BASEMINT_CASE_DIR", &*self.home.to_string_lossy()), ("BASEMINT_CASE", lineage(&self.id)[0])];
+        let fill = |path: String, (name, value): (&str, &str)| {
+            path.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
+        };
+        values.into_iter().fold(path.to_owned(), fill)
+    }
+
+    pub fn inputs_dir(&self) -> Option<PathBuf> {
+        self.inputs.map(|path| self.project.resolve(&self.expand(path)))
+    }
+
     /// The command line that applies `verb` to this case, safe to paste into a shell.
     pub fn command(&self, verb: &str) -> String {
         let id = shlex::try_quote(&self.id).unwrap_or_default();
         let separator = if id.starts_with('-') { "-- " } else { "" };
         format!("`basemint {verb} {separator}{id}`")
     }
+}
+
+/// Of a lineage's folders: the nearest with a catalog, or else the widest that exists, or else the case's own.
+fn home(folders: &[PathBuf]) -> PathBuf {
+    let [wider @ .., own] = folders else { return PathBuf::new() };
+    let with_catalog = || folders.iter().rev().find(|folder| folder.join(CATALOG).exists());
+    wider
+        .first()
+        .and_then(|widest| with_catalog().or(widest.is_dir().then_some(widest)))
+        .unwrap_or(own)
+        .clone()
 }

@@ -1,16 +1,21 @@
 //! A `basemint.toml`, and the cases that it describes.
 
 mod case;
+mod closest;
 mod discover;
 mod select;
+mod tags;
+mod variants;
 
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, RelPath, Suite, normalise};
 
-pub use case::{CATALOG, Case, MANIFEST, OUTPUT, REGRESSION};
-pub use discover::{SLOTS_LOCK, names_among};
+pub use case::{CATALOG, COST, Case, MANIFEST, OUTPUT, REGRESSION};
+pub use discover::{SLOTS_LOCK, may_hold_cases, names_among};
 pub use select::select;
+pub use tags::TagExpression;
+pub use variants::{Fit, Running};
 
 use crate::error::{Error, Result};
 use crate::files::{self, shown};

@@ -1,9 +1,11 @@
 //! Case ids and globs on the command line.
 
+use basemint_config::client::is_variant_name;
 use basemint_config::closest;
 use globset::Glob;
 
 use super::Case;
+use super::case::lineage;
 use crate::error::{Error, Result};
 
 /// The cases that `selectors` name, or all of them for none. Selecting nothing is an error.
@@ -16,18 +18,26 @@ pub fn select<'a>(mut cases: Vec<Case<'a>>, selectors: &[String]) -> Result<Vec<
     let mut chosen = vec![selectors.is_empty(); cases.len()];
     for selector in selectors {
         let typed = selector.trim_end_matches('/');
-        if let Some(index) = cases.iter().position(|case| case.id == typed) {
-            (chosen[index], cases[index].named) = (true, true);
+        cases.extend(unrecorded_variant(typed, &cases)?);
+        chosen.resize(cases.len(), false);
+        let mut matched = false;
+        for (case, chosen) in
+            cases.iter_mut().zip(&mut chosen).filter(|(case, _)| lineage(&case.id).contains(&typed))
+        {
+            case.exact |= case.id == typed;
+            (case.named, *chosen, matched) = (true, true, true);
+        }
+        if matched {
             continue;
         }
         let glob = Glob::new(typed).map_err(|error| Error::caused_by(&error))?.compile_matcher();
         // Tab completion gives a case's folder, not its id.
         let folder = std::fs::canonicalize(typed).ok();
-        let mut matched = false;
         for (case, chosen) in cases.iter_mut().zip(&mut chosen) {
-            let by_folder = folder.as_ref() == Some(&case.dir);
+            let by_folder = folder.as_ref().is_some_and(|folder| [&case.dir, &case.home].contains(&folder));
+            case.exact |= folder.as_ref() == Some(&case.dir);
             let in_group = case.id.strip_prefix(typed).is_some_and(|rest| rest.starts_with('/'));
-            if by_folder || in_group || glob.is_match(&case.id) {
+            if by_folder || in_group || lineage(&case.id).iter().any(|id| glob.is_match(id)) {
                 case.named |= by_folder;
                 (*chosen, matched) = (true, true);
             }
@@ -39,8 +49,20 @@ pub fn select<'a>(mut cases: Vec<Case<'a>>, selectors: &[String]) -> Result<Vec<
     Ok(cases.into_iter().zip(chosen).filter_map(|(case, chosen)| chosen.then_some(case)).collect())
 }
 
+/// Where a command names the variants, any `CASE@VARIANT` may be recorded for the first time.
+fn unrecorded_variant<'a>(typed: &str, cases: &[Case<'a>]) -> Result<Option<Case<'a>>> {
+    let is_new = !cases.iter().any(|case| lineage(&case.id).contains(&typed));
+    let Some((stem, variant)) =
+        typed.rsplit_once('@').filter(|(_, variant)| is_new && is_variant_name(variant))
+    else {
+        return Ok(None);
+    };
+    let family = cases.iter().find(|case| case.stem == stem && case.suite.variant_command.is_some());
+    family.map(|case| case.with_variant(variant)).transpose()
+}
+
 fn no_match(typed: &str, cases: &[Case]) -> Error {
-    let ids = || cases.iter().map(|case| case.id.as_str());
+    let ids = || cases.iter().flat_map(|case| lineage(&case.id));
     let last_part = |id: &'_ str| id.rsplit('/').next().unwrap_or_default().to_owned();
     let by_last_part = || ids().find(|id| closest(typed, [last_part(id).as_str()]).is_some());
     let hint = match closest(typed, ids()).or_else(by_last_part) {

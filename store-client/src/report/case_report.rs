@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::printer::{BAD, GOOD, Line, NOTABLE, PLAIN};
 use super::{Printer, Tally, worst_first};
+use crate::baseline::cost::{Cost, Reading};
 use crate::error::{Error, Exit, Result};
 use crate::project::Case;
 
@@ -43,6 +44,10 @@ pub struct CaseReport {
     pub details: Vec<String>,
     pub warnings: Vec<String>,
     pub hint: Option<String>,
+    /// Where it was executed.
+    pub cost: Option<Cost>,
+    /// Its cost beside the recorded one.
+    pub cost_readings: Vec<Reading>,
 }
 
 impl CaseReport {
@@ -58,6 +63,8 @@ impl CaseReport {
             details: Vec::new(),
             warnings: Vec::new(),
             hint: None,
+            cost: None,
+            cost_readings: Vec::new(),
         }
     }
 

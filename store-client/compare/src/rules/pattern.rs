@@ -10,9 +10,9 @@ use crate::key::SLASH_IN_NAME;
 pub(super) struct Pattern(GlobSet);
 
 impl Pattern {
-    /// Matches from the start of the id, and `*` crosses slashes.
+    /// Matches from the start of the id, and `*` crosses slashes. It covers a case's variants too.
     pub fn case(pattern: &str) -> Result<Self, RuleError> {
-        Self::build("case", pattern, [pattern.to_owned()], false)
+        Self::build("case", pattern, [pattern.to_owned(), format!("{pattern}@*")], false)
     }
 
     /// As in `.gitignore`: at any depth, unless the pattern holds a slash.

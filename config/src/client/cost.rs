@@ -1,0 +1,65 @@
+//! `[suite.cost]`: how much slower or larger a run may get.
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CostLimits {
+    pub max_time_ratio: Option<f64>,
+    pub max_memory_ratio: Option<f64>,
+    floor_seconds: Option<f64>,
+    floor_mb: Option<f64>,
+}
+
+impl CostLimits {
+    /// A recorded time below this is scheduling noise, and never fails.
+    pub fn floor_seconds(&self) -> f64 {
+        self.floor_seconds.unwrap_or(2.0)
+    }
+
+    /// A new peak below this never fails.
+    pub fn floor_mb(&self) -> f64 {
+        self.floor_mb.unwrap_or(32.0)
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.max_time_ratio.is_some() || self.max_memory_ratio.is_some()
+    }
+
+    pub fn is_looser_than(&self, other: &Self) -> bool {
+        let looser = |ours: Option<f64>, theirs: Option<f64>| {
+            theirs.is_some_and(|theirs| ours.is_none_or(|ours| ours > theirs))
+        };
+        let higher_floor = self.floor_seconds() > other.floor_seconds() || self.floor_mb() > other.floor_mb();
+        looser(self.max_time_ratio, other.max_time_ratio)
+            || looser(self.max_memory_ratio, other.max_memory_ratio)
+            || other.is_on() && higher_floor
+    }
+
+    pub(super) fn or(self, other: Self) -> Self {
+        Self {
+            max_time_ratio: self.max_time_ratio.or(other.max_time_ratio),
+            max_memory_ratio: self.max_memory_ratio.or(other.max_memory_ratio),
+            floor_seconds: self.floor_seconds.or(other.floor_seconds),
+            floor_mb: self.floor_mb.or(other.floor_mb),
+        }
+    }
+
+    pub(super) fn validate(&self) -> Result<(), String> {
+        let settings = [
+            ("max_time_ratio", self.max_time_ratio, 1.0),
+            ("max_memory_ratio", self.max_memory_ratio, 1.0),
+            ("floor_seconds", self.floor_seconds, 0.0),
+            ("floor_mb", self.floor_mb, 0.0),
+        ];
+        match settings
+            .iter()
+            .find(|(_, value, least)| value.is_some_and(|value| value.is_nan() || value < *least))
+        {
+            Some((key, _, least)) => {
+                Err(format!("`{key}` in `cost` must be {least} or more; a ratio of 1.2 allows 20% more"))
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Executing in a temporary copy of a case's inputs, for programs that write beside them.
+
+use std::collections::HashMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use rayon::prelude::*;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::error::{Error, Result};
+use crate::files::{self, shown};
+use crate::project::{COST, MANIFEST, REGRESSION, may_hold_cases};
+
+/// Longer than any file system's clock tick, so that a write always changes a copy's time.
+const TICK: Duration = Duration::from_secs(3);
+
+pub struct WorkingCopy {
+    pub dir: PathBuf,
+    /// When each copied file was last changed.
+    times: HashMap<PathBuf, SystemTime>,
+}
+
+/// Whether `path` is a baseline's own file or folder, and so no input.
+pub fn is_baseline(path: &Path) -> bool {
+    let beside_manifest = || {
+        std::fs::read(path.with_file_name(MANIFEST))
+            .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains("test_case_version"))
+    };
+    [MANIFEST, REGRESSION, COST].iter().any(|name| path.ends_with(name)) && beside_manifest()
+}
+
+/// The files below `source` that are no slot's or baseline's. Links are followed, so nothing is written through one.
+pub fn files_below(source: &Path) -> Result<Vec<DirEntry>> {
+    if !source.is_dir() {
+        return Err(Error::new(format!("{} is not a folder", shown(source))));
+    }
+    let entries = WalkDir::new(source).min_depth(1).follow_links(true).into_iter();
+    Ok(entries
+        .filter_entry(|entry| may_hold_cases(entry) && !is_baseline(entry.path()))
+        .collect::<Result<_, _>>()?)
+}
+
+impl WorkingCopy {
+    pub fn of(source: &Path, dir: PathBuf) -> Result<Self> {
+        let entries = files_below(source).map_err(|error| error.about("`inputs`"))?;
+        files::remove(&dir)?;
+        fs_err::create_dir(&dir)?;
+        let copy = |entry: &DirEntry| -> Result<_> {
+            let (target, metadata) = (dir.join(files::below_root(entry)), fs_err::metadata(entry.path())?);
+            if !metadata.is_file() {
+                // A program may expect an empty folder to write into.
+                return Ok(metadata
+                    .is_dir()
+                    .then(|| fs_err::create_dir_all(&target))
+                    .transpose()
+                    .map(|_| None)?);
+            }
+            files::copy_new(entry.path(), &target)?;
+            let file = fs_err::File::options().write(true).open(&target)?.into_file();
+            file.set_modified(metadata.modified()?.min(SystemTime::now() - TICK))?;
+            file.set_permissions(PermissionsExt::from_mode(metadata.permissions().mode() & 0o777 | 0o200))?;
+            Ok(Some((target, file.metadata()?.modified()?)))
+        };
+        let times = entries.par_iter().filter_map(|entry| copy(entry).transpose()).collect::<Result<_>>()?;
+        Ok(Self { dir, times })
+    }
+
+    /// Brings each file that the command made or wrote to into `slot`. With `keep`, the copy stays whole.
+    pub fn collect(&self, slot: &Path, keep: bool) -> Result<()> {
+        for entry in files::list(&self.dir)? {
+            if self.times.get(entry.path()) == Some(&fs_err::symlink_metadata(entry.path())?.modified()?) {
+                continue;
+            }
+            let name = files::below_root(&entry);
+            let target = slot.join(&name);
+            if target.symlink_metadata().is_ok() {
+                return Err(Error::new(format!(
+                    "`execute` wrote {} both beside its inputs and into $BASEMINT_OUTPUT_DIR",
+                    name.display()
+                )));
+            }
+            if keep && entry.file_type().is_file() {
+                files::copy_new(entry.path(), &target)?;
+            } else {
+                files::move_to(entry.path(), &target)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! Ends a command together with all that it started.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
+
+/// Set for each command, and so inherited even by what leaves its process group and outlives its parent.
+pub const MARK: &str = "BASEMINT_JOB";
+/// How long a command has to end by itself, so that a launcher such as mpirun can stop its ranks.
+const GRACE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, PartialEq)]
+pub struct Tree {
+    pub group: Pid,
+    /// Its value of [`MARK`].
+    pub mark: String,
+}
+
+struct Process {
+    id: i32,
+    parent: i32,
+    group: i32,
+    /// Tells it from a later process with the same id.
+    started: u64,
+}
+
+/// The live ones. Without `/proc` there are none, and only the process groups are reached.
+fn processes() -> Vec<Process> {
+    let read = |entry: std::fs::DirEntry| {
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let stat = String::from_utf8_lossy(&std::fs::read(entry.path().join("stat")).ok()?).into_owned();
+        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let (parent, group, started) =
+            (fields.get(1)?.parse().ok()?, fields.get(2)?.parse().ok()?, fields.get(19)?.parse().ok()?);
+        (fields[0] != "Z").then_some(Process { id, parent, group, started })
+    };
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
+}
+
+impl Tree {
+    fn holds(&self, process: &Process) -> bool {
+        let marked = |environment: Vec<u8>| {
+            let entry = format!("{MARK}={}", self.mark);
+            environment.split(|&byte| byte == 0).any(|found| found == entry.as_bytes())
+        };
+        process.group == self.group.as_raw_pid()
+            || std::fs::read(format!("/proc/{}/environ", process.id)).is_ok_and(marked)
+    }
+}
+
+/// The ids of the trees' live processes. `known` remembers those that have since lost their parent.
+fn members(trees: &[Tree], known: &mut HashSet<(i32, u64)>) -> HashSet<i32> {
+    let all = processes();
+    let belongs = |process: &&Process| {
+        known.contains(&(process.id, process.started)) || trees.iter().any(|tree| tree.holds(process))
+    };
+    let mut ids: HashSet<_> = all.iter().filter(belongs).map(|process| process.id).collect();
+    loop {
+        let children = Vec::from_iter(
+            all.iter().filter(|process| ids.contains(&process.parent) && !ids.contains(&process.id)),
+        );
+        if children.is_empty() {
+            break;
+        }
+        ids.extend(children.iter().map(|process| process.id));
+    }
+    known.extend(
+        all.iter().filter(|process| ids.contains(&process.id)).map(|process| (process.id, process.started)),
+    );
+    ids
+}
+
+pub fn end(trees: &[Tree]) {
+    if trees.is_empty() {
+        return;
+    }
+    let mut known = HashSet::new();
+    // Signalling fails only for what is already gone.
+    let signal_all = |ids: HashSet<i32>, signal| {
+        ids.into_iter().filter_map(Pid::from_raw).for_each(|id| _ = kill_process(id, signal));
+        trees.iter().for_each(|tree| _ = kill_process_group(tree.group, signal));
+    };
+    signal_all(members(trees, &mut known), Signal::TERM);
+    let start = Instant::now();
+    let has_proc = std::path::Path::new("/proc/self").exists();
+    let lives = |known: &mut _| match has_proc {
+        true => !members(trees, known).is_empty(),
+        false => trees.iter().any(|tree| test_kill_process_group(tree.group).is_ok()),
+    };
+    while start.elapsed() < GRACE && lives(&mut known) {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    signal_all(members(trees, &mut known), Signal::KILL);
+}
