@@ -3,6 +3,7 @@
 TOOLS := $(CURDIR)/.tools
 VENV := $(TOOLS)/venv
 export BASEMINT_PYTHON := $(VENV)/bin/python
+export BASEMINT_ACTIONLINT := $(TOOLS)/actionlint/bin/actionlint
 
 # conda-forge's RocksDB is the very version that the crate bundles, and spares half an hour of C++.
 ifndef ROCKSDB_LIB_DIR
@@ -10,6 +11,11 @@ ifneq ($(shell command -v micromamba),)
 export ROCKSDB_LIB_DIR := $(TOOLS)/rocksdb/lib
 ROCKSDB := $(TOOLS)/rocksdb.done
 endif
+endif
+
+# Without micromamba, the tests that need these are skipped, or fail in CI.
+ifneq ($(shell command -v micromamba),)
+CONDA_PEERS := $(TOOLS)/actionlint.done
 endif
 
 PYTHON_SOURCE := benches/scripts examples
@@ -42,11 +48,15 @@ bench: release $(TOOLS)/python.done $(if $(filter netcdf,$(BENCH)),$(TOOLS)/nccm
 build-tools: $(ROCKSDB)
 	@scripts/install-packages build
 
-test-tools: build-tools $(TOOLS)/python.done
+test-tools: $(CONDA_PEERS) build-tools $(TOOLS)/python.done
 	@scripts/install-packages test
 
 $(TOOLS)/rocksdb.done:
 	micromamba create --yes --quiet --prefix $(TOOLS)/rocksdb --channel conda-forge rocksdb=11.8.1
+	touch $@
+
+$(TOOLS)/actionlint.done:
+	micromamba create --yes --quiet --prefix $(TOOLS)/actionlint --channel conda-forge actionlint shellcheck
 	touch $@
 
 $(TOOLS)/nccmp.done:

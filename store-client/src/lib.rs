@@ -2,6 +2,7 @@
 //!
 //! The command line is the stable interface. This library is how it is built and tested.
 
+mod archive;
 pub mod baseline;
 mod ci;
 pub mod cli;

@@ -173,7 +173,8 @@ fn an_interrupt_ends_the_command_and_leaves_its_case_untouched() {
     }
     kill_process(Pid::from_child(&mint), Signal::TERM).unwrap();
     assert!(!mint.wait().unwrap().success());
-    world.shell("kill -0 $(cat ../pid)").exits(1);
+    // Until it is reaped, an ended process lingers as a zombie.
+    world.shell("for try in $(seq 500); do grep -qs 'State:.[^Z]' /proc/$(cat ../pid)/status || exit 0; sleep 0.01; done; exit 1").exits(0);
     assert!(world.snapshot("cases/b") == before);
     assert_eq!(world.manifest()["test_case_version"], 2);
 }

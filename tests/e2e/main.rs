@@ -8,6 +8,7 @@ mod support;
 
 mod bad_input;
 mod bumping;
+mod bundles;
 mod cache;
 mod climate_ref;
 mod conformance;
@@ -27,3 +28,4 @@ mod running;
 mod transfers;
 mod variants;
 mod wire;
+mod workflows;

@@ -26,15 +26,15 @@ fn sign(key: &EcdsaKeyPair, issuer: &str, audience: &str, repository_id: &str, l
     format!("{message}.{}", encoded(key.sign(&SystemRandom::new(), message.as_bytes()).unwrap()))
 }
 
-struct Service {
-    world: World,
+pub struct Service {
+    pub world: World,
     key: Arc<EcdsaKeyPair>,
     issuer: Mock,
-    daemon: Daemon,
+    pub daemon: Daemon,
 }
 
 /// The issuer is also the runner's token service. Its tokens last `lifetime` seconds.
-fn service(lifetime: u64) -> Service {
+pub fn service(lifetime: u64) -> Service {
     let (algorithm, random) = (&ECDSA_P256_SHA256_FIXED_SIGNING, SystemRandom::new());
     let document = EcdsaKeyPair::generate_pkcs8(algorithm, &random).unwrap();
     let key = Arc::new(EcdsaKeyPair::from_pkcs8(algorithm, document.as_ref(), &random).unwrap());
@@ -67,13 +67,23 @@ fn service(lifetime: u64) -> Service {
 
 impl Service {
     fn github_job(&self, repository_id: &str) -> World {
-        self.daemon
+        let job = self
+            .daemon
             .reader(&self.world)
             .with("GITHUB_ACTIONS", "true")
-            .with("GITHUB_REPOSITORY", "lab/heat")
-            .with("GITHUB_REF", "refs/heads/change")
-            .with("ACTIONS_ID_TOKEN_REQUEST_URL", &format!("{}/token?api-version=2", self.issuer.url))
+            .with("GITHUB_REPOSITORY", "lab/heat");
+        self.offering_tokens(&job.with("GITHUB_REF", "refs/heads/change"), repository_id)
+    }
+
+    /// What `id-token: write` adds to a job.
+    pub fn offering_tokens(&self, job: &World, repository_id: &str) -> World {
+        job.with("ACTIONS_ID_TOKEN_REQUEST_URL", &format!("{}/token?api-version=2", self.issuer.url))
             .with("ACTIONS_ID_TOKEN_REQUEST_TOKEN", &format!("job-of-{repository_id}"))
+    }
+
+    /// What GitLab's `id_tokens` gives a job.
+    pub fn id_token(&self) -> String {
+        sign(&self.key, &self.issuer.url, &self.daemon.url, "42", 300)
     }
 
     fn tokens_issued(&self) -> usize {

@@ -18,7 +18,7 @@ impl Workshop<'_> {
                 (bundle.digests(), Natives::new(), slot.record.native.clone());
         }
         let natives = if adopted { &next.proposed_native } else { &next.native };
-        let bump = self.bump_for(references, &next, natives, slot)?;
+        let bump = self.bump_for(references, &next, natives, Some(slot))?;
         next.version = bump.map_or(next.version, |bump| bump.version);
         let changed = self.promote(&next, adopted.then_some(bundle))?;
         let message = match (changed, adopted) {

@@ -20,6 +20,11 @@ impl<'a> References<'a> {
         let past = history.pair(project, cases.to_vec())?.into_iter();
         Ok(Self(Some(past.filter_map(|past| Some((past.head.as_ref()?.id.clone(), past))).collect())))
     }
+
+    /// Those that the case has at the merge base.
+    pub fn natives_of(&self, case: &Case) -> Option<&Natives> {
+        Some(&self.0.as_ref()?.get(&case.id)?.valid_base_manifest()?.native)
+    }
 }
 
 pub struct Bump {
@@ -37,7 +42,7 @@ impl Workshop<'_> {
         references: &References,
         next: &Manifest,
         natives: &Natives,
-        slot: &Slot,
+        slot: Option<&Slot>,
     ) -> Result<Option<Bump>> {
         let past = references.0.as_ref().and_then(|all| all.get(&self.case.id));
         let (base_case, base, tip) = match past {
@@ -59,8 +64,7 @@ impl Workshop<'_> {
         if base.native.is_empty() {
             return Ok(None);
         }
-        let reports =
-            Standard::of(base_case)?.natives(self.tools.blobs, &base.native, natives, Some(slot))?;
+        let reports = Standard::of(base_case)?.natives(self.tools.blobs, &base.native, natives, slot)?;
         if all_pass(&reports) {
             Ok(None)
         } else {

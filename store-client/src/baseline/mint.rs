@@ -76,7 +76,7 @@ impl Workshop<'_> {
         (next.native, next.proposed_native) = (native.clone(), Natives::new());
         next.catalog_hash = built.slot.record.catalog_hash.clone().filter(|_| naming.is_none());
         next.naming = naming;
-        match self.bump_for(references, &next, native, &built.slot)? {
+        match self.bump_for(references, &next, native, Some(&built.slot))? {
             Some(bump) if !options.bump_version => return self.refusal(bump, &current, &built),
             Some(bump) => next.version = bump.version,
             None => {}
@@ -150,7 +150,7 @@ impl Workshop<'_> {
         })
     }
 
-    fn preview(&self, next: &Manifest, files: &[BlobFile]) -> Result<CaseReport> {
+    pub(super) fn preview(&self, next: &Manifest, files: &[BlobFile]) -> Result<CaseReport> {
         let sizes: BTreeMap<_, _> = files.iter().map(|(blob, _)| (blob.digest, blob.size)).collect();
         let missing = self.tools.blobs.remote()?.missing(&Vec::from_iter(sizes.keys().copied()))?;
         let upload = format!(
@@ -167,7 +167,7 @@ impl Workshop<'_> {
     }
 }
 
-fn describe(manifest: &Manifest) -> String {
+pub(super) fn describe(manifest: &Manifest) -> String {
     let size = bytes(manifest.native.values().map(|blob| blob.size).sum());
     let (native, committed) = (count(manifest.native.len(), "native file"), manifest.committed.len());
     format!("version {}: {native} ({size}), {committed} committed", manifest.version)

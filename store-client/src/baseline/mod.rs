@@ -17,6 +17,7 @@ mod mint;
 mod placeholders;
 mod produce;
 mod promote;
+mod publish;
 mod record;
 mod redact;
 mod rename;
@@ -29,7 +30,8 @@ pub mod verify;
 
 pub use bump::References;
 pub use bundle::Bundle;
-pub use manifest::{Digests, Manifest, Naming, Natives};
+pub use manifest::{Digests, Manifest, Naming, Natives, natives, natives_value};
 pub use mint::{MintOptions, Origin};
 pub use produce::{Built, Sight, Tools, Workshop};
+pub use publish::Publication;
 pub use slot::{Label, Slots, files_of_slot};

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use basemint_config::client::RelPath;
 use basemint_proto::BlobInfo;
 
+use super::Natives;
 use super::cost::Cost;
 use super::record::Record;
 use super::summary::SUMMARY;
@@ -155,6 +156,25 @@ impl Slots {
         slot.record = record.unwrap_or(slot.record);
         Ok((slot, recorded))
     }
+
+    /// An existing slot whose native files are on record.
+    pub fn finished(&self, case: &Case, label: &Label) -> Result<Slot> {
+        let (slot, recorded) = self.reopen(case, label)?;
+        recorded.then_some(slot).ok_or_else(|| {
+            Error::new(format!("the slot `{label}` has no record of its files"))
+                .hint(format!("run {} first", case.command(&label.after("build"))))
+        })
+    }
+
+    /// Any slot whose native files are exactly `natives`.
+    pub fn with_natives(&self, case: &Case, natives: &Natives) -> Result<Option<Slot>> {
+        let labels = fs_err::read_dir(&self.dir)?
+            .flatten()
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        Ok(labels
+            .filter_map(|label| self.finished(case, &label).ok())
+            .find(|slot| slot.record.native == *natives))
+    }
 }
 
 pub struct Slot {
@@ -196,6 +216,10 @@ impl Slot {
     /// Where a native file is with the bytes that were captured, once the slot is closed.
     pub fn original(&self, name: &RelPath) -> PathBuf {
         original_in(&self.dir, &self.record, name)
+    }
+
+    pub fn originals(&self) -> BTreeMap<BlobInfo, PathBuf> {
+        self.record.native.iter().map(|(name, blob)| (*blob, self.original(name))).collect()
     }
 
     /// As `original`, if the native file `name` is `blob`.

@@ -16,7 +16,7 @@ use crate::store::{Attribution, Blobs, Choice, Location, NamedBy, Remote};
 #[command(next_help_heading = "Options for every verb")]
 pub struct Globals {
     /// The project's basemint.toml [default: the nearest, walking up]
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, env = "BASEMINT_CONFIG", hide_env_values = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// The store: a directory or a URL [default: the project's]
     #[arg(long, global = true, env = "BASEMINT_STORE", hide_env_values = true, value_name = "STORE")]

@@ -1,9 +1,10 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use basemint_config::client::{EXAMPLE, FILE_NAME, ProjectConfig};
 use serde_json::json;
 
 use super::Context;
+use super::workflows::Service;
 use crate::error::{Error, Exit, Result};
 use crate::files::{self, shown};
 use crate::store::Location;
@@ -24,17 +25,53 @@ pub struct Args {
     /// Start from a preset's settings
     #[arg(long)]
     preset: Option<String>,
+    /// Also write the workflows that gate, mint and replay. In an existing project, write only those
+    #[arg(long, value_name = "SERVICE")]
+    ci: Option<Service>,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let file = context.globals.config.clone().unwrap_or_else(|| PathBuf::from(FILE_NAME));
-        if file.symlink_metadata().is_ok() {
-            return Err(Error::new(format!("{} already exists", shown(&file)))
-                .hint("edit it; `basemint list` shows its cases"));
+        let only_workflows = self.ci.is_some() && self.execute.is_none() && self.preset.is_none();
+        let existing = match file.symlink_metadata() {
+            Ok(_) if only_workflows => Some(file.clone()),
+            Ok(_) => {
+                return Err(Error::new(format!("{} already exists", shown(&file)))
+                    .hint("edit it; `basemint list` shows its cases"));
+            }
+            Err(_) if only_workflows && context.globals.config.is_none() => {
+                context.project_if_any()?.map(|project| project.dir.join(FILE_NAME))
+            }
+            Err(_) => None,
+        };
+        let workflows =
+            self.ci.map(|service| service.files(existing.as_ref().unwrap_or(&file))).transpose()?;
+        let mut written = if existing.is_none() { self.start(context, &file)? } else { Vec::new() };
+        for (path, text) in workflows.iter().flatten() {
+            files::write_new(path, text.as_bytes())?;
+            written.push(shown(path));
         }
+
+        let printer = &context.printer;
+        written.iter().for_each(|name| printer.line(&format!("wrote {name}")));
+        if existing.is_none() {
+            let first = if self.execute.is_some() { "" } else { "set `execute` in basemint.toml, then " };
+            printer.line(&format!("next: {first}record a baseline with `basemint mint`"));
+        }
+        if self.ci.is_some() {
+            printer.line(
+                "next: on GitHub, set the variables BASEMINT_STORE and BASEMINT_PACKAGE, and add the environment `baselines`",
+            );
+        }
+        printer.document(&json!({"status": "ok", "written": written}));
+        Ok(Exit::Good)
+    }
+
+    /// Writes a new project's files, and names them.
+    fn start(&self, context: &Context, file: &Path) -> Result<Vec<String>> {
         // Its checks keep a password out of the project's files.
-        context.named_store().map(|store| Location::parse(store, &file)).transpose()?;
+        context.named_store().map(|store| Location::parse(store, file)).transpose()?;
         let root = file.with_file_name(&self.root);
         let settings = [
             ("url", context.named_store()),
@@ -49,17 +86,13 @@ impl Args {
         ProjectConfig::parse("the new basemint.toml", text.as_bytes())?;
 
         let attributes = root.join(".gitattributes");
-        let mut written = vec![shown(&file)];
+        let mut written = vec![shown(file)];
         if !attributes.exists() {
             files::write_new(&attributes, ATTRIBUTES.as_bytes())?;
             written.push(shown(&attributes));
         }
-        files::write_whole(&file, text.as_bytes(), 0o666)?;
-        let first = if self.execute.is_some() { "" } else { "set `execute` in basemint.toml, then " };
-        context.printer.line(&format!("wrote {}", written.join(" and ")));
-        context.printer.line(&format!("next: {first}record a baseline with `basemint mint`"));
-        context.printer.document(&json!({"status": "ok", "written": written}));
-        Ok(Exit::Good)
+        files::write_whole(file, text.as_bytes(), 0o666)?;
+        Ok(written)
     }
 }
 

@@ -5,6 +5,7 @@ use super::Context;
 use super::selection::Selection;
 use crate::baseline::{Manifest, catalog, integrity};
 use crate::error::{Error, Exit, Result};
+use crate::files::shown;
 use crate::project::Case;
 use crate::report::bytes;
 use crate::store::Cache;
@@ -25,6 +26,8 @@ pub struct Args {
 #[derive(Default, Serialize)]
 struct Row<'a> {
     case: &'a str,
+    /// Its folder, from the working directory.
+    path: String,
     state: &'static str,
     test_case_version: Option<u64>,
     committed_files: usize,
@@ -45,13 +48,14 @@ impl Args {
             .map(|case| {
                 let mut row = Row {
                     case: &case.id,
+                    path: shown(&case.dir),
                     tags: &case.tags,
                     xfail: case.xfail,
                     frozen: case.frozen,
                     ..Row::default()
                 };
                 let state = inspect(case, &cache, &mut row);
-                (Row { state: *state.as_ref().unwrap_or(&"invalid"), ..row }, state.err())
+                (Row { state: state.as_ref().unwrap_or(&"invalid"), ..row }, state.err())
             })
             .unzip();
         let header =

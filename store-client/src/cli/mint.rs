@@ -2,6 +2,7 @@ use basemint_proto::Verb;
 
 use super::Context;
 use super::costs::Costing;
+use super::mint_bundle::{FromBundle, Minting};
 use super::selection::{Executing, ThisMachine};
 use super::sweep::{InSlot, Reporting, Sweep};
 use crate::baseline::{Label, MintOptions, Origin, References, Slots, Tools, Workshop};
@@ -32,6 +33,8 @@ pub struct Args {
     /// Adopt the files of this folder, instead of executing. '$BASEMINT_CASE_DIR' and '$BASEMINT_CASE' are filled in
     #[arg(long, value_name = "DIR", group = "source")]
     from_dir: Option<String>,
+    #[command(flatten)]
+    bundle: FromBundle,
     /// Raise the version of each case that has changed since the base
     #[arg(long)]
     bump_version: bool,
@@ -70,12 +73,14 @@ impl Args {
             _ if self.from_replay => Origin::Replay,
             _ => Origin::Execute,
         };
-        if self.costing.record_cost && origin != Origin::Execute {
+        if self.costing.record_cost && (origin != Origin::Execute || self.bundle.from_bundle.is_some()) {
             return Err(Error::new("--record-cost takes an execution to measure")
                 .hint("use `basemint check --record-cost`"));
         }
         let (selection, printer) = (&self.sweep.cases, &context.printer);
         let cases = match origin {
+            // Asking which variant runs here would be running a command.
+            _ if self.bundle.from_bundle.is_some() => selection.of(&project)?,
             Origin::Replay => selection.of(&project)?,
             Origin::Slot => self.machine.cases(selection, &project, Fit::Closest)?,
             Origin::Folder(_) => self.machine.cases(selection, &project, Fit::Exact)?,
@@ -101,6 +106,10 @@ impl Args {
             self.base.as_deref(),
             self.dry_run,
             |tools, references| {
+                if let Some(path) = &self.bundle.from_bundle {
+                    let minting = Minting { sweep: &self.sweep, tools, options: &options, references };
+                    return self.bundle.mint(path, &cases, &minting);
+                }
                 let tools = Tools { keep: self.executing.keep, ..*tools };
                 self.sweep.run(&tools, &cases, &Reporting::PLAIN, |case| {
                     if options.origin == Origin::Slot

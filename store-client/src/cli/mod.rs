@@ -4,6 +4,7 @@ mod accept;
 mod base;
 mod baseline;
 mod build;
+mod bundle;
 mod cache;
 mod check;
 mod check_store;
@@ -16,6 +17,7 @@ mod init;
 mod list;
 mod login;
 mod mint;
+mod mint_bundle;
 mod put;
 mod replay;
 mod run;
@@ -23,6 +25,7 @@ mod selection;
 mod store;
 mod sweep;
 mod sync;
+mod workflows;
 
 use clap::{Parser, Subcommand};
 
@@ -67,6 +70,9 @@ enum Verb {
     /// Keep results under a name, to compare with later
     #[command(subcommand)]
     Baseline(baseline::Verb),
+    /// Carry native files in one archive, from a fork or across an air gap
+    #[command(subcommand)]
+    Bundle(bundle::Verb),
     CiGate(ci_gate::Args),
     CheckStore(check_store::Args),
     Login(login::Args),
@@ -119,6 +125,7 @@ impl Verb {
             Self::Diff(args) => args.run(context),
             Self::Accept(args) => args.run(context),
             Self::Baseline(verb) => verb.run(context),
+            Self::Bundle(verb) => verb.run(context),
             Self::CiGate(args) => args.run(context),
             Self::CheckStore(args) => args.run(context),
             Self::Login(args) => args.run(context),

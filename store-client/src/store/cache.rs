@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use basemint_blobs::{BlobDir, Condition, Durability};
+use basemint_blobs::{BlobDir, Condition, Durability, StoreError};
 use basemint_proto::{BlobInfo, Digest};
 use rayon::prelude::*;
 
@@ -45,6 +45,11 @@ impl Cache {
         Ok(self.root().join("blob"))
     }
 
+    /// Refuses bytes that are not `blob`.
+    pub fn insert(&self, blob: &BlobInfo, bytes: impl std::io::Read) -> Result<(), StoreError> {
+        self.0.insert(&blob.digest, blob.size, bytes).map(drop)
+    }
+
     /// Unverified, since what a delta gives is.
     pub fn base(&self, digest: &Digest) -> Option<Base> {
         let path = self.path_of(digest);
@@ -54,7 +59,7 @@ impl Cache {
     /// Keeps a copy of `file`, so that its next version can travel as a delta. Failing loses only that.
     pub fn keep_as_base(&self, blob: &BlobInfo, file: &Path) {
         if KEPT_AS_BASES.contains(&blob.size) && !self.holds(blob, Trust::Size).unwrap_or(false) {
-            let _ = fs_err::File::open(file).map(|file| self.0.insert(&blob.digest, blob.size, file));
+            let _ = fs_err::File::open(file).map(|file| self.insert(blob, file));
         }
     }
 

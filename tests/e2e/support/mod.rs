@@ -7,7 +7,7 @@ mod world;
 
 pub use mock::{Mock, Reply, Request};
 pub use output::Output;
-pub use peers::{python, test_data};
+pub use peers::{actionlint, python, test_data};
 pub use relay::{Fault, Relay};
 pub use servers::{Daemon, StaticHost};
 pub use world::{World, digest, program};

@@ -22,3 +22,8 @@ pub fn test_data() -> Option<PathBuf> {
 pub fn python() -> Option<PathBuf> {
     from_variable("BASEMINT_PYTHON")
 }
+
+/// With shellcheck beside it.
+pub fn actionlint() -> Option<PathBuf> {
+    from_variable("BASEMINT_ACTIONLINT")
+}

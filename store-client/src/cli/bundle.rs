@@ -1,0 +1,132 @@
+//! `bundle create` and `bundle import`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use basemint_proto::BlobInfo;
+use serde_json::json;
+
+use super::Context;
+use super::selection::Selection;
+use crate::archive::{self, Index, Unpacking};
+use crate::baseline::{Label, Manifest, Natives, Slots};
+use crate::error::{Error, Exit, Result};
+use crate::files::shown;
+use crate::project::Case;
+use crate::report::{Printer, bytes, count};
+use crate::store::{Cache, Trust};
+
+#[derive(clap::Subcommand)]
+pub enum Verb {
+    Create(Create),
+    Import(Import),
+}
+
+/// Pack native files into one tar archive: those that were accepted, or else those that were minted
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  basemint bundle create --proposed -o change.tar.gz   # after `accept`, for a maintainer to mint
+  basemint bundle create 'ocean/*' -o ocean.tar        # for a machine with no network")]
+pub struct Create {
+    #[command(flatten)]
+    cases: Selection,
+    /// The archive to write. A name that ends in .gz or .tgz makes it compressed
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Only the cases that are accepted and not yet minted
+    #[arg(long)]
+    proposed: bool,
+    /// Pack this slot of each case, whatever its manifest says
+    #[arg(long, visible_alias = "label", value_name = "LABEL", conflicts_with = "proposed")]
+    from_slot: Option<Label>,
+}
+
+/// Fill the cache from a bundle, so that `replay --offline` and `check` need no store
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  basemint bundle import ocean.tar && basemint replay --offline")]
+pub struct Import {
+    #[arg(value_name = "FILE")]
+    bundle: PathBuf,
+    #[command(flatten)]
+    unpacking: Unpacking,
+}
+
+impl Verb {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (index, done) = match &self {
+            Self::Create(args) => (args.run(context)?, format!("wrote {}", shown(&args.output))),
+            Self::Import(args) => (
+                archive::unpack(&args.bundle, &args.unpacking, &Cache::open()?, &context.printer, |_| true)?,
+                format!("imported {}", shown(&args.bundle)),
+            ),
+        };
+        let blobs: BTreeSet<_> = index.values().flat_map(Natives::values).collect();
+        let size = blobs.iter().map(|blob| blob.size).sum();
+        let (cases, held) = (count(index.len(), "case"), count(blobs.len(), "blob"));
+        context.printer.line(&format!("{done}: {cases}, {held} ({})", bytes(size)));
+        let cases = Vec::from_iter(index.keys());
+        context
+            .printer
+            .document(&json!({"status": "ok", "cases": cases, "blobs": blobs.len(), "bytes": size}));
+        Ok(Exit::Good)
+    }
+}
+
+/// A case's files, and where they are unless the store has them.
+type Packed = (Natives, Option<BTreeMap<BlobInfo, PathBuf>>);
+
+impl Create {
+    fn run(&self, context: &Context) -> Result<Index> {
+        let (project, printer) = (context.project()?, &context.printer);
+        let blobs = context.blobs(&project)?;
+        let (mut index, mut sources, mut minted) = (Index::new(), BTreeMap::new(), Vec::new());
+        for case in self.cases.of(&project)? {
+            let (natives, in_slot) = self.choose(&case, printer).map_err(|error| error.about(&case.id))?;
+            if natives.is_empty() {
+                continue;
+            }
+            match in_slot {
+                Some(files) => sources.extend(files),
+                None => minted.extend(natives.values().copied()),
+            }
+            index.insert(case.id, natives);
+        }
+        if index.is_empty() {
+            let (lack, verb) = match (&self.from_slot, self.proposed) {
+                (Some(label), _) => (format!("a slot `{label}` with native files"), label.after("run")),
+                (None, true) => ("proposed native files".into(), "accept".into()),
+                (None, false) => ("native files".into(), "accept` or `basemint mint".into()),
+            };
+            return Err(Error::new(format!("there is nothing to pack: no chosen case has {lack}"))
+                .hint(format!("run `basemint {verb}` first")));
+        }
+        blobs.fetch(minted.iter().copied(), Trust::Hash)?.refuse()?;
+        sources.extend(minted.into_iter().map(|blob| (blob, blobs.cache.path_of(&blob.digest))));
+        let bar = printer.bytes_bar("packing", Some(sources.keys().map(|blob| blob.size).sum()));
+        archive::pack(&self.output, &index, &sources, &bar)?;
+        Ok(index)
+    }
+
+    fn choose(&self, case: &Case, printer: &Printer) -> Result<Packed> {
+        if let Some(label) = &self.from_slot {
+            if Slots::unless_absent(case, label)?.is_some() {
+                return Ok(Packed::default());
+            }
+            let slot = Slots::lock(case, printer)?.finished(case, label)?;
+            return Ok((slot.record.native.clone(), Some(slot.originals())));
+        }
+        let Some(manifest) = Manifest::load(case)? else { return Ok(Packed::default()) };
+        if manifest.proposed_native.is_empty() {
+            return Ok(if self.proposed { Packed::default() } else { (manifest.native, None) });
+        }
+        let slot =
+            Slots::lock(case, printer)?.with_natives(case, &manifest.proposed_native)?.ok_or_else(|| {
+                Error::new("no slot here holds the files that were accepted").hint(format!(
+                    "pack it where it was accepted, or run {} and {} again",
+                    case.command("run"),
+                    case.command("accept")
+                ))
+            })?;
+        Ok((manifest.proposed_native, Some(slot.originals())))
+    }
+}
