@@ -18,15 +18,28 @@ ifneq ($(shell command -v micromamba),)
 CONDA_PEERS := $(TOOLS)/actionlint.done
 endif
 
-PYTHON_SOURCE := benches/scripts examples
+PYTHON_SOURCE := benches/scripts examples python
 
 .PHONY: build release demo test lint bench build-tools test-tools
+.PHONY: wheel deb test-install
 
 build: build-tools
 	cargo build --locked --bin basemint --bin basemintd
 
 release: build-tools
 	cargo build --locked --release --bin basemint --bin basemintd
+
+wheel: $(TOOLS)/python.done
+	rm -rf target/wheels
+	$(VENV)/bin/maturin build --release
+
+deb:
+	@scripts/install-packages build
+	@scripts/install-packages deb
+	scripts/build-deb
+
+test-install: wheel deb
+	PATH="$(VENV)/bin:$$PATH" scripts/test-install
 
 demo: build $(TOOLS)/example.done
 	PATH="$(CURDIR)/target/debug:$(VENV)/bin:$$PATH" scripts/demo

@@ -2,19 +2,11 @@
 
 use std::path::Path;
 
-use crate::support::{Output, World, program, python};
-
-const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-
-fn with_python() -> Option<World> {
-    let folders =
-        [python()?, program("basemint")].map(|program| program.parent().unwrap().display().to_string());
-    Some(World::empty().with("PATH", &format!("{}:{}", folders.join(":"), std::env::var("PATH").unwrap())))
-}
+use crate::support::{Output, REPOSITORY, World};
 
 #[test]
 fn a_new_summation_order_passes_and_new_physics_fails_with_the_place() {
-    let Some(world) = with_python() else { return };
+    let Some(world) = World::empty().with_python() else { return };
     world.with("EXAMPLE", &format!("{REPOSITORY}/examples/heat")).shell("cp -R \"$EXAMPLE\"/. .").exits(0);
     world.run("mint --exact --bump-version coarse").exits(0);
     let minted = world.snapshot("baselines");
@@ -36,7 +28,7 @@ fn a_new_summation_order_passes_and_new_physics_fails_with_the_place() {
 
 #[test]
 fn the_demo_runs_to_its_end_and_leaves_the_example_alone() {
-    let Some(world) = with_python() else { return };
+    let Some(world) = World::empty().with_python() else { return };
     let example = Path::new(REPOSITORY).join("examples");
     let before = world.snapshot(&example);
     Output::of(&mut world.with("CI", "true").command(format!("{REPOSITORY}/scripts/demo")))

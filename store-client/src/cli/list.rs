@@ -2,11 +2,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Context;
-use super::selection::Selection;
+use super::selection::{Selection, ThisMachine};
 use crate::baseline::{Manifest, catalog, integrity};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
-use crate::project::Case;
+use crate::project::{Case, Fit};
 use crate::report::bytes;
 use crate::store::Cache;
 
@@ -21,6 +21,11 @@ Example:
 pub struct Args {
     #[command(flatten)]
     cases: Selection,
+    /// Only the baselines that `check` would use on this machine
+    #[arg(long)]
+    here: bool,
+    #[command(flatten)]
+    machine: ThisMachine,
 }
 
 #[derive(Default, Serialize)]
@@ -42,7 +47,11 @@ struct Row<'a> {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (project, cache) = (context.project()?, Cache::open()?);
-        let cases = self.cases.of(&project)?;
+        let cases = if self.here || self.machine.variant.is_some() {
+            self.machine.cases(&self.cases, &project, Fit::Closest)?
+        } else {
+            self.cases.of(&project)?
+        };
         let (rows, errors): (Vec<_>, Vec<Option<Error>>) = cases
             .par_iter()
             .map(|case| {

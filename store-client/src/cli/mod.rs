@@ -16,6 +16,7 @@ mod get;
 mod init;
 mod list;
 mod login;
+mod manual;
 mod mint;
 mod mint_bundle;
 mod put;
@@ -82,6 +83,8 @@ enum Verb {
     #[command(subcommand)]
     Store(store::Verb),
     Cache(cache::Args),
+    Completions(manual::Completions),
+    Man(manual::Man),
 }
 
 /// The whole program. It returns the exit status.
@@ -133,6 +136,8 @@ impl Verb {
             Self::Get(args) => args.run(context),
             Self::Store(verb) => verb.run(context),
             Self::Cache(args) => args.run(context),
+            Self::Completions(args) => args.run(context),
+            Self::Man(args) => args.run(context),
         }
     }
 }

@@ -58,7 +58,7 @@ pub fn variant_name(typed: &str) -> Result<String, &'static str> {
 pub struct ThisMachine {
     /// The platform or version that runs here [default: what `variant_command` prints]
     #[arg(long, value_name = "NAME", value_parser = variant_name)]
-    variant: Option<String>,
+    pub variant: Option<String>,
 }
 
 impl ThisMachine {

@@ -54,9 +54,17 @@ impl Reporting {
 #[derive(Serialize)]
 struct Document<'a> {
     status: Outcome,
-    cases: &'a [CaseReport],
+    cases: Vec<Explained<'a>>,
     #[serde(flatten)]
     traffic: Traffic,
+}
+
+#[derive(Serialize)]
+struct Explained<'a> {
+    #[serde(flatten)]
+    report: &'a CaseReport,
+    /// The lines that the terminal shows below the verdict.
+    explanation: Vec<String>,
 }
 
 impl Sweep {
@@ -120,7 +128,10 @@ pub fn conclude(tools: &Tools, reports: &[CaseReport], reporting: &Reporting) ->
     }
     printer.document(&Document {
         status: if status == Outcome::Xfail { Outcome::Ok } else { status },
-        cases: reports,
+        cases: reports
+            .iter()
+            .map(|report| Explained { report, explanation: report.explanation(reporting.top) })
+            .collect(),
         traffic,
     });
     Ok(status.exit())

@@ -10,4 +10,4 @@ pub use output::Output;
 pub use peers::{actionlint, python, test_data};
 pub use relay::{Fault, Relay};
 pub use servers::{Daemon, StaticHost};
-pub use world::{World, digest, program};
+pub use world::{REPOSITORY, World, digest, program};

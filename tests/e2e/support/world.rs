@@ -26,6 +26,8 @@ execution_paths = ["sim.sh", "model"]
 #case
 "#;
 
+pub const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
 pub fn program(name: &str) -> PathBuf {
     let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name);
     assert!(path.exists(), "{} is not built: run `make test`", path.display());
@@ -96,6 +98,13 @@ impl World {
         let mut world = self.clone();
         world.env.insert(name.to_owned(), value.to_owned());
         world
+    }
+
+    /// With both programs, and the Python that has the tests' packages, first on the PATH.
+    pub fn with_python(&self) -> Option<Self> {
+        let folders = [program("basemint"), super::python()?]
+            .map(|program| program.parent().unwrap().display().to_string());
+        Some(self.with("PATH", &format!("{}:{}", folders.join(":"), self.env["PATH"])))
     }
 
     pub fn beside(&self, name: &str) -> String {

@@ -1,0 +1,6 @@
+import os
+import sys
+
+from basemint import program
+
+os.execv(program(), ["basemint", *sys.argv[1:]])
