@@ -19,6 +19,7 @@ use crate::{
 #[derive(Subcommand)]
 pub enum Token {
     /// Print a new token. It cannot be shown again
+    #[command(after_help = "Example:\n  basemintd token create heat-ci --data-dir data --project heat --expires 90d")]
     Create {
         /// Who it is for. Claims record this name
         name: TokenName,
@@ -38,6 +39,7 @@ pub enum Token {
         expires: Option<Period>,
     },
     /// Show each token's name and rights
+    #[command(after_help = "Example:\n  basemintd token list --data-dir data")]
     List {
         #[command(flatten)]
         place: Place,
@@ -46,6 +48,7 @@ pub enum Token {
         json: bool,
     },
     /// End a token
+    #[command(after_help = "Example:\n  basemintd token revoke heat-ci --data-dir data")]
     Revoke {
         name: TokenName,
         #[command(flatten)]
