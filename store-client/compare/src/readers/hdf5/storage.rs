@@ -83,6 +83,10 @@ impl Storage {
                 .map_or(Ok(Layout::Unwritten), |at| file.source.slice(at, bytes).map(Layout::Contiguous))
         };
         let chunked = |chunks: Chunks| Layout::Chunked(Box::new(chunks));
+        let element = [element_bytes, used_bytes];
+        let with_old_index = |rank, cursor: &mut Cursor| {
+            Chunks::with_old_index(file, header, space, element, rank, cursor).map(chunked)
+        };
         let mut cursor = Cursor::new(header.require(kind::LAYOUT)?);
         let layout = match (cursor.read_u8()?, cursor.read_u8()?) {
             (3..=5, 0) => {
@@ -90,37 +94,14 @@ impl Storage {
                 Layout::Contiguous(Source::from(cursor.read_bytes(len.into())?.to_vec()).slice(0, bytes)?)
             }
             (3..=5, 1) => contiguous(file.address(&mut cursor)?)?,
-            (3, 2) => {
-                let rank = cursor.read_u8()?;
-                chunked(Chunks::with_old_index(
-                    file,
-                    header,
-                    space,
-                    [element_bytes, used_bytes],
-                    rank,
-                    &mut cursor,
-                )?)
-            }
-            (4 | 5, 2) => chunked(Chunks::with_new_index(
-                file,
-                header,
-                space,
-                [element_bytes, used_bytes],
-                &mut cursor,
-            )?),
+            (3, 2) => with_old_index(cursor.read_u8()?, &mut cursor)?,
+            (4 | 5, 2) => chunked(Chunks::with_new_index(file, header, space, element, &mut cursor)?),
             (4 | 5, 3) => {
                 return Err(ReadError::new("it is a virtual dataset, whose sources are never opened"));
             }
             (1 | 2, rank) => match cursor.read_bytes(6)?[0] {
                 1 => contiguous(file.address(&mut cursor)?)?,
-                2 => chunked(Chunks::with_old_index(
-                    file,
-                    header,
-                    space,
-                    [element_bytes, used_bytes],
-                    rank,
-                    &mut cursor,
-                )?),
+                2 => with_old_index(rank, &mut cursor)?,
                 _ => return Err(unsupported("the compact layout of HDF5 before 1.6.3")),
             },
             (version, class) => return Err(unsupported(format_args!("layout {class} of version {version}"))),
