@@ -10,6 +10,7 @@ use crate::{Aspect, Difference, FileReport, Input, ReadError, Rounding, Rules, S
 pub fn compare(name: &str, baseline: Input, new: Input, rules: &Rules, rounding: Rounding) -> FileReport {
     try_compare(name, baseline, new, rules, rounding)
         .unwrap_or_else(|cause| FileReport::unreadable(name, cause))
+        .with_evidence([baseline, new], rules, rounding)
 }
 
 /// Compares two trees that are already read.

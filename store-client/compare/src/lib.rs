@@ -20,6 +20,7 @@ pub mod json;
 mod key;
 pub mod limits;
 pub mod model;
+pub mod plot;
 pub mod readers;
 mod report;
 mod rules;

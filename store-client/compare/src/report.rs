@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
+use crate::plot::Evidence;
 use crate::{Finding, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -53,12 +54,14 @@ pub struct FileReport {
     pub findings: Vec<Finding>,
     /// Milder findings that were counted and not kept.
     pub omitted_findings: u64,
+    #[serde(skip)]
+    pub evidence: Evidence,
 }
 
 impl FileReport {
     pub(crate) fn new(path: impl Into<String>, status: Status) -> Self {
         let compared = status != Status::Unreadable;
-        Self { path: path.into(), status, cause: None, compared, findings: Vec::new(), omitted_findings: 0 }
+        Self { path: path.into(), status, cause: None, compared, findings: Vec::new(), omitted_findings: 0, evidence: Evidence::default() }
     }
 
     pub fn identical(path: impl Into<String>) -> Self {

@@ -8,7 +8,7 @@ use crate::{Aspect, Difference, ReadError, Severity};
 
 const CHANNELS: usize = 4;
 /// One level of 255, in the 16-bit levels that both depths are compared in.
-const LEVEL: u16 = 257;
+pub(crate) const LEVEL: u16 = 257;
 
 impl Comparison<'_> {
     pub(super) fn images(&mut self, key: &Key, baseline: &Array, new: &Array) -> Result<(), ReadError> {
@@ -54,7 +54,7 @@ impl Comparison<'_> {
 }
 
 /// The largest change in a channel. The colour of a pixel that neither image shows does not count.
-fn distance(baseline: &[u16; CHANNELS], new: &[u16; CHANNELS]) -> u16 {
+pub(crate) fn distance(baseline: &[u16; CHANNELS], new: &[u16; CHANNELS]) -> u16 {
     if baseline[3] == 0 && new[3] == 0 {
         return 0;
     }
@@ -68,7 +68,7 @@ pub(crate) fn size(image: &Array) -> Result<[u64; 2], ReadError> {
     }
 }
 
-fn levels(block: &Block) -> Result<Vec<u16>, ReadError> {
+pub(crate) fn levels(block: &Block) -> Result<Vec<u16>, ReadError> {
     match block {
         Block::U8(levels) => Ok(levels.iter().map(|&level| u16::from(level) * LEVEL).collect()),
         Block::U16(levels) => Ok(levels.clone()),

@@ -9,13 +9,13 @@ use crate::limits::{KEYED_BYTES, MIB};
 use crate::{Difference, ReadError};
 
 #[derive(Default)]
-pub(super) struct Unpaired {
+pub(crate) struct Unpaired {
     pub missing: RowCount,
     pub extra: RowCount,
 }
 
 #[derive(Default)]
-pub(super) struct RowCount {
+pub(crate) struct RowCount {
     count: u64,
     first: Option<String>,
 }

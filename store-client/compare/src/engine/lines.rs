@@ -10,13 +10,13 @@ use crate::rules::FileRules;
 use crate::{ReadError, Source};
 
 /// The lines that were not compared.
-pub(super) struct Leftovers {
+pub(crate) struct Leftovers {
     unpaired: Unpaired,
     ignored_any: bool,
 }
 
 /// Calls `compare` with a batch of each file, and the number of their lines that pair up.
-pub(super) fn pair_lines(
+pub(crate) fn pair_lines(
     sources: [&Source; 2],
     rules: &FileRules,
     mut compare: impl FnMut(&Batch, &Batch, usize) -> Result<(), ReadError>,

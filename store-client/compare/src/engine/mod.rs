@@ -18,9 +18,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 pub(crate) use blocks::{Side, WIDE_FILL};
-use column::Column;
-pub(crate) use image::size as image_size;
+pub(crate) use column::Column;
+pub(crate) use image::{LEVEL, distance as pixel_distance, levels, size as image_size};
+pub(crate) use lines::pair_lines;
 pub(crate) use nodes::refused;
+pub(crate) use table_rows::{Shared, TablePair};
+pub(crate) use values::largest_in;
 
 use crate::key::Key;
 use crate::limits::FINDINGS;

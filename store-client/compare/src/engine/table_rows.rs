@@ -10,14 +10,14 @@ use crate::readers::text::estimate::{self, estimate};
 use crate::rules::FileRules;
 
 /// A column of both tables. Where one lacks a column without a name, its cells count as empty.
-pub(super) struct Shared {
+pub(crate) struct Shared {
     pub key: Key,
     pub indices: [Option<usize>; 2],
     /// None if the rules ignore it.
     pub column: Option<Column>,
 }
 
-pub(super) struct TablePair<'t, 'a> {
+pub(crate) struct TablePair<'t, 'a> {
     tables: [&'t Table; 2],
     rules: &'t FileRules<'a>,
     pub shared: Vec<Shared>,
@@ -27,14 +27,18 @@ pub(super) struct TablePair<'t, 'a> {
     width: usize,
     pub paired_rows: u64,
     pub ignored_lines: bool,
+    /// Takes each pair of rows, with its name, in place of the judging.
+    pub watcher: Option<&'t mut Watcher<'t>>,
 }
+
+type Watcher<'t> = dyn FnMut([&Row; 2], &str) -> Result<(), ReadError> + Send + 't;
 
 impl Shared {
     pub fn new(key: Key, indices: [Option<usize>; 2], rules: &FileRules) -> Self {
         Self { column: Column::unless_ignored(&rules.settings(&key)), key, indices }
     }
 
-    fn judge(&mut self, rows: [&Row; 2], decimals: [Mark; 2], name: &str) -> Result<(), ReadError> {
+    pub fn judge(&mut self, rows: [&Row; 2], decimals: [Mark; 2], name: &str) -> Result<(), ReadError> {
         let Some(column) = &mut self.column else { return Ok(()) };
         let text = |side: usize| self.indices[side].map_or(&[][..], |index| rows[side].cell(index));
         let texts = [text(0), text(1)];
@@ -66,7 +70,7 @@ impl<'t, 'a> TablePair<'t, 'a> {
     pub fn new(tables: [&'t Table; 2], rules: &'t FileRules<'a>, named: Vec<Shared>) -> Self {
         let (shared, positions) = Default::default();
         let mut pair =
-            Self { tables, rules, shared, positions, width: 0, paired_rows: 0, ignored_lines: false };
+            Self { tables, rules, shared, positions, width: 0, paired_rows: 0, ignored_lines: false, watcher: None };
         named.into_iter().for_each(|shared| pair.add(shared));
         pair
     }
@@ -132,6 +136,9 @@ impl<'t, 'a> TablePair<'t, 'a> {
     }
 
     fn row(&mut self, rows: [&Row; 2], name: &str) -> Result<(), ReadError> {
+        if let Some(watch) = &mut self.watcher {
+            return watch(rows, name);
+        }
         let extents = rows.map(Row::extent);
         let extent = extents[0].max(extents[1]);
         for index in self.width..extent {

@@ -170,7 +170,7 @@ impl<'c, 'a> Walk<'c, 'a> {
 }
 
 /// The largest magnitude in a list of numbers, or of such lists.
-fn largest_in(value: &Value) -> f64 {
+pub(crate) fn largest_in(value: &Value) -> f64 {
     match value {
         Value::Array(items) => items.iter().map(largest_in).fold(0.0, f64::max),
         _ => value.as_f64().map_or(0.0, magnitude),

@@ -1,0 +1,140 @@
+//! Lays out the curves of a series, for SVG.
+
+use askama::Template;
+use basemint_compare::plot::{Axis, Pair, Point, Series, Verdict};
+
+use super::scale::Scale;
+use super::text;
+use crate::report::numbers::{apart, brief};
+
+const HEIGHT: f64 = 220.0;
+const TOP: f64 = 10.0;
+const BOTTOM: f64 = HEIGHT - 38.0;
+/// About the width of a digit of a label.
+const DIGIT: f64 = 6.6;
+/// Up to this many points each get a dot.
+const DOTTED: usize = 60;
+
+#[derive(Template)]
+#[template(path = "report/chart.svg", escape = "html")]
+pub struct Chart {
+    width: f64,
+    left: f64,
+    right: f64,
+    x: Scale,
+    y: Scale,
+    x_ticks: Vec<(f64, String)>,
+    y_ticks: Vec<(f64, String)>,
+    x_label: String,
+    /// Each one's class and outline, from the back to the front.
+    paths: Vec<(&'static str, String)>,
+    dots: Vec<Dot>,
+}
+
+struct Dot {
+    class: &'static str,
+    x: f64,
+    y: f64,
+    title: String,
+}
+
+pub fn axis_label(axis: &Axis) -> String {
+    with_units(&axis.name, axis.units.as_deref())
+}
+
+pub fn with_units(name: &str, units: Option<&str>) -> String {
+    units.filter(|units| !units.is_empty()).map_or_else(|| name.to_owned(), |units| format!("{name} ({units})"))
+}
+
+/// NaN where the pair has no distance.
+fn gap(pair: &Pair) -> f64 {
+    if pair.baseline.is_finite() && pair.new.is_finite() { pair.difference() } else { f64::NAN }
+}
+
+impl Chart {
+    /// Both curves, over the band in which the new one would pass.
+    pub fn overlay(series: &Series, width: f64) -> Self {
+        let values = series.points.iter().flat_map(|point| [point.pair.baseline, point.pair.new]);
+        let mut chart = Self::new(series, width, Scale::around(values));
+        chart.band(series, |pair| pair.baseline);
+        chart.curve("baseline", series, |pair| pair.baseline);
+        chart.curve("new", series, |pair| pair.new);
+        chart
+    }
+
+    /// New minus baseline, over the same band.
+    pub fn difference(series: &Series, width: f64) -> Self {
+        let gaps = Scale::around(series.points.iter().map(|point| gap(&point.pair)).chain([0.0]));
+        // A band far wider than any difference would flatten them all.
+        let widest = series.points.iter().map(|point| point.pair.allowed).fold(0.0, f64::max);
+        let reach = widest.min(2.0 * (gaps.high - gaps.low));
+        let mut chart = Self::new(series, width, Scale::around([gaps.low, gaps.high, -reach, reach]));
+        chart.band(series, |pair| pair.baseline * 0.0);
+        chart.curve("gap", series, gap);
+        let beyond = || series.points.iter().filter(|point| point.pair.verdict == Verdict::Beyond);
+        let marks = beyond().map(|point| format!("M{} {}h0", chart.x_at(point.x), chart.y_at(gap(&point.pair))));
+        chart.paths.push((if series.points.len() > DOTTED { "beyond" } else { "beyond sparse" }, marks.collect()));
+        let worst = beyond().max_by(|one, other| gap(&one.pair).abs().total_cmp(&gap(&other.pair).abs()));
+        chart.dots.extend(worst.map(|point| chart.dot("worst", point, gap)));
+        chart
+    }
+
+    fn new(series: &Series, width: f64, y: Scale) -> Self {
+        let (x, y) = (Scale::around(series.points.iter().map(|point| point.x)), y.padded());
+        let y_ticks = y.ticks(4.0, 0.0);
+        let left = 12.0 + DIGIT * y_ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0).max(3) as f64;
+        let x_ticks = x.ticks((width - left) / 85.0, if series.axis.is_coordinate { 0.0 } else { 1.0 });
+        let right = width - 8.0 - DIGIT / 2.0 * x_ticks.last().map_or(0, |(_, label)| label.len()) as f64;
+        let (x_label, paths, dots) = (axis_label(&series.axis), Vec::new(), Vec::new());
+        let mut chart = Self { width, left, right, x, y, x_ticks, y_ticks, x_label, paths, dots };
+        let mismatches = series.points.iter().filter(|point| point.pair.verdict == Verdict::Mismatch);
+        let lines = mismatches.map(|point| format!("M{} {TOP}V{BOTTOM}", chart.x_at(point.x))).collect();
+        chart.paths.push(("mismatch", lines));
+        chart
+    }
+
+    fn x_at(&self, x: f64) -> f64 {
+        tenths(self.left + self.x.share(x) * (self.right - self.left))
+    }
+
+    fn y_at(&self, y: f64) -> f64 {
+        tenths(BOTTOM - self.y.share(y) * (BOTTOM - TOP))
+    }
+
+    fn outline<'a>(&self, points: impl Iterator<Item = &'a Point>, y: impl Fn(&Pair) -> f64) -> String {
+        points.map(|point| format!("{} {} ", self.x_at(point.x), self.y_at(y(&point.pair)))).collect()
+    }
+
+    fn band(&mut self, series: &Series, middle: fn(&Pair) -> f64) {
+        let shape = |stretch: &[Point]| {
+            let upper = self.outline(stretch.iter(), |pair| middle(pair) + pair.allowed);
+            format!("M{upper}{}Z", self.outline(stretch.iter().rev(), |pair| middle(pair) - pair.allowed))
+        };
+        self.paths.push(("band", stretches(series, middle).map(shape).collect()));
+    }
+
+    fn curve(&mut self, class: &'static str, series: &Series, y: fn(&Pair) -> f64) {
+        // The last step of no length shows a lone point.
+        let path = stretches(series, y).map(|stretch| format!("M{}h0", self.outline(stretch.iter(), y)));
+        self.paths.push((class, path.collect()));
+        if series.points.len() <= DOTTED {
+            let dots = Vec::from_iter(stretches(series, y).flatten().map(|point| self.dot(class, point, y)));
+            self.dots.extend(dots);
+        }
+    }
+
+    fn dot(&self, class: &'static str, point: &Point, y: fn(&Pair) -> f64) -> Dot {
+        let [baseline, new] = apart([point.pair.baseline, point.pair.new], 7);
+        let title = format!("at {}: {baseline} → {new}", brief(point.x, 12));
+        Dot { class, x: self.x_at(point.x), y: self.y_at(y(&point.pair)), title }
+    }
+}
+
+/// The runs of points at which `y` is a number.
+fn stretches(series: &Series, y: fn(&Pair) -> f64) -> impl Iterator<Item = &[Point]> {
+    series.points.split(move |point| !y(&point.pair).is_finite()).filter(|stretch| !stretch.is_empty())
+}
+
+fn tenths(place: f64) -> f64 {
+    (place * 10.0).round() / 10.0
+}
