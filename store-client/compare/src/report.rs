@@ -61,7 +61,15 @@ pub struct FileReport {
 impl FileReport {
     pub(crate) fn new(path: impl Into<String>, status: Status) -> Self {
         let compared = status != Status::Unreadable;
-        Self { path: path.into(), status, cause: None, compared, findings: Vec::new(), omitted_findings: 0, evidence: Evidence::default() }
+        Self {
+            path: path.into(),
+            status,
+            cause: None,
+            compared,
+            findings: Vec::new(),
+            omitted_findings: 0,
+            evidence: Evidence::default(),
+        }
     }
 
     pub fn identical(path: impl Into<String>) -> Self {

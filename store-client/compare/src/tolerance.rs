@@ -33,7 +33,7 @@ pub enum Formula {
 
 impl Formula {
     /// The magnitude that `rtol` multiplies.
-    pub(crate) fn reference(self, baseline: f64, new: f64) -> f64 {
+    pub fn reference(self, baseline: f64, new: f64) -> f64 {
         match self {
             Self::Symmetric => baseline.abs().max(new.abs()),
             Self::Baseline => baseline.abs(),

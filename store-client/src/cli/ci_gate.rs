@@ -8,7 +8,7 @@ use crate::error::{Exit, Result};
 use crate::gate::{self, Action, Ruling};
 use crate::git::{History, Past};
 use crate::project::{MANIFEST, Project};
-use crate::report::{BAD, CaseReport, Level, NOTABLE, Outcome, PLAIN, Printer, Tally, count};
+use crate::report::{BAD, CaseReport, Level, NOTABLE, Outcome, PLAIN, Printer, Subject, Tally, count};
 
 /// Decide what each case must prove, given what has changed since the base branch
 #[derive(clap::Args)]
@@ -65,7 +65,10 @@ impl Args {
             let file = history.repo.name_of(&past.case().dir.join(MANIFEST))?;
             annotate(printer, &file, ruling, report, self.reporting.top);
         }
-        self.reporting.write_junit(&reports)?;
+        let is_pending =
+            |ruling: &Ruling| !self.verify && matches!(ruling.action, Action::Replay | Action::Execute);
+        let pending = cases.iter().filter(|(_, ruling)| is_pending(ruling)).count();
+        self.reporting.write(Subject::Gate { pending }, &reports)?;
         printer.document(&Vec::from_iter(cases.iter().map(|(_, ruling)| ruling)));
         Ok(reports.iter().map(|report| report.status.exit()).max().unwrap_or_default())
     }
@@ -81,7 +84,9 @@ impl Args {
         let reports = self.sweep.map(cases, |(past, ruling)| {
             let report = gate::verify(&tools, &here, past, ruling)
                 .unwrap_or_else(|error| Some(CaseReport::of_error(&ruling.case, error)));
-            report.inspect(|report| report.print(&context.printer, self.reporting.top))
+            report
+                .inspect(|report| report.print(&context.printer, self.reporting.top))
+                .map(|report| self.reporting.pages.lighten(report))
         });
         costs::worst(reports.iter().flatten()).iter().for_each(|line| context.printer.line(line));
         if reports.iter().any(Option::is_some) {
@@ -130,7 +135,8 @@ fn as_report(ruling: &Ruling) -> CaseReport {
     let status = if ruling.action == Action::Fail { Outcome::Failed } else { Outcome::Skipped };
     let unverified =
         || CaseReport::new(&ruling.case, status, format!("{}: {}", word(ruling.action), ruling.reason));
-    ruling.verification.clone().unwrap_or_else(unverified)
+    let report = ruling.verification.clone().unwrap_or_else(unverified);
+    CaseReport { warnings: [&ruling.warnings[..], &report.warnings].concat(), ..report }
 }
 
 fn annotate(printer: &Printer, file: &str, ruling: &Ruling, report: &CaseReport, top: usize) {
@@ -144,7 +150,7 @@ fn annotate(printer: &Printer, file: &str, ruling: &Ruling, report: &CaseReport,
             &[vec![headline(&report.message)], report.explanation(top)].concat(),
         );
     }
-    for warning in ruling.warnings.iter().chain(&report.warnings) {
+    for warning in &report.warnings {
         printer.annotate(Level::Warning, file, &title, &[headline(warning)]);
     }
 }

@@ -13,7 +13,7 @@ use crate::baseline::{Label, Slots, Workshop, files_of_slot};
 use crate::error::{Error, Exit, Result};
 use crate::files::{self, shown};
 use crate::project::{Case, Project, select};
-use crate::report::{CaseReport, Outcome, Tally, worst_first};
+use crate::report::{CaseReport, Outcome, Subject, Tally, worst_first};
 
 /// Compare two files, two directories, or two slots of a case. It needs no project
 #[derive(clap::Args)]
@@ -75,7 +75,7 @@ impl Args {
             }
         };
         let report = CaseReport::compared(self.case.as_deref().unwrap_or("diff"), files);
-        self.reporting.write_junit([&report])?;
+        self.reporting.write(Subject::Diff { baseline: shown(&self.a), new: shown(&self.b) }, [&report])?;
         let (tally, printer) = (Tally::of(&report.files), &context.printer);
         let status = match report.status {
             Outcome::Error if tally.unreadable == 0 => return Err(Error::new(report.message)),

@@ -19,6 +19,7 @@ mod login;
 mod manual;
 mod mint;
 mod mint_bundle;
+mod pages;
 mod put;
 mod replay;
 mod run;

@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde::Serialize;
 
 use super::costs;
+use super::pages::{EarlierRuns, Pages};
 use super::selection::Selection;
 use crate::baseline::{Label, Tools};
 use crate::error::{Error, Exit, Result};
 use crate::project::Case;
-use crate::report::{CaseReport, Outcome, Tally, bytes, count, junit};
+use crate::report::{CaseReport, Outcome, Subject, Tally, bytes, count, junit};
 use crate::store::Traffic;
 
 #[derive(clap::Args)]
@@ -39,15 +40,28 @@ pub struct Reporting {
     /// Also write the verdicts as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    #[command(flatten)]
+    pub pages: Pages,
+    #[command(flatten)]
+    earlier: EarlierRuns,
 }
 
 impl Reporting {
     const TOP: usize = 10;
     /// For the verbs that take no such options.
-    pub const PLAIN: Self = Self { top: Self::TOP, junit: None };
+    pub const PLAIN: Self =
+        Self { top: Self::TOP, junit: None, pages: Pages::NONE, earlier: EarlierRuns::NONE };
 
-    pub fn write_junit<'a>(&self, reports: impl IntoIterator<Item = &'a CaseReport>) -> Result<()> {
-        self.junit.as_ref().map_or(Ok(()), |path| junit::write(path, reports, self.top))
+    /// Writes the files that were asked for.
+    pub fn write<'a>(
+        &self,
+        subject: Subject,
+        reports: impl IntoIterator<Item = &'a CaseReport>,
+    ) -> Result<()> {
+        let reports = Vec::from_iter(reports);
+        self.junit.as_ref().map(|path| junit::write(path, reports.iter().copied(), self.top)).transpose()?;
+        let trend = self.earlier.trend_to(&reports)?;
+        self.pages.write(subject, reports, trend, self.top)
     }
 }
 
@@ -96,7 +110,7 @@ impl Sweep {
         let reports = self.map(cases, |case| {
             let report = work(case).unwrap_or_else(|error| CaseReport::of_error(&case.id, error));
             report.print(printer, reporting.top);
-            report
+            reporting.pages.lighten(report)
         });
         conclude(tools, &reports, reporting)
     }
@@ -105,7 +119,7 @@ impl Sweep {
 /// Sums up `reports`, which are already printed.
 pub fn conclude(tools: &Tools, reports: &[CaseReport], reporting: &Reporting) -> Result<Exit> {
     let printer = tools.printer;
-    reporting.write_junit(reports)?;
+    reporting.write(Subject::Run, reports)?;
     let mut status = reports.iter().map(|report| report.status).max().unwrap_or(Outcome::Skipped);
     if status == Outcome::Skipped {
         printer.error(&Error::new("every case was skipped, so nothing was compared or recorded"));

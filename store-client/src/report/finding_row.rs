@@ -30,7 +30,10 @@ impl FindingRow {
             Status::Unreadable => Some(format!("unreadable: {}", file.cause.as_deref().unwrap_or_default())),
             _ => None,
         };
-        whole.map(|sentence| Self { sentence, ..Self::default() }).into_iter().chain(file.findings.iter().map(Self::of))
+        whole
+            .map(|sentence| Self { sentence, ..Self::default() })
+            .into_iter()
+            .chain(file.findings.iter().map(Self::of))
     }
 
     fn of(finding: &Finding) -> Self {
@@ -48,17 +51,28 @@ impl FindingRow {
         let [baseline, new] = spelled(sample);
         let differing = format!("{} of {}", values.differing, values.total);
         let mut row = Self { differing, at: sample.at.clone(), baseline, new, ..Self::default() };
-        let Some((absolute, relative)) = absolute.zip(values.largest_relative.as_ref()) else { return Some(row) };
+        let Some((absolute, relative)) = absolute.zip(values.largest_relative.as_ref()) else {
+            return Some(row);
+        };
         row.notes.push(format!("{}, from {}", values.tolerance, values.rule));
         match numbers(sample).filter(|_| values.first_mismatch.is_none()) {
             Some([baseline, new]) => {
-                row.difference = signed(if new < baseline { -absolute.difference } else { absolute.difference });
+                row.difference =
+                    signed(if new < baseline { -absolute.difference } else { absolute.difference });
                 row.relative = share(absolute.difference / values.tolerance.formula.reference(baseline, new));
             }
-            None => row.notes.push(format!("largest difference {} {}", brief(absolute.difference, 3), told(&absolute.sample))),
+            None => row.notes.push(format!(
+                "largest difference {} {}",
+                brief(absolute.difference, 3),
+                told(&absolute.sample)
+            )),
         }
         if share(relative.difference) != row.relative {
-            row.notes.push(format!("largest relative {} {}", share(relative.difference), told(&relative.sample)));
+            row.notes.push(format!(
+                "largest relative {} {}",
+                share(relative.difference),
+                told(&relative.sample)
+            ));
         }
         Some(row)
     }
@@ -71,7 +85,9 @@ fn numbers(sample: &Sample) -> Option<[f64; 2]> {
 
 fn spelled(sample: &Sample) -> [String; 2] {
     match (&sample.baseline, &sample.new) {
-        (Datum::Value(Value::Float(baseline)), Datum::Value(Value::Float(new))) => apart([*baseline, *new], 7),
+        (Datum::Value(Value::Float(baseline)), Datum::Value(Value::Float(new))) => {
+            apart([*baseline, *new], 7)
+        }
         (baseline, new) => [baseline.to_string(), new.to_string()],
     }
 }

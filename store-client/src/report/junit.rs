@@ -5,6 +5,7 @@ use std::path::Path;
 use basemint_compare::{FileReport, Status};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+use super::text::escaped;
 use super::{CaseReport, Outcome, worst_first};
 use crate::error::{Error, Result};
 
@@ -24,10 +25,10 @@ fn suite(case: &CaseReport, top: usize) -> TestSuite {
     if case.files.is_empty() || case.status >= Outcome::Failed && !explained {
         tests.push((&case.case, status(case.status, &case.message, &case.explanation(top))));
     }
-    let mut suite = TestSuite::new(case.case.as_str());
+    let mut suite = TestSuite::new(escaped(&case.case));
     for (name, status) in tests {
-        let mut test = TestCase::new(name, status);
-        test.set_classname(case.case.as_str());
+        let mut test = TestCase::new(escaped(name), status);
+        test.set_classname(escaped(&case.case));
         suite.add_test_case(test);
     }
     suite
@@ -56,6 +57,8 @@ fn status(outcome: Outcome, message: &str, lines: &[String]) -> TestCaseStatus {
         Outcome::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Outcome::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
-    status.set_message(message).set_description(lines.join("\n"));
+    status
+        .set_message(escaped(message))
+        .set_description(Vec::from_iter(lines.iter().map(|line| escaped(line))).join("\n"));
     status
 }

@@ -72,7 +72,10 @@ pub fn render(review: &Review, top: usize) -> String {
     text.extend(review.trend.as_ref().map(trend));
     if has_cases && !quiet.is_empty() {
         let list = part("", quiet.iter().map(|case| case_item(review, case)), quiet.len(), PART_BYTES);
-        text += &format!("\n<details><summary>{} with nothing to review</summary>\n{list}\n</details>\n", count(quiet.len(), "case"));
+        text += &format!(
+            "\n<details><summary>{} with nothing to review</summary>\n{list}\n</details>\n",
+            count(quiet.len(), "case")
+        );
     }
     text
 }
@@ -80,38 +83,59 @@ pub fn render(review: &Review, top: usize) -> String {
 fn case_item(review: &Review, case: &CaseReport) -> String {
     let mut item = format!("- **{}** {}: {}\n", review.status(case).1, code(&case.case), code(&case.message));
     let mut notes = |lead: &str, lines: &[String], more: usize| {
-        item.extend(lines.iter().filter(|line| !line.trim().is_empty()).map(|line| format!("  - {lead}{}\n", code(line))));
+        item.extend(
+            lines
+                .iter()
+                .filter(|line| !line.trim().is_empty())
+                .map(|line| format!("  - {lead}{}\n", code(line))),
+        );
         item.extend((more > 0).then(|| format!("  - and {more} more\n")));
     };
     // A command's output ends with its cause.
     let skipped = case.details.len().saturating_sub(NOTES);
     notes("", &case.details[skipped..], skipped);
-    notes("**warning** ", &case.warnings[..case.warnings.len().min(NOTES)], case.warnings.len().saturating_sub(NOTES));
+    notes(
+        "**warning** ",
+        &case.warnings[..case.warnings.len().min(NOTES)],
+        case.warnings.len().saturating_sub(NOTES),
+    );
     notes("hint: ", case.hint.as_slice(), 0);
     item
 }
 
 fn differences(review: &Review, top: usize, has_cases: bool) -> String {
     let (mut found, mut omitted) = (Vec::new(), 0);
-    for (case, file) in review.cases.iter().flat_map(|case| failing(case).into_iter().map(move |file| (case, file))) {
+    for (case, file) in
+        review.cases.iter().flat_map(|case| failing(case).into_iter().map(move |file| (case, file)))
+    {
         let severities = file.findings.iter().map(|finding| finding.severity);
         let severities = file.findings.is_empty().then(|| file.severity()).into_iter().chain(severities);
         found.extend(severities.enumerate().map(|(nth, severity)| (severity, case, file, nth)));
         omitted += file.omitted_findings as usize;
     }
     found.sort_by_key(|(severity, ..)| Reverse(*severity));
-    let rows = found.iter().take(if top == 0 { usize::MAX } else { top }).filter_map(|(_, case, file, nth)| {
-        let found = FindingRow::all(file).nth(*nth)?;
-        let change = match found.sentence.is_empty() {
-            true if found.at.is_empty() => format!("{} → {}", cell(&found.baseline), cell(&found.new)),
-            true => format!("{} → {} at {}", cell(&found.baseline), cell(&found.new), cell(&found.at)),
-            false => cell(&found.sentence),
-        };
-        let cells = [cell(&case.case), cell(&file.path), cell(&found.key), change, found.relative, found.differing];
-        Some(row(&cells[usize::from(!has_cases)..]))
-    });
+    let rows =
+        found.iter().take(if top == 0 { usize::MAX } else { top }).filter_map(|(_, case, file, nth)| {
+            let found = FindingRow::all(file).nth(*nth)?;
+            let change = match found.sentence.is_empty() {
+                true if found.at.is_empty() => format!("{} → {}", cell(&found.baseline), cell(&found.new)),
+                true => format!("{} → {} at {}", cell(&found.baseline), cell(&found.new), cell(&found.at)),
+                false => cell(&found.sentence),
+            };
+            let cells = [
+                cell(&case.case),
+                cell(&file.path),
+                cell(&found.key),
+                change,
+                found.relative,
+                found.differing,
+            ];
+            Some(row(&cells[usize::from(!has_cases)..]))
+        });
     let (case, rule) = if has_cases { ("| Case ", "|---") } else { ("", "") };
-    let head = format!("{case}| File | Quantity | Worst change | Relative | Values |\n{rule}|---|---|---|--:|--:|\n");
+    let head = format!(
+        "{case}| File | Quantity | Worst change | Relative | Values |\n{rule}|---|---|---|--:|--:|\n"
+    );
     part(&head, rows, found.len() + omitted, PART_BYTES)
 }
 
@@ -119,7 +143,9 @@ fn trend(trend: &Trend) -> String {
     const ROOM: usize = PART_BYTES / 6;
     let mut text = format!("\n#### Across {}\n", count(trend.runs.len(), "run"));
     for (title, group) in trend.groups() {
-        let head = format!("**{title}**\n\n| Case | File | Quantity | Broke in | Fixed in |\n|---|---|---|---|---|\n");
+        let head = format!(
+            "**{title}**\n\n| Case | File | Quantity | Broke in | Fixed in |\n|---|---|---|---|---|\n"
+        );
         let rows = group.iter().map(|found| {
             let fixed_in = found.fixed_in.as_deref().unwrap_or_default();
             row(&[&found.case, &found.file, &found.key, &found.broke_in, fixed_in].map(cell))
@@ -128,7 +154,8 @@ fn trend(trend: &Trend) -> String {
     }
     for (title, moves) in trend.rankings() {
         let head = format!("**{title}**\n\n| Case | Before | Now |\n|---|---|---|\n");
-        let rows = moves.iter().map(|case| row(&[cell(&case.case), case.before.to_string(), case.now.to_string()]));
+        let rows =
+            moves.iter().map(|case| row(&[cell(&case.case), case.before.to_string(), case.now.to_string()]));
         text += &part(&head, rows, moves.len(), ROOM);
     }
     text

@@ -19,7 +19,11 @@ pub fn signed(value: f64) -> String {
 
 /// A relative difference: in percent, unless it is of a tolerance's size.
 pub fn share(relative: f64) -> String {
-    if relative.is_finite() && relative.abs() >= 1e-4 { format!("{}%", brief(relative * 100.0, 3)) } else { brief(relative, 2) }
+    if relative.is_finite() && relative.abs() >= 1e-4 {
+        format!("{}%", brief(relative * 100.0, 3))
+    } else {
+        brief(relative, 2)
+    }
 }
 
 /// Enough figures, and at least `least`, to show steps of `step` in numbers of about `size`.

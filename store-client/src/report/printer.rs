@@ -9,6 +9,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use super::annotation::{self, Level};
+use super::text::escaped;
 use crate::ci;
 use crate::error::{Error, Result};
 
@@ -27,13 +28,6 @@ pub struct Printer {
     in_actions: bool,
     bars: MultiProgress,
     stdout_fault: OnceLock<String>,
-}
-
-/// Control characters would let a name move the cursor, or forge a line.
-fn escaped(text: &str) -> String {
-    let shown =
-        |c: char| if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(shown).collect()
 }
 
 impl Printer {

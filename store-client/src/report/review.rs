@@ -10,11 +10,18 @@ use super::{CaseReport, Outcome, Tally, Trend, count};
 pub enum Subject {
     /// A run with its baselines.
     Run,
-    Diff { baseline: String, new: String },
+    Diff {
+        baseline: String,
+        new: String,
+    },
     /// `pending` cases were ruled on, and still have to be replayed or executed.
-    Gate { pending: usize },
+    Gate {
+        pending: usize,
+    },
     /// A branch's baselines with those of its base.
-    Changes { base: String },
+    Changes {
+        base: String,
+    },
     /// Recorded runs with each other.
     Runs,
 }
@@ -78,12 +85,20 @@ impl<'a> Review<'a> {
             Subject::Diff { .. } if failed > 0 => (Tone::Bad, "The files differ".into()),
             Subject::Diff { .. } => (Tone::Good, "The files match".into()),
             _ if errors > 0 => (Tone::Bad, format!("{} could not be compared", share(errors))),
-            Subject::Changes { .. } if failed > 0 => (Tone::Notable, format!("The baseline changed in {}", share(failed))),
-            Subject::Changes { .. } if ok > 0 => (Tone::Good, "What was compared of the baselines is within tolerance".into()),
+            Subject::Changes { .. } if failed > 0 => {
+                (Tone::Notable, format!("The baseline changed in {}", share(failed)))
+            }
+            Subject::Changes { .. } if ok > 0 => {
+                (Tone::Good, "What was compared of the baselines is within tolerance".into())
+            }
             Subject::Changes { .. } => (Tone::Good, "No baseline changed".into()),
             _ if failed > 0 => (Tone::Bad, format!("{} failed", share(failed))),
-            Subject::Gate { pending: pending @ 1.. } => (Tone::Notable, format!("{} must still be verified", share(*pending))),
-            Subject::Gate { .. } if ok + xfail == 0 => (Tone::Good, "The gate passes, with nothing to verify".into()),
+            Subject::Gate { pending: pending @ 1.. } => {
+                (Tone::Notable, format!("{} must still be verified", share(*pending)))
+            }
+            Subject::Gate { .. } if ok + xfail == 0 => {
+                (Tone::Good, "The gate passes, with nothing to verify".into())
+            }
             _ if ok + xfail == 0 => (Tone::Bad, "Nothing was compared".into()),
             _ if xfail > 0 => (Tone::Good, format!("{} passed, and {xfail} failed as expected", share(ok))),
             _ => (Tone::Good, format!("{} passed", share(ok))),

@@ -58,7 +58,9 @@ impl Run {
         let bytes = files::read_limited(Path::new(typed), MAX_BYTES)?;
         let bytes = bytes.ok_or_else(|| Error::new(format!("{typed} does not exist")))?;
         Self::parse(typed.strip_suffix(".json").unwrap_or(typed), &bytes).map_err(|cause| {
-            Error::new(format!("{typed} is not what `check`, `replay`, `diff` or `ci-gate` prints with --json: {cause}"))
+            Error::new(format!(
+                "{typed} is not what `check`, `replay`, `diff` or `ci-gate` prints with --json: {cause}"
+            ))
         })
     }
 
@@ -81,7 +83,9 @@ impl Run {
                 serde_json::json!([{"case": "diff", "status": status, "files": members["files"].take()}])
             }
             // The run could not start.
-            Value::Object(members) if members.get("status").is_some_and(|status| status == "error") => Value::Array(Vec::new()),
+            Value::Object(members) if members.get("status").is_some_and(|status| status == "error") => {
+                Value::Array(Vec::new())
+            }
             _ => return Err(serde::de::Error::custom("it has no `cases`")),
         };
         Self::of_cases(name, cases)
@@ -89,13 +93,17 @@ impl Run {
 
     pub(super) fn of_cases(name: &str, cases: Value) -> serde_json::Result<Self> {
         let cases: Vec<RunCase> = serde_json::from_value(cases)?;
-        Ok(Self { name: name.into(), cases: cases.into_iter().map(|case| (case.case.clone(), case)).collect() })
+        Ok(Self {
+            name: name.into(),
+            cases: cases.into_iter().map(|case| (case.case.clone(), case)).collect(),
+        })
     }
 }
 
 fn of_ruling(ruling: &mut Value) -> Value {
     ruling.get_mut("verification").map(Value::take).unwrap_or_else(|| {
-        let status = ruling["action"].as_str().map(|action| if action == "fail" { "failed" } else { "skipped" });
+        let status =
+            ruling["action"].as_str().map(|action| if action == "fail" { "failed" } else { "skipped" });
         serde_json::json!({"case": ruling["case"], "status": status, "files": []})
     })
 }

@@ -94,20 +94,28 @@ impl RunCase {
             Some(file) => {
                 // A change of shape, or of the file as a whole, keeps values from being compared.
                 let hides = |(&(path, key), &severity): (&Place, &f64)| {
-                    path == file.path && severity >= MISMATCH && regression.key.starts_with(key.split('[').next().unwrap_or(key))
+                    path == file.path
+                        && severity >= MISMATCH
+                        && regression.key.starts_with(key.split('[').next().unwrap_or(key))
                 };
                 let is_whole = file.compared && file.omitted_findings == 0 && !self.summary_only;
                 is_whole && !failures.iter().any(hides)
             }
             // An extra file is resolved by its absence. Any other may merely not have been looked at.
-            None => regression.key.is_empty() && regression.severity == STRUCTURE && self.status == RunStatus::Ok && !self.summary_only,
+            None => {
+                regression.key.is_empty()
+                    && regression.severity == STRUCTURE
+                    && self.status == RunStatus::Ok
+                    && !self.summary_only
+            }
         }
     }
 
     fn standing(&self) -> Option<Standing> {
         let failures = self.failures();
         let severity = failures.values().copied().fold(0.0, f64::max);
-        matches!(self.status, RunStatus::Ok | RunStatus::Failed).then_some(Standing { severity, regressions: failures.len() })
+        matches!(self.status, RunStatus::Ok | RunStatus::Failed)
+            .then_some(Standing { severity, regressions: failures.len() })
     }
 }
 
@@ -121,7 +129,10 @@ impl Trend {
             for (id, case) in &run.cases {
                 let (known, failures) = (cases.entry(id).or_default(), case.failures());
                 for (place, (regression, _)) in known.iter_mut() {
-                    if regression.fixed_in.is_none() && !failures.contains_key(place) && case.clears(regression, &failures) {
+                    if regression.fixed_in.is_none()
+                        && !failures.contains_key(place)
+                        && case.clears(regression, &failures)
+                    {
                         regression.fixed_in = Some(run.name.clone());
                     }
                 }
@@ -131,7 +142,13 @@ impl Trend {
                     let unfixed = earlier.filter(|earlier| earlier.fixed_in.is_none());
                     let broke_in = unfixed.map_or_else(|| run.name.clone(), |earlier| earlier.broke_in);
                     let (case, file, key) = (id.clone(), file.into(), key.into());
-                    known.insert(place, (Regression { case, file, key, broke_in, fixed_in: None, failed_runs, severity }, nth));
+                    known.insert(
+                        place,
+                        (
+                            Regression { case, file, key, broke_in, fixed_in: None, failed_runs, severity },
+                            nth,
+                        ),
+                    );
                 }
             }
         }
@@ -170,7 +187,12 @@ impl Trend {
     }
 
     pub fn groups(&self) -> [(&'static str, &[Regression]); 4] {
-        [("New", &self.new), ("Recurring", &self.recurring), ("Not compared since", &self.unchecked), ("Resolved", &self.resolved)]
+        [
+            ("New", &self.new),
+            ("Recurring", &self.recurring),
+            ("Not compared since", &self.unchecked),
+            ("Resolved", &self.resolved),
+        ]
     }
 
     pub fn rankings(&self) -> [(&'static str, &[Movement]); 2] {

@@ -69,8 +69,16 @@ impl Shared {
 impl<'t, 'a> TablePair<'t, 'a> {
     pub fn new(tables: [&'t Table; 2], rules: &'t FileRules<'a>, named: Vec<Shared>) -> Self {
         let (shared, positions) = Default::default();
-        let mut pair =
-            Self { tables, rules, shared, positions, width: 0, paired_rows: 0, ignored_lines: false, watcher: None };
+        let mut pair = Self {
+            tables,
+            rules,
+            shared,
+            positions,
+            width: 0,
+            paired_rows: 0,
+            ignored_lines: false,
+            watcher: None,
+        };
         named.into_iter().for_each(|shared| pair.add(shared));
         pair
     }

@@ -41,7 +41,12 @@ struct Arrays<'a> {
 }
 
 impl Plotter<'_> {
-    pub(super) fn arrays(&mut self, key: &Key, sides: [&Array; 2], scopes: &[&Group]) -> Result<(), ReadError> {
+    pub(super) fn arrays(
+        &mut self,
+        key: &Key,
+        sides: [&Array; 2],
+        scopes: &[&Group],
+    ) -> Result<(), ReadError> {
         let Some(arrays) = Arrays::new(sides) else { return Ok(()) };
         let (array, shape) = (sides[0], &sides[0].shape);
         let longer_than = |side| Vec::from_iter((0..shape.len()).filter(|&axis| shape[axis] > side));
@@ -70,13 +75,16 @@ impl Plotter<'_> {
         let figure = match *drawn {
             [along] => {
                 let mut trace = Trace::default();
-                arrays.visit(&slice, &mut column, |position, pair| trace.add(arrays.point(position, along, pair)))?;
+                arrays.visit(&slice, &mut column, |position, pair| {
+                    trace.add(arrays.point(position, along, pair))
+                })?;
                 located(trace, array, along, scopes).map(|series| Figure::Series(Series { part, ..series }))
             }
             [down, across] => {
                 let size = [down, across].map(|axis| shape[axis].min(CELLS) as usize);
                 let cell = |position| {
-                    let at = |axis: usize| arrays.index(position, axis) * shape[axis].min(CELLS) / shape[axis];
+                    let at =
+                        |axis: usize| arrays.index(position, axis) * shape[axis].min(CELLS) / shape[axis];
                     [at(down) as usize, at(across) as usize]
                 };
                 let mut cells = vec![Pair::BLANK; size[0] * size[1]];
@@ -109,7 +117,9 @@ impl Plotter<'_> {
     /// Whether records pair up by position, as they do unless their key fields say otherwise.
     pub(super) fn are_in_one_order(&self, key: &Key, records: [&Group; 2]) -> Result<bool, ReadError> {
         for name in self.rules.settings(key).get(|rule| rule.key_columns.as_deref()).unwrap_or_default() {
-            let [Some(Node::Array(old)), Some(Node::Array(fresh))] = records.map(|side| side.members.get(name)) else {
+            let [Some(Node::Array(old)), Some(Node::Array(fresh))] =
+                records.map(|side| side.members.get(name))
+            else {
                 return Ok(false);
             };
             if old.shape != fresh.shape {
@@ -140,7 +150,8 @@ fn located(trace: Trace, array: &Array, axis: usize, scopes: &[&Group]) -> Optio
 impl<'a> Arrays<'a> {
     fn new(sides: [&'a Array; 2]) -> Option<Self> {
         let shape = &sides[0].shape;
-        let fit = sides.iter().all(|side| side.element.size().is_some() && side.shape == *shape && side.len() > 1);
+        let fit =
+            sides.iter().all(|side| side.element.size().is_some() && side.shape == *shape && side.len() > 1);
         let stride = |axis: usize| shape[axis + 1..].iter().product();
         fit.then(|| Self { sides, strides: (0..shape.len()).map(stride).collect() })
     }
@@ -172,11 +183,18 @@ impl<'a> Arrays<'a> {
     }
 
     /// Judges each pair of `slice`, and hands it on with its position in the array.
-    fn visit(&self, slice: &Region, column: &mut Column, mut each: impl FnMut(u64, Pair)) -> Result<(), ReadError> {
+    fn visit(
+        &self,
+        slice: &Region,
+        column: &mut Column,
+        mut each: impl FnMut(u64, Pair),
+    ) -> Result<(), ReadError> {
         let (tiling, sides) = (Tiling::new(&slice.count, &self.sides), self.sides.map(Side::new));
         let are_integers = sides.iter().all(|side| side.is_integer);
         let nan_is_fill = self.sides.iter().flat_map(|side| &side.fills).any(|fill| fill.to_f64().is_nan());
-        let float = |value: f64| (value != WIDE_FILL && !(nan_is_fill && value.is_nan())).then_some(Number::Float(value));
+        let float = |value: f64| {
+            (value != WIDE_FILL && !(nan_is_fill && value.is_nan())).then_some(Number::Float(value))
+        };
         let mut blocks = <[Block; 2]>::default();
         for mut region in (0..tiling.count()).map(|tile| tiling.region(tile)) {
             region.start.iter_mut().zip(&slice.start).for_each(|(start, offset)| *start += offset);
@@ -185,9 +203,14 @@ impl<'a> Arrays<'a> {
             let mut positions = region.runs(&self.sides[0].shape).flatten();
             for start in (0..region.len()).step_by(STRIP) {
                 let [old, fresh]: [Vec<_>; 2] = [0, 1].map(|side| {
-                    let (side, block, strip) = (&sides[side], &blocks[side], start..region.len().min(start + STRIP));
+                    let (side, block, strip) =
+                        (&sides[side], &blocks[side], start..region.len().min(start + STRIP));
                     match are_integers {
-                        true => side.integers(block, strip).into_iter().map(|value| value.map(Number::Int)).collect(),
+                        true => side
+                            .integers(block, strip)
+                            .into_iter()
+                            .map(|value| value.map(Number::Int))
+                            .collect(),
                         false => side.widen(block, strip).into_iter().map(float).collect(),
                     }
                 });

@@ -52,7 +52,10 @@ fn picture(image: &Array) -> Result<Picture, ReadError> {
     for run in grid.runs() {
         image.read(&run, &mut block)?;
         for (cell, pixel) in grid.cells(&run).zip(levels(&block)?.as_chunks::<4>().0) {
-            sums[cell].iter_mut().zip(pixel.iter().chain(&[LEVEL])).for_each(|(sum, level)| *sum += u64::from(*level));
+            sums[cell]
+                .iter_mut()
+                .zip(pixel.iter().chain(&[LEVEL]))
+                .for_each(|(sum, level)| *sum += u64::from(*level));
         }
     }
     let mean = |sum: [u64; 5]| [0, 1, 2, 3].map(|channel| (sum[channel] / sum[4].max(1)) as u8);

@@ -118,7 +118,9 @@ impl FileReport {
             plots: Vec::new(),
         };
         match [readers::open(name, &baseline, &plotter.rules)?, readers::open(name, &new, &plotter.rules)?] {
-            [Content::Tree(old), Content::Tree(fresh)] => plotter.nodes(&Key::default(), [&old, &fresh], &[])?,
+            [Content::Tree(old), Content::Tree(fresh)] => {
+                plotter.nodes(&Key::default(), [&old, &fresh], &[])?
+            }
             [Content::Table(old), Content::Table(fresh)] => plotter.tables([&old, &fresh])?,
             [Content::JsonLines, Content::JsonLines] => plotter.json_lines([&baseline, &new])?,
             [Content::Text | Content::Table(_), Content::Text | Content::Table(_)] => {
@@ -164,7 +166,9 @@ impl Plotter<'_> {
     fn nodes(&mut self, key: &Key, nodes: [&Node; 2], scopes: &[&Group]) -> Result<(), ReadError> {
         match nodes {
             [Node::Value(old), Node::Value(fresh)] => self.values(key, [old, fresh]),
-            [Node::Array(old), Node::Array(fresh)] if self.wants(key) => self.arrays(key, [old, fresh], scopes)?,
+            [Node::Array(old), Node::Array(fresh)] if self.wants(key) => {
+                self.arrays(key, [old, fresh], scopes)?
+            }
             [Node::Image(old), Node::Image(fresh)] => {
                 let threshold = self.rules.settings(key).get(|rule| rule.pixel_threshold).unwrap_or(0.0);
                 self.add(key, Some(Figure::Images(image::images([old, fresh], threshold)?)));

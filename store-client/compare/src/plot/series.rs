@@ -105,7 +105,8 @@ impl Trace {
         let mut points: Vec<_> = self.buckets.into_iter().flatten().flat_map(Bucket::points).collect();
         points.sort_by_key(|point| point.index);
         points.dedup_by_key(|point| point.index);
-        let has_numbers = points.iter().any(|point| point.pair.baseline.is_finite() || point.pair.new.is_finite());
+        let has_numbers =
+            points.iter().any(|point| point.pair.baseline.is_finite() || point.pair.new.is_finite());
         let series = Series { points, count: self.count, axis, units: None, part: String::new() };
         (has_numbers && self.count >= SHORTEST).then_some(series)
     }

@@ -55,19 +55,30 @@ impl Plotter<'_> {
         let by = self.rules.get(|rule| rule.key_columns.as_deref()).unwrap_or_default();
         let mut pass = self.read_tables(tables, by, &mut columns)?;
         if columns.iter().flat_map(|shared| &shared.column).any(|column| column.needs_second_pass()) {
-            columns.iter_mut().flat_map(|shared| &mut shared.column).for_each(|column| *column = column.restarted());
+            columns
+                .iter_mut()
+                .flat_map(|shared| &mut shared.column)
+                .for_each(|column| *column = column.restarted());
             pass = self.read_tables(tables, by, &mut columns)?;
         }
-        if !columns.iter().all(|shared| shared.column.as_ref().is_some_and(|column| self.agrees(&shared.key, column))) {
+        if !columns
+            .iter()
+            .all(|shared| shared.column.as_ref().is_some_and(|column| self.agrees(&shared.key, column)))
+        {
             return Ok(());
         }
 
         let first = (columns[0].indices[0] != Some(0)).then(|| tables[0].name(0));
         let coordinate = first.clone().filter(|_| pass.rising.is_some());
         for (shared, trace) in columns.iter().zip(pass.traces) {
-            let axis = Axis { is_coordinate: coordinate.is_some(), ..Axis::counting(coordinate.as_deref().unwrap_or("row")) };
+            let axis = Axis {
+                is_coordinate: coordinate.is_some(),
+                ..Axis::counting(coordinate.as_deref().unwrap_or("row"))
+            };
             let mut series = trace.series(axis);
-            for point in series.iter_mut().flat_map(|series| &mut series.points).filter(|_| coordinate.is_none()) {
+            for point in
+                series.iter_mut().flat_map(|series| &mut series.points).filter(|_| coordinate.is_none())
+            {
                 point.x = (point.index + 1) as f64;
             }
             self.add(&shared.key, series.map(Figure::Series));
@@ -80,7 +91,12 @@ impl Plotter<'_> {
         Ok(())
     }
 
-    fn read_tables(&self, tables: [&Table; 2], by: &[String], columns: &mut [Shared]) -> Result<Pass, ReadError> {
+    fn read_tables(
+        &self,
+        tables: [&Table; 2],
+        by: &[String],
+        columns: &mut [Shared],
+    ) -> Result<Pass, ReadError> {
         let traces = columns.iter().map(|_| Trace::default()).collect();
         let mut pass = Pass { traces, rows: Worst::new(), rising: Some(f64::NEG_INFINITY) };
         let decimals = tables.map(|table| table.decimal);
@@ -92,7 +108,9 @@ impl Plotter<'_> {
         let mut watch = |rows: [&Row; 2], name: &str| {
             let x = number(rows[0].cell(0), 0).map(|number| number.to_f64()).filter(|x| x.is_finite());
             pass.rising = pass.rising.and_then(|last| x.filter(|x| *x > last));
-            let texts = |shared: &Shared| [0, 1].map(|side| shared.indices[side].map_or(&[][..], |at| rows[side].cell(at)));
+            let texts = |shared: &Shared| {
+                [0, 1].map(|side| shared.indices[side].map_or(&[][..], |at| rows[side].cell(at)))
+            };
             pairs.clear();
             for (shared, trace) in columns.iter_mut().zip(&mut pass.traces) {
                 let before = shared.column.as_ref().map_or(0, |column| column.differing());
@@ -104,7 +122,9 @@ impl Plotter<'_> {
                 pairs.push(pair);
             }
             let failing = pairs.iter().filter(|pair| pair.verdict != Verdict::Passes);
-            if let Some(worst) = failing.reduce(|one, other| if other.relative_rank() > one.relative_rank() { other } else { one }) {
+            if let Some(worst) = failing
+                .reduce(|one, other| if other.relative_rank() > one.relative_rank() { other } else { one })
+            {
                 let changed = |(shared, pair): (&Shared, &Pair)| {
                     let [baseline, new] = texts(shared).map(excerpt);
                     ChangedCell { baseline, new, fails: pair.verdict != Verdict::Passes }

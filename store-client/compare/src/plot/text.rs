@@ -56,7 +56,11 @@ impl Plotter<'_> {
         Ok(())
     }
 
-    fn read_lines(&self, sources: [&Source; 2], tracked: &mut Vec<Tracked>) -> Result<Worst<ChangedLine>, ReadError> {
+    fn read_lines(
+        &self,
+        sources: [&Source; 2],
+        tracked: &mut Vec<Tracked>,
+    ) -> Result<Worst<ChangedLine>, ReadError> {
         let mut worst = Worst::new();
         pair_lines(sources, &self.rules, |baseline, new, count| {
             let mut index = ColumnIndex::new();
@@ -86,7 +90,9 @@ impl Plotter<'_> {
             let (from, to) = match (same_words(words, new_words), from, to) {
                 (true, None, None) => return worst,
                 (true, Some(from), Some(to)) => (from, to),
-                _ => return Some((Pair { verdict: Verdict::Mismatch, ..Pair::BLANK }, reworded(lines, rests))),
+                _ => {
+                    return Some((Pair { verdict: Verdict::Mismatch, ..Pair::BLANK }, reworded(lines, rests)));
+                }
             };
             label.advance(words);
             let Some(slot) = *index.get(label, |key| self.track(key, tracked)) else { continue };
@@ -96,7 +102,8 @@ impl Plotter<'_> {
             }
             let pair = Pair::judge(column, [Some(from), Some(to)]);
             trace.push(Some(lines[1].number as f64), pair);
-            let is_worst = worst.as_ref().is_none_or(|(worst, _)| pair.relative_rank() > worst.relative_rank());
+            let is_worst =
+                worst.as_ref().is_none_or(|(worst, _)| pair.relative_rank() > worst.relative_rank());
             if pair.verdict != Verdict::Passes && is_worst {
                 let span = |side: usize, words: &[u8]| {
                     let from_number = rests[side].trim_ascii_start()[words.len()..].trim_ascii_start();
@@ -123,7 +130,12 @@ fn reworded(lines: [Line; 2], rests: [&[u8]; 2]) -> [Range<usize>; 2] {
     let is_within_word = |byte: &u8| !byte.is_ascii() || byte.is_ascii_alphanumeric();
     let shared = old.iter().zip(fresh).take_while(|(old, fresh)| old == fresh).count();
     let head = shared - old[..shared].iter().rev().take_while(|byte| is_within_word(byte)).count();
-    let shared = old[head..].iter().rev().zip(fresh[head..].iter().rev()).take_while(|(old, fresh)| old == fresh).count();
+    let shared = old[head..]
+        .iter()
+        .rev()
+        .zip(fresh[head..].iter().rev())
+        .take_while(|(old, fresh)| old == fresh)
+        .count();
     let tail = shared - old[old.len() - shared..].iter().take_while(|byte| is_within_word(byte)).count();
     [0, 1].map(|side| lines[side].text.len() - rests[side].len() + head..lines[side].text.len() - tail)
 }
@@ -131,7 +143,11 @@ fn reworded(lines: [Line; 2], rests: [&[u8]; 2]) -> [Range<usize>; 2] {
 fn parts(line: &[u8], span: Range<usize>) -> [String; 3] {
     let cut = span.start.saturating_sub(EXCERPT);
     let before = String::from_utf8_lossy(&line[cut..span.start]);
-    [format!("{}{before}", if cut > 0 { "…" } else { "" }), excerpt(&line[span.clone()]), excerpt(&line[span.end..])]
+    [
+        format!("{}{before}", if cut > 0 { "…" } else { "" }),
+        excerpt(&line[span.clone()]),
+        excerpt(&line[span.end..]),
+    ]
 }
 
 pub(super) fn excerpt(text: &[u8]) -> String {

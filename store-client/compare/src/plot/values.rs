@@ -69,7 +69,9 @@ impl Walk<'_, '_> {
         }
         match sides {
             [Value::Object(old), Value::Object(fresh)] => {
-                for (name, (old, fresh)) in old.iter().filter_map(|(name, old)| Some((name, (old, fresh.get(name)?)))) {
+                for (name, (old, fresh)) in
+                    old.iter().filter_map(|(name, old)| Some((name, (old, fresh.get(name)?))))
+                {
                     let place = if place.is_empty() { name.clone() } else { format!("{place}.{name}") };
                     self.pair(&key.member(name), &place, [old, fresh], None);
                 }
@@ -95,14 +97,18 @@ impl Walk<'_, '_> {
     fn list(&mut self, key: &Key, place: &str, [baseline, new]: [&[Value]; 2], scale: f64) {
         let Some(Gathered { column, list, .. }) = self.gathered(key) else { return };
         let mut trace = Trace::default();
-        baseline.iter().zip(new).for_each(|(old, fresh)| trace.push(None, judge(column, [old, fresh], scale)));
+        baseline
+            .iter()
+            .zip(new)
+            .for_each(|(old, fresh)| trace.push(None, judge(column, [old, fresh], scale)));
         if list.as_ref().is_none_or(|(kept, _)| trace.worst().is_worse_than(&kept.worst())) {
             *list = Some((trace, place.into()));
         }
     }
 
     fn gathered(&mut self, key: &Key) -> Option<&mut Gathered> {
-        let blank = || Gathered { column: self.plotter.column(key, false), loose: Trace::default(), list: None };
+        let blank =
+            || Gathered { column: self.plotter.column(key, false), loose: Trace::default(), list: None };
         self.plotter.wants(key).then(|| self.keys.entry(key.clone()).or_insert_with(blank))
     }
 }

@@ -43,7 +43,9 @@ pub fn axis_label(axis: &Axis) -> String {
 }
 
 pub fn with_units(name: &str, units: Option<&str>) -> String {
-    units.filter(|units| !units.is_empty()).map_or_else(|| name.to_owned(), |units| format!("{name} ({units})"))
+    units
+        .filter(|units| !units.is_empty())
+        .map_or_else(|| name.to_owned(), |units| format!("{name} ({units})"))
 }
 
 /// NaN where the pair has no distance.
@@ -72,8 +74,11 @@ impl Chart {
         chart.band(series, |pair| pair.baseline * 0.0);
         chart.curve("gap", series, gap);
         let beyond = || series.points.iter().filter(|point| point.pair.verdict == Verdict::Beyond);
-        let marks = beyond().map(|point| format!("M{} {}h0", chart.x_at(point.x), chart.y_at(gap(&point.pair))));
-        chart.paths.push((if series.points.len() > DOTTED { "beyond" } else { "beyond sparse" }, marks.collect()));
+        let marks =
+            beyond().map(|point| format!("M{} {}h0", chart.x_at(point.x), chart.y_at(gap(&point.pair))));
+        chart
+            .paths
+            .push((if series.points.len() > DOTTED { "beyond" } else { "beyond sparse" }, marks.collect()));
         let worst = beyond().max_by(|one, other| gap(&one.pair).abs().total_cmp(&gap(&other.pair).abs()));
         chart.dots.extend(worst.map(|point| chart.dot("worst", point, gap)));
         chart
@@ -82,7 +87,8 @@ impl Chart {
     fn new(series: &Series, width: f64, y: Scale) -> Self {
         let (x, y) = (Scale::around(series.points.iter().map(|point| point.x)), y.padded());
         let y_ticks = y.ticks(4.0, 0.0);
-        let left = 12.0 + DIGIT * y_ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0).max(3) as f64;
+        let left =
+            12.0 + DIGIT * y_ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0).max(3) as f64;
         let x_ticks = x.ticks((width - left) / 85.0, if series.axis.is_coordinate { 0.0 } else { 1.0 });
         let right = width - 8.0 - DIGIT / 2.0 * x_ticks.last().map_or(0, |(_, label)| label.len()) as f64;
         let (x_label, paths, dots) = (axis_label(&series.axis), Vec::new(), Vec::new());

@@ -88,7 +88,12 @@ fn view(plot: &Plot) -> Result<View<'_>> {
 }
 
 impl Caption {
-    fn new<'a>(key: &str, units: Option<&str>, part: &str, mut pairs: impl Iterator<Item = &'a Pair>) -> Self {
+    fn new<'a>(
+        key: &str,
+        units: Option<&str>,
+        part: &str,
+        mut pairs: impl Iterator<Item = &'a Pair>,
+    ) -> Self {
         Self {
             title: with_units(if key.is_empty() { "values" } else { key }, units),
             notes: Vec::from_iter((!part.is_empty()).then(|| format!("at {part}, where it differs most"))),
@@ -101,7 +106,9 @@ fn of_series<'a>(key: &str, series: &Series) -> View<'a> {
     let pairs = series.points.iter().map(|point| &point.pair);
     let mut caption = Caption::new(key, series.units.as_deref(), &series.part, pairs);
     if (series.points.len() as u64) < series.count {
-        caption.notes.push(format!("{} values, thinned to the worst and the extremes of each stretch", series.count));
+        caption
+            .notes
+            .push(format!("{} values, thinned to the worst and the extremes of each stretch", series.count));
     }
     View::Series(caption, Box::new([Chart::overlay(series, WIDE), Chart::difference(series, WIDE)]))
 }
@@ -109,12 +116,16 @@ fn of_series<'a>(key: &str, series: &Series) -> View<'a> {
 fn of_field<'a>(key: &str, field: &Field) -> Result<View<'a>> {
     let mut caption = Caption::new(key, field.units.as_deref(), &field.part, field.cells.iter());
     let ([rows, columns], flips) = (field.shape, maps::flips(field));
-    let thinned = if field.size == [rows as usize, columns as usize] { "" } else { ", each cell showing its worst" };
+    let thinned =
+        if field.size == [rows as usize, columns as usize] { "" } else { ", each cell showing its worst" };
     caption.notes.push(format!("{rows} × {columns} values{thinned}"));
     let axis = |axis: usize| {
         let [first, last] = field.extents[axis];
         let figures = if field.axes[axis].is_coordinate { 3 } else { 17 };
-        (axis_label(&field.axes[axis]), apart(if flips[axis] { [last, first] } else { [first, last] }, figures))
+        (
+            axis_label(&field.axes[axis]),
+            apart(if flips[axis] { [last, first] } else { [first, last] }, figures),
+        )
     };
     let view = FieldView {
         maps: maps::of_field(field)?,
@@ -131,7 +142,10 @@ fn of_images<'a>(images: &Images) -> Result<View<'a>> {
     let [width, height] = baseline.size;
     let changes = images.changes.as_ref().map(|changes| -> Result<_> {
         let worst = (0..changes.len()).rev().max_by_key(|&at| changes[at]).unwrap_or(0);
-        Ok((maps::of_changes(baseline, changes)?, Spot::of([worst / width, worst % width], [height, width], [false; 2])))
+        Ok((
+            maps::of_changes(baseline, changes)?,
+            Spot::of([worst / width, worst % width], [height, width], [false; 2]),
+        ))
     });
     let view = ImagesView {
         uris: [maps::png(baseline.size, &baseline.pixels)?, maps::png(new.size, &new.pixels)?],
@@ -140,6 +154,8 @@ fn of_images<'a>(images: &Images) -> Result<View<'a>> {
         changes: changes.transpose()?,
     };
     let is_scaled = images.pictures.iter().any(|picture| picture.original[0] != picture.size[0] as u64);
-    let notes = Vec::from_iter(is_scaled.then(|| "scaled down; each changed pixel is the worst of those it covers".into()));
+    let notes = Vec::from_iter(
+        is_scaled.then(|| "scaled down; each changed pixel is the worst of those it covers".into()),
+    );
     Ok(View::Images(Caption { notes, ..Caption::default() }, view))
 }

@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 use crate::report::numbers::{apart, signed};
 
 /// Viridis, and the two halves of ColorBrewer's red and blue. Colour-blind readers can order all three.
-const VALUES: &[u32] = &[0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725];
+const VALUES: &[u32] =
+    &[0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725];
 const LOWER: &[u32] = &[0xd1e5f0, 0x92c5de, 0x4393c3, 0x2166ac, 0x053061];
 const HIGHER: &[u32] = &[0xfddbc7, 0xf4a582, 0xd6604d, 0xb2182b, 0x67001f];
 const PASSES: [u8; 4] = [255, 255, 255, 255];
@@ -39,14 +40,19 @@ pub fn of_field(field: &Field) -> Result<[Map; 3]> {
     let ([rows, columns], flips) = (field.size, flips(field));
     let picture = |colour: &dyn Fn(&Pair) -> [u8; 4]| {
         let place = |index: usize, side: usize, is_flipped| if is_flipped { side - 1 - index } else { index };
-        let cell = |at| &field.cells[place(at / columns, rows, flips[0]) * columns + place(at % columns, columns, flips[1])];
+        let cell = |at| {
+            &field.cells
+                [place(at / columns, rows, flips[0]) * columns + place(at % columns, columns, flips[1])]
+        };
         png([columns, rows], &Vec::from_iter((0..rows * columns).map(|at| colour(cell(at)))))
     };
     let values = || field.cells.iter().flat_map(|pair| [pair.baseline, pair.new]);
     let has_plain = values().any(|value| value != 0.0 && value.abs() < SENTINEL);
     let scale = Scale::around(values().filter(|value| !has_plain || value.abs() < SENTINEL));
     let by_value = |title, value: fn(&Pair) -> f64| -> Result<Map> {
-        let uri = picture(&|pair| if value(pair).is_nan() { NO_DATA } else { shade(VALUES, scale.share(value(pair))) })?;
+        let uri = picture(&|pair| {
+            if value(pair).is_nan() { NO_DATA } else { shade(VALUES, scale.share(value(pair))) }
+        })?;
         Ok(Map { title, uri, stops: stops(VALUES.iter()), ends: apart([scale.low, scale.high], 4) })
     };
     let beyond = field.cells.iter().filter(|pair| pair.verdict == Verdict::Beyond);
@@ -54,7 +60,9 @@ pub fn of_field(field: &Field) -> Result<[Map; 3]> {
     let uri = picture(&|pair| match pair.verdict {
         Verdict::Passes if pair.baseline.is_nan() => NO_DATA,
         Verdict::Passes => PASSES,
-        Verdict::Beyond => shade(if pair.new < pair.baseline { LOWER } else { HIGHER }, pair.difference().abs() / largest),
+        Verdict::Beyond => {
+            shade(if pair.new < pair.baseline { LOWER } else { HIGHER }, pair.difference().abs() / largest)
+        }
         Verdict::Mismatch => MISMATCH,
     })?;
     let (stops, ends) = (stops(LOWER.iter().rev().chain(HIGHER)), [-largest, largest].map(signed));
@@ -68,7 +76,11 @@ pub fn of_changes(baseline: &Picture, changes: &[u8]) -> Result<Map> {
     let colour = |(&[red, green, blue, alpha], &change): (&[u8; 4], &u8)| {
         let darkness = (765 - [red, green, blue].map(u32::from).iter().sum::<u32>()) * u32::from(alpha) / 765;
         let grey = 255 - (darkness / 6) as u8;
-        if change == 0 { [grey, grey, grey, 255] } else { shade(&HIGHER[1..], f64::from(change) / f64::from(largest)) }
+        if change == 0 {
+            [grey, grey, grey, 255]
+        } else {
+            shade(&HIGHER[1..], f64::from(change) / f64::from(largest))
+        }
     };
     let uri = png(baseline.size, &Vec::from_iter(baseline.pixels.iter().zip(changes).map(colour)))?;
     let ends = ["0".into(), format!("{largest} of 255")];

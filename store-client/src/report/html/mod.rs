@@ -70,9 +70,8 @@ struct Card<'a> {
 
 pub fn render(review: &Review) -> Result<String> {
     let ((tone, verdict), (notable, quiet)) = (review.verdict(), review.split());
-    let [mut notable, mut quiet] = [notable, quiet].map(|cases| {
-        Vec::from_iter(cases.into_iter().take(LISTED).map(|case| Section::new(review, case)))
-    });
+    let [mut notable, mut quiet] = [notable, quiet]
+        .map(|cases| Vec::from_iter(cases.into_iter().take(LISTED).map(|case| Section::new(review, case))));
     fill_cards(&mut notable)?;
     let mut room = LISTED;
     for kind in 0..2 {
@@ -122,7 +121,14 @@ impl<'a> Section<'a> {
         let passing = case.files.iter().filter(|file| file.status.passes());
         let (identical, others) = passing.partition(|file| file.status == Status::Identical && file.compared);
         let (tone, status) = review.status(case);
-        Self { case, tone, status, failing: Vec::new(), passing: [others, identical], unlisted_files: case.files.len() }
+        Self {
+            case,
+            tone,
+            status,
+            failing: Vec::new(),
+            passing: [others, identical],
+            unlisted_files: case.files.len(),
+        }
     }
 
     /// A command's output ends with its cause.
@@ -132,7 +138,9 @@ impl<'a> Section<'a> {
 
     /// The worst difference, in a few words.
     fn gist(&self) -> String {
-        self.failing.first().map_or_else(|| self.case.message.clone(), |card| format!("{}: {}", card.file.path, card.gist()))
+        self.failing
+            .first()
+            .map_or_else(|| self.case.message.clone(), |card| format!("{}: {}", card.file.path, card.gist()))
     }
 }
 

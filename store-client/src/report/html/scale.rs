@@ -14,8 +14,10 @@ pub struct Scale {
 impl Scale {
     /// Holds all the finite `values`. It is never empty.
     pub fn around(values: impl IntoIterator<Item = f64>) -> Self {
-        let finite = values.into_iter().filter(|value| value.is_finite()).map(|value| value.clamp(-LARGEST, LARGEST));
-        let (low, high) = finite.fold((LARGEST, -LARGEST), |(low, high), value| (low.min(value), high.max(value)));
+        let finite =
+            values.into_iter().filter(|value| value.is_finite()).map(|value| value.clamp(-LARGEST, LARGEST));
+        let (low, high) =
+            finite.fold((LARGEST, -LARGEST), |(low, high), value| (low.min(value), high.max(value)));
         match high - low {
             ..0.0 => Self { low: 0.0, high: 1.0 },
             0.0 => {
@@ -40,10 +42,13 @@ impl Scale {
     pub fn ticks(self, wanted: f64, least_step: f64) -> Vec<(f64, String)> {
         let rough = ((self.high - self.low) / wanted).max(least_step);
         let unit = 10_f64.powf(rough.log10().floor());
-        let step = unit * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * unit * 1.4 >= rough).unwrap_or(10.0);
+        let step =
+            unit * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * unit * 1.4 >= rough).unwrap_or(10.0);
         let figures = figures_for(self.low.abs().max(self.high.abs()), step, 1);
         let values = (0..12).map(|nth| ((self.low / step).ceil() + f64::from(nth)) * step);
-        let mut ticks = Vec::from_iter(values.filter(|value| *value <= self.high).map(|value| (value, brief(value, figures))));
+        let mut ticks = Vec::from_iter(
+            values.filter(|value| *value <= self.high).map(|value| (value, brief(value, figures))),
+        );
         ticks.dedup_by(|one, other| one.1 == other.1);
         ticks
     }

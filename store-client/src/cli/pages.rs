@@ -1,0 +1,66 @@
+//! The options that write a report for people: `--html` and `--markdown`.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::report::{CaseReport, Review, Run, Subject, Trend, html, markdown};
+
+#[derive(clap::Args)]
+#[group(id = "page")]
+pub struct Pages {
+    /// Also write the report, with its figures, as one page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Also write its short form, for a pull request or a job summary
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct EarlierRuns {
+    /// What --json printed in earlier runs, oldest first, so that the report says what is new
+    #[arg(long, value_name = "JSON", num_args = 1.., value_parser = Run::load, requires = "page")]
+    earlier: Vec<Run>,
+}
+
+impl EarlierRuns {
+    pub const NONE: Self = Self { earlier: Vec::new() };
+
+    pub fn trend_to(&self, reports: &[&CaseReport]) -> Result<Option<Trend>> {
+        if self.earlier.is_empty() {
+            return Ok(None);
+        }
+        let current = Run::of("this run", reports)?;
+        Ok(Some(Trend::of(&Vec::from_iter(self.earlier.iter().chain([&current])))))
+    }
+}
+
+impl Pages {
+    pub const NONE: Self = Self { html: None, markdown: None };
+
+    /// Lets go of what only figures need, if there will be none.
+    pub fn lighten(&self, mut report: CaseReport) -> CaseReport {
+        if self.html.is_none() {
+            report.files.iter_mut().for_each(|file| file.evidence = Default::default());
+        }
+        report
+    }
+
+    pub fn write(
+        &self,
+        subject: Subject,
+        reports: Vec<&CaseReport>,
+        trend: Option<Trend>,
+        top: usize,
+    ) -> Result<()> {
+        let review = Review::new(subject, reports, trend);
+        self.markdown.as_ref().map(|path| save(path, &markdown::render(&review, top))).transpose()?;
+        self.html.as_ref().map_or(Ok(()), |path| save(path, &html::render(&review)?))
+    }
+}
+
+/// In place, since a job summary is a file that the runner already holds.
+fn save(path: &Path, text: &str) -> Result<()> {
+    path.parent().map(fs_err::create_dir_all).transpose()?;
+    Ok(fs_err::write(path, text)?)
+}
