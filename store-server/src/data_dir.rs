@@ -16,6 +16,7 @@ pub const BLOBS: &str = "blobs";
 pub const LEDGER: &str = "claims.jsonl";
 pub const PINS: &str = "pins";
 pub const TOKENS: &str = "tokens";
+pub const S3_SECRET: &str = "s3-secret";
 pub const TRASH: &str = "trash";
 pub const QUARANTINE: &str = "quarantine";
 pub const DAMAGED: &str = "damaged";

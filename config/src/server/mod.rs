@@ -16,7 +16,7 @@ use serde::Deserialize;
 
 pub use self::{
     oidc::{Accepted, OidcRule},
-    values::{Period, SecondStore, is_confidential},
+    values::{HttpUrl, Period, SecondStore, is_confidential},
 };
 use crate::{ConfigError, parse};
 
@@ -30,6 +30,7 @@ const MONTH: Period = Period(Duration::from_secs(30 * 24 * 3600));
 pub struct ServerConfig {
     pub data_dir: Option<PathBuf>,
     pub listen: SocketAddr,
+    pub public_url: Option<HttpUrl>,
     pub read_only: bool,
     pub private_reads: bool,
     pub closed: Vec<Page>,
@@ -107,6 +108,7 @@ impl Default for ServerConfig {
         Self {
             data_dir: None,
             listen: (Ipv4Addr::LOCALHOST, 8470).into(),
+            public_url: None,
             read_only: false,
             private_reads: false,
             closed: Vec::new(),

@@ -33,6 +33,24 @@ impl TryFrom<String> for Period {
     }
 }
 
+/// An address that paths can be added to, and that is fit to be shown.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct HttpUrl(pub Url);
+
+impl TryFrom<String> for HttpUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, &'static str> {
+        let url = Url::parse(&text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+        let url = url.ok_or("must be a URL that starts with https:// or http://")?;
+        if !url.username().is_empty() || url.password().or(url.query()).or(url.fragment()).is_some() {
+            return Err("must hold no user name, password, query or fragment");
+        }
+        Ok(Self(url))
+    }
+}
+
 /// Where damaged blobs are fetched from.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]

@@ -2,6 +2,7 @@
 
 mod credential;
 mod oidc;
+mod s3_secret;
 mod tokens;
 
 use basemint_config::server::OidcRule;
@@ -11,7 +12,7 @@ use jiff::Timestamp;
 use self::oidc::Oidc;
 pub use self::{
     credential::{Credential, TokenName},
-    tokens::{Grant, Listed, Tokens},
+    tokens::{Grant, Listed, Tokens, random},
 };
 use crate::{
     data_dir::DataDir,
@@ -41,6 +42,12 @@ impl Authenticator {
             tokens: Tokens::new(dir),
             oidc: (!rules.is_empty()).then(|| Oidc::new(rules)).transpose()?,
         })
+    }
+
+    /// An S3 key's holder, and the secret with which to check that a request is theirs.
+    pub async fn s3_key(&self, key_id: String) -> Result<Option<(Identity, String)>> {
+        let tokens = self.tokens.clone();
+        off_thread(move || tokens.s3_key(&key_id)).await
     }
 
     /// `wanted` chooses among the projects of a job that matches several rules.

@@ -34,6 +34,9 @@ pub enum Token {
         /// Let it only read, for a store with private reads
         #[arg(long, conflicts_with = "admin")]
         read_only: bool,
+        /// Make a key for S3 clients, printed as two environment variables
+        #[arg(long, conflicts_with = "admin")]
+        s3: bool,
         /// How long it lasts, such as 90d [default: for ever]
         #[arg(long, value_name = "PERIOD")]
         expires: Option<Period>,
@@ -67,7 +70,7 @@ impl Token {
     pub fn run(self) -> anyhow::Result<()> {
         let now = crate::now();
         match self {
-            Self::Create { name, place, project, admin, read_only, expires } => {
+            Self::Create { name, place, project, admin, read_only, s3, expires } => {
                 let role = match (admin, read_only) {
                     (true, _) => Role::Admin,
                     (_, true) => Role::Read,
@@ -75,7 +78,13 @@ impl Token {
                 };
                 let expires = expires.map(|period| now.checked_add(period.0)).transpose()?;
                 let tokens = Tokens::new(&DataDir::open_or_create(&place.data_dir)?);
-                let token = tokens.create(&name, Grant { project, role, created: now, expires })?;
+                let grant = Grant { project, role, created: now, expires };
+                let token = if s3 {
+                    let (key_id, secret) = tokens.create_s3(&name, grant)?;
+                    format!("AWS_ACCESS_KEY_ID={key_id}\nAWS_SECRET_ACCESS_KEY={secret}")
+                } else {
+                    tokens.create(&name, grant)?
+                };
                 writeln!(io::stdout(), "{token}")
                     .with_context(|| format!("cannot print token `{name}`: revoke it"))
             }
@@ -91,7 +100,7 @@ impl Token {
 
 fn table(tokens: &[Listed], now: Timestamp) -> String {
     let mut rows = vec![["NAME", "PROJECT", "ROLE", "CREATED", "EXPIRES"].map(String::from)];
-    rows.extend(tokens.iter().map(|Listed { name, grant }| {
+    rows.extend(tokens.iter().map(|Listed { name, s3, grant }| {
         let expires = match grant.expires {
             None => "never".into(),
             Some(time) if time <= now => format!("{time} (expired)"),
@@ -100,7 +109,7 @@ fn table(tokens: &[Listed], now: Timestamp) -> String {
         [
             name.to_string(),
             grant.project.to_string(),
-            grant.role.as_str().into(),
+            format!("{}{}", grant.role.as_str(), if *s3 { " (S3)" } else { "" }),
             grant.created.to_string(),
             expires,
         ]

@@ -39,7 +39,8 @@ impl App {
     pub(super) async fn admit(&self, request: &Parts, needed: Role) -> Result<Identity> {
         let header =
             request.headers.get(AUTHORIZATION).ok_or_else(|| unauthenticated("this needs a credential"))?;
-        let credential = Credential::parse(header.as_bytes(), request.method.is_safe()).ok_or_else(|| {
+        let allow_basic = request.method.is_safe() || request.uri.path().starts_with(super::lfs::PREFIX);
+        let credential = Credential::parse(header.as_bytes(), allow_basic).ok_or_else(|| {
             unauthenticated("the credential is neither a basemintd token nor an OIDC token")
         })?;
         let expected = parsed::<ProjectName>(&request.headers, headers::PROJECT);

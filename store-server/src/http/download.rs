@@ -95,6 +95,11 @@ impl Transfer {
 
 pub async fn get(app: &Arc<App>, request: &Parts, digest: Digest) -> Result<Reply> {
     app.admit_reader(request).await?;
+    serve(app, request, digest).await
+}
+
+/// To a reader who has been admitted.
+pub async fn serve(app: &Arc<App>, request: &Parts, digest: Digest) -> Result<Reply> {
     let mut conditions = HeaderMap::new();
     conditions.extend(
         request

@@ -6,13 +6,16 @@ mod batch_fetch;
 mod batch_upload;
 mod conditions;
 mod connection;
+mod doors;
 mod download;
 mod incoming;
+mod lfs;
 mod metrics;
 mod page;
 mod progress;
 mod reply;
 mod router;
+mod s3;
 mod tls;
 mod upload;
 
@@ -54,6 +57,7 @@ pub struct App {
     upload_turns: UploadTurns,
     /// Anyone may ask for compression and deltas, so those get half of the cores at most.
     coders: Arc<Semaphore>,
+    multiparts: s3::Multiparts,
     writers: Arc<Semaphore>,
     /// One at a time: anyone may ask for a report, and it waits for the ledger.
     reporters: Arc<Semaphore>,
@@ -65,6 +69,7 @@ impl App {
             read_memory: ReadMemory::new(vault.config.limits.max_connections),
             json_memory: JsonMemory::default(),
             metrics: Metrics::default(),
+            multiparts: s3::Multiparts::default(),
             gatherers: Semaphore::new(upload::GATHERERS),
             upload_turns: UploadTurns::default(),
             coders: Arc::new(Semaphore::new(half_the_cores())),

@@ -12,7 +12,9 @@ use hyper::{
 };
 
 use super::{
-    App, api, batch_fetch, batch_upload, download,
+    App, api, batch_fetch, batch_upload,
+    doors::Guest,
+    download,
     incoming::RequestBody,
     metrics, page,
     reply::{Reply, refusal, reply, set, whole},
@@ -81,6 +83,9 @@ pub async fn handle(app: &Arc<App>, peer: SocketAddr, request: Request<Incoming>
     let started = Instant::now();
     let (request, body) = request.into_parts();
     let mut body = RequestBody::new(&request, body, app.config().limits.progress_timeout.0);
+    if let Some(guest) = Guest::of(&request) {
+        return Box::pin(guest.handle(app, peer, &request, body)).await;
+    }
     let (route, name, methods) = Route::of(request.uri.path());
     let method = methods.split(", ").find(|allowed| request.method == *allowed);
     let outcome = if method.is_some() || route == Route::Unknown {
@@ -143,7 +148,7 @@ async fn dispatch(app: &Arc<App>, route: Route, request: &Parts, body: &mut Requ
     }
 }
 
-fn log(fault: &Fault, peer: SocketAddr, request: &Parts) {
+pub fn log(fault: &Fault, peer: SocketAddr, request: &Parts) {
     // Debug quotes and escapes, so that a request cannot forge a line.
     let (method, path, status) = (request.method.as_str(), request.uri.path(), fault.code.http_status());
     let path = path.get(..200).unwrap_or(path);

@@ -53,7 +53,10 @@ fn write(parked: Option<Parked<Upload>>, vault: &Vault, bytes: &[u8]) -> Result<
 }
 
 pub async fn put(app: &App, request: &Parts, body: &mut RequestBody, digest: Digest) -> Result<Reply> {
-    let claimant = app.admit_writer(request).await?;
+    receive(app, body, digest, app.admit_writer(request).await?).await
+}
+
+pub async fn receive(app: &App, body: &mut RequestBody, digest: Digest, claimant: Claimant) -> Result<Reply> {
     match body.announced_size() {
         Some(size) if size > CHUNK_SIZE as u64 => {
             let project = claimant.project.clone();

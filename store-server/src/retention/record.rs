@@ -56,6 +56,8 @@ pub enum Event {
 #[serde(rename_all = "snake_case")]
 pub enum Door {
     Http,
+    S3,
+    Lfs,
 }
 
 /// How a line starts, given the members that follow. Without the sum, one flipped bit would turn a claim

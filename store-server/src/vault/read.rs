@@ -30,6 +30,11 @@ impl Vault {
         }
     }
 
+    /// [`Self::find`], for many.
+    pub fn find_all(&self, digests: &[Digest]) -> Result<Vec<Option<Stamp>>> {
+        digests.iter().map(|digest| Ok(self.find(digest)?.map(|entry| entry.stamp))).collect()
+    }
+
     pub fn open_blob(&self, digest: &Digest) -> Result<BlobReader> {
         if let Some(entry) = self.index.entry(digest)?
             && let Some(file) = if_exists(self.open_file(digest))?

@@ -2,12 +2,13 @@ mod mock;
 mod output;
 mod peers;
 mod relay;
+mod s3;
 mod servers;
 mod world;
 
 pub use mock::{Mock, Reply, Request};
 pub use output::Output;
-pub use peers::{actionlint, python, test_data};
+pub use peers::{actionlint, installed, python, test_data};
 pub use relay::{Fault, Relay};
 pub use servers::{Daemon, StaticHost};
 pub use world::{REPOSITORY, World, digest, program};

@@ -1,0 +1,160 @@
+//! The S3 front door: `/<project>/<sha256>`, in path style.
+
+mod caller;
+mod checksum;
+mod chunked;
+mod error;
+mod list;
+mod multipart;
+mod object;
+mod parts;
+mod payload;
+mod query;
+mod receive;
+mod reports;
+mod signature;
+#[cfg(test)]
+mod tests;
+mod xml;
+
+use std::{sync::Arc, time::Duration};
+
+use basemint_proto::{Digest, ProjectName};
+use hyper::{Method, StatusCode, http::request::Parts};
+
+pub use self::parts::Multiparts;
+use self::{
+    caller::Caller,
+    error::{Code, Refusal, Result},
+    query::Query,
+    signature::is_signed,
+};
+use super::{
+    App,
+    incoming::RequestBody,
+    reply::{Reply, reply, whole},
+};
+
+pub fn is_meant(request: &Parts) -> bool {
+    let query = Query::parse(request.uri.query());
+    let (bucket, key) = bucket_and_key(request);
+    is_signed(request, &query)
+        || ((!key.is_empty() || query.has("list-type")) && bucket.parse::<ProjectName>().is_ok())
+}
+
+pub async fn handle(app: &Arc<App>, request: &Parts, body: &mut RequestBody) -> Reply {
+    dispatch(app, request, body).await.unwrap_or_else(|refusal| {
+        log(&refusal);
+        refusal.reply()
+    })
+}
+
+pub async fn expire_uploads(app: Arc<App>) {
+    let expiry = app.config().limits.upload_expiry.0;
+    loop {
+        tokio::time::sleep((expiry / 4).max(Duration::from_millis(100))).await;
+        let app = app.clone();
+        let _ = tokio::task::spawn_blocking(move || app.multiparts.expire(expiry)).await;
+    }
+}
+
+async fn dispatch(app: &Arc<App>, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
+    let query = &Query::parse(request.uri.query());
+    let caller = if is_signed(request, query) { Some(Caller::of(app, request, query).await?) } else { None };
+    if let Some(name) = query.unsupported() {
+        return Err(Code::NotImplemented.because(format!("`{name}` is not supported")));
+    }
+    let (bucket, key) = bucket_and_key(request);
+    if bucket.is_empty() && request.method == Method::GET {
+        return Ok(reports::buckets(required(caller)?.identity.project));
+    }
+    let bucket: ProjectName = bucket.parse().map_err(|_| {
+        Code::NoSuchBucket.because("the path must start with a project's name: use path-style addressing")
+    })?;
+    if key.is_empty() {
+        return on_bucket(app, request, query, required(caller)?, bucket).await;
+    }
+    let upload_id = query.get("uploadId");
+    match (request.method.as_str(), upload_id) {
+        ("GET" | "HEAD", None) if query.has("partNumber") => {
+            Err(Code::NotImplemented.because("parts are not kept: ask for a range"))
+        }
+        ("GET" | "HEAD", None) => object::get(app, request, caller, &bucket, key).await,
+        ("DELETE", None) => Err(no_deletion()),
+        (method, _) => {
+            let write = required(caller)?.write(app, request, &bucket)?;
+            let digest = key.parse().map_err(|_| {
+                Code::InvalidArgument
+                    .because("a key must be its content's sha256, as 64 lowercase hex digits")
+            })?;
+            match (method, upload_id.map(|id| app.multiparts.get(id, &bucket, digest))) {
+                ("PUT", None) => object::put(app, request, body, write, digest).await,
+                ("POST", None) if query.has("uploads") => multipart::create(app, bucket, digest),
+                ("PUT", Some(upload)) => multipart::put_part(app, query, body, write.1, upload?).await,
+                ("POST", Some(upload)) => {
+                    multipart::complete(app, request, body, write, upload, digest).await
+                }
+                ("DELETE", Some(upload)) => Ok(multipart::abort(app, upload?)),
+                ("GET", Some(upload)) => reports::parts(&*upload?, query),
+                _ => Err(Code::MethodNotAllowed.because("an object does not take this method")),
+            }
+        }
+    }
+}
+
+async fn on_bucket(
+    app: &App,
+    request: &Parts,
+    query: &Query,
+    caller: Caller,
+    bucket: ProjectName,
+) -> Result<Reply> {
+    let done = || reply(StatusCode::OK, "text/plain", whole(""));
+    match request.method.as_str() {
+        "GET" if query.has("location") => Ok(reports::location()),
+        "GET" if query.has("uploads") => {
+            Ok(reports::uploads(&app.multiparts, query, caller.claimant(&bucket)?.project))
+        }
+        "GET" => list::objects(app, query, bucket).await,
+        "HEAD" => Ok(done()),
+        // Some clients create their bucket before each upload. A project needs no creating.
+        "PUT" => caller.write(app, request, &bucket).map(|_| done()),
+        "DELETE" => Err(no_deletion()),
+        "POST" if query.has("delete") => Err(no_deletion()),
+        _ => Err(Code::MethodNotAllowed.because("a bucket does not take this method")),
+    }
+}
+
+fn required(caller: Option<Caller>) -> Result<Caller> {
+    caller.ok_or_else(|| {
+        Code::AccessDenied.because("this needs a signature, by a key from `basemintd token create NAME --s3`")
+    })
+}
+
+fn no_deletion() -> Refusal {
+    Code::MethodNotAllowed
+        .because("nothing is deleted through S3: give a blob up with `basemint store release`")
+}
+
+fn bucket_and_key(request: &Parts) -> (&str, &str) {
+    let path = request.uri.path();
+    let path = path.strip_prefix('/').unwrap_or(path);
+    path.split_once('/').unwrap_or((path, ""))
+}
+
+fn header<'a>(request: &'a Parts, name: &str) -> Option<&'a str> {
+    request.headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+fn etag(digest: &Digest) -> String {
+    format!("\"{digest}\"")
+}
+
+/// The router's span names the request.
+fn log(Refusal { code, message, cause }: &Refusal) {
+    match code.status().as_u16() {
+        404 => {}
+        status @ (500 | 502..) => tracing::error!(status, ?code, error = message, cause, "failed"),
+        status => tracing::warn!(status, ?code, error = message, "refused"),
+    }
+}

@@ -1,0 +1,121 @@
+//! The lesser listings: of buckets, of unfinished uploads, and of their parts.
+
+use basemint_proto::{Digest, ProjectName};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{
+    error::Result,
+    etag,
+    parts::{Multipart, Multiparts},
+    query::Query,
+    xml,
+};
+use crate::http::reply::Reply;
+
+const PARTS_PER_PAGE: usize = 1000;
+
+pub fn buckets(name: ProjectName) -> Reply {
+    #[derive(Serialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct ListAllMyBucketsResult {
+        #[serde(rename = "@xmlns")]
+        namespace: &'static str,
+        buckets: Buckets,
+    }
+    #[derive(Serialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Buckets {
+        bucket: Bucket,
+    }
+    #[derive(Serialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Bucket {
+        name: ProjectName,
+        creation_date: String,
+    }
+    let bucket = Bucket { name, creation_date: xml::time(Timestamp::UNIX_EPOCH) };
+    xml::reply(&ListAllMyBucketsResult { namespace: xml::NAMESPACE, buckets: Buckets { bucket } })
+}
+
+/// Empty, which means the default region. Any other works too.
+pub fn location() -> Reply {
+    #[derive(Serialize)]
+    struct LocationConstraint {
+        #[serde(rename = "@xmlns")]
+        namespace: &'static str,
+    }
+    xml::reply(&LocationConstraint { namespace: xml::NAMESPACE })
+}
+
+/// One page holds as many as a project may have.
+pub fn uploads(all: &Multiparts, query: &Query, bucket: ProjectName) -> Reply {
+    #[derive(Serialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct ListMultipartUploadsResult {
+        #[serde(rename = "@xmlns")]
+        namespace: &'static str,
+        bucket: ProjectName,
+        is_truncated: bool,
+        upload: Vec<Upload>,
+    }
+    #[derive(Serialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Upload {
+        key: Digest,
+        upload_id: String,
+        initiated: String,
+    }
+    let prefix = query.get("prefix").unwrap_or_default();
+    let upload = (all.of(&bucket).iter())
+        .filter(|upload| upload.digest.to_string().starts_with(prefix))
+        .map(|upload| Upload {
+            key: upload.digest,
+            upload_id: upload.id.clone(),
+            initiated: xml::time(upload.started),
+        })
+        .collect();
+    xml::reply(&ListMultipartUploadsResult { namespace: xml::NAMESPACE, bucket, is_truncated: false, upload })
+}
+
+pub fn parts(upload: &Multipart, query: &Query) -> Result<Reply> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct ListPartsResult<'a> {
+        #[serde(rename = "@xmlns")]
+        namespace: &'static str,
+        bucket: &'a ProjectName,
+        key: Digest,
+        upload_id: &'a str,
+        is_truncated: bool,
+        next_part_number_marker: u16,
+        part: Vec<Part>,
+    }
+    #[derive(Serialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Part {
+        part_number: u16,
+        last_modified: String,
+        e_tag: String,
+        size: u64,
+    }
+    let after = query.number("part-number-marker")?.unwrap_or(0);
+    let limit = query.number("max-parts")?.unwrap_or(PARTS_PER_PAGE).clamp(1, PARTS_PER_PAGE);
+    let mut rest =
+        upload.parts().into_iter().filter(|(number, _)| *number > after).map(|(part_number, part)| Part {
+            part_number,
+            last_modified: xml::time(part.received),
+            e_tag: etag(&part.sha256),
+            size: part.size,
+        });
+    let part: Vec<_> = rest.by_ref().take(limit).collect();
+    Ok(xml::reply(&ListPartsResult {
+        namespace: xml::NAMESPACE,
+        bucket: &upload.project,
+        key: upload.digest,
+        upload_id: &upload.id,
+        is_truncated: rest.next().is_some(),
+        next_part_number_marker: part.last().map_or(after, |last| last.part_number),
+        part,
+    }))
+}
