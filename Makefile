@@ -20,8 +20,8 @@ endif
 
 PYTHON_SOURCE := benches/scripts examples python
 
-.PHONY: build release demo test lint bench build-tools test-tools
 .PHONY: wheel deb test-install
+.PHONY: build release demo test lint bench soak fuzz build-tools test-tools
 
 build: build-tools
 	cargo build --locked --bin basemint --bin basemintd
@@ -54,9 +54,22 @@ lint: build-tools $(TOOLS)/python.done
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy $(PYTHON_SOURCE)
 
-# One benchmark a run, as in `make bench BENCH=netcdf`.
-bench: release $(TOOLS)/python.done $(if $(filter netcdf,$(BENCH)),$(TOOLS)/nccmp.done)
-	PATH="$$PATH:$(TOOLS)/nccmp/bin" cargo run --locked -p basemint-benches -- $(BENCH)
+# The transfer benchmarks, or any one, as in `make bench BENCH=netcdf`.
+bench: release $(TOOLS)/python.done $(TOOLS)/minio.done $(if $(filter netcdf,$(BENCH)),$(TOOLS)/nccmp.done)
+	@scripts/install-packages bench
+	PATH="$$PATH:/usr/sbin:$(TOOLS)/minio/bin:$(TOOLS)/nccmp/bin" cargo run --locked -p basemint-benches -- $(BENCH)
+
+# 200 SIGKILLs, 50 power cuts and the long model test. The power cuts need root.
+soak: build-tools
+	@scripts/install-packages test
+	cargo test --locked -p basemint-server soak -- --ignored --nocapture
+
+FUZZ_SECONDS ?= 30
+fuzz: build-tools $(TOOLS)/python.done $(TOOLS)/fuzz.done
+	cd store-client/compare/fuzz && $(BASEMINT_PYTHON) seed_arrays.py
+	for crate in store-server store-client/compare; do \
+		PATH="$(TOOLS)/fuzz/bin:$$PATH" scripts/fuzz $$crate $(FUZZ_SECONDS) || exit; \
+	done
 
 build-tools: $(ROCKSDB)
 	@scripts/install-packages build
@@ -74,6 +87,14 @@ $(TOOLS)/actionlint.done:
 
 $(TOOLS)/nccmp.done:
 	micromamba create --yes --quiet --prefix $(TOOLS)/nccmp --channel conda-forge nccmp
+	touch $@
+
+$(TOOLS)/minio.done:
+	micromamba create --yes --quiet --prefix $(TOOLS)/minio --channel conda-forge minio-server
+	touch $@
+
+$(TOOLS)/fuzz.done:
+	cargo install --locked --debug --root $(TOOLS)/fuzz cargo-fuzz
 	touch $@
 
 $(TOOLS)/example.done: examples/heat/requirements.txt

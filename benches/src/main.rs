@@ -15,6 +15,8 @@ mod text;
 mod transfer;
 mod workshop;
 
+use std::io::{Write, stdout};
+
 use clap::Parser;
 
 use table::Table;
@@ -25,11 +27,12 @@ use workshop::Workshop;
 struct Cli {
     #[command(flatten)]
     settings: workshop::Settings,
+    /// With none, those from `sync` to `million` run in turn
     #[command(subcommand)]
-    benchmark: Benchmark,
+    benchmark: Option<Benchmark>,
 }
 
-#[derive(clap::Subcommand)]
+#[derive(Clone, Copy, Debug, clap::Subcommand)]
 enum Benchmark {
     /// `basemint ci-gate` on 91 cases
     Gate,
@@ -41,6 +44,8 @@ enum Benchmark {
     Text,
     /// `basemint sync` against curl with nginx, and Git LFS
     Sync,
+    /// `basemint sync` against Climate REF's own client
+    ClimateRef,
     /// `basemint put` against boto3 with MinIO
     Put,
     /// GET and PUT under load, against nginx and MinIO
@@ -54,14 +59,26 @@ enum Benchmark {
 }
 
 fn main() -> anyhow::Result<()> {
-    let cli = Cli::parse();
-    let (workshop, mut table) = (Workshop::new(cli.settings)?, Table::default());
-    match cli.benchmark {
+    use Benchmark::*;
+    let Cli { settings, benchmark } = Cli::parse();
+    if let Some(benchmark) = benchmark {
+        return run(benchmark, settings);
+    }
+    [Sync, ClimateRef, Put, Serve, Delta, Tenfold, Million].into_iter().try_for_each(|benchmark| {
+        writeln!(stdout(), "\n## {benchmark:?}\n")?;
+        run(benchmark, settings.clone())
+    })
+}
+
+fn run(benchmark: Benchmark, settings: workshop::Settings) -> anyhow::Result<()> {
+    let (workshop, mut table) = (Workshop::new(settings)?, Table::default());
+    match benchmark {
         Benchmark::Gate => gate::run(&workshop, &mut table),
         Benchmark::Large => large::run(&workshop),
         Benchmark::Netcdf => netcdf::run(&workshop, &mut table),
         Benchmark::Text => text::run(&workshop, &mut table),
         Benchmark::Sync => transfer::sync(&workshop, &mut table),
+        Benchmark::ClimateRef => transfer::climate_ref(&workshop, &mut table),
         Benchmark::Put => transfer::put(&workshop, &mut table),
         Benchmark::Serve => serve::run(&workshop, &mut table),
         Benchmark::Delta => delta::run(&workshop),

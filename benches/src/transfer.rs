@@ -59,6 +59,17 @@ pub fn sync(workshop: &Workshop, table: &mut Table) -> Result<()> {
     table.add("`sync` with nothing to do", "`git lfs fetch`", &race, Goal::speed(5.0))
 }
 
+pub fn climate_ref(workshop: &Workshop, table: &mut Table) -> Result<()> {
+    succeed(workshop.python(WORKLOAD).arg("1"))?;
+    let ((_, daemon), nginx) = (timed_put(workshop)?, Server::nginx(workshop)?);
+    let theirs = || {
+        workshop.shell("rm -rf cache fetched && sync")?;
+        succeed(workshop.python(include_str!("../scripts/climate_ref.py")).arg(&nginx.url))
+    };
+    let race = workshop.race(|| cold_sync(workshop, &daemon.url), theirs)?;
+    table.add("Cold `sync`", "Climate REF's client, from nginx", &race, Goal::default())
+}
+
 pub fn put(workshop: &Workshop, table: &mut Table) -> Result<()> {
     succeed(workshop.python(WORKLOAD).arg("1"))?;
     let minio = Server::minio(workshop)?;

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::measure::{Race, Sample};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Settings {
     /// Measured runs of each side, after one that warms the caches
     #[arg(long, global = true, default_value = "5")]
