@@ -23,6 +23,13 @@ impl ConfigError {
     }
 }
 
+#[cfg(feature = "client")]
+pub(crate) fn text<'b>(file: &str, bytes: &'b [u8]) -> Result<&'b str, ConfigError> {
+    std::str::from_utf8(bytes).map_err(|error| {
+        ConfigError::new(file, format!("not UTF-8 text: {error}")).with_hint("save it as UTF-8")
+    })
+}
+
 /// Parses `text`. `file` is only named in errors.
 pub fn parse<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, ConfigError> {
     toml::from_str(text).map_err(|error| {

@@ -16,4 +16,5 @@ mod process_tree;
 mod project;
 mod report;
 mod retention;
+mod review;
 pub mod store;

@@ -36,12 +36,28 @@ fn follow<'a>(world: &World, blocks: impl Iterator<Item = &'a str>) -> crate::su
     world.shell("bash ../script").exits(0)
 }
 
+/// Its commands must print each line of its `text` blocks.
+fn follow_page(world: &World, page: &str) {
+    let shown = blocks(page, "text").flat_map(str::lines);
+    shown.fold(follow(world, blocks(page, "sh")), |output, line| output.says(line));
+}
+
 #[test]
 fn the_tutorial_runs_and_prints_what_it_shows() {
     let Some(world) = World::empty().with_python() else { return };
-    let page = read("docs/tutorial.md");
-    let shown = blocks(&page, "text").flat_map(str::lines);
-    shown.fold(follow(&world, blocks(&page, "sh")), |output, line| output.says(line));
+    follow_page(&world, &read("docs/tutorial.md"));
+}
+
+#[test]
+fn each_harness_has_an_example_that_runs_as_its_readme_says() {
+    for name in ["asynch", "bloc", "casa", "roboci"] {
+        let Some(world) = World::empty().with_python() else { return };
+        world
+            .with("EXAMPLE", &format!("{REPOSITORY}/examples/{name}"))
+            .shell("cp -R \"$EXAMPLE\"/. .")
+            .exits(0);
+        follow_page(&world, &world.read("README.md"));
+    }
 }
 
 #[test]

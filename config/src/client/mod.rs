@@ -7,6 +7,7 @@ mod preset;
 mod rel_path;
 mod rewrite;
 mod suite;
+mod tolerances;
 
 use basemint_compare::Rule;
 use basemint_proto::ProjectName;
@@ -19,6 +20,7 @@ pub use preset::Preset;
 pub use rel_path::{BadPath, RelPath, normalise};
 pub use rewrite::{Placeholder, Redaction, Rename, Target};
 pub use suite::{CaseSettings, Rounding, Suite, Timeout};
+pub use tolerances::ReadFile;
 
 use crate::ConfigError;
 
@@ -60,17 +62,16 @@ struct Written {
 
 impl ProjectConfig {
     /// Parses and validates `bytes`. `file` is only named in errors.
-    pub fn parse(file: &str, bytes: &[u8]) -> Result<Self, ConfigError> {
+    pub fn parse(file: &str, bytes: &[u8], read: ReadFile) -> Result<Self, ConfigError> {
         if bytes.len() > MAX_BYTES {
             return Err(ConfigError::new(file, format!("larger than the limit of {MAX_BYTES} bytes")));
         }
-        let text = std::str::from_utf8(bytes).map_err(|error| {
-            ConfigError::new(file, format!("not UTF-8 text: {error}")).with_hint("save it as UTF-8")
-        })?;
-        let written: Written = crate::parse(file, text)?;
+        let written: Written = crate::parse(file, crate::parse::text(file, bytes)?)?;
         let suites = (1..)
             .zip(written.suite)
-            .map(|(number, suite)| suite.resolve(&format!("{file}, [[suite]] {number}"), &written.compare))
+            .map(|(number, suite)| {
+                suite.resolve(&format!("{file}, [[suite]] {number}"), &written.compare, read)
+            })
             .collect::<Result<_, _>>()?;
         Ok(Self { store: written.store, suites, rules: written.compare })
     }
@@ -82,15 +83,19 @@ mod tests {
 
     fn suite(settings: &str) -> Result<Suite, ConfigError> {
         let text = format!("[[suite]]\n{settings}\n");
-        ProjectConfig::parse("basemint.toml", text.as_bytes()).map(|mut config| config.suites.remove(0))
+        ProjectConfig::parse("basemint.toml", text.as_bytes(), &|_| Ok(None))
+            .map(|mut config| config.suites.remove(0))
     }
 
     #[test]
     fn the_example_parses_with_every_setting_switched_on() {
-        assert_eq!(ProjectConfig::parse("example", EXAMPLE.as_bytes()).unwrap().suites.len(), 1);
+        assert_eq!(
+            ProjectConfig::parse("example", EXAMPLE.as_bytes(), &|_| Ok(None)).unwrap().suites.len(),
+            1
+        );
         // Prose starts with "## ", a disabled setting with "# ".
         let enabled: Vec<_> = EXAMPLE.lines().map(|line| line.strip_prefix("# ").unwrap_or(line)).collect();
-        let config = ProjectConfig::parse("example", enabled.join("\n").as_bytes()).unwrap();
+        let config = ProjectConfig::parse("example", enabled.join("\n").as_bytes(), &|_| Ok(None)).unwrap();
         assert!(config.store.url.is_some() && config.suites[0].execute.is_some());
         assert_eq!(config.rules.len(), 1);
     }

@@ -6,14 +6,23 @@ use basemint_compare::Rule;
 use serde::Deserialize;
 
 use super::suite;
+use super::tolerances::{self, Dialect, ReadFile};
+use crate::ConfigError;
 
-const PRESETS: &[(&str, &str)] = &[("climate-ref", include_str!("../../presets/climate-ref.toml"))];
+const PRESETS: &[(&str, &str)] = &[
+    ("asynch", include_str!("../../presets/asynch.toml")),
+    ("bloc", include_str!("../../presets/bloc.toml")),
+    ("casa", include_str!("../../presets/casa.toml")),
+    ("climate-ref", include_str!("../../presets/climate-ref.toml")),
+    ("roboci", include_str!("../../presets/roboci.toml")),
+];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Preset {
     pub(super) suite: Box<suite::Written>,
-    pub rules: Vec<Rule>,
+    tolerances: Dialect,
+    rules: Vec<Rule>,
 }
 
 #[derive(Deserialize)]
@@ -23,6 +32,36 @@ struct Written {
     suite: Box<suite::Written>,
     #[serde(default)]
     compare: Vec<Rule>,
+    #[serde(default)]
+    tolerances: Dialect,
+}
+
+impl Preset {
+    /// The rules of the tolerances file that is `named`, or else of this preset's, where that exists.
+    /// `prefix` is what the ids of their cases start with.
+    pub fn tolerances(
+        &self,
+        named: Option<&str>,
+        prefix: &str,
+        read: ReadFile,
+    ) -> Result<Vec<Rule>, ConfigError> {
+        let Some(file) = named.or(self.tolerances.file.as_deref()) else { return Ok(Vec::new()) };
+        match read(file).map_err(|cause| ConfigError::new(file, cause))? {
+            Some(bytes) => tolerances::rules(file, &bytes, &self.tolerances, prefix),
+            None if named.is_some() => Err(ConfigError::new(file, "this file of tolerances does not exist")),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// `own` rules, and then this preset's. But a tolerance that it gives one key is in that key's units, so
+    /// only a rule with a `key` outranks it.
+    pub fn behind(&self, own: &[Rule]) -> Vec<Rule> {
+        let (narrow, wide) =
+            own.split_at(own.iter().rposition(|rule| rule.key.is_some()).map_or(0, |last| last + 1));
+        let (of_keys, others): (Vec<_>, Vec<_>) =
+            self.rules.iter().cloned().partition(|rule| rule.key.is_some() && rule.atol.is_some());
+        [narrow, &of_keys, wide, &others].concat()
+    }
 }
 
 impl FromStr for Preset {
@@ -34,7 +73,7 @@ impl FromStr for Preset {
             return Err(format!("unknown preset `{name}`, expected {}", known.join(", ")));
         };
         let written: Written = crate::parse(name, text).map_err(|error| error.to_string())?;
-        Ok(Self { suite: written.suite, rules: written.compare })
+        Ok(Self { suite: written.suite, tolerances: written.tolerances, rules: written.compare })
     }
 }
 

@@ -6,7 +6,9 @@ use std::time::Duration;
 use basemint_compare::Rule;
 use serde::Deserialize;
 
-use super::{CostLimits, Matrix, Patterns, Placeholder, Preset, Redaction, RelPath, Rename, normalise};
+use super::{
+    CostLimits, Matrix, Patterns, Placeholder, Preset, ReadFile, Redaction, RelPath, Rename, normalise,
+};
 use crate::ConfigError;
 
 #[derive(Clone, Debug)]
@@ -110,6 +112,7 @@ pub(super) struct Written {
     matrix: Option<Matrix>,
     variant_command: Option<String>,
     cost: CostLimits,
+    tolerances: Option<String>,
     native: Option<Patterns>,
     committed: Option<Patterns>,
     extraction_paths: Option<Patterns>,
@@ -125,7 +128,12 @@ pub(super) struct Written {
 }
 
 impl Written {
-    pub(super) fn resolve(self, place: &str, project_rules: &[Rule]) -> Result<Suite, ConfigError> {
+    pub(super) fn resolve(
+        self,
+        place: &str,
+        project_rules: &[Rule],
+        read: ReadFile,
+    ) -> Result<Suite, ConfigError> {
         let Some(root) = self.root else {
             return Err(ConfigError::new(place, "`root` is missing")
                 .with_hint("name the folder that holds the cases: root = \"tests/baselines\""));
@@ -133,7 +141,10 @@ impl Written {
         if root.starts_with('/') {
             return Err(ConfigError::new(place, "`root` must be relative to the folder of basemint.toml"));
         }
-        let Preset { suite: preset, rules: preset_rules } = self.preset.unwrap_or_default();
+        let preset = self.preset.unwrap_or_default();
+        let prefix = self.name.as_ref().map(|name| format!("{name}/")).unwrap_or_default();
+        let of_file = preset.tolerances(self.tolerances.as_deref(), &prefix, read)?;
+        let (rules, preset) = (preset.behind(&[project_rules, &of_file].concat()), preset.suite);
         let suite = Suite {
             root: normalise(&root.replace('\\', "/")),
             name: self.name,
@@ -163,7 +174,7 @@ impl Written {
             redact: [self.redact, preset.redact].concat(),
             rename: [self.rename, preset.rename].concat(),
             cases: self.case,
-            rules: [project_rules, &preset_rules].concat(),
+            rules,
         };
         suite.validate().map_err(|cause| ConfigError::new(place, cause))?;
         Ok(suite)

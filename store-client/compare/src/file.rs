@@ -2,12 +2,18 @@
 
 use crate::engine::Comparison;
 use crate::key::Key;
+use crate::metrics::score;
 use crate::model::Node;
 use crate::readers::{self, Content};
-use crate::{Aspect, Difference, FileReport, Input, ReadError, Rounding, Rules, Severity, Source};
+use crate::{Aspect, Difference, FileReport, Format, Input, ReadError, Rounding, Rules, Severity, Source};
 
 /// Compares two versions of the file `name`, which selects the rules and, failing a signature, the reader.
 pub fn compare(name: &str, baseline: Input, new: Input, rules: &Rules, rounding: Rounding) -> FileReport {
+    if rules.holds_metrics(name)
+        && let Some(report) = score(&[(name, baseline)], &[(name, new)], rules).files.pop()
+    {
+        return report;
+    }
     try_compare(name, baseline, new, rules, rounding)
         .unwrap_or_else(|cause| FileReport::unreadable(name, cause))
         .with_evidence([baseline, new], rules, rounding)
@@ -70,6 +76,9 @@ fn compare_contents(
         comparison.add_change("", Aspect::Size, size(baseline), size(new));
         return Ok(());
     }
+    if comparison.rules.get(|rule| rule.format) == Some(Format::Keyvalue) {
+        return comparison.pairs(baseline, new);
+    }
     match on_both([baseline, new], |source| readers::open(name, source, &comparison.rules))? {
         [Content::Tree(old), Content::Tree(fresh)] => comparison.nodes(&Key::default(), &old, &fresh),
         [Content::Table(old), Content::Table(fresh)] => comparison.tables(&old, &fresh),
@@ -94,7 +103,7 @@ fn on_both<T: Send>(
 }
 
 /// The offset of the first byte that differs, or that only one side has.
-fn first_difference(baseline: &Source, new: &Source) -> Result<Option<u64>, ReadError> {
+pub(crate) fn first_difference(baseline: &Source, new: &Source) -> Result<Option<u64>, ReadError> {
     const STEP: u64 = 128 << 10;
     let shared = baseline.len().min(new.len());
     let mut buffers = [(); 2].map(|()| vec![0; shared.min(STEP) as usize]);

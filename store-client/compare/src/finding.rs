@@ -5,8 +5,8 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use serde::{Serialize, Serializer};
 
-use crate::Tolerance;
 use crate::json::{Value, float_text, round};
+use crate::{Goal, Tolerance};
 
 /// Greater is worse, within a file and across files.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -87,6 +87,20 @@ pub enum Difference {
         tolerance: Tolerance,
         rule: String,
     },
+    /// A metric that moved the wrong way, or a scenario that lost its success.
+    Regressed {
+        how: String,
+        baseline: Value,
+        new: Value,
+        rule: Option<String>,
+    },
+    /// A value beyond `min` or `max`. There is none where the key is absent, or is no number.
+    OutOfBounds {
+        value: Option<Value>,
+        bound: &'static str,
+        limit: f64,
+        rule: String,
+    },
     /// Files that no reader understands, and the offset where they part.
     Bytes {
         offset: u64,
@@ -103,6 +117,7 @@ pub enum Aspect {
     Units,
     Dimensions,
     Size,
+    Tolerance,
 }
 
 /// The values of one key that are out of tolerance.
@@ -116,6 +131,9 @@ pub struct ValueDifferences {
     /// The first pair that is not two finite numbers.
     pub first_mismatch: Option<Sample>,
     pub tolerance: Tolerance,
+    /// Only changes for the worse were counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goal: Option<Goal>,
     /// The rules that the tolerance came from.
     pub rule: String,
 }
@@ -152,14 +170,18 @@ impl Serialize for Datum {
     }
 }
 
-fn strict_float<S: Serializer>(float: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn strict_float<S: Serializer>(float: &f64, serializer: S) -> Result<S::Ok, S::Error> {
     Value::Float(*float).serialize(serializer)
 }
 
 /// One line of plain text: control characters, and others that cannot be told by eye, are escaped.
 impl Display for Finding {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let separator = if self.key.is_empty() { "" } else { ": " };
+        let separator = match self.difference {
+            _ if self.key.is_empty() => "",
+            Difference::Regressed { .. } => " ",
+            _ => ": ",
+        };
         for character in format!("{}{separator}{}", self.key, self.difference).chars() {
             if character.is_control() || !character.is_ascii() {
                 write!(out, "{}", character.escape_debug())?;
@@ -197,6 +219,16 @@ impl Display for Difference {
                 }
                 write!(out, ", by more than {} ({tolerance}, from {rule})", float_text(round(*allowed, 3)))
             }
+            Self::Regressed { how, rule: None, .. } => write!(out, "regressed {how}"),
+            Self::Regressed { how, baseline, new, rule: Some(rule) } => {
+                write!(out, "regressed {how}: baseline {baseline}, new {new} ({rule})")
+            }
+            Self::OutOfBounds { value, bound, limit, rule } => {
+                let value = value
+                    .as_ref()
+                    .map_or("it is missing, or no number".into(), |value| format!("it reaches {value}"));
+                write!(out, "{value}, but `{bound}` is {} (from {rule})", float_text(*limit))
+            }
             Self::Bytes { offset, baseline_size, new_size } => {
                 write!(
                     out,
@@ -227,7 +259,8 @@ impl Display for ValueDifferences {
             parts.push(format!("largest absolute {} {}", brief(absolute), absolute.sample));
             parts.push(format!("largest relative {} {}", brief(relative), relative.sample));
         }
-        write!(out, "{} ({}, from {})", parts.join("; "), self.tolerance, self.rule)
+        let limit = self.goal.map_or_else(|| self.tolerance.to_string(), |goal| goal.to_string());
+        write!(out, "{} ({limit}, from {})", parts.join("; "), self.rule)
     }
 }
 

@@ -11,6 +11,8 @@ pub(crate) struct Key {
     /// What users read: `group/variable`, `object.member`, `variable@attribute`.
     shown: String,
     is_provenance: bool,
+    /// An attribute, or something within one.
+    is_attribute: bool,
 }
 
 /// Attributes that say when, where or by what a file was written.
@@ -38,7 +40,7 @@ const PROVENANCE: &[&str] = &[
 impl Key {
     /// The key of a summary's variable, which is named by its path.
     pub fn from_path(path: &str) -> Self {
-        Self { path: path.into(), shown: path.replace(SLASH_IN_NAME, "/"), is_provenance: false }
+        Self { path: path.into(), shown: path.replace(SLASH_IN_NAME, "/"), ..Self::default() }
     }
 
     pub fn variable(&self, name: &str) -> Self {
@@ -53,6 +55,7 @@ impl Key {
         Self {
             shown: format!("{}@{name}", self.shown),
             is_provenance: PROVENANCE.iter().any(|known| known.eq_ignore_ascii_case(name)),
+            is_attribute: true,
             ..self.child("", name)
         }
     }
@@ -60,12 +63,12 @@ impl Key {
     fn child(&self, separator: &str, name: &str) -> Self {
         let segment = name.replace('/', SLASH_IN_NAME);
         if self.shown.is_empty() {
-            return Self { path: segment, shown: name.into(), is_provenance: false };
+            return Self { path: segment, shown: name.into(), ..Self::default() };
         }
         Self {
             path: format!("{}/{segment}", self.path),
             shown: format!("{}{separator}{name}", self.shown),
-            is_provenance: self.is_provenance,
+            ..*self
         }
     }
 
@@ -75,6 +78,10 @@ impl Key {
 
     pub fn shown(&self) -> &str {
         &self.shown
+    }
+
+    pub fn is_attribute(&self) -> bool {
+        self.is_attribute
     }
 
     pub fn is_provenance(&self) -> bool {

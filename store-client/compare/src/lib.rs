@@ -12,13 +12,18 @@
 //! assert_eq!(report.findings[0].key, "flux");
 //! ```
 
+pub mod audit;
+mod bounds;
 mod engine;
 mod error;
+pub mod figures;
 mod file;
 mod finding;
+mod goal;
 pub mod json;
 mod key;
 pub mod limits;
+pub mod metrics;
 pub mod model;
 pub mod plot;
 pub mod readers;
@@ -26,12 +31,16 @@ mod report;
 mod rules;
 mod source;
 pub mod summary;
+mod survey;
 mod tolerance;
 
+pub use bounds::check_bounds;
+pub use engine::loosened_in_file;
 pub use error::ReadError;
 pub use file::{compare, compare_nodes};
 pub use finding::{Aspect, Datum, Deviation, Difference, Finding, Sample, Severity, ValueDifferences};
+pub use goal::{Better, Goal};
 pub use report::{FileReport, Status};
-pub use rules::{Decimal, Format, Integers, Rule, RuleError, Rules, loosened};
+pub use rules::{Decimal, Events, Format, Integers, Rule, RuleError, Rules, Scenarios, loosened};
 pub use source::{Input, Source};
 pub use tolerance::{Formula, Rounding, Tolerance};

@@ -34,6 +34,9 @@ pub const YAML_ALIAS_BYTES: u64 = 64 * MIB;
 /// Variables that a summary lists for one file. The values of the rest are counted.
 pub const SUMMARY_VARIABLES: usize = 1000;
 
+/// Keys of one file that bounds and audits look into.
+pub const SURVEY_VARIABLES: usize = 1_000_000;
+
 /// The most that a gzip or `.npz` file of this size may unpack to.
 pub fn unpacked_bytes(file_bytes: u64) -> u64 {
     file_bytes.saturating_mul(200).max(256 * MIB)

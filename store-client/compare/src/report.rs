@@ -56,6 +56,15 @@ pub struct FileReport {
     pub omitted_findings: u64,
     #[serde(skip)]
     pub evidence: Evidence,
+    /// It may pass, yet is no stand-in for the baseline: a directed value has improved, for one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub moved: bool,
+    /// A `must_match` key differs, so the files beside this one cannot be compared either.
+    #[serde(skip)]
+    pub has_other_schema: bool,
+    /// What a user should know, whatever the status.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 impl FileReport {
@@ -69,6 +78,9 @@ impl FileReport {
             findings: Vec::new(),
             omitted_findings: 0,
             evidence: Evidence::default(),
+            moved: false,
+            has_other_schema: false,
+            notes: Vec::new(),
         }
     }
 
@@ -86,6 +98,16 @@ impl FileReport {
 
     pub fn unreadable(path: impl Into<String>, cause: impl Display) -> Self {
         Self { cause: Some(cause.to_string()), ..Self::new(path, Status::Unreadable) }
+    }
+
+    /// Adds what another check found in the same file.
+    pub fn absorb(&mut self, other: Self) {
+        if other.status == Status::Unreadable || (self.status.passes() && !other.status.passes()) {
+            (self.status, self.cause, self.compared) = (other.status, other.cause, other.compared);
+        }
+        self.findings.extend(other.findings);
+        self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        self.omitted_findings += other.omitted_findings;
     }
 
     /// Orders files as [`Finding::severity`] orders findings.

@@ -1,7 +1,7 @@
 //! `accept`: change a baseline with no credential.
 
-use super::judge::{Standard, all_pass};
-use super::{Built, Bundle, Label, Manifest, Natives, References, Workshop, integrity};
+use super::judge::{Standard, all_stand};
+use super::{Built, Bundle, Label, Manifest, Natives, References, Workshop, bounds, integrity};
 use crate::error::Result;
 use crate::report::CaseReport;
 
@@ -10,6 +10,7 @@ impl Workshop<'_> {
         let built = self.existing(label)?;
         let Built { slot, bundle } = &built;
         self.require_current(slot)?;
+        bounds::require(self.case, slot)?;
         let mut next = self.next_manifest();
         next.catalog_hash = slot.record.catalog_hash.clone();
         let adopted = !self.matches_minted(&next, &built)?;
@@ -38,7 +39,7 @@ impl Workshop<'_> {
         let standard = Standard::of(self.case)?;
         Ok(!current.native.is_empty()
             && self.bundle_stands(current, bundle)?
-            && all_pass(&standard.natives(
+            && all_stand(&standard.natives(
                 self.tools.blobs,
                 &current.native,
                 &slot.record.native,
@@ -50,6 +51,6 @@ impl Workshop<'_> {
     pub(super) fn bundle_stands(&self, current: &Manifest, bundle: &Bundle) -> Result<bool> {
         Ok(current.committed.keys().eq(bundle.files.keys())
             && integrity::drift(self.case, current)?.is_empty()
-            && all_pass(&Standard::of(self.case)?.against_committed(&self.case.dir, current, bundle)?))
+            && all_stand(&Standard::of(self.case)?.against_committed(self.case, current, bundle)?))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use basemint_compare::{FileReport, loosened};
 
-use super::judge::{Standard, all_pass};
+use super::judge::{Standard, all_stand};
 use super::slot::Slot;
 use super::{Manifest, Natives, Workshop};
 use crate::error::Result;
@@ -65,7 +65,7 @@ impl Workshop<'_> {
             return Ok(None);
         }
         let reports = Standard::of(base_case)?.natives(self.tools.blobs, &base.native, natives, slot)?;
-        if all_pass(&reports) {
+        if all_stand(&reports) {
             Ok(None)
         } else {
             bump("the native files have changed beyond tolerance", reports)

@@ -1,7 +1,7 @@
 //! The committed bundle: small, canonical text that goes to git.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use basemint_compare::json::{self, Charset, Value};
 use basemint_config::client::RelPath;
@@ -10,10 +10,11 @@ use basemint_proto::Digest;
 use super::placeholders::{Placeholders, is_json};
 use super::redact::Redactor;
 use super::slot::Slot;
-use super::{Digests, summary};
+use super::{Digests, Manifest, summary};
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
-use crate::project::Case;
+use crate::git::Repo;
+use crate::project::{Case, REGRESSION};
 
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
 
@@ -67,6 +68,37 @@ impl Bundle {
         Ok(Self { files, is_summary: false, warnings: Vec::new() })
     }
 
+    /// Those of the files that `manifest` names that the case's folder holds.
+    pub fn on_disk(case: &Case, manifest: &Manifest) -> Result<Self> {
+        let read = |path: PathBuf| files::read_limited(&path, MAX_FILE_BYTES);
+        Ok(Self::recorded(case, manifest, paths(case, manifest).map(read).collect::<Result<_>>()?))
+    }
+
+    pub fn at_commit(repo: &Repo, commit: &str, case: &Case, manifest: &Manifest) -> Result<Self> {
+        Ok(Self::recorded(case, manifest, repo.read(commit, &Vec::from_iter(paths(case, manifest)))?))
+    }
+
+    fn recorded(case: &Case, manifest: &Manifest, contents: Vec<Option<Vec<u8>>>) -> Self {
+        let file = |(name, bytes): (&RelPath, Option<_>)| {
+            Some((name.clone(), CommittedFile { bytes: bytes?, unrounded: None }))
+        };
+        Self {
+            files: manifest.committed.keys().zip(contents).filter_map(file).collect(),
+            is_summary: case.suite.committed.is_none()
+                && manifest.committed.keys().all(|name| name.as_str() == summary::SUMMARY),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The built-in summary, if that is what it holds.
+    pub fn summary(&self) -> Result<Option<Value>> {
+        let file = self.files.get(summary::SUMMARY).filter(|_| self.is_summary);
+        file.map(|file| {
+            json::parse(&file.bytes).map_err(|error| Error::caused_by(&error).about(summary::SUMMARY))
+        })
+        .transpose()
+    }
+
     pub fn digests(&self) -> Digests {
         self.files.iter().map(|(name, file)| (name.clone(), Digest::of(&file.bytes))).collect()
     }
@@ -78,6 +110,10 @@ impl Bundle {
             .iter()
             .try_for_each(|(name, file)| files::write_new(&folder.join(name), &file.bytes))?)
     }
+}
+
+fn paths(case: &Case, manifest: &Manifest) -> impl Iterator<Item = PathBuf> {
+    manifest.committed.keys().map(|name| case.dir.join(REGRESSION).join(name))
 }
 
 /// The committed form of the output `name`, whose bytes are at `path`.

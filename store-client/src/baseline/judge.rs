@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use basemint_compare::metrics::{Scorecard, score};
 use basemint_compare::{FileReport, Input, Rounding, Rules, Status, compare};
 use basemint_config::client::{self as config, RelPath};
 use basemint_proto::BlobInfo;
@@ -22,16 +23,20 @@ pub struct Standard<'a> {
     pub rules: Rules,
 }
 
-/// A report for each name on either side. `both` judges those that are on both.
+/// A report for each name on either side. `both` judges those that are on both, and `metrics` has judged its own.
 pub fn pair_up<K: Ord + AsRef<Path>, A, B>(
     baseline: &BTreeMap<K, A>,
     new: &BTreeMap<K, B>,
     rules: &Rules,
+    metrics: &Scorecard,
     both: impl Fn(&K, &A, &B) -> FileReport,
 ) -> Vec<FileReport> {
     let report = |key: &K| {
         let name = key.as_ref().to_string_lossy();
         let report = match (baseline.get(key), new.get(key)) {
+            _ if rules.holds_metrics(&name) => {
+                return metrics.files.iter().find(|file| file.path == name).cloned();
+            }
             _ if rules.ignores_file(&name) => {
                 FileReport { status: Status::Equivalent, compared: false, ..FileReport::identical("") }
             }
@@ -39,13 +44,32 @@ pub fn pair_up<K: Ord + AsRef<Path>, A, B>(
             (Some(_), None) => FileReport::missing(""),
             _ => FileReport::extra(""),
         };
-        FileReport { path: name.into_owned(), ..report }
+        Some(FileReport { path: name.into_owned(), ..report })
     };
-    baseline.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().map(report).collect()
+    let names = BTreeSet::from_iter(baseline.keys().chain(new.keys()));
+    let mut reports = Vec::from_iter(names.into_iter().filter_map(report));
+    if reports.iter().any(|report| report.has_other_schema) {
+        reports.retain(|report| report.has_other_schema);
+    }
+    reports
 }
 
-pub fn all_pass(reports: &[FileReport]) -> bool {
-    reports.iter().all(|report| report.status.passes())
+/// Says where a run's file is, if it has one of that name.
+type Locate<'a> = &'a dyn Fn(&str) -> Option<PathBuf>;
+
+/// The verdict on two runs' metrics.
+pub fn score_runs(rules: &Rules, sides: [Locate; 2]) -> Scorecard {
+    let paths = sides.map(|locate| {
+        Vec::from_iter(rules.metric_files().into_iter().filter_map(|name| Some((name, locate(name)?))))
+    });
+    let [baseline, new] =
+        paths.each_ref().map(|run| Vec::from_iter(run.iter().map(|(name, path)| (*name, Input::Path(path)))));
+    score(&baseline, &new, rules)
+}
+
+/// Whether the baseline can stand in for the new files: they pass, and not merely by being better.
+pub fn all_stand(reports: &[FileReport]) -> bool {
+    reports.iter().all(|report| report.status.passes() && !report.moved)
 }
 
 impl<'a> Standard<'a> {
@@ -53,49 +77,48 @@ impl<'a> Standard<'a> {
         Ok(Self { case, rules: case.rules()? })
     }
 
-    /// `new` against the committed files that `manifest` names in `case_dir`.
+    /// `new` against the committed files that `manifest` names in the folder of `case`.
     pub fn against_committed(
         &self,
-        case_dir: &Path,
+        case: &Case,
         manifest: &Manifest,
         new: &Bundle,
     ) -> Result<Vec<FileReport>> {
-        let mut baseline = BTreeMap::new();
-        for name in manifest.committed.keys() {
-            let bytes = files::read_limited(&case_dir.join(REGRESSION).join(name), bundle::MAX_FILE_BYTES)?;
-            baseline.extend(bytes.map(|bytes| (name.clone(), bytes)));
-        }
-        Ok(self.bundles(&baseline, new))
+        Ok(self.between(&Bundle::on_disk(case, manifest)?, new))
     }
 
     /// `new` against the committed form of another bundle.
     pub fn between(&self, baseline: &Bundle, new: &Bundle) -> Vec<FileReport> {
-        self.bundles(
-            &baseline.files.iter().map(|(name, file)| (name.clone(), file.bytes.clone())).collect(),
-            new,
-        )
-    }
-
-    fn bundles(&self, baseline: &BTreeMap<RelPath, Vec<u8>>, new: &Bundle) -> Vec<FileReport> {
         if new.is_summary {
-            match (&Vec::from_iter(baseline)[..], new.files.get(SUMMARY)) {
+            match (&Vec::from_iter(&baseline.files)[..], new.files.get(SUMMARY)) {
                 ([], _) => return Vec::new(),
                 ([(name, baseline)], Some(new)) if name.as_str() == SUMMARY => {
-                    return summary::compare(baseline, &new.bytes, &self.rules);
+                    return summary::compare(&baseline.bytes, &new.bytes, &self.rules);
                 }
                 _ => {}
             }
         }
-        let mut reports = pair_up(baseline, &new.files, &self.rules, |name, baseline, new| {
-            // Equal bytes are still put to the rules, which say whether anything in them counts.
-            let new = if *baseline == new.bytes { &new.bytes } else { new.exact() };
-            compare(name.as_str(), Input::Bytes(baseline), Input::Bytes(new), &self.rules, self.rounding())
+        let [old, fresh] = [baseline, new].map(|bundle| {
+            Vec::from_iter(bundle.files.iter().map(|(name, file)| (name.as_str(), Input::Bytes(&file.bytes))))
         });
+        let metrics = score(&old, &fresh, &self.rules);
+        let mut reports =
+            pair_up(&baseline.files, &new.files, &self.rules, &metrics, |name, baseline, new| {
+                // Equal bytes are still put to the rules, which say whether anything in them counts.
+                let new = if baseline.bytes == new.bytes { &new.bytes } else { new.exact() };
+                compare(
+                    name.as_str(),
+                    Input::Bytes(&baseline.bytes),
+                    Input::Bytes(new),
+                    &self.rules,
+                    self.rounding(),
+                )
+            });
         reports.iter_mut().for_each(|report| report.path.insert_str(0, &format!("{REGRESSION}/")));
         reports
     }
 
-    fn rounding(&self) -> Rounding {
+    pub fn rounding(&self) -> Rounding {
         let figures = self.case.suite.significant_figures.into();
         match self.case.suite.rounding {
             config::Rounding::Baseline => Rounding::Baseline(figures),
@@ -115,7 +138,10 @@ impl<'a> Standard<'a> {
         let pairs = baseline.iter().filter_map(|(name, old)| Some((name, old, new.get(name)?)));
         let differing =
             pairs.filter(|(name, old, new)| old != new && !self.rules.ignores_file(name.as_str()));
-        let needed = differing.flat_map(|(name, old, new)| [(name, old), (name, new)]);
+        let of_metrics =
+            baseline.iter().chain(new).filter(|(name, _)| self.rules.holds_metrics(name.as_str()));
+        let needed =
+            differing.flat_map(|(name, old, new)| [(name, old), (name, new)]).chain(of_metrics.clone());
         let lacking = blobs.fetch(
             needed.filter(|(name, blob)| in_slot(name, blob).is_none()).map(|(_, blob)| *blob),
             Trust::Hash,
@@ -123,7 +149,15 @@ impl<'a> Standard<'a> {
         let locate = |name: &RelPath, blob: &BlobInfo| -> PathBuf {
             in_slot(name, blob).unwrap_or_else(|| blobs.cache.path_of(&blob.digest))
         };
-        Ok(pair_up(baseline, new, &self.rules, |name, old, new| {
+        let find =
+            |side: &Natives, name: &str| side.get_key_value(name).map(|(name, blob)| locate(name, blob));
+        let mut metrics = score_runs(&self.rules, [&|name| find(baseline, name), &|name| find(new, name)]);
+        for (name, cause) in
+            of_metrics.filter_map(|(name, blob)| Some((name, lacking.explain(&blob.digest)?)))
+        {
+            metrics.files.insert(0, FileReport::unreadable(name.as_str(), cause));
+        }
+        Ok(pair_up(baseline, new, &self.rules, &metrics, |name, old, new| {
             if old == new {
                 return FileReport::identical(name.as_str());
             }
@@ -134,11 +168,20 @@ impl<'a> Standard<'a> {
         }))
     }
 
+    pub fn score_slots(&self, baseline: &Slot, new: &Slot) -> Scorecard {
+        let find = |slot: &Slot, name: &str| {
+            slot.record.native.get_key_value(name).map(|(name, _)| slot.original(name))
+        };
+        score_runs(&self.rules, [&|name| find(baseline, name), &|name| find(new, name)])
+    }
+
     pub fn slots(&self, baseline: &Built, new: &Built) -> Vec<FileReport> {
         let (old, fresh) = (&baseline.slot, &new.slot);
-        let natives = pair_up(&old.record.native, &fresh.record.native, &self.rules, |name, _, _| {
-            self.outputs(name.as_str(), &old.original(name), &fresh.original(name))
-        });
+        let metrics = self.score_slots(old, fresh);
+        let natives =
+            pair_up(&old.record.native, &fresh.record.native, &self.rules, &metrics, |name, _, _| {
+                self.outputs(name.as_str(), &old.original(name), &fresh.original(name))
+            });
         if new.bundle.is_summary {
             natives
         } else {

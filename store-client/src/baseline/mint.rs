@@ -8,8 +8,8 @@ use basemint_config::client::RelPath;
 use basemint_proto::BlobInfo;
 
 use super::bump::Bump;
-use super::judge::{Standard, all_pass};
-use super::{Built, Bundle, Label, Manifest, Naming, Natives, References, Sight, Workshop};
+use super::judge::{Standard, all_stand};
+use super::{Built, Bundle, Label, Manifest, Naming, Natives, References, Sight, Workshop, bounds};
 use crate::error::{Error, Exit, Result};
 use crate::report::{CaseReport, Outcome, bytes, count};
 use crate::store::{BlobFile, Trust};
@@ -54,6 +54,7 @@ impl Workshop<'_> {
         let naming = options.naming.clone().or(current.naming.clone());
         if naming.is_none() {
             self.require_current(&built.slot)?;
+            bounds::require(self.case, &built.slot)?;
         }
         if built.slot.record.native.is_empty() {
             return Err(Error::failed("no output matches `native`, so there is nothing to store").hint(
@@ -99,7 +100,7 @@ impl Workshop<'_> {
         let (standard, blobs) = (Standard::of(self.case)?, self.tools.blobs);
         let mut chosen = fresh.slot.record.native.clone();
         let reports = standard.natives(blobs, &current.native, &chosen, Some(&fresh.slot))?;
-        let equivalent = reports.iter().filter(|report| report.status == Status::Equivalent);
+        let equivalent = reports.iter().filter(|report| report.status == Status::Equivalent && !report.moved);
         let mut kept: Vec<_> =
             equivalent.filter_map(|report| current.native.get_key_value(report.path.as_str())).collect();
         kept.retain(|(name, blob)| chosen.get(*name).is_some_and(|fresh| fresh != *blob));
@@ -118,7 +119,9 @@ impl Workshop<'_> {
         let bundle = rederived.map(|built| built.bundle);
         self.slots.discard(&label)?;
         match bundle {
-            Ok(bundle) => Ok(all_pass(&standard.between(&bundle, &fresh.bundle)).then_some((chosen, bundle))),
+            Ok(bundle) => {
+                Ok(all_stand(&standard.between(&bundle, &fresh.bundle)).then_some((chosen, bundle)))
+            }
             // The extractor may need something that only the new files have.
             Err(error) if error.exit == Exit::Failed => Ok(None),
             Err(error) => Err(error),
@@ -130,7 +133,7 @@ impl Workshop<'_> {
     }
 
     fn refusal(&self, bump: Bump, current: &Manifest, built: &Built) -> Result<CaseReport> {
-        let mut files = Standard::of(self.case)?.against_committed(&self.case.dir, current, &built.bundle)?;
+        let mut files = Standard::of(self.case)?.against_committed(self.case, current, &built.bundle)?;
         if built.bundle.is_summary && !current.native.is_empty() {
             files = Standard::of(self.case)?.natives(
                 self.tools.blobs,

@@ -2,6 +2,7 @@
 
 mod accept;
 mod adopt;
+pub mod bounds;
 mod bump;
 mod bundle;
 mod capture;

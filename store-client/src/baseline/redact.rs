@@ -83,7 +83,8 @@ mod tests {
 
     fn redacted(settings: &str, json: &str) -> Result<Value> {
         let config =
-            ProjectConfig::parse("", format!("[[suite]]\nroot = 'c'\n{settings}").as_bytes()).unwrap();
+            ProjectConfig::parse("", format!("[[suite]]\nroot = 'c'\n{settings}").as_bytes(), &|_| Ok(None))
+                .unwrap();
         Redactor::new("deep/m.json", None, &config.suites[0].redact).json(parse(json.as_bytes()).unwrap())
     }
 

@@ -37,8 +37,9 @@ impl Workshop<'_> {
                 count(identical + equivalent + different + unreadable, "file")
             );
         }
-        report.warnings =
-            abridged(only_ours.iter().map(|file| format!("only this build wrote {}", file.path)));
+        report
+            .warnings
+            .extend(abridged(only_ours.iter().map(|file| format!("only this build wrote {}", file.path))));
         Ok(report)
     }
 }

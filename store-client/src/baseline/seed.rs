@@ -1,7 +1,7 @@
 //! `run` and `build`: a slot's bundle becomes the baseline only where there is none, or on demand.
 
-use super::judge::{Standard, all_pass};
-use super::{Built, Manifest, Workshop, integrity};
+use super::judge::{Standard, all_stand};
+use super::{Built, Manifest, Workshop, bounds, integrity};
 use crate::error::{Error, Result};
 use crate::files::shown;
 use crate::project::Case;
@@ -27,6 +27,7 @@ impl Workshop<'_> {
     }
 
     pub fn seed(&self, built: &Built, force: bool) -> Result<CaseReport> {
+        bounds::require(self.case, &built.slot)?;
         Ok(CaseReport { cost: built.cost(), ..self.seed_bundle(built, force)? })
     }
 
@@ -60,8 +61,8 @@ impl Workshop<'_> {
     }
 
     fn leave_alone(&self, current: &Manifest, built: &Built) -> Result<String> {
-        let reports = Standard::of(self.case)?.against_committed(&self.case.dir, current, &built.bundle)?;
-        let aside = if all_pass(&reports) {
+        let reports = Standard::of(self.case)?.against_committed(self.case, current, &built.bundle)?;
+        let aside = if all_stand(&reports) {
             String::new()
         } else {
             format!(", and differs: see {}", self.case.command("check"))

@@ -61,6 +61,11 @@ impl Label {
         if self.0 == Self::DEFAULT { verb.to_owned() } else { format!("{verb} --label {self}") }
     }
 
+    /// For one of several runs that no later verb reads.
+    pub fn numbered(nth: usize) -> Self {
+        Self(format!(".run-{nth}"))
+    }
+
     /// One that basemint itself chooses.
     pub fn own(name: &'static str) -> Self {
         Self(name.to_owned())

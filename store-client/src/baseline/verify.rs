@@ -7,7 +7,7 @@ use basemint_compare::FileReport;
 use super::cost::{Cost, Costs};
 use super::judge::Standard;
 use super::summary::{self, SUMMARY};
-use super::{Built, Label, Manifest, Sight, Slots, Tools, Workshop, catalog, integrity};
+use super::{Built, Label, Manifest, Sight, Slots, Tools, Workshop, bounds, catalog, integrity};
 use crate::error::{Error, Result};
 use crate::project::{COST, Case, REGRESSION};
 use crate::report::{CaseReport, Outcome, abridged};
@@ -30,6 +30,8 @@ pub enum Outputs<'a> {
 pub struct Check<'a> {
     pub outputs: Outputs<'a>,
     pub committed_only: bool,
+    /// Hold the outputs to `min` and `max`, and to no baseline.
+    pub bounds_only: bool,
     /// The command of another build to compare with, besides the baseline.
     pub rival: Option<&'a str>,
     /// Whose recorded cost the run is held to.
@@ -39,7 +41,12 @@ pub struct Check<'a> {
 impl Trial<'_> {
     pub fn check(&self, check: &Check) -> Result<CaseReport> {
         let manifest = Manifest::load(self.case)?;
-        if manifest.is_none() && check.rival.is_none() {
+        if check.bounds_only && self.standard.rules.bounds().is_empty() {
+            return Err(
+                Error::new("no rule gives it a `min` or a `max`").hint("add one, or drop --bounds-only")
+            );
+        }
+        if manifest.is_none() && check.rival.is_none() && !check.bounds_only {
             return self.without_baseline();
         }
         if let Outputs::Slot = check.outputs
@@ -59,11 +66,17 @@ impl Trial<'_> {
                 format!("execute the case first, with {}", self.case.command(&self.label.after("run"))),
             ));
         }
+        if check.bounds_only {
+            return self.against_bounds(&built);
+        }
         let by_baseline = manifest
             .map(|manifest| self.against_baseline(&manifest, &built, check.committed_only))
             .transpose()?;
         let by_rival =
             check.rival.map(|script| workshop.against_rival(self.standard, script, &built)).transpose()?;
+        if by_baseline.is_none() {
+            bounds::require(self.standard.case, &built.slot)?;
+        }
         let report = match (by_baseline, by_rival) {
             (Some(report), None) => Some(report),
             (by_baseline, by_rival) => {
@@ -78,6 +91,11 @@ impl Trial<'_> {
             self.judge_cost(&mut report, cost, recorded_costs.runners.get(runner), runner);
         }
         Ok(report)
+    }
+
+    fn against_bounds(&self, built: &Built) -> Result<CaseReport> {
+        let report = CaseReport::compared(&self.case.id, bounds::of_slot(&built.slot, &self.standard.rules)?);
+        Ok(CaseReport { message: format!("bounds only: {}", report.message), cost: built.cost(), ..report })
     }
 
     fn judge_cost(&self, report: &mut CaseReport, cost: Cost, recorded: Option<&Cost>, runner: &str) {
@@ -158,7 +176,7 @@ impl Trial<'_> {
             let how = if file.compared { "only partly" } else { "not" };
             Some(format!("{} was {how} compared: {}", file.path, file.cause.as_ref()?))
         });
-        report.warnings = abridged(Vec::from_iter(blind).into_iter());
+        report.warnings.extend(abridged(Vec::from_iter(blind).into_iter()));
         if report.status == Outcome::Error && manifest.committed.is_empty() {
             report.hint = Some(format!(
                 "record a summary with {}",
@@ -186,7 +204,7 @@ impl Trial<'_> {
         let summary_only = by_summary && natives.is_empty();
         let mut files = match by_summary && !summary_only {
             true => Vec::new(),
-            false => self.standard.against_committed(&self.case.dir, manifest, &built.bundle)?,
+            false => self.standard.against_committed(self.case, manifest, &built.bundle)?,
         };
         if summary_only {
             summary::vouch_by_digest(&mut files, manifest, &built.slot);
@@ -197,6 +215,8 @@ impl Trial<'_> {
         files.extend(
             natives.into_iter().filter(|native| !failed.contains(&format!("{REGRESSION}/{}", native.path))),
         );
+        let is_out_of_bounds =
+            bounds::add_breaches(&mut files, bounds::of_slot(&built.slot, &self.standard.rules)?);
         let mut report = CaseReport::compared(&self.case.id, files);
         if summary_only {
             self.mark_summary_only(&mut report, manifest);
@@ -208,7 +228,7 @@ impl Trial<'_> {
             report.details = drift;
             report.hint =
                 Some("restore it from git: a baseline changes only through `accept` or `mint`".into());
-        } else if report.status == Outcome::Failed {
+        } else if report.status == Outcome::Failed && !is_out_of_bounds {
             match self.standard.case.xfail {
                 Some(reason) => {
                     (report.status, report.message) =

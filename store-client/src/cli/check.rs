@@ -28,6 +28,9 @@ pub struct Args {
     /// Compare the committed bundle alone, which needs no store
     #[arg(long)]
     committed_only: bool,
+    /// Hold the outputs to `min` and `max` alone, which needs no baseline
+    #[arg(long, conflicts_with_all = ["committed_only", "compare_to", "baseline"])]
+    bounds_only: bool,
     /// Compare what the slot already holds, without executing
     #[arg(long, conflicts_with_all = ["from_dir", "record_cost"])]
     compare_only: bool,
@@ -70,6 +73,7 @@ impl Args {
             let check = Check {
                 outputs,
                 committed_only: self.committed_only,
+                bounds_only: self.bounds_only,
                 rival: self.compare_to.as_deref(),
                 runner: runner.as_deref(),
             };

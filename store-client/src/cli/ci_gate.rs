@@ -1,5 +1,3 @@
-use std::collections::HashSet;
-
 use super::Context;
 use super::costs::{self, Runner};
 use super::selection::ThisMachine;
@@ -37,13 +35,8 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (project, printer) = (context.project()?, &context.printer);
         let history = History::against(&project, self.base.as_deref())?;
-        let mut pasts = history.pair(&project, project.cases()?)?;
-        let chosen = self.sweep.cases.among(pasts.iter().map(|past| past.case().clone()).collect())?;
-        let chosen: HashSet<_> = chosen.into_iter().map(|case| case.dir).collect();
-        pasts.sort_by(|one, other| one.case().id.cmp(&other.case().id));
-        let rulings = gate::rule_on(&history, &pasts)?;
-        let mut cases: Vec<_> =
-            pasts.iter().zip(rulings).filter(|(past, _)| chosen.contains(&past.case().dir)).collect();
+        let pasts = history.pair(&project, project.cases()?)?;
+        let mut cases = self.sweep.cases.with_rulings(&history, &pasts)?;
         gate::unused_patterns(&project, &history.repo)?.iter().for_each(|warning| printer.warn(warning));
 
         for (_, ruling) in &mut cases {

@@ -1,18 +1,19 @@
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use basemint_compare::json::{self, Charset};
+use basemint_compare::metrics::Scorecard;
 use basemint_compare::{FileReport, Formula, Input, Rounding, Rule, Rules, Status, compare};
 use basemint_config::client::Preset;
 use serde_json::json;
-use walkdir::WalkDir;
 
-use super::Context;
+use super::listing::{Listing, last_two_folders, listings};
 use super::sweep::Reporting;
-use crate::baseline::judge::{Standard, pair_up};
-use crate::baseline::{Label, Slots, Workshop, files_of_slot};
+use super::{Context, pages};
+use crate::baseline::judge::{Standard, pair_up, score_runs};
+use crate::baseline::{Label, Slots, Workshop, bounds};
 use crate::error::{Error, Exit, Result};
-use crate::files::{self, shown};
-use crate::project::{Case, Project, select};
+use crate::files::shown;
+use crate::project::{Case, read_settings, select_one};
 use crate::report::{CaseReport, Outcome, Subject, Tally, worst_first};
 
 /// Compare two files, two directories, or two slots of a case. It needs no project
@@ -43,6 +44,12 @@ pub struct Args {
     /// Use a preset's rules
     #[arg(long)]
     preset: Option<Preset>,
+    /// Add the rules of this tolerances.yaml, for the case that A's last two folders name
+    #[arg(long, value_name = "FILE", conflicts_with = "case")]
+    tolerances: Option<String>,
+    /// Also write how each of the runs' metrics and scenarios changed
+    #[arg(long, value_name = "FILE")]
+    regression_json: Option<PathBuf>,
     #[command(flatten)]
     reporting: Reporting,
 }
@@ -51,30 +58,30 @@ fn formula(name: &str) -> Result<Formula, serde::de::value::Error> {
     serde::Deserialize::deserialize(serde::de::value::StrDeserializer::new(name))
 }
 
-/// Files by the name that rules and reports use.
-type Listing = BTreeMap<PathBuf, PathBuf>;
+struct Verdicts {
+    files: Vec<FileReport>,
+    bounds: Vec<FileReport>,
+    metrics: Scorecard,
+}
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let files = match &self.case {
-            Some(id) => self.compare_slots(context, &one_case(&context.project()?, id)?)?,
-            None => {
-                let rules = self.rules(
-                    &context.project_if_any()?.map(|project| project.config.rules).unwrap_or_default(),
-                )?;
-                let (baseline, new) = listings(&self.a, &self.b)?;
-                pair_up(&baseline, &new, &rules, |name, baseline, new| {
-                    compare(
-                        &name.to_string_lossy(),
-                        Input::Path(baseline),
-                        Input::Path(new),
-                        &rules,
-                        Rounding::None,
-                    )
-                })
-            }
+        let Verdicts { mut files, bounds, metrics } = match &self.case {
+            Some(id) => self.compare_slots(context, &select_one(context.project()?.cases()?, id)?)?,
+            None => self.compare_paths(context)?,
         };
+        // The scorecard words its own failures, unless a file kept it from being made.
+        let is_scored = |file: &&FileReport| !metrics.failures.is_empty() && metrics.files.contains(file);
+        let mut other_failures = worst_first(
+            &Vec::from_iter(files.iter().filter(|file| !is_scored(file)).chain(&bounds).cloned()),
+            0,
+        );
+        bounds::add_breaches(&mut files, bounds);
         let report = CaseReport::compared(self.case.as_deref().unwrap_or("diff"), files);
+        if let Some(path) = &self.regression_json {
+            other_failures.extend((report.status == Outcome::Error).then(|| report.message.clone()));
+            pages::save(path, &json::write(&metrics.regression(other_failures), Charset::Utf8))?;
+        }
         self.reporting.write(Subject::Diff { baseline: shown(&self.a), new: shown(&self.b) }, [&report])?;
         let (tally, printer) = (Tally::of(&report.files), &context.printer);
         let status = match report.status {
@@ -88,9 +95,35 @@ impl Args {
             report.files.iter().cloned().partition(|file| file.status == Status::Unreadable);
         worst_first(&unreadable, 0).into_iter().for_each(|line| printer.error(&Error::new(line)));
         worst_first(&readable, self.reporting.top).iter().for_each(|line| printer.line(line));
+        report.warnings.iter().for_each(|warning| printer.warn(warning));
         printer.line(&tally.to_string());
         printer.document(&json!({"status": status, "files": report.files}));
         Ok(report.status.exit())
+    }
+
+    fn compare_paths(&self, context: &Context) -> Result<Verdicts> {
+        let (project, (baseline, new)) = (context.project_if_any()?, listings(&self.a, &self.b)?);
+        let home = project.as_ref().map_or(Path::new(""), |project| &project.dir);
+        let read = |name: &str| {
+            read_settings(&if self.tolerances.is_some() { name.into() } else { home.join(name) })
+        };
+        let of_file =
+            self.preset.clone().unwrap_or_default().tolerances(self.tolerances.as_deref(), "", &read)?;
+        let of_project =
+            project.iter().flat_map(|project| &project.config.rules).filter(|rule| rule.case.is_none());
+        let mut rules = self.rules(&Vec::from_iter(of_project.chain(&of_file).cloned()))?;
+        if !of_file.is_empty() {
+            rules = rules.for_case(&last_two_folders(&self.a)?);
+        }
+        let find = |side: &Listing, name: &str| side.get(Path::new(name)).cloned();
+        let metrics = score_runs(&rules, [&|name| find(&baseline, name), &|name| find(&new, name)]);
+        let files = pair_up(&baseline, &new, &rules, &metrics, |name, baseline, new| {
+            compare(&name.to_string_lossy(), Input::Path(baseline), Input::Path(new), &rules, Rounding::None)
+        });
+        let outputs = Vec::from_iter(new.into_iter().map(|(name, path)| (name.display().to_string(), path)));
+        // Any two folders may be given, so only a run of metrics must hold all that is bounded.
+        let bounds = bounds::of_files(&outputs, &rules, self.b.is_dir() && !metrics.files.is_empty());
+        Ok(Verdicts { files, bounds, metrics })
     }
 
     /// The flags win over the project's rules, and those over the preset's.
@@ -104,11 +137,19 @@ impl Args {
         };
         let flags =
             (flags != Rule::default()).then(|| Rule { name: Some("the command line".into()), ..flags });
-        let of_preset = self.preset.iter().flat_map(|preset| &preset.rules);
-        Rules::new(flags.iter().chain(of_project).chain(of_preset)).map_err(|error| Error::caused_by(&error))
+        let own = Vec::from_iter(flags.iter().chain(of_project).cloned());
+        let rules = Rules::new(&self.preset.clone().unwrap_or_default().behind(&own));
+        let rules = rules.map_err(|error| Error::caused_by(&error))?;
+        if self.regression_json.is_some()
+            && rules.for_case(self.case.as_deref().unwrap_or_default()).metric_files().is_empty()
+        {
+            return Err(Error::new("--regression-json takes rules that name the runs' `metrics`")
+                .hint("add --preset roboci"));
+        }
+        Ok(rules)
     }
 
-    fn compare_slots(&self, context: &Context, case: &Case) -> Result<Vec<FileReport>> {
+    fn compare_slots(&self, context: &Context, case: &Case) -> Result<Verdicts> {
         let blobs = context.blobs(case.project)?;
         let tools = context.tools(&blobs);
         let [baseline, new] =
@@ -119,45 +160,11 @@ impl Args {
         }
         let workshop = Workshop::open(&tools, case, "diff")?;
         let (baseline, new) = (workshop.existing(&labels[0])?, workshop.existing(&labels[1])?);
-        Ok(Standard { case, rules: self.rules(&case.suite.rules)?.for_case(&case.id) }.slots(&baseline, &new))
+        let standard = Standard { case, rules: self.rules(&case.suite.rules)?.for_case(&case.id) };
+        Ok(Verdicts {
+            files: standard.slots(&baseline, &new),
+            bounds: bounds::of_slot(&new.slot, &standard.rules)?,
+            metrics: standard.score_slots(&baseline.slot, &new.slot),
+        })
     }
-}
-
-fn one_case<'a>(project: &'a Project, id: &str) -> Result<Case<'a>> {
-    let [case] = <[Case; 1]>::try_from(select(project.cases()?, &[id.to_owned()])?)
-        .map_err(|cases| Error::new(format!("`{id}` matches {} cases, and --case takes one", cases.len())))?;
-    Ok(Case { named: true, ..case })
-}
-
-fn listings(baseline: &Path, new: &Path) -> Result<(Listing, Listing)> {
-    let is_dir = |path: &Path| match files::if_exists(fs_err::metadata(path))? {
-        Some(metadata) => Ok(metadata.is_dir()),
-        None => Err(Error::new(format!("{} does not exist", shown(path)))
-            .hint("to compare two slots by their labels, add --case CASE")),
-    };
-    match (is_dir(baseline)?, is_dir(new)?) {
-        (true, true) => match files_of_slot(baseline)?.zip(files_of_slot(new)?) {
-            Some(slots) => Ok(slots),
-            None => Ok((files_below(baseline)?, files_below(new)?)),
-        },
-        (false, false) => {
-            // The name chooses the reader, and a blob's name has no extension.
-            let named = if baseline.extension().is_some() { baseline } else { new };
-            let name = PathBuf::from(named.file_name().unwrap_or_default());
-            Ok(([(name.clone(), baseline.to_owned())].into(), [(name, new.to_owned())].into()))
-        }
-        _ => Err(Error::new(format!("of {} and {}, only one is a directory", shown(baseline), shown(new)))
-            .hint("name two files, or two directories")),
-    }
-}
-
-fn files_below(root: &Path) -> Result<Listing> {
-    let mut listing = Listing::new();
-    for entry in WalkDir::new(root).follow_links(true) {
-        let entry = entry?;
-        if !entry.file_type().is_dir() {
-            listing.insert(files::below_root(&entry), entry.into_path());
-        }
-    }
-    Ok(listing)
 }

@@ -83,7 +83,7 @@ impl Args {
         if files::list(&root)?.iter().any(|entry| entry.depth() > 1) {
             text = text.replace("\n[suite.case.default]", "\n# [suite.case.default]");
         }
-        ProjectConfig::parse("the new basemint.toml", text.as_bytes())?;
+        ProjectConfig::parse("the new basemint.toml", text.as_bytes(), &|_| Ok(None))?;
 
         let attributes = root.join(".gitattributes");
         let mut written = vec![shown(file)];

@@ -1,11 +1,13 @@
 //! The command line: one file a verb.
 
 mod accept;
+mod audit;
 mod base;
 mod baseline;
 mod build;
 mod bundle;
 mod cache;
+mod calibrate;
 mod check;
 mod check_store;
 mod ci_gate;
@@ -13,8 +15,10 @@ mod context;
 mod costs;
 mod diff;
 mod get;
+mod history;
 mod init;
 mod list;
+mod listing;
 mod login;
 mod manual;
 mod mint;
@@ -22,6 +26,7 @@ mod mint_bundle;
 mod pages;
 mod put;
 mod replay;
+mod report;
 mod run;
 mod selection;
 mod store;
@@ -76,6 +81,10 @@ enum Verb {
     #[command(subcommand)]
     Bundle(bundle::Verb),
     CiGate(ci_gate::Args),
+    Report(report::Args),
+    History(history::Args),
+    Audit(audit::Args),
+    Calibrate(calibrate::Args),
     CheckStore(check_store::Args),
     Login(login::Args),
     Put(put::Args),
@@ -131,6 +140,10 @@ impl Verb {
             Self::Baseline(verb) => verb.run(context),
             Self::Bundle(verb) => verb.run(context),
             Self::CiGate(args) => args.run(context),
+            Self::Report(args) => args.run(context),
+            Self::History(args) => args.run(context),
+            Self::Audit(args) => args.run(context),
+            Self::Calibrate(args) => args.run(context),
             Self::CheckStore(args) => args.run(context),
             Self::Login(args) => args.run(context),
             Self::Put(args) => args.run(context),

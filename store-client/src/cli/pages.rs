@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::report::{CaseReport, Review, Run, Subject, Trend, html, markdown};
+use crate::report::{CaseReport, Review, Run, Trend, html, markdown};
 
 #[derive(clap::Args)]
 #[group(id = "page")]
@@ -46,21 +46,14 @@ impl Pages {
         report
     }
 
-    pub fn write(
-        &self,
-        subject: Subject,
-        reports: Vec<&CaseReport>,
-        trend: Option<Trend>,
-        top: usize,
-    ) -> Result<()> {
-        let review = Review::new(subject, reports, trend);
-        self.markdown.as_ref().map(|path| save(path, &markdown::render(&review, top))).transpose()?;
-        self.html.as_ref().map_or(Ok(()), |path| save(path, &html::render(&review)?))
+    pub fn write(&self, review: &Review, top: usize) -> Result<()> {
+        self.markdown.as_ref().map(|path| save(path, &markdown::render(review, top))).transpose()?;
+        self.html.as_ref().map_or(Ok(()), |path| save(path, &html::render(review)?))
     }
 }
 
 /// In place, since a job summary is a file that the runner already holds.
-fn save(path: &Path, text: &str) -> Result<()> {
+pub fn save(path: &Path, text: &str) -> Result<()> {
     path.parent().map(fs_err::create_dir_all).transpose()?;
     Ok(fs_err::write(path, text)?)
 }

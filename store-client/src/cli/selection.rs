@@ -6,6 +6,8 @@ use basemint_config::client::is_variant_name;
 use basemint_config::closest;
 
 use crate::error::{Error, Result};
+use crate::gate::{self, Ruling};
+use crate::git::{History, Past};
 use crate::project::{Case, Fit, Project, Running, TagExpression, select};
 use crate::report::{Printer, count};
 
@@ -26,7 +28,21 @@ impl Selection {
         self.among(project.cases()?)
     }
 
-    pub fn among<'a>(&self, all: Vec<Case<'a>>) -> Result<Vec<Case<'a>>> {
+    /// Among the cases of both sides, by id, each with the gate's ruling.
+    pub fn with_rulings<'p, 'a>(
+        &self,
+        history: &History,
+        pasts: &'p [Past<'a>],
+    ) -> Result<Vec<(&'p Past<'a>, Ruling)>> {
+        let chosen = self.among(pasts.iter().map(|past| past.case().clone()).collect())?;
+        let chosen = BTreeSet::from_iter(chosen.into_iter().map(|case| case.dir));
+        let mut cases = Vec::from_iter(pasts.iter().zip(gate::rule_on(history, pasts)?));
+        cases.retain(|(past, _)| chosen.contains(&past.case().dir));
+        cases.sort_by(|(_, one), (_, other)| one.case.cmp(&other.case));
+        Ok(cases)
+    }
+
+    fn among<'a>(&self, all: Vec<Case<'a>>) -> Result<Vec<Case<'a>>> {
         let known: BTreeSet<String> = all.iter().flat_map(|case| case.tags.clone()).collect();
         let mut cases = select(all, &self.selectors)?;
         let Some(expression) = &self.tags else { return Ok(cases) };

@@ -13,7 +13,7 @@ use super::selection::Selection;
 use crate::baseline::{Label, Tools};
 use crate::error::{Error, Exit, Result};
 use crate::project::Case;
-use crate::report::{CaseReport, Outcome, Subject, Tally, bytes, count, junit};
+use crate::report::{CaseReport, Outcome, Review, Subject, Tally, bytes, count, junit};
 use crate::store::Traffic;
 
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ impl Reporting {
         let reports = Vec::from_iter(reports);
         self.junit.as_ref().map(|path| junit::write(path, reports.iter().copied(), self.top)).transpose()?;
         let trend = self.earlier.trend_to(&reports)?;
-        self.pages.write(subject, reports, trend, self.top)
+        self.pages.write(&Review::new(subject, reports, trend), self.top)
     }
 }
 

@@ -91,6 +91,7 @@ fn rule(history: &History, past: &Past, files: Touched) -> Result<Ruling> {
     }
     if let Some((base, head)) = base.zip(head) {
         warnings.extend(warnings::of_manifests(base, head, catalog_edited));
+        warnings.extend(warnings::of_bundles(history, [(&past.base, base), (case, head)])?);
         warnings.extend(warnings::of_costs(history, &past.base, case)?);
         warnings.extend(warnings::of_settings(
             &past.base,

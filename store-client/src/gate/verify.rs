@@ -41,6 +41,7 @@ pub fn verify<'a>(
         let check = Check {
             outputs: Outputs::Execute,
             committed_only: false,
+            bounds_only: false,
             rival: None,
             runner: Some(&here.runner),
         };

@@ -1,13 +1,14 @@
 //! Changes that pass the gate, but that a reviewer must know of.
 
-use basemint_compare::loosened;
+use basemint_compare::{Input, loosened, loosened_in_file};
 use basemint_config::client::Rounding;
 
-use crate::baseline::Manifest;
 use crate::baseline::cost::Costs;
+use crate::baseline::{Bundle, Manifest};
 use crate::error::Result;
 use crate::git::History;
 use crate::project::{CATALOG, COST, Case};
+use crate::report::abridged;
 
 pub fn of_manifests(base: &Manifest, head: &Manifest, catalog_edited: bool) -> Vec<String> {
     let same_outputs = head.committed == base.committed && head.native == base.native;
@@ -55,6 +56,25 @@ pub fn of_settings(base: &Case, head: &Case, files: &[&str]) -> Result<Vec<Strin
     let redacted = new.redact.iter().filter(|rule| !old.redact.contains(rule));
     changes.extend(redacted.map(|rule| format!("a new `redact` rule hides `{}`", rule.subject())));
     Ok(changes.into_iter().map(|change| format!("rules loosened: {change}")).collect())
+}
+
+/// Tolerances that the committed files themselves carry.
+pub fn of_bundles(history: &History, sides: [(&Case, &Manifest); 2]) -> Result<Vec<String>> {
+    let [(base, old), (head, new)] = sides;
+    let rules = base.rules()?;
+    if old.committed == new.committed
+        || !old.committed.keys().any(|name| rules.reads_tolerances_in(name.as_str()))
+    {
+        return Ok(Vec::new());
+    }
+    // What cannot be read has failed the case already.
+    let Ok(now) = Bundle::on_disk(head, new) else { return Ok(Vec::new()) };
+    let earlier = history.bundle_at_base(base, old)?;
+    let pairs = earlier.files.iter().filter_map(|(name, old)| Some((name, old, now.files.get(name)?)));
+    let changes = pairs.flat_map(|(name, old, new)| {
+        loosened_in_file(name.as_str(), Input::Bytes(&old.bytes), Input::Bytes(&new.bytes), &rules)
+    });
+    Ok(abridged(Vec::from_iter(changes.map(|change| format!("rules loosened: {change}"))).into_iter()))
 }
 
 pub fn of_costs(history: &History, base: &Case, head: &Case) -> Result<Option<String>> {

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use basemint_config::client::{FILE_NAME, ProjectConfig, RelPath};
+use basemint_config::client::{FILE_NAME, ProjectConfig, RelPath, normalise};
 
 use super::{Change, Repo};
-use crate::baseline::Manifest;
+use crate::baseline::{Bundle, Manifest};
 use crate::error::{Error, Result};
 use crate::project::{Case, MANIFEST, Project, names_among};
 
 pub struct History {
     pub repo: Repo,
+    /// As the user named it.
+    pub base_name: String,
     base: String,
     tip: String,
     /// Sorted by path.
@@ -90,7 +92,15 @@ impl History {
         };
         let mut changes = repo.changes_since(&base)?;
         changes.sort_by(|one, other| one.path.cmp(&other.path));
-        let mut history = Self { repo, base, tip, changes, base_project: None, config_problem: None };
+        let mut history = Self {
+            repo,
+            base_name: name.into(),
+            base,
+            tip,
+            changes,
+            base_project: None,
+            config_problem: None,
+        };
         history.read_base_project(project)?;
         Ok(history)
     }
@@ -104,11 +114,13 @@ impl History {
         if let Some((file, bytes)) =
             files.into_iter().zip(contents).find_map(|(file, bytes)| Some((file, bytes?)))
         {
-            match ProjectConfig::parse("the base's basemint.toml", &bytes) {
-                Ok(config) => {
-                    let dir = file.parent().unwrap_or(&head.dir).to_owned();
-                    self.base_project = Some(Project { dir, file, config });
-                }
+            let dir = file.parent().unwrap_or(&head.dir).to_owned();
+            let read = |name: &str| {
+                let path = Path::new("/").join(normalise(&dir.join(name).to_string_lossy()));
+                self.at_base(&path).map_err(|error| error.message)
+            };
+            match ProjectConfig::parse("the base's basemint.toml", &bytes, &read) {
+                Ok(config) => self.base_project = Some(Project { dir, file, config }),
                 Err(error) => {
                     self.config_problem = Some(format!("{error}; the head's settings stand in for it"))
                 }
@@ -150,6 +162,11 @@ impl History {
             return Ok(self.changes.binary_search_by(|change| change.path.as_path().cmp(head)).is_ok());
         }
         Ok(self.at_base(base)? != std::fs::read(head).ok())
+    }
+
+    /// The committed bundle that `manifest` gave `case` at the merge base.
+    pub fn bundle_at_base(&self, case: &Case, manifest: &Manifest) -> Result<Bundle> {
+        Bundle::at_commit(&self.repo, &self.base, case, manifest)
     }
 
     /// A file's content at the merge base.

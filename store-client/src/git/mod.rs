@@ -6,3 +6,4 @@ mod walk;
 
 pub use history::{History, Past};
 pub use repo::{Change, Repo};
+pub use walk::Revision;

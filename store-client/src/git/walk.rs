@@ -1,7 +1,7 @@
 //! Every version of a file that some commits hold.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Repo;
 use crate::error::{Error, Result};
@@ -20,7 +20,44 @@ pub struct RemoteRef {
     pub id: String,
 }
 
+/// A commit, as people know it.
+#[derive(Clone, serde::Serialize)]
+pub struct Revision {
+    pub commit: String,
+    pub date: String,
+    pub subject: String,
+}
+
 impl Repo {
+    /// The commits by which `path` changed on this branch, oldest first.
+    pub fn log(&self, path: &Path) -> Result<Vec<Revision>> {
+        let name = self.name_of(path)?;
+        let log = [
+            "--literal-pathspecs",
+            "rev-list",
+            "--first-parent",
+            "--reverse",
+            "--format=%H %cs %s",
+            "HEAD",
+            "--",
+            &name,
+        ];
+        let revision = |line: &str| {
+            let mut fields = line.splitn(3, ' ').map(str::to_owned);
+            Some(Revision {
+                commit: fields.next()?,
+                date: fields.next()?,
+                subject: fields.next().unwrap_or_default(),
+            })
+        };
+        Ok(self
+            .text(&log)?
+            .lines()
+            .filter(|line| !line.starts_with("commit "))
+            .filter_map(revision)
+            .collect())
+    }
+
     /// What every ref, and each of `more`, points at; with `ancestors`, all that leads there too.
     pub fn commits(&self, more: &[&str], ancestors: bool) -> Result<Vec<Commit>> {
         let depth = if ancestors { "--do-walk" } else { "--no-walk" };

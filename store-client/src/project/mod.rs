@@ -13,7 +13,7 @@ use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, RelPath, Suit
 
 pub use case::{CATALOG, COST, Case, MANIFEST, OUTPUT, REGRESSION};
 pub use discover::{SLOTS_LOCK, may_hold_cases, names_among};
-pub use select::select;
+pub use select::{select, select_one};
 pub use tags::TagExpression;
 pub use variants::{Fit, Running};
 
@@ -25,6 +25,11 @@ pub struct Project {
     pub dir: PathBuf,
     pub file: PathBuf,
     pub config: ProjectConfig,
+}
+
+/// A file of settings beside `basemint.toml`.
+pub fn read_settings(path: &Path) -> Result<Option<Vec<u8>>, String> {
+    files::read_limited(path, MAX_BYTES as u64).map_err(|error| error.message)
 }
 
 impl Project {
@@ -47,7 +52,8 @@ impl Project {
             );
         };
         let dir = fs_err::canonicalize(folder)?;
-        Ok(Self { config: ProjectConfig::parse(&shown(file), &bytes)?, file: dir.join(name), dir })
+        let config = ProjectConfig::parse(&shown(file), &bytes, &|name| read_settings(&dir.join(name)))?;
+        Ok(Self { config, file: dir.join(name), dir })
     }
 
     /// The cases on disk and the declared ones, sorted by id.

@@ -71,3 +71,16 @@ fn no_match(typed: &str, cases: &[Case]) -> Error {
     };
     Error::new(format!("no case matches `{typed}`")).hint(hint)
 }
+
+/// For a verb that takes one case. Its variants are not taken along.
+pub fn select_one<'a>(all: Vec<Case<'a>>, selector: &str) -> Result<Case<'a>> {
+    let mut cases = select(all, &[selector.to_owned()])?;
+    if cases.iter().any(|case| case.exact) {
+        cases.retain(|case| case.exact);
+    }
+    let [case] = <[Case; 1]>::try_from(cases).map_err(|cases| {
+        Error::new(format!("`{selector}` matches {} cases", cases.len()))
+            .hint(format!("name one, such as {}", cases[0].id))
+    })?;
+    Ok(Case { named: true, ..case })
+}

@@ -108,7 +108,9 @@ impl CaseReport {
             }
             _ => (Outcome::Ok, tally.to_string()),
         };
-        Self { files, ..Self::new(case, status, message) }
+        let notes =
+            files.iter().flat_map(|file| file.notes.iter().map(|note| format!("{}: {note}", file.path)));
+        Self { warnings: notes.collect(), files, ..Self::new(case, status, message) }
     }
 
     /// One report for several trials of a case: the worst, with the warnings of all.

@@ -19,7 +19,9 @@ use crate::{
 #[derive(Subcommand)]
 pub enum Token {
     /// Print a new token. It cannot be shown again
-    #[command(after_help = "Example:\n  basemintd token create heat-ci --data-dir data --project heat --expires 90d")]
+    #[command(
+        after_help = "Example:\n  basemintd token create heat-ci --data-dir data --project heat --expires 90d"
+    )]
     Create {
         /// Who it is for. Claims record this name
         name: TokenName,

@@ -6,11 +6,12 @@
 
 use num_traits::ToPrimitive;
 
+use crate::goal::Trend;
 use crate::json::{Value, round};
 use crate::model::Number;
 use crate::rules::Settings;
 use crate::tolerance::{half_unit, magnitude};
-use crate::{Datum, Deviation, Rounding, Sample, Severity, Tolerance, ValueDifferences};
+use crate::{Datum, Deviation, Goal, Rounding, Sample, Severity, Tolerance, ValueDifferences};
 
 /// Where a pair is: its rank in the file, and its name if the rank does not give that.
 pub(crate) type Place = (u64, String);
@@ -22,6 +23,9 @@ pub(crate) struct Column {
     pub rounding: Rounding,
     /// The baseline's largest magnitude so far.
     pub scale: f64,
+    pub has_improved: bool,
+    goal: Option<Goal>,
+    has_own_rtol: bool,
     is_float32: bool,
     total: u64,
     failures: Option<Box<Failures>>,
@@ -63,6 +67,9 @@ impl Column {
             integers: settings.integers(),
             rounding: Rounding::None,
             scale: 0.0,
+            has_improved: false,
+            goal: settings.goal(),
+            has_own_rtol: settings.has_own_rtol(),
             is_float32,
             total: 0,
             failures: None,
@@ -169,6 +176,12 @@ impl Column {
         if gap.distance <= tolerance.allowed(gap.baseline, gap.new, self.scale) + gap.slack {
             return;
         }
+        if let Some(trend) = self.goal.map(|goal| goal.trend(gap.baseline, gap.new))
+            && trend != Trend::Regressed
+        {
+            self.has_improved |= trend == Trend::Improved;
+            return;
+        }
         let relative = gap.distance / tolerance.formula.reference(gap.baseline, gap.new);
         let failures = self.failures();
         failures.count += 1;
@@ -207,6 +220,7 @@ impl Column {
     /// Adds what another thread found in other values of the same key.
     pub fn merge(&mut self, other: Self) {
         self.total += other.total;
+        self.has_improved |= other.has_improved;
         self.scale = self.scale.max(other.scale);
         if let Some(theirs) = other.failures {
             let ours = self.failures();
@@ -227,6 +241,15 @@ impl Column {
     /// The same tolerance and scale, with nothing counted.
     pub fn restarted(&self) -> Self {
         Self { total: 0, failures: None, ..*self }
+    }
+
+    /// The positions that its finding would name.
+    pub fn named_positions(&self) -> impl Iterator<Item = u64> {
+        let samples = self
+            .failures
+            .iter()
+            .flat_map(|failures| [&failures.absolute, &failures.relative, &failures.mismatch]);
+        samples.flatten().map(|sample| sample.position)
     }
 
     pub fn conclude<'a>(
@@ -250,7 +273,11 @@ impl Column {
             }
             Deviation { difference, sample }
         };
-        let by_default = are_integers && tolerance.is_exact();
+        let rule = match self.goal {
+            Some(_) => settings().goal_origin(),
+            None if are_integers && tolerance.is_exact() => "the rule for integers".into(),
+            None => settings().with_own_rtol(self.has_own_rtol.then_some(tolerance.rtol)).tolerance_origin(),
+        };
         let values = ValueDifferences {
             differing: failures.count,
             total: self.total,
@@ -258,7 +285,8 @@ impl Column {
             largest_relative: failures.relative.map(deviation),
             first_mismatch: failures.mismatch.map(|first| deviation(first).sample),
             tolerance,
-            rule: if by_default { "the rule for integers".into() } else { settings().tolerance_origin() },
+            goal: self.goal,
+            rule,
         };
         Some((severity, values))
     }

@@ -27,14 +27,19 @@ impl RowCount {
     }
 }
 
+impl Unpaired {
+    pub fn differences(self) -> impl Iterator<Item = Difference> {
+        let Self { missing, extra } = self;
+        let missing = missing.first.map(|first| Difference::MissingRows { count: missing.count, first });
+        missing
+            .into_iter()
+            .chain(extra.first.map(|first| Difference::ExtraRows { count: extra.count, first }))
+    }
+}
+
 impl Comparison<'_> {
-    pub(super) fn add_unpaired(&mut self, key: &str, Unpaired { missing, extra }: Unpaired) {
-        if let Some(first) = missing.first {
-            self.add_structural(key, Difference::MissingRows { count: missing.count, first });
-        }
-        if let Some(first) = extra.first {
-            self.add_structural(key, Difference::ExtraRows { count: extra.count, first });
-        }
+    pub(super) fn add_unpaired(&mut self, key: &str, unpaired: Unpaired) {
+        unpaired.differences().for_each(|difference| self.add_structural(key, difference));
     }
 }
 
@@ -118,6 +123,6 @@ pub(super) fn require_room(bytes: u64) -> Result<(), ReadError> {
     )))
 }
 
-fn duplicate(name: &str) -> ReadError {
+pub(super) fn duplicate(name: &str) -> ReadError {
     ReadError::new(format!("two rows have {name}; add a column to `key_columns` that tells them apart"))
 }

@@ -3,10 +3,13 @@
 mod arrays;
 mod blocks;
 mod column;
+mod headings;
 mod image;
 mod join;
+mod labelled;
 mod lines;
 mod nodes;
+mod pairs;
 mod records;
 mod screen;
 mod table;
@@ -22,11 +25,11 @@ pub(crate) use column::Column;
 pub(crate) use image::{LEVEL, distance as pixel_distance, levels, size as image_size};
 pub(crate) use lines::pair_lines;
 pub(crate) use nodes::refused;
+pub use pairs::loosened_in_file;
 pub(crate) use table_rows::{Shared, TablePair};
 pub(crate) use values::largest_in;
 
 use crate::key::Key;
-use crate::limits::FINDINGS;
 use crate::rules::FileRules;
 use crate::{Aspect, Difference, FileReport, Finding, Rounding, Severity, Status};
 
@@ -38,11 +41,23 @@ pub(crate) struct Comparison<'a> {
     omitted: u64,
     pub compared_any: bool,
     ignored_any: bool,
+    pub moved: bool,
+    /// How a `must_match` key differs.
+    other_schema: Option<Finding>,
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(rules: FileRules<'a>, rounding: Rounding) -> Self {
-        Self { rules, rounding, findings: Vec::new(), omitted: 0, compared_any: false, ignored_any: false }
+        Self {
+            rules,
+            rounding,
+            findings: Vec::new(),
+            omitted: 0,
+            compared_any: false,
+            ignored_any: false,
+            moved: false,
+            other_schema: None,
+        }
     }
 
     /// Whether the rules ignore this key, which is then on record.
@@ -55,13 +70,29 @@ impl<'a> Comparison<'a> {
     pub fn add(&mut self, key: &str, severity: Severity, difference: Difference) {
         self.compared_any = true;
         self.findings.push(Finding { key: key.into(), severity, difference });
-        if self.findings.len() >= 2 * FINDINGS {
+        if self.findings.len() / 2 >= self.rules.most_findings {
             self.keep_worst();
         }
     }
 
     pub fn add_structural(&mut self, key: &str, difference: Difference) {
         self.add(key, Severity::STRUCTURE, difference);
+    }
+
+    /// A key that only one side has, at `place`.
+    pub fn add_one_sided(&mut self, key: &Key, place: &str, difference: Difference) {
+        if self.rules.settings(key).is_optional() {
+            self.ignored_any = true;
+        } else {
+            self.add_for(key, place, Severity::STRUCTURE, difference);
+        }
+    }
+
+    fn add_for(&mut self, key: &Key, place: &str, severity: Severity, difference: Difference) {
+        if self.other_schema.is_none() && self.rules.settings(key).must_match() {
+            self.other_schema = Some(Finding { key: place.into(), severity, difference: difference.clone() });
+        }
+        self.add(place, severity, difference);
     }
 
     pub fn add_change(&mut self, key: &str, aspect: Aspect, baseline: impl ToString, new: impl ToString) {
@@ -72,24 +103,40 @@ impl<'a> Comparison<'a> {
     /// Takes a finished column. `place` words a position, for samples that have no place yet.
     pub fn add_column(&mut self, key: &Key, column: Column, place: impl Fn(u64) -> String) {
         self.compared_any |= column.total() > 0;
+        self.moved |= column.has_improved;
         if let Some((severity, values)) = column.conclude(|| self.rules.settings(key), place) {
-            self.add(key.shown(), severity, Difference::Values(Box::new(values)));
+            self.add_for(key, key.shown(), severity, Difference::Values(Box::new(values)));
         }
     }
 
     fn keep_worst(&mut self) {
         self.findings.sort_by_key(|finding| Reverse(finding.severity));
-        self.omitted += self.findings.len().saturating_sub(FINDINGS) as u64;
-        self.findings.truncate(FINDINGS);
+        self.omitted += self.findings.len().saturating_sub(self.rules.most_findings) as u64;
+        self.findings.truncate(self.rules.most_findings);
     }
 
     pub fn finish(mut self, path: &str) -> FileReport {
+        if let Some(Finding { key, difference, .. }) = self.other_schema {
+            let how = match &difference {
+                Difference::Values(values) => values
+                    .first_mismatch
+                    .as_ref()
+                    .or(values.largest_absolute.as_ref().map(|worst| &worst.sample))
+                    .map(|sample| format!("baseline {}, new {}", sample.baseline, sample.new)),
+                _ => None,
+            };
+            let how = how.unwrap_or("only one side has it".into());
+            let cause =
+                format!("the two sides have other schemas (`{key}`: {how}); record the baseline again");
+            return FileReport { has_other_schema: true, ..FileReport::unreadable(path, cause) };
+        }
         self.keep_worst();
         let status = if self.findings.is_empty() { Status::Equivalent } else { Status::Different };
         FileReport {
             compared: self.compared_any || !self.ignored_any,
             findings: self.findings,
             omitted_findings: self.omitted,
+            moved: self.moved,
             ..FileReport::new(path, status)
         }
     }

@@ -53,7 +53,7 @@ impl Comparison<'_> {
             match paired {
                 Paired::Both(old, fresh) => self.nodes(&key, old, fresh)?,
                 Paired::One(node, _) if self.skips_node(&key, node) => {}
-                Paired::One(_, difference) => self.add_structural(key.shown(), difference),
+                Paired::One(_, difference) => self.add_one_sided(&key, key.shown(), difference),
             }
         }
         Ok(())
@@ -68,7 +68,7 @@ impl Comparison<'_> {
                 _ if key.is_provenance() && self.rules.ignores(&key) => {}
                 Paired::Both(old, fresh) => self.values(&key, old, fresh),
                 Paired::One(value, _) if self.skips_value(&key, value) => {}
-                Paired::One(_, difference) => self.add_structural(key.shown(), difference),
+                Paired::One(_, difference) => self.add_one_sided(&key, key.shown(), difference),
             }
         }
         self.compared_any = compared_before || !self.findings.is_empty();

@@ -53,7 +53,7 @@ impl Comparison<'_> {
             let key = key.variable(name);
             match paired {
                 Paired::One(node, _) | Paired::Both(node, _) if self.skips_node(&key, node) => {}
-                Paired::One(_, difference) => self.add_structural(key.shown(), difference),
+                Paired::One(_, difference) => self.add_one_sided(&key, key.shown(), difference),
                 Paired::Both(Node::Array(old), Node::Array(fresh)) => {
                     self.shared_field(&key, old, fresh, shared)?
                 }

@@ -7,7 +7,7 @@ use super::join::Unpaired;
 use super::table_rows::{Shared, TablePair};
 use super::text::line_text;
 use crate::key::Key;
-use crate::readers::table::Table;
+use crate::readers::table::{Labels, Table};
 use crate::{Difference, ReadError};
 
 impl Comparison<'_> {
@@ -21,6 +21,9 @@ impl Comparison<'_> {
                 "the columns changed order, and their first row may be a header or data; \
                  set `header_line` in a [[compare]] rule, to 0 if there is no header",
             ));
+        }
+        if let Some(labels) = Labels::of(&[baseline, new], &rules)? {
+            return self.labelled_rows([baseline, new], named, &labels);
         }
         let mut pair = TablePair::new([baseline, new], &rules, named);
         let mut unpaired = pair.rows(by)?;
@@ -71,12 +74,13 @@ impl Comparison<'_> {
             match unmatched.remove(name) {
                 Some(other) => shared.push(Shared::new(key, [Some(index), Some(other)], &self.rules)),
                 None if self.skips(&key) => {}
-                None => self.add_structural(name, Difference::Missing),
+                None => self.add_one_sided(&key, name, Difference::Missing),
             }
         }
         for (name, _) in named(new).filter(|(name, _)| unmatched.contains_key(name)) {
-            if !self.skips(&Key::default().member(name)) {
-                self.add_structural(name, Difference::Extra);
+            let key = Key::default().member(name);
+            if !self.skips(&key) {
+                self.add_one_sided(&key, name, Difference::Extra);
             }
         }
         shared

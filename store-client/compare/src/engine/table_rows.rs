@@ -38,6 +38,13 @@ impl Shared {
         Self { column: Column::unless_ignored(&rules.settings(&key)), key, indices }
     }
 
+    /// The column at `index`, if either table leaves it without a name.
+    pub fn unnamed(tables: [&Table; 2], index: usize, rules: &FileRules) -> Option<Self> {
+        let indices = tables.map(|table| (!table.is_named(index)).then_some(index));
+        (indices != [None; 2])
+            .then(|| Self::new(Key::default().member(&format!("column {}", index + 1)), indices, rules))
+    }
+
     pub fn judge(&mut self, rows: [&Row; 2], decimals: [Mark; 2], name: &str) -> Result<(), ReadError> {
         let Some(column) = &mut self.column else { return Ok(()) };
         let text = |side: usize| self.indices[side].map_or(&[][..], |index| rows[side].cell(index));
@@ -150,10 +157,8 @@ impl<'t, 'a> TablePair<'t, 'a> {
         let extents = rows.map(Row::extent);
         let extent = extents[0].max(extents[1]);
         for index in self.width..extent {
-            let indices = self.tables.map(|table| (!table.is_named(index)).then_some(index));
-            if indices != [None; 2] {
-                let key = Key::default().member(&format!("column {}", index + 1));
-                self.add(Shared::new(key, indices, self.rules));
+            if let Some(shared) = Shared::unnamed(self.tables, index, self.rules) {
+                self.add(shared);
             }
         }
         self.width = self.width.max(extent);
@@ -207,11 +212,9 @@ fn ambiguous(text: &[u8], line: u64) -> ReadError {
 
 /// Gives each row of a table its identity.
 fn namer<'t>(table: &'t Table, by: &'t [String]) -> Result<impl Fn(&Row) -> String + 't, ReadError> {
-    let by_number = |name: &str| name.strip_prefix("column ")?.parse::<usize>().ok()?.checked_sub(1);
     let index_of = |wanted: &String| {
-        let named = table.names.iter().position(|name| name.as_ref() == Some(wanted));
         let present = table.names.iter().flatten().map(String::as_str);
-        named.or_else(|| by_number(wanted).filter(|&index| !table.is_named(index))).ok_or_else(|| {
+        table.index_of(wanted).ok_or_else(|| {
             if table.names.is_empty() {
                 ReadError::new(format!(
                     "no header was found for `{wanted}`; set `header_line`, or name it as \"column 1\""

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Comparison;
 use super::column::{Column, excerpts};
 use super::lines::pair_lines;
+use super::{Comparison, headings};
 use crate::json::Value;
 use crate::key::Key;
 use crate::model::Number;
@@ -44,7 +44,12 @@ impl Comparison<'_> {
         } else {
             *self = first_try;
         }
-        self.conclude_text(wording, columns);
+        let wanted = columns.values().flatten().chain([&wording]).flat_map(Column::named_positions);
+        let headings = headings::above(wanted.collect(), new, &self.rules).map_err(ReadError::in_new)?;
+        self.conclude_text(wording, columns, &|line| match headings.get(&line) {
+            Some(heading) => format!("line {line}, under {heading}"),
+            None => line_text(line),
+        });
         Ok(())
     }
 
@@ -53,7 +58,7 @@ impl Comparison<'_> {
         let (rules, known, compared_before) = (self.rules.clone(), Columns::new(), self.compared_any);
         let mut part = Part::new(&rules, &known);
         pairs.for_each(|(baseline, new)| part.line(baseline, new));
-        self.conclude_text(part.wording, part.numbers.into_columns());
+        self.conclude_text(part.wording, part.numbers.into_columns(), &line_text);
         self.compared_any = compared_before || !self.findings.is_empty();
     }
 
@@ -75,7 +80,7 @@ impl Comparison<'_> {
                     match (columns.get_mut(&key), found) {
                         (Some(Some(column)), Some(found)) => column.merge(found),
                         (_, found) if has_room => drop(columns.insert(key, found)),
-                        (_, found) => self.conclude_numbers(&key, found),
+                        (_, found) => self.conclude_numbers(&key, found, &line_text),
                     }
                 }
             }
@@ -85,21 +90,26 @@ impl Comparison<'_> {
         Ok(wording)
     }
 
-    fn conclude_text(&mut self, wording: Column, columns: impl IntoIterator<Item = (Key, Option<Column>)>) {
+    fn conclude_text(
+        &mut self,
+        wording: Column,
+        columns: impl IntoIterator<Item = (Key, Option<Column>)>,
+        place: &dyn Fn(u64) -> String,
+    ) {
         let mut has_numbers = false;
         for (key, column) in columns {
             has_numbers = true;
-            self.conclude_numbers(&key, column);
+            self.conclude_numbers(&key, column, place);
         }
         // Equal words must not vouch for a file whose numbers are all ignored.
         if wording.has_failed() || !has_numbers {
-            self.add_column(&Key::default().member("text"), wording, line_text);
+            self.add_column(&Key::default().member("text"), wording, place);
         }
     }
 
-    fn conclude_numbers(&mut self, key: &Key, column: Option<Column>) {
+    fn conclude_numbers(&mut self, key: &Key, column: Option<Column>, place: &dyn Fn(u64) -> String) {
         match column {
-            Some(column) => self.add_column(key, column, line_text),
+            Some(column) => self.add_column(key, column, place),
             None => self.ignored_any = true,
         }
     }

@@ -154,13 +154,13 @@ impl<'c, 'a> Walk<'c, 'a> {
             match paired {
                 Paired::Both(old, fresh) => self.pair(child, trail, old, fresh, None),
                 Paired::One(value, _) if self.skips(child, value) => {}
-                Paired::One(_, difference) => self.one_sided(trail, difference),
+                Paired::One(_, difference) => self.one_sided(child, trail, difference),
             }
         }
     }
 
-    fn one_sided(&mut self, trail: Option<&Trail>, difference: Difference) {
-        self.comparison.add_structural(&spell(&self.origin, trail), difference);
+    fn one_sided(&mut self, slot: usize, trail: Option<&Trail>, difference: Difference) {
+        self.comparison.add_one_sided(&self.slots[slot].key, &spell(&self.origin, trail), difference);
     }
 
     fn skips(&mut self, slot: usize, value: &Value) -> bool {

@@ -96,7 +96,7 @@ impl Plotter<'_> {
                     }
                 })?;
                 let sides = [down, across].map(|axis| Axis::of(array, axis, scopes, &[0, shape[axis] - 1]));
-                Some(Figure::Field(Field {
+                Some(Figure::Field(Box::new(Field {
                     cells,
                     size,
                     shape: [shape[down], shape[across]],
@@ -106,7 +106,7 @@ impl Plotter<'_> {
                     units,
                     part,
                     profile: others.first().and_then(|&axis| located(profile, array, axis, scopes)),
-                }))
+                })))
             }
             _ => None,
         };

@@ -42,7 +42,7 @@ pub struct Plot {
 
 pub enum Figure {
     Series(Series),
-    Field(Field),
+    Field(Box<Field>),
     Images(Images),
     Rows(ChangedRows),
     Lines(ChangedLines),
@@ -104,7 +104,7 @@ impl FileReport {
         let Some(kept) = &self.evidence.0 else { return Ok(Vec::new()) };
         let Kept { name, sides: [baseline, new], rules, rounding } = &**kept;
         let (baseline, new) = (baseline.open()?, new.open()?);
-        if baseline.is_empty() || new.is_empty() {
+        if baseline.is_empty() || new.is_empty() || rules.holds_metrics(name) {
             return Ok(Vec::new());
         }
         let failing = self.findings.iter().filter_map(|finding| match &finding.difference {

@@ -91,7 +91,10 @@ impl Plotter<'_> {
                 (true, None, None) => return worst,
                 (true, Some(from), Some(to)) => (from, to),
                 _ => {
-                    return Some((Pair { verdict: Verdict::Mismatch, ..Pair::BLANK }, reworded(lines, rests)));
+                    return Some((
+                        Pair { verdict: Verdict::Mismatch, ..Pair::BLANK },
+                        reworded(lines, rests),
+                    ));
                 }
             };
             label.advance(words);

@@ -6,6 +6,7 @@ mod documents;
 mod hdf5;
 mod netcdf;
 mod numpy;
+pub(crate) mod pairs;
 mod png;
 mod scratch;
 pub mod strided;
@@ -20,6 +21,7 @@ pub(crate) use documents::json_line;
 use table::Table;
 pub(crate) use unpack::gunzip;
 
+use crate::json::Value;
 use crate::limits::declared_values;
 use crate::model::Node;
 use crate::rules::FileRules;
@@ -74,8 +76,8 @@ pub fn read(name: &str, source: &Source) -> Result<Option<Node>, ReadError> {
 pub(crate) fn open(name: &str, source: &Source, rules: &FileRules) -> Result<Content, ReadError> {
     let as_tree = |reader: &dyn Reader| tree(reader, source).map(Content::Tree);
     let format = match rules.get(|rule| rule.format) {
-        Some(format) => format,
-        None => {
+        Some(format) if format != Format::Auto => format,
+        _ => {
             let (head, extension) = (head(source.stream())?, extension(name));
             let by_signature = READERS.iter().find(|reader| reader.has_signature(&head));
             let by_extension =
@@ -88,7 +90,11 @@ pub(crate) fn open(name: &str, source: &Source, rules: &FileRules) -> Result<Con
     };
     match format {
         Format::Bytes => Ok(Content::Bytes),
-        Format::Text => Ok(Content::Text),
+        Format::Text | Format::Auto => Ok(Content::Text),
+        Format::Keyvalue => {
+            let values = pairs::read(source, rules)?.into_iter().map(|(key, entry)| (key, entry.value));
+            Ok(Content::Tree(Node::Value(Value::Object(values.collect()))))
+        }
         Format::Csv => Ok(Table::open(source, rules)?.map_or(Content::Text, Content::Table)),
         Format::Jsonl => Ok(Content::JsonLines),
         Format::Json => as_tree(&documents::Json),

@@ -2,10 +2,11 @@
 //!
 //! The keys in a file are unknown here, so any two different `key` patterns are taken to overlap.
 
+use super::naming::Naming;
 use super::{Format, Integers, Rule, Rules};
-use crate::Formula;
 use crate::json::float_text;
 use crate::tolerance::{DEFAULT_FLOOR, DEFAULT_FLOOR_FLOAT32, DEFAULT_RTOL};
+use crate::{Better, Formula};
 
 /// One sentence for each loosening that reaches any of these files of the case.
 pub fn loosened(
@@ -18,14 +19,18 @@ pub fn loosened(
     let mut changes: Vec<(String, Vec<String>)> = Vec::new();
     for name in file_names {
         let name = name.as_ref();
-        if base.ignores_file(name) {
-            continue;
+        let (old, new) = (base.for_file(name), head.for_file(name));
+        let sides = Sides { base: old.rules().collect(), head: new.rules().collect() };
+        let mut found = if base.bounds_reach(name) { sides.of_bounds() } else { Vec::new() };
+        if base.bounds_reach(name) && !head.bounds_reach(name) && found.is_empty() {
+            found.push("`min` and `max` no longer apply".into());
         }
-        let sides = Sides {
-            base: base.for_file(name).rules().collect(),
-            head: head.for_file(name).rules().collect(),
-        };
-        for change in sides.changes() {
+        if !base.ignores_file(name) {
+            found.extend(
+                [sides.changes(), sides.of_goals(), of_naming(&old.naming(), &new.naming())].concat(),
+            );
+        }
+        for change in found {
             match changes.iter_mut().find(|(known, _)| *known == change) {
                 Some((_, files)) if files.last().is_some_and(|last| last == name) => {}
                 Some((_, files)) => files.push(name.into()),
@@ -38,6 +43,13 @@ pub fn loosened(
         count => format!("{change} in {} and {} more", files[0], count - 1),
     };
     changes.into_iter().map(sentence).collect()
+}
+
+fn of_naming(base: &Naming, head: &Naming) -> Vec<String> {
+    let aliased = head.aliases.iter().filter(|(from, to)| base.aliases.get(*from) != Some(to));
+    let ignored =
+        head.ignored.difference(&base.ignored).map(|name| format!("rows of `{name}` are now ignored"));
+    aliased.map(|(from, to)| format!("`{from}` now stands for `{to}`")).chain(ignored).collect()
 }
 
 /// The rules for one file, before and after.
@@ -89,6 +101,16 @@ impl<'a> Sides<'a> {
             self.alters("decimal", |rule| rule.decimal, |_| true),
             self.alters("header_line", |rule| rule.header_line, |_| true),
             self.alters("column_names", |rule| rule.column_names.as_ref(), |_| true),
+            self.alters("header_rows", |rule| rule.header_rows, |_| true),
+            self.alters("name_column", |rule| rule.name_column.as_ref(), |_| true),
+            self.alters(
+                "strip_prefix",
+                |rule| rule.strip_prefix.as_ref(),
+                |to| to.is_some_and(|to| !to.is_empty()),
+            ),
+            self.rises("drop_below", |rule| rule.drop_below, [0.0; 2]),
+            self.alters("optional", |rule| rule.optional, |to| to == Some(true)),
+            self.alters("must_match", |rule| rule.must_match, |to| to != Some(true)),
         ]
         .concat();
         for Contest { base, head } in self.contests(|rule| rule.ignore_lines.as_deref()) {
@@ -120,6 +142,39 @@ impl<'a> Sides<'a> {
                     changes.push(contest.describe("`ignore = false` was removed"));
                 }
                 _ => {}
+            }
+        }
+        changes
+    }
+
+    fn of_goals(&self) -> Vec<String> {
+        [
+            // A metric with no direction never fails, while any other value fails both ways.
+            self.alters("better", |rule| rule.better, |_: Option<Better>| true),
+            self.rises("percent", |rule| rule.percent, [0.0; 2]),
+            self.rises("ratio", |rule| rule.ratio, [1.0; 2]),
+            self.rises("zero_step", |rule| rule.zero_step, [0.0; 2]),
+            self.rises("judge_from", |rule| rule.judge_from, [0.0; 2]),
+            self.alters("metrics", |rule| rule.metrics.as_ref(), |_| true),
+            self.alters("scenarios", |rule| rule.scenarios.as_ref(), |_| true),
+        ]
+        .concat()
+    }
+
+    fn of_bounds(&self) -> Vec<String> {
+        let mut changes = Vec::new();
+        let bounds: [(_, Setting<f64>, _); 2] =
+            [("min", |rule| rule.min, -1.0), ("max", |rule| rule.max, 1.0)];
+        for (name, setting, outward) in bounds {
+            for contest in self.contests(setting) {
+                let change = match (contest.base.value, contest.head.value) {
+                    (Some(_), None) => format!("`{name}` was removed"),
+                    (Some(from), Some(to)) if to * outward > from * outward => {
+                        format!("`{name}` went from {} to {}", float_text(from), float_text(to))
+                    }
+                    _ => continue,
+                };
+                changes.push(contest.describe(change));
             }
         }
         changes

@@ -1,10 +1,12 @@
 //! The globs of `case`, `file` and `key`. Each also matches whatever lies below what it names.
 
+use std::collections::BTreeSet;
+
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use regex::bytes::{Regex, RegexSet};
 
 use super::RuleError;
-use crate::key::SLASH_IN_NAME;
+use crate::key::{Key, SLASH_IN_NAME};
 
 #[derive(Debug)]
 pub(super) struct Pattern(GlobSet);
@@ -24,24 +26,6 @@ impl Pattern {
             format!("**/{name}")
         };
         Self::build("file", pattern, [format!("{glob}.gz"), glob], true)
-    }
-
-    /// At any depth, unless the pattern starts with a slash. Any key that a report shows matches itself.
-    pub fn key(pattern: &str) -> Result<Self, RuleError> {
-        let (depth, name) = pattern.strip_prefix('/').map_or(("**/", pattern), |name| ("", name));
-        let mut globs = Vec::new();
-        for spelling in [name.replace("[*]", ""), globset::escape(name)] {
-            for nested in [spelling.replace(['.', '@'], "/"), spelling.replace('@', "/")] {
-                globs.push(nested.trim_start_matches('/').to_owned());
-            }
-            globs.push(spelling.replace('/', SLASH_IN_NAME));
-            globs.push(spelling.replace('/', SLASH_IN_NAME).replace(['.', '@'], "/"));
-            globs.push(spelling);
-        }
-        globs.retain(|glob| !glob.is_empty());
-        globs.sort();
-        globs.dedup();
-        Self::build("key", pattern, globs.iter().map(|glob| format!("{depth}{glob}")), true)
     }
 
     fn build(
@@ -65,6 +49,44 @@ impl Pattern {
     pub fn matches(&self, name: &str) -> bool {
         self.0.is_match(name)
     }
+}
+
+#[derive(Debug)]
+pub(crate) struct KeyPattern {
+    any: Pattern,
+    /// With each `@` taken to lead to an attribute.
+    attributes: Pattern,
+}
+
+impl KeyPattern {
+    /// At any depth, unless the pattern starts with a slash. Any key that a report shows matches itself.
+    pub fn new(pattern: &str) -> Result<Self, RuleError> {
+        let (depth, name) = pattern.strip_prefix('/').map_or(("**/", pattern), |name| ("", name));
+        let mut spellings = BTreeSet::new();
+        for spelling in [name.replace("[*]", ""), globset::escape(name)] {
+            for spelling in [spelling.replace('/', SLASH_IN_NAME), spelling] {
+                spellings.extend([spelling.replace('.', "/"), spelling]);
+            }
+        }
+        let build = |spellings: &mut dyn Iterator<Item = String>| {
+            let globs =
+                spellings.map(|glob| glob.trim_start_matches('/').to_owned()).filter(|glob| !glob.is_empty());
+            Pattern::build("key", pattern, globs.map(|glob| format!("{depth}{glob}")), true)
+        };
+        let with_at = spellings.iter().filter(|spelling| spelling.contains('@'));
+        Ok(Self {
+            attributes: build(&mut with_at.map(|spelling| spelling.replace('@', "/")))?,
+            any: build(&mut spellings.into_iter())?,
+        })
+    }
+
+    pub fn matches(&self, key: &Key) -> bool {
+        self.any.matches(key.path()) || (key.is_attribute() && self.attributes.matches(key.path()))
+    }
+}
+
+pub(super) fn invalid_regex(setting: &'static str, pattern: &str, error: &regex::Error) -> RuleError {
+    RuleError::BadPattern { setting, pattern: pattern.into(), cause: error.to_string() }
 }
 
 /// The regular expressions of `ignore_lines`.

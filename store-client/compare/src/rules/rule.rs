@@ -1,11 +1,14 @@
 //! One `[[compare]]` table.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
+use std::num::NonZeroUsize;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::resolve::Compiled;
-use crate::Formula;
+use super::{Scenarios, split_address};
+use crate::{Better, Formula};
 
 /// Selects cases, files and keys, and sets how they are compared. An absent selector matches all.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -30,6 +33,23 @@ pub struct Rule {
     /// Columns or fields whose values pair the rows, in place of their order.
     pub key_columns: Option<Vec<String>>,
 
+    /// One side may lack the key.
+    pub optional: Option<bool>,
+    /// The key is a schema's version: if it differs, the comparison is refused.
+    pub must_match: Option<bool>,
+
+    pub better: Option<Better>,
+    /// How far a directed value may move for the worse: in percent of the baseline, or by this factor.
+    pub percent: Option<f64>,
+    pub ratio: Option<f64>,
+    /// From a baseline of zero, the least change that counts.
+    pub zero_step: Option<f64>,
+    /// A directed value never fails against a baseline of smaller magnitude.
+    pub judge_from: Option<f64>,
+    /// Bounds on the new values, whatever the baseline.
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+
     /// Regular expressions for the lines of text, tables and JSON Lines that do not count.
     pub ignore_lines: Option<Vec<String>>,
     /// The reader, whatever the file's signature and extension.
@@ -41,11 +61,29 @@ pub struct Rule {
     pub header_line: Option<u64>,
     /// Names for the columns of a table that has no header.
     pub column_names: Option<Vec<String>>,
+    /// How many rows, ending with the header, make up the columns' names.
+    pub header_rows: Option<NonZeroUsize>,
+    /// A regular expression for the lines of text that reports name a place by.
+    pub heading: Option<String>,
+    /// The first of these columns that a table has names the quantity in each row.
+    pub name_column: Option<Vec<String>>,
+    /// A regular expression for the start of a row's name that does not count.
+    pub strip_prefix: Option<String>,
+    pub aliases: Option<BTreeMap<String, String>>,
+    pub ignore_rows: Option<Vec<String>>,
+    /// Rows whose numbers are all of smaller magnitude do not count.
+    pub drop_below: Option<f64>,
+
+    /// The objects whose numbers are a run's metrics, as `file` or `file#path`. A later one wins.
+    pub metrics: Option<Vec<String>>,
+    pub scenarios: Option<Scenarios>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
+    /// By signature, then by extension.
+    Auto,
     Bytes,
     Text,
     Csv,
@@ -53,6 +91,7 @@ pub enum Format {
     Jsonl,
     Yaml,
     Toml,
+    Keyvalue,
 }
 
 /// A table's decimal mark.
@@ -86,6 +125,8 @@ pub enum RuleError {
     NotPerKey(&'static str),
     #[error("`delimiter` is {0:?}, but must be one ASCII character other than a quote or a line end")]
     BadDelimiter(char),
+    #[error("{0}")]
+    Inconsistent(&'static str),
 }
 
 impl Rule {
@@ -96,6 +137,11 @@ impl Rule {
             ("floor", self.floor, f64::INFINITY),
             ("pixel_threshold", self.pixel_threshold, 255.0),
             ("pixel_share", self.pixel_share, 1.0),
+            ("percent", self.percent, f64::INFINITY),
+            ("ratio", self.ratio, f64::INFINITY),
+            ("zero_step", self.zero_step, f64::INFINITY),
+            ("judge_from", self.judge_from, f64::INFINITY),
+            ("drop_below", self.drop_below, f64::INFINITY),
         ] {
             match value {
                 Some(value) if !value.is_finite() || value < 0.0 => {
@@ -112,6 +158,13 @@ impl Rule {
             ("decimal", self.decimal.is_some()),
             ("header_line", self.header_line.is_some()),
             ("column_names", self.column_names.is_some()),
+            ("header_rows", self.header_rows.is_some()),
+            ("heading", self.heading.is_some()),
+            ("name_column", self.name_column.is_some()),
+            ("strip_prefix", self.strip_prefix.is_some()),
+            ("aliases", self.aliases.is_some()),
+            ("ignore_rows", self.ignore_rows.is_some()),
+            ("drop_below", self.drop_below.is_some()),
         ];
         if let Some((setting, _)) = whole_file.iter().find(|(_, is_set)| *is_set && self.key.is_some()) {
             return Err(RuleError::NotPerKey(setting));
@@ -120,8 +173,42 @@ impl Rule {
         {
             return Err(RuleError::BadDelimiter(bad));
         }
+        self.check_consistency()?;
         let settings = Self { name: None, case: None, file: None, key: None, ..self.clone() };
         if settings == Self::default() { Err(RuleError::SetsNothing) } else { Ok(()) }
+    }
+
+    fn check_consistency(&self) -> Result<(), RuleError> {
+        let bounds = || [self.min, self.max].into_iter().flatten();
+        let selects = self.file.is_some() || self.key.is_some();
+        let addresses =
+            || self.metrics.iter().flatten().chain(self.scenarios.iter().map(|layout| &layout.at));
+        let is_no_path = |address: &String| {
+            let (file, _) = split_address(address);
+            file.is_empty() || file.contains('*')
+        };
+        let faults = [
+            (self.ratio.is_some_and(|ratio| ratio < 1.0), "`ratio` must be 1 or more; 1.2 allows 20% more"),
+            (bounds().any(|bound| bound.is_nan()), "`min` and `max` must be numbers"),
+            (
+                self.min.zip(self.max).is_some_and(|(min, max)| min > max),
+                "`min` is above `max`, so nothing would pass",
+            ),
+            (bounds().count() > 0 && !selects, "`min` and `max` take a `key` or a `file` to bound"),
+            (self.must_match.is_some() && self.key.is_none(), "`must_match` takes the `key` of a version"),
+            (
+                addresses().count() > 0 && selects,
+                "`metrics` and `scenarios` name their own files; move them to a rule without `file` and `key`",
+            ),
+            (
+                addresses().any(is_no_path),
+                "`metrics` and `scenarios` take an output's whole path, such as \"metrics.json\" or \"metrics.json#aggregate\"",
+            ),
+        ];
+        faults
+            .into_iter()
+            .find(|(holds, _)| *holds)
+            .map_or(Ok(()), |(_, fault)| Err(RuleError::Inconsistent(fault)))
     }
 }
 

@@ -10,16 +10,26 @@ use super::{OPAQUE, TOO_MANY};
 use crate::engine::{Side, WIDE_FILL, image_size, refused};
 use crate::json::{Object, Value};
 use crate::key::Key;
-use crate::limits::SUMMARY_VARIABLES;
+
 use crate::model::{Array, Block, ElementType, Node, Number, Tiling};
-use crate::readers::table::{Cell, Row, Table, cell};
+use crate::readers::table::{Cell, Labels, Row, Table, cell, cell_text, reshapes_rows};
 use crate::readers::text::{ColumnIndex, Label, Lines, Pieces, words};
-use crate::readers::{self, Content, json_line};
+use crate::readers::{self, Content, json_line, pairs};
 use crate::rules::FileRules;
-use crate::{ReadError, Source};
+use crate::{Format, ReadError, Source};
 
 /// An array is summed in this many parts, in order, whatever the number of threads.
 const PARTS: u64 = 32;
+
+/// What to collect.
+pub(crate) struct Scope<'s> {
+    pub figures: u32,
+    /// The most variables to list.
+    pub most: usize,
+    pub wants: &'s dyn Fn(&Key) -> bool,
+    /// The figures are no summary's, so they need not survive noise, and may say more.
+    pub is_survey: bool,
+}
 
 #[derive(Default)]
 struct Variable {
@@ -27,29 +37,34 @@ struct Variable {
     /// An array's shape, type and units.
     description: Object,
     is_float32: bool,
+    /// How many lists of a document share its key.
+    lists: u64,
+    /// The least of their largest magnitudes, zero aside, and the number of that list.
+    faintest: Option<(f64, u64)>,
 }
 
 /// Keeps the variables whose keys sort first, and counts the values of the others.
 struct Collector<'r, 'a> {
     rules: &'r FileRules<'a>,
+    scope: &'r Scope<'r>,
     variables: BTreeMap<String, Variable>,
     omitted_values: u64,
     /// Of all but the numbers of a text file.
     words: Checksum,
 }
 
-pub(super) fn entry(
+pub(crate) fn entry(
     name: &str,
     source: Source,
     rules: &FileRules,
-    figures: u32,
+    scope: &Scope,
 ) -> Result<Object, ReadError> {
     let source = readers::gunzip(&source)?.unwrap_or(source);
     if source.is_empty() {
         return Ok(Object::from([("empty".into(), true.into())]));
     }
     let mut collector =
-        Collector { rules, variables: BTreeMap::new(), omitted_values: 0, words: Checksum::default() };
+        Collector { rules, scope, variables: BTreeMap::new(), omitted_values: 0, words: Checksum::default() };
     match readers::open(name, &source, rules)? {
         Content::Tree(node) => collector.node(&Key::default(), &node)?,
         Content::Table(table) => collector.table(&table)?,
@@ -62,17 +77,32 @@ pub(super) fn entry(
         }
         Content::Bytes => {}
     }
-    Ok(collector.finish(figures))
+    if rules.get(|rule| rule.format) == Some(Format::Keyvalue) {
+        for (name, entry) in pairs::read(&source, rules)? {
+            if let Some((variable, rtol)) =
+                collector.variables.get_mut(Key::default().member(&name).path()).zip(entry.rtol)
+            {
+                variable.description.insert("rtol".into(), rtol.into());
+            }
+        }
+    }
+    Ok(collector.finish())
 }
 
 impl Collector<'_, '_> {
     fn add(&mut self, key: &Key, variable: Variable) {
         match self.variables.get_mut(key.path()) {
-            Some(known) => known.statistics.merge(variable.statistics),
-            None if self.rules.ignores(key) => {}
+            Some(known) => {
+                let theirs = variable.faintest.map(|(scale, nth)| (scale, known.lists + nth));
+                known.faintest =
+                    known.faintest.into_iter().chain(theirs).min_by(|one, other| one.0.total_cmp(&other.0));
+                known.lists += variable.lists;
+                known.statistics.merge(variable.statistics);
+            }
+            None if !(self.scope.wants)(key) => {}
             None => drop(self.variables.insert(key.path().into(), variable)),
         }
-        if self.variables.len() > SUMMARY_VARIABLES {
+        if self.variables.len() > self.scope.most {
             self.omitted_values +=
                 self.variables.pop_last().map_or(0, |(_, last)| last.statistics.count().max(1));
         }
@@ -93,7 +123,7 @@ impl Collector<'_, '_> {
             Node::Group(group) | Node::Records(group) => {
                 group.members.iter().try_for_each(|(name, member)| self.node(&key.variable(name), member))?;
             }
-            _ if self.rules.ignores(key) => {}
+            _ if !(self.scope.wants)(key) => {}
             Node::Unreadable(cause) => return Err(refused(key, cause)),
             Node::Image(image) => {
                 let [width, height] = image_size(image)?;
@@ -108,7 +138,12 @@ impl Collector<'_, '_> {
                 let statistics = array_statistics(array).map_err(|error| error.in_key(key))?;
                 self.add(
                     key,
-                    Variable { statistics, description, is_float32: array.element == ElementType::F32 },
+                    Variable {
+                        statistics,
+                        description,
+                        is_float32: array.element == ElementType::F32,
+                        ..Variable::default()
+                    },
                 );
             }
         }
@@ -123,10 +158,47 @@ impl Collector<'_, '_> {
             }
             _ => statistics.add_value(item),
         });
-        self.add_statistics(key, statistics);
+        if statistics.count() > 0 {
+            let is_list = value.as_array().is_some();
+            let faintest = (is_list && statistics.scale > 0.0).then_some((statistics.scale, 1));
+            self.add(key, Variable { statistics, lists: is_list.into(), faintest, ..Variable::default() });
+        }
+    }
+
+    /// The values of each quantity that a table's rows name.
+    fn labelled_table(&mut self, table: &Table, labels: &Labels) -> Result<(), ReadError> {
+        let keys = Vec::from_iter(labels.keys.iter().filter_map(|name| table.index_of(name)));
+        let name_index = labels.name.as_ref().and_then(|name| table.index_of(name));
+        let (naming, least) = (self.rules.naming(), self.rules.get(|rule| rule.drop_below).unwrap_or(0.0));
+        let (mut rows, mut row) = (table.rows(self.rules), Row::default());
+        while rows.read(&mut row)? {
+            let is_ignored =
+                |&index: &usize| Some(index) != name_index && naming.ignores(&cell_text(row.cell(index)));
+            if keys.iter().any(is_ignored) || table.is_below(&row, &keys, least) {
+                continue;
+            }
+            let name = name_index.map(|index| cell_text(row.cell(index))).unwrap_or_default();
+            let quantity = Key::default().member(naming.canonical(&name));
+            for (index, text) in
+                row.cells().enumerate().filter(|(index, text)| !keys.contains(index) && !text.is_empty())
+            {
+                let mut statistics = Statistics::default();
+                statistics.add_value(&cell(text, table.decimal).value(text));
+                self.add_statistics(&quantity.member(&table.name(index)), statistics);
+            }
+        }
+        Ok(())
     }
 
     fn table(&mut self, table: &Table) -> Result<(), ReadError> {
+        match Labels::of(&[table], self.rules)? {
+            // Two tables with other numbers of rows may then pass, so no statistic is safe.
+            Some(_) if reshapes_rows(self.rules) && !self.scope.is_survey => return Ok(()),
+            Some(labels) if labels.name.is_some() || self.scope.is_survey => {
+                return self.labelled_table(table, &labels);
+            }
+            _ => {}
+        }
         let (mut rows, mut row, mut columns) = (table.rows(self.rules), Row::default(), Vec::new());
         while rows.read(&mut row)? {
             columns.resize_with(columns.len().max(row.record.len()), Statistics::default);
@@ -171,7 +243,7 @@ impl Collector<'_, '_> {
         }
     }
 
-    fn finish(self, figures: u32) -> Object {
+    fn finish(self) -> Object {
         let mut entry = Object::new();
         entry.extend(self.words.to_json().map(|checksum| ("text_checksum".into(), checksum)));
         if self.omitted_values > 0 {
@@ -183,12 +255,21 @@ impl Collector<'_, '_> {
         }
         let describe = |(path, mut variable): (String, Variable)| {
             let floor = self.rules.settings(&Key::from_path(&path)).floats(variable.is_float32).floor;
+            let floor = if self.scope.is_survey { 0.0 } else { floor };
             if variable.description.is_empty() && variable.statistics.count() > 1 {
                 variable
                     .description
                     .insert("shape".into(), vec![Value::from(variable.statistics.count())].into());
             }
-            variable.description.extend(variable.statistics.to_json(figures, floor));
+            variable.description.extend(variable.statistics.to_json(self.scope.figures, floor));
+            if let Some((scale, nth)) = variable.faintest.filter(|_| self.scope.is_survey) {
+                let figures = [
+                    ("lists", variable.lists.into()),
+                    ("faintest_list", nth.into()),
+                    ("faintest_scale", scale.into()),
+                ];
+                variable.description.extend(figures.map(|(name, value)| (name.into(), value)));
+            }
             (path, Value::Object(variable.description))
         };
         if !self.variables.is_empty() {

@@ -4,6 +4,7 @@
 
 use super::{OPAQUE, UNREADABLE};
 use crate::engine::{Comparison, Paired, pair_up};
+use crate::goal::Trend;
 use crate::json::{Object, Value};
 use crate::key::Key;
 use crate::tolerance::{SENTINEL_MAGNITUDE, half_unit};
@@ -38,7 +39,7 @@ pub(super) fn file(name: &str, entries: [&Value; 2], rules: &Rules, figures: u32
         match paired {
             _ if comparison.skips(&key) => {}
             Paired::Both(old, fresh) => variable(&mut comparison, &key, [old, fresh], figures),
-            Paired::One(_, difference) => comparison.add_structural(key.shown(), difference),
+            Paired::One(_, difference) => comparison.add_one_sided(&key, key.shown(), difference),
         }
     }
     let report = comparison.finish(name);
@@ -66,7 +67,7 @@ fn variable(comparison: &mut Comparison, key: &Key, sides: [&Value; 2], figures:
         exactly(comparison, key.shown(), name, get(name));
     }
 
-    let settings = comparison.rules.settings(key);
+    let settings = comparison.rules.settings(key).with_own_rtol(get("rtol")[0].and_then(Value::as_f64));
     let is_integer = |side: &Value| matches!(side.get("min").or(side.get("value")), Some(Value::Int(_)));
     let is_float32 = get("type").iter().flatten().any(|name| name.as_str() == Some("float32"));
     let tolerance =
@@ -89,7 +90,12 @@ fn variable(comparison: &mut Comparison, key: &Key, sides: [&Value; 2], figures:
             ),
         };
         let allowed = (noise.reach(statistic, from, to) + rounding).min(f64::MAX);
-        if distance > allowed {
+        // Directed values may each move any distance, so only a lone one can be judged.
+        let trend = settings.goal().map(|goal| {
+            if statistic == "value" { goal.trend_within(from, to, rounding) } else { Trend::Held }
+        });
+        comparison.moved |= distance > allowed && trend == Some(Trend::Improved);
+        if distance > allowed && trend.is_none_or(|trend| trend == Trend::Regressed) {
             let (baseline, new, rule) = (old.clone(), fresh.clone(), settings.tolerance_origin());
             let reference = if statistic == "mean" { noise.largest } else { from.abs().max(to.abs()) };
             let moved = Difference::Statistic { statistic, baseline, new, allowed, tolerance, rule };

@@ -8,9 +8,12 @@ mod collect;
 mod judge;
 mod statistics;
 
+pub(crate) use collect::{Scope, entry};
 use rayon::prelude::*;
 
 use crate::json::{Object, Value};
+use crate::limits::SUMMARY_VARIABLES;
+use crate::metrics::{Run, Scorecard, Sheet};
 use crate::{FileReport, Input, ReadError, Rules, Source};
 
 pub struct Summary {
@@ -33,11 +36,21 @@ pub fn summarise<'a>(
 ) -> Summary {
     let figures = figures.clamp(1, 17);
     let files: Vec<_> = files.into_iter().filter(|(name, _)| !rules.ignores_file(name)).collect();
-    let entry = |&(name, input): &(&str, Input)| {
-        collect::entry(name, Source::open(input)?, &rules.for_file(name), figures)
+    let describe = |&(name, input): &(&str, Input)| {
+        let (source, for_file) = (Source::open(input)?, rules.for_file(name));
+        if rules.holds_metrics(name) {
+            return Ok(Sheet::read(name, &source, rules)?.to_entry());
+        }
+        let scope = Scope {
+            figures,
+            most: SUMMARY_VARIABLES,
+            wants: &|key| !for_file.ignores(key),
+            is_survey: false,
+        };
+        entry(name, source, &for_file, &scope)
     };
     let (mut entries, mut unreadable) = (Object::new(), Vec::new());
-    for ((name, _), entry) in files.iter().zip(files.par_iter().map(entry).collect::<Vec<_>>()) {
+    for ((name, _), entry) in files.iter().zip(files.par_iter().map(describe).collect::<Vec<_>>()) {
         let entry = entry.unwrap_or_else(|cause| {
             unreadable.push((name.to_string(), cause));
             Object::from([("unseen".into(), UNREADABLE.into())])
@@ -70,7 +83,26 @@ pub fn compare_summaries(
         (Some(_), None) => FileReport::missing(name),
         _ => FileReport::extra(name),
     };
-    Ok(names.into_iter().filter(|name| !leave_out(name) && !rules.ignores_file(name)).map(report).collect())
+    let names = names.into_iter().filter(|name| !rules.ignores_file(name) && !rules.holds_metrics(name));
+    let runs = [
+        run(old_files, rules).map_err(ReadError::in_baseline)?,
+        run(new_files, rules).map_err(ReadError::in_new)?,
+    ];
+    let mut reports = Vec::from_iter(names.map(report).chain(Scorecard::of(&runs, rules).files));
+    reports.retain(|report| !leave_out(&report.path));
+    reports.sort_by(|one, other| one.path.cmp(&other.path));
+    Ok(reports)
+}
+
+fn run<'r>(files: &Object, rules: &'r Rules) -> Result<Run<'r>, ReadError> {
+    let sheet = |name| {
+        Some(
+            Sheet::from_entry(files.get(name)?)
+                .map(|sheet| (name, sheet))
+                .map_err(|error| error.within(name)),
+        )
+    };
+    rules.metric_files().into_iter().filter_map(sheet).collect::<Result<_, _>>().map(Run)
 }
 
 fn parts(summary: &Value) -> Result<(&Object, u32), ReadError> {

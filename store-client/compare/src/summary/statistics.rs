@@ -28,7 +28,7 @@ pub(super) struct Statistics {
     /// The exact extremes of the integers, and how many there are.
     integers: (i128, i128, u64),
     /// The magnitude that the floor multiplies.
-    scale: f64,
+    pub scale: f64,
     sums: [f64; 3],
     squares: [f64; 3],
 }

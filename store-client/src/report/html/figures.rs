@@ -25,7 +25,7 @@ struct Figures<'a> {
 enum View<'a> {
     Series(Caption, Box<[Chart; 2]>),
     Field(Caption, Box<FieldView>),
-    Images(Caption, ImagesView),
+    Images(Caption, Box<ImagesView>),
     Rows(&'a ChangedRows),
     Lines(&'a ChangedLines),
 }
@@ -157,5 +157,5 @@ fn of_images<'a>(images: &Images) -> Result<View<'a>> {
     let notes = Vec::from_iter(
         is_scaled.then(|| "scaled down; each changed pixel is the worst of those it covers".into()),
     );
-    Ok(View::Images(Caption { notes, ..Caption::default() }, view))
+    Ok(View::Images(Caption { notes, ..Caption::default() }, view.into()))
 }

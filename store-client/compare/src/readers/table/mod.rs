@@ -1,12 +1,14 @@
 //! CSV and TSV, as programs write them and as people save them.
 
 mod cell;
+mod labels;
 mod layout;
 mod rows;
 
 use std::collections::HashMap;
 
 pub(crate) use cell::{Cell, Mark, cell, text as cell_text};
+pub(crate) use labels::{Labels, reshapes_rows};
 use layout::{Sample, Top};
 use rows::BLANKS;
 pub(crate) use rows::{HeldRows, Row, Rows};
@@ -77,6 +79,18 @@ impl Table {
         let top_line = rows.last().map_or(sample.separator_line, |row| row.line);
         // A header whose names a rule replaces is compared as a title.
         let header = rows.pop_if(|_| has_header && set_names.is_none());
+        let upper_rows = rules
+            .get(|rule| rule.header_rows)
+            .filter(|_| header.is_some())
+            .map_or(0, |count| count.get() - 1);
+        let Some(titles) = rows.len().checked_sub(upper_rows) else {
+            return Err(ReadError::new(
+                "the header has fewer rows than `header_rows`; set `header_line` to its last",
+            ));
+        };
+        let header = header.map(|header| {
+            rows.split_off(titles).iter().rev().fold(header, |lower, upper| stack(upper, &lower))
+        });
         let header_cells = || header.iter().flat_map(Row::cells);
         Ok(Some(Self {
             source: source.clone(),
@@ -102,9 +116,37 @@ impl Table {
         self.names.get(index).cloned().flatten().unwrap_or_else(|| format!("column {}", index + 1))
     }
 
+    /// By its name, or as `column 3`.
+    pub fn index_of(&self, wanted: &str) -> Option<usize> {
+        let by_number = || wanted.strip_prefix("column ")?.parse::<usize>().ok()?.checked_sub(1);
+        self.names.iter().position(|name| name.as_deref() == Some(wanted)).or_else(by_number)
+    }
+
+    /// Whether the row holds numbers outside the columns `keys`, and all of a magnitude below `least`.
+    pub fn is_below(&self, row: &Row, keys: &[usize], least: f64) -> bool {
+        let values = row.cells().enumerate().filter(|(index, _)| !keys.contains(index));
+        let sizes = values.filter_map(|(_, text)| match cell(text, self.decimal) {
+            Cell::Number(number) => Some(number.to_f64().abs()),
+            Cell::Ambiguous => Some(f64::INFINITY),
+            _ => None,
+        });
+        let mut sizes = sizes.peekable();
+        least > 0.0 && sizes.peek().is_some() && sizes.all(|size| size < least)
+    }
+
     pub fn is_named(&self, index: usize) -> bool {
         self.names.get(index).is_some_and(Option::is_some)
     }
+}
+
+/// Puts each name of `upper` before those that it spans: all up to its next name.
+fn stack(upper: &Row, lower: &Row) -> Row {
+    let mut above: &[u8] = &[];
+    let name = |(index, own): (usize, &[u8])| {
+        above = Some(upper.cell(index)).filter(|name| !name.is_empty()).unwrap_or(above);
+        if own.is_empty() || above.is_empty() { own.to_vec() } else { [above, b" ", own].concat() }
+    };
+    Row { line: lower.line, record: lower.cells().enumerate().map(name).collect() }
 }
 
 fn names<'a>(header: impl Iterator<Item = &'a [u8]>) -> Vec<Option<String>> {

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 /// Bounds the relative error of an estimate, with room for the rounding of a few more operations.
 pub(crate) const ERROR: f64 = 1e-14;
 
-const MOST_DIGITS: usize = 40;
+const MOST_DIGITS: usize = 32;
 /// With so few digits, these powers keep clear of overflow and of subnormal numbers.
 const LARGEST_POWER: i32 = 250;
 
+static SHIFTS: [f64; 9] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8];
 static POWERS_OF_TEN: LazyLock<Vec<f64>> =
     LazyLock::new(|| (-LARGEST_POWER..=LARGEST_POWER).map(|power| 10_f64.powf(power.into())).collect());
 
@@ -21,14 +22,14 @@ pub(crate) fn estimate(text: &[u8]) -> Option<(f64, &[u8])> {
     let is_negative = *text.first()? == b'-';
     let (whole, rest) = small_integer(&text[usize::from(is_negative)..])?;
     let (mut mantissa, mut rest, mut decimals) = (f64::from(whole), rest.strip_prefix(b".")?, 0);
-    loop {
-        let (count, value) = leading_digits(rest);
-        mantissa = mantissa * [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8][count] + f64::from(value);
-        (rest, decimals) = (&rest[count..], decimals + count);
-        if count < 8 || decimals >= MOST_DIGITS {
-            break;
-        }
+    let (mut count, mut value) = leading_digits(rest);
+    // A constant step lets the processor load the next digits before it has counted these.
+    while count == 8 && decimals < MOST_DIGITS {
+        (mantissa, rest, decimals) = (mantissa * 1e8 + f64::from(value), &rest[8..], decimals + 8);
+        (count, value) = leading_digits(rest);
     }
+    (mantissa, rest) = (mantissa * SHIFTS[count] + f64::from(value), &rest[count..]);
+    decimals += count;
     let mut power = -(decimals as i32);
     if let [b'e' | b'E' | b'd' | b'D', sign, after @ ..] = rest
         && sign.wrapping_sub(b'+') & !2 == 0

@@ -1,0 +1,155 @@
+use basemint_compare::audit::{Leeway, audit, audit_summary};
+use basemint_compare::{Input, Rounding};
+use serde::Serialize;
+use serde_json::json;
+
+use super::Context;
+use super::sweep::Sweep;
+use crate::baseline::judge::Standard;
+use crate::baseline::{Bundle, Manifest};
+use crate::error::{Error, Exit, Result};
+use crate::project::Case;
+use crate::report::numbers::{brief, share};
+use crate::store::{Blobs, Trust};
+
+/// List the quantities in which a large change would pass unnoticed
+#[derive(clap::Args)]
+#[command(after_help = "It exits 1 if it lists any.\n\nExample:\n  basemint audit --threshold 0.1%")]
+pub struct Args {
+    #[command(flatten)]
+    sweep: Sweep,
+    /// The largest change that may pass: a percentage, or a share as `rtol` is
+    #[arg(long, value_name = "SIZE", default_value = "1%", value_parser = threshold)]
+    threshold: f64,
+    /// Also fetch and read the native files, which a bundle may not describe
+    #[arg(long)]
+    native: bool,
+    /// Show every quantity, the ignored ones too
+    #[arg(long)]
+    all: bool,
+}
+
+fn threshold(typed: &str) -> Result<f64, &'static str> {
+    let (number, unit, limit) =
+        typed.strip_suffix('%').map_or((typed, 1.0, 1.0), |number| (number, 0.01, f64::MAX));
+    let number = number.trim().parse().ok().filter(|number| (0.0..limit).contains(number));
+    number
+        .map(|number| number * unit)
+        .ok_or("it takes a percentage such as 1%, or a share below 1 such as 0.01")
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    case: &'a str,
+    #[serde(flatten)]
+    leeway: Leeway,
+    flagged: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (project, printer) = (context.project()?, &context.printer);
+        let (cases, blobs) = (self.sweep.cases.of(&project)?, context.blobs(&project)?);
+        let (mut rows, mut errors) = (Vec::new(), Vec::new());
+        for (case, leeways) in cases.iter().zip(self.sweep.map(&cases, |case| self.leeways(&blobs, case))) {
+            match leeways {
+                Ok(Some(leeways)) => rows.extend(leeways.into_iter().map(|leeway| Row {
+                    case: &case.id,
+                    flagged: !leeway.ignored && leeway.worst() > self.threshold,
+                    leeway,
+                })),
+                Ok(None) if !case.named => {
+                    printer.warn(&format!("{} was skipped: it has no baseline", case.id))
+                }
+                Ok(None) => errors.push(Error::new("it has no baseline").about(&case.id)),
+                Err(error) => errors.push(error.about(&case.id)),
+            }
+        }
+        let ignored = rows.iter().filter(|row| row.leeway.ignored).count();
+        let (audited, flagged) = (rows.len() - ignored, rows.iter().filter(|row| row.flagged).count());
+        if audited == 0 && errors.is_empty() {
+            errors.push(Error::new("nothing was audited: no baseline holds a number that counts"));
+        }
+        rows.retain(|row| row.flagged || self.all);
+        rows.sort_by(|one, other| {
+            one.leeway
+                .ignored
+                .cmp(&other.leeway.ignored)
+                .then(other.leeway.worst().total_cmp(&one.leeway.worst()))
+        });
+        if !rows.is_empty() {
+            let header =
+                ["PASSES", "CASE", "FILE", "QUANTITY", "LARGEST", "RULE"].map(str::to_owned).to_vec();
+            printer.table([header].into_iter().chain(rows.iter().map(cells)));
+        }
+        errors.iter().for_each(|error| printer.error(error));
+        let aside = if ignored > 0 { format!("; the rules ignore {ignored} more") } else { String::new() };
+        let quantities = if audited == 1 { "quantity" } else { "quantities" };
+        printer.line(&format!(
+            "in {flagged} of {audited} {quantities}, a change of more than {} passes{aside}",
+            share(self.threshold)
+        ));
+        if flagged > 0 {
+            printer.note(
+                "hint: give them a tighter [[compare]] rule; `basemint calibrate` measures what they need",
+            );
+        }
+        let (status, exit) = match flagged {
+            _ if !errors.is_empty() => ("error", Exit::Unable),
+            0 => ("ok", Exit::Good),
+            _ => ("failed", Exit::Failed),
+        };
+        printer.document(&json!({
+            "status": status, "threshold": self.threshold, "audited": audited, "ignored": ignored, "quantities": rows,
+        }));
+        Ok(exit)
+    }
+
+    /// None if the case has no baseline.
+    fn leeways(&self, blobs: &Blobs, case: &Case) -> Result<Option<Vec<Leeway>>> {
+        let Some(manifest) = Manifest::load(case)? else { return Ok(None) };
+        let (standard, bundle) = (Standard::of(case)?, Bundle::on_disk(case, &manifest)?);
+        let of_file = |name: &str, input, rounding| match standard.rules.ignores_file(name) {
+            true => Ok(Vec::new()),
+            false => audit(name, input, &standard.rules, rounding)
+                .map_err(|error| Error::caused_by(&error).about(name)),
+        };
+        if let Some(name) = manifest.committed.keys().find(|name| !bundle.files.contains_key(*name)) {
+            return Err(
+                Error::new(format!("its committed file {name} is missing")).hint("restore it from git")
+            );
+        }
+        let reads_natives = self.native && !manifest.native.is_empty();
+        let mut leeways = Vec::new();
+        match bundle.summary()? {
+            Some(_) if reads_natives => {}
+            Some(summary) => leeways = audit_summary(&summary, &standard.rules),
+            None => {
+                for (name, file) in &bundle.files {
+                    leeways.extend(of_file(name.as_str(), Input::Bytes(&file.bytes), standard.rounding())?);
+                }
+            }
+        }
+        let natives =
+            manifest.native.iter().filter(|(name, _)| reads_natives && !case.is_committed(name.as_str()));
+        blobs.fetch(natives.clone().map(|(_, blob)| *blob), Trust::Hash)?.refuse()?;
+        let paths = Vec::from_iter(natives.map(|(name, blob)| (name, blobs.cache.path_of(&blob.digest))));
+        for (name, path) in &paths {
+            leeways.extend(of_file(name.as_str(), Input::Path(path), Rounding::None)?);
+        }
+        Ok(Some(leeways))
+    }
+}
+
+fn cells(Row { case, leeway, .. }: &Row) -> Vec<String> {
+    let passes = match leeway {
+        Leeway { ignored: true, .. } => "any".into(),
+        Leeway { largest: 0.0, absolute, .. } => format!("±{}", brief(*absolute, 2)),
+        _ => share(leeway.worst()),
+    };
+    let key = match leeway.faintest {
+        Some(list) if list.of > 1 => format!("{} (list {} of {})", leeway.key, list.nth, list.of),
+        _ => leeway.key.clone(),
+    };
+    vec![passes, case.to_string(), leeway.file.clone(), key, brief(leeway.largest, 3), leeway.rule.clone()]
+}
