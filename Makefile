@@ -3,6 +3,7 @@
 TOOLS := $(CURDIR)/.tools
 VENV := $(TOOLS)/venv
 export BASEMINT_PYTHON := $(VENV)/bin/python
+export BASEMINT_MINIO := $(TOOLS)/minio/bin/minio
 export BASEMINT_ACTIONLINT := $(TOOLS)/actionlint/bin/actionlint
 
 # conda-forge's RocksDB is the very version that the crate bundles, and spares half an hour of C++.
@@ -15,7 +16,7 @@ endif
 
 # Without micromamba, the tests that need these are skipped, or fail in CI.
 ifneq ($(shell command -v micromamba),)
-CONDA_PEERS := $(TOOLS)/actionlint.done
+CONDA_PEERS := $(TOOLS)/actionlint.done $(TOOLS)/minio.done
 endif
 
 PYTHON_SOURCE := benches/scripts examples python

@@ -9,6 +9,7 @@ mod failpoint;
 mod fault;
 mod http;
 mod index;
+mod origin;
 mod retention;
 #[cfg(test)]
 mod tests;

@@ -1,55 +1,99 @@
 //! One contract, for every kind of store.
 
-use std::path::PathBuf;
-
 use basemint::store::{Attribution, Choice, Credential, Location, NamedBy, Remote};
 use basemint_blobs::{Source, StoreError, Stored};
 use basemint_proto::{BlobInfo, Digest};
 use futures_util::TryStreamExt;
 
-use crate::support::{Daemon, StaticHost, World, python};
+use crate::support::{Daemon, Minio, StaticHost, World, python};
+
+/// Replaces a blob's bytes behind the store's back. It also keeps the store's servers running.
+type Overwrite = Box<dyn Fn(Digest, &[u8])>;
 
 struct Subject {
     remote: Remote,
-    world: World,
-    /// Where the store keeps a blob's file, below the world's root.
-    place: fn(&Digest) -> PathBuf,
+    overwrite: Overwrite,
     writable: bool,
-    _server: Option<Box<dyn std::any::Any>>,
 }
 
-fn open(address: &str, token: &str) -> Remote {
-    let location = Location::parse(address, "/".as_ref()).unwrap();
-    let choice =
-        Choice { location, named_by: NamedBy::User, allow_http: false, attribution: Attribution::default() };
-    Remote::open_with(&choice, |_| Ok(Credential::Token(token.to_owned()))).unwrap()
+fn open(address: &str, token: &str, endpoint: &str) -> Remote {
+    let choice = Choice {
+        location: Location::parse(address, "/".as_ref()).unwrap(),
+        named_by: NamedBy::User,
+        allow_http: false,
+        attribution: Attribution::default(),
+        settings: Default::default(),
+    };
+    let variables = [
+        ("AWS_ENDPOINT_URL", endpoint),
+        ("AWS_ACCESS_KEY_ID", Minio::KEY_ID),
+        ("AWS_SECRET_ACCESS_KEY", Minio::SECRET),
+    ];
+    let variable =
+        |name: &str| variables.iter().find(|known| known.0 == name).map(|known| known.1.to_owned());
+    Remote::open_with(&choice, &variable, |_| Ok(Credential::Token(token.to_owned()))).unwrap()
+}
+
+fn replace_file(world: &World, path: &str, bytes: &[u8]) {
+    let _ = std::fs::remove_file(world.beside(path));
+    world.write(&world.beside(path), bytes);
+}
+
+fn in_folder(world: World, folder: &'static str, servers: impl std::any::Any) -> Overwrite {
+    Box::new(move |digest, bytes| {
+        let _running = &servers;
+        replace_file(&world, &format!("{folder}/{}", digest.relative_path().display()), bytes);
+    })
 }
 
 fn directory() -> Option<Subject> {
     let world = World::empty();
-    let place = |digest: &Digest| PathBuf::from("store").join(digest.relative_path());
-    Some(Subject { remote: open(&world.beside("store"), ""), world, place, writable: true, _server: None })
+    Some(Subject {
+        remote: open(&world.beside("store"), "", ""),
+        overwrite: in_folder(world, "store", ()),
+        writable: true,
+    })
 }
 
 fn daemon() -> Option<Subject> {
     let world = World::empty();
     let daemon = Daemon::start(&world);
-    let place = |digest: &Digest| PathBuf::from("daemon/blobs").join(digest.relative_path());
-    Some(Subject {
-        remote: open(&daemon.url, &daemon.token),
-        world,
-        place,
-        writable: true,
-        _server: Some(Box::new(daemon)),
-    })
+    let remote = open(&daemon.url, &daemon.token, "");
+    Some(Subject { remote, overwrite: in_folder(world, "daemon/blobs", daemon), writable: true })
 }
 
 fn static_host() -> Option<Subject> {
     let world = World::empty();
     let host = StaticHost::start(&world, &python()?, &world.beside("site"));
-    let place = |digest: &Digest| PathBuf::from(format!("site/blobs/{digest}"));
-    let remote = open(&format!("{}/blobs/", host.url), "unused");
-    Some(Subject { remote, world, place, writable: false, _server: Some(Box::new(host)) })
+    let remote = open(&format!("{}/blobs/", host.url), "unused", "");
+    let overwrite = move |digest, bytes: &[u8]| {
+        let _running = &host;
+        replace_file(&world, &format!("site/blobs/{digest}"), bytes);
+    };
+    Some(Subject { remote, overwrite: Box::new(overwrite), writable: false })
+}
+
+fn bucket() -> Option<Subject> {
+    let minio = Minio::start(&World::empty())?;
+    let remote = open("s3://store", "", &minio.url);
+    Some(Subject {
+        remote,
+        overwrite: Box::new(move |digest, bytes| minio.overwrite(digest, bytes)),
+        writable: true,
+    })
+}
+
+fn daemon_on_a_bucket() -> Option<Subject> {
+    let world = World::empty();
+    let minio = Minio::start(&world)?;
+    let daemon = Daemon::configured(&minio.user(&world), "daemon", "bucket.url = 's3://store'");
+    let remote = open(&daemon.url, &daemon.token, "");
+    let in_cache = in_folder(world, "daemon/blobs", daemon);
+    let overwrite = move |digest, bytes: &[u8]| {
+        minio.overwrite(digest, bytes);
+        in_cache(digest, bytes);
+    };
+    Some(Subject { remote, overwrite: Box::new(overwrite), writable: true })
 }
 
 impl Subject {
@@ -68,11 +112,8 @@ impl Subject {
         self.remote.call(async || self.remote.store.confirm(digests).await)
     }
 
-    /// Behind the store's back.
     fn overwrite(&self, digest: Digest, bytes: &[u8]) {
-        let path = self.world.root.join((self.place)(&digest));
-        let _ = std::fs::remove_file(&path);
-        self.world.write(path.to_str().unwrap(), bytes);
+        (self.overwrite)(digest, bytes);
     }
 
     fn seed(&self, bytes: &[u8]) -> Digest {
@@ -87,7 +128,7 @@ impl Subject {
 }
 
 fn gives_back_the_exact_bytes(store: &Subject) {
-    for size in [0, 1, 65_536, 3_000_001_u32] {
+    for size in [0, 1, 65_536, 9_000_001_u32] {
         let bytes = Vec::from_iter((0..size).map(|at| (at % 251) as u8));
         assert!(store.get(store.seed(&bytes)).unwrap() == bytes, "{size}");
     }
@@ -154,4 +195,6 @@ macro_rules! conformance {
 
 conformance!(writable directory);
 conformance!(writable daemon);
+conformance!(writable bucket);
+conformance!(writable daemon_on_a_bucket);
 conformance!(static_host:);

@@ -7,6 +7,7 @@
 mod support;
 
 mod bad_input;
+mod buckets;
 mod bumping;
 mod bundles;
 mod cache;
@@ -22,6 +23,7 @@ mod heat;
 mod lfs_door;
 mod lifecycle;
 mod manual;
+mod mirrors;
 mod natives;
 mod oidc;
 mod outputs;
@@ -31,6 +33,7 @@ mod report;
 mod retention;
 mod running;
 mod s3_door;
+mod shared_bucket;
 mod tolerances;
 mod transfers;
 mod variants;

@@ -46,7 +46,7 @@ fn it_joins_a_projects_own_tests_and_takes_the_baseline_that_fits() {
         .write("tests/test_own.py", "def test_own(): pass\n");
     world.set("variant_command = 'echo gcc-13'").set_flux("9.5").run("mint a --variant gcc-14").exits(0);
     world.set_flux("1.5").run("mint a --variant gcc-12").exits(0);
-    world.remove("../store").remove("../home").set_flux("1.5000000001");
+    world.remove("../store").set_flux("1.5000000001");
     let output = pytest(&world, "-n 2 -v --basemint-args=--committed-only").exits(0).says("4 passed");
     output.says("a@gcc-12").never_says("gcc-14");
 }

@@ -47,6 +47,10 @@ pub struct ProjectConfig {
 pub struct StoreSettings {
     pub url: Option<String>,
     pub project: Option<ProjectName>,
+    /// Of an `s3://` store, as are the next two.
+    pub endpoint: Option<String>,
+    pub region: Option<String>,
+    pub public_url: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -1,6 +1,7 @@
 //! `basemintd.toml`.
 
 mod oidc;
+mod origin;
 mod values;
 
 use std::{
@@ -16,6 +17,7 @@ use serde::Deserialize;
 
 pub use self::{
     oidc::{Accepted, OidcRule},
+    origin::Origin,
     values::{HttpUrl, Period, SecondStore, is_confidential},
 };
 use crate::{ConfigError, parse};
@@ -35,6 +37,10 @@ pub struct ServerConfig {
     pub private_reads: bool,
     pub closed: Vec<Page>,
     pub log: LogFormat,
+    pub cache_size: ByteSize,
+    pub s3_secret_file: Option<PathBuf>,
+    pub bucket: Option<Origin>,
+    pub mirror: Option<Origin>,
     pub tls: Option<Tls>,
     pub limits: Limits,
     pub project: BTreeMap<ProjectName, Project>,
@@ -113,6 +119,10 @@ impl Default for ServerConfig {
             private_reads: false,
             closed: Vec::new(),
             log: LogFormat::Text,
+            cache_size: ByteSize::gib(10),
+            s3_secret_file: None,
+            bucket: None,
+            mirror: None,
             tls: None,
             limits: Limits::default(),
             project: BTreeMap::new(),
@@ -170,6 +180,9 @@ impl ServerConfig {
         }
         let folder = path.parent().unwrap_or(Path::new(""));
         config.paths().for_each(|path| *path = folder.join(&*path));
+        if let Some(mirror) = config.mirror.as_mut().filter(|mirror| !mirror.url.contains("://")) {
+            mirror.url = folder.join(&mirror.url).display().to_string();
+        }
         Ok(config)
     }
 
@@ -214,7 +227,12 @@ impl ServerConfig {
             _ => None,
         };
         let tls = self.tls.iter_mut().flat_map(|tls| [&mut tls.cert, &mut tls.key]);
-        tls.chain(&mut self.data_dir).chain(&mut self.scrub.repair_token_file).chain(second_store)
+        let origins = self.bucket.iter_mut().chain(&mut self.mirror);
+        let secrets = origins.flat_map(|origin| &mut origin.credentials_file).chain(&mut self.s3_secret_file);
+        tls.chain(secrets)
+            .chain(&mut self.data_dir)
+            .chain(&mut self.scrub.repair_token_file)
+            .chain(second_store)
     }
 }
 

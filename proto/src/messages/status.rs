@@ -9,6 +9,9 @@ use crate::{Digest, ProjectName, Tally, Verb};
 pub struct Status {
     pub version: String,
     pub read_only: bool,
+    /// The daemon's disk is a cache of another store, and `stored` counts only what is cached.
+    #[serde(default)]
+    pub is_cache: bool,
     pub stored: Tally,
     pub trash: Tally,
     pub free_bytes: u64,

@@ -76,9 +76,9 @@ impl Context {
         verb: Verb,
     ) -> Choice {
         let Job { commit, run, .. } = Job::current();
-        let project = project.and_then(|project| project.config.store.project.clone());
-        let attribution = Attribution { project, verb, commit, run };
-        Choice { location, named_by, allow_http: self.globals.allow_http, attribution }
+        let settings = project.map(|project| project.config.store.clone()).unwrap_or_default();
+        let attribution = Attribution { project: settings.project.clone(), verb, commit, run };
+        Choice { location, named_by, allow_http: self.globals.allow_http, attribution, settings }
     }
 
     /// For the verbs that work with or without a project.

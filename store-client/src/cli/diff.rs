@@ -71,7 +71,9 @@ impl Args {
             None => self.compare_paths(context)?,
         };
         // The scorecard words its own failures, unless a file kept it from being made.
-        let is_scored = |file: &&FileReport| !metrics.failures.is_empty() && metrics.files.contains(file);
+        let is_scored = |file: &&FileReport| {
+            !metrics.failures.is_empty() && metrics.files.iter().any(|own| own.path == file.path)
+        };
         let mut other_failures = worst_first(
             &Vec::from_iter(files.iter().filter(|file| !is_scored(file)).chain(&bounds).cloned()),
             0,

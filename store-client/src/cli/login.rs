@@ -45,7 +45,7 @@ impl Args {
         } else {
             let token = read_token(&origin)?;
             let choice = context.choice(Location::Http(url), NamedBy::User, None, Verb::Put);
-            Remote::open_with(&choice, |url| {
+            Remote::open_with(&choice, &|_| None, |url| {
                 Ok(Credential::Token(token.clone()).guarded(url, choice.allow_http))
             })?
             .preflight()?;

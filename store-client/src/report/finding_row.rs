@@ -51,6 +51,7 @@ impl FindingRow {
         let [baseline, new] = spelled(sample);
         let differing = format!("{} of {}", values.differing, values.total);
         let mut row = Self { differing, at: sample.at.clone(), baseline, new, ..Self::default() };
+        row.notes.extend(row.at.starts_with('[').then(|| "places are indices, from 0".into()));
         let Some((absolute, relative)) = absolute.zip(values.largest_relative.as_ref()) else {
             return Some(row);
         };

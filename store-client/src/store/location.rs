@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use basemint_blobs::bucket::BucketUrl;
 use url::{Host, Url};
 
 use crate::error::{Error, Result};
@@ -10,6 +11,7 @@ use crate::error::{Error, Result};
 pub enum Location {
     Directory(PathBuf),
     Http(Url),
+    Bucket(BucketUrl),
 }
 
 /// A pull request can edit `basemint.toml`, so who named a store decides which credentials it gets.
@@ -42,19 +44,21 @@ impl Location {
         }
         match url.scheme() {
             "http" | "https" => Ok(Self::Http(url)),
+            "s3" => text.parse().map(Self::Bucket).map_err(Error::new),
             "file" => url.to_file_path().map(Self::Directory).map_err(|()| {
                 Error::new(format!("`{text}` does not name a local directory"))
                     .hint("write file:///absolute/path, or a plain path")
             }),
-            _ => Err(Error::new(format!("`{scheme}://` stores are not supported"))
-                .hint("name a directory, or an address that starts with https://, http:// or file://")),
+            _ => Err(Error::new(format!("`{scheme}://` stores are not supported")).hint(
+                "name a directory, or an address that starts with https://, http://, s3:// or file://",
+            )),
         }
     }
 
     fn directory(text: &str, base: &Path) -> Result<Self> {
         let first_part = text.split('/').next().unwrap_or_default();
         let has_port = first_part.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-        if text.is_empty() || has_port || ["http:", "https:"].contains(&first_part) {
+        if text.is_empty() || has_port || ["http:", "https:", "s3:"].contains(&first_part) {
             return Err(Error::new(format!("the store `{text}` is neither a directory nor a URL"))
                 .hint("start an address with https:// or http://, and a directory with ./"));
         }

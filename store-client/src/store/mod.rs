@@ -1,6 +1,7 @@
 //! Stores, the cache, and moving blobs between them.
 
 mod batch;
+mod bucket;
 mod cache;
 mod credential;
 mod http;

@@ -4,12 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use basemint_blobs::{DirStore, Durability, Store, StoreError};
+use basemint_config::client::StoreSettings;
 use basemint_proto::{BlobInfo, Digest};
+use futures_util::TryStreamExt;
 use tokio::runtime::Runtime;
 
+use super::bucket::{self, Variables};
 use super::http::{Attribution, Connection, HttpStore};
 use super::retry::Retries;
 use super::{Credential, Location, NamedBy};
+use crate::ci;
 use crate::error::{Error, Result};
 
 /// A count that several tasks add to.
@@ -33,6 +37,8 @@ pub struct Choice {
     pub named_by: NamedBy,
     pub allow_http: bool,
     pub attribution: Attribution,
+    /// The project's `[store]`.
+    pub settings: StoreSettings,
 }
 
 pub struct Remote {
@@ -48,16 +54,20 @@ pub struct Remote {
 
 impl Remote {
     pub fn open(choice: &Choice) -> Result<Self> {
-        Self::open_with(choice, |url| Credential::for_store(url, choice.named_by, choice.allow_http))
+        Self::open_with(choice, &ci::variable, |url| {
+            Credential::for_store(url, choice.named_by, choice.allow_http)
+        })
     }
 
     pub fn open_with(
         choice: &Choice,
+        variable: Variables,
         credential: impl FnOnce(&url::Url) -> Result<Credential>,
     ) -> Result<Self> {
         let wire_bytes = Meter::default();
         let (store, http): (Arc<dyn Store>, _) = match &choice.location {
             Location::Directory(root) => (Arc::new(DirStore::new(root, Durability::Synced)), None),
+            Location::Bucket(url) => (bucket::open(url, choice, variable)?, None),
             Location::Http(url) => {
                 let connection =
                     Connection::new(url, credential(url)?, choice.attribution.clone(), wire_bytes.clone())?;
@@ -99,6 +109,11 @@ impl Remote {
         Ok(self.call(async || self.store.missing(digests).await)?)
     }
 
+    /// Reads the whole blob to find out.
+    pub fn is_whole(&self, digest: &Digest) -> bool {
+        self.call(async || self.store.get(digest).await?.bytes.try_for_each(async |_| Ok(())).await).is_ok()
+    }
+
     pub fn list(&self) -> Result<Vec<BlobInfo>, StoreError> {
         let (mut blobs, mut after) = (Vec::new(), None);
         loop {
@@ -111,7 +126,7 @@ impl Remote {
         }
     }
 
-    /// Counts bytes that moved to or from a directory. A connection counts its own.
+    /// Counts bytes that moved to or from a directory or a bucket. A connection counts its own.
     pub(super) fn count_local(&self, bytes: u64) {
         if self.http.is_none() {
             self.wire_bytes.add(bytes);

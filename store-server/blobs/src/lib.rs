@@ -1,5 +1,6 @@
 //! The store trait, and durable, verified storage behind it.
 
+pub mod bucket;
 mod dir;
 mod dir_store;
 pub mod durable;

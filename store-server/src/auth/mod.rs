@@ -3,6 +3,7 @@
 mod credential;
 mod oidc;
 mod s3_secret;
+mod shelf;
 mod tokens;
 
 use basemint_config::server::OidcRule;
@@ -15,7 +16,6 @@ pub use self::{
     tokens::{Grant, Listed, Tokens, random},
 };
 use crate::{
-    data_dir::DataDir,
     fault::{Fault, Result},
     off_thread,
 };
@@ -37,11 +37,8 @@ pub struct Authenticator {
 }
 
 impl Authenticator {
-    pub fn new(dir: &DataDir, rules: &[OidcRule]) -> anyhow::Result<Self> {
-        Ok(Self {
-            tokens: Tokens::new(dir),
-            oidc: (!rules.is_empty()).then(|| Oidc::new(rules)).transpose()?,
-        })
+    pub fn new(tokens: Tokens, rules: &[OidcRule]) -> anyhow::Result<Self> {
+        Ok(Self { tokens, oidc: (!rules.is_empty()).then(|| Oidc::new(rules)).transpose()? })
     }
 
     /// An S3 key's holder, and the secret with which to check that a request is theirs.

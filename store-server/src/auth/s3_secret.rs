@@ -18,14 +18,18 @@ use super::tokens::random;
 pub const KEY_PREFIX: &str = "bms_";
 
 #[derive(Clone)]
-pub struct S3Secret(pub PathBuf);
+pub enum S3Secret {
+    File(PathBuf),
+    /// Made from the keys to a bucket, so that its daemons agree and a wiped disk loses nothing.
+    Shared(String),
+}
 
 impl S3Secret {
     pub fn create_if_absent(&self) -> io::Result<()> {
-        if self.0.try_exists()? {
-            return Ok(());
-        }
-        let path = std::path::absolute(&self.0)?;
+        let path = match self {
+            Self::File(path) if !path.try_exists()? => std::path::absolute(path)?,
+            _ => return Ok(()),
+        };
         let folder = path.parent().unwrap_or(Path::new("/"));
         // Mode 0600 from birth.
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -38,13 +42,14 @@ impl S3Secret {
     }
 
     pub fn derive(&self, salt: &Digest) -> io::Result<String> {
-        let secret = fs_err::read_to_string(&self.0)?;
-        if secret.trim().len() < 32 {
-            return Err(io::Error::other(format!(
-                "`{}` must hold at least 32 random characters",
-                self.0.display()
-            )));
-        }
+        let secret = match self {
+            Self::Shared(secret) => secret.clone(),
+            Self::File(path) => Some(fs_err::read_to_string(path)?)
+                .filter(|text| text.trim().len() >= 32)
+                .ok_or_else(|| {
+                    io::Error::other(format!("`{}` must hold at least 32 random characters", path.display()))
+                })?,
+        };
         let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.trim().as_bytes()), salt.as_bytes());
         Ok(tag.as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
     }

@@ -1,9 +1,8 @@
 //! Tokens: one file each under `tokens/`, holding the token's sha256 and its rights.
 
-use std::{io, path::PathBuf};
+use std::{io, path::PathBuf, sync::Arc};
 
-use anyhow::{Context, bail};
-use basemint_blobs::durable::{self, if_exists};
+use anyhow::bail;
 use basemint_proto::{Digest, ProjectName, Role};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,11 +11,14 @@ use subtle::ConstantTimeEq;
 use super::{
     Identity, TokenName,
     s3_secret::{KEY_PREFIX, S3Secret},
+    shelf::Shelf,
     unauthenticated,
 };
 use crate::{
-    data_dir::{DataDir, S3_SECRET, TOKENS, names_in},
+    data_dir::{DataDir, S3_SECRET, TOKENS},
     fault::{Fault, Result},
+    origin::{self, BlockingBucket},
+    vault::Vault,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -55,8 +57,9 @@ struct TokenFile {
 
 #[derive(Clone)]
 pub struct Tokens {
-    folder: PathBuf,
-    s3_secret: S3Secret,
+    shelf: Shelf,
+    /// New keys derive from the first. Older ones may have from another.
+    s3_secrets: Vec<S3Secret>,
 }
 
 /// 256 random bits, which print as hex digits.
@@ -68,8 +71,33 @@ pub fn random() -> io::Result<Digest> {
 }
 
 impl Tokens {
-    pub fn new(dir: &DataDir) -> Self {
-        Self { folder: dir.join(TOKENS), s3_secret: S3Secret(dir.join(S3_SECRET)) }
+    /// For `basemintd token`, which has only the data directory to go by.
+    pub fn of(dir: &DataDir) -> anyhow::Result<Self> {
+        let Some(role) = origin::Role::of(dir)?.filter(|role| role.shared) else {
+            return Ok(Self::new(dir, None, None));
+        };
+        let bucket = BlockingBucket::new(&role.origin, origin::PATIENCE)?;
+        bucket.require_keys()?;
+        Ok(Self::new(dir, Some(&bucket.into()), role.s3_secret_file))
+    }
+
+    /// Tokens that were made before the directory joined a bucket move there.
+    pub fn for_daemon(vault: &Vault) -> anyhow::Result<Self> {
+        let bucket = vault.shared().map(|shared| &shared.bucket);
+        let tokens = Self::new(&vault.dir, bucket, vault.config.s3_secret_file.clone());
+        if bucket.is_some() {
+            Shelf::Folder(vault.dir.join(TOKENS)).move_to(&tokens.shelf)?;
+        }
+        Ok(tokens)
+    }
+
+    fn new(dir: &DataDir, bucket: Option<&Arc<BlockingBucket>>, secret_file: Option<PathBuf>) -> Self {
+        let shared = bucket.and_then(|bucket| bucket.shared_secret.clone()).map(S3Secret::Shared);
+        let secrets = [secret_file.map(S3Secret::File), shared, Some(S3Secret::File(dir.join(S3_SECRET)))];
+        Self {
+            shelf: bucket.cloned().map_or(Shelf::Folder(dir.join(TOKENS)), Shelf::in_bucket),
+            s3_secrets: secrets.into_iter().flatten().collect(),
+        }
     }
 
     pub fn create(&self, name: &TokenName, grant: Grant) -> anyhow::Result<String> {
@@ -80,30 +108,24 @@ impl Tokens {
 
     /// Returns the key's id and its secret.
     pub fn create_s3(&self, name: &TokenName, grant: Grant) -> anyhow::Result<(String, String)> {
-        self.s3_secret.create_if_absent()?;
+        self.s3_secrets[0].create_if_absent()?;
         let salt = random()?;
-        let secret = self.s3_secret.derive(&salt)?;
+        let secret = self.s3_secrets[0].derive(&salt)?;
         self.write(name, &TokenFile { sha256: Digest::of(secret.as_bytes()), s3_salt: Some(salt), grant })?;
         Ok((format!("{KEY_PREFIX}{name}"), secret))
     }
 
     fn write(&self, name: &TokenName, file: &TokenFile) -> anyhow::Result<()> {
         let json = serde_json::to_string_pretty(file)? + "\n";
-        durable::create_dir_all(&self.folder)?;
-        match durable::create_new(&self.folder, &name.to_string(), json.as_bytes()) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                bail!(
-                    "there is already a token named `{name}`\nhint: choose another name, or revoke that one"
-                )
-            }
-            created => created.with_context(|| format!("cannot write to `{}`", self.folder.display()))?,
+        if !self.shelf.create(name, json.as_bytes())? {
+            bail!("there is already a token named `{name}`\nhint: choose another name, or revoke that one");
         }
         Ok(())
     }
 
     pub fn list(&self) -> anyhow::Result<Vec<Listed>> {
         let mut tokens = Vec::new();
-        for name in names_in(&self.folder)? {
+        for name in self.shelf.names()? {
             tokens.extend(self.read(&name)?.map(|file| Listed {
                 name,
                 s3: file.s3_salt.is_some(),
@@ -114,11 +136,10 @@ impl Tokens {
     }
 
     pub fn revoke(&self, name: &TokenName) -> anyhow::Result<()> {
-        if if_exists(fs_err::remove_file(self.folder.join(name.to_string())))?.is_none() {
+        if !self.shelf.remove(name)? {
             bail!("there is no token named `{name}`\nhint: `basemintd token list` shows the names");
         }
-        // Or a power cut could bring it back.
-        Ok(durable::sync_path(&self.folder)?)
+        Ok(())
     }
 
     pub fn identify(&self, name: &TokenName, token: &str, now: Timestamp) -> Result<Identity> {
@@ -137,23 +158,29 @@ impl Tokens {
         let Some(TokenFile { sha256, s3_salt: Some(salt), grant }) = self.read(&name)? else {
             return Ok(None);
         };
-        let lost =
-            || Fault::unavailable(format!("the daemon lacks the S3 secret from which key `{name}` was made"));
-        let secret = self.s3_secret.derive(&salt).map_err(|error| lost().because(error))?;
-        if Digest::of(secret.as_bytes()) != sha256 {
-            return Err(lost().because(format!("`{}` holds another", self.s3_secret.0.display())));
+        let derived = self.s3_secrets.iter().map(|secret| secret.derive(&salt));
+        let (secrets, faults): (Vec<_>, Vec<_>) = derived.partition(Result::is_ok);
+        match secrets.into_iter().flatten().find(|secret| Digest::of(secret.as_bytes()) == sha256) {
+            Some(secret) => Ok(Some((grant.identity(&name), secret))),
+            None => Err(Fault::unavailable(format!(
+                "the daemon lacks the S3 secret from which key `{name}` was made"
+            ))
+            .because(
+                faults
+                    .into_iter()
+                    .find_map(Result::err)
+                    .map_or("it has another".into(), |error| error.to_string()),
+            )),
         }
-        Ok(Some((grant.identity(&name), secret)))
     }
 
     fn read(&self, name: &TokenName) -> Result<Option<TokenFile>> {
-        let path = self.folder.join(name.to_string());
         let damaged = |error| {
             Fault::unavailable(format!(
                 "the file of token `{name}` is damaged; revoke it and create it again"
             ))
-            .because(format!("`{}`: {error}", path.display()))
+            .because(format!("`{}`: {error}", self.shelf.place_of(name)))
         };
-        if_exists(fs_err::read(&path))?.map(|json| serde_json::from_slice(&json).map_err(damaged)).transpose()
+        self.shelf.read(name)?.map(|json| serde_json::from_slice(&json).map_err(damaged)).transpose()
     }
 }

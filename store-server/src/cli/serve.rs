@@ -8,17 +8,18 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use basemint_config::server::{LogFormat, ServerConfig, Tls};
+use bytesize::ByteSize;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    auth::Authenticator,
+    auth::{Authenticator, Tokens},
     data_dir::DataDir,
     http::{self, App, Certificates},
-    upkeep::{SecondStore, Upkeep},
+    upkeep::{Repairer, Upkeep},
     vault::Vault,
 };
 
@@ -45,6 +46,15 @@ pub struct Serve {
     /// Refuse every write
     #[arg(long)]
     read_only: bool,
+    /// Keep the store in this bucket, as s3://NAME. The data directory is then a cache
+    #[arg(long, value_name = "URL", conflicts_with = "mirror")]
+    bucket: Option<String>,
+    /// Be a read-only cache of this daemon, static host, bucket or directory
+    #[arg(long, value_name = "STORE")]
+    mirror: Option<String>,
+    /// The size of that cache [default: 10 GiB]
+    #[arg(long, value_name = "SIZE")]
+    cache_size: Option<ByteSize>,
 }
 
 impl Serve {
@@ -57,17 +67,16 @@ impl Serve {
             listenfd::ListenFd::from_env().take_tcp_listener(0).context("cannot use systemd's socket")?;
         start_logging(config.log);
         raise_descriptor_limit();
-        http::cryptography().install_default().map_err(|_| anyhow!("cannot set up TLS"))?;
 
         // What the settings can get wrong is tried before anything is written.
         let certificates = config.tls.clone().map(Certificates::load).transpose()?;
-        let second_store = SecondStore::from_config(&config.scrub)?;
+        let repairer = Repairer::new(&config.scrub)?;
         let dir = DataDir::open_or_create(&data_dir)?;
-        let authenticator = Authenticator::new(&dir, &config.oidc)?;
         let vault = Arc::new(Vault::open(dir, config.clone())?);
         let outcome = (|| {
+            let authenticator = Authenticator::new(Tokens::for_daemon(&vault)?, &config.oidc)?;
             let listener = inherited.map_or_else(|| bind(config.listen), Ok)?;
-            let upkeep = Upkeep::start(vault.clone(), second_store)?;
+            let upkeep = Upkeep::start(vault.clone(), repairer)?;
             let app = Arc::new(App::new(vault.clone(), authenticator, upkeep));
             // These only move bytes between sockets and the threads that hash and use the disk.
             let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -80,6 +89,7 @@ impl Serve {
             outcome
         })();
         vault.index.close();
+        vault.shared().into_iter().for_each(|shared| shared.leave());
         outcome
     }
 
@@ -94,7 +104,15 @@ impl Serve {
         config.data_dir = self.data_dir.or(config.data_dir);
         config.listen = self.listen.unwrap_or(config.listen);
         config.tls = self.tls_cert.zip(self.tls_key).map(|(cert, key)| Tls { cert, key }).or(config.tls);
-        config.read_only |= self.read_only;
+        config.cache_size = self.cache_size.unwrap_or(config.cache_size);
+        for (origin, url) in [(&mut config.bucket, self.bucket), (&mut config.mirror, self.mirror)] {
+            url.into_iter().for_each(|url| origin.get_or_insert_default().url = url);
+        }
+        ensure!(
+            config.bucket.is_none() || config.mirror.is_none(),
+            "both a bucket and a mirror are set\nhint: keep one"
+        );
+        config.read_only |= self.read_only || config.mirror.is_some();
         Ok(config)
     }
 }

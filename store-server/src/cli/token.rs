@@ -79,7 +79,7 @@ impl Token {
                     _ => Role::Write,
                 };
                 let expires = expires.map(|period| now.checked_add(period.0)).transpose()?;
-                let tokens = Tokens::new(&DataDir::open_or_create(&place.data_dir)?);
+                let tokens = Tokens::of(&DataDir::open_or_create(&place.data_dir)?)?;
                 let grant = Grant { project, role, created: now, expires };
                 let token = if s3 {
                     let (key_id, secret) = tokens.create_s3(&name, grant)?;
@@ -91,11 +91,11 @@ impl Token {
                     .with_context(|| format!("cannot print token `{name}`: revoke it"))
             }
             Self::List { place, json } => {
-                let tokens = Tokens::new(&DataDir::open(&place.data_dir)?).list()?;
+                let tokens = Tokens::of(&DataDir::open(&place.data_dir)?)?.list()?;
                 let text = if json { serde_json::to_string_pretty(&tokens)? } else { table(&tokens, now) };
                 Ok(writeln!(io::stdout(), "{text}")?)
             }
-            Self::Revoke { name, place } => Tokens::new(&DataDir::open(&place.data_dir)?).revoke(&name),
+            Self::Revoke { name, place } => Tokens::of(&DataDir::open(&place.data_dir)?)?.revoke(&name),
         }
     }
 }

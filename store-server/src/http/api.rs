@@ -19,7 +19,7 @@ use crate::{
     auth::Identity,
     fault::{Fault, Result},
     now,
-    vault::Claimant,
+    vault::{Claimant, Vault},
 };
 
 pub fn info(app: &App) -> Result<Reply> {
@@ -46,11 +46,8 @@ pub async fn missing(app: &App, request: &Parts, body: &mut RequestBody) -> Resu
     app.admit_reader(request).await?;
     let digests = digest_list(app, body, &app.json_memory.anonymous).await?;
     let missing = app.read(move |vault| {
-        let mut missing = Vec::new();
-        for digest in digests {
-            missing.extend(vault.find(&digest)?.is_none().then_some(digest));
-        }
-        Ok(missing)
+        let found = digests.iter().zip(vault.find_all(&digests)?);
+        Ok(found.filter_map(|(digest, stamp)| stamp.is_none().then_some(*digest)).collect())
     });
     ok(Missing { missing: missing.await? })
 }
@@ -70,8 +67,7 @@ pub async fn list(app: &App, request: &Parts) -> Result<Reply> {
             Some(query.strip_prefix("after=").and_then(|text| text.parse().ok()).ok_or_else(bad_query)?)
         }
     };
-    // From the files: a backup must not depend on how far the index has got.
-    ok(app.write(move |vault| Ok(vault.blobs.list(after.as_ref())?)).await?)
+    ok(app.write(move |vault| vault.list(after.as_ref())).await?)
 }
 
 pub async fn pin(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
@@ -109,7 +105,8 @@ pub async fn release(app: &App, request: &Parts, body: &mut RequestBody) -> Resu
 pub async fn gc(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
     let Identity { who, .. } = app.admit(request, Role::Admin).await?;
     let gc: GcRequest = body.json(0, &app.json_memory.credentialed).await?;
-    if gc.confirm {
+    // A shared bucket has the opposite rule, which its collection checks.
+    if gc.confirm && app.vault.shared().is_none() {
         check_writable(app.config())?;
     }
     let collected = app.write(move |vault| {
@@ -132,6 +129,8 @@ pub async fn scrub(app: &Arc<App>, request: &Parts) -> Result<Reply> {
 
 pub async fn status(app: &Arc<App>, request: &Parts) -> Result<Reply> {
     app.admit(request, Role::Read).await?;
+    // While a bucket is down, the last figures are better than none.
+    let _ = app.write(Vault::catch_up).await;
     ok(app.status().await?)
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use basemint_blobs::wire::{looks_compressible, pack};
 use basemint_proto::{
-    ErrorCode, FetchRequest, Wanted,
+    Digest, ErrorCode, FetchRequest, Wanted,
     frames::{self, Frame, Piece, Window},
 };
 use bytes::Bytes;
@@ -21,6 +21,7 @@ use super::{
 use crate::{
     fault::{Fault, Result},
     index::BLOCK_SIZE,
+    origin,
     vault::{BlobReader, Vault},
 };
 
@@ -32,6 +33,8 @@ struct Fetch {
     /// A blob that has been sent up to its `offset`.
     begun: Option<(Wanted, BlobReader)>,
     compress: bool,
+    /// The origin has failed once. Each further try would take as long to.
+    is_cut_off: bool,
     _memory_for_the_list: OwnedSemaphorePermit,
 }
 
@@ -88,6 +91,18 @@ impl Fetch {
         outgoing
     }
 
+    fn open(&mut self, vault: &Vault, digest: &Digest) -> Result<BlobReader> {
+        if !vault.is_uncached(digest) {
+            return vault.open_blob(digest);
+        }
+        if self.is_cut_off {
+            return Err(Fault::unavailable("the store behind the daemon has failed"));
+        }
+        let next = self.wanted.as_slice().iter().map(|wanted| wanted.digest);
+        vault.prefetch([*digest].into_iter().chain(next).take(origin::PARALLEL));
+        vault.open_blob(digest).inspect_err(|fault| self.is_cut_off = fault.code != ErrorCode::BlobNotFound)
+    }
+
     fn read_piece(
         &mut self,
         vault: &Vault,
@@ -95,7 +110,7 @@ impl Fetch {
         reader: Option<BlobReader>,
         blocks: u64,
     ) -> Result<Outgoing> {
-        let mut reader = reader.map_or_else(|| vault.open_blob(&wanted.digest), Ok)?;
+        let mut reader = reader.map_or_else(|| self.open(vault, &wanted.digest), Ok)?;
         let size = reader.stamp().size;
         let offset = wanted.offset.filter(|offset| *offset < size).unwrap_or(0);
         let bytes = reader.read(vault, offset..size, blocks)?;
@@ -122,7 +137,13 @@ pub async fn fetch(app: &Arc<App>, request: &Parts, body: &mut RequestBody) -> R
     }
     let share = memory.clone().try_acquire_many_owned((blobs.capacity() * size_of::<Wanted>()) as u32);
     let share = share.map_err(|_| Fault::unavailable("too many large requests are in flight"))?;
-    let fetch = Fetch { wanted: blobs.into_iter(), begun: None, compress, _memory_for_the_list: share };
+    let fetch = Fetch {
+        wanted: blobs.into_iter(),
+        begun: None,
+        compress,
+        is_cut_off: false,
+        _memory_for_the_list: share,
+    };
     let trips = stream::try_unfold((app.clone(), Some(fetch)), async |(app, fetch)| {
         let Some(fetch) = fetch else { return Ok::<_, Fault>(None) };
         let (chunks, rest) = next_chunks(&app, fetch).await?;

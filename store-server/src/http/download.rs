@@ -111,8 +111,8 @@ pub async fn serve(app: &Arc<App>, request: &Parts, digest: Digest) -> Result<Re
     if request.method == Method::HEAD {
         // Ranges are defined for GET alone.
         conditions.remove(header::RANGE);
-        let stamp =
-            app.read(move |vault| vault.find(&digest)).await?.ok_or_else(|| Fault::not_found(&digest))?.stamp;
+        let stamp = app.read(move |vault| vault.find_all(&[digest])).await?[0];
+        let stamp = stamp.ok_or_else(|| Fault::not_found(&digest))?;
         return respond(app, &digest, stamp, decide(&conditions, &digest, stamp), whole(""));
     }
 

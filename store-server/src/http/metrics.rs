@@ -86,6 +86,10 @@ pub async fn get(app: &Arc<App>, request: &Parts) -> Result<Reply> {
         "Syncs that they shared",
         ConstCounter::new(ledger.syncs.load(Relaxed)),
     );
+    if let Some(origin) = &app.vault.origin {
+        let fetches = ConstCounter::new(origin.fetches.load(Relaxed));
+        registry.register("origin_fetches", "Blobs fetched into the cache", fetches);
+    }
     register_status(&mut registry, &status);
     let mut text = String::new();
     encode(&mut text, &registry)

@@ -23,6 +23,14 @@ pub struct Stamp {
     modified_nanos: i64,
 }
 
+impl Stamp {
+    /// Of a blob that is in another store.
+    pub fn new(size: u64, modified: std::time::SystemTime) -> Self {
+        let modified_seconds = jiff::Timestamp::try_from(modified).map_or(0, |time| time.as_second());
+        Self { size, modified_seconds, modified_nanos: 0 }
+    }
+}
+
 impl From<&Metadata> for Stamp {
     fn from(file: &Metadata) -> Self {
         Self { size: file.len(), modified_seconds: file.mtime(), modified_nanos: file.mtime_nsec() }

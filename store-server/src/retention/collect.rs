@@ -32,6 +32,9 @@ impl Vault {
             .collecting
             .try_lock()
             .ok_or_else(|| Fault::unavailable("a collection is already running"))?;
+        if let Some(shared) = self.shared() {
+            return self.collect_bucket(shared, who, request, now);
+        }
         let report = GcReport { dry_run: !request.confirm, ..GcReport::default() };
         let mut collection = Collection { vault: self, who, request, now, report };
         let outcome = collection.run();
@@ -41,7 +44,7 @@ impl Vault {
     }
 
     /// Fails while anything is in doubt: what is not known cannot be called unwanted.
-    fn fates(&self, digests: &[Digest]) -> Result<Vec<Fate>> {
+    pub(super) fn fates(&self, digests: &[Digest]) -> Result<Vec<Fate>> {
         self.view(|view| {
             let projects = view.projects()?;
             if let Some(doubt) = view.doubts(&projects)?.first() {

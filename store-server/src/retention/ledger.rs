@@ -14,7 +14,12 @@ use basemint_proto::ErrorCode;
 use fs_err::os::unix::fs::FileExt;
 use parking_lot::Mutex;
 
-use super::{Charge, Record, View, check_quota, record::MAX_LINE, replay};
+use super::{
+    Charge, Record, Shared, View, check_quota,
+    record::MAX_LINE,
+    replay,
+    shared::{Replica, Segment},
+};
 use crate::{
     data_dir::{DataDir, LEDGER, PINS},
     failpoint::failpoint,
@@ -28,6 +33,8 @@ const MAX_LAG: u64 = 64 * 1024;
 pub struct Ledger {
     queue: Mutex<Vec<Arc<Append>>>,
     file: Mutex<LedgerFile>,
+    /// Where the file is a copy of a bucket's ledger. It is locked after the file.
+    replica: Option<Mutex<Replica>>,
     /// Their ratio is how many writers share a sync.
     pub appends: AtomicU64,
     pub syncs: AtomicU64,
@@ -50,10 +57,11 @@ pub(super) struct LedgerFile {
     /// Whether the view is known to come from this file, and not from one that a restore replaced.
     pub view_checked: bool,
     pub pins: PathBuf,
+    pub is_copy: bool,
 }
 
 impl Ledger {
-    pub fn open(dir: &DataDir) -> anyhow::Result<Self> {
+    pub fn open(dir: &DataDir, shared: Option<Arc<Shared>>) -> anyhow::Result<Self> {
         let path = dir.join(LEDGER);
         if !path.try_exists()? {
             bail!(
@@ -73,8 +81,16 @@ impl Ledger {
             has_debris: false,
             view_checked: false,
             pins: dir.join(PINS),
+            is_copy: shared.is_some(),
         };
-        Ok(Self { queue: Mutex::default(), file: Mutex::new(file), appends: 0.into(), syncs: 0.into() })
+        let replica = shared.map(|shared| Replica::open(dir, shared, end)).transpose()?.map(Mutex::new);
+        Ok(Self {
+            queue: Mutex::default(),
+            file: Mutex::new(file),
+            replica,
+            appends: 0.into(),
+            syncs: 0.into(),
+        })
     }
 
     /// After `Ok` the records survive a power cut. Whoever gets the file writes for all who are waiting, so
@@ -101,6 +117,10 @@ impl Ledger {
     }
 
     fn commit(&self, file: &mut LedgerFile, index: &Index, group: &[Arc<Append>]) {
+        let mut replica = self.replica.as_ref().map(Mutex::lock);
+        if let Some(Err(fault)) = replica.as_mut().map(|replica| replica.catch_up(file, index)) {
+            return group.iter().for_each(|append| _ = append.outcome.set(Err(fault.clone())));
+        }
         // Under the file's lock, so that writers cannot each take the last of a quota.
         let judge_all = |view: &View| {
             let mut admitted = Default::default();
@@ -121,7 +141,10 @@ impl Ledger {
         let lines: Vec<&[u8]> = admitted.map(|(append, _)| &append.lines[..]).collect();
         let mut written = Ok(());
         if !lines.is_empty() {
-            written = file.write(&lines.concat()).map_err(Fault::from);
+            written = match &mut replica {
+                Some(replica) => replica.append(file, index, lines.concat()),
+                None => file.write(&lines.concat()).map_err(Fault::from),
+            };
             self.appends.fetch_add(lines.len() as u64, Relaxed);
             self.syncs.fetch_add(1, Relaxed);
         }
@@ -132,6 +155,19 @@ impl Ledger {
 
     pub fn view<T>(&self, index: &Index, query: impl FnMut(&View) -> Result<T>) -> Result<T> {
         self.file.lock().view(index, query)
+    }
+
+    pub(super) fn horizon(&self) -> u64 {
+        self.replica.as_ref().map_or(0, |replica| replica.lock().horizon())
+    }
+
+    pub(super) fn copied_segments(&self) -> Vec<Segment> {
+        self.replica.iter().flat_map(|replica| replica.lock().copied().to_vec()).collect()
+    }
+
+    pub(super) fn copy_segments(&self, index: &Index, listed: &[Segment]) -> Result<()> {
+        let mut file = self.file.lock();
+        self.replica.iter().try_for_each(|replica| replica.lock().copy(&mut file, index, listed, None))
     }
 
     /// The number of the first damaged line in the file as it is now. Holds up no writer.
@@ -163,7 +199,17 @@ impl LedgerFile {
         })
     }
 
-    fn write(&mut self, lines: &[u8]) -> io::Result<()> {
+    /// Drops all from `length` on, which only a copy may. The view goes first, as it may rest on those lines.
+    pub fn cut_back(&mut self, index: &Index, length: u64) -> Result<()> {
+        if length < self.end {
+            index.run(replay::clear)?;
+            (self.end, self.viewed, self.has_debris) = (length, 0, true);
+            self.clear_debris()?;
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, lines: &[u8]) -> io::Result<()> {
         self.clear_debris()?;
         self.has_debris = true;
         let written = failpoint("write the ledger")

@@ -11,12 +11,14 @@ mod quota;
 mod record;
 mod replay;
 mod rules;
+mod shared;
 mod status;
 mod view;
 
 pub use ledger::Ledger;
 pub use quota::{Charge, check_quota};
 pub use record::{Door, Event, Record};
+pub use shared::Shared;
 pub use view::View;
 
 use crate::{fault::Result, vault::Vault};

@@ -7,7 +7,7 @@ use super::{Event, Record, View, pin_file::PinFiles};
 use crate::{
     data_dir::PINS,
     fault::{Fault, Result},
-    vault::{Rigor, Vault},
+    vault::Vault,
 };
 
 /// What a new pin would do to a project's holdings.
@@ -30,6 +30,7 @@ impl Vault {
         digests.sort_unstable();
         digests.dedup();
         let _pinning = self.pinning.lock();
+        self.catch_up()?;
         if !dry_run {
             self.space.make_room()?;
         }
@@ -41,8 +42,7 @@ impl Vault {
         }
 
         let (mut blobs, mut pinned, mut missing) = (Vec::new(), Tally::default(), Vec::new());
-        for digest in digests {
-            let (_, size) = self.peek(&digest)?;
+        for (&digest, (_, size)) in digests.iter().zip(self.peek_all(&digests)?) {
             missing.extend(size.is_none().then_some(digest));
             pinned.add(size.unwrap_or(0));
             blobs.push(BlobInfo { digest, size: size.unwrap_or(0) });
@@ -50,7 +50,10 @@ impl Vault {
         if !dry_run {
             // List, record, then remove the old list: after any crash, the ledger names a list that exists.
             let files = PinFiles::of(&self.dir.join(PINS), project);
-            let list = files.write(&blobs)?;
+            let list = match self.shared() {
+                Some(shared) => shared.write_pin(project, &blobs)?,
+                None => files.write(&blobs)?,
+            };
             let event = Event::Pin {
                 project: project.clone(),
                 list,
@@ -59,12 +62,19 @@ impl Vault {
                 policy,
             };
             self.ledger.append(&self.index, [Record { at: now, who: who.into(), event }], None)?;
-            files.remove_all_but(&list)?;
-            // After the record, so that what a collection took meanwhile comes back from the trash.
-            missing.clear();
-            for blob in &blobs {
-                missing.extend(self.settle(&blob.digest, Rigor::Stamp)?.is_none().then_some(blob.digest));
+            if self.shared().is_none() {
+                files.remove_all_but(&list)?;
             }
+            // After the record, so that what a collection took meanwhile comes back from the trash.
+            let sizes = match self.shared() {
+                Some(_) => self.peek_all(&digests)?.into_iter().map(|(_, size)| size).collect(),
+                None => self.whole_sizes(&digests)?,
+            };
+            missing = digests
+                .iter()
+                .zip(sizes)
+                .filter_map(|(digest, size)| size.is_none().then_some(*digest))
+                .collect();
         }
         Ok(PinReport { project: project.clone(), dry_run, pinned, released: effect.released, missing })
     }
@@ -80,6 +90,7 @@ impl Vault {
         digests.sort_unstable();
         digests.dedup();
         let _pinning = self.pinning.lock();
+        self.catch_up()?;
         self.space.make_room()?;
         let holdings: Vec<_> =
             self.view(|view| digests.iter().map(|digest| view.holding(project, digest)).collect())?;

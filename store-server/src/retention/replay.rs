@@ -26,9 +26,7 @@ const GAP_BETWEEN_MINTS: SignedDuration = SignedDuration::from_mins(30);
 pub(super) fn catch_up(index: &Index, db: &Db, ledger: &mut LedgerFile) -> Result<()> {
     if !ledger.view_checked {
         if !is_reusable(&View::new(db, ledger))? {
-            let mut batch = WriteBatch::default();
-            batch.delete_range(KEYS.start, KEYS.end);
-            db.write(batch)?;
+            clear(db)?;
         }
         ledger.view_checked = true;
     }
@@ -43,6 +41,12 @@ pub(super) fn catch_up(index: &Index, db: &Db, ledger: &mut LedgerFile) -> Resul
         replay.apply_line(&line?)?;
     }
     replay.flush()
+}
+
+pub(super) fn clear(db: &Db) -> Result<()> {
+    let mut batch = WriteBatch::default();
+    batch.delete_range(KEYS.start, KEYS.end);
+    db.write(batch)
 }
 
 fn is_reusable(view: &View) -> Result<bool> {
@@ -155,6 +159,10 @@ impl<'a> Replay<'a> {
             }
             if after.is_held() {
                 usage.add(after.size);
+            }
+            // A bucket's trash is only this date, so here a wanted blob leaves it.
+            if after.is_held() && self.view.ledger.is_copy {
+                self.batch.delete(trash_key(digest));
             }
             self.holdings.insert(key, after);
         }

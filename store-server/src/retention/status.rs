@@ -46,6 +46,7 @@ impl Vault {
         Ok(Status {
             version: env!("CARGO_PKG_VERSION").into(),
             read_only: self.config.read_only,
+            is_cache: self.origin.is_some(),
             stored: self.index.totals()?,
             trash: self.count_trash()?,
             free_bytes: self.space.free()?,
@@ -71,9 +72,9 @@ impl Vault {
     }
 
     pub fn lookup(&self, digests: &[Digest]) -> Result<Vec<BlobRecord>> {
+        self.catch_up()?;
         let projects = self.view(|view| view.projects())?;
-        let describe = |digest: &Digest| {
-            let (state, size) = self.peek(digest)?;
+        let describe = |(digest, (state, size)): (&Digest, _)| {
             self.view(|view| {
                 let holdings = view.holdings_of_blob(&projects, digest)?;
                 let those_that = |test: fn(&Holding) -> bool| {
@@ -92,7 +93,7 @@ impl Vault {
                 })
             })
         };
-        digests.iter().map(describe).collect()
+        digests.iter().zip(self.peek_all(digests)?).map(describe).collect()
     }
 
     /// Blobs that a project claims or pins, and that have no file.
@@ -103,9 +104,11 @@ impl Vault {
             while let rows @ [.., (last, _)] =
                 &self.view(|view| view.holdings_after(&project, after.as_ref()))?[..]
             {
-                for (digest, _) in rows.iter().filter(|(_, holding)| holding.is_held()) {
-                    absent.extend(self.peek(digest)?.1.is_none().then_some(*digest));
-                }
+                let held = Vec::from_iter(
+                    rows.iter().filter_map(|(digest, holding)| holding.is_held().then_some(*digest)),
+                );
+                let sizes = held.iter().zip(self.peek_all(&held)?);
+                absent.extend(sizes.filter_map(|(digest, (_, size))| size.is_none().then_some(*digest)));
                 after = Some(*last);
             }
         }

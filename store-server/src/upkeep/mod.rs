@@ -8,11 +8,12 @@ use std::{collections::BTreeSet, io, sync::Arc, thread, time::Duration};
 use basemint_proto::ScrubStatus;
 use parking_lot::{Condvar, Mutex};
 
-pub use self::repair::SecondStore;
+pub use self::repair::Repairer;
 use self::scrub::Scrubber;
 use crate::{
     data_dir::{DAMAGED, names_in},
     fault::Result,
+    origin::Origin,
     vault::{Rigor, Vault},
 };
 
@@ -42,9 +43,10 @@ pub struct Upkeep {
 }
 
 impl Upkeep {
-    pub fn start(vault: Arc<Vault>, second_store: Option<SecondStore>) -> io::Result<Self> {
-        let second_store = second_store.map(Arc::new);
-        let scrubber = Arc::new(Scrubber::new(vault.clone(), second_store.clone()));
+    pub fn start(vault: Arc<Vault>, repairer: Repairer) -> io::Result<Self> {
+        Origin::start_upkeep(&vault)?;
+        let repairer = Arc::new(repairer);
+        let scrubber = Arc::new(Scrubber::new(vault.clone(), repairer.clone()));
         let (indexed, scrubbing) = (vault.clone(), scrubber.clone());
         thread::Builder::new().name("index".into()).spawn(move || match reconcile(&indexed) {
             Ok(()) => tracing::info!("the index is up to date"),
@@ -61,11 +63,9 @@ impl Upkeep {
                 swept.unfinished.drop_idle(patience);
             }
         })?;
-        if let Some(second_store) = second_store {
+        if repairer.has_a_source(&vault) {
             let vault = vault.clone();
-            thread::Builder::new()
-                .name("repair".into())
-                .spawn(move || second_store.keep_repairing(&vault))?;
+            thread::Builder::new().name("repair".into()).spawn(move || repairer.keep_repairing(&vault))?;
         }
         Ok(Self { vault, scrubber })
     }

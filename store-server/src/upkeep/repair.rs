@@ -1,47 +1,32 @@
-//! Fetches damaged blobs again from a second store. What it sends is verified like any upload.
+//! Mends damaged blobs: from this machine's cache, or from a second store. What that sends is verified like any upload.
 
-use std::{io::Read, time::Duration};
+use std::time::Duration;
 
 use anyhow::Context;
-use basemint_blobs::{BlobDir, Durability, durable::if_exists};
-use basemint_config::server::{self, Scrub};
+use basemint_config::server::Scrub;
 use basemint_proto::Digest;
-use reqwest::{StatusCode, blocking::Client};
 
 use crate::{
     data_dir::{DAMAGED, names_in},
-    vault::{Rigor, Vault},
+    origin::Upstream,
+    vault::Vault,
 };
 
-/// For each step of a request, not for the whole of it.
 const PATIENCE: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_secs(600);
-const CHUNK_SIZE: u64 = 256 * 1024;
 
-pub enum SecondStore {
-    Directory(BlobDir),
-    Http { client: Client, url: String, token: Option<String> },
+pub struct Repairer {
+    second_store: Option<Upstream>,
 }
 
-impl SecondStore {
-    pub fn from_config(scrub: &Scrub) -> anyhow::Result<Option<Self>> {
-        Ok(Some(match &scrub.repair_from {
-            None => return Ok(None),
-            Some(server::SecondStore::Directory(path)) => {
-                Self::Directory(BlobDir::new(path, Durability::Unsynced))
-            }
-            Some(server::SecondStore::Http(url)) => {
-                let token = scrub.repair_token_file.as_ref().map(fs_err::read_to_string).transpose()?;
-                // A static host may redirect to its storage. A token must never follow.
-                let redirects = reqwest::redirect::Policy::limited(if token.is_some() { 0 } else { 5 });
-                let client = Client::builder().timeout(PATIENCE).redirect(redirects).build();
-                Self::Http {
-                    client: client.context("cannot set up requests to `scrub.repair_from`")?,
-                    url: url.as_str().trim_end_matches('/').into(),
-                    token: token.map(|text| text.trim().into()),
-                }
-            }
-        }))
+impl Repairer {
+    pub fn new(scrub: &Scrub) -> anyhow::Result<Self> {
+        let open = |store| Upstream::new(store, scrub.repair_token_file.as_deref(), PATIENCE);
+        Ok(Self { second_store: scrub.repair_from.as_ref().map(open).transpose()? })
+    }
+
+    pub(super) fn has_a_source(&self, vault: &Vault) -> bool {
+        self.second_store.is_some() || vault.shared().is_some()
     }
 
     pub(super) fn keep_repairing(&self, vault: &Vault) {
@@ -56,7 +41,10 @@ impl SecondStore {
 
     /// Whether the blob is whole afterwards.
     pub(super) fn repair(&self, vault: &Vault, digest: &Digest) -> bool {
-        if let Ok(Some(_)) = vault.settle(digest, Rigor::Rehash) {
+        if !self.has_a_source(vault) {
+            return false;
+        }
+        if let Ok(true) = vault.restore_from_here(digest) {
             return true;
         }
         let outcome = self.fetch(vault, digest);
@@ -68,33 +56,9 @@ impl SecondStore {
     }
 
     fn fetch(&self, vault: &Vault, digest: &Digest) -> anyhow::Result<()> {
-        let mut source = self.open(digest)?.context("the second store lacks it too")?;
-        let mut upload = vault.begin_upload()?;
-        let mut chunk = Vec::new();
-        while (&mut source).take(CHUNK_SIZE).read_to_end(&mut chunk)? > 0 {
-            upload.write(vault, &chunk)?;
-            chunk.clear();
-        }
+        let store = self.second_store.as_ref().context("there is no second store")?;
+        let upload = store.download(vault, digest)?.context("the second store lacks it too")?;
         vault.commit_unclaimed(upload, digest)?;
         Ok(())
-    }
-
-    fn open(&self, digest: &Digest) -> anyhow::Result<Option<Box<dyn Read>>> {
-        match self {
-            Self::Directory(dir) => {
-                Ok(if_exists(fs_err::File::open(dir.path_of(digest)))?.map(|file| Box::new(file) as _))
-            }
-            Self::Http { client, url, token } => {
-                let mut request = client.get(format!("{url}/{digest}"));
-                if let Some(token) = token {
-                    request = request.bearer_auth(token);
-                }
-                let response = request.send()?;
-                if response.status() == StatusCode::NOT_FOUND {
-                    return Ok(None);
-                }
-                Ok(Some(Box::new(response.error_for_status()?)))
-            }
-        }
     }
 }

@@ -7,16 +7,20 @@ use std::{
     time::{Duration, Instant},
 };
 
-use basemint_blobs::durable::{self, if_exists};
+use basemint_blobs::{
+    Condition,
+    durable::{self, if_exists},
+};
 use basemint_proto::{BlobState, Digest, Hasher, ScrubPass};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{SecondStore, Signal};
+use super::{Repairer, Signal};
 use crate::{
     data_dir::{DAMAGED, SCRUB, names_in},
     fault::{Fault, Result},
+    origin::{BlockingBucket, PARALLEL},
     vault::{Rigor, Vault},
 };
 
@@ -40,19 +44,19 @@ struct Progress {
 
 pub struct Scrubber {
     vault: Arc<Vault>,
-    second_store: Option<Arc<SecondStore>>,
+    repairer: Arc<Repairer>,
     progress: Mutex<Progress>,
     wake: Signal,
 }
 
 impl Scrubber {
-    pub fn new(vault: Arc<Vault>, second_store: Option<Arc<SecondStore>>) -> Self {
+    pub fn new(vault: Arc<Vault>, repairer: Arc<Repairer>) -> Self {
         // Without the file, the next pass merely comes early.
         let saved =
             std::fs::read(vault.dir.join(SCRUB)).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let mut progress: Progress = saved.unwrap_or_default();
         progress.running.take_if(|_| !vault.config.scrub.background);
-        Self { vault, second_store, progress: Mutex::new(progress), wake: Signal::default() }
+        Self { vault, repairer, progress: Mutex::new(progress), wake: Signal::default() }
     }
 
     /// The running pass, and the last that ended.
@@ -128,7 +132,12 @@ impl<'a> Pass<'a> {
     }
 
     fn run(mut self) {
-        let outcome = self.check_blobs().and_then(|()| self.check_records());
+        // Each daemon of a bucket would pay to download it all, so that waits to be asked for.
+        let checked = match self.vault.shared().filter(|_| self.requested) {
+            Some(shared) => self.check_bucket(&shared.bucket),
+            None => self.check_blobs(),
+        };
+        let outcome = checked.and_then(|()| self.check_records());
         if self.vault.index.check_open().is_err() {
             return;
         }
@@ -169,6 +178,30 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
+    fn check_bucket(&mut self, shared: &BlockingBucket) -> Result<()> {
+        self.vault.catch_up()?;
+        let mut after = None;
+        loop {
+            let page = self.vault.list(after.as_ref())?;
+            for blobs in page.blobs.chunks(PARALLEL) {
+                let conditions = shared.call_each(blobs, |blob| shared.bucket.verify(&blob.digest))?;
+                for (blob, condition) in blobs.iter().zip(conditions) {
+                    self.report.checked.add(blob.size);
+                    self.vault.note_condition(&blob.digest, condition);
+                    if condition == Condition::Damaged {
+                        self.report.damaged += 1;
+                        self.repair(&blob.digest);
+                    }
+                }
+                self.go_on()?;
+            }
+            after = page.next;
+            if after.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
     fn check_blob(&mut self, digest: &Digest) -> Result<()> {
         // Without the lock, which a throttled read of a large blob would keep from writers for hours.
         let hashed = self.hash(digest)?;
@@ -183,7 +216,8 @@ impl<'a> Pass<'a> {
             // Collected since the listing.
             return self.vault.index.check_open();
         }
-        if self.vault.settle(digest, Rigor::Rehash)?.is_none() {
+        // A cache drops its damaged copy, and that is all.
+        if self.vault.settle(digest, Rigor::Rehash)?.is_none() && self.vault.origin.is_none() {
             self.report.damaged += 1;
             self.repair(digest);
         }
@@ -220,8 +254,7 @@ impl<'a> Pass<'a> {
     }
 
     fn repair(&mut self, digest: &Digest) -> bool {
-        let repaired =
-            self.scrubber.second_store.as_ref().is_some_and(|store| store.repair(self.vault, digest));
+        let repaired = self.scrubber.repairer.repair(self.vault, digest);
         self.report.repaired += u64::from(repaired);
         repaired
     }

@@ -29,6 +29,11 @@ pub struct DigestLock<'a> {
 }
 
 impl DigestLocks {
+    pub fn try_lock(&self, digest: &Digest) -> Option<DigestLock<'_>> {
+        let is_free = self.state.lock().held.insert(*digest);
+        is_free.then(|| DigestLock { locks: self, digest: *digest })
+    }
+
     pub fn lock(&self, digest: &Digest) -> Result<DigestLock<'_>> {
         let mut state = self.state.lock();
         if state.held.contains(digest) && state.waiters >= MAX_WAITERS {

@@ -30,6 +30,7 @@ pub use self::{
 use crate::{
     data_dir::{BLOBS, DAMAGED, DataDir, INDEX, PINS, QUARANTINE, STAGING, TOKENS, TRASH},
     index::Index,
+    origin::Origin,
     retention::Ledger,
     upkeep::Signal,
 };
@@ -38,6 +39,8 @@ pub struct Vault {
     pub config: ServerConfig,
     pub dir: DataDir,
     pub blobs: BlobDir,
+    /// The store that `blobs/` is a cache of. With none, it is the store.
+    pub origin: Option<Origin>,
     pub index: Index,
     pub ledger: Ledger,
     pub locks: DigestLocks,
@@ -68,7 +71,8 @@ impl Vault {
             fs_err::create_dir_all(dir.join(name))?;
         }
         durable::sync_path(dir.root())?;
-        let ledger = Ledger::open(&dir)?;
+        let origin = Origin::open(&dir, &config)?;
+        let ledger = Ledger::open(&dir, origin.as_ref().and_then(|origin| origin.shared.clone()))?;
         let index = Index::open(dir.join(INDEX)).context("cannot open the index")?;
         space.restock();
         let blobs = BlobDir::new(dir.join(BLOBS), Durability::Synced);
@@ -77,6 +81,7 @@ impl Vault {
             config,
             dir,
             blobs,
+            origin,
             index,
             ledger,
             space,

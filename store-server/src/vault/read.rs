@@ -11,6 +11,7 @@ use crate::{
     failpoint::failpoint,
     fault::{Fault, Result},
     index::{BLOCK_SIZE, Entry, Page, Stamp},
+    origin::Lease,
 };
 
 /// An open blob. It stays readable if the blob is collected meanwhile.
@@ -19,10 +20,11 @@ pub struct BlobReader {
     file: File,
     stamp: Stamp,
     page: Page,
+    _lease: Option<Lease>,
 }
 
 impl Vault {
-    /// A reader's "do you have it?". The index can say yes, but only the files can say no.
+    /// Whether this disk has it. The index can say yes, but only the files can say no.
     pub fn find(&self, digest: &Digest) -> Result<Option<Entry>> {
         match self.index.entry(digest)? {
             None => self.settle(digest, Rigor::Stamp),
@@ -30,24 +32,20 @@ impl Vault {
         }
     }
 
-    /// [`Self::find`], for many.
-    pub fn find_all(&self, digests: &[Digest]) -> Result<Vec<Option<Stamp>>> {
-        digests.iter().map(|digest| Ok(self.find(digest)?.map(|entry| entry.stamp))).collect()
-    }
-
     pub fn open_blob(&self, digest: &Digest) -> Result<BlobReader> {
+        let lease = self.lease(digest);
         if let Some(entry) = self.index.entry(digest)?
             && let Some(file) = if_exists(self.open_file(digest))?
         {
-            return Ok(BlobReader::new(digest, file, entry));
+            return Ok(BlobReader::new(digest, file, entry, lease));
         }
         self.open_settled(digest, Rigor::Stamp)
     }
 
     fn open_settled(&self, digest: &Digest, rigor: Rigor) -> Result<BlobReader> {
-        let lock = self.locks.lock(digest)?;
-        let entry = self.settle_locked(&lock, rigor)?.ok_or_else(|| Fault::not_found(digest))?;
-        Ok(BlobReader::new(digest, self.open_file(digest)?, entry))
+        let (lease, lock) = (self.lease(digest), self.locks.lock(digest)?);
+        let entry = self.settle_or_fill(&lock, rigor)?.ok_or_else(|| Fault::not_found(digest))?;
+        Ok(BlobReader::new(digest, self.open_file(digest)?, entry, lease))
     }
 
     fn open_file(&self, digest: &Digest) -> io::Result<File> {
@@ -57,8 +55,8 @@ impl Vault {
 }
 
 impl BlobReader {
-    fn new(digest: &Digest, file: File, entry: Entry) -> Self {
-        Self { digest: *digest, file, stamp: entry.stamp, page: entry.first_page }
+    fn new(digest: &Digest, file: File, entry: Entry, lease: Option<Lease>) -> Self {
+        Self { digest: *digest, file, stamp: entry.stamp, page: entry.first_page, _lease: lease }
     }
 
     pub fn stamp(&self) -> Stamp {

@@ -50,8 +50,8 @@ impl Vault {
         if found.is_none() {
             // A volume that is not mounted must not pass for an empty store.
             fs_err::metadata(self.blobs.root())?;
-            if indexed.is_some() {
-                self.report_damage(digest, "its file has vanished");
+            if indexed.is_some() && self.origin.is_none() {
+                self.mark_damaged(digest, "its file has vanished");
             }
         } else if let Some(verified) = self.examine(digest, &path)? {
             if !unchanged {
@@ -68,6 +68,32 @@ impl Vault {
             self.index.remove(digest)?;
         }
         self.restore(digest)
+    }
+
+    /// [`Self::peek`] for many, and into a shared bucket where that is the store.
+    pub fn peek_all(&self, digests: &[Digest]) -> Result<Vec<(BlobState, Option<u64>)>> {
+        let Some(shared) = self.shared() else {
+            return digests.iter().map(|digest| self.peek(digest)).collect();
+        };
+        let found = shared.bucket.call(shared.bucket.bucket.stat_all(digests))?;
+        let dates: Vec<_> =
+            self.view(|view| digests.iter().map(|digest| view.trashed_at(digest)).collect())?;
+        let state = |(found, trashed_at): (Option<(u64, _)>, Option<i64>)| match found {
+            None => (BlobState::Missing, None),
+            Some((size, _)) => (trashed_at.map_or(BlobState::Stored, |_| BlobState::Trashed), Some(size)),
+        };
+        Ok(found.into_iter().zip(dates).map(state).collect())
+    }
+
+    /// The size of each blob that a writer may rely on.
+    pub fn whole_sizes(&self, digests: &[Digest]) -> Result<Vec<Option<u64>>> {
+        match self.shared() {
+            Some(shared) => self.whole_in(&shared.bucket, digests),
+            None => digests
+                .iter()
+                .map(|digest| Ok(self.settle(digest, Rigor::Stamp)?.map(|entry| entry.stamp.size)))
+                .collect(),
+        }
     }
 
     /// Where the blob's file is, and its size. Verifies nothing and changes nothing.
@@ -89,8 +115,9 @@ impl Vault {
         if let Err(error) = self.index.insert(digest, verified.stamp, &mut verified.sums) {
             tracing::warn!(%digest, %error, "cannot index a blob");
         }
-        if std::fs::remove_file(self.damage_marker(digest)).is_ok() {
-            tracing::info!(%digest, "a damaged blob is whole again");
+        match self.origin {
+            None => drop(self.unmark_damaged(digest)),
+            Some(_) => self.note_cached(digest, verified.stamp.size),
         }
         Ok(Entry { stamp: verified.stamp, first_page: verified.sums.page(0)? })
     }
@@ -132,18 +159,34 @@ impl Vault {
         if hasher.size() == stamp.size && hasher.finish() == *digest {
             return Ok(Some(Verified { stamp, sums: summer.finish()? }));
         }
+        if self.origin.is_some() {
+            tracing::warn!(%digest, "dropped a damaged blob from the cache");
+            return Ok(fs_err::remove_file(path).map(|()| None)?);
+        }
         failpoint("quarantine the blob")?;
         let name = format!("{digest}.{}", Timestamp::now().as_second());
         fs_err::rename(path, self.dir.join(QUARANTINE).join(name))?;
-        self.report_damage(digest, "its bytes have another sha256, and were moved to quarantine/");
+        self.mark_damaged(digest, "its bytes have another sha256, and were moved to quarantine/");
         Ok(None)
     }
 
-    fn report_damage(&self, digest: &Digest, cause: &str) {
-        tracing::error!(%digest, cause, "a blob is damaged");
-        if let Err(error) = fs_err::write(self.damage_marker(digest), "") {
-            tracing::warn!(%error, "cannot mark a blob as damaged");
+    /// Whether it had been marked.
+    pub fn unmark_damaged(&self, digest: &Digest) -> bool {
+        let was_marked = std::fs::remove_file(self.damage_marker(digest)).is_ok();
+        if was_marked {
+            tracing::info!(%digest, "a damaged blob is whole again");
         }
-        self.damage.raise();
+        was_marked
+    }
+
+    pub fn mark_damaged(&self, digest: &Digest, cause: &str) {
+        tracing::error!(%digest, cause, "a blob is damaged");
+        // A repair that finds the same damage again must not wake itself.
+        if !self.damage_marker(digest).exists() {
+            if let Err(error) = fs_err::write(self.damage_marker(digest), "") {
+                tracing::warn!(%error, "cannot mark a blob as damaged");
+            }
+            self.damage.raise();
+        }
     }
 }

@@ -12,8 +12,8 @@ use crate::{
     data_dir::STAGING,
     failpoint::failpoint,
     fault::{Fault, Result},
-    index::{Stamp, Summer, Sums},
-    retention::{Charge, Door, Event, Record, check_quota},
+    index::{Entry, Stamp, Summer, Sums},
+    retention::{Charge, Door, Event, Record, Shared, check_quota},
 };
 
 /// Who writes, and why: all that a claim records beside the blob.
@@ -105,6 +105,7 @@ impl Vault {
     /// Refuses early what would be refused after the whole upload.
     pub fn check_announced(&self, project: &ProjectName, blob: BlobInfo) -> Result<()> {
         self.check_size(blob.size)?;
+        self.trim_cache(blob.size);
         self.space.check_room_for(blob.size)?;
         let Some(charge) = self.charge(project, &[blob]) else { return Ok(()) };
         self.view(|view| check_quota(view, &charge, &mut Default::default()))?
@@ -136,7 +137,9 @@ impl Vault {
     ) -> Result<Vec<(Digest, Stored)>> {
         uploads.sort_by_key(Finished::blob);
         uploads.dedup_by_key(|upload| upload.blob());
-        uploads.iter().try_for_each(Finished::sync)?;
+        if self.shared().is_none() {
+            uploads.iter().try_for_each(Finished::sync)?;
+        }
         // Claim before name: a crash may leave a claim without its blob, which harms nothing, but never a
         // blob that is charged to nobody and kept for ever. And from here on, collection spares the blob.
         self.claim(claimant, &Vec::from_iter(uploads.iter().map(Finished::blob)), now)?;
@@ -152,30 +155,49 @@ impl Vault {
 
     /// A writer's "do you have it?". Claims the blobs that are here, and returns the rest.
     pub fn confirm(&self, digests: &[Digest], claimant: &Claimant, now: Timestamp) -> Result<Vec<Digest>> {
-        let mut present = Vec::new();
-        for digest in digests {
-            if let Some(entry) = self.settle(digest, Rigor::Stamp)? {
-                present.push(BlobInfo { digest: *digest, size: entry.stamp.size });
-            }
-        }
+        let sizes = digests.iter().zip(self.whole_sizes(digests)?);
+        let mut present = Vec::from_iter(
+            sizes.filter_map(|(digest, size)| Some(BlobInfo { digest: *digest, size: size? })),
+        );
         present.sort_unstable();
         present.dedup();
         failpoint("claim what is present")?;
         self.claim(claimant, &present, now)?;
 
         // A collection may have run before the claim. This look undoes that, and no later one can take them.
-        let mut missing = Vec::new();
-        for digest in digests {
-            let claimed = present.binary_search_by_key(digest, |blob| blob.digest).is_ok();
-            if !claimed || self.settle(digest, Rigor::Stamp)?.is_none() {
-                missing.push(*digest);
+        let claimed = Vec::from_iter(present.iter().map(|blob| blob.digest));
+        let sizes = self.whole_sizes(&claimed)?;
+        let is_safe = |digest: &Digest| claimed.binary_search(digest).is_ok_and(|at| sizes[at].is_some());
+        Ok(digests.iter().copied().filter(|digest| !is_safe(digest)).collect())
+    }
+
+    /// Puts a blob into a cache. Nothing is synced: the origin has it, and every read is verified.
+    pub fn keep(&self, lock: &DigestLock, Finished { hashed, sums }: Finished) -> Result<Entry> {
+        self.shards.prepare(&lock.digest)?;
+        let stamp = Stamp::from(&hashed.rename_to(&self.blobs.path_of(&lock.digest))?.metadata()?);
+        self.admit(&lock.digest, Verified { stamp, sums })
+    }
+
+    /// The answer waits for the bucket's, and not for the cache.
+    fn publish_to(&self, shared: &Shared, uploads: Vec<Finished>) -> Result<Vec<(Digest, Stored)>> {
+        let files = Vec::from_iter(uploads.iter().map(|upload| (upload.blob(), upload.hashed.path())));
+        let digests = files.iter().map(|(blob, _)| blob.digest);
+        let outcomes = Vec::from_iter(digests.zip(self.send_to(&shared.bucket, &files)?));
+        for upload in uploads {
+            if let Some(Err(error)) =
+                self.locks.try_lock(&upload.blob().digest).map(|lock| self.keep(&lock, upload))
+            {
+                tracing::warn!(%error, "cannot cache an upload");
             }
         }
-        Ok(missing)
+        Ok(outcomes)
     }
 
     /// `uploads` are synced, distinct and ascending, which is the order in which locks are taken.
     fn publish(&self, uploads: Vec<Finished>) -> Result<Vec<(Digest, Stored)>> {
+        if let Some(shared) = self.shared() {
+            return self.publish_to(shared, uploads);
+        }
         let (mut outcomes, mut renamed) = (Vec::new(), Vec::new());
         for Finished { hashed, sums } in uploads {
             let digest = hashed.digest();

@@ -26,8 +26,8 @@ fn each_kind_of_difference_gets_its_figure_and_noise_is_folded_away() {
     world.run("diff a b --html r.html").exits(1);
     let seen = seen(&world, "r.html");
     assert_eq!(seen["heading"], "The files differ");
-    assert_eq!(seen["open_files"], json!(["plot.png", "stations.csv", "run.log", "field.nc"]));
-    assert_eq!(seen["figures"], json!(["images", "rows", "lines", "field", "series"]));
+    assert_eq!(seen["open_files"], json!(["stations.csv", "run.log", "plot.png", "field.nc"]));
+    assert_eq!(seen["figures"], json!(["rows", "lines", "images", "field", "series"]));
     assert!(
         !seen["text"].as_str().unwrap().contains("noise.json") && world.read("r.html").contains("noise.json")
     );

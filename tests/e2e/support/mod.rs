@@ -1,3 +1,4 @@
+mod minio;
 mod mock;
 mod output;
 mod peers;
@@ -6,6 +7,7 @@ mod s3;
 mod servers;
 mod world;
 
+pub use minio::Minio;
 pub use mock::{Mock, Reply, Request};
 pub use output::Output;
 pub use peers::{actionlint, installed, python, test_data};

@@ -36,3 +36,7 @@ pub fn python() -> Option<PathBuf> {
 pub fn actionlint() -> Option<PathBuf> {
     from_variable("BASEMINT_ACTIONLINT")
 }
+
+pub fn minio() -> Option<PathBuf> {
+    from_variable("BASEMINT_MINIO")
+}

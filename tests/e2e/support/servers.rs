@@ -4,9 +4,11 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use super::{Output, World, program};
 
-struct Running(Child);
+pub(super) struct Running(pub Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -43,14 +45,25 @@ impl Daemon {
 
     /// With its data in the folder `name` beside the project, and `settings` as its basemintd.toml.
     pub fn configured(world: &World, name: &str, settings: &str) -> Self {
+        let daemon = Self::tokenless(world, name, settings);
+        Self { token: daemon.new_token("runner"), ..daemon }
+    }
+
+    pub fn tokenless(world: &World, name: &str, settings: &str) -> Self {
         let (data, config) = (world.beside(name), world.beside(&format!("{name}.toml")));
         let listen = if settings.starts_with("listen") { "" } else { "listen = '127.0.0.1:0'\n" };
         world.write(&config, format!("{listen}{settings}"));
         let mut serve = world.command(program("basemintd"));
         serve.args(["serve", "--data-dir", &data, "--config", &config]);
         let (process, url) = start(&mut serve, &world.root.join(format!("{name}.log")));
-        let daemon = Self { _process: process, world: world.clone(), url, data, token: String::new() };
-        Self { token: daemon.new_token("runner"), ..daemon }
+        Self { _process: process, world: world.clone(), url, data, token: String::new() }
+    }
+
+    /// As an operator does, so that it can say goodbye.
+    pub fn stop(mut self) {
+        let process = &mut self._process.0;
+        kill_process(Pid::from_child(process), Signal::TERM).unwrap();
+        assert!(process.wait().unwrap().success());
     }
 
     /// `options` start with its name.

@@ -15,7 +15,7 @@ use crate::store::{Cache, Location, NamedBy, Remote};
 /// Copy the blobs that one store has and another lacks, verified
 ///
 /// A static host cannot be listed, nor can a daemon without a credential. From those, it copies
-/// what the project's manifests name. BASEMINT_TOKEN goes to TO; to FROM only if TO is a directory,
+/// what the project's manifests name. BASEMINT_TOKEN goes to TO; to FROM only if TO is no daemon,
 /// or if --store names FROM.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint store copy https://baselines.example.org /backup/baselines")]
@@ -37,9 +37,13 @@ impl Args {
         }
         // One token is for one daemon. The other gets its saved login, like a store that a project names.
         let named = context.named_store().map(locate).transpose()?;
-        let token_is_for_source = matches!(to, Location::Directory(_)) || named.as_ref() == Some(&from);
+        let token_is_for_source = !matches!(to, Location::Http(_)) || named.as_ref() == Some(&from);
         let open = |location, gets_token| {
-            let named_by = if gets_token { NamedBy::User } else { NamedBy::Project };
+            let named_by = if gets_token || matches!(location, Location::Bucket(_)) {
+                NamedBy::User
+            } else {
+                NamedBy::Project
+            };
             Remote::open(&context.choice(location, named_by, project.as_ref(), Verb::Copy))
         };
         let (from, to) = (open(from, token_is_for_source)?, open(to, !token_is_for_source)?);

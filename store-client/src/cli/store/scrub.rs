@@ -1,8 +1,6 @@
-use std::path::Path;
 use std::time::Duration;
 
-use basemint_blobs::{BlobDir, Condition, Durability};
-use basemint_proto::{BlobInfo, ScrubPass, ScrubStatus, Verb, routes};
+use basemint_proto::{ScrubPass, ScrubStatus, Verb, routes};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
@@ -33,7 +31,7 @@ impl Args {
             (context.choose(context.project_if_any()?.as_ref(), Verb::Put)?, &context.printer);
         let remote = Remote::open(&choice)?;
         let report = match &choice.location {
-            Location::Directory(root) => of_directory(printer, root, remote.list()?),
+            Location::Directory(_) | Location::Bucket(_) => of_plain_store(printer, &remote)?,
             Location::Http(_) => self.of_daemon(printer, &Daemon::behind(&remote)?)?,
         };
         let finished = report.last.as_ref().filter(|_| report.running.is_none());
@@ -64,13 +62,13 @@ impl Args {
     }
 }
 
-/// It moves nothing: a writer already takes a directory's damaged blob for missing, and replaces it.
-fn of_directory(printer: &Printer, root: &Path, blobs: Vec<BlobInfo>) -> ScrubStatus {
-    let (dir, started, checked) =
-        (BlobDir::new(root, Durability::Synced), Timestamp::now(), tally(blobs.iter().copied()));
+/// It moves nothing. A blob that cannot be read counts as damaged.
+fn of_plain_store(printer: &Printer, remote: &Remote) -> Result<ScrubStatus> {
+    let (blobs, started) = (remote.list()?, Timestamp::now());
+    let checked = tally(blobs.iter().copied());
     let bar = printer.bytes_bar("checking", Some(checked.bytes));
-    let is_whole = |blob: &BlobInfo| matches!(dir.verify(&blob.digest), Ok(Condition::Whole { .. }));
-    let damaged = blobs.par_iter().inspect(|blob| bar.inc(blob.size)).filter(|blob| !is_whole(blob));
+    let damaged =
+        blobs.par_iter().inspect(|blob| bar.inc(blob.size)).filter(|blob| !remote.is_whole(&blob.digest));
     let damaged: Vec<_> = damaged.map(|blob| blob.digest).collect();
     let pass = ScrubPass {
         started,
@@ -79,7 +77,7 @@ fn of_directory(printer: &Printer, root: &Path, blobs: Vec<BlobInfo>) -> ScrubSt
         damaged: damaged.len() as u64,
         ..ScrubPass::default()
     };
-    ScrubStatus { running: None, last: Some(pass), damaged }
+    Ok(ScrubStatus { running: None, last: Some(pass), damaged })
 }
 
 pub(super) fn describe(status: &ScrubStatus) -> Vec<String> {

@@ -122,7 +122,12 @@ fn absent(remote: &Remote, digests: &[Digest]) -> Result<Vec<Digest>> {
 
 fn print_status(printer: &Printer, location: &str, status: &Status) {
     let mode = if status.read_only { ", read-only" } else { "" };
-    printer.line(&format!("{location} (basemintd {}{mode}) holds {}", status.version, blobs(status.stored)));
+    let holds = if status.is_cache { "has cached" } else { "holds" };
+    printer.line(&format!(
+        "{location} (basemintd {}{mode}) {holds} {}",
+        status.version,
+        blobs(status.stored)
+    ));
     printer.line(&format!("trash: {}; free disk: {}", blobs(status.trash), bytes(status.free_bytes)));
     scrub::describe(&status.scrub).iter().for_each(|line| printer.line(line));
     let table = |header: &[&str], rows: Vec<Vec<String>>| {

@@ -115,6 +115,7 @@ fn held(
     after: &str,
     limit: usize,
 ) -> fault::Result<Vec<(Digest, Stamp)>> {
+    vault.catch_up()?;
     let (mut found, mut cursor) = (Vec::new(), digest_before(prefix.max(after)));
     loop {
         let rows = vault.view(|view| view.holdings_after(project, cursor.as_ref()))?;

@@ -1,0 +1,66 @@
+//! `s3://` in the client, with no daemon.
+
+use crate::support::{Daemon, Minio, Mock, Reply, World, digest};
+
+#[test]
+fn a_project_mints_to_a_bucket_and_strangers_replay_from_its_public_address() {
+    let world = World::project();
+    let Some(minio) = Minio::start(&world) else { return };
+    let store = format!("'s3://store'\nendpoint = '{0}'\npublic_url = '{0}/store'", minio.url);
+    world.replace("basemint.toml", "\"../store\"", &store);
+    let runner = minio.user(&world).with("BASEMINT_STORE", "s3://store");
+    runner.run("check-store").exits(0);
+    assert!(!minio.request("", "").stdout.contains("<Key>"));
+    runner.run("mint").exits(0);
+    assert!(minio.holds("1.0 2.0 3.0\n"));
+
+    let stranger = world.commit().cloned("stranger", "");
+    stranger.run("sync").exits(2).says("no key was sent");
+    minio.publish();
+    stranger.run("replay").exits(0).says("1 identical");
+    stranger.set_flux("2.5").run("mint --bump-version").exits(2).says("takes keys");
+}
+
+#[test]
+fn keys_go_only_where_the_user_said() {
+    let world = World::project();
+    let mock = Mock::start(|_, _| Reply::new(403, ""));
+    world.replace("basemint.toml", "\"../store\"", &format!("'s3://store'\nendpoint = '{}'", mock.url));
+    let user = world.with("AWS_ACCESS_KEY_ID", "id").with("AWS_SECRET_ACCESS_KEY", "secret");
+    user.run("mint").exits(2).says("only if BASEMINT_STORE or --store names it");
+    user.run("mint --store s3://store").exits(2).says("only if AWS_ENDPOINT_URL names it");
+    user.run(&format!("get {}", digest("a"))).exits(2);
+    assert!(!mock.requests().is_empty() && !mock.saw_a_credential());
+}
+
+#[test]
+fn a_bucket_that_is_gone_or_refuses_is_not_an_empty_one() {
+    let world = World::empty();
+    let Some(minio) = Minio::start(&world) else { return };
+    let (user, get) = (minio.user(&world), format!("get {}", digest("a")));
+    user.run(&format!("{get} --store s3://other")).exits(2).says("NoSuchBucket");
+    let wrong = user.with("AWS_SECRET_ACCESS_KEY", "a-wrong-secret");
+    wrong
+        .run(&format!("{get} --store s3://store"))
+        .exits(2)
+        .says("SignatureDoesNotMatch")
+        .never_says("a-wrong-secret");
+}
+
+#[test]
+fn store_copy_goes_through_a_bucket_in_pages_and_a_scrub_finds_damage() {
+    let world = World::empty();
+    let Some(minio) = Minio::start(&world) else { return };
+    let (user, daemon) = (minio.user(&world), Daemon::start(&world));
+    (0..1100).for_each(|number| _ = world.write(&format!("numbers/{number}"), number.to_string()));
+    daemon.writer(&world).run("put numbers").exits(0);
+    minio.overwrite("a-note.txt", b"no blob");
+    let copy = format!("store copy {} s3://store", daemon.url);
+    daemon.writer(&user).run(&copy).exits(0).says("copied 1100 blobs");
+    user.run("store copy s3://store back").exits(0).says("copied 1100 blobs");
+
+    minio.overwrite(digest("7"), b"8");
+    user.run("store scrub --store s3://store").exits(1).says(&digest("7"));
+    daemon.writer(&user).run(&copy).exits(0).says("copied 1 blob;");
+    assert!(minio.holds("7"));
+}
