@@ -2,12 +2,17 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use crate::measure::output;
 use crate::workshop::Workshop;
+
+/// Daemons on one bucket share their tokens, whose names must then differ.
+static STARTED: AtomicUsize = AtomicUsize::new(0);
+const SETTINGS: &str = "basemintd.toml";
 
 pub struct Daemon {
     process: Child,
@@ -18,10 +23,16 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn start(workshop: &Workshop) -> Result<Self> {
+        Self::configured(workshop, "")
+    }
+
+    /// With `settings` as its basemintd.toml.
+    pub fn configured(workshop: &Workshop, settings: &str) -> Result<Self> {
         let data = TempDir::new_in(workshop.folder())?;
+        std::fs::write(data.path().join(SETTINGS), settings)?;
         let made = workshop
             .binary("basemintd")?
-            .args(["token", "create", "bench", "--data-dir"])
+            .args(["token", "create", &format!("bench-{}", STARTED.fetch_add(1, Relaxed)), "--data-dir"])
             .arg(data.path())
             .output()?;
         ensure!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
@@ -60,6 +71,7 @@ impl Daemon {
 fn serve(workshop: &Workshop, data: &TempDir) -> Result<(Child, String)> {
     let mut serve = workshop.binary("basemintd")?;
     serve.args(["serve", "--listen", "127.0.0.1:0", "--data-dir"]).arg(data.path());
+    serve.arg("--config").arg(data.path().join(SETTINGS));
     let mut process = serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let mut line = String::new();
     BufReader::new(process.stdout.as_mut().context("basemintd has no stdout")?).read_line(&mut line)?;

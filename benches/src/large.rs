@@ -6,26 +6,34 @@ use anyhow::{Context, Result};
 
 use crate::daemon::Daemon;
 use crate::measure::run as succeed;
+use crate::peers::Server;
 use crate::table::{MB, verdict};
 use crate::workshop::Workshop;
-
-const GOAL_MB: u64 = 150;
 
 pub fn run(workshop: &Workshop) -> Result<()> {
     workshop.shell("head -c 5G /dev/urandom > blob && sha256sum blob > sum")?;
     let sum = std::fs::read_to_string(workshop.folder().join("sum"))?;
     let digest = sum.split(' ').next().context("sha256sum printed nothing")?;
-    let daemon = Daemon::start(workshop)?;
     writeln!(stdout(), "| Job | Time | Client's peak | Daemon's peak | Goal |\n|---|---|---|---|---|")?;
-    for arguments in [&["put", "blob"][..], &["get", digest, "-o", "fetched"]] {
-        let sample = succeed(daemon.client(workshop)?.args(arguments))?;
-        let [ours, theirs] = [sample.peak_bytes, daemon.peak_bytes()?].map(|bytes| bytes.div_ceil(MB));
-        let verdict = verdict(ours.max(theirs) < GOAL_MB);
-        let (verb, seconds) = (arguments[0], sample.seconds);
-        writeln!(
-            stdout(),
-            "| `{verb}` of 5 GiB | {seconds:.1} s | {ours} MB | {theirs} MB | under {GOAL_MB} MB: {verdict} |"
-        )?;
-    }
-    workshop.shell("cmp blob fetched").map(drop)
+    let round_trip = |[writer, reader]: [&Daemon; 2], way: &str, goal: u64| -> Result<()> {
+        for (daemon, arguments) in
+            [(writer, &["put", "blob"][..]), (reader, &["get", digest, "-o", "fetched"])]
+        {
+            let sample = succeed(daemon.client(workshop)?.args(arguments))?;
+            let [ours, theirs] = [sample.peak_bytes, daemon.peak_bytes()?].map(|bytes| bytes.div_ceil(MB));
+            let (verb, seconds, verdict) = (arguments[0], sample.seconds, verdict(ours.max(theirs) < goal));
+            writeln!(
+                stdout(),
+                "| `{verb}` of 5 GiB{way} | {seconds:.1} s | {ours} MB | {theirs} MB | under {goal} MB: {verdict} |"
+            )?;
+        }
+        workshop.shell("cmp blob fetched && rm fetched").map(drop)
+    };
+    round_trip([&Daemon::start(workshop)?; 2], "", 150)?;
+
+    // Another daemon reads, so that the blob has to come from the bucket.
+    let minio = Server::minio(workshop)?;
+    let start = || Daemon::configured(workshop, &minio.behind_a_daemon(workshop)?);
+    let writer = start()?;
+    round_trip([&writer, &start()?], ", through a bucket", 256)
 }

@@ -46,6 +46,16 @@ impl Server {
         Ok(server)
     }
 
+    /// The settings that put a daemon in front of its bucket.
+    pub fn behind_a_daemon(&self, workshop: &Workshop) -> Result<String> {
+        let keys = workshop.folder().join("bucket.env");
+        std::fs::write(&keys, "AWS_ACCESS_KEY_ID=bench\nAWS_SECRET_ACCESS_KEY=bench-secret\n")?;
+        Ok(format!(
+            "bucket = {{ url = 's3://bench', endpoint = '{}', credentials_file = {keys:?} }}",
+            self.url
+        ))
+    }
+
     pub fn boto3(&self, workshop: &Workshop) -> Command {
         let mut python = workshop.python(BUCKET);
         python.arg(&self.url).env("AWS_EC2_METADATA_DISABLED", "true");
