@@ -21,8 +21,7 @@ endif
 
 PYTHON_SOURCE := benches/scripts examples python
 
-.PHONY: wheel deb test-install
-.PHONY: build release demo test lint bench soak fuzz build-tools test-tools
+.PHONY: build release wheel deb test-install demo test lint bench soak fuzz build-tools test-tools
 
 build: build-tools
 	cargo build --locked --bin basemint --bin basemintd

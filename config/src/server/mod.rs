@@ -18,7 +18,7 @@ use serde::Deserialize;
 pub use self::{
     oidc::{Accepted, OidcRule},
     origin::Origin,
-    values::{HttpUrl, Period, SecondStore, is_confidential},
+    values::{HttpUrl, Period, SecondStore},
 };
 use crate::{ConfigError, parse};
 
@@ -194,7 +194,7 @@ impl ServerConfig {
         let Self { limits, scrub, .. } = self;
         let header_sizes = ByteSize::kib(8)..=ByteSize::mib(1);
         let token_is_safe = scrub.repair_token_file.is_none()
-            || matches!(&scrub.repair_from, Some(SecondStore::Http(url)) if is_confidential(url));
+            || matches!(&scrub.repair_from, Some(SecondStore::Http(url)) if crate::is_confidential(url));
         [
             (
                 "limits.max_batch",

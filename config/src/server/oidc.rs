@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use basemint_proto::ProjectName;
 use serde::Deserialize;
 
-use super::is_confidential;
 use crate::ConfigError;
+use crate::is_confidential;
 
 /// These issuers sign for anyone with an account, so a rule must narrow them. It needs one claim from each
 /// group: ids, because a name can pass to a stranger, and something that an ordinary branch cannot assert.

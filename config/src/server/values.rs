@@ -3,7 +3,7 @@
 use std::{path::PathBuf, str::FromStr, time::Duration};
 
 use serde::Deserialize;
-use url::{Host, Url};
+use url::Url;
 
 /// Short enough that adding it to a date cannot overflow.
 const LONGEST_PERIOD: Duration = Duration::from_secs(100 * 366 * 24 * 3600);
@@ -76,15 +76,4 @@ impl TryFrom<String> for SecondStore {
             _ => Err("must be a directory, or an http, https or file URL".into()),
         }
     }
-}
-
-/// Whether nobody on the network can read or alter what is exchanged with `url`.
-pub fn is_confidential(url: &Url) -> bool {
-    let on_loopback = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        Some(Host::Domain(name)) => name == "localhost",
-        None => false,
-    };
-    url.scheme() == "https" || (url.scheme() == "http" && on_loopback)
 }

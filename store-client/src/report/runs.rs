@@ -70,7 +70,8 @@ impl Run {
     }
 
     fn parse(name: &str, bytes: &[u8]) -> serde_json::Result<Self> {
-        let mut document: Value = serde_json::from_str(&decoded(bytes))?;
+        // Some shells redirect output with a byte order mark, or as UTF-16.
+        let mut document: Value = serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0)?;
         let cases = match &mut document {
             Value::Array(rulings) => rulings.iter_mut().map(of_ruling).collect(),
             Value::Object(members) if members.contains_key("cases") => members["cases"].take(),
@@ -106,16 +107,4 @@ fn of_ruling(ruling: &mut Value) -> Value {
             ruling["action"].as_str().map(|action| if action == "fail" { "failed" } else { "skipped" });
         serde_json::json!({"case": ruling["case"], "status": status, "files": []})
     })
-}
-
-/// Some shells redirect output with a byte order mark, or as UTF-16.
-fn decoded(bytes: &[u8]) -> String {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit)))
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    }
 }

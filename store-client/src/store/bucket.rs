@@ -7,10 +7,11 @@ use async_trait::async_trait;
 use basemint_blobs::bucket::{Bucket, BucketUrl, Keys, Service};
 use basemint_blobs::{Download, Source, Store, StoreError, Stored};
 use basemint_config::client::StoreSettings;
+use basemint_config::is_confidential;
 use basemint_proto::{BlobPage, Digest};
 
 use super::http::{Connection, HttpStore, Redirects, client};
-use super::location::{is_confidential, origin};
+use super::location::origin;
 use super::{Choice, Credential, Location, Meter, NamedBy};
 use crate::error::{Error, Result};
 

@@ -1,8 +1,9 @@
 //! Which credential a store may be given.
 
+use basemint_config::is_confidential;
 use url::Url;
 
-use super::location::{NamedBy, is_confidential, origin};
+use super::location::{NamedBy, origin};
 use super::logins;
 use super::oidc::TokenService;
 use crate::ci::variable;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use basemint_blobs::bucket::BucketUrl;
-use url::{Host, Url};
+use url::Url;
 
 use crate::error::{Error, Result};
 
@@ -73,20 +73,6 @@ pub fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
-/// Whether a credential sent to `url` is safe from being overheard.
-pub fn is_confidential(url: &Url) -> bool {
-    url.scheme() == "https" || is_loopback(url)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -114,19 +100,5 @@ mod tests {
     fn a_password_is_refused_without_being_repeated() {
         let error = Location::parse("https://me:hunter2@example.org", Path::new("/")).unwrap_err();
         assert!(!error.message.contains("hunter2"));
-    }
-
-    #[test]
-    fn plain_http_is_confidential_on_loopback_only() {
-        for (url, want) in [
-            ("https://example.org", true),
-            ("http://127.0.0.1:8470", true),
-            ("http://[::1]", true),
-            ("http://localhost", true),
-            ("http://localhost.example.org", false),
-            ("http://127.0.0.1.example.org", false),
-        ] {
-            assert_eq!(is_confidential(&url.parse().unwrap()), want, "{url}");
-        }
     }
 }

@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use basemint_blobs::StoreError;
+use basemint_config::is_confidential;
 use serde::Deserialize;
 use tokio::sync::Mutex;
 use url::Url;
 
 use super::http::{Redirects, client};
-use super::location::is_confidential;
 use crate::ci::variable;
 use crate::error::chain;
 

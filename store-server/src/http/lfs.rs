@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use basemint_config::server::is_confidential;
+use basemint_config::is_confidential;
 use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName, Verb};
 use hyper::{
     StatusCode,

@@ -7,7 +7,7 @@ use basemint_blobs::{
     Store, StoreError,
     bucket::{Bucket, BucketUrl, Keys, Listed, Service},
 };
-use basemint_config::server::{Origin, is_confidential};
+use basemint_config::{is_confidential, server::Origin};
 use basemint_proto::ErrorCode;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};

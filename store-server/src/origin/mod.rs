@@ -19,7 +19,10 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, bail};
-use basemint_config::server::{SecondStore, ServerConfig, is_confidential};
+use basemint_config::{
+    is_confidential,
+    server::{SecondStore, ServerConfig},
+};
 use basemint_proto::Digest;
 use parking_lot::Mutex;
 

@@ -9,13 +9,13 @@ mod tls;
 use std::time::Duration;
 
 use basemint_blobs::StoreError;
+use basemint_config::is_loopback;
 use reqwest::{Client, redirect};
 use url::Url;
 
 pub use connection::{Attribution, Connection, encode};
 pub use store::HttpStore;
 
-use super::location::is_loopback;
 use crate::error::chain;
 
 pub enum Redirects {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use basemint_config::server::is_confidential;
+use basemint_config::is_confidential;
 use jsonwebtoken::{Algorithm, DecodingKey};
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
