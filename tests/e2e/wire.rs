@@ -136,9 +136,11 @@ fn a_large_blob_passes_a_proxy_that_caps_bodies() {
 fn over_a_link_that_keeps_breaking_transfers_resume_instead_of_starting_again() {
     let (world, bytes) = (World::empty(), noise(1, 24 * MB));
     let daemon = Daemon::start(&world);
-    let (up, relay) = through(&daemon, &world, Fault::CutAfter(3 * MB));
+    let (up, relay) = through(&daemon, &world, Fault::CutAfter(2 * MB));
     up.write("large", &bytes).run("put large").exits(0);
-    assert!(relay.counts.faults.load(Relaxed) >= 8 && relay.counts.up.load(Relaxed) < 2 * bytes.len());
+    let (cuts, sent) = (relay.counts.faults.load(Relaxed), relay.counts.up.load(Relaxed));
+    // More cuts than there are tries. Their number varies with the connections that the client keeps.
+    assert!(cuts >= 8 && sent < 2 * bytes.len(), "{cuts} cuts, {sent} bytes");
 
     // Shorter than one piece.
     let (down, relay) = through(&daemon, &world, Fault::CutAfter(MB / 2));
