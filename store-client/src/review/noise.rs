@@ -83,7 +83,11 @@ impl Noise {
 /// To two figures. The last bits of a product are no reason to go up.
 fn round_up(value: f64) -> f64 {
     let nearest = round(value, 2);
-    if nearest >= round(value, 14) { nearest } else { round(nearest + 10_f64.powf(nearest.log10().floor() - 1.0), 2) }
+    if nearest >= round(value, 14) {
+        nearest
+    } else {
+        round(nearest + 10_f64.powf(nearest.log10().floor() - 1.0), 2)
+    }
 }
 
 #[cfg(test)]
