@@ -33,11 +33,15 @@ fn holding(bytes: bytes::Bytes, permit: impl Send + 'static) -> bytes::Bytes {
     bytes::Bytes::from_owner(Holder(bytes, permit))
 }
 
-/// Keeps hashing, disk and RocksDB calls off the async workers. `work` finishes even if its caller goes away.
-async fn off_thread<T: Send + 'static>(
+/// Keeps hashing, disk and RocksDB calls off the async workers. `work` starts at once, and finishes even if its
+/// caller goes away.
+fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> fault::Result<T> + Send + 'static,
-) -> fault::Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|panic| {
-        fault::Fault::new(basemint_proto::ErrorCode::Internal, "the daemon hit a bug").because(panic)
-    })?
+) -> impl Future<Output = fault::Result<T>> {
+    let running = tokio::task::spawn_blocking(work);
+    async {
+        running.await.map_err(|panic| {
+            fault::Fault::new(basemint_proto::ErrorCode::Internal, "the daemon hit a bug").because(panic)
+        })?
+    }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use basemint_proto::{Digest, ErrorCode, frames::MAX_PIECE};
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::{
     HeaderMap, Method, StatusCode,
@@ -56,15 +56,21 @@ pub struct Allowance {
 
 impl ReadMemory {
     pub fn new(max_connections: usize) -> Self {
-        // A stalled connection holds two chunks at most.
+        // A stalled connection holds two small chunks at most.
         let small = 2 * max_connections + 256;
         Self { large: Arc::new(Semaphore::new(LARGE_CHUNKS)), small: Arc::new(Semaphore::new(small)) }
     }
 
-    fn try_allow(&self) -> Option<Allowance> {
-        [(&self.large, BLOCKS_PER_LARGE_CHUNK), (&self.small, 1)].into_iter().find_map(|(pool, blocks)| {
-            Some(Allowance { blocks, _permit: pool.clone().try_acquire_owned().ok()? })
+    fn try_allow_large(&self) -> Option<Allowance> {
+        Some(Allowance {
+            blocks: BLOCKS_PER_LARGE_CHUNK,
+            _permit: self.large.clone().try_acquire_owned().ok()?,
         })
+    }
+
+    fn try_allow(&self) -> Option<Allowance> {
+        let small = || Some(Allowance { blocks: 1, _permit: self.small.clone().try_acquire_owned().ok()? });
+        self.try_allow_large().or_else(small)
     }
 
     pub async fn allow(&self) -> Result<Allowance> {
@@ -90,6 +96,18 @@ impl Transfer {
         let bytes = self.reader.read(vault, self.rest.clone(), allowance.blocks)?;
         self.rest.start += bytes.len() as u64;
         Ok((crate::holding(bytes, allowance), (!self.rest.is_empty()).then_some(self)))
+    }
+
+    /// While large chunks are to be had, the next is read as the last is sent. Otherwise it waits to be polled.
+    fn read_ahead(self, app: &Arc<App>) -> BoxFuture<'static, Result<(Bytes, Option<Self>)>> {
+        let app = app.clone();
+        match app.read_memory.try_allow_large() {
+            Some(allowance) => crate::off_thread(move || self.next_chunk(&app.vault, allowance)).boxed(),
+            None => Box::pin(async move {
+                let allowance = app.read_memory.allow().await?;
+                app.read(|vault| self.next_chunk(vault, allowance)).await
+            }),
+        }
     }
 }
 
@@ -147,12 +165,13 @@ pub async fn serve(app: &Arc<App>, request: &Parts, digest: Digest) -> Result<Re
 
 /// A fault from here on cuts the response short of its length, which every client notices.
 fn streamed(app: Arc<App>, first: Bytes, rest: Option<Transfer>) -> Body {
-    let chunks = stream::try_unfold((app, rest), |(app, rest): (Arc<App>, Option<Transfer>)| async move {
-        let Some(transfer) = rest else { return Ok(None) };
-        let allowance = app.read_memory.allow().await?;
-        let (bytes, rest) = app.read(|vault| transfer.next_chunk(vault, allowance)).await?;
+    let next = rest.map(|rest| rest.read_ahead(&app));
+    let chunks = stream::try_unfold((app, next), |(app, next)| async move {
+        let Some(next) = next else { return Ok(None) };
+        let (bytes, rest) = next.await?;
         app.metrics.sent_bytes.inc_by(bytes.len() as u64);
-        Ok(Some((bytes, (app, rest))))
+        let next = rest.map(|rest| rest.read_ahead(&app));
+        Ok(Some((bytes, (app, next))))
     });
     let chunks = chunks.inspect_err(|error: &Fault| tracing::error!(%error, "cut a download short"));
     StreamBody::new(stream::iter([Ok(first)]).chain(chunks).map_ok(Frame::data)).boxed_unsync()

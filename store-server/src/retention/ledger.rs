@@ -46,6 +46,17 @@ struct Append {
     outcome: OnceLock<Result<()>>,
 }
 
+/// Appends that share a sync. None waits for ever, even if their writer panics.
+struct Group(Vec<Arc<Append>>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        for append in &self.0 {
+            append.outcome.get_or_init(|| Err(Fault::new(ErrorCode::Internal, "the claim was not recorded")));
+        }
+    }
+}
+
 pub(super) struct LedgerFile {
     file: fs_err::File,
     /// Where the durable records end. Nothing beyond is ever read.
@@ -93,8 +104,8 @@ impl Ledger {
         })
     }
 
-    /// After `Ok` the records survive a power cut. Whoever gets the file writes for all who are waiting, so
-    /// concurrent writers share one sync.
+    /// After `Ok` the records survive a power cut. The first in the queue writes for all who have joined it by
+    /// the time that the file is free, so concurrent writers share one sync.
     pub fn append(
         &self,
         index: &Index,
@@ -106,14 +117,16 @@ impl Ledger {
             return Ok(());
         }
         let append = Arc::new(Append { lines, charge, outcome: OnceLock::new() });
-        self.queue.lock().push(append.clone());
-        let mut file = self.file.lock();
-        if append.outcome.get().is_none() {
-            let group = std::mem::take(&mut *self.queue.lock());
-            self.commit(&mut file, index, &group);
+        let mut queue = self.queue.lock();
+        let is_first = queue.is_empty();
+        queue.push(append.clone());
+        drop(queue);
+        if is_first {
+            let mut file = self.file.lock();
+            let group = Group(std::mem::take(&mut *self.queue.lock()));
+            self.commit(&mut file, index, &group.0);
         }
-        let abandoned = || Err(Fault::new(ErrorCode::Internal, "the claim was not recorded"));
-        append.outcome.get().cloned().unwrap_or_else(abandoned)
+        append.outcome.wait().clone()
     }
 
     fn commit(&self, file: &mut LedgerFile, index: &Index, group: &[Arc<Append>]) {

@@ -1,10 +1,11 @@
 //! Reading. No byte leaves here before its block has matched its checksum.
 
-use std::{fs::File, io, ops::Range, os::unix::fs::FileExt};
+use std::{fs::File, io, ops::Range};
 
 use basemint_blobs::durable::if_exists;
 use basemint_proto::Digest;
 use bytes::Bytes;
+use rustix::{buffer::spare_capacity, io::pread};
 
 use super::{Rigor, Vault};
 use crate::{
@@ -80,11 +81,15 @@ impl BlobReader {
         let start = first * BLOCK_SIZE;
         let end =
             range.end.next_multiple_of(BLOCK_SIZE).min(start + blocks * BLOCK_SIZE).min(self.stamp.size);
-        let mut buffer = vec![0; (end - start) as usize];
         failpoint("read the blob")?;
-        match self.file.read_exact_at(&mut buffer, start) {
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
-            other => other?,
+        // Unlike `read_exact_at`, this need not zero the buffer first.
+        let mut buffer = Vec::with_capacity((end - start) as usize);
+        while let position = start + buffer.len() as u64
+            && position < end
+        {
+            if pread(&self.file, spare_capacity(&mut buffer), position).map_err(io::Error::from)? == 0 {
+                return Ok(None);
+            }
         }
         for (block, bytes) in (first..).zip(buffer.chunks(BLOCK_SIZE as usize)) {
             if self.page.number != Page::number_for(block) {

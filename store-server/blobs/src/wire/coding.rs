@@ -1,5 +1,7 @@
 //! zstd and deltas, one piece at a time. These calls take CPU time, and do no I/O.
 
+use std::cell::RefCell;
+
 use basemint_proto::frames::{BadFrame, Coding, Piece, Window};
 use bytes::Bytes;
 use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
@@ -9,6 +11,11 @@ const FASTEST: i32 = 1;
 const SMALLEST: usize = 256;
 const SAMPLE: usize = 4096;
 
+thread_local! {
+    /// Making a context asks the processor what it can do, which in a virtual machine outlasts a sample.
+    static SAMPLER: RefCell<CCtx<'static>> = RefCell::new(CCtx::create());
+}
+
 /// A coding pays if it saves a tenth.
 fn room_for(length: usize) -> Vec<u8> {
     Vec::with_capacity(length - length / 10)
@@ -16,7 +23,10 @@ fn room_for(length: usize) -> Vec<u8> {
 
 /// Tries a few samples, so that bytes that are already compressed cost next to nothing.
 pub fn looks_compressible(bytes: &[u8]) -> bool {
-    let pays = |sample: &[u8]| zstd_safe::compress(&mut room_for(sample.len()), sample, FASTEST).is_ok();
+    let pays = |sample: &[u8]| {
+        SAMPLER
+            .with_borrow_mut(|sampler| sampler.compress(&mut room_for(sample.len()), sample, FASTEST).is_ok())
+    };
     match bytes.len() {
         ..SMALLEST => false,
         length if length <= 4 * SAMPLE => pays(bytes),
