@@ -52,8 +52,10 @@ pub fn run(workshop: &Workshop, table: &mut Table) -> Result<()> {
 
     std::fs::write(workshop.folder().join("put.lua"), include_str!("../scripts/put.lua"))?;
     succeed(&mut workshop.python(DIGESTS))?;
+    // Like MinIO's, our files stay to the end: ext4 is slow to create files where it has just deleted some.
+    let mut daemons = Vec::new();
     let ours = || {
-        let empty = Daemon::start(workshop)?;
+        let empty = daemons.push_mut(Daemon::start(workshop)?);
         workshop.shell("sync")?;
         wrk(
             workshop,

@@ -42,11 +42,6 @@ pub fn sync(workshop: &Workshop, table: &mut Table) -> Result<()> {
     let from_nginx = workshop.race(|| cold_sync(workshop, &nginx.url), curl)?;
     table.add("Cold `sync` from nginx", "`curl -Z` from nginx", &from_nginx, Goal::default())?;
 
-    let distant = relay_to(&daemon.url, Duration::from_millis(50))?;
-    let race = workshop.race(|| cold_sync(workshop, &distant), direct)?;
-    let goal = Goal { seconds_more: Some(2.0), ..Goal::default() };
-    table.add("Cold `sync` at a round trip of 50 ms", "the same, direct", &race, goal)?;
-
     workshop.shell(
         "git init -q --bare origin && git init -q lfs && cp -r blobs lfs && cd lfs && git remote add origin ../origin \
          && git lfs install --local && git lfs track 'blobs/*' && git add . \
@@ -56,7 +51,14 @@ pub fn sync(workshop: &Workshop, table: &mut Table) -> Result<()> {
         || succeed(daemon.client(workshop)?.arg("sync")),
         || succeed(workshop.peer("git").args(["-C", "lfs", "lfs", "fetch"])),
     )?;
-    table.add("`sync` with nothing to do", "`git lfs fetch`", &race, Goal::speed(5.0))
+    table.add("`sync` with nothing to do", "`git lfs fetch`", &race, Goal::speed(5.0))?;
+
+    // Last, and with no peaks: a child's peak starts from ours, which the relay's buffers raise.
+    let distant = relay_to(&daemon.url, Duration::from_millis(50))?;
+    let timed = |url| cold_sync(workshop, url).map(|sample| Sample { peak_bytes: 0, ..sample });
+    let race = workshop.race(|| timed(&distant), || timed(&daemon.url))?;
+    let goal = Goal { seconds_more: Some(2.0), ..Goal::default() };
+    table.add("Cold `sync` at a round trip of 50 ms", "the same, direct", &race, goal)
 }
 
 pub fn climate_ref(workshop: &Workshop, table: &mut Table) -> Result<()> {
