@@ -13,7 +13,8 @@ use crate::workshop::Workshop;
 pub fn tenfold(workshop: &Workshop) -> Result<()> {
     let mut medians = Vec::new();
     let mut daemon_peak = 0;
-    for (scale, rounds) in [("1", 3), ("10", 1)] {
+    let mut copies = Vec::new();
+    for scale in ["1", "10"] {
         workshop.shell("rm -rf blobs cases cache")?;
         succeed(workshop.python(WORKLOAD).arg(scale))?;
         let round = |_| {
@@ -22,9 +23,10 @@ pub fn tenfold(workshop: &Workshop) -> Result<()> {
             daemon_peak = daemon.peak_bytes()?.div_ceil(MB);
             Ok([put, sync])
         };
-        let Race { ours: put, peer: sync, .. } =
-            Race::of(&(0..rounds).map(round).collect::<Result<Vec<_>>>()?);
+        let Race { ours: put, peer: sync, .. } = Race::of(&(0..3).map(round).collect::<Result<Vec<_>>>()?);
         medians.push([put, sync]);
+        workshop.shell("rm -rf cache && sync")?;
+        copies.push(succeed(workshop.peer("sh").args(["-c", "cp -r blobs cache && sync"]))?.seconds);
     }
     let figures = Figures::begin()?;
     for (verb, once, tenfold) in
@@ -44,7 +46,9 @@ pub fn tenfold(workshop: &Workshop) -> Result<()> {
             ),
         )?;
     }
-    Ok(())
+    // The machine's own growth: a virtual one may be slow to hand out fresh memory.
+    let growth = format!("{:.1} s, {:.1}x the time", copies[1], copies[1] / copies[0]);
+    figures.add("`cp -r` and `sync(1)` of the same, once", &growth, "")
 }
 
 pub fn million(workshop: &Workshop) -> Result<()> {
