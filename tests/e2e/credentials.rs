@@ -132,6 +132,10 @@ fn a_private_certificate_is_trusted_only_once_it_is_named() {
     let user = daemon.writer(&world);
     user.run("check-store").exits(2).says("BASEMINT_CA_FILE");
     user.with("BASEMINT_CA_FILE", "../other.pem").run("check-store").exits(2).says("certificate");
+    let plain = Daemon::configured(&world, "plain", "");
+    for wrong_scheme in [daemon.url.replace("https", "http"), plain.url.replace("http", "https")] {
+        user.with("BASEMINT_STORE", &wrong_scheme).run("check-store").exits(2).says("http:// or https://");
+    }
     let trusting = user.with("BASEMINT_CA_FILE", "../ours.pem");
     trusting.run("mint").exits(0);
     trusting.run("replay").exits(0).says("transferred 2 blobs");

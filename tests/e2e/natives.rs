@@ -112,6 +112,21 @@ fn summarised() -> World {
 }
 
 #[test]
+fn the_hints_lead_a_newcomer_to_mint_and_past_a_logs_timing() {
+    let world = summarised();
+    world.write("model/run.log", "Wall time 1.5 s\nEnergy 2.0\n");
+    world.run("check").exits(2).says("`basemint mint a`");
+    world.run("mint").exits(0);
+    world
+        .write("model/run.log", "Wall time 1.7 s\nEnergy 2.0\n")
+        .run("check")
+        .exits(1)
+        .says("`ignore_lines`");
+    let other = world.write("model/table.csv", "t,wave\n0.0,-5.0\n1.0,6.0\n").run("check");
+    assert!(!other.exits(1).stdout.contains("ignore_lines"));
+}
+
+#[test]
 fn a_suite_without_committed_gets_a_summary() {
     let world = summarised();
     world.run("mint").exits(0);

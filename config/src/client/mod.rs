@@ -101,7 +101,7 @@ mod tests {
         let enabled: Vec<_> = EXAMPLE.lines().map(|line| line.strip_prefix("# ").unwrap_or(line)).collect();
         let config = ProjectConfig::parse("example", enabled.join("\n").as_bytes(), &|_| Ok(None)).unwrap();
         assert!(config.store.url.is_some() && config.suites[0].execute.is_some());
-        assert_eq!(config.rules.len(), 1);
+        assert_eq!(config.rules.len(), 2);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use basemint_compare::FileReport;
+use basemint_compare::{FileReport, Status};
 
 use super::cost::{Cost, Costs};
 use super::judge::Standard;
@@ -188,7 +188,9 @@ impl Trial<'_> {
     }
 
     fn without_baseline(&self) -> Result<CaseReport> {
-        CaseReport::skipped_unless_named(self.case, "it has no baseline", "run")
+        // `run` needs no credential, but where the bundle is the summary it records nothing more.
+        let verb = if self.case.suite.committed.is_some() { "run" } else { "mint" };
+        CaseReport::skipped_unless_named(self.case, "it has no baseline", verb)
     }
 
     fn verdict(
@@ -235,9 +237,17 @@ impl Trial<'_> {
                         (Outcome::Xfail, format!("{reason}; {}", report.message))
                 }
                 None if self.case.frozen => {}
-                None => report.hint = Some(format!("if the change is intended, run {adopt}")),
+                None => report.hint = Some(next_step(&report.files, &adopt)),
             }
         }
         Ok(report)
     }
+}
+
+/// Where logs alone differ, the cause is most often a date or a timing, which a new baseline would not cure.
+fn next_step(files: &[FileReport], adopt: &str) -> String {
+    let mut failed = files.iter().filter(|file| !file.status.passes());
+    let only_logs = failed.all(|file| file.status == Status::Different && file.path.ends_with(".log"));
+    let volatile = "drop lines that change with each run through `ignore_lines` in a [[compare]] rule; ";
+    format!("{}if the change is intended, run {adopt}", if only_logs { volatile } else { "" })
 }

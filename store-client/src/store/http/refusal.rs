@@ -41,8 +41,12 @@ pub fn of_transport(store: &str, error: reqwest::Error) -> StoreError {
     let text = format!("cannot reach {store}: {cause}");
     if cause.contains("invalid peer certificate") {
         StoreError::Failed(format!("{text}; to trust a private certificate, name it in BASEMINT_CA_FILE"))
+    } else if cause.contains("invalid HTTP version") || cause.contains("InvalidContentType") {
+        StoreError::Failed(format!("{text}; check whether its address starts with http:// or https://"))
     } else if hopeless {
         StoreError::Failed(text)
+    } else if cause.contains("Connection refused") {
+        StoreError::Transient(format!("{text}; check the address, and that the store is running"))
     } else {
         StoreError::Transient(text)
     }
