@@ -51,7 +51,7 @@ impl Guest {
                 ("lfs", outcome.unwrap_or_else(|fault| lfs::refusal(request, fault)))
             }
         };
-        body.discard();
+        body.discard(request, &mut reply);
         if request.method == Method::HEAD {
             *reply.body_mut() = whole("");
         }

@@ -6,13 +6,15 @@ use basemint_proto::ErrorCode;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::{
+    Version,
     body::{Body, Incoming},
-    header::EXPECT,
+    header::{CONNECTION, EXPECT},
     http::request::Parts,
 };
 use serde::de::DeserializeOwned;
 use tokio::{sync::Semaphore, time::timeout};
 
+use super::reply::{Reply, set};
 use crate::{
     fault::{Fault, Result},
     off_thread,
@@ -121,11 +123,18 @@ impl RequestBody {
         .await
     }
 
-    /// Reads on for a moment. Closing on unread bytes would reset the connection, and the client would see
-    /// that instead of the refusal.
-    pub fn discard(mut self) {
-        if !self.over && !self.awaits_permission {
+    /// Deals with what `reply` leaves unread.
+    pub fn discard(mut self, request: &Parts, reply: &mut Reply) {
+        if self.over {
+            return;
+        }
+        if !self.awaits_permission {
+            // Closing on unread bytes would reset the connection, and the client would see that instead of
+            // the refusal.
             tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = self.body.frame().await {} }));
+        } else if request.version < Version::HTTP_2 {
+            // hyper will close the connection without saying so, and the client might send its next request on it.
+            set(reply, CONNECTION, "close");
         }
     }
 }

@@ -93,12 +93,11 @@ pub async fn handle(app: &Arc<App>, peer: SocketAddr, request: Request<Incoming>
     } else {
         Err(Fault::new(ErrorCode::MethodNotAllowed, format!("this path takes only {methods}")))
     };
-    body.discard();
-
     let mut reply = outcome.unwrap_or_else(|fault| {
         log(&fault, peer, &request);
         refusal(fault)
     });
+    body.discard(&request, &mut reply);
     if reply.status() == StatusCode::METHOD_NOT_ALLOWED {
         set(&mut reply, header::ALLOW, methods);
     } else if reply.status() == StatusCode::UNAUTHORIZED && request.method.is_safe() {

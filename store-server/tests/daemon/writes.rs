@@ -141,3 +141,15 @@ fn a_malformed_message_is_refused_with_its_cause() {
         assert!(answer.refusal() == "400 bad_request" && answer.text().contains(cause), "{}", answer.text());
     }
 }
+
+#[test]
+fn an_answer_in_place_of_100_continue_says_that_the_connection_ends() {
+    let site = Site::new();
+    let (daemon, blob) = (site.serve(""), Blob::of("unsent"));
+    for path in [blob.path(), format!("/heat{}", blob.path()), format!("/lfs/heat/objects{}", blob.path())] {
+        let request =
+            format!("PUT {path} HTTP/1.1\r\nhost: t\r\nexpect: 100-continue\r\ncontent-length: 6\r\n\r\n");
+        let answer = String::from_utf8(Raw::sending(&daemon, &request).rest()).unwrap();
+        assert!(answer.starts_with("HTTP/1.1 4") && answer.contains("connection: close\r\n"), "{answer}");
+    }
+}
