@@ -11,6 +11,16 @@ use std::{
 use crate::harness::*;
 
 const WRITERS: u64 = 8;
+/// The daemon's advice to start writing an upload would hide the lack of its sync. A kernel may ignore advice.
+const WITHOUT_ADVICE: [&str; 7] = [
+    "strace",
+    "-DDf",
+    "--seccomp-bpf",
+    "-o/dev/null",
+    "-qq",
+    "-etrace=fadvise64",
+    "-einject=fadvise64:retval=0",
+];
 
 /// Uploads until the daemon is gone, or `count` requests are done. Returns the blobs that it acknowledged.
 fn upload(writer: &Caller, random: &mut fastrand::Rng, count: usize, done: &AtomicUsize) -> Vec<Digest> {
@@ -53,10 +63,10 @@ fn assert_nothing_lost(site: &Site, reader: &Caller, all: &HashSet<Digest>, late
 }
 
 /// Crashes one store `rounds` times amid uploads. Returns how many uploads were acknowledged.
-fn survive(site: &Site, seed: u64, rounds: u64, crash: impl Fn(Daemon)) -> usize {
+fn survive(site: &Site, seed: u64, rounds: u64, start: fn(&Site) -> Daemon, crash: impl Fn(Daemon)) -> usize {
     let (token, mut random) = (site.token("ci"), fastrand::Rng::with_seed(seed));
     let (mut all, mut total) = (HashSet::new(), 0);
-    let mut daemon = site.serve("");
+    let mut daemon = start(site);
     for round in 0..rounds {
         let (writer, done) = (daemon.bearing(&token), AtomicUsize::new(0));
         let latest: Vec<Digest> = thread::scope(|scope| {
@@ -64,8 +74,8 @@ fn survive(site: &Site, seed: u64, rounds: u64, crash: impl Fn(Daemon)) -> usize
             // writer, and the crash comes right after its last answer.
             let (writers, count) = if round % 2 == 0 { (WRITERS, usize::MAX) } else { (1, 4) };
             let (writer, done) = (&writer, &done);
-            let mut start = |mut random| scope.spawn(move || upload(writer, &mut random, count, done));
-            let writers: Vec<_> = (0..writers).map(|_| random.fork()).map(&mut start).collect();
+            let mut begin = |mut random| scope.spawn(move || upload(writer, &mut random, count, done));
+            let writers: Vec<_> = (0..writers).map(|_| random.fork()).map(&mut begin).collect();
             let enough = count.min(random.usize(10..60));
             eventually("uploads were acknowledged", || done.load(Relaxed) >= enough);
             thread::sleep(Duration::from_micros(random.u64(..5000)));
@@ -74,20 +84,25 @@ fn survive(site: &Site, seed: u64, rounds: u64, crash: impl Fn(Daemon)) -> usize
         });
         all.extend(&latest);
         total += latest.len();
-        daemon = site.serve("");
+        daemon = start(site);
         assert_nothing_lost(site, &daemon.bearing(&token), &all, &latest);
     }
     total
 }
 
+fn survive_kills(seed: u64, rounds: u64) -> usize {
+    survive(&Site::new(), seed, rounds, |site| site.serve(""), drop)
+}
+
 fn survive_power_cuts(seed: u64, rounds: u64) -> Option<usize> {
-    let disk = Disk::new(192)?;
-    Some(survive(&Site::with_data_in(&disk.root), seed, rounds, |daemon| disk.cut_power(daemon)))
+    let disk = Disk::new(192).filter(|_| installed("strace"))?;
+    let start = |site: &Site| site.serve_under(&WITHOUT_ADVICE, "");
+    Some(survive(&Site::with_data_in(&disk.root), seed, rounds, start, |daemon| disk.cut_power(daemon)))
 }
 
 #[test]
 fn sigkill_amid_concurrent_uploads_loses_nothing_acknowledged() {
-    survive(&Site::new(), 1, 6, drop);
+    survive_kills(1, 6);
 }
 
 #[test]
@@ -154,7 +169,7 @@ fn the_kernel_sees_each_sync_before_the_answer() {
 #[test]
 #[ignore = "the soak: takes minutes, and needs root"]
 fn soak() {
-    let killed: usize = (0..4).map(|seed| survive(&Site::new(), seed, 50, drop)).sum();
+    let killed: usize = (0..4).map(|seed| survive_kills(seed, 50)).sum();
     eprintln!("200 SIGKILLs: {killed} acknowledged uploads, none lost");
     let cut: usize = (0..5).map(|seed| survive_power_cuts(seed, 10).expect("a disk")).sum();
     eprintln!("50 power cuts: {cut} acknowledged uploads, none lost");

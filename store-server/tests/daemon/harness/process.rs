@@ -118,7 +118,8 @@ impl Daemon {
         eventually("every thread stopped", || {
             let mut threads = fs::read_dir(self.proc("task")).unwrap().flatten();
             threads.all(|thread| {
-                fs::read_to_string(thread.path().join("stat")).map_or(true, |stat| stat.contains(") T "))
+                fs::read_to_string(thread.path().join("stat"))
+                    .map_or(true, |stat| stat.to_lowercase().contains(") t "))
             })
         });
     }
