@@ -1,4 +1,4 @@
-"""Fills corpus/hdf5, corpus/netcdf3 and corpus/png, below the working directory, from the tests' files.
+"""Fills the corpora of the binary formats, below the working directory, mostly from the tests' files.
 
 A fuzzer works best on small files, so each HDF5 member is copied into a file of its own.
 """
@@ -11,9 +11,10 @@ import tempfile
 
 import h5py
 import hdf5plugin  # noqa: F401 (registers filters with h5py)
+import numpy as np
 
 SCRIPTS = pathlib.Path(__file__).resolve().parents[1] / "tests/compare/arrays"
-TARGETS = {b"CDF": "netcdf3", b"\x89PN": "png", b"\x89HD": "hdf5"}
+TARGETS = {b"CDF": "netcdf3", b"\x89PN": "png", b"\x89HD": "hdf5", b"\x93NU": "npy", b"PK\x03": "npy"}
 LARGEST_BYTES = 20_000
 
 with tempfile.TemporaryDirectory() as name:
@@ -29,6 +30,14 @@ with tempfile.TemporaryDirectory() as name:
         with h5py.File(folder / f"crowded.{version}", "w", libver=version) as crowded:
             for number in range(12):
                 crowded[str(number)], crowded.attrs[str(number)] = h5py.SoftLink("/"), [number, 1]
+    for number, dtype in enumerate((">f8", "<c8", "<U3", "<i2,>f4")):
+        np.save(folder / f"{number}.npy", np.ones((2, 3), dtype, order="F"))
+        # The target takes the last three bytes as an edit.
+        with (folder / f"{number}.npy").open("ab") as file:
+            file.write(b"\x84\0\7")
+    np.savez_compressed(folder / "both.npz", a=np.arange(4.0), b=np.array(True))
+    with (folder / "both.npz").open("ab") as file:
+        file.write(b"\x40\0\7")
     for path in folder.iterdir():
         if (target := TARGETS.get(path.read_bytes()[:3])) and path.stat().st_size <= LARGEST_BYTES:
             pathlib.Path("corpus", target).mkdir(parents=True, exist_ok=True)
