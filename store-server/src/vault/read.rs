@@ -5,7 +5,10 @@ use std::{fs::File, io, ops::Range};
 use basemint_blobs::durable::if_exists;
 use basemint_proto::Digest;
 use bytes::Bytes;
-use rustix::{buffer::spare_capacity, io::pread};
+use rustix::{
+    buffer::spare_capacity,
+    io::{pread, retry_on_intr},
+};
 
 use super::{Rigor, Vault};
 use crate::{
@@ -87,7 +90,8 @@ impl BlobReader {
         while let position = start + buffer.len() as u64
             && position < end
         {
-            if pread(&self.file, spare_capacity(&mut buffer), position).map_err(io::Error::from)? == 0 {
+            let read = retry_on_intr(|| pread(&self.file, spare_capacity(&mut buffer), position));
+            if read.map_err(io::Error::from)? == 0 {
                 return Ok(None);
             }
         }
