@@ -2,7 +2,7 @@
 
 use std::{convert::Infallible, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
-use hyper::{Version, header::CONNECTION, service::service_fn};
+use hyper::service::service_fn;
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto,
@@ -19,7 +19,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use super::{
     App,
     progress::{Progress, Watched},
-    reply::{refusal, set},
+    reply::{close_after, refusal},
     router,
 };
 use crate::fault::Fault;
@@ -154,9 +154,7 @@ impl Server {
                 }
                 let mut reply =
                     refusal(Fault::unavailable("the daemon has reached `limits.max_connections`"));
-                if request.version() < Version::HTTP_2 {
-                    set(&mut reply, CONNECTION, "close");
-                }
+                close_after(&mut reply, request.version());
                 Ok(reply)
             }
         });

@@ -100,14 +100,12 @@ impl Transfer {
 
     /// While large chunks are to be had, the next is read as the last is sent. Otherwise it waits to be polled.
     fn read_ahead(self, app: &Arc<App>) -> BoxFuture<'static, Result<(Bytes, Option<Self>)>> {
-        let app = app.clone();
-        match app.read_memory.try_allow_large() {
-            Some(allowance) => crate::off_thread(move || self.next_chunk(&app.vault, allowance)).boxed(),
-            None => Box::pin(async move {
-                let allowance = app.read_memory.allow().await?;
-                app.read(|vault| self.next_chunk(vault, allowance)).await
-            }),
+        let read = |app: &App, allowance| app.read(|vault| self.next_chunk(vault, allowance));
+        if let Some(allowance) = app.read_memory.try_allow_large() {
+            return read(app, allowance).boxed();
         }
+        let app = app.clone();
+        async move { read(&app, app.read_memory.allow().await?).await }.boxed()
     }
 }
 

@@ -6,15 +6,14 @@ use basemint_proto::ErrorCode;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::{
-    Version,
     body::{Body, Incoming},
-    header::{CONNECTION, EXPECT},
+    header::EXPECT,
     http::request::Parts,
 };
 use serde::de::DeserializeOwned;
 use tokio::{sync::Semaphore, time::timeout};
 
-use super::reply::{Reply, set};
+use super::reply::{Reply, close_after};
 use crate::{
     fault::{Fault, Result},
     off_thread,
@@ -132,9 +131,9 @@ impl RequestBody {
             // Closing on unread bytes would reset the connection, and the client would see that instead of
             // the refusal.
             tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = self.body.frame().await {} }));
-        } else if request.version < Version::HTTP_2 {
+        } else {
             // hyper will close the connection without saying so, and the client might send its next request on it.
-            set(reply, CONNECTION, "close");
+            close_after(reply, request.version);
         }
     }
 }

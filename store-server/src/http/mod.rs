@@ -85,12 +85,12 @@ impl App {
         &self.vault.config
     }
 
-    async fn read<T: Send + 'static>(
+    fn read<T: Send + 'static, W: FnOnce(&Vault) -> Result<T> + Send + 'static>(
         &self,
-        work: impl FnOnce(&Vault) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+        work: W,
+    ) -> impl Future<Output = Result<T>> + use<T, W> {
         let vault = self.vault.clone();
-        off_thread(move || work(&vault)).await
+        off_thread(move || work(&vault))
     }
 
     /// For credentialed work, which may wait for syncs and for the ledger.

@@ -4,7 +4,7 @@ use basemint_proto::{ErrorBody, ErrorCode};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
 use hyper::{
-    StatusCode,
+    StatusCode, Version,
     header::{self, HeaderName, HeaderValue},
 };
 use serde::Serialize;
@@ -32,6 +32,13 @@ pub fn reply(status: StatusCode, content_type: &'static str, body: Body) -> Repl
 
 pub fn set(reply: &mut Reply, name: HeaderName, value: &'static str) {
     reply.headers_mut().insert(name, HeaderValue::from_static(value));
+}
+
+/// Makes this the connection's last reply. HTTP/2 has no such header.
+pub fn close_after(reply: &mut Reply, version: Version) {
+    if version < Version::HTTP_2 {
+        set(reply, header::CONNECTION, "close");
+    }
 }
 
 /// For values made of numbers, dates and digests.
