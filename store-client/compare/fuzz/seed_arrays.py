@@ -32,12 +32,10 @@ with tempfile.TemporaryDirectory() as name:
                 crowded[str(number)], crowded.attrs[str(number)] = h5py.SoftLink("/"), [number, 1]
     for number, dtype in enumerate((">f8", "<c8", "<U3", "<i2,>f4")):
         np.save(folder / f"{number}.npy", np.ones((2, 3), dtype, order="F"))
-        # The target takes the last three bytes as an edit.
-        with (folder / f"{number}.npy").open("ab") as file:
-            file.write(b"\x84\0\7")
     np.savez_compressed(folder / "both.npz", a=np.arange(4.0), b=np.array(True))
-    with (folder / "both.npz").open("ab") as file:
-        file.write(b"\x40\0\7")
+    for path in folder.glob("*.np[yz]"):
+        # The target takes the last three bytes as an edit.
+        path.write_bytes(path.read_bytes() + b"\x84\0\7")
     for path in folder.iterdir():
         if (target := TARGETS.get(path.read_bytes()[:3])) and path.stat().st_size <= LARGEST_BYTES:
             pathlib.Path("corpus", target).mkdir(parents=True, exist_ok=True)
