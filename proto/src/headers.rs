@@ -1,7 +1,10 @@
 //! Optional request headers, which say what a write is for.
 
-/// The [`ProjectName`](crate::ProjectName) that the client expects. Another than the credential's is a 403.
+/// The [`ProjectName`](crate::ProjectName) that the client expects. Another than the credential's is a 403,
+/// except for an admin, who then acts for it.
 pub const PROJECT: &str = "basemint-project";
+/// The [`RepositoryId`](crate::RepositoryId) that a mint or a release is for. Absent means `unknown`.
+pub const REPOSITORY: &str = "basemint-repository";
 /// A [`Verb`](crate::Verb). Absent means `put`.
 pub const VERB: &str = "basemint-verb";
 /// The commit being worked on, for the audit log.

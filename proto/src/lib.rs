@@ -9,9 +9,11 @@ pub mod frames;
 pub mod headers;
 mod messages;
 mod project;
+mod repository;
 pub mod routes;
 
 pub use digest::{BadDigest, Digest, Hasher};
 pub use error::{ErrorBody, ErrorCode};
 pub use messages::*;
 pub use project::{BadProjectName, ProjectName};
+pub use repository::{BadRepositoryId, RepositoryId};

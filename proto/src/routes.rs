@@ -29,6 +29,8 @@ pub const BLOBS: &str = "/v1/blobs";
 pub const PIN: &str = "/v1/pin";
 /// `POST` a [`DigestList`](crate::DigestList): [`ReleaseReport`](crate::ReleaseReport). A write.
 pub const RELEASE: &str = "/v1/release";
+/// `POST` a [`RetireRequest`](crate::RetireRequest): [`PinReport`](crate::PinReport). A write.
+pub const RETIRE: &str = "/v1/retire";
 /// `POST` a [`GcRequest`](crate::GcRequest), as an admin: [`GcReport`](crate::GcReport).
 pub const GC: &str = "/v1/gc";
 /// As an admin, `POST` starts a pass unless one is running, and `GET` follows it. Both answer at once with

@@ -42,6 +42,22 @@ fn a_project_that_is_not_the_tokens_is_refused() {
 }
 
 #[test]
+fn an_admin_token_works_from_inside_any_project_and_acts_for_it() {
+    let world = World::project();
+    let daemon =
+        Daemon::start(world.replace("basemint.toml", "[store]", "[store]\nproject = 'ocean'").commit());
+    let admin = daemon.reader(&world).with("BASEMINT_TOKEN", &daemon.new_token("root --admin"));
+    for command in ["mint", "put sim.sh", "store scrub", "store gc --confirm"] {
+        admin.run(command).exits(0);
+    }
+    for command in ["check-store", "store pin", &format!("store release {}", digest(world.read("sim.sh")))] {
+        admin.run(command).exits(0).says("the project `ocean`");
+    }
+    assert_eq!(admin.run("store gc --json").exits(0).json()["trashed"]["blobs"], 1);
+    assert!(!world.read("../daemon/claims.jsonl").contains("default"));
+}
+
+#[test]
 fn a_store_that_only_the_project_names_gets_no_credential() {
     let world = World::project();
     let daemon = Daemon::start(&world);

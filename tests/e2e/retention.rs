@@ -13,12 +13,32 @@ fn field(flux: &str) -> String {
 /// With no grace period, so that a pin releases at once.
 fn store() -> (World, Daemon) {
     let world = World::project();
-    let daemon = Daemon::configured(&world, "daemon", "[retention]\ngrace = '0s'");
+    let daemon = Daemon::configured(world.commit(), "daemon", "[retention]\ngrace = '0s'");
     (daemon.writer(&world), daemon)
 }
 
 fn mint(world: &World, flux: &str) {
     world.set_flux(flux).run("mint --bump-version").exits(0);
+}
+
+/// Another repository that uses the same token. The same files could give it the same root commit.
+fn stranger(daemon: &Daemon) -> World {
+    let world = daemon.writer(&World::project());
+    world.write("README", "another");
+    world
+}
+
+/// Returns the repository's id.
+#[track_caller]
+fn pin(world: &World) -> String {
+    world.run("store pin --json").exits(0).json()["repository"].as_str().unwrap().to_owned()
+}
+
+#[track_caller]
+fn assert_collection_leaves(world: &World, daemon: &Daemon, kept: &[&str], gone: &[&str]) {
+    collect(world, daemon);
+    let held = kept.iter().chain(gone).copied().filter(|flux| daemon.holds(&field(flux)));
+    assert_eq!(Vec::from_iter(held), kept);
 }
 
 fn collect(world: &World, daemon: &Daemon) {
@@ -127,9 +147,147 @@ fn a_neighbours_blob_and_a_plain_put_outlive_a_pin() {
 }
 
 #[test]
+fn two_repositories_in_one_project_each_pin_and_release_only_their_own() {
+    let (ours, daemon) = store();
+    let theirs = stranger(&daemon);
+    mint(theirs.commit(), "7.5");
+    mint(&theirs, "8.5");
+    // This one would share no blob with theirs.
+    mint(ours.write("model/grid.txt", "4.0\n"), "1.5");
+    mint(&ours, "2.5");
+    let id = pin(ours.commit());
+    assert_collection_leaves(&ours, &daemon, &["2.5", "7.5", "8.5"], &["1.5"]);
+    let their_id = pin(theirs.commit());
+    assert_eq!(pin(&ours), id);
+    assert_collection_leaves(&ours, &daemon, &["2.5", "8.5"], &["7.5"]);
+    ours.run("store status").exits(0).says(&id).says(&their_id);
+
+    mint(&theirs, "9.5");
+    let release = format!("store release {}", digest(field("9.5")));
+    ours.run(&release).exits(0).says(&format!("--repository {their_id}"));
+    assert_collection_leaves(&ours, &daemon, &["9.5"], &[]);
+    theirs.run(&release).exits(0).says("released 1 blob");
+    assert_collection_leaves(&ours, &daemon, &[], &["9.5"]);
+}
+
+#[test]
+fn clones_are_one_repository_and_a_fork_is_another() {
+    let (world, daemon) = store();
+    let clone_of = |hub: &str, name: &str| {
+        world.git(&format!("clone -q ../{hub} ../{name}"));
+        let mut clone = world.clone();
+        clone.dir = world.root.join(name);
+        clone
+    };
+    world.git("clone -q --bare . ../upstream.git");
+    world.git("clone -q --bare ../upstream.git ../fork.git");
+    let (laptop, fork) = (clone_of("upstream.git", "laptop"), clone_of("fork.git", "fork"));
+    mint(&laptop, "1.5");
+    mint(&laptop, "2.5");
+    laptop.commit().git("push -q");
+    mint(&fork, "7.5");
+    pin(fork.commit());
+    mint(&fork, "8.5");
+    // It pushes to the fork, so upstream's pin would not see its branch.
+    let both = clone_of("upstream.git", "both");
+    both.git("remote add mine ../fork.git");
+    mint(&both, "9.5");
+
+    let id = pin(&clone_of("upstream.git/", "runner"));
+    assert_collection_leaves(&world, &daemon, &["2.5", "7.5", "8.5", "9.5"], &["1.5"]);
+    laptop.git("worktree add -q ../second");
+    assert_eq!(laptop.run("store pin --json --config ../second").exits(0).json()["repository"], id);
+    pin(&fork);
+    assert_collection_leaves(&world, &daemon, &["2.5", "7.5", "8.5"], &[]);
+}
+
+#[test]
+fn a_merged_history_keeps_the_id_and_a_rewritten_one_keeps_its_blobs_until_they_are_released() {
+    let (world, daemon) = store();
+    mint(&world, "1.5");
+    let id = pin(world.commit());
+    world.git("checkout -q --orphan pages");
+    world.git("rm -qrf .");
+    world.write("index.html", "").with("GIT_COMMITTER_DATE", LONG_AGO).git("add index.html");
+    world.with("GIT_COMMITTER_DATE", LONG_AGO).git("commit -q -m pages");
+    world.git("checkout -q main");
+    assert_eq!(pin(&world), id);
+    world.git("merge -q --allow-unrelated-histories -m merge pages");
+    assert_eq!(pin(&world), id);
+
+    mint(&world, "2.5");
+    world.git("checkout -q --orphan squashed");
+    world.commit().git("branch -q -D main pages");
+    assert_ne!(pin(&world), id);
+    assert_collection_leaves(&world, &daemon, &["1.5", "2.5"], &[]);
+    world.run("store release --all").exits(2).says("--repository");
+    world.run(&format!("store release --repository {id}")).exits(2).says("DIGEST");
+    world.run("store release --all --repository 0123").exits(2).says("store status");
+    world
+        .run(&format!("store release --all --repository {id} --dry-run"))
+        .exits(0)
+        .says("would release 1 blob");
+    assert_collection_leaves(&world, &daemon, &["1.5"], &[]);
+    world.run(&format!("store release --all --repository {id}")).exits(0);
+    assert_collection_leaves(&world, &daemon, &["2.5"], &["1.5"]);
+}
+
+#[test]
+fn a_neighbouring_project_in_the_repository_keeps_its_uncommitted_mints_and_its_own_policy() {
+    let (world, daemon) = store();
+    world.shell("mkdir next && cp -R basemint.toml *.sh model next").exits(0);
+    let (long_ago, mut next) = (world.with("GIT_COMMITTER_DATE", LONG_AGO), world.clone());
+    next.dir.push("next");
+    for flux in ["7.5", "8.5"] {
+        mint(&next, flux);
+        long_ago.commit();
+    }
+    pin(&next);
+    mint(&world, "1.5");
+    long_ago.commit();
+    mint(&next, "9.5");
+    next.git("checkout -q .");
+    world.run("store pin --since 1d").exits(0);
+    assert_collection_leaves(&world, &daemon, &["1.5", "7.5", "8.5", "9.5"], &[]);
+    pin(&next);
+    assert_collection_leaves(&world, &daemon, &["7.5"], &["9.5"]);
+}
+
+#[test]
+fn a_mint_of_unknown_origin_goes_only_by_a_release() {
+    let (world, daemon) = store();
+    mint(&world, "1.5");
+    let (shallow, loose) = (world.commit().cloned("shallow", "--depth 1"), stranger(&daemon));
+    mint(&shallow, "6.5");
+    mint(&loose, "7.5");
+    loose.run("store pin").exits(2).says("no first commit");
+    mint(loose.remove(".git"), "8.5");
+    mint(&loose, "9.5");
+    loose.run("store pin").exits(2).says("no first commit");
+    for forced in [&loose, &shallow] {
+        forced.run("store pin --force").exits(0).says("`unknown`").says("released 0 blobs");
+    }
+    world.run("store pin").exits(0).says("unknown origin: 4 blobs");
+    assert_collection_leaves(&world, &daemon, &["1.5", "6.5", "7.5", "8.5", "9.5"], &[]);
+
+    world.run(&format!("store release {}", digest(field("7.5")))).exits(0);
+    assert_collection_leaves(&world, &daemon, &["8.5"], &["7.5"]);
+    world.run("store release --all --repository unknown").exits(0).says("released 3 blobs");
+    assert_collection_leaves(&world, &daemon, &["1.5"], &["6.5", "8.5", "9.5"]);
+}
+
+#[test]
+fn a_suite_whose_history_is_another_repositorys_stops_a_pin() {
+    let (world, _daemon) = store();
+    mint(&world, "1.5");
+    world.git("init -q cases");
+    world.run("store pin").exits(2).says("not part of the git repository");
+}
+
+#[test]
 fn within_the_grace_period_a_mint_that_is_not_yet_committed_survives() {
     let world = World::project();
-    let daemon = Daemon::start(&world);
+    let daemon = Daemon::start(world.commit());
     let world = daemon.writer(&world);
     mint(&world, "1.5");
     let other = world.commit().cloned("other", "");

@@ -101,7 +101,10 @@ fn a_bucket_is_collected_only_while_every_daemon_is_read_only() {
     let (one, two) = (fleet.daemon("one", settings), fleet.daemon("two", settings));
     let (token, admin) = (one.new_token("runner"), one.new_token("root --admin"));
     let (dropped, pinned) = ("{\"flux\": 1.5}", "{\"flux\": 2.5}");
-    fleet.holder(&one, &token).run("mint").exits(0);
+    let (other, theirs) = (two.reader(&World::project()).with("BASEMINT_TOKEN", &token), "{\"flux\": 7.5}");
+    other.set_flux("7.5").commit().run("mint").exits(0);
+    other.commit().run("store pin").exits(0);
+    fleet.holder(&one, &token).commit().run("mint").exits(0);
     fleet.holder(&two, &token).set_flux("2.5").run("mint --bump-version").exits(0);
     fleet.put(&two, &token, "plainly put");
     fleet.minio.overwrite(digest("never claimed"), b"never claimed");
@@ -120,7 +123,12 @@ fn a_bucket_is_collected_only_while_every_daemon_is_read_only() {
     assert!(fleet.minio.holds(dropped));
     collect(&collector, "--confirm --empty-trash").exits(0);
     assert!(!fleet.minio.holds(dropped));
-    assert!([pinned, "plainly put", "never claimed"].iter().all(|content| fleet.minio.holds(content)));
+    assert!(
+        [pinned, theirs, "plainly put", "never claimed"].iter().all(|content| fleet.minio.holds(content))
+    );
+    // The collection has also spared both repositories' lists.
+    let late = fleet.daemon("late", "read_only = true");
+    assert_eq!(collect(&late, "--json").exits(0).json()["held"]["blobs"], 4);
 
     // Its cache still has the blob, which must not pass for the bucket's copy.
     fleet.put(&fleet.daemon("one", ""), &token, dropped);

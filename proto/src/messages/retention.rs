@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobInfo, Digest, ProjectName};
+use crate::{BlobInfo, Digest, ProjectName, RepositoryId};
 
 /// The most digests in one pin.
 pub const MAX_DIGESTS_PER_PIN: usize = 1_000_000;
@@ -26,12 +26,15 @@ impl Tally {
     }
 }
 
-/// Everything that the credential's project needs. It replaces the project's last pin, and releases the
-/// project's mint claims that are older than the grace period.
+/// Everything that one repository needs. It replaces that repository's last pin, and releases its mint claims
+/// that are older than the grace period. A pin of unknown origin only adds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PinRequest {
     pub digests: Vec<Digest>,
+    /// Here and not in a header, so that a daemon which cannot tell repositories apart refuses the pin.
+    #[serde(default)]
+    pub repository: RepositoryId,
     /// How the set was chosen, in words. It must pass [`is_valid_label`](crate::headers::is_valid_label).
     #[serde(default)]
     pub policy: Option<String>,
@@ -42,26 +45,47 @@ pub struct PinRequest {
     pub dry_run: bool,
 }
 
+/// Drops a repository's pin, and its mint claims that are older than the grace period.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RetireRequest {
+    pub repository: RepositoryId,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PinReport {
     pub project: ProjectName,
+    pub repository: RepositoryId,
     pub dry_run: bool,
     pub pinned: Tally,
     /// What the project held before, and no longer does.
     pub released: Tally,
+    /// What the project now holds by nothing but mints and pins of unknown origin.
+    pub of_unknown_origin: Tally,
     /// Pinned all the same, but not in the store.
     pub missing: Vec<Digest>,
 }
 
-/// The answer to dropping the project's claims, of any verb, on some digests.
+/// The answer to dropping the project's claims on some digests: all but other repositories' mints.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReleaseReport {
     pub project: ProjectName,
     pub released: Tally,
     /// The project had no live claim on these.
     pub not_claimed: Vec<Digest>,
-    /// The project's pin still holds these.
+    /// One of the project's pins still holds these.
     pub still_pinned: Vec<Digest>,
+    /// The mint claims that stay, since they are other repositories'.
+    #[serde(default)]
+    pub still_claimed: Vec<ForeignClaim>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ForeignClaim {
+    pub digest: Digest,
+    pub repository: RepositoryId,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

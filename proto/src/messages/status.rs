@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, ProjectName, Tally, Verb};
+use crate::{Digest, ProjectName, RepositoryId, Tally, Verb};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
@@ -30,6 +30,18 @@ pub struct ProjectStatus {
     /// What it claims or pins. Each blob counts in full, whoever shares it.
     pub usage: Tally,
     pub quota_bytes: Option<u64>,
+    /// The latest, of any repository.
+    pub pin: Option<PinSummary>,
+    /// Those that hold something, by id.
+    #[serde(default)]
+    pub repositories: Vec<RepositoryStatus>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RepositoryStatus {
+    pub repository: RepositoryId,
+    /// What its pin and its mints hold.
+    pub usage: Tally,
     pub pin: Option<PinSummary>,
 }
 
@@ -111,6 +123,8 @@ pub struct Claim {
     pub project: ProjectName,
     pub who: String,
     pub verb: Verb,
+    #[serde(default)]
+    pub repository: RepositoryId,
     pub commit: Option<String>,
     pub run: Option<String>,
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use basemint_proto::Verb;
+use basemint_proto::{RepositoryId, Verb};
 
 use crate::baseline::Tools;
 use crate::ci::Job;
@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::folders;
 use crate::project::Project;
 use crate::report::Printer;
+use crate::retention::repository_of;
 use crate::store::{Attribution, Blobs, Choice, Location, NamedBy, Remote};
 
 #[derive(clap::Args)]
@@ -65,7 +66,12 @@ impl Context {
             ),
             (None, None) => (Location::Directory(folders::private_store()?), NamedBy::Default),
         };
-        Ok(self.choice(location, named_by, project, verb))
+        let mut choice = self.choice(location, named_by, project, verb);
+        // Only a daemon records whose a mint is, and finding out takes a walk through the history.
+        if let (Verb::Mint, Location::Http(_), Some(project)) = (verb, &choice.location, project) {
+            choice.attribution.repository = repository_of(project)?;
+        }
+        Ok(choice)
     }
 
     pub fn choice(
@@ -77,7 +83,8 @@ impl Context {
     ) -> Choice {
         let Job { commit, run, .. } = Job::current();
         let settings = project.map(|project| project.config.store.clone()).unwrap_or_default();
-        let attribution = Attribution { project: settings.project.clone(), verb, commit, run };
+        let (project, repository) = (settings.project.clone(), RepositoryId::unknown());
+        let attribution = Attribution { project, repository, verb, commit, run };
         Choice { location, named_by, allow_http: self.globals.allow_http, attribution, settings }
     }
 
@@ -86,8 +93,9 @@ impl Context {
         Remote::open(&self.choose(self.project_if_any()?.as_ref(), Verb::Put)?)
     }
 
+    /// For the verbs that do not mint.
     pub fn blobs(&self, project: &Project) -> Result<Blobs<'_>> {
-        Blobs::new(&self.printer, self.choose(Some(project), Verb::Mint))
+        Blobs::new(&self.printer, self.choose(Some(project), Verb::Put))
     }
 
     pub fn tools<'a>(&'a self, blobs: &'a Blobs) -> Tools<'a> {

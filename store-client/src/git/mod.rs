@@ -1,6 +1,7 @@
 //! What git knows about a project.
 
 mod history;
+mod identity;
 mod repo;
 mod walk;
 

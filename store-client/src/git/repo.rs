@@ -76,6 +76,11 @@ impl Repo {
         ))
     }
 
+    /// The files called `name` that git tracks, in any folder.
+    pub fn tracked(&self, name: &str) -> Result<Vec<PathBuf>> {
+        Ok(self.paths(&self.run(&["ls-files", "-z", "--", &format!(":(glob)**/{name}")], b"", &[0])?.stdout))
+    }
+
     pub fn changes_since(&self, commit: &str) -> Result<Vec<Change>> {
         let diff =
             ["diff", "--name-status", "-z", "--no-renames", "--ignore-submodules=untracked", commit, "--"];

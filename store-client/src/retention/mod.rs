@@ -1,6 +1,8 @@
 //! What must be kept: in the store, by what git names; in the cache, by what was used lately.
 
 mod needs;
+mod owner;
 pub mod prune;
 
 pub use needs::{Needs, Reach};
+pub use owner::repository_of;

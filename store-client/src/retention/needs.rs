@@ -43,6 +43,8 @@ impl std::fmt::Display for Reach {
 pub struct Mention {
     pub manifest: PathBuf,
     pub file: String,
+    /// Not known where the manifest cannot be read.
+    pub size: Option<u64>,
     pub in_working_tree: bool,
     /// The manifest is in this project's folder or suites, and not a neighbour's in the same repository.
     pub own: bool,
@@ -68,6 +70,28 @@ impl<'a> Needs<'a> {
         Ok(needs)
     }
 
+    /// All that the project's repository names. Outside git, that is the project's working tree.
+    pub fn of_repository(project: &'a Project, reach: Reach) -> Result<Self> {
+        let mut needs = Self::of_working_tree(project)?;
+        let Some(repo) = Repo::around(&project.dir)? else { return Ok(needs) };
+        let remote_tips = needs.remote_tips(&repo)?;
+        needs.add_history(&repo, reach, &remote_tips)?;
+        needs.add_beside_cases(&repo)?;
+        Ok(needs)
+    }
+
+    /// Adds the working tree's other tracked manifests, and doubts a case whose history is not this repository's.
+    fn add_beside_cases(&mut self, repo: &Repo) -> Result<()> {
+        let own: HashSet<_> = self.project.cases()?.iter().map(|case| case.dir.join(MANIFEST)).collect();
+        self.doubts.extend(own.iter().filter(|path| path.exists()).find_map(|path| repo.name_of(path).err()));
+        for path in repo.tracked(MANIFEST)?.iter().filter(|path| !own.contains(*path) && path.is_file()) {
+            let bytes = fs_err::read(path)?;
+            let manifest = Manifest::parse(&bytes).map_err(|error| error.about(shown(path)));
+            self.add_found(manifest, &bytes, path);
+        }
+        Ok(())
+    }
+
     /// Adds the manifests of every folder, since a suite may have moved, and a neighbour may share the store's
     /// project. `remote_tips` count as refs.
     pub fn add_history(&mut self, repo: &Repo, reach: Reach, remote_tips: &[String]) -> Result<()> {
@@ -91,29 +115,19 @@ impl<'a> Needs<'a> {
                 contents.par_iter().map(|bytes| bytes.as_deref().map(Manifest::parse)).collect();
             for (((id, paths), bytes), manifest) in batch.iter().zip(contents).zip(parsed) {
                 let Some(path) = paths.iter().max_by_key(|path| self.in_a_suite(path)) else { continue };
-                let bytes = bytes.unwrap_or_default();
-                match manifest.unwrap_or_else(|| Err(Error::new("this clone lacks the object"))) {
-                    Ok(manifest) => self.add(&manifest, path, false),
-                    // Many kinds of file are called manifest.json.
-                    Err(_)
-                        if !self.in_a_suite(path)
-                            && !String::from_utf8_lossy(&bytes).contains("test_case_version") => {}
-                    Err(error) => {
-                        let error = error.about(format!("an earlier {}", shown(path)));
-                        self.salvage(
-                            &bytes,
-                            path,
-                            error.hint(format!("`git log --all --find-object={id}` shows its commits")),
-                        );
-                    }
-                }
+                let manifest = manifest.unwrap_or_else(|| Err(Error::new("this clone lacks the object")));
+                let manifest = manifest.map_err(|error| {
+                    let error = error.about(format!("an earlier {}", shown(path)));
+                    error.hint(format!("`git log --all --find-object={id}` shows its commits"))
+                });
+                self.add_found(manifest, &bytes.unwrap_or_default(), path);
             }
         }
         Ok(())
     }
 
     /// The remotes' branches and tags that this clone has. Any other is a doubt.
-    pub fn remote_tips(&mut self, repo: &Repo) -> Result<Vec<String>> {
+    fn remote_tips(&mut self, repo: &Repo) -> Result<Vec<String>> {
         let mut tips = Vec::new();
         for remote in repo.remotes()? {
             let refs = repo.refs_of(&remote).unwrap_or_else(|error| {
@@ -142,19 +156,40 @@ impl<'a> Needs<'a> {
         Ok(tips)
     }
 
+    /// For a file that only has a manifest's name, as many other kinds do.
+    fn add_found(&mut self, manifest: Result<Manifest>, bytes: &[u8], path: &Path) {
+        match manifest {
+            Ok(manifest) => self.add(&manifest, path, false),
+            Err(_)
+                if !self.in_a_suite(path)
+                    && !String::from_utf8_lossy(bytes).contains("test_case_version") => {}
+            Err(error) => self.salvage(bytes, path, error),
+        }
+    }
+
     fn add(&mut self, manifest: &Manifest, path: &Path, in_working_tree: bool) {
         let own = path.starts_with(&self.project.dir) || self.in_a_suite(path);
         for (file, blob) in &manifest.native {
-            if self.blobs.get(&blob.digest).is_none_or(|earlier| own && !earlier.own) {
+            if self
+                .blobs
+                .get(&blob.digest)
+                .is_none_or(|earlier| (own && !earlier.own) || earlier.size.is_none())
+            {
                 self.blobs.insert(
                     blob.digest,
-                    Mention { manifest: path.to_owned(), file: file.to_string(), in_working_tree, own },
+                    Mention {
+                        manifest: path.to_owned(),
+                        file: file.to_string(),
+                        size: Some(blob.size),
+                        in_working_tree,
+                        own,
+                    },
                 );
             }
         }
     }
 
-    /// Keeps all that looks like a digest, so that a forced pin loses as little as it can.
+    /// Keeps all that looks like a digest, so that a forced pin or copy loses as little as it can.
     fn salvage(&mut self, bytes: &[u8], path: &Path, doubt: Error) {
         static DIGEST: LazyLock<Regex> =
             LazyLock::new(|| Regex::new("(?-u)[0-9a-f]{64}").expect("a constant pattern"));
@@ -164,6 +199,7 @@ impl<'a> Needs<'a> {
             let mention = Mention {
                 manifest: path.to_owned(),
                 file: String::new(),
+                size: None,
                 in_working_tree: false,
                 own: false,
             };

@@ -16,6 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     check::<UploadReport>(bytes);
     check::<Unfinished>(bytes);
     check::<PinRequest>(bytes);
+    check::<RetireRequest>(bytes);
     check::<GcRequest>(bytes);
     check::<ErrorBody>(bytes);
     check::<Whoami>(bytes);

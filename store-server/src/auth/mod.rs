@@ -31,6 +31,16 @@ pub struct Identity {
     pub run: Option<String>,
 }
 
+impl Identity {
+    /// An admin is one for the whole store, and acts for whichever project the request names.
+    pub fn within(self, wanted: Option<&ProjectName>) -> Self {
+        match wanted {
+            Some(project) if self.role == Role::Admin => Self { project: project.clone(), ..self },
+            _ => self,
+        }
+    }
+}
+
 pub struct Authenticator {
     tokens: Tokens,
     oidc: Option<Oidc>,

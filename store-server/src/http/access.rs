@@ -31,7 +31,10 @@ impl App {
     }
 
     pub(super) async fn admit_writer(&self, request: &Parts) -> Result<Claimant> {
-        let identity = self.admit(request, Role::Write).await?;
+        self.claimant(self.admit(request, Role::Write).await?, request)
+    }
+
+    pub(super) fn claimant(&self, identity: Identity, request: &Parts) -> Result<Claimant> {
         check_writable(self.config())?;
         claimant(identity, &request.headers)
     }
@@ -44,8 +47,8 @@ impl App {
             unauthenticated("the credential is neither a basemintd token nor an OIDC token")
         })?;
         let expected = parsed::<ProjectName>(&request.headers, headers::PROJECT);
-        let identity =
-            self.authenticator.identify(credential, expected.as_ref().ok().and_then(Option::as_ref)).await?;
+        let wanted = expected.as_ref().ok().and_then(Option::as_ref);
+        let identity = self.authenticator.identify(credential, wanted).await?.within(wanted);
         let Identity { who, project, role, .. } = &identity;
         if *role < needed {
             let message =
@@ -79,6 +82,7 @@ fn claimant(identity: Identity, headers: &HeaderMap) -> Result<Claimant> {
     };
     Ok(Claimant {
         project: identity.project,
+        repository: parsed(headers, headers::REPOSITORY)?.unwrap_or_default(),
         who: identity.who,
         door: Door::Http,
         verb: parsed::<Verb>(headers, headers::VERB)?.unwrap_or_default(),

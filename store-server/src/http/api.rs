@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use basemint_proto::{
-    Digest, DigestList, ErrorCode, GcRequest, Info, Lookup, MAX_DIGESTS_PER_PIN, Missing, PinRequest, Role,
-    SERVICE, Whoami, headers::is_valid_label,
+    Digest, DigestList, ErrorCode, GcRequest, Info, Lookup, MAX_DIGESTS_PER_PIN, Missing, PinRequest,
+    RetireRequest, Role, SERVICE, Whoami, headers::is_valid_label,
 };
 use hyper::{Method, http::request::Parts};
 use tokio::sync::Semaphore;
@@ -85,21 +85,33 @@ pub async fn pin(app: &App, request: &Parts, body: &mut RequestBody) -> Result<R
     let pinned = app.write(move |vault| {
         let report = vault.pin(&project, &who, pin, now())?;
         let (blobs, released, dry_run) = (report.pinned.blobs, report.released.blobs, report.dry_run);
-        tracing::info!(%project, who, blobs, released, dry_run, "pinned");
+        tracing::info!(%project, repository = %report.repository, who, blobs, released, dry_run, "pinned");
         Ok(report)
     });
     ok(pinned.await?)
 }
 
 pub async fn release(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
-    let Claimant { project, who, .. } = app.admit_writer(request).await?;
+    let Claimant { project, repository, who, .. } = app.admit_writer(request).await?;
     let digests = digest_list(app, body, &app.json_memory.credentialed).await?;
     let released = app.write(move |vault| {
-        let report = vault.release(&project, &who, &digests, now())?;
-        tracing::info!(%project, who, blobs = report.released.blobs, "released");
+        let report = vault.release(&project, &repository, &who, &digests, now())?;
+        tracing::info!(%project, %repository, who, blobs = report.released.blobs, "released");
         Ok(report)
     });
     ok(released.await?)
+}
+
+pub async fn retire(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
+    let Claimant { project, who, .. } = app.admit_writer(request).await?;
+    let retire: RetireRequest = body.json(0, &app.json_memory.credentialed).await?;
+    let retired = app.write(move |vault| {
+        let report = vault.retire(&project, &who, retire, now())?;
+        let (released, dry_run) = (report.released.blobs, report.dry_run);
+        tracing::info!(%project, repository = %report.repository, who, released, dry_run, "retired");
+        Ok(report)
+    });
+    ok(retired.await?)
 }
 
 pub async fn gc(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {

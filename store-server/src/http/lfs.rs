@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use basemint_config::is_confidential;
-use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName, Verb};
+use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName, Role, Verb};
 use hyper::{
     StatusCode,
     header::{self, HeaderName},
@@ -146,7 +146,7 @@ fn text<'a>(request: &'a Parts, name: &str) -> Option<&'a str> {
 }
 
 async fn admit_writer(app: &App, request: &Parts, project: &ProjectName) -> Result<Claimant> {
-    let claimant = app.admit_writer(request).await?;
+    let claimant = app.claimant(app.admit(request, Role::Write).await?.within(Some(project)), request)?;
     if claimant.project != *project {
         let message =
             format!("`{}` is for project `{}`, and not `{project}`", claimant.who, claimant.project);

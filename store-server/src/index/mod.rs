@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// Change it with any key or value layout: an index of another layout is rebuilt.
-const LAYOUT: &[u8] = b"1";
+const LAYOUT: &[u8] = b"2";
 const LAYOUT_KEY: &[u8] = b"layout";
 const WRITE_BUFFER: usize = 8 << 20;
 /// Opening flushes the write buffer. With less room than this, a stuck index is kept open for reads.

@@ -69,7 +69,7 @@ impl Role {
             ),
             None if holds_a_store(dir)? => bail!(
                 "`{root}` holds a store of its own, from which a cache would evict blobs\n\
-                 hint: give --data-dir a new directory, and move the blobs with `basemint store copy`"
+                 hint: give --data-dir a new directory, and move the blobs with `basemint store copy --all`"
             ),
             None => format!("{}-{:.8}", host_name(), random()?),
         };

@@ -9,6 +9,7 @@ mod pin_file;
 mod pin_list;
 mod quota;
 mod record;
+mod release;
 mod replay;
 mod rules;
 mod shared;

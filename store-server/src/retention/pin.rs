@@ -1,6 +1,10 @@
-//! The two ways in which a project says what it needs. Neither moves a blob out of the store.
+//! How a repository says what it needs. It moves no blob out of the store.
 
-use basemint_proto::{BlobInfo, Digest, ErrorCode, PinReport, PinRequest, ProjectName, ReleaseReport, Tally};
+use std::collections::BTreeMap;
+
+use basemint_proto::{
+    BlobInfo, Digest, ErrorCode, PinReport, PinRequest, ProjectName, RepositoryId, RetireRequest, Tally,
+};
 use jiff::Timestamp;
 
 use super::{Event, Record, View, pin_file::PinFiles};
@@ -10,12 +14,31 @@ use crate::{
     vault::Vault,
 };
 
+/// What a pin does to what its repository held before.
+#[derive(Clone, Copy)]
+enum Earlier {
+    Stays,
+    /// The last pin goes, and so do the mint claims up to this time.
+    GoesUntil(Timestamp),
+}
+
+impl Earlier {
+    fn goes_until(self) -> Option<Timestamp> {
+        match self {
+            Self::Stays => None,
+            Self::GoesUntil(time) => Some(time),
+        }
+    }
+}
+
 /// What a new pin would do to a project's holdings.
 #[derive(Default)]
 struct Effect {
     released: Tally,
-    pinned_before: u64,
-    pinned_again: u64,
+    of_unknown_origin: Tally,
+    /// How many blobs of the repository's last pin are listed again, and the others with their sizes.
+    pinned_again: usize,
+    left_out: BTreeMap<Digest, u64>,
 }
 
 impl Vault {
@@ -26,7 +49,47 @@ impl Vault {
         request: PinRequest,
         now: Timestamp,
     ) -> Result<PinReport> {
-        let PinRequest { mut digests, policy, force, dry_run } = request;
+        // Whoever names no repository cannot know what the others who name none still need.
+        let earlier = if request.repository.is_unknown() { Earlier::Stays } else { self.past_grace(now) };
+        self.set_pin(project, who, request, earlier, now)
+    }
+
+    /// Pins nothing on the repository's behalf, be it the unknown one.
+    pub fn retire(
+        &self,
+        project: &ProjectName,
+        who: &str,
+        request: RetireRequest,
+        now: Timestamp,
+    ) -> Result<PinReport> {
+        let RetireRequest { repository, dry_run } = request;
+        self.catch_up()?;
+        let recorded = self.view(|view| view.project(project))?.repositories.contains_key(&repository);
+        // A list that the ledger does not name stops collection, and goes this way too.
+        let has_list = PinFiles::of(&self.dir.join(PINS), project, &repository).has_any()?;
+        if !(recorded || has_list || repository.is_unknown()) {
+            let message = format!("project `{project}` has no repository `{repository}`");
+            return Err(
+                Fault::new(ErrorCode::BadRequest, message).with_hint("`basemint store status` lists them")
+            );
+        }
+        let nothing = PinRequest { repository, dry_run, force: true, ..PinRequest::default() };
+        self.set_pin(project, who, nothing, self.past_grace(now), now)
+    }
+
+    fn past_grace(&self, now: Timestamp) -> Earlier {
+        Earlier::GoesUntil(now.checked_sub(self.config.retention.grace.0).unwrap_or(Timestamp::UNIX_EPOCH))
+    }
+
+    fn set_pin(
+        &self,
+        project: &ProjectName,
+        who: &str,
+        request: PinRequest,
+        earlier: Earlier,
+        now: Timestamp,
+    ) -> Result<PinReport> {
+        let PinRequest { mut digests, repository, policy, force, dry_run } = request;
         digests.sort_unstable();
         digests.dedup();
         let _pinning = self.pinning.lock();
@@ -34,31 +97,33 @@ impl Vault {
         if !dry_run {
             self.space.make_room()?;
         }
-        let until = now.checked_sub(self.config.retention.grace.0).unwrap_or(Timestamp::UNIX_EPOCH);
-        let effect = self.view(|view| effect_of(view, project, &digests, until))?;
-        if let Some(risk) = risk(digests.len(), &effect).filter(|_| !force) {
-            return Err(Fault::new(ErrorCode::Unsafe, format!("the pin for project `{project}` {risk}"))
-                .with_hint("each repository needs a project of its own; if the pin is right, force it"));
+        let effect = self.view(|view| effect_of(view, project, &repository, &digests, earlier))?;
+        if let Some(risk) = risk(digests.len(), &effect, earlier).filter(|_| !force) {
+            let message = format!("the pin of repository `{repository}` in project `{project}` {risk}");
+            return Err(Fault::new(ErrorCode::Unsafe, message).with_hint("if the pin is right, force it"));
         }
 
-        let (mut blobs, mut pinned, mut missing) = (Vec::new(), Tally::default(), Vec::new());
-        for (&digest, (_, size)) in digests.iter().zip(self.peek_all(&digests)?) {
-            missing.extend(size.is_none().then_some(digest));
+        let mut list = if matches!(earlier, Earlier::Stays) { effect.left_out } else { BTreeMap::new() };
+        let (mut pinned, mut sizes) = (Tally::default(), self.peeked_sizes(&digests)?);
+        for (digest, size) in digests.iter().zip(&sizes) {
             pinned.add(size.unwrap_or(0));
-            blobs.push(BlobInfo { digest, size: size.unwrap_or(0) });
+            list.insert(*digest, size.unwrap_or(0));
         }
         if !dry_run {
+            let blobs = Vec::from_iter(list.into_iter().map(|(digest, size)| BlobInfo { digest, size }));
             // List, record, then remove the old list: after any crash, the ledger names a list that exists.
-            let files = PinFiles::of(&self.dir.join(PINS), project);
+            let files = PinFiles::of(&self.dir.join(PINS), project, &repository);
             let list = match self.shared() {
-                Some(shared) => shared.write_pin(project, &blobs)?,
+                Some(shared) => shared.write_pin(project, &repository, &blobs)?,
                 None => files.write(&blobs)?,
             };
             let event = Event::Pin {
                 project: project.clone(),
+                repository: repository.clone(),
                 list,
-                blobs: pinned.blobs,
-                releases_mints_until: until,
+                blobs: blobs.len() as u64,
+                releases_own_mints_until: earlier.goes_until(),
+                releases_mints_until: None,
                 policy,
             };
             self.ledger.append(&self.index, [Record { at: now, who: who.into(), event }], None)?;
@@ -66,76 +131,60 @@ impl Vault {
                 files.remove_all_but(&list)?;
             }
             // After the record, so that what a collection took meanwhile comes back from the trash.
-            let sizes = match self.shared() {
-                Some(_) => self.peek_all(&digests)?.into_iter().map(|(_, size)| size).collect(),
+            sizes = match self.shared() {
+                Some(_) => self.peeked_sizes(&digests)?,
                 None => self.whole_sizes(&digests)?,
             };
-            missing = digests
-                .iter()
-                .zip(sizes)
-                .filter_map(|(digest, size)| size.is_none().then_some(*digest))
-                .collect();
         }
-        Ok(PinReport { project: project.clone(), dry_run, pinned, released: effect.released, missing })
+        let missing =
+            digests.iter().zip(sizes).filter_map(|(digest, size)| size.is_none().then_some(*digest));
+        Ok(PinReport {
+            project: project.clone(),
+            repository,
+            dry_run,
+            pinned,
+            released: effect.released,
+            of_unknown_origin: effect.of_unknown_origin,
+            missing: missing.collect(),
+        })
     }
 
-    pub fn release(
-        &self,
-        project: &ProjectName,
-        who: &str,
-        digests: &[Digest],
-        now: Timestamp,
-    ) -> Result<ReleaseReport> {
-        let mut digests = digests.to_vec();
-        digests.sort_unstable();
-        digests.dedup();
-        let _pinning = self.pinning.lock();
-        self.catch_up()?;
-        self.space.make_room()?;
-        let holdings: Vec<_> =
-            self.view(|view| digests.iter().map(|digest| view.holding(project, digest)).collect())?;
-
-        let (released, not_claimed, still_pinned) = Default::default();
-        let mut report = ReleaseReport { project: project.clone(), released, not_claimed, still_pinned };
-        let mut records = Vec::new();
-        for (digest, holding) in digests.into_iter().zip(holdings) {
-            report.still_pinned.extend(holding.pinned.then_some(digest));
-            if holding.is_claimed() {
-                report.released.add(holding.size);
-                records.push(Record {
-                    at: now,
-                    who: who.into(),
-                    event: Event::Release { project: project.clone(), digest },
-                });
-            } else {
-                report.not_claimed.push(digest);
-            }
-        }
-        self.ledger.append(&self.index, records, None)?;
-        Ok(report)
+    fn peeked_sizes(&self, digests: &[Digest]) -> Result<Vec<Option<u64>>> {
+        Ok(self.peek_all(digests)?.into_iter().map(|(_, size)| size).collect())
     }
 }
 
-fn effect_of(view: &View, project: &ProjectName, digests: &[Digest], until: Timestamp) -> Result<Effect> {
+fn effect_of(
+    view: &View,
+    project: &ProjectName,
+    repository: &RepositoryId,
+    digests: &[Digest],
+    earlier: Earlier,
+) -> Result<Effect> {
     let mut effect = Effect::default();
     view.for_each_holding(project, |digest, mut holding| {
-        let (was_held, listed) = (holding.is_held(), digests.binary_search(&digest).is_ok());
-        effect.pinned_before += u64::from(holding.pinned);
-        effect.pinned_again += u64::from(holding.pinned && listed);
-        holding.repin(listed.then_some(0), until.as_second());
+        let (was_held, was_pinned) = (holding.is_held(), holding.is_pinned_by(repository));
+        let listed = digests.binary_search(&digest).is_ok();
+        effect.pinned_again += usize::from(was_pinned && listed);
+        effect.left_out.extend((was_pinned && !listed).then_some((digest, holding.size)));
+        let stays = listed || (was_pinned && matches!(earlier, Earlier::Stays));
+        holding.repin(repository, stays.then_some(0), earlier.goes_until().map(Timestamp::as_second));
         if was_held && !holding.is_held() {
             effect.released.add(holding.size);
+        }
+        if holding.is_only_of_unknown_origin() {
+            effect.of_unknown_origin.add(holding.size);
         }
         Ok(())
     })?;
     Ok(effect)
 }
 
-/// Why a pin looks like a mistake, such as one made in the wrong repository.
-fn risk(listed: usize, effect: &Effect) -> Option<String> {
+/// Why a pin looks like a mistake.
+fn risk(listed: usize, effect: &Effect, earlier: Earlier) -> Option<String> {
     if listed == 0 {
         return Some("is empty".into());
     }
-    (effect.pinned_before > 0 && effect.pinned_again == 0)
-        .then(|| format!("keeps none of the {} blobs in its last pin", effect.pinned_before))
+    let drops_all = earlier.goes_until().is_some() && effect.pinned_again == 0 && !effect.left_out.is_empty();
+    drops_all.then(|| format!("keeps none of the {} blobs in its last pin", effect.left_out.len()))
 }

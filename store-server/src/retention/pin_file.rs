@@ -1,4 +1,4 @@
-//! A pin's list of blobs: `pins/<project>/<sha256 of the file>`.
+//! A pin's list of blobs: `pins/<project>/<repository>/<sha256 of the file>`.
 
 use std::{
     io,
@@ -6,16 +6,35 @@ use std::{
 };
 
 use basemint_blobs::durable::{self, if_exists};
-use basemint_proto::{BlobInfo, Digest, ProjectName};
+use basemint_proto::{BlobInfo, Digest, ProjectName, RepositoryId};
 
 use super::pin_list;
 use crate::{data_dir::names_in, failpoint::failpoint};
 
+/// Where a repository's lists are, below the pins of a data directory or a bucket.
+pub fn folder_of(project: &ProjectName, repository: &RepositoryId) -> String {
+    if repository.is_unknown() { project.to_string() } else { format!("{project}/{repository}") }
+}
+
+/// Everyone who has a list below `pins`.
+pub fn owners(pins: &Path) -> io::Result<Vec<(ProjectName, RepositoryId)>> {
+    let mut owners = Vec::new();
+    for project in names_in::<ProjectName>(pins)? {
+        for repository in names_in(&pins.join(project.as_str()))?.into_iter().chain([RepositoryId::unknown()])
+        {
+            if PinFiles::of(pins, &project, &repository).has_any()? {
+                owners.push((project.clone(), repository));
+            }
+        }
+    }
+    Ok(owners)
+}
+
 pub struct PinFiles(PathBuf);
 
 impl PinFiles {
-    pub fn of(pins: &Path, project: &ProjectName) -> Self {
-        Self(pins.join(project.as_str()))
+    pub fn of(pins: &Path, project: &ProjectName, repository: &RepositoryId) -> Self {
+        Self(pins.join(folder_of(project, repository)))
     }
 
     /// `blobs` must be ascending. The file takes effect when the ledger names it.
@@ -24,7 +43,8 @@ impl PinFiles {
         let list = Digest::of(text.as_bytes());
         failpoint("write the pin")?;
         fs_err::create_dir_all(&self.0)?;
-        self.0.parent().into_iter().try_for_each(durable::sync_path)?;
+        // A folder's name lives in its parent, and up to two may be new.
+        self.0.ancestors().skip(1).take(2).try_for_each(durable::sync_path)?;
         durable::replace(&self.0, &list.to_string(), text.as_bytes())?;
         Ok(list)
     }
@@ -36,7 +56,11 @@ impl PinFiles {
         Ok(bytes.filter(|bytes| Digest::of(bytes) == *list).and_then(|bytes| pin_list::decode(&bytes)))
     }
 
-    pub fn names(&self) -> io::Result<Vec<Digest>> {
+    pub fn has_any(&self) -> io::Result<bool> {
+        Ok(!self.names()?.is_empty())
+    }
+
+    fn names(&self) -> io::Result<Vec<Digest>> {
         names_in(&self.0)
     }
 

@@ -1,6 +1,6 @@
 //! One line of the ledger: a JSON object whose first member is a checksum of the others.
 
-use basemint_proto::{Digest, ProjectName, Verb};
+use basemint_proto::{Digest, ProjectName, RepositoryId, Verb};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,8 @@ pub struct Record {
 pub enum Event {
     Claim {
         project: ProjectName,
+        #[serde(default, skip_serializing_if = "RepositoryId::is_unknown")]
+        repository: RepositoryId,
         digest: Digest,
         size: u64,
         door: Door,
@@ -31,15 +33,24 @@ pub enum Event {
     },
     Release {
         project: ProjectName,
+        #[serde(default, skip_serializing_if = "RepositoryId::is_unknown")]
+        repository: RepositoryId,
         digest: Digest,
     },
     Pin {
         project: ProjectName,
+        #[serde(default, skip_serializing_if = "RepositoryId::is_unknown")]
+        repository: RepositoryId,
         /// The sha256, and so the name, of the file that lists the blobs.
         list: Digest,
         blobs: u64,
         /// Recorded, so that a later change of the grace period cannot rewrite the past.
-        releases_mints_until: Timestamp,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        releases_own_mints_until: Option<Timestamp>,
+        /// The first release's pins have this instead: they gave up the mints of the whole project. A daemon of
+        /// that release cannot read a pin without it, and so collects nothing that it would misjudge.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        releases_mints_until: Option<Timestamp>,
         #[serde(skip_serializing_if = "Option::is_none")]
         policy: Option<String>,
     },
@@ -89,7 +100,8 @@ mod tests {
 
     #[test]
     fn no_flipped_bit_or_cut_goes_unnoticed() {
-        let event = Event::Release { project: ProjectName::default(), digest: Digest::of(b"") };
+        let (project, repository) = (ProjectName::default(), "heat".parse().unwrap());
+        let event = Event::Release { project, repository, digest: Digest::of(b"") };
         let record = Record { at: Timestamp::UNIX_EPOCH, who: "token:\"a\"\nb".into(), event };
         let line = record.encode();
         assert_eq!(line.iter().filter(|byte| **byte == b'\n').count(), 1);

@@ -1,9 +1,9 @@
 //! Feeds the view from the ledger, from wherever it left off.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::collections::{BTreeSet, HashMap, hash_map::Entry};
 
-use basemint_proto::{Digest, MintSummary, PinSummary, ProjectName, Tally, Verb};
-use jiff::SignedDuration;
+use basemint_proto::{Digest, MintSummary, PinSummary, ProjectName, RepositoryId, Tally, Verb};
+use jiff::{SignedDuration, Timestamp};
 use rocksdb::WriteBatch;
 
 use super::{
@@ -94,22 +94,43 @@ impl<'a> Replay<'a> {
 
     fn apply(&mut self, Record { at, who, event }: Record, offset: u64) -> Result<()> {
         match event {
-            Event::Claim { project, digest, size, verb, commit, run, door: _ } => {
-                let was_held =
-                    self.change(&project, &digest, |held| held.claim(verb, at.as_second(), size, offset))?;
+            Event::Claim { project, repository, digest, size, verb, commit, run, door: _ } => {
+                let was_held = self.change(&project, &digest, |held| {
+                    held.claim(&repository, verb, at.as_second(), size, offset)
+                })?;
                 if verb == Verb::Mint {
                     let mints = &mut self.project(&project)?.recent_mints;
                     let mint = MintSummary { at, project, who, commit, run, added: Tally::default() };
                     note_mint(mints, mint, (!was_held).then_some(size));
                 }
             }
-            Event::Release { project, digest } => drop(self.change(&project, &digest, Holding::release)?),
-            Event::Pin { project, list, blobs, releases_mints_until, policy } => {
-                let applied = self.apply_pin(&project, &list, releases_mints_until.as_second())?;
-                self.project(&project)?.pin =
+            Event::Release { project, repository, digest } => {
+                self.change(&project, &digest, |held| held.release(&repository))?;
+            }
+            Event::Pin {
+                project,
+                repository,
+                list,
+                blobs,
+                releases_own_mints_until,
+                releases_mints_until,
+                policy,
+            } => {
+                let until = releases_own_mints_until.map(Timestamp::as_second);
+                let applied = self.apply_pin(&project, &repository, &list, until)?;
+                if let Some(until) = releases_mints_until {
+                    self.change_all(&project, |_, held| held.dispute(until.as_second()))?;
+                }
+                self.project(&project)?.repositories.entry(repository).or_default().pin =
                     Some(Pin { summary: PinSummary { at, who, blobs, policy }, list, applied });
             }
-            Event::Trash { digest } => self.batch.put(trash_key(&digest), encode(&at.as_second())),
+            Event::Trash { digest } => {
+                let written = self.view.projects()?.into_iter().map(|(project, _)| project);
+                for project in BTreeSet::from_iter(written.chain(self.projects.keys().cloned())) {
+                    self.change(&project, &digest, Holding::note_collected)?;
+                }
+                self.batch.put(trash_key(&digest), encode(&at.as_second()));
+            }
             Event::Delete { digest } => self.batch.delete(trash_key(&digest)),
         }
         Ok(())
@@ -117,25 +138,38 @@ impl<'a> Replay<'a> {
 
     /// A large pin takes several batches. Applying it twice changes nothing, so a crash between them is safe.
     /// Returns whether its list could be read. That of a superseded pin is gone, and does not matter.
-    fn apply_pin(&mut self, project: &ProjectName, list: &Digest, until: i64) -> Result<bool> {
-        let blobs = PinFiles::of(&self.view.ledger.pins, project).read(list)?;
-        self.flush()?;
-        let view = self.view;
-        view.for_each_holding(project, |digest, holding| {
+    fn apply_pin(
+        &mut self,
+        project: &ProjectName,
+        repository: &RepositoryId,
+        list: &Digest,
+        until: Option<i64>,
+    ) -> Result<bool> {
+        let blobs = PinFiles::of(&self.view.ledger.pins, project, repository).read(list)?;
+        self.change_all(project, |digest, held| {
             let stays = match &blobs {
-                Some(blobs) => blobs.binary_search_by_key(&digest, |blob| blob.digest).is_ok(),
-                None => holding.pinned,
+                Some(blobs) => blobs.binary_search_by_key(digest, |blob| blob.digest).is_ok(),
+                None => held.is_pinned_by(repository),
             };
-            if holding.is_held() {
-                self.change(project, &digest, |held| held.repin(stays.then_some(0), until))?;
-            }
-            self.flush_if_full()
+            held.repin(repository, stays.then_some(0), until);
         })?;
         for blob in blobs.iter().flatten() {
-            self.change(project, &blob.digest, |held| held.repin(Some(blob.size), until))?;
+            self.change(project, &blob.digest, |held| held.repin(repository, Some(blob.size), until))?;
             self.flush_if_full()?;
         }
         Ok(blobs.is_some())
+    }
+
+    /// Edits all that the project holds.
+    fn change_all(&mut self, project: &ProjectName, edit: impl Fn(&Digest, &mut Holding)) -> Result<()> {
+        self.flush()?;
+        let view = self.view;
+        view.for_each_holding(project, |digest, holding| {
+            if holding.is_held() {
+                self.change(project, &digest, |held| edit(&digest, held))?;
+            }
+            self.flush_if_full()
+        })
     }
 
     /// Edits a holding, and keeps the project's usage in step. Returns whether the blob was held before.
@@ -153,13 +187,9 @@ impl<'a> Replay<'a> {
         let mut after = before.clone();
         edit(&mut after);
         if after != before {
-            let usage = &mut self.project(project)?.usage;
-            if before.is_held() {
-                usage.subtract(before.size);
-            }
-            if after.is_held() {
-                usage.add(after.size);
-            }
+            let state = self.project(project)?;
+            tally(state, &before, Tally::subtract);
+            tally(state, &after, Tally::add);
             // A bucket's trash is only this date, so here a wanted blob leaves it.
             if after.is_held() && self.view.ledger.is_copy {
                 self.batch.delete(trash_key(digest));
@@ -187,6 +217,16 @@ impl<'a> Replay<'a> {
         self.projects.drain().for_each(|(project, state)| batch.put(project_key(&project), encode(&state)));
         batch.put(PROGRESS, encode(&self.progress));
         self.view.db.write(batch)
+    }
+}
+
+/// Applies `count` to each usage that `holding` is part of.
+fn tally(state: &mut ProjectState, holding: &Holding, count: fn(&mut Tally, u64)) {
+    if holding.is_held() {
+        count(&mut state.usage, holding.size);
+    }
+    for repository in holding.repositories() {
+        count(&mut state.repositories.entry(repository.clone()).or_default().usage, holding.size);
     }
 }
 

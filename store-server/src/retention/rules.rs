@@ -1,56 +1,122 @@
 //! What keeps a blob. No I/O.
 
-use basemint_proto::Verb;
+use std::collections::BTreeMap;
+
+use basemint_proto::{RepositoryId, Verb};
 use serde::{Deserialize, Serialize};
 
 /// One project's hold on one blob. Times are in Unix seconds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Holding {
     pub size: u64,
-    /// The latest mint claim that is not released.
-    minted_at: Option<i64>,
-    /// Whether there is a claim of another verb, which only an explicit release ends.
+    /// None is empty.
+    stakes: BTreeMap<RepositoryId, Stake>,
+    /// Whether there is a claim of another verb than `mint`, which only an explicit release ends.
     kept: bool,
-    pub pinned: bool,
     /// These three are offsets into the ledger, and outlive a release.
     first_claim: Option<u64>,
     first_mint: Option<u64>,
     last_claim: Option<u64>,
 }
 
+/// One repository's part in a holding.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Stake {
+    mint: Option<Mint>,
+    pinned: bool,
+}
+
+/// The latest mint claim that is not released.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Mint {
+    at: i64,
+    /// A pin gave it up that may have been another repository's.
+    disputed: bool,
+}
+
 impl Holding {
-    pub fn claim(&mut self, verb: Verb, at: i64, size: u64, offset: u64) {
+    pub fn claim(&mut self, repository: &RepositoryId, verb: Verb, at: i64, size: u64, offset: u64) {
         self.size = size;
         self.first_claim.get_or_insert(offset);
         self.last_claim = Some(offset);
         if verb == Verb::Mint {
-            // The maximum, so that a clock that steps back cannot shorten the grace period.
-            self.minted_at = self.minted_at.max(Some(at));
             self.first_mint.get_or_insert(offset);
+            self.edit(repository, |stake| {
+                // The maximum, so that a clock that steps back cannot shorten the grace period.
+                let at = stake.mint.map_or(at, |mint| mint.at.max(at));
+                stake.mint = Some(Mint { at, disputed: false });
+            });
         } else {
             self.kept = true;
         }
     }
 
-    pub fn release(&mut self) {
-        (self.minted_at, self.kept) = (None, false);
+    /// Ends every claim but the mints of other known repositories.
+    pub fn release(&mut self, repository: &RepositoryId) {
+        self.kept = false;
+        for owner in [repository, &RepositoryId::unknown()] {
+            self.edit(owner, |stake| stake.mint = None);
+        }
     }
 
-    /// The project has pinned. `listed` is this blob's size in the pin (0 if unknown), if it is in there.
-    pub fn repin(&mut self, listed: Option<u64>, releases_mints_until: i64) {
-        self.pinned = listed.is_some();
+    /// `repository` has pinned. `listed` is this blob's size in the pin (0 if unknown), if it is in there.
+    pub fn repin(&mut self, repository: &RepositoryId, listed: Option<u64>, releases_until: Option<i64>) {
         if self.size == 0 {
             self.size = listed.unwrap_or(0);
         }
-        self.minted_at.take_if(|at| *at <= releases_mints_until);
+        self.edit(repository, |stake| {
+            stake.pinned = listed.is_some();
+            stake.mint.take_if(|mint| Some(mint.at) <= releases_until);
+        });
+    }
+
+    /// A pin for the whole project gave up the mints until then. They stand, as it spoke for one repository.
+    pub fn dispute(&mut self, until: i64) {
+        self.edit(&RepositoryId::unknown(), |stake| {
+            stake.mint.iter_mut().for_each(|mint| mint.disputed |= mint.at <= until);
+        });
+    }
+
+    /// A collection took the blob, which is too late for a disputed claim. Any other came as it ran, and stands.
+    pub fn note_collected(&mut self) {
+        self.edit(&RepositoryId::unknown(), |stake| _ = stake.mint.take_if(|mint| mint.disputed));
+    }
+
+    fn edit(&mut self, repository: &RepositoryId, edit: impl FnOnce(&mut Stake)) {
+        let mut stake = self.stakes.remove(repository).unwrap_or_default();
+        edit(&mut stake);
+        if stake != Stake::default() {
+            self.stakes.insert(repository.clone(), stake);
+        }
+    }
+
+    /// Those that pin or have minted it.
+    pub fn repositories(&self) -> impl Iterator<Item = &RepositoryId> {
+        self.stakes.keys()
+    }
+
+    pub fn minted_by(&self) -> impl Iterator<Item = &RepositoryId> {
+        self.stakes.iter().filter_map(|(repository, stake)| stake.mint.map(|_| repository))
+    }
+
+    pub fn is_pinned_by(&self, repository: &RepositoryId) -> bool {
+        self.stakes.get(repository).is_some_and(|stake| stake.pinned)
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.stakes.values().any(|stake| stake.pinned)
     }
 
     pub fn is_claimed(&self) -> bool {
-        self.kept || self.minted_at.is_some()
+        self.kept || self.minted_by().next().is_some()
     }
 
     pub fn is_held(&self) -> bool {
-        self.pinned || self.is_claimed()
+        self.kept || !self.stakes.is_empty()
+    }
+
+    pub fn is_only_of_unknown_origin(&self) -> bool {
+        self.is_held() && !self.kept && self.repositories().all(RepositoryId::is_unknown)
     }
 
     pub fn was_ever_claimed(&self) -> bool {
@@ -86,44 +152,73 @@ mod tests {
     use super::{Fate::*, *};
 
     enum Step {
-        Claim(Verb, i64),
-        PinWith(i64),
-        PinWithout(i64),
-        Release,
+        Claim(&'static str, Verb, i64),
+        PinWith(&'static str, i64),
+        PinWithout(&'static str, i64),
+        Release(&'static str),
+        Dispute(i64),
+        Collected,
     }
     use Step::*;
 
+    const MINT: Step = Claim("a", Verb::Mint, 10);
+
     fn after(steps: &[Step]) -> Holding {
-        let mut holding = Holding::default();
+        let (mut holding, id) = (Holding::default(), |id: &str| id.parse().unwrap());
         for step in steps {
             match *step {
-                Claim(verb, at) => holding.claim(verb, at, 5, 0),
-                PinWith(until) => holding.repin(Some(5), until),
-                PinWithout(until) => holding.repin(None, until),
-                Release => holding.release(),
+                Claim(by, verb, at) => holding.claim(&id(by), verb, at, 5, 0),
+                PinWith(by, until) => holding.repin(&id(by), Some(5), Some(until)),
+                PinWithout(by, until) => holding.repin(&id(by), None, Some(until)),
+                Release(by) => holding.release(&id(by)),
+                Dispute(until) => holding.dispute(until),
+                Collected => holding.note_collected(),
             }
         }
         holding
     }
 
     #[test]
-    fn one_projects_history() {
-        const MINT: Step = Claim(Verb::Mint, 10);
+    fn one_repositorys_history() {
         for (case, steps, want) in [
             ("nothing on record", &[][..], NeverClaimed),
             ("minted, never pinned", &[MINT], Held),
-            ("a pin within the grace period", &[MINT, PinWithout(9)], Held),
-            ("a pin after it", &[MINT, PinWithout(10)], Collectable),
-            ("pinned", &[MINT, PinWith(10)], Held),
-            ("dropped from a later pin", &[MINT, PinWith(10), PinWithout(0)], Collectable),
-            ("minted again", &[MINT, Claim(Verb::Mint, 20), PinWithout(15)], Held),
-            ("minted after the pin", &[PinWithout(99), MINT], Held),
-            ("the clock stepped back", &[MINT, Claim(Verb::Mint, 1), PinWithout(5)], Held),
-            ("put", &[Claim(Verb::Put, 10), PinWithout(99)], Held),
-            ("copied, then minted", &[Claim(Verb::Copy, 1), MINT, PinWithout(99)], Held),
-            ("put and released", &[Claim(Verb::Put, 10), Release], Collectable),
-            ("released but pinned", &[MINT, PinWith(0), Release], Held),
-            ("only ever pinned", &[PinWith(0), PinWithout(0)], NeverClaimed),
+            ("a pin within the grace period", &[MINT, PinWithout("a", 9)], Held),
+            ("a pin after it", &[MINT, PinWithout("a", 10)], Collectable),
+            ("pinned", &[MINT, PinWith("a", 10)], Held),
+            ("dropped from a later pin", &[MINT, PinWith("a", 10), PinWithout("a", 0)], Collectable),
+            ("minted again", &[MINT, Claim("a", Verb::Mint, 20), PinWithout("a", 15)], Held),
+            ("minted after the pin", &[PinWithout("a", 99), MINT], Held),
+            ("the clock stepped back", &[MINT, Claim("a", Verb::Mint, 1), PinWithout("a", 5)], Held),
+            ("put", &[Claim("a", Verb::Put, 10), PinWithout("a", 99)], Held),
+            ("copied, then minted", &[Claim("a", Verb::Copy, 1), MINT, PinWithout("a", 99)], Held),
+            ("put and released", &[Claim("a", Verb::Put, 10), Release("a")], Collectable),
+            ("minted and released", &[MINT, Release("a")], Collectable),
+            ("released but pinned", &[MINT, PinWith("a", 0), Release("a")], Held),
+            ("only ever pinned", &[PinWith("a", 0), PinWithout("a", 0)], NeverClaimed),
+            ("minted as a collection ran", &[MINT, Collected], Held),
+        ] {
+            assert_eq!(fate([after(steps)].iter()), want, "{case}");
+        }
+    }
+
+    #[test]
+    fn no_repository_speaks_for_another() {
+        const THEIRS: Step = Claim("b", Verb::Mint, 10);
+        const STRAY: Step = Claim("unknown", Verb::Mint, 10);
+        for (case, steps, want) in [
+            ("another's pin", &[MINT, PinWithout("b", 99)][..], Held),
+            ("another's pin, after ours", &[MINT, PinWith("a", 99), PinWithout("b", 99)], Held),
+            ("another's release", &[MINT, Release("b"), Release("unknown")], Held),
+            ("minted by both", &[MINT, THEIRS, PinWithout("a", 99)], Held),
+            ("given up by both", &[MINT, THEIRS, PinWithout("a", 99), Release("b")], Collectable),
+            ("of unknown origin", &[STRAY, PinWith("a", 99), PinWithout("a", 99)], Held),
+            ("of unknown origin, and released", &[STRAY, Release("a")], Collectable),
+            ("a pin for the whole project", &[STRAY, Dispute(99)], Held),
+            ("which a collection followed", &[STRAY, Dispute(99), Collected], Collectable),
+            ("within its grace period", &[STRAY, Dispute(9), Collected], Held),
+            ("minted again meanwhile", &[STRAY, Dispute(99), STRAY, Collected], Held),
+            ("of a known repository", &[MINT, Dispute(99), Collected], Held),
         ] {
             assert_eq!(fate([after(steps)].iter()), want, "{case}");
         }
@@ -131,14 +226,14 @@ mod tests {
 
     #[test]
     fn one_holder_is_enough() {
-        let released = after(&[Claim(Verb::Put, 0), Release]);
-        assert_eq!(fate([released, after(&[Claim(Verb::Mint, 0)])].iter()), Held);
+        let released = after(&[Claim("a", Verb::Put, 0), Release("a")]);
+        assert_eq!(fate([released, after(&[MINT])].iter()), Held);
     }
 
     /// If this fails, change the index's `LAYOUT` too.
     #[test]
     fn the_layout_is_unchanged() {
-        let holding = after(&[Claim(Verb::Mint, 10), PinWith(0)]);
-        assert_eq!(crate::index::encode(&holding), [5, 1, 20, 0, 1, 1, 0, 1, 0, 1, 0]);
+        let holding = after(&[MINT, PinWith("a", 0)]);
+        assert_eq!(crate::index::encode(&holding), [5, 1, 1, b'a', 1, 20, 0, 1, 0, 1, 0, 1, 0, 1, 0]);
     }
 }

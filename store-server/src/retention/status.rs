@@ -3,9 +3,16 @@
 use std::cmp::Reverse;
 
 use basemint_blobs::durable::if_exists;
-use basemint_proto::{BlobRecord, Claim, Digest, ProjectStatus, ScrubStatus, Status, Tally};
+use basemint_proto::{
+    BlobRecord, Claim, Digest, ProjectStatus, RepositoryStatus, ScrubStatus, Status, Tally,
+};
 
-use super::{Event, Record, View, pin_file::PinFiles, rules::Holding, view::Projects};
+use super::{
+    Event, Record, View,
+    pin_file::PinFiles,
+    rules::Holding,
+    view::{ProjectState, Projects, lost_pin},
+};
 use crate::{
     data_dir::{LEDGER, PINS, TRASH, names_in},
     fault::Result,
@@ -41,7 +48,8 @@ impl Vault {
             quota_bytes: self.config.quota_of(&project).map(|quota| quota.as_u64()),
             project,
             usage: state.usage,
-            pin: state.pin.map(|pin| pin.summary),
+            pin: state.pins().map(|(_, pin)| &pin.summary).max_by_key(|pin| pin.at).cloned(),
+            repositories: repositories(state),
         });
         Ok(Status {
             version: env!("CARGO_PKG_VERSION").into(),
@@ -82,7 +90,7 @@ impl Vault {
                     passing.map(|((project, _), _)| project.clone()).collect()
                 };
                 let (pinned_by, claimed_by) =
-                    (those_that(|holding| holding.pinned), those_that(Holding::is_claimed));
+                    (those_that(Holding::is_pinned), those_that(Holding::is_claimed));
                 Ok(BlobRecord {
                     digest: *digest,
                     state,
@@ -125,14 +133,25 @@ impl Vault {
         let _pinning = self.pinning.lock();
         let projects: Projects = self.view(|view| view.projects())?;
         for (project, state) in projects {
-            if let Some(pin) = state.pin
-                && PinFiles::of(&self.dir.join(PINS), &project).read(&pin.list)?.is_none()
-            {
-                return Ok(Some(format!("the pin of project `{project}` is missing or damaged")));
+            for (repository, pin) in state.pins() {
+                if PinFiles::of(&self.dir.join(PINS), &project, repository).read(&pin.list)?.is_none() {
+                    return Ok(Some(lost_pin(&project, repository)));
+                }
             }
         }
         Ok(None)
     }
+}
+
+fn repositories(project: ProjectState) -> Vec<RepositoryStatus> {
+    let holding = project.repositories.into_iter().filter(|(_, state)| state.usage.blobs > 0);
+    holding
+        .map(|(repository, state)| RepositoryStatus {
+            repository,
+            usage: state.usage,
+            pin: state.pin.map(|pin| pin.summary),
+        })
+        .collect()
 }
 
 fn claims(view: &View, holdings: &[Holding]) -> Result<Vec<Claim>> {
@@ -141,10 +160,10 @@ fn claims(view: &View, holdings: &[Holding]) -> Result<Vec<Claim>> {
     offsets.dedup();
     let mut claims = Vec::new();
     for offset in offsets {
-        if let Some(Record { at, who, event: Event::Claim { project, verb, commit, run, .. } }) =
+        if let Some(Record { at, who, event: Event::Claim { project, repository, verb, commit, run, .. } }) =
             view.record_at(offset)?
         {
-            claims.push(Claim { at, project, who, verb, commit, run });
+            claims.push(Claim { at, project, who, verb, repository, commit, run });
         }
     }
     Ok(claims)

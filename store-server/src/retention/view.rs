@@ -1,11 +1,13 @@
 //! The ledger's summary, as rows of the index.
 
-use basemint_proto::{Digest, MintSummary, PinSummary, ProjectName, Tally};
+use std::collections::BTreeMap;
+
+use basemint_proto::{Digest, MintSummary, PinSummary, ProjectName, RepositoryId, Tally};
 use serde::{Deserialize, Serialize};
 
-use super::{Record, ledger::LedgerFile, pin_file::PinFiles, rules::Holding};
+use super::{Record, ledger::LedgerFile, pin_file, rules::Holding};
 use crate::{
-    data_dir::{LEDGER, PINS, names_in},
+    data_dir::{LEDGER, PINS},
     fault::Result,
     index::Db,
 };
@@ -45,9 +47,21 @@ pub(super) struct Progress {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ProjectState {
     pub usage: Tally,
-    pub pin: Option<Pin>,
+    pub repositories: BTreeMap<RepositoryId, RepositoryState>,
     /// Oldest first.
     pub recent_mints: Vec<MintSummary>,
+}
+
+impl ProjectState {
+    pub fn pins(&self) -> impl Iterator<Item = (&RepositoryId, &Pin)> {
+        self.repositories.iter().filter_map(|(repository, state)| Some((repository, state.pin.as_ref()?)))
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RepositoryState {
+    pub usage: Tally,
+    pub pin: Option<Pin>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -139,18 +153,31 @@ impl<'a> View<'a> {
             doubts.push(format!("line {line} of {LEDGER} is damaged, so a claim may be lost"));
         }
         for (project, state) in projects {
-            if state.pin.as_ref().is_some_and(|pin| !pin.applied) {
-                doubts.push(format!("the pin of project `{project}` is missing or damaged: pin it again"));
+            for (repository, _) in state.pins().filter(|(_, pin)| !pin.applied) {
+                doubts.push(format!("{}: {}", lost_pin(project, repository), remedy(repository)));
             }
         }
-        for project in names_in::<ProjectName>(&self.ledger.pins)? {
-            let recorded = projects.iter().any(|(name, state)| *name == project && state.pin.is_some());
-            if !recorded && !PinFiles::of(&self.ledger.pins, &project).names()?.is_empty() {
-                doubts
-                    .push(format!("{PINS}/{project} holds a pin that {LEDGER} does not name: pin it again"));
+        for (project, repository) in pin_file::owners(&self.ledger.pins)? {
+            let mut recorded =
+                projects.iter().filter(|(name, _)| *name == project).flat_map(|(_, state)| state.pins());
+            if !recorded.any(|(owner, _)| *owner == repository) {
+                let (folder, remedy) = (pin_file::folder_of(&project, &repository), remedy(&repository));
+                doubts.push(format!("{PINS}/{folder} holds a pin that {LEDGER} does not name: {remedy}"));
             }
         }
         Ok(doubts)
+    }
+}
+
+pub(super) fn lost_pin(project: &ProjectName, repository: &RepositoryId) -> String {
+    format!("the pin of repository `{repository}` in project `{project}` is missing or damaged")
+}
+
+fn remedy(repository: &RepositoryId) -> String {
+    let retire = format!("`basemint store release --all --repository {repository}`");
+    match repository.is_unknown() {
+        true => format!("pin in each of the project's repositories, and then run {retire}"),
+        false => format!("pin it again, or give it up with {retire}"),
     }
 }
 
@@ -172,8 +199,13 @@ mod tests {
             MintSummary { at, project: ProjectName::default(), who, commit: None, run: None, added: usage };
         let pin = Some(Pin { summary, list: Digest::from_bytes([0; 32]), applied: true });
         let (time, list) = ("\x141970-01-01T00:00:00Z", "0".repeat(64));
-        let expected =
-            format!("\x01\x02\x01{time}\x01w\x03\0\x40{list}\x01\x01{time}\x07default\x01w\0\0\x01\x02");
-        assert_eq!(encode(&ProjectState { usage, pin, recent_mints: vec![mint] }), expected.as_bytes());
+        let expected = format!(
+            "\x01\x02\x01\x07unknown\x01\x02\x01{time}\x01w\x03\0\x40{list}\x01\x01{time}\x07default\x01w\0\0\x01\x02"
+        );
+        let repositories = [(RepositoryId::unknown(), RepositoryState { usage, pin })].into();
+        assert_eq!(
+            encode(&ProjectState { usage, repositories, recent_mints: vec![mint] }),
+            expected.as_bytes()
+        );
     }
 }

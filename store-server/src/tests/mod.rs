@@ -7,7 +7,7 @@ use std::{fs, os::unix::fs::MetadataExt, path::Path};
 
 use basemint_blobs::Stored;
 use basemint_config::server::ServerConfig;
-use basemint_proto::{Digest, ErrorCode, GcRequest, Verb};
+use basemint_proto::{Digest, ErrorCode, GcRequest, RepositoryId, Verb};
 use jiff::Timestamp;
 
 use crate::{
@@ -30,8 +30,16 @@ fn day(number: i64) -> Timestamp {
 }
 
 fn claimant(project: &str, verb: Verb) -> Claimant {
-    let project = project.parse().unwrap();
-    Claimant { project, who: "token:test".into(), door: Door::Http, verb, commit: None, run: None }
+    let (project, repository) = (project.parse().unwrap(), RepositoryId::unknown());
+    Claimant {
+        project,
+        repository,
+        who: "token:test".into(),
+        door: Door::Http,
+        verb,
+        commit: None,
+        run: None,
+    }
 }
 
 fn put(vault: &Vault, bytes: &[u8], claimant: &Claimant, now: Timestamp) -> Result<Stored> {

@@ -8,23 +8,28 @@ use std::{
     rc::Rc,
 };
 
-use basemint_proto::{BlobState, PinRequest};
+use basemint_proto::{BlobState, PinRequest, RetireRequest};
 
 use super::*;
 use crate::failpoint::with_hook;
 
-const PROJECTS: [&str; 2] = ["heat", "ocean"];
+/// A project, and a repository of it.
+type Owner = (&'static str, &'static str);
+
+const UNKNOWN: &str = "unknown";
+const OWNERS: [Owner; 4] = [("heat", "a"), ("heat", "b"), ("heat", UNKNOWN), ("ocean", "a")];
 const BLOBS: usize = 6;
 const GRACE_DAYS: i64 = 30;
 const TRASH_DAYS: i64 = 30;
 
 #[derive(Clone, Debug)]
 enum Step {
-    Put(usize, &'static str, Verb),
-    Confirm(usize, &'static str, Verb),
+    Put(usize, Owner, Verb),
+    Confirm(usize, Owner, Verb),
     Get(usize),
-    Pin(BTreeSet<usize>, &'static str),
-    Release(usize, &'static str),
+    Pin(BTreeSet<usize>, Owner),
+    Retire(Owner),
+    Release(usize, Owner),
     Collect { empty_trash: bool },
     Damage { blob: usize, delete: bool },
     Restart { lose_index: bool },
@@ -42,9 +47,9 @@ enum Place {
 #[derive(Clone, Debug, Default)]
 struct Expected {
     place: Place,
-    pinned: BTreeSet<&'static str>,
+    pinned: BTreeSet<Owner>,
     put: BTreeSet<&'static str>,
-    minted_on: BTreeMap<&'static str, i64>,
+    minted_on: BTreeMap<Owner, i64>,
     ever_claimed: bool,
 }
 
@@ -55,16 +60,25 @@ impl Expected {
         whole
     }
 
-    fn claim(&mut self, project: &'static str, verb: Verb, today: i64) {
+    fn claim(&mut self, owner: Owner, verb: Verb, today: i64) {
         self.ever_claimed = true;
         match verb {
-            Verb::Mint => drop(self.minted_on.insert(project, today)),
-            _ => drop(self.put.insert(project)),
+            Verb::Mint => drop(self.minted_on.insert(owner, today)),
+            _ => drop(self.put.insert(owner.0)),
         }
     }
 
+    fn give_up(&mut self, owner: Owner, today: i64) {
+        self.minted_on.retain(|minter, day| *minter != owner || today - *day < GRACE_DAYS);
+        self.pinned.remove(&owner);
+    }
+
+    fn pinned_by(&self) -> BTreeSet<&'static str> {
+        self.pinned.iter().map(|(project, _)| *project).collect()
+    }
+
     fn claimed_by(&self) -> BTreeSet<&'static str> {
-        self.put.iter().chain(self.minted_on.keys()).copied().collect()
+        self.put.iter().chain(self.minted_on.keys().map(|(project, _)| project)).copied().collect()
     }
 
     fn is_unwanted(&self) -> bool {
@@ -76,17 +90,23 @@ fn bytes_of(blob: usize) -> Vec<u8> {
     vec![blob as u8; 1 + blob * 30_000]
 }
 
+fn writer((project, repository): Owner, verb: Verb) -> Claimant {
+    Claimant { repository: repository.parse().unwrap(), ..claimant(project, verb) }
+}
+
 fn random_step(random: &mut fastrand::Rng) -> Step {
-    let (blob, project) = (random.usize(..BLOBS), PROJECTS[random.usize(..2)]);
+    let (blob, owner) = (random.usize(..BLOBS), OWNERS[random.usize(..OWNERS.len())]);
     let verb = if random.u8(..4) == 0 { Verb::Put } else { Verb::Mint };
-    match random.u8(..20) {
-        0..3 => Step::Put(blob, project, verb),
-        3..5 => Step::Confirm(blob, project, verb),
+    match random.u8(..24) {
+        0..3 => Step::Put(blob, owner, verb),
+        3..5 => Step::Confirm(blob, owner, verb),
         5..8 => Step::Get(blob),
-        8..11 => Step::Pin((0..BLOBS).filter(|_| random.u8(..5) == 0).collect(), project),
-        11..14 => Step::Release(blob, project),
+        8..11 => Step::Pin((0..BLOBS).filter(|_| random.u8(..5) == 0).collect(), owner),
+        11..14 => Step::Release(blob, owner),
         14..18 => Step::Collect { empty_trash: random.u8(..4) == 0 },
         18 => Step::Damage { blob, delete: random.bool() },
+        19..21 => Step::Retire(owner),
+        21..23 => Step::Release(blob, owner),
         _ => Step::Restart { lose_index: random.bool() },
     }
 }
@@ -94,29 +114,31 @@ fn random_step(random: &mut fastrand::Rng) -> Step {
 /// Takes the step in the map. Returns the answer that the vault must give, for steps that have one.
 fn predict(map: &mut [Expected], step: &Step, today: i64) -> Option<bool> {
     match *step {
-        Step::Put(blob, project, verb) => {
+        Step::Put(blob, owner, verb) => {
             map[blob].place = Place::Stored;
-            map[blob].claim(project, verb, today);
+            map[blob].claim(owner, verb, today);
         }
-        Step::Confirm(blob, project, verb) => {
+        Step::Confirm(blob, owner, verb) => {
             let there = map[blob].look_for();
-            there.then(|| map[blob].claim(project, verb, today));
+            there.then(|| map[blob].claim(owner, verb, today));
             return Some(there);
         }
         Step::Get(blob) => return Some(map[blob].look_for()),
-        Step::Pin(ref blobs, project) => {
+        Step::Pin(ref blobs, owner) => {
             for (blob, expected) in map.iter_mut().enumerate() {
-                expected.minted_on.retain(|owner, day| *owner != project || today - *day < GRACE_DAYS);
-                expected.pinned.remove(project);
+                if owner.1 != UNKNOWN {
+                    expected.give_up(owner, today);
+                }
                 if blobs.contains(&blob) {
-                    expected.pinned.insert(project);
+                    expected.pinned.insert(owner);
                     expected.look_for();
                 }
             }
         }
-        Step::Release(blob, project) => {
-            map[blob].put.remove(project);
-            map[blob].minted_on.remove(project);
+        Step::Retire(owner) => map.iter_mut().for_each(|expected| expected.give_up(owner, today)),
+        Step::Release(blob, owner) => {
+            map[blob].put.remove(owner.0);
+            map[blob].minted_on.retain(|minter, _| ![owner, (owner.0, UNKNOWN)].contains(minter));
         }
         Step::Collect { empty_trash } => {
             for expected in map.iter_mut().filter(|expected| expected.is_unwanted()) {
@@ -150,22 +172,32 @@ impl World {
     fn perform(&mut self, step: &Step, today: i64) -> Result<Option<bool>> {
         let (vault, digests, now) = (self.vault(), &self.digests, day(today));
         match *step {
-            Step::Put(blob, project, verb) => _ = put(vault, &bytes_of(blob), &claimant(project, verb), now)?,
-            Step::Confirm(blob, project, verb) => {
-                return Ok(Some(vault.confirm(&[digests[blob]], &claimant(project, verb), now)?.is_empty()));
+            Step::Put(blob, owner, verb) => _ = put(vault, &bytes_of(blob), &writer(owner, verb), now)?,
+            Step::Confirm(blob, owner, verb) => {
+                return Ok(Some(vault.confirm(&[digests[blob]], &writer(owner, verb), now)?.is_empty()));
             }
             Step::Get(blob) => {
                 let bytes = get(vault, &digests[blob])?;
                 assert!(bytes.as_ref().is_none_or(|bytes| *bytes == bytes_of(blob)), "wrong bytes");
                 return Ok(Some(bytes.is_some()));
             }
-            Step::Pin(ref blobs, project) => {
+            Step::Pin(ref blobs, owner) => {
                 let digests = blobs.iter().map(|blob| digests[*blob]).collect();
-                let request = PinRequest { digests, force: true, ..PinRequest::default() };
-                vault.pin(&project.parse().unwrap(), "test", request, now)?;
+                let Claimant { project, repository, .. } = writer(owner, Verb::Put);
+                let request = PinRequest { digests, repository, force: true, ..PinRequest::default() };
+                vault.pin(&project, "test", request, now)?;
             }
-            Step::Release(blob, project) => {
-                _ = vault.release(&project.parse().unwrap(), "test", &[digests[blob]], now)?
+            Step::Retire(owner) => {
+                let Claimant { project, repository, .. } = writer(owner, Verb::Put);
+                match vault.retire(&project, "test", RetireRequest { repository, dry_run: false }, now) {
+                    // It has never held anything.
+                    Err(fault) if fault.code == ErrorCode::BadRequest => {}
+                    outcome => _ = outcome?,
+                }
+            }
+            Step::Release(blob, owner) => {
+                let Claimant { project, repository, .. } = writer(owner, Verb::Put);
+                vault.release(&project, &repository, "test", &[digests[blob]], now)?;
             }
             Step::Collect { empty_trash } => {
                 _ = vault.collect("test", GcRequest { confirm: true, empty_trash }, now)?
@@ -196,7 +228,7 @@ impl World {
             };
             assert_eq!(record.state, state, "{context}: {expected:?}");
             for (found, wanted) in
-                [(&record.pinned_by, &expected.pinned), (&record.claimed_by, &expected.claimed_by())]
+                [(&record.pinned_by, &expected.pinned_by()), (&record.claimed_by, &expected.claimed_by())]
             {
                 assert!(
                     found.iter().map(|name| name.as_str()).eq(wanted.iter().copied()),

@@ -38,7 +38,7 @@ fn interrupted<T>(step: &'static str, interruption: impl FnOnce() + 'static, wor
 fn with_unwanted_blob(root: &Path) -> (Rc<Vault>, Digest) {
     let (vault, owner, digest) = (open(root, ""), claimant("old", Verb::Put), Digest::of(BLOB));
     put(&vault, BLOB, &owner, day(0)).unwrap();
-    vault.release(&owner.project, "test", &[digest], day(0)).unwrap();
+    vault.release(&owner.project, &owner.repository, "test", &[digest], day(0)).unwrap();
     (Rc::new(vault), digest)
 }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use basemint_blobs::{Hashed, Staged, Stored};
-use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName, Verb};
+use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName, RepositoryId, Verb};
 use bytesize::ByteSize;
 use jiff::Timestamp;
 
@@ -20,6 +20,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Claimant {
     pub project: ProjectName,
+    pub repository: RepositoryId,
     pub who: String,
     pub door: Door,
     pub verb: Verb,
@@ -238,12 +239,13 @@ impl Vault {
     }
 
     fn claim(&self, claimant: &Claimant, blobs: &[BlobInfo], at: Timestamp) -> Result<()> {
-        let Claimant { project, who, door, verb, commit, run } = claimant;
+        let Claimant { project, repository, who, door, verb, commit, run } = claimant;
         let record = |&BlobInfo { digest, size }| Record {
             at,
             who: who.clone(),
             event: Event::Claim {
                 project: project.clone(),
+                repository: repository.clone(),
                 digest,
                 size,
                 door: *door,

@@ -26,6 +26,7 @@ fn guarded(stored: &Blob, new: &Blob) -> Vec<Guarded> {
         ("POST", routes::CONFIRM, list.clone(), Role::Write),
         ("POST", routes::PIN, list.clone(), Role::Write),
         ("POST", routes::RELEASE, list.clone(), Role::Write),
+        ("POST", routes::RETIRE, br#"{"repository":"unknown"}"#.into(), Role::Write),
         ("POST", routes::GC, br#"{"confirm":true,"empty_trash":true}"#.into(), Role::Admin),
         ("POST", routes::SCRUB, vec![], Role::Admin),
         ("GET", routes::SCRUB, vec![], Role::Admin),
@@ -57,7 +58,7 @@ fn no_bad_credential_opens_any_route_or_changes_anything() {
             .map(|words| site.token(words));
     let [reader, writer] =
         ["reader --read-only --project heat", "writer --project heat"].map(|words| site.token(words));
-    let stranger = site.token("stranger --admin --project ocean");
+    let stranger = site.token("stranger --project ocean");
     let foreign = Site::new().token("root --admin --project heat");
     daemon.bearing(&good).store(&[&stored, &unwanted]);
     daemon.bearing(&good).release(&[&unwanted]);
@@ -106,7 +107,7 @@ fn no_bad_credential_opens_any_route_or_changes_anything() {
         {
             assert_eq!(refusal(&daemon.bearing(token)), "403 forbidden", "{method} {path}");
         }
-        if needs > Role::Read {
+        if needs == Role::Write {
             let for_heat = daemon.bearing(&stranger).with(headers::PROJECT, "heat");
             assert_eq!(refusal(&for_heat), "403 wrong_project", "{method} {path}");
         }
@@ -214,4 +215,26 @@ fn token_commands_list_rights_and_explain_mistakes() {
         assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{words}");
     }
     assert_eq!(site.count("tokens"), 1);
+}
+
+#[test]
+fn an_admin_acts_for_whichever_project_the_request_names() {
+    let (site, [stored, new]) = (Site::new(), ["stored", "new"].map(Blob::of));
+    let daemon = site.serve("");
+    let admin = daemon.bearing(&site.token("root --admin"));
+    let in_heat = admin.with(headers::PROJECT, "heat");
+    for Guarded { method, path, body, .. } in guarded(&stored, &new) {
+        let answer = in_heat.call(method, &path, &body);
+        assert!(matches!(answer.status, 200 | 201), "{method} {path}: {}", answer.text());
+    }
+    let offer = json!({"operation": "upload", "objects": [{"oid": new.digest, "size": new.bytes.len()}]});
+    assert_eq!(
+        admin
+            .with("content-type", "application/vnd.git-lfs+json")
+            .post("/lfs/ocean/objects/batch", offer)
+            .status,
+        200
+    );
+    assert_eq!(json!(admin.lookup(&new).claimed_by), json!(["heat", "ocean"]));
+    assert_eq!(admin.get(routes::WHOAMI).json::<Whoami>().project, ProjectName::default());
 }

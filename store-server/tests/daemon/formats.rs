@@ -25,11 +25,12 @@ fn a_directory_of_the_first_release_opens_whole_with_or_without_its_index() {
             let BlobRecord { state, pinned_by, claimed_by, .. } = admin.lookup(blob);
             format!("{state:?} {} {}", json!(pinned_by), json!(claimed_by))
         };
+        // The pin was for the whole project, so the mints that it gave up stand, unless they were collected.
         assert_eq!(
             [&pinned, &shared, &put, &released, &trashed, &deleted].map(holders),
             [
-                r#"Stored ["heat"] []"#,
-                r#"Stored [] ["ocean"]"#,
+                r#"Stored ["heat"] ["heat"]"#,
+                r#"Stored [] ["heat","ocean"]"#,
                 r#"Stored [] ["heat"]"#,
                 "Stored [] []",
                 "Trashed [] []",
@@ -44,6 +45,25 @@ fn a_directory_of_the_first_release_opens_whole_with_or_without_its_index() {
         let collection = admin.collect();
         assert_eq!((collection.held.blobs, collection.trashed.blobs), (5, 2));
     }
+}
+
+#[test]
+fn a_mint_that_a_pin_of_the_first_release_gave_up_is_not_collected() {
+    let (site, lost) = (Site::new(), Blob::of("trashed\n"));
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+    succeed(Command::new("cp").arg("-r").arg(fixture).arg(&site.data));
+    // As it stood between that pin and the collection that followed.
+    let ledger = site.ledger();
+    let until_the_pin = ledger.split_inclusive('\n').take(11);
+    fs::write(site.data.join("claims.jsonl"), String::from_iter(until_the_pin)).unwrap();
+    let daemon = site.serve("retention.grace = '0s'");
+    assert!(daemon.serves(&lost));
+
+    let admin = daemon.bearing(FIXTURE_TOKEN);
+    admin.pin(&[&Blob::of("pinned\n")]);
+    assert_eq!(admin.collect_for_good().trashed.blobs, 0);
+    admin.release(&[&lost]);
+    assert!(admin.collect_for_good().trashed.blobs == 1 && !daemon.serves(&lost));
 }
 
 /// Runs the shell block that follows `heading` in the operator's page.

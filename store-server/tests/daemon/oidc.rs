@@ -199,6 +199,7 @@ fn any_other_identity_token_is_refused_and_stores_nothing() {
             routes::CONFIRM,
             routes::PIN,
             routes::RELEASE,
+            routes::RETIRE,
             routes::GC,
             routes::SCRUB,
             routes::LOOKUP,

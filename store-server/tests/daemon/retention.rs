@@ -106,16 +106,97 @@ fn the_trash_is_deleted_only_after_its_time_and_only_by_a_collection() {
 #[test]
 fn a_pin_that_looks_like_a_mistake_needs_force_and_a_dry_run_changes_nothing() {
     let (site, _daemon, heat) = serving_heat(NO_GRACE);
-    let (ours, elsewhere) = (Blob::of("ours"), Blob::of("of another repository"));
+    let (ours, elsewhere) = (Blob::of("ours"), Blob::of("something else"));
     heat.minting().store(&[&ours]);
-    assert_eq!(heat.ask(routes::PIN, &[]).refusal(), "409 unsafe");
-    heat.ask(routes::PIN, &[&ours]).json::<PinReport>();
+    assert_eq!(heat.try_pin(&[], json!({})).refusal(), "409 unsafe");
+    heat.try_pin(&[&ours], json!({})).json::<PinReport>();
     let ledger = site.ledger();
-    assert_eq!(heat.ask(routes::PIN, &[&elsewhere]).refusal(), "409 unsafe");
-    let trial: PinReport =
-        heat.post(routes::PIN, json!({"digests": [elsewhere.digest], "force": true, "dry_run": true})).json();
+    assert_eq!(heat.try_pin(&[&elsewhere], json!({})).refusal(), "409 unsafe");
+    let trial: PinReport = heat.try_pin(&[&elsewhere], json!({"force": true, "dry_run": true})).json();
     assert_eq!((trial.released.blobs, trial.missing, site.ledger()), (1, vec![elsewhere.digest], ledger));
     assert_eq!(heat.collect().trashed.blobs, 0);
+}
+
+#[test]
+fn a_repositorys_pin_and_release_leave_what_others_hold_with_or_without_the_index() {
+    let (site, daemon, ours) = serving_heat(NO_GRACE);
+    let (theirs, nobody) = (ours.in_repository("theirs"), ours.in_repository("unknown"));
+    let [kept, dropped, shared, pinned, stray] =
+        ["kept", "dropped", "shared", "pinned", "stray"].map(Blob::of);
+    ours.minting().store(&[&kept, &dropped, &shared]);
+    theirs.minting().store(&[&pinned]);
+    theirs.try_pin(&[&pinned], json!({})).json::<PinReport>();
+    theirs.minting().store(&[&shared]);
+    nobody.minting().store(&[&stray]);
+
+    let report: PinReport = ours.try_pin(&[&kept], json!({})).json();
+    assert_eq!(
+        (report.released, report.of_unknown_origin),
+        (Tally { blobs: 1, bytes: 7 }, Tally { blobs: 1, bytes: 5 })
+    );
+    let foreign = ForeignClaim { digest: shared.digest, repository: "theirs".parse().unwrap() };
+    assert_eq!(ours.release(&[&shared]).still_claimed, [foreign]);
+    let projects = ours.status().projects;
+    let usage = projects[0].repositories.iter().map(|held| (held.repository.as_str(), held.usage.blobs));
+    assert_eq!(Vec::from_iter(usage), [("ours", 1), ("theirs", 2), ("unknown", 1)]);
+    daemon.stop();
+
+    fs::remove_dir_all(site.data.join("index")).unwrap();
+    let daemon = site.serve(NO_GRACE);
+    let admin = daemon.bearing(&site.token("root --project heat --admin"));
+    assert_eq!(
+        (admin.status().projects, trashed(&admin.collect_for_good())),
+        (projects, vec![dropped.digest])
+    );
+    assert_eq!(admin.post(routes::RETIRE, json!({"repository": "thiers"})).refusal(), "400 bad_request");
+    assert_eq!((admin.retire("theirs").released.blobs, admin.retire("unknown").released.blobs), (2, 1));
+    assert_eq!(
+        (admin.collect_for_good().trashed.blobs, admin.status().projects[0].repositories.len()),
+        (3, 1)
+    );
+    assert!(daemon.serves(&kept));
+}
+
+#[test]
+fn a_pin_that_names_no_repository_only_adds() {
+    let (site, daemon, heat) = serving_heat(NO_GRACE);
+    let nobody = heat.in_repository("unknown");
+    let [first, second, minted] = ["first", "second", "minted"].map(Blob::of);
+    nobody.minting().store(&[&minted]);
+    heat.store(&[&first, &second]);
+    for blob in [&first, &second] {
+        assert_eq!(nobody.try_pin(&[blob], json!({})).json::<PinReport>().released.blobs, 0);
+        heat.release(&[blob]);
+    }
+    assert_eq!(nobody.pin(&[]).released.blobs, 0);
+    daemon.stop();
+
+    fs::remove_dir_all(site.data.join("index")).unwrap();
+    let daemon = site.serve("");
+    let admin = daemon.bearing(&site.token("root --project heat --admin"));
+    assert_eq!(admin.collect_for_good().held.blobs, 3);
+    // The mint is now within the grace period.
+    assert_eq!(admin.retire("unknown").released.blobs, 2);
+    assert!(admin.collect_for_good().trashed.blobs == 2 && daemon.serves(&minted));
+}
+
+#[test]
+fn one_repositorys_pin_does_not_make_up_for_the_loss_of_anothers() {
+    let (site, daemon, ours) = serving_heat(NO_GRACE);
+    let blob = Blob::of("theirs");
+    ours.in_repository("theirs").minting().store(&[&blob]);
+    ours.in_repository("theirs").pin(&[&blob]);
+    daemon.stop();
+    for lost in ["index", "pins/heat/theirs"] {
+        fs::remove_dir_all(site.data.join(lost)).unwrap();
+    }
+    let daemon = site.serve(NO_GRACE);
+    let admin = daemon.bearing(&site.token("root --project heat --admin"));
+    admin.pin(&[&Blob::of("ours")]);
+    let collection = admin.post(routes::GC, json!({"confirm": true}));
+    assert!(collection.refusal() == "409 unsafe" && collection.text().contains("repository `theirs`"));
+    admin.in_repository("theirs").pin(&[&blob]);
+    assert_eq!(admin.collect().held.blobs, 1);
 }
 
 #[test]

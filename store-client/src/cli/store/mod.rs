@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 
 use super::Context;
 use crate::error::{Error, Exit, Result};
+use crate::report::Printer;
 use crate::store::{HttpStore, Remote};
 
 #[derive(clap::Subcommand)]
@@ -48,7 +49,7 @@ impl<'a> Daemon<'a> {
     fn behind(remote: &'a Remote) -> Result<Self> {
         let http = remote.daemon()?.ok_or_else(|| {
             Error::new(format!("{} is not a basemintd, so it keeps no pins or claims, and nothing in it is ever collected", remote.location()))
-                .hint("name a daemon with --store; or copy what is still needed to a new store with `basemint store copy --referenced`")
+                .hint("name a daemon with --store; or fill a new store with `basemint store copy --referenced OLD NEW` in every repository that uses this one, which leaves out what `put` stored")
         })?;
         Ok(Self { remote, http })
     }
@@ -58,7 +59,12 @@ impl<'a> Daemon<'a> {
     }
 
     fn tell<T: DeserializeOwned>(&self, route: &str, message: &impl Serialize) -> Result<T> {
-        Ok(self.remote.call(async || self.http.tell(route, message).await)?)
+        self.remote.call(async || self.http.tell(route, message).await).map_err(|error| {
+            let error = Error::from(error);
+            // A daemon refuses what it does not understand.
+            let is_older = ["unknown field", "nor a route"].iter().any(|words| error.message.contains(words));
+            if is_older { error.hint("the daemon is older than this client: upgrade it") } else { error }
+        })
     }
 
     /// An answer for each batch of `digests`.
@@ -68,6 +74,22 @@ impl<'a> Daemon<'a> {
             .map(|batch| self.tell(route, &DigestList { digests: batch.to_vec() }))
             .collect()
     }
+}
+
+/// Refuses to act on a set of blobs that may not be all, unless forced. The act is named as a verb and its past.
+fn weigh(printer: &Printer, doubts: &[Error], force: bool, (act, acted): (&str, &str)) -> Result<()> {
+    if force || doubts.is_empty() {
+        doubts.iter().for_each(|doubt| printer.warn(&format!("forced, although {doubt}")));
+        return Ok(());
+    }
+    let lines = |doubt: &Error| {
+        let below = doubt.details.iter().chain(&doubt.hint).map(|line| format!("  {line}"));
+        Vec::from_iter([doubt.message.clone()].into_iter().chain(below))
+    };
+    let refusal =
+        Error::new(format!("nothing was {acted}, since blobs that the project needs could be left out"));
+    Err(Error { details: doubts.iter().flat_map(lines).collect(), ..refusal }
+        .hint(format!("mend that, or pass --force to {act} what was found")))
 }
 
 /// A daemon's report as the document of `--json`.

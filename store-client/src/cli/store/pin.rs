@@ -2,17 +2,16 @@ use std::time::Duration;
 
 use basemint_proto::{PinReport, PinRequest, routes};
 
-use super::{Daemon, Document};
+use super::{Daemon, Document, weigh};
 use crate::cli::Context;
 use crate::error::{Error, Exit, Result};
-use crate::git::Repo;
 use crate::report::{abridged, blobs, count};
-use crate::retention::{Needs, Reach};
+use crate::retention::{Needs, Reach, repository_of};
 
-/// Tell the daemon every blob that the project needs, from the manifests in git
+/// Tell the daemon every blob that this repository needs, from the manifests in git
 ///
-/// It replaces the project's last pin. What is not in it, and was minted before the grace period, can then
-/// be collected by `store gc`.
+/// It replaces this repository's last pin. What this repository minted before the grace period, and no longer
+/// names, can then be collected by `store gc`. What other repositories minted or pinned stays.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  basemint store pin                # all history of all refs\n  basemint store pin --since 90d"
@@ -35,32 +34,38 @@ impl Args {
         let daemon = Daemon::behind(&remote)?;
         let reach = self.since.map_or(Reach::AllHistory, Reach::Since);
         let busy = printer.busy("reading the manifests in git");
-        let mut needs = Needs::of_working_tree(&project)?;
-        match Repo::around(&project.dir)? {
-            Some(repo) => {
-                let remote_tips = needs.remote_tips(&repo)?;
-                needs.add_history(&repo, reach, &remote_tips)?;
-            }
-            None => needs
-                .doubts
-                .push(Error::new("the project is not in a git repository").hint("pin from a full clone")),
-        }
+        let (mut needs, repository) = (Needs::of_repository(&project, reach)?, repository_of(&project)?);
         drop(busy);
+        if repository.is_unknown() {
+            let doubt =
+                Error::new("the project has no first commit here, by which to tell whose pin this is");
+            needs
+                .doubts
+                .push(doubt.hint("commit it to git, and pin from a full clone; a forced pin only adds"));
+        }
         if needs.blobs.is_empty() {
             needs.doubts.push(Error::new("no manifest names a native file, so the pin would be empty"));
         }
-        self.weigh(context, &needs.doubts)?;
+        weigh(printer, &needs.doubts, self.force, ("pin", "pinned"))?;
 
         let (digests, policy) = (needs.blobs.keys().copied().collect(), Some(reach.to_string()));
-        let report: PinReport = daemon
-            .tell(routes::PIN, &PinRequest { digests, policy, force: self.force, dry_run: self.dry_run })?;
+        let request = PinRequest { digests, repository, policy, force: self.force, dry_run: self.dry_run };
+        let report: PinReport = daemon.tell(routes::PIN, &request)?;
         let (pinned, released) = if self.dry_run { ("would pin", "release") } else { ("pinned", "released") };
         printer.line(&format!(
-            "{pinned} {} for the project `{}`, from {reach}, and {released} {}",
+            "{pinned} {} for the repository `{}` of the project `{}`, from {reach}, and {released} {}",
             blobs(report.pinned),
+            report.repository,
             report.project,
             blobs(report.released)
         ));
+        if report.of_unknown_origin.blobs > 0 {
+            printer.note(&format!(
+                "kept for mints and pins of unknown origin: {}; once each of the project's repositories has pinned, \
+                 `basemint store release --all --repository unknown` gives those up",
+                blobs(report.of_unknown_origin)
+            ));
+        }
         let missing = needs.describe(&report.missing);
         if !missing.is_empty() {
             printer.warn(&format!("the store lacks {} that git names:", count(missing.len(), "blob")));
@@ -68,19 +73,5 @@ impl Args {
         }
         printer.document(&Document { status: "ok", report });
         Ok(Exit::Good)
-    }
-
-    fn weigh(&self, context: &Context, doubts: &[Error]) -> Result<()> {
-        if self.force || doubts.is_empty() {
-            doubts.iter().for_each(|doubt| context.printer.warn(&format!("forced, although {doubt}")));
-            return Ok(());
-        }
-        let lines = |doubt: &Error| {
-            let below = doubt.details.iter().chain(&doubt.hint).map(|line| format!("  {line}"));
-            Vec::from_iter([doubt.message.clone()].into_iter().chain(below))
-        };
-        let refusal = Error::new("nothing was pinned, since blobs that the project needs could be left out");
-        Err(Error { details: doubts.iter().flat_map(lines).collect(), ..refusal }
-            .hint("mend that, or pass --force to pin what was found"))
     }
 }

@@ -1,44 +1,93 @@
-use basemint_proto::{Digest, ReleaseReport, routes};
+use basemint_proto::{Digest, PinReport, ReleaseReport, RepositoryId, RetireRequest, Verb, routes};
 
 use super::{Daemon, Document};
 use crate::cli::{Context, get};
 use crate::error::{Error, Exit, Result};
-use crate::report::blobs;
+use crate::report::{Printer, blobs};
+use crate::retention::repository_of;
+use crate::store::Remote;
 
 /// Drop the project's claims on some blobs, so that `store gc` can collect them
 ///
-/// It is the only way out for what `put` and `store copy` stored. A pin, or another project's claim, still
-/// holds a blob.
+/// It is the only way out for what `put` and `store copy` stored, and for mints of unknown origin. A pin,
+/// another repository's mint, or another project's claim still holds a blob.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  basemint store release $(cut -c1-64 results.sha256)")]
+#[command(after_help = "Examples:
+  basemint store release $(cut -c1-64 results.sha256)
+  basemint store release --all --repository unknown --dry-run")]
 pub struct Args {
-    #[arg(required = true, value_name = "DIGEST", value_parser = get::digest)]
+    #[arg(required_unless_present = "all", value_name = "DIGEST", value_parser = get::digest)]
     digests: Vec<Digest>,
+    /// Act for this repository, as `store status` names it [default: this one]
+    #[arg(long, value_name = "ID")]
+    repository: Option<RepositoryId>,
+    /// Drop that repository's pin, and all its mints that are older than the grace period
+    #[arg(long, requires = "repository", conflicts_with = "digests")]
+    all: bool,
+    /// With --all: only say what would be released
+    #[arg(long, requires = "all", conflicts_with = "digests")]
+    dry_run: bool,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (remote, printer) = (context.remote()?, &context.printer);
-        let reports: Vec<ReleaseReport> = Daemon::behind(&remote)?.tell_of(routes::RELEASE, &self.digests)?;
-        let report = reports.into_iter().reduce(|mut all, more| {
-            all.released.blobs += more.released.blobs;
-            all.released.bytes += more.released.bytes;
-            all.not_claimed.extend(more.not_claimed);
-            all.still_pinned.extend(more.still_pinned);
-            all
-        });
-        let report = report.ok_or_else(|| Error::new("no digest was given"))?;
-        let project = &report.project;
-        report
-            .not_claimed
-            .iter()
-            .for_each(|digest| printer.warn(&format!("the project `{project}` has no claim on {digest}")));
-        report
-            .still_pinned
-            .iter()
-            .for_each(|digest| printer.warn(&format!("the project's pin still holds {digest}")));
-        printer.line(&format!("released {} for the project `{project}`", blobs(report.released)));
-        printer.document(&Document { status: "ok", report });
+        let project = context.project_if_any()?;
+        let repository = match (self.repository, &project) {
+            (Some(named), _) => named,
+            (None, Some(project)) => repository_of(project)?,
+            (None, None) => RepositoryId::unknown(),
+        };
+        let mut choice = context.choose(project.as_ref(), Verb::Put)?;
+        choice.attribution.repository = repository.clone();
+        let remote = Remote::open(&choice)?;
+        let daemon = Daemon::behind(&remote)?;
+        if self.all {
+            retire(&context.printer, &daemon, &RetireRequest { repository, dry_run: self.dry_run })?;
+        } else {
+            release(&context.printer, &daemon, &self.digests)?;
+        }
         Ok(Exit::Good)
     }
+}
+
+fn release(printer: &Printer, daemon: &Daemon, digests: &[Digest]) -> Result<()> {
+    let reports: Vec<ReleaseReport> = daemon.tell_of(routes::RELEASE, digests)?;
+    let report = reports.into_iter().reduce(|mut all, more| {
+        all.released.blobs += more.released.blobs;
+        all.released.bytes += more.released.bytes;
+        all.not_claimed.extend(more.not_claimed);
+        all.still_pinned.extend(more.still_pinned);
+        all.still_claimed.extend(more.still_claimed);
+        all
+    });
+    let report = report.ok_or_else(|| Error::new("no digest was given"))?;
+    let project = &report.project;
+    for digest in &report.not_claimed {
+        printer.warn(&format!("the project `{project}` has no claim on {digest}"));
+    }
+    for digest in &report.still_pinned {
+        printer.warn(&format!("a pin still holds {digest}"));
+    }
+    for claim in &report.still_claimed {
+        let (digest, other) = (claim.digest, &claim.repository);
+        printer.warn(&format!(
+            "another repository's mint still holds {digest}; `--repository {other}` acts for it"
+        ));
+    }
+    printer.line(&format!("released {} for the project `{project}`", blobs(report.released)));
+    printer.document(&Document { status: "ok", report });
+    Ok(())
+}
+
+fn retire(printer: &Printer, daemon: &Daemon, request: &RetireRequest) -> Result<()> {
+    let report: PinReport = daemon.tell(routes::RETIRE, request)?;
+    printer.line(&format!(
+        "{} {} for the repository `{}` of the project `{}`",
+        if report.dry_run { "would release" } else { "released" },
+        blobs(report.released),
+        report.repository,
+        report.project
+    ));
+    printer.document(&Document { status: "ok", report });
+    Ok(())
 }

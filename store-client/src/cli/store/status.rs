@@ -1,5 +1,5 @@
 use basemint_blobs::StoreError;
-use basemint_proto::{BlobRecord, BlobState, Digest, Lookup, ProjectName, Status, routes};
+use basemint_proto::{BlobRecord, BlobState, Digest, Lookup, PinSummary, ProjectName, Status, routes};
 use serde::Serialize;
 use serde_json::json;
 
@@ -60,7 +60,7 @@ impl Args {
                 "the store {} lacks blobs that today's baselines need",
                 remote.location()
             ));
-            printer.error(&error.hint("bring them from a backup or a cache with `basemint store copy FROM TO`, or mint those cases again"));
+            printer.error(&error.hint("bring them from a backup or a cache with `basemint store copy --referenced FROM TO`, or mint those cases again"));
         }
         document["status"] = json!(if broken { "error" } else { "ok" });
         (document["store"], document["missing"]) = (json!(remote.location()), json!(lacked));
@@ -136,19 +136,29 @@ fn print_status(printer: &Printer, location: &str, status: &Status) {
             printer.table([header.iter().map(|&name| name.to_owned()).collect()].into_iter().chain(rows));
         }
     };
+    let last_pin = |pin: &Option<PinSummary>| {
+        or_dash(pin.as_ref().map(|pin| format!("{:.0} by {}, {}", pin.at, pin.who, count(pin.blobs, "blob"))))
+    };
     let projects = status.projects.iter().map(|project| {
-        let pin = project
-            .pin
-            .as_ref()
-            .map(|pin| format!("{:.0} by {}, {}", pin.at, pin.who, count(pin.blobs, "blob")));
         vec![
             project.project.to_string(),
             blobs(project.usage),
             or_dash(project.quota_bytes.map(bytes)),
-            or_dash(pin),
+            last_pin(&project.pin),
         ]
     });
     table(&["PROJECT", "USAGE", "QUOTA", "LAST PIN"], projects.collect());
+    let repositories = status.projects.iter().flat_map(|project| {
+        project.repositories.iter().map(|held| {
+            vec![
+                held.repository.to_string(),
+                project.project.to_string(),
+                blobs(held.usage),
+                last_pin(&held.pin),
+            ]
+        })
+    });
+    table(&["REPOSITORY", "PROJECT", "HOLDS", "LAST PIN"], repositories.collect());
     let mints = status.recent_mints.iter().map(|mint| {
         let commit = mint.commit.as_ref().map(|commit| commit.chars().take(12).collect());
         vec![
@@ -185,7 +195,8 @@ fn print_record(printer: &Printer, record: &BlobRecord) {
         names(&record.claimed_by)
     ));
     for claim in &record.claims {
-        let known = [("commit", &claim.commit), ("run", &claim.run)]
+        let repository = (!claim.repository.is_unknown()).then(|| claim.repository.to_string());
+        let known = [("repository", &repository), ("commit", &claim.commit), ("run", &claim.run)]
             .map(|(name, value)| Some(format!(", {name} {}", value.as_ref()?)));
         let known = String::from_iter(known.into_iter().flatten());
         printer.line(&format!(

@@ -1,6 +1,6 @@
 //! Who signed a request, and what they may do.
 
-use basemint_proto::{ProjectName, Role, Verb};
+use basemint_proto::{ProjectName, RepositoryId, Role, Verb};
 use hyper::http::request::Parts;
 
 use super::{
@@ -47,8 +47,8 @@ impl Caller {
                 format!("`{who}` is for project `{project}`: use that as the bucket, and not `{bucket}`");
             return Err(Code::AccessDenied.because(message));
         }
-        let (project, who) = (project.clone(), who.clone());
-        Ok(Claimant { project, who, door: Door::S3, verb: Verb::Put, commit: None, run: None })
+        let (project, repository, who) = (project.clone(), RepositoryId::unknown(), who.clone());
+        Ok(Claimant { project, repository, who, door: Door::S3, verb: Verb::Put, commit: None, run: None })
     }
 
     pub fn write(self, app: &App, request: &Parts, bucket: &ProjectName) -> Result<(Claimant, Payload)> {

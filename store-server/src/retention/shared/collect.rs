@@ -114,7 +114,9 @@ impl Vault {
         let projects = self.view(|view| view.projects())?;
         let current: Vec<_> = projects
             .iter()
-            .filter_map(|(project, state)| Some(pin_key(project, &state.pin.as_ref()?.list)))
+            .flat_map(|(project, state)| {
+                state.pins().map(|(repository, pin)| pin_key(project, repository, &pin.list))
+            })
             .collect();
         for object in shared.bucket.list(PIN_FOLDER, "")? {
             let key = format!("{PIN_FOLDER}/{}", object.name);

@@ -10,11 +10,11 @@ mod segment;
 use std::{sync::Arc, thread};
 
 use anyhow::bail;
-use basemint_proto::{BlobInfo, Digest, ProjectName};
+use basemint_proto::{BlobInfo, Digest, ProjectName, RepositoryId};
 
 use self::presence::{COLLECTING, RENEW_EVERY, WRITING};
 pub(super) use self::{replica::Replica, segment::Segment};
-use super::pin_list;
+use super::{pin_file::folder_of, pin_list};
 use crate::{fault::Result, origin::BlockingBucket, vault::Vault};
 
 const LEDGER_FOLDER: &str = "ledger";
@@ -28,8 +28,8 @@ pub struct Shared {
     read_only: bool,
 }
 
-fn pin_key(project: &ProjectName, list: &Digest) -> String {
-    format!("{PIN_FOLDER}/{project}/{list}")
+fn pin_key(project: &ProjectName, repository: &RepositoryId, list: &Digest) -> String {
+    format!("{PIN_FOLDER}/{}/{list}", folder_of(project, repository))
 }
 
 impl Shared {
@@ -64,10 +64,15 @@ impl Shared {
     }
 
     /// `blobs` must be ascending. The list takes effect when the ledger names it.
-    pub(super) fn write_pin(&self, project: &ProjectName, blobs: &[BlobInfo]) -> Result<Digest> {
+    pub(super) fn write_pin(
+        &self,
+        project: &ProjectName,
+        repository: &RepositoryId,
+        blobs: &[BlobInfo],
+    ) -> Result<Digest> {
         let text = pin_list::encode(blobs);
         let list = Digest::of(text.as_bytes());
-        self.bucket.write(&pin_key(project, &list), text).map(|()| list)
+        self.bucket.write(&pin_key(project, repository, &list), text).map(|()| list)
     }
 
     /// Ascending.

@@ -114,31 +114,33 @@ impl Replica {
             _ => read_segments(&shared, segments),
         };
 
-        // Lists before the records that name them. Only each project's last matters.
+        // Lists before the records that name them. Only each repository's last matters.
         let mut pins = BTreeMap::new();
         for lines in
             read(&Vec::from_iter(wanted.iter().filter(|segment| segment.kind == Kind::Pins).copied()))?
         {
             pins.extend(records(&lines).filter_map(|record| match record.event {
-                Event::Pin { project, list, .. } => Some((project, list)),
+                Event::Pin { project, repository, list, .. } => Some(((project, repository), list)),
                 _ => None,
             }));
         }
-        for (project, list) in &pins {
+        for ((project, repository), list) in &pins {
             // Without it, the view is in doubt and nothing is collected.
-            if let Some(blobs) =
-                shared.bucket.read(&pin_key(project, list))?.and_then(|text| pin_list::decode(&text))
+            if let Some(blobs) = shared
+                .bucket
+                .read(&pin_key(project, repository, list))?
+                .and_then(|text| pin_list::decode(&text))
             {
-                PinFiles::of(&ledger.pins, project).write(&blobs)?;
+                PinFiles::of(&ledger.pins, project, repository).write(&blobs)?;
             }
         }
         for segments in wanted.chunks(SEGMENTS_PER_WRITE) {
             index.check_open()?;
             self.write(ledger, segments, &read(segments)?)?;
         }
-        Ok(pins
-            .iter()
-            .try_for_each(|(project, list)| PinFiles::of(&ledger.pins, project).remove_all_but(list))?)
+        Ok(pins.iter().try_for_each(|((project, repository), list)| {
+            PinFiles::of(&ledger.pins, project, repository).remove_all_but(list)
+        })?)
     }
 
     fn write(&mut self, ledger: &mut LedgerFile, segments: &[Segment], contents: &[Bytes]) -> Result<()> {

@@ -49,11 +49,13 @@ pub struct Caller {
     pub url: String,
     client: Client,
     headers: Vec<(String, String)>,
+    repository: RepositoryId,
 }
 
 impl Caller {
     pub fn new(url: &str) -> Self {
-        Self { url: url.into(), client: http_client().build().unwrap(), headers: Vec::new() }
+        let (client, repository) = (http_client().build().unwrap(), "ours".parse().unwrap());
+        Self { url: url.into(), client, headers: Vec::new(), repository }
     }
 
     pub fn through(&self, client: ClientBuilder) -> Self {
@@ -70,6 +72,10 @@ impl Caller {
         self.with("authorization", &format!("Bearer {token}"))
     }
 
+    pub fn in_repository(&self, id: &str) -> Self {
+        Self { repository: id.parse().unwrap(), ..self.clone() }
+    }
+
     pub fn minting(&self) -> Self {
         self.with(headers::VERB, "mint")
     }
@@ -80,6 +86,10 @@ impl Caller {
 
     pub fn request(&self, method: &str, path: &str) -> RequestBuilder {
         let request = self.client.request(method.parse().unwrap(), format!("{}{path}", self.url));
+        let request = match self.repository.is_unknown() {
+            true => request,
+            false => request.header(headers::REPOSITORY, self.repository.as_str()),
+        };
         self.headers.iter().fold(request, |request, (name, value)| request.header(name, value))
     }
 
@@ -142,8 +152,21 @@ impl Caller {
 
     #[track_caller]
     pub fn pin(&self, blobs: &[&Blob]) -> PinReport {
-        self.post(routes::PIN, PinRequest { digests: digests(blobs), force: true, ..PinRequest::default() })
-            .json()
+        self.try_pin(blobs, json!({"force": true})).json()
+    }
+
+    #[track_caller]
+    pub fn try_pin(&self, blobs: &[&Blob], mut options: serde_json::Value) -> Answer {
+        options["digests"] = json!(digests(blobs));
+        if !self.repository.is_unknown() {
+            options["repository"] = json!(self.repository);
+        }
+        self.post(routes::PIN, options)
+    }
+
+    #[track_caller]
+    pub fn retire(&self, repository: &str) -> PinReport {
+        self.post(routes::RETIRE, json!({"repository": repository})).json()
     }
 
     #[track_caller]
