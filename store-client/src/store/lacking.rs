@@ -8,7 +8,8 @@ use basemint_proto::Digest;
 use crate::error::{Error, Result};
 use crate::report::{abridged, count};
 
-const REMEDY: &str = "if another store has what is lacking, name it with --store, or bring it over with `basemint store copy FROM TO`";
+const REMEDY: &str = "if another store has what is lacking, name it with --store, or bring it over with `basemint store copy --referenced FROM TO`";
+const ABSENT: &str = "absent";
 
 #[derive(Default)]
 #[must_use]
@@ -20,7 +21,7 @@ pub struct Lacking {
 impl Lacking {
     pub(super) fn new(store: String, errors: Vec<StoreError>) -> Self {
         let blobs = errors.into_iter().filter_map(|error| match error {
-            StoreError::Absent(digest) => Some((digest, "absent")),
+            StoreError::Absent(digest) => Some((digest, ABSENT)),
             StoreError::Damaged(digest) => Some((digest, "damaged, or larger than its stated `size`")),
             _ => None,
         });
@@ -29,6 +30,12 @@ impl Lacking {
 
     pub fn contains(&self, digest: &Digest) -> bool {
         self.blobs.contains_key(digest)
+    }
+
+    /// Takes out the absent blobs that the caller `can_spare`.
+    pub fn take_absent(&mut self, can_spare: impl Fn(&Digest) -> bool) -> Vec<Digest> {
+        let taken = self.blobs.extract_if(.., |digest, state| *state == ABSENT && can_spare(digest));
+        taken.map(|(digest, _)| digest).collect()
     }
 
     /// The whole story of one blob, if it is lacking.

@@ -10,6 +10,7 @@ mod lineage;
 mod location;
 pub mod logins;
 mod oidc;
+mod personal;
 mod remote;
 mod retry;
 mod transfer;

@@ -97,35 +97,30 @@ impl Remote {
     /// After `Ok` the store durably holds, and where it keeps claims has claimed, every one of `files`.
     pub fn upload(&self, printer: &Printer, files: &[BlobFile], bases: &Bases) -> Result<()> {
         let distinct: BTreeMap<_, _> = files.iter().map(|(blob, path)| (*blob, path)).collect();
-        let lacking = self.unconfirmed(distinct.keys())?;
+        let lacking = self.unconfirmed(distinct.keys().map(|blob| blob.digest))?;
         let files = distinct.into_iter().filter(|(blob, _)| lacking.contains(&blob.digest));
         let uploads = files.map(|(blob, path)| Upload { blob, path, base: bases.get(&blob.digest).cloned() });
         self.send_all(printer, uploads.collect())
     }
 
-    /// Copies those of `blobs` that `to` lacks, by way of files beside `scratch`.
+    /// Copies those of `blobs` that `to` lacks, by way of files beside `scratch`. Each has its size, if known.
     pub fn copy_to(
         &self,
         printer: &Printer,
         to: &Remote,
-        blobs: &[BlobInfo],
+        blobs: &[(Digest, Option<u64>)],
         scratch: &Path,
     ) -> Result<Lacking> {
-        let unconfirmed = to.unconfirmed(blobs)?;
-        let mut blobs = blobs.iter().filter(|blob| unconfirmed.contains(&blob.digest)).peekable();
+        let unconfirmed = to.unconfirmed(blobs.iter().map(|(digest, _)| *digest))?;
+        let mut blobs = blobs.iter().filter(|(digest, _)| unconfirmed.contains(digest)).peekable();
         let mut lacking = Vec::new();
         while blobs.peek().is_some() {
             let (mut downloads, mut bytes) = (Vec::new(), 0_u64);
-            while let Some(blob) =
+            while let Some(&(digest, size)) =
                 blobs.next_if(|_| downloads.len() < BLOBS_PER_COPY && bytes < BYTES_PER_COPY)
             {
-                downloads.push(Download {
-                    digest: blob.digest,
-                    size: Some(blob.size),
-                    path: scratch,
-                    base: None,
-                });
-                bytes = bytes.saturating_add(blob.size);
+                downloads.push(Download { digest, size, path: scratch, base: None });
+                bytes = bytes.saturating_add(size.unwrap_or(0));
             }
             let (mut files, errors) = self.gather(printer, downloads)?;
             files.sort_by_key(|(blob, _)| *blob);
@@ -185,8 +180,8 @@ impl Remote {
         .refuse()
     }
 
-    fn unconfirmed<'a>(&self, blobs: impl IntoIterator<Item = &'a BlobInfo>) -> Result<HashSet<Digest>> {
-        let digests: Vec<_> = blobs.into_iter().map(|blob| blob.digest).collect();
+    fn unconfirmed(&self, digests: impl Iterator<Item = Digest>) -> Result<HashSet<Digest>> {
+        let digests = Vec::from_iter(digests);
         Ok(self.call(async || self.store.confirm(&digests).await)?.into_iter().collect())
     }
 

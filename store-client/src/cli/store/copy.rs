@@ -1,30 +1,42 @@
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use basemint_blobs::StoreError;
-use basemint_proto::{BlobInfo, Verb};
+use basemint_proto::{Digest, Verb};
 use serde_json::json;
 
-use crate::baseline::Manifest;
+use super::weigh;
 use crate::cli::Context;
 use crate::error::{Error, Exit, Result};
 use crate::project::Project;
-use crate::report::{bytes, count};
-use crate::store::{Cache, Location, NamedBy, Remote};
+use crate::report::{Printer, abridged, bytes, count};
+use crate::retention::{Needs, Reach};
+use crate::store::{Cache, Lacking, Location, NamedBy, Remote};
 
 /// Copy the blobs that one store has and another lacks, verified
 ///
-/// A static host cannot be listed, nor can a daemon without a credential. From those, it copies
-/// what the project's manifests name. BASEMINT_TOKEN goes to TO; to FROM only if TO is no daemon,
-/// or if --store names FROM.
+/// Your personal store and your cache hold all your projects, so from those it copies only what this
+/// repository names. So it does from a static host, and from a daemon without a credential, which cannot be
+/// listed. BASEMINT_TOKEN goes to TO; to FROM only if TO is no daemon, or if --store names FROM.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint store copy https://baselines.example.org /backup/baselines")]
 pub struct Args {
     from: String,
     to: String,
-    /// Copy only what the project's manifests name
+    /// Copy only what this repository names, in its working tree and in all history of all refs
     #[arg(long)]
     referenced: bool,
+    /// Copy everything, even out of your personal store or your cache
+    #[arg(long, conflicts_with_all = ["referenced", "force"])]
+    all: bool,
+    /// Copy what was found, even from a shallow clone, with unfetched refs, or past an unreadable manifest
+    #[arg(long)]
+    force: bool,
+}
+
+/// What is to be copied.
+enum Cargo<'a> {
+    Listed(Vec<(Digest, Option<u64>)>),
+    Named(Needs<'a>),
 }
 
 impl Args {
@@ -32,9 +44,10 @@ impl Args {
         let (project, printer) = (context.project_if_any()?, &context.printer);
         let locate = |store: &str| Location::parse(store, Path::new("."));
         let (from, to) = (locate(&self.from)?, locate(&self.to)?);
-        if from == to {
+        if from.is_same_store(&to) {
             return Err(Error::new("FROM and TO are the same store"));
         }
+        let is_personal = from.is_personal();
         // One token is for one daemon. The other gets its saved login, like a store that a project names.
         let named = context.named_store().map(locate).transpose()?;
         let token_is_for_source = !matches!(to, Location::Http(_)) || named.as_ref() == Some(&from);
@@ -49,22 +62,23 @@ impl Args {
         let (from, to) = (open(from, token_is_for_source)?, open(to, !token_is_for_source)?);
         to.preflight()?;
 
-        let blobs = match if self.referenced { None } else { Some(from.list()) } {
-            None => referenced(&context.project()?)?,
-            Some(Err(error @ (StoreError::Denied(_) | StoreError::Unsupported(_)))) => {
-                let unlisted = format!("{} cannot be listed: {error}", from.location());
-                let project = project.as_ref().ok_or_else(|| {
-                    Error::new(&unlisted).hint("run this in a project, to copy what its manifests name")
-                })?;
-                printer.warn(&format!("copying only what the manifests name, since {unlisted}"));
-                referenced(project)?
+        let cargo = self.choose(printer, project.as_ref(), &from, is_personal)?;
+        let mut blobs = match &cargo {
+            Cargo::Listed(blobs) => blobs.clone(),
+            Cargo::Named(needs) => {
+                needs.blobs.iter().map(|(digest, mention)| (*digest, mention.size)).collect()
             }
-            Some(listed) => listed?,
         };
-        from.copy_to(printer, &to, &blobs, &Cache::open()?.scratch()?)?.refuse()?;
+        let mut lacking = from.copy_to(printer, &to, &blobs, &Cache::open()?.scratch()?)?;
+        blobs.retain(|(digest, _)| !lacking.contains(digest));
+        if let Cargo::Named(needs) = &cargo {
+            excuse_the_past(printer, needs, &from, &mut lacking);
+        }
+        lacking.refuse()?;
+
         let (copied, wire_bytes) =
             (to.traffic().blobs_transferred, from.traffic().wire_bytes + to.traffic().wire_bytes);
-        let size = blobs.iter().map(|blob| blob.size).fold(0, u64::saturating_add);
+        let size = blobs.iter().filter_map(|(_, size)| *size).fold(0, u64::saturating_add);
         printer.line(&format!(
             "copied {}; {} holds all {} ({})",
             count(copied, "blob"),
@@ -75,11 +89,59 @@ impl Args {
         printer.document(&json!({"status": "ok", "blobs": blobs.len(), "bytes": size, "blobs_transferred": copied, "wire_bytes": wire_bytes}));
         Ok(Exit::Good)
     }
+
+    fn choose<'a>(
+        &self,
+        printer: &Printer,
+        project: Option<&'a Project>,
+        from: &Remote,
+        is_personal: bool,
+    ) -> Result<Cargo<'a>> {
+        let needs = |reason: &str, otherwise: &str| {
+            let project = project.ok_or_else(|| {
+                Error::new(format!("{reason}, and there is no basemint.toml in this folder or above it"))
+                    .hint(format!("run this in a project, to copy what its repository names; or {otherwise}"))
+            })?;
+            let _busy = printer.busy("reading the manifests in git");
+            Needs::of_repository(project, Reach::AllHistory)
+        };
+        let whole = |needs: Needs<'a>| {
+            weigh(printer, &needs.doubts, self.force, ("copy", "copied")).map(|()| Cargo::Named(needs))
+        };
+        if self.referenced {
+            return whole(needs("--referenced takes a project", "name its file with --config")?);
+        }
+        if is_personal && !self.all {
+            let reason = format!("{} holds the files of all your projects", from.location());
+            let cargo = whole(needs(&reason, "pass --all to copy every one")?)?;
+            printer.note(&format!("copying only what this repository names, since {reason}"));
+            return Ok(cargo);
+        }
+        match from.list() {
+            Err(error @ (StoreError::Denied(_) | StoreError::Unsupported(_))) => {
+                let reason = format!("{} cannot be listed: {error}", from.location());
+                if self.all {
+                    return Err(
+                        Error::new(reason).hint("without --all, it copies what this repository names")
+                    );
+                }
+                let needs = needs(&reason, "name a store that can be listed")?;
+                printer.warn(&format!("copying only what the manifests name, since {reason}"));
+                // Nobody asked for a whole history here, so a part of one will do.
+                needs.doubts.iter().for_each(|doubt| printer.warn(&format!("some may be left out: {doubt}")));
+                Ok(Cargo::Named(needs))
+            }
+            listed => Ok(Cargo::Listed(listed?.iter().map(|blob| (blob.digest, Some(blob.size))).collect())),
+        }
+    }
 }
 
-fn referenced(project: &Project) -> Result<Vec<BlobInfo>> {
-    let manifests = project.cases()?.iter().map(Manifest::load).collect::<Result<Vec<_>>>()?;
-    let blobs: BTreeSet<_> =
-        manifests.into_iter().flatten().flat_map(|manifest| manifest.native.into_values()).collect();
-    Ok(blobs.into_iter().collect())
+/// An earlier baseline may have been collected, or minted to another store. Only today's must be there.
+fn excuse_the_past(printer: &Printer, needs: &Needs, from: &Remote, lacking: &mut Lacking) {
+    let is_past = |digest: &Digest| needs.blobs.get(digest).is_some_and(|mention| !mention.in_working_tree);
+    let absent = needs.describe(&lacking.take_absent(is_past));
+    if !absent.is_empty() {
+        printer.warn(&format!("{} lacks {} that git names:", from.location(), count(absent.len(), "blob")));
+        abridged(absent.into_iter()).iter().for_each(|line| printer.note(&format!("  {line}")));
+    }
 }
