@@ -16,6 +16,7 @@ mod conformance;
 mod cost;
 mod credentials;
 mod diff;
+mod first_release;
 mod gate_rules;
 mod gate_table;
 mod gate_warnings;
