@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 pub use basemint_blobs::durable::if_exists;
 use basemint_config::client::RelPath;
+use basemint_proto::Digest;
+use flate2::bufread::MultiGzDecoder;
 use fs_err::File;
 use tempfile::NamedTempFile;
 use walkdir::{DirEntry, WalkDir};
@@ -76,30 +78,17 @@ pub fn create_new(path: &Path) -> io::Result<File> {
 /// Copies bytes but not permissions, by reflink where the file system can.
 pub fn copy_new(from: &Path, to: &Path) -> Result<()> {
     let copied = io::copy(File::open(from)?.file_mut(), create_new(to)?.file_mut());
-    copied.map(drop).map_err(|error| Error::new(format!("cannot write {}: {error}", shown(to))))
+    Ok(copied.map(drop).map_err(|error| cannot_write(to, &error))?)
 }
 
 pub fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
     create_new(path)?.write_all(bytes)
 }
 
-/// Renames, creating the folders that `to` needs.
-pub fn move_to(from: &Path, to: &Path) -> io::Result<()> {
-    to.parent().map(fs_err::create_dir_all).transpose()?;
-    fs_err::rename(from, to)
-}
-
-/// Removes the folders below `root` that held `name` and now hold nothing.
-pub fn remove_empty_parents(root: &Path, name: &RelPath) {
-    let parents: Vec<_> = name.parents().collect();
-    // It fails at the first folder that is still in use.
-    let _ = parents.into_iter().rev().try_for_each(|parent| std::fs::remove_dir(root.join(parent)));
-}
-
 /// A file that is still being written. It is removed unless it is finished, on Ctrl-C too.
 pub struct Partial {
     file: NamedTempFile,
-    _on_interrupt: Cleanup,
+    on_interrupt: Cleanup,
 }
 
 impl Partial {
@@ -113,7 +102,7 @@ impl Partial {
             let file = builder.tempfile_in(folder).map_err(|error| {
                 io::Error::new(error.kind(), format!("cannot write in {}: {}", shown(folder), error.kind()))
             })?;
-            Ok(Self { _on_interrupt: Cleanup::of(file.path()), file })
+            Ok(Self { on_interrupt: Cleanup::of(file.path()), file })
         })
     }
 
@@ -125,28 +114,43 @@ impl Partial {
         self.file.path()
     }
 
-    pub fn finish(self, path: &Path) -> io::Result<()> {
-        self.file.persist(path).map(drop).map_err(|failure| {
-            io::Error::new(failure.error.kind(), format!("cannot write {}: {}", shown(path), failure.error))
+    pub fn into_parts(self) -> (NamedTempFile, Cleanup) {
+        (self.file, self.on_interrupt)
+    }
+}
+
+pub fn cannot_write(path: &Path, cause: &io::Error) -> io::Error {
+    io::Error::new(cause.kind(), format!("cannot write {}: {cause}", shown(path)))
+}
+
+pub fn only_line_ends_differ(bytes: &[u8], digest: Digest) -> bool {
+    let unix = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+    [unix.replace('\n', "\r\n"), unix].iter().any(|text| Digest::of(text.as_bytes()) == digest)
+}
+
+/// A file's content, which gzip may have compressed.
+pub struct Content<'a> {
+    pub is_gzip: bool,
+    pub bytes: Box<dyn Read + 'a>,
+}
+
+impl<'a> Content<'a> {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Self::of(BufReader::new(File::open(path)?))
+    }
+
+    pub fn of(mut reader: impl BufRead + 'a) -> io::Result<Self> {
+        let is_gzip = reader.fill_buf()?.starts_with(&[0x1f, 0x8b, 8]);
+        Ok(Self {
+            is_gzip,
+            bytes: if is_gzip { Box::new(MultiGzDecoder::new(reader)) } else { Box::new(reader) },
         })
     }
 }
 
-/// Replaces `path` at once, so that it never holds part of `bytes`.
-pub fn write_whole(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let partial = Partial::beside(path, mode)?;
-    partial.file().write_all(bytes)?;
-    partial.file().sync_all()?;
-    partial.finish(path)
-}
-
-/// Removes a file, a link or a whole folder, if it is there.
-pub fn remove(path: &Path) -> io::Result<()> {
-    match if_exists(fs_err::symlink_metadata(path))? {
-        Some(metadata) if metadata.is_dir() => fs_err::remove_dir_all(path),
-        Some(_) => fs_err::remove_file(path),
-        None => Ok(()),
-    }
+/// Whether reading a [`Content`] failed on its compression, which is for the comparison to report.
+pub fn is_bad_gzip(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::UnexpectedEof)
 }
 
 pub fn same_bytes(one: &Path, other: &Path) -> io::Result<bool> {

@@ -1,13 +1,14 @@
-//! What happens on Ctrl-C and SIGTERM: commands end, partial files go, and no baseline is left half replaced.
+//! What happens on Ctrl-C and the other signals that end a program: commands end, partial files go, and no baseline is left half replaced.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use crate::owned::Owned;
 use crate::process_tree::{self, Tree};
 
 static TREES: Mutex<Vec<Tree>> = Mutex::new(Vec::new());
@@ -16,13 +17,14 @@ static UNINTERRUPTED: RwLock<()> = RwLock::new(());
 
 pub fn install() -> std::io::Result<()> {
     // A shell or nohup that started us with a signal ignored wants it to stay so.
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !ignored(signal)))?;
+    let mut signals =
+        Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|&signal| !ignored(signal)))?;
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
             let _no_new_steps = UNINTERRUPTED.write();
             let trees = running_trees();
             process_tree::end(&trees);
-            partial_files().iter().for_each(|path| drop(std::fs::remove_file(path)));
+            partial_files().iter().for_each(|path| drop(Owned::by_reserved_name(path.clone()).remove()));
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });

@@ -2,6 +2,8 @@
 //!
 //! The command line is the stable interface. This library is how it is built and tested.
 
+#![cfg_attr(not(test), warn(clippy::disallowed_methods))]
+
 mod archive;
 pub mod baseline;
 mod ci;
@@ -12,6 +14,7 @@ mod folders;
 mod gate;
 mod git;
 mod interrupt;
+mod owned;
 mod process_tree;
 mod project;
 mod report;

@@ -1,6 +1,6 @@
 //! Ends a command together with all that it started.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
@@ -12,7 +12,7 @@ const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, PartialEq)]
 pub struct Tree {
-    pub group: Pid,
+    pub group: Option<Pid>,
     /// Its value of [`MARK`].
     pub mark: String,
 }
@@ -38,18 +38,52 @@ fn processes() -> Vec<Process> {
     std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
 }
 
-impl Tree {
-    fn holds(&self, process: &Process) -> bool {
-        let marked = |environment: Vec<u8>| {
-            let entry = format!("{MARK}={}", self.mark);
-            environment.split(|&byte| byte == 0).any(|found| found == entry.as_bytes())
-        };
-        process.group == self.group.as_raw_pid()
-            || std::fs::read(format!("/proc/{}/environ", process.id)).is_ok_and(marked)
+/// The environment that a process started with.
+struct Environment(Vec<u8>);
+
+impl Environment {
+    fn of(process: &Process) -> Self {
+        Self(std::fs::read(format!("/proc/{}/environ", process.id)).unwrap_or_default())
+    }
+
+    fn get(&self, name: &str) -> Option<&[u8]> {
+        self.0
+            .split(|&byte| byte == 0)
+            .find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))
     }
 }
 
-/// The ids of the trees' live processes. `known` remembers those that have since lost their parent.
+impl Tree {
+    fn holds(&self, process: &Process) -> bool {
+        Some(process.group) == self.group.map(Pid::as_raw_pid)
+            || Environment::of(process).get(MARK) == Some(self.mark.as_bytes())
+    }
+
+    /// The commands still running that were started with `variable` set to `value`.
+    pub fn started_with(variable: &str, value: &[u8]) -> Vec<Self> {
+        let tree = |process: &Process| {
+            let environment = Environment::of(process);
+            let mark = environment.get(MARK).filter(|_| environment.get(variable) == Some(value))?;
+            Some(Self { group: None, mark: String::from_utf8_lossy(mark).into_owned() })
+        };
+        let mut trees = Vec::from_iter(processes().iter().filter_map(tree));
+        trees.dedup();
+        trees
+    }
+
+    /// The names of its live processes.
+    pub fn names(&self) -> BTreeSet<String> {
+        let name = |id| Some(std::fs::read_to_string(format!("/proc/{id}/comm")).ok()?.trim_end().to_owned());
+        members(std::slice::from_ref(self), &mut HashSet::new()).into_iter().filter_map(name).collect()
+    }
+
+    /// Whether anything is left in its process group.
+    pub fn group_lives(&self) -> bool {
+        self.group.is_some_and(|group| test_kill_process_group(group).is_ok())
+    }
+}
+
+/// The ids of the trees' live processes, but for this one. `known` remembers those that have since lost their parent.
 fn members(trees: &[Tree], known: &mut HashSet<(i32, u64)>) -> HashSet<i32> {
     let all = processes();
     let belongs = |process: &&Process| {
@@ -68,6 +102,7 @@ fn members(trees: &[Tree], known: &mut HashSet<(i32, u64)>) -> HashSet<i32> {
     known.extend(
         all.iter().filter(|process| ids.contains(&process.id)).map(|process| (process.id, process.started)),
     );
+    ids.remove(&rustix::process::getpid().as_raw_pid());
     ids
 }
 
@@ -79,17 +114,22 @@ pub fn end(trees: &[Tree]) {
     // Signalling fails only for what is already gone.
     let signal_all = |ids: HashSet<i32>, signal| {
         ids.into_iter().filter_map(Pid::from_raw).for_each(|id| _ = kill_process(id, signal));
-        trees.iter().for_each(|tree| _ = kill_process_group(tree.group, signal));
+        trees.iter().filter_map(|tree| tree.group).for_each(|group| _ = kill_process_group(group, signal));
     };
     signal_all(members(trees, &mut known), Signal::TERM);
     let start = Instant::now();
     let has_proc = std::path::Path::new("/proc/self").exists();
     let lives = |known: &mut _| match has_proc {
         true => !members(trees, known).is_empty(),
-        false => trees.iter().any(|tree| test_kill_process_group(tree.group).is_ok()),
+        false => trees.iter().any(Tree::group_lives),
     };
     while start.elapsed() < GRACE && lives(&mut known) {
         std::thread::sleep(Duration::from_millis(50));
     }
-    signal_all(members(trees, &mut known), Signal::KILL);
+    // Again and again, since one may have forked between the listing and the signal.
+    let start = Instant::now();
+    while start.elapsed() < GRACE && lives(&mut known) {
+        signal_all(members(trees, &mut known), Signal::KILL);
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }

@@ -81,7 +81,7 @@ fn no_path_crosses_a_symlink() {
         world.write("../victim/metrics.json", "precious").remove(link);
         std::os::unix::fs::symlink(world.beside("victim"), world.dir.join(link)).unwrap();
         let before = world.snapshot("../victim");
-        for command in ["replay", "run --force-regen", "mint --bump-version"] {
+        for command in ["replay --label latest", "run --force-regen", "mint --bump-version"] {
             world.run(command).exits(2).says("symlink");
         }
         assert!(world.snapshot("../victim") == before, "{link}");

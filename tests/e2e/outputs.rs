@@ -13,8 +13,8 @@ fn names_with_spaces_accents_and_shell_syntax_work() {
     world.branch_off();
     let clone = world.cloned("clone", "");
     clone.run("replay").exits(0);
-    assert_eq!(clone.read("cases/été $(touch pwned); x/output/latest/name"), "été $(touch pwned); x\n");
-    assert_eq!(clone.read("cases/a/output/latest/résumé des flux/a b.txt"), "1\n");
+    assert_eq!(clone.read("cases/été $(touch pwned); x/output/replay/name"), "été $(touch pwned); x\n");
+    assert_eq!(clone.read("cases/a/output/replay/résumé des flux/a b.txt"), "1\n");
     clone.run("ci-gate --strict").exits(0);
     assert!(!world.has("pwned"));
 }
@@ -48,8 +48,7 @@ fn paths_become_placeholders_and_a_replay_puts_its_own_back() {
     world.append("sim.sh", r#"O=$BASEMINT_OUTPUT_DIR; printf 'caf\351 %s\r\n' "$O/grid.txt" "$BASEMINT_CASE_DIR" "$PWD/model" "$PWD/model2" > "$O/paths.txt""#);
     world.write("extract.sh", r#"cd "$BASEMINT_OUTPUT_DIR"; F=$(head -n 1 paths.txt | cut -b 6- | tr -d '\r'); test -f "$F" && echo "{\"read\": \"$F\"}" > metrics.json"#);
     world.run("mint").exits(0);
-    let lines =
-        ["<OUTPUT_DIR>/grid.txt", "<TEST_DATA_DIR>/a", "<MODEL_DIR>", &world.beside("project/model2")];
+    let lines = ["<OUTPUT_DIR>/grid.txt", "<TEST_DATA_DIR>/a", "<MODEL_DIR>", "<PROJECT_DIR>/model2"];
     let stored = lines.map(|line| [b"caf\xe9 ", line.as_bytes(), b"\r\n"].concat()).concat();
     assert_eq!(world.manifest()["native"]["paths.txt"]["sha256"], digest(stored));
     assert!(world.read("cases/a/regression/metrics.json").contains("\"<OUTPUT_DIR>/grid.txt\""));

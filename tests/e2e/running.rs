@@ -122,11 +122,11 @@ fn compare_only_judges_the_slot_as_it_is_and_runs_nothing() {
 #[test]
 fn a_replayed_slot_cannot_stand_in_for_a_run() {
     let world = World::minted();
-    for command in ["replay", "build"] {
+    for command in ["replay", "build --label replay"] {
         world.run(command).exits(0);
-        world.run("check --compare-only").exits(2).says("the baseline's own");
+        world.run("check --compare-only --label replay").exits(2).says("the baseline's own");
     }
-    world.run("check --from-dir cases/a/output/latest --label copy").exits(2).says("the baseline's own");
+    world.run("check --from-dir cases/a/output/replay --label copy").exits(2).says("the baseline's own");
 }
 
 #[test]

@@ -40,6 +40,8 @@ pub struct ProjectConfig {
     pub suites: Vec<Suite>,
     /// The project's own `[[compare]]` rules. Each suite holds them too, followed by its preset's.
     pub rules: Vec<Rule>,
+    /// The files of rules that were looked for, relative to the folder of `basemint.toml`.
+    pub rule_files: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -71,13 +73,18 @@ impl ProjectConfig {
             return Err(ConfigError::new(file, format!("larger than the limit of {MAX_BYTES} bytes")));
         }
         let written: Written = crate::parse(file, crate::parse::text(file, bytes)?)?;
+        let rule_files = std::cell::RefCell::new(Vec::new());
+        let read = &|name: &str| {
+            rule_files.borrow_mut().push(name.to_owned());
+            read(name)
+        };
         let suites = (1..)
             .zip(written.suite)
             .map(|(number, suite)| {
                 suite.resolve(&format!("{file}, [[suite]] {number}"), &written.compare, read)
             })
             .collect::<Result<_, _>>()?;
-        Ok(Self { store: written.store, suites, rules: written.compare })
+        Ok(Self { store: written.store, suites, rules: written.compare, rule_files: rule_files.take() })
     }
 }
 

@@ -12,6 +12,7 @@ use indicatif::ProgressBar;
 use super::{BLOBS, INDEX, Index, index_to_bytes};
 use crate::error::{Error, Result};
 use crate::files::{Partial, shown};
+use crate::owned::Owned;
 
 /// Writes `path` whole or not at all, through gzip if its name says so. `sources` hold the blobs of `index`.
 pub fn pack(
@@ -28,7 +29,7 @@ pub fn pack(
         write_tar(&mut file, index, sources, bar)?;
     }
     file.into_inner().map_err(io::IntoInnerError::into_error)?.sync_all()?;
-    Ok(partial.finish(path)?)
+    Ok(Owned::by_request(path).replace_with(partial)?)
 }
 
 fn write_tar<W: Write>(

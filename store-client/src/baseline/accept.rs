@@ -1,16 +1,16 @@
 //! `accept`: change a baseline with no credential.
 
 use super::judge::{Standard, all_stand};
-use super::{Built, Bundle, Label, Manifest, Natives, References, Workshop, bounds, integrity};
+use super::{Built, Bundle, Label, Manifest, Natives, References, Workshop, integrity};
 use crate::error::Result;
 use crate::report::CaseReport;
 
 impl Workshop<'_> {
-    pub fn accept(&self, label: &Label, references: &References) -> Result<CaseReport> {
+    pub fn accept(&self, label: &Label, references: &References, force: bool) -> Result<CaseReport> {
+        self.require_own_bundle()?;
         let built = self.existing(label)?;
         let Built { slot, bundle } = &built;
-        self.require_current(slot)?;
-        bounds::require(self.case, slot)?;
+        self.require_fit(&built, false, force)?;
         let mut next = self.next_manifest();
         next.catalog_hash = slot.record.catalog_hash.clone();
         let adopted = !self.matches_minted(&next, &built)?;

@@ -1,91 +1,122 @@
-//! Slots from files that no `execute` of ours has just written.
+//! Slots from files that no `execute` of ours has just written. Those files are only read.
 
 use std::path::Path;
 
-use basemint_blobs::hash_file;
+use basemint_config::client::RelPath;
 use rayon::prelude::*;
 
+use super::edits::Edits;
+use super::output_folder::Companion;
+use super::placeholders::OUTPUT_DIR;
 use super::record::Record;
-use super::slot::{RECORD, is_reserved, original_in};
-use super::{Built, Bundle, Label, Natives, Sight, Workshop, catalog, inputs};
+use super::slot::{Slot, is_reserved, original_in};
+use super::{Built, Label, Sight, Workshop, catalog, inputs};
 use crate::error::{Error, Result};
-use crate::files::{self, if_exists, shown};
-use crate::project::OUTPUT;
+use crate::files::{self, shown};
+use crate::owned::SLOT_MARKER;
+
+/// Where the copy of a slot gets the files that `extract` wrote. One that was changed by hand always stays so.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extracted {
+    Again,
+    AsOnDisk,
+}
 
 impl Workshop<'_> {
-    /// Takes the files of `source` as if `execute` had written them. `source` is only read.
+    /// Takes the files of `source` as if `execute` had written them.
     pub fn adopt(&self, source: &Path, label: &Label) -> Result<Built> {
-        let source = fs_err::canonicalize(source)?;
-        if source.starts_with(self.case.dir.join(OUTPUT).join(label.to_string())) {
-            return Err(Error::new(format!("{} is the very slot that it would fill", shown(&source)))
+        let (source, target) = (fs_err::canonicalize(source)?, self.slots.path_of(label));
+        if source == target {
+            return self.copy_of(label, Extracted::Again);
+        }
+        if source.starts_with(target) {
+            return Err(Error::new(format!("{} is inside the very slot that it would fill", shown(&source)))
                 .hint("name another with --label"));
         }
-        let catalog_hash = catalog::hash(self.case)?;
-        if let Some(record) = Record::read(&source.join(RECORD))? {
-            let locate = |name: &_| original_in(&source, &record, name);
-            let mut slot = self.slots.begin(
-                label,
-                Record { replayed: record.replayed, ..self.record("adopt", record.catalog_hash.clone()) },
-            )?;
-            slot.fill(self.case, &hashed(&record.native, &locate)?, &locate)?;
-            return self.extract(slot, Sight::AllOutputs);
+        let (slot, _) = self.filled_from(&source, label, Extracted::Again)?;
+        self.build(slot)
+    }
+
+    /// For a slot whose files are the user's, since they were changed or put there by hand.
+    pub(super) fn copy_of(&self, label: &Label, extracted: Extracted) -> Result<Built> {
+        let (slot, edits) = self.filled_from(&self.slots.path_of(label), &label.of_copy(), extracted)?;
+        self.build(Slot { label: label.clone(), edited: edits.first().cloned(), ..slot })
+    }
+
+    fn filled_from(&self, source: &Path, label: &Label, extracted: Extracted) -> Result<(Slot, Edits)> {
+        if Companion::Work.of(source).exists() {
+            return Err(Error::new(format!(
+                "the run in {} did not finish, so its files cannot be used",
+                shown(source)
+            )));
         }
-        Self::refuse_unfinished(&source)?;
-        let mut entries = inputs::files_below(&source)?;
+        let record = Record::read(&source.join(SLOT_MARKER))?;
+        let (mut slot, edits) = match &record {
+            Some(record) => self.filled_from_slot(source, record, label)?,
+            None => (self.filled_from_folder(source, label)?, Edits::default()),
+        };
+        slot.record.folders.push((OUTPUT_DIR.into(), source.to_string_lossy().into_owned()));
+        slot.capture(self.case)?;
+        let mut taken = Vec::from_iter(&edits.extracted);
+        match record.as_ref().filter(|_| extracted == Extracted::AsOnDisk) {
+            Some(record) => {
+                taken.extend(record.on_disk.keys().filter(|name| self.case.is_committed(name.as_str())));
+                taken.retain(|name| !edits.executed.contains(*name));
+            }
+            None => {
+                self.extract(&mut slot, Sight::NativesAlone)?;
+                if taken.is_empty() {
+                    return Ok((slot, edits));
+                }
+                slot.open()?;
+            }
+        }
+        slot.guarding_natives(|| taken.iter().try_for_each(|name| copy_over(source, &slot, name)))?;
+        slot.find_leaks()?;
+        slot.note_files(self.case)?;
+        slot.close()?;
+        Ok((slot, edits))
+    }
+
+    fn filled_from_folder(&self, source: &Path, label: &Label) -> Result<Slot> {
+        let mut entries = inputs::files_below(source)?;
         entries.retain(|entry| entry.file_type().is_file() && !is_reserved(&files::below_root(entry)));
         if entries.is_empty() {
-            return Err(Error::new(format!("{} holds no files", shown(&source))));
+            return Err(Error::new(format!("{} holds no files", shown(source))));
         }
-        let mut slot = self.slots.begin(label, self.record("adopt", catalog_hash))?;
+        let slot = self.begin(label, "adopt", catalog::hash(self.case)?)?;
         entries
             .par_iter()
             .try_for_each(|entry| files::copy_new(entry.path(), &slot.dir.join(files::below_root(entry))))?;
-        slot.written_in = Some(source);
-        slot.capture(self.case)?;
-        self.extract(slot, Sight::NativesAlone)
+        Ok(slot)
     }
 
-    fn refuse_unfinished(source: &Path) -> Result<()> {
-        let label = source.file_name().unwrap_or_default().display();
-        match source.with_file_name(format!(".{label}.work")).exists() {
-            true => Err(Error::new(format!(
-                "the run in {} did not finish, so its files cannot be used",
-                shown(source)
-            ))),
-            false => Ok(()),
+    /// The native files that are as they were captured, and beside them those that are not.
+    fn filled_from_slot(&self, source: &Path, record: &Record, label: &Label) -> Result<(Slot, Edits)> {
+        let edits = Edits::of(source, record, Some(self.case))?;
+        let mut slot = self.begin(label, "adopt", record.catalog_hash.clone())?;
+        slot.record.replayed = record.replayed;
+        slot.record.folders.extend(record.folders.iter().cloned());
+        for leak in record.leaks.iter().filter(|leak| !edits.executed.contains(&leak.file)) {
+            slot.secrets.recall(leak, &original_in(source, record, &leak.file))?;
         }
-    }
-
-    /// A slot as its files are now, to be compared only. Unless it was filled by hand, no command runs.
-    pub fn as_it_is(&self, label: &Label) -> Result<Built> {
-        let (mut slot, recorded) = self.slots.reopen(self.case, label)?;
-        if !recorded {
-            return self.rebuild(label);
-        }
-        let mut names = slot.record.native.clone();
-        // Beside an extractor, a file that is not on record could be its own.
-        if self.case.suite.extract.is_none() {
-            let unlisted = slot
-                .outputs()?
-                .into_iter()
-                .filter(|name| self.case.is_native(name.as_str()) && !slot.record.native.contains_key(name));
-            for name in unlisted {
-                let blob = hash_file(&slot.regular_file(&name)?)?;
-                names.insert(name, blob);
-            }
-        }
-        slot.record.native = hashed(&names, &|name| slot.original(name))?;
-        Ok(Built { bundle: Bundle::derive(self.case, &slot)?, slot })
+        let mut untouched = record.native.clone();
+        untouched.retain(|name, _| !edits.executed.contains(name));
+        slot.fill(self.case, &untouched, &|name| original_in(source, record, name))?;
+        slot.redact_again(self.case)?;
+        edits.executed.iter().try_for_each(|name| copy_over(source, &slot, name))?;
+        Ok((slot, edits))
     }
 }
 
-/// Those of `natives` that still exist, as they are now.
-fn hashed(
-    natives: &Natives,
-    locate: &(dyn Fn(&basemint_config::client::RelPath) -> std::path::PathBuf + Sync),
-) -> Result<Natives> {
-    let now = natives.par_iter().filter_map(|(name, _)| {
-        Some(if_exists(hash_file(&locate(name))).transpose()?.map(|blob| (name.clone(), blob)))
-    });
-    Ok(now.collect::<std::io::Result<_>>()?)
+/// Makes the slot's file `name` as `source` has it, or lacks it.
+fn copy_over(source: &Path, slot: &Slot, name: &RelPath) -> Result<()> {
+    name.parents().chain([name.as_str()]).try_for_each(|part| files::refuse_symlink(&source.join(part)))?;
+    name.parents().try_for_each(|folder| files::refuse_symlink(&slot.dir.join(folder)))?;
+    slot.dir.join(name).remove()?;
+    if source.join(name).is_file() {
+        files::copy_new(&source.join(name), &slot.dir.join(name))
+    } else {
+        Ok(())
+    }
 }

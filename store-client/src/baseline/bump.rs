@@ -11,6 +11,9 @@ use crate::error::Result;
 use crate::git::{History, Past};
 use crate::project::{Case, Project};
 
+pub const BUNDLE_CHANGED: &str = "the committed bundle has changed";
+pub const NATIVES_CHANGED: &str = "the native files have changed beyond tolerance";
+
 /// Each case at the merge base. `None` outside git, where the baseline on disk stands in.
 pub struct References<'a>(Option<BTreeMap<String, Past<'a>>>);
 
@@ -56,7 +59,7 @@ impl Workshop<'_> {
         }
         let bump = |cause, natives| Ok(Some(Bump { version, cause, natives }));
         if next.committed != base.committed {
-            return bump("the committed bundle has changed", Vec::new());
+            return bump(BUNDLE_CHANGED, Vec::new());
         }
         if rules_differ(base_case, self.case, base)? {
             return bump("the rules have changed", Vec::new());
@@ -65,11 +68,7 @@ impl Workshop<'_> {
             return Ok(None);
         }
         let reports = Standard::of(base_case)?.natives(self.tools.blobs, &base.native, natives, slot)?;
-        if all_stand(&reports) {
-            Ok(None)
-        } else {
-            bump("the native files have changed beyond tolerance", reports)
-        }
+        if all_stand(&reports) { Ok(None) } else { bump(NATIVES_CHANGED, reports) }
     }
 }
 

@@ -7,7 +7,7 @@ use basemint_compare::json::{self, Charset, Value};
 use basemint_config::client::RelPath;
 use basemint_proto::Digest;
 
-use super::placeholders::{Placeholders, is_json};
+use super::placeholders::is_json;
 use super::redact::Redactor;
 use super::slot::Slot;
 use super::{Digests, Manifest, summary};
@@ -18,6 +18,7 @@ use crate::project::{Case, REGRESSION};
 
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
 
+#[derive(Clone)]
 pub struct CommittedFile {
     pub bytes: Vec<u8>,
     /// JSON before its rounding, which could flip a verdict.
@@ -36,6 +37,7 @@ impl CommittedFile {
     }
 }
 
+#[derive(Clone)]
 pub struct Bundle {
     pub files: BTreeMap<RelPath, CommittedFile>,
     /// Its one file is the built-in summary.
@@ -46,7 +48,11 @@ pub struct Bundle {
 impl Bundle {
     /// From the slot's files as they are now. It runs no command and writes nothing.
     pub fn derive(case: &Case, slot: &Slot) -> Result<Self> {
-        let Some(committed) = &case.suite.committed else { return summary::derive(case, slot) };
+        let placeholders = slot.placeholders(case)?;
+        let Some(committed) = &case.suite.committed else {
+            // A binary file's attributes can hold a path too.
+            return summary::derive(case, slot)?.redacted(|name| placeholders.paths_alone(name));
+        };
         let outputs = slot.outputs()?;
         if let [pattern, ..] = committed.unmatched(outputs.iter().map(RelPath::as_str))[..] {
             let writer = if case.suite.extract.is_some() { "`extract`" } else { "`execute`" };
@@ -56,16 +62,27 @@ impl Bundle {
                     shown(&slot.dir)
                 )));
         }
-        let placeholders = Placeholders::new(case, slot)?;
         let mut files = BTreeMap::new();
         for name in outputs.into_iter().filter(|name| committed.matches(name.as_str())) {
-            let paths = case.suite.text_files.matches(name.as_str()).then_some(&placeholders.hide);
-            let redactor = Redactor::new(name.as_str(), paths, &case.suite.redact);
+            let redactor = placeholders.redactor(name.as_str());
             let file =
                 read(&slot.regular_file(&name)?, name.as_str(), &redactor, case.suite.significant_figures)?;
             files.insert(name, file);
         }
         Ok(Self { files, is_summary: false, warnings: Vec::new() })
+    }
+
+    pub fn redacted<'a>(&'a self, redactor: impl Fn(&'a str) -> Redactor<'a>) -> Result<Self> {
+        let mut files = BTreeMap::new();
+        for (name, file) in &self.files {
+            let redactor = redactor(name.as_str());
+            let unrounded = file.unrounded.clone().map(|bytes| redactor.bytes(bytes)).transpose()?;
+            files.insert(
+                name.clone(),
+                CommittedFile { bytes: redactor.bytes(file.bytes.clone())?, unrounded },
+            );
+        }
+        Ok(Self { files, is_summary: self.is_summary, warnings: self.warnings.clone() })
     }
 
     /// Those of the files that `manifest` names that the case's folder holds.
@@ -117,16 +134,16 @@ fn paths(case: &Case, manifest: &Manifest) -> impl Iterator<Item = PathBuf> {
 }
 
 /// The committed form of the output `name`, whose bytes are at `path`.
-pub fn read(path: &Path, name: &str, redactor: &Redactor, figures: u8) -> Result<CommittedFile> {
+fn read(path: &Path, name: &str, redactor: &Redactor, figures: u8) -> Result<CommittedFile> {
     let too_large = |error: Error| error.hint("keep large outputs out of `committed`: the store takes them");
     let bytes = files::read_limited(path, MAX_FILE_BYTES).map_err(too_large)?;
     let bytes = bytes.ok_or_else(|| Error::new(format!("{} has vanished", shown(path))))?;
     if !is_json(name) {
-        return Ok(CommittedFile { bytes: redactor.text(&bytes), unrounded: None });
+        return Ok(CommittedFile { bytes: redactor.bytes(bytes)?, unrounded: None });
     }
     let value = json::parse(&bytes).map_err(|error| {
         Error::new(format!("{}: not valid JSON: {error}", shown(path)))
             .hint("mend the command that writes it")
     })?;
-    Ok(CommittedFile::from_json(redactor.json(value).map_err(|error| error.about(name))?, figures))
+    Ok(CommittedFile::from_json(redactor.json(value)?, figures))
 }

@@ -8,40 +8,100 @@ use basemint_config::client::RelPath;
 use basemint_proto::BlobInfo;
 use rayon::prelude::*;
 
-use super::placeholders::Placeholders;
+use super::placeholders::{OUTPUT_DIR, Placeholders};
+use super::rewrite::Rewrite;
 use super::slot::Slot;
 use super::{Natives, rename};
-use crate::error::{Error, Result};
-use crate::files::{self, if_exists, shown};
+use crate::error::Result;
+use crate::files;
+use crate::owned::Owned;
 use crate::project::Case;
 
 impl Slot {
-    /// Records what `execute` wrote as the native files.
+    /// Records what `execute` wrote as native files, beside those that are on record.
     pub(super) fn capture(&mut self, case: &Case) -> Result<()> {
-        let is_native = |name: &RelPath| case.is_native(name.as_str());
+        let is_fresh =
+            |name: &RelPath| case.is_native(name.as_str()) && !self.record.native.contains_key(name);
         // A link is stored as the file that it leads to, and must not dangle after a rename.
-        for name in self.outputs()?.iter().filter(|name| is_native(name) && self.dir.join(name).is_symlink())
-        {
+        for name in self.outputs()?.iter().filter(|name| is_fresh(name) && self.dir.join(name).is_symlink()) {
             let target = self.regular_file(name)?;
-            files::remove(&self.dir.join(name))?;
+            self.dir.join(name).remove()?;
             files::copy_new(&target, &self.dir.join(name))?;
         }
         self.stabilise_names(case)?;
-        let placeholders = Placeholders::new(case, self)?;
-        let names: Vec<_> = self.outputs()?.into_iter().filter(is_native).collect();
-        let capture = |(index, name): (usize, RelPath)| -> Result<_> {
-            let (path, portable) = (self.regular_file(&name)?, self.captured(&index.to_string()));
-            if !(case.suite.text_files.matches(name.as_str())
-                && placeholders.hide.rewrite_file(&path, &portable)?)
-            {
-                return Ok((name, hash_file(&path)?));
-            }
-            let blob = hash_file(&portable)?;
-            fs_err::rename(portable, self.copy_of(&blob))?;
+        let placeholders = self.placeholders(case)?;
+        let names: Vec<_> = self.outputs()?.into_iter().filter(is_fresh).collect();
+        let capture = |(nth, name): (usize, RelPath)| -> Result<_> {
+            let path = self.regular_file(&name)?;
+            let blob =
+                self.redacted(&placeholders, nth, &name, &path)?.map_or_else(|| hash_file(&path), Ok)?;
             Ok((name, blob))
         };
-        self.record.native = names.into_par_iter().enumerate().map(capture).collect::<Result<_>>()?;
-        self.save_record()
+        let fresh: Natives = names.into_par_iter().enumerate().map(capture).collect::<Result<_>>()?;
+        self.record.native.extend(fresh);
+        Ok(())
+    }
+
+    /// Applies today's placeholders and `redact` rules to native files that were captured under earlier ones.
+    pub(super) fn redact_again(&mut self, case: &Case) -> Result<()> {
+        let placeholders = self.placeholders(case)?;
+        let again = |(nth, (name, blob)): (usize, (&RelPath, &BlobInfo))| -> Result<_> {
+            Ok((
+                name.clone(),
+                self.redacted(&placeholders, nth, name, &self.open_original(name))?.unwrap_or(*blob),
+            ))
+        };
+        let natives = Vec::from_iter(&self.record.native);
+        self.record.native = natives.into_par_iter().enumerate().map(again).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    /// Keeps the redacted form of the file at `path`, if that differs. `nth` keeps parallel calls apart.
+    fn redacted(
+        &self,
+        placeholders: &Placeholders,
+        nth: usize,
+        name: &RelPath,
+        path: &Path,
+    ) -> Result<Option<BlobInfo>> {
+        let scratch = self.captured(&format!("redacting-{nth}"));
+        scratch.remove()?;
+        let Some(redacted) = placeholders.redactor(name.as_str()).file(path, &scratch)? else {
+            return Ok(None);
+        };
+        let blob = hash_file(&redacted)?;
+        redacted.move_to(&self.copy_of(&blob))?;
+        scratch.remove()?;
+        Ok(Some(blob))
+    }
+
+    /// As `original`, while the slot is open.
+    pub(super) fn open_original(&self, name: &RelPath) -> PathBuf {
+        let copy = self.record.native.get(name).map(|blob| self.copy_of(blob)).filter(|copy| copy.exists());
+        copy.unwrap_or_else(|| self.dir.join(name)).to_path_buf()
+    }
+
+    /// Looks for secrets in the native files of an open slot.
+    pub(super) fn find_leaks(&mut self) -> Result<()> {
+        let files =
+            Vec::from_iter(self.record.native.keys().map(|name| (name.clone(), self.open_original(name))));
+        self.record.leaks = self.secrets.find(&files)?;
+        Ok(())
+    }
+
+    /// Notes the files of an open slot as they are, so that a later change shows.
+    pub(super) fn note_files(&mut self, case: &Case) -> Result<()> {
+        let note = |name: RelPath| -> Result<_> {
+            let (path, native) = (self.dir.join(&name), self.record.native.get(&name));
+            let digest = match native {
+                Some(blob) if !self.copy_of(blob).exists() => Some(blob.digest),
+                _ if !path.is_file() || native.is_none() && !case.is_native(name.as_str()) => None,
+                _ => Some(hash_file(&path)?.digest),
+            };
+            Ok((name, digest))
+        };
+        self.record.on_disk = self.outputs()?.into_par_iter().map(note).collect::<Result<_>>()?;
+        Ok(())
     }
 
     /// Applies the `rename` rules to the outputs that are not yet native files.
@@ -51,7 +111,9 @@ impl Slot {
         }
         let (settled, fresh): (Vec<_>, Vec<_>) =
             self.outputs()?.into_iter().partition(|name| self.record.native.contains_key(name));
-        rename::stabilise(case, &self.dir, &fresh, &settled, &self.captured("renaming"))
+        let written_in = self.record.folders.iter().filter(|(name, _)| name == OUTPUT_DIR);
+        let folders = Vec::from_iter(written_in.map(|(_, folder)| folder.clone()));
+        rename::stabilise(case, &self.dir, [&fresh, &settled], &folders, &self.captured("renaming"))
     }
 
     /// Fills an empty slot from verified blobs, with this machine's paths put back.
@@ -61,24 +123,24 @@ impl Slot {
         natives: &Natives,
         locate: &(dyn Fn(&RelPath) -> PathBuf + Sync),
     ) -> Result<()> {
-        let placeholders = Placeholders::new(case, self)?;
+        let placeholders = self.placeholders(case)?;
         let place = |(name, blob): (&RelPath, &BlobInfo)| -> Result<_> {
             let source = locate(name);
-            Ok(self.place(case, &placeholders, name, &source)?.then_some((*blob, source)))
+            Ok(self.place(&placeholders, name, &source)?.then_some((*blob, source)))
         };
         let rewritten: Vec<_> = natives.par_iter().map(place).collect::<Result<_>>()?;
         for (blob, source) in rewritten.iter().flatten() {
             self.keep_copy(blob, source)?;
         }
         self.record.native = natives.clone();
-        self.save_record()
+        Ok(())
     }
 
     /// Writes a native file into the slot. Returns whether its bytes had to change for that.
-    fn place(&self, case: &Case, placeholders: &Placeholders, name: &RelPath, source: &Path) -> Result<bool> {
+    fn place(&self, placeholders: &Placeholders, name: &RelPath, source: &Path) -> Result<bool> {
         let path = self.dir.join(name);
-        if case.suite.text_files.matches(name.as_str())
-            && placeholders.restore(name).rewrite_file(source, &path)?
+        if let Some(paths) = placeholders.restore(name)
+            && paths.rewrite_file(source, &path)?
         {
             return Ok(true);
         }
@@ -87,17 +149,17 @@ impl Slot {
 
     /// Leaves only the native files in an open slot, as they were when they were captured.
     pub(super) fn keep_natives_alone(&self, case: &Case) -> Result<()> {
-        let placeholders = Placeholders::new(case, self)?;
+        let placeholders = self.placeholders(case)?;
         for name in self.outputs()? {
             match self.record.native.get(&name) {
-                Some(blob) if self.copy_of(blob).exists() => files::remove(&self.dir.join(&name))?,
+                Some(blob) if self.copy_of(blob).exists() => self.dir.join(&name).remove()?,
                 Some(_) => {}
-                None if case.is_committed(name.as_str()) => files::remove(&self.dir.join(&name))?,
+                None if case.is_committed(name.as_str()) => self.dir.join(&name).remove()?,
                 None => self.set_aside(&name)?,
             }
         }
         for (name, blob) in self.record.native.iter().filter(|(_, blob)| self.copy_of(blob).exists()) {
-            self.place(case, &placeholders, name, &self.copy_of(blob))?;
+            self.place(&placeholders, name, &self.copy_of(blob))?;
         }
         Ok(())
     }
@@ -115,29 +177,12 @@ impl Slot {
         let changed: BTreeSet<_> =
             exposed.par_iter().filter(|(name, blob)| !untouched(name, blob)).map(|(_, blob)| blob).collect();
         for (_, blob) in exposed.iter().filter(|(_, blob)| !changed.contains(blob)) {
-            files::remove(&self.copy_of(blob))?;
+            self.copy_of(blob).remove()?;
         }
         result
     }
 
-    /// Refuses a closed slot whose native files are not those of its record.
-    pub(super) fn verify(&self) -> Result<()> {
-        self.record.native.par_iter().try_for_each(|(name, blob)| {
-            name.parents()
-                .chain([name.as_str()])
-                .try_for_each(|part| files::refuse_symlink(&self.dir.join(part)))?;
-            if if_exists(hash_file(&self.original(name)))? == Some(*blob) {
-                return Ok(());
-            }
-            Err(Error::new(format!(
-                "{} has changed since the run that wrote it",
-                shown(&self.dir.join(name))
-            ))
-            .hint("run the case again; or remove the slot's .source.json, to take its files as they are"))
-        })
-    }
-
-    fn copy_of(&self, blob: &BlobInfo) -> PathBuf {
+    fn copy_of(&self, blob: &BlobInfo) -> Owned {
         self.captured(&blob.digest.to_string())
     }
 
@@ -145,9 +190,9 @@ impl Slot {
         // By way of another name, since a copy under the digest's is trusted to be whole.
         let partial = self.captured("copying");
         if !self.copy_of(blob).exists() {
-            files::remove(&partial)?;
+            partial.remove()?;
             files::copy_new(source, &partial)?;
-            fs_err::rename(partial, self.copy_of(blob))?;
+            partial.move_to(&self.copy_of(blob))?;
         }
         Ok(())
     }

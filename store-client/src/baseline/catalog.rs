@@ -47,9 +47,8 @@ pub fn mismatch(recorded: Option<&str>, case: &Case) -> Result<Option<String>> {
         Some(hash) if hash == recorded => None,
         Some(_) => {
             let bytes = files::read_limited(&case.catalog(), MAX_BYTES)?.unwrap_or_default();
-            let converted = recorded
-                .parse()
-                .is_ok_and(|recorded| super::integrity::only_line_ends_differ(&bytes, recorded));
+            let converted =
+                recorded.parse().is_ok_and(|recorded| files::only_line_ends_differ(&bytes, recorded));
             Some(format!("{CATALOG} has changed{}", if converted { super::integrity::LINE_ENDS } else { "" }))
         }
         None => Some(format!("{CATALOG} is missing")),

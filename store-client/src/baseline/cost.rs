@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
+use crate::owned::Owned;
 use crate::project::{COST, Case};
 
 const SCHEMA: u8 = 1;
@@ -126,7 +127,7 @@ impl Costs {
         let mut costs = Self { schema: SCHEMA, ..Self::load(case)? };
         costs.runners.insert(runner.to_owned(), cost);
         let text = serde_json::to_string_pretty(&costs).map_err(|error| Error::caused_by(&error))? + "\n";
-        Ok(files::write_whole(&case.dir.join(COST), text.as_bytes(), 0o666)?)
+        Ok(Owned::by_format(case.dir.join(COST)).replace(text.as_bytes())?)
     }
 
     /// Whether any figure of `base` has risen or gone.

@@ -8,15 +8,17 @@ use std::time::{Duration, SystemTime};
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
+use super::output_folder;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
-use crate::project::{COST, MANIFEST, REGRESSION, may_hold_cases};
+use crate::owned::Owned;
+use crate::project::{COST, MANIFEST, REGRESSION};
 
 /// Longer than any file system's clock tick, so that a write always changes a copy's time.
 const TICK: Duration = Duration::from_secs(3);
 
 pub struct WorkingCopy {
-    pub dir: PathBuf,
+    pub dir: Owned,
     /// When each copied file was last changed.
     times: HashMap<PathBuf, SystemTime>,
 }
@@ -30,21 +32,24 @@ pub fn is_baseline(path: &Path) -> bool {
     [MANIFEST, REGRESSION, COST].iter().any(|name| path.ends_with(name)) && beside_manifest()
 }
 
+/// Whether `path` is git's or basemint's, with all below it.
+pub fn is_bookkeeping(path: &Path) -> bool {
+    path.ends_with(".git") || output_folder::is_own(path) || is_baseline(path)
+}
+
 /// The files below `source` that are no slot's or baseline's. Links are followed, so nothing is written through one.
 pub fn files_below(source: &Path) -> Result<Vec<DirEntry>> {
     if !source.is_dir() {
         return Err(Error::new(format!("{} is not a folder", shown(source))));
     }
     let entries = WalkDir::new(source).min_depth(1).follow_links(true).into_iter();
-    Ok(entries
-        .filter_entry(|entry| may_hold_cases(entry) && !is_baseline(entry.path()))
-        .collect::<Result<_, _>>()?)
+    Ok(entries.filter_entry(|entry| !is_bookkeeping(entry.path())).collect::<Result<_, _>>()?)
 }
 
 impl WorkingCopy {
-    pub fn of(source: &Path, dir: PathBuf) -> Result<Self> {
+    pub fn of(source: &Path, dir: Owned) -> Result<Self> {
         let entries = files_below(source).map_err(|error| error.about("`inputs`"))?;
-        files::remove(&dir)?;
+        dir.remove()?;
         fs_err::create_dir(&dir)?;
         let copy = |entry: &DirEntry| -> Result<_> {
             let (target, metadata) = (dir.join(files::below_root(entry)), fs_err::metadata(entry.path())?);
@@ -57,17 +62,17 @@ impl WorkingCopy {
                     .map(|_| None)?);
             }
             files::copy_new(entry.path(), &target)?;
-            let file = fs_err::File::options().write(true).open(&target)?.into_file();
+            let file = fs_err::File::options().write(true).open(&*target)?.into_file();
             file.set_modified(metadata.modified()?.min(SystemTime::now() - TICK))?;
             file.set_permissions(PermissionsExt::from_mode(metadata.permissions().mode() & 0o777 | 0o200))?;
-            Ok(Some((target, file.metadata()?.modified()?)))
+            Ok(Some((target.to_path_buf(), file.metadata()?.modified()?)))
         };
         let times = entries.par_iter().filter_map(|entry| copy(entry).transpose()).collect::<Result<_>>()?;
         Ok(Self { dir, times })
     }
 
     /// Brings each file that the command made or wrote to into `slot`. With `keep`, the copy stays whole.
-    pub fn collect(&self, slot: &Path, keep: bool) -> Result<()> {
+    pub fn collect(&self, slot: &Owned, keep: bool) -> Result<()> {
         for entry in files::list(&self.dir)? {
             if self.times.get(entry.path()) == Some(&fs_err::symlink_metadata(entry.path())?.modified()?) {
                 continue;
@@ -83,7 +88,7 @@ impl WorkingCopy {
             if keep && entry.file_type().is_file() {
                 files::copy_new(entry.path(), &target)?;
             } else {
-                files::move_to(entry.path(), &target)?;
+                self.dir.join(&name).move_to(&target)?;
             }
         }
         Ok(())

@@ -2,7 +2,6 @@
 
 use basemint_blobs::hash_file;
 use basemint_config::client::RelPath;
-use basemint_proto::Digest;
 
 use super::Manifest;
 use super::bundle::MAX_FILE_BYTES;
@@ -38,7 +37,7 @@ pub fn drift(case: &Case, manifest: &Manifest) -> Result<Vec<String>> {
             }
             Some(digest) if !entry.file_type().is_file() || hash_file(entry.path())?.digest != digest => {
                 let bytes = files::read_limited(entry.path(), MAX_FILE_BYTES)?.unwrap_or_default();
-                let cause = if only_line_ends_differ(&bytes, digest) { LINE_ENDS } else { "" };
+                let cause = if files::only_line_ends_differ(&bytes, digest) { LINE_ENDS } else { "" };
                 faults.push(format!("{REGRESSION}/{path} differs from the manifest's digest{cause}"));
             }
             _ => {}
@@ -46,9 +45,4 @@ pub fn drift(case: &Case, manifest: &Manifest) -> Result<Vec<String>> {
     }
     faults.extend(unseen.keys().map(|path| format!("{REGRESSION}/{path} is missing")));
     Ok(faults)
-}
-
-pub fn only_line_ends_differ(bytes: &[u8], digest: Digest) -> bool {
-    let unix = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
-    [unix.replace('\n', "\r\n"), unix].iter().any(|text| Digest::of(text.as_bytes()) == digest)
 }

@@ -8,12 +8,12 @@ use basemint_compare::{FileReport, Input, Rounding, Rules, Status, compare};
 use basemint_config::client::{self as config, RelPath};
 use basemint_proto::BlobInfo;
 
-use super::redact::Redactor;
+use super::placeholders::Placeholders;
 use super::slot::Slot;
 use super::summary::{self, SUMMARY};
-use super::{Built, Bundle, Manifest, Natives, bundle};
+use super::{Built, Bundle, Manifest, Natives};
 use crate::error::Result;
-use crate::files;
+use crate::owned::Owned;
 use crate::project::{Case, REGRESSION};
 use crate::store::{Blobs, Trust};
 
@@ -89,6 +89,20 @@ impl<'a> Standard<'a> {
 
     /// `new` against the committed form of another bundle.
     pub fn between(&self, baseline: &Bundle, new: &Bundle) -> Vec<FileReport> {
+        let reports = self.as_written(baseline, new);
+        if reports.iter().all(|report| report.status.passes()) {
+            return reports;
+        }
+        // The baseline may be older than a placeholder or a `redact` rule.
+        let redacted = self.placeholders().and_then(|placeholders| {
+            baseline.redacted(|name| {
+                if new.is_summary { placeholders.paths_alone(name) } else { placeholders.redactor(name) }
+            })
+        });
+        redacted.map_or(reports, |baseline| self.as_written(&baseline, new))
+    }
+
+    fn as_written(&self, baseline: &Bundle, new: &Bundle) -> Vec<FileReport> {
         if new.is_summary {
             match (&Vec::from_iter(&baseline.files)[..], new.files.get(SUMMARY)) {
                 ([], _) => return Vec::new(),
@@ -189,30 +203,34 @@ impl<'a> Standard<'a> {
         }
     }
 
-    /// Two versions of one output. What is redacted from its committed form does not count here either.
+    /// Two versions of one output. What is redacted does not count, also where it was stored before its rule.
     fn outputs(&self, name: &str, baseline: &Path, new: &Path) -> FileReport {
-        let redactor = Redactor::new(name, None, &self.case.suite.redact);
-        if !(self.case.is_committed(name) && redactor.has_rules()) {
-            return compare(name, Input::Path(baseline), Input::Path(new), &self.rules, Rounding::None);
+        let of = |baseline, new| {
+            compare(name, Input::Path(baseline), Input::Path(new), &self.rules, Rounding::None)
+        };
+        let report = of(baseline, new);
+        if report.status != Status::Different {
+            return report;
         }
-        let read = |path| bundle::read(path, name, &redactor, self.case.suite.significant_figures);
-        match read(baseline).and_then(|baseline| Ok((baseline, read(new)?))) {
-            Ok((old, fresh)) => {
-                let report = compare(
-                    name,
-                    Input::Bytes(old.exact()),
-                    Input::Bytes(fresh.exact()),
-                    &self.rules,
-                    Rounding::None,
-                );
-                let only_redacted =
-                    report.status == Status::Identical && !files::same_bytes(baseline, new).unwrap_or(false);
-                FileReport {
-                    status: if only_redacted { Status::Equivalent } else { report.status },
-                    ..report
-                }
+        let of_redacted = || -> Result<_> {
+            let (placeholders, folder) = (self.placeholders()?, tempfile::tempdir()?);
+            let (redactor, scratch) =
+                (placeholders.redactor(name), Owned::by_reserved_name(folder.path().into()));
+            let (old, fresh) =
+                (redactor.file(baseline, &scratch.join("old"))?, redactor.file(new, &scratch.join("new"))?);
+            if old.is_none() && fresh.is_none() {
+                return Ok(None);
             }
-            Err(error) => FileReport::unreadable(name, error),
-        }
+            let [old, fresh] =
+                [old.as_deref().unwrap_or(baseline), fresh.as_deref().unwrap_or(new)].map(Input::Path);
+            let report = compare(name, old, fresh, &self.rules, Rounding::None);
+            let status = if report.status == Status::Identical { Status::Equivalent } else { report.status };
+            Ok(Some(FileReport { status, ..report }))
+        };
+        of_redacted().unwrap_or_else(|error| Some(FileReport::unreadable(name, error))).unwrap_or(report)
+    }
+
+    fn placeholders(&self) -> Result<Placeholders<'a>> {
+        Ok(Placeholders::new(self.case, None, &Vec::new())?)
     }
 }

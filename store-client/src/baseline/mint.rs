@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use basemint_compare::Status;
+use basemint_compare::{Input, Rounding, Rules, Status, compare};
 use basemint_config::client::RelPath;
 use basemint_proto::BlobInfo;
 
-use super::bump::Bump;
+use super::bump::{BUNDLE_CHANGED, Bump, NATIVES_CHANGED};
 use super::judge::{Standard, all_stand};
-use super::{Built, Bundle, Label, Manifest, Naming, Natives, References, Sight, Workshop, bounds};
+use super::{Built, Bundle, Label, Manifest, Naming, Natives, References, Sight, Workshop};
 use crate::error::{Error, Exit, Result};
 use crate::report::{CaseReport, Outcome, bytes, count};
 use crate::store::{BlobFile, Trust};
@@ -30,12 +30,22 @@ pub struct MintOptions {
     pub dry_run: bool,
     /// Store this run's files even where the stored ones are equivalent.
     pub exact: bool,
+    /// Record a run that looks stale or broken.
+    pub force: bool,
     /// Make it a named baseline.
     pub naming: Option<Naming>,
 }
 
+/// A baseline that is not yet recorded.
+struct Draft {
+    manifest: Manifest,
+    /// `None` where the committed files in place stay.
+    bundle: Option<Bundle>,
+}
+
 impl Workshop<'_> {
     pub fn mint(&self, options: &MintOptions, references: &References) -> Result<CaseReport> {
+        self.require_own_bundle()?;
         let current = self.next_manifest();
         let built = match &options.origin {
             Origin::Folder(path) => self.adopt(self.case.expand(path).as_ref(), &options.label)?,
@@ -50,69 +60,124 @@ impl Workshop<'_> {
             }
             Origin::Replay => self.replay(&options.label, &current)?,
         };
-        // A named baseline is a record of the past, which outlives the inputs that made it.
         let naming = options.naming.clone().or(current.naming.clone());
-        if naming.is_none() {
-            self.require_current(&built.slot)?;
-            bounds::require(self.case, &built.slot)?;
-        }
+        self.require_fit(&built, naming.is_some(), options.force)?;
         if built.slot.record.native.is_empty() {
             return Err(Error::failed("no output matches `native`, so there is nothing to store").hint(
                 format!("widen `native`, or record the bundle alone with {}", self.case.command("accept")),
             ));
         }
-        let kept = if options.exact { None } else { self.keeping_stored_blobs(&current, &built)? };
-        let (native, bundle) = kept
-            .as_ref()
-            .map_or((&built.slot.record.native, &built.bundle), |(native, bundle)| (native, bundle));
-
-        // The last digits of an extraction differ between machines, which is no reason to rewrite it.
-        let wants_rederived = options.exact || options.bump_version && options.origin == Origin::Replay;
-        let same_data = current.native.is_empty() || current.native == *native;
-        let bundle =
-            (wants_rederived || !same_data || !self.bundle_stands(&current, bundle)?).then_some(bundle);
-
-        let mut next = current.clone();
-        next.committed = bundle.map_or(next.committed, Bundle::digests);
-        (next.native, next.proposed_native) = (native.clone(), Natives::new());
+        let keepable = if options.exact { Natives::new() } else { self.equivalent_blobs(&current, &built)? };
+        let mut draft = self.draft(options, &built, &keepable)?;
+        if let Some(bump) = self.change_of(references, &draft, &built)? {
+            if !options.bump_version {
+                return self.refusal(bump, &current, &built);
+            }
+            let only_noise = self.differing_by_noise_alone(&keepable, &built);
+            if only_noise != keepable {
+                draft = self.draft(options, &built, &only_noise)?;
+            }
+            draft.manifest.version = bump.version;
+        }
+        let (mut next, bundle) = (draft.manifest, draft.bundle);
         next.catalog_hash = built.slot.record.catalog_hash.clone().filter(|_| naming.is_none());
         next.naming = naming;
-        match self.bump_for(references, &next, native, Some(&built.slot))? {
-            Some(bump) if !options.bump_version => return self.refusal(bump, &current, &built),
-            Some(bump) => next.version = bump.version,
-            None => {}
-        }
 
-        let files: Vec<_> =
-            native.iter().map(|(name, blob)| (*blob, self.source_of(&built, name, blob))).collect();
+        let files = Vec::from_iter(
+            next.native.iter().map(|(name, blob)| (*blob, self.source_of(&built, name, blob))),
+        );
         if options.dry_run {
             return self.preview(&next, &files);
         }
-        self.tools.blobs.upload_natives(&self.case.id, &current.native, native, &files)?;
-        let changed = self.promote(&next, bundle)?;
+        self.tools.blobs.upload_natives(&self.case.id, &current.native, &next.native, &files)?;
+        let changed = self.promote(&next, bundle.as_ref())?;
         let message = if changed { format!("minted {}", describe(&next)) } else { "unchanged".into() };
         Ok(CaseReport { cost: built.cost(), ..CaseReport::done(self.case, message, changed) })
     }
 
-    /// The native set with each stored blob kept that is equivalent to the new file, and the bundle
-    /// derived from exactly that set. Drift cannot add up, since the comparison is always with the kept one.
-    fn keeping_stored_blobs(&self, current: &Manifest, fresh: &Built) -> Result<Option<(Natives, Bundle)>> {
-        let (standard, blobs) = (Standard::of(self.case)?, self.tools.blobs);
-        let mut chosen = fresh.slot.record.native.clone();
-        let reports = standard.natives(blobs, &current.native, &chosen, Some(&fresh.slot))?;
-        let equivalent = reports.iter().filter(|report| report.status == Status::Equivalent && !report.moved);
-        let mut kept: Vec<_> =
-            equivalent.filter_map(|report| current.native.get_key_value(report.path.as_str())).collect();
-        kept.retain(|(name, blob)| chosen.get(*name).is_some_and(|fresh| fresh != *blob));
-        // Files that the rules ignore were not fetched to be compared.
-        let ignored = kept.iter().filter(|(name, _)| standard.rules.ignores_file(name.as_str()));
-        let lacking = blobs.fetch(ignored.map(|(_, blob)| **blob), Trust::Hash)?;
-        kept.retain(|(_, blob)| !lacking.contains(&blob.digest));
-        if kept.is_empty() {
+    /// The baseline that `built` gives, with the stored blobs of `keepable` in place of its own if they will do.
+    fn draft(&self, options: &MintOptions, built: &Built, keepable: &Natives) -> Result<Draft> {
+        let current = self.next_manifest();
+        let (native, bundle) = self
+            .keeping(keepable, built)?
+            .unwrap_or_else(|| (built.slot.record.native.clone(), built.bundle.clone()));
+        // The last digits of an extraction differ between machines, which is no reason to rewrite it.
+        let wants_rederived = options.exact || options.bump_version && options.origin == Origin::Replay;
+        let same_data = current.native.is_empty() || current.native == native;
+        let bundle =
+            (wants_rederived || !same_data || !self.bundle_stands(&current, &bundle)?).then_some(bundle);
+        let mut manifest = current;
+        manifest.committed = bundle.as_ref().map_or(manifest.committed, Bundle::digests);
+        (manifest.native, manifest.proposed_native) = (native, Natives::new());
+        Ok(Draft { manifest, bundle })
+    }
+
+    /// A change since the base, or else since the baseline in place, which the branch may have bumped already.
+    fn change_of(&self, references: &References, draft: &Draft, built: &Built) -> Result<Option<Bump>> {
+        let (next, slot) = (&draft.manifest, Some(&built.slot));
+        let bump = self.bump_for(references, next, &next.native, slot)?;
+        let (None, Some(current)) = (&bump, &self.manifest) else { return Ok(bump) };
+        let further = |cause, natives| Ok(Some(Bump { version: current.version, cause, natives }));
+        if let Some(bundle) = draft.bundle.as_ref().filter(|_| next.committed != current.committed)
+            && !self.bundle_stands(current, bundle)?
+        {
+            return further(BUNDLE_CHANGED, Vec::new());
+        }
+        let recorded = if current.native.is_empty() { &current.proposed_native } else { &current.native };
+        if recorded.is_empty() {
             return Ok(None);
         }
-        chosen.extend(kept.into_iter().map(|(name, blob)| (name.clone(), *blob)));
+        let mut reports = Standard::of(self.case)?.natives(self.tools.blobs, recorded, &next.native, slot)?;
+        // What was only proposed is often not at hand, and its bundle has just been compared.
+        reports.retain(|report| !current.native.is_empty() || report.status != Status::Unreadable);
+        if all_stand(&reports) { Ok(None) } else { further(NATIVES_CHANGED, reports) }
+    }
 
+    /// The stored blobs that are equivalent to the new files, can be fetched, and hold nothing to redact.
+    fn equivalent_blobs(&self, current: &Manifest, fresh: &Built) -> Result<Natives> {
+        let (standard, blobs, new) = (Standard::of(self.case)?, self.tools.blobs, &fresh.slot.record.native);
+        let reports = standard.natives(blobs, &current.native, new, Some(&fresh.slot))?;
+        let equivalent = reports.iter().filter(|report| report.status == Status::Equivalent && !report.moved);
+        let mut stored: Vec<_> =
+            equivalent.filter_map(|report| current.native.get_key_value(report.path.as_str())).collect();
+        stored.retain(|(name, blob)| new.get(*name).is_some_and(|fresh| fresh != *blob));
+        // Files that the rules ignore were not fetched to be compared.
+        let ignored = stored.iter().filter(|(name, _)| standard.rules.ignores_file(name.as_str()));
+        let lacking = blobs.fetch(ignored.map(|(_, blob)| **blob), Trust::Hash)?;
+        let (placeholders, mut keepable) = (fresh.slot.placeholders(self.case)?, Natives::new());
+        for (name, blob) in stored.into_iter().filter(|(_, blob)| !lacking.contains(&blob.digest)) {
+            let file = [(name.clone(), blobs.cache.path_of(&blob.digest))];
+            if !placeholders.redactor(name.as_str()).changes(&file[0].1)?
+                && fresh.slot.secrets.find(&file)?.is_empty()
+            {
+                keepable.insert(name.clone(), *blob);
+            }
+        }
+        Ok(keepable)
+    }
+
+    /// A new version records this run, also in what the case's rules ignore or tolerate.
+    fn differing_by_noise_alone(&self, keepable: &Natives, fresh: &Built) -> Natives {
+        let (Ok(defaults), Ok(own)) = (Rules::new(&[]), self.case.rules()) else { return Natives::new() };
+        let is_noise = |(name, blob): &(RelPath, BlobInfo)| {
+            let (stored, new) = (self.tools.blobs.cache.path_of(&blob.digest), fresh.slot.original(name));
+            !own.ignores_file(name.as_str())
+                && compare(name.as_str(), Input::Path(&stored), Input::Path(&new), &defaults, Rounding::None)
+                    .status
+                    .passes()
+        };
+        keepable.clone().into_iter().filter(is_noise).collect()
+    }
+
+    /// The native set with the blobs of `stored` kept, and the bundle derived from exactly that set.
+    /// Drift cannot add up, since the comparison is always with the kept one.
+    fn keeping(&self, stored: &Natives, fresh: &Built) -> Result<Option<(Natives, Bundle)>> {
+        if stored.is_empty() {
+            return Ok(None);
+        }
+        let mut chosen = fresh.slot.record.native.clone();
+        chosen.extend(stored.clone());
+        let standard = Standard::of(self.case)?;
         let label = Label::own(".kept");
         let rederived =
             self.materialise(&label, &chosen, None, &|name| self.source_of(fresh, name, &chosen[name]));
@@ -133,6 +198,10 @@ impl Workshop<'_> {
     }
 
     fn refusal(&self, bump: Bump, current: &Manifest, built: &Built) -> Result<CaseReport> {
+        let message = match bump.version > current.version {
+            true => format!("not minted: {}, which takes version {}", bump.cause, bump.version),
+            false => format!("not minted: {} since version {} was recorded", bump.cause, bump.version),
+        };
         let mut files = Standard::of(self.case)?.against_committed(self.case, current, &built.bundle)?;
         if built.bundle.is_summary && !current.native.is_empty() {
             files = Standard::of(self.case)?.natives(
@@ -147,7 +216,7 @@ impl Workshop<'_> {
         let again = self.case.command(&format!("mint --bump-version --from-slot {}", built.slot.label));
         Ok(CaseReport {
             status: Outcome::Failed,
-            message: format!("not minted: {}, which takes version {}", bump.cause, bump.version),
+            message,
             hint: Some(format!("if that is intended, run {again}")),
             ..CaseReport::compared(&self.case.id, files)
         })

@@ -4,13 +4,17 @@ use std::path::{Path, PathBuf};
 
 use basemint_config::client::RelPath;
 
+use super::adopt::Extracted;
 use super::command::{self, Step};
 use super::cost::Cost;
 use super::inputs::WorkingCopy;
-use super::meter::Usage;
+use super::output_folder::Companion;
+use super::placeholders::{self, OUTPUT_DIR};
 use super::record::Record;
-use super::slot::{Label, Slot, Slots, is_reserved};
-use super::{Bundle, Manifest, Natives, catalog};
+use super::slot::{Label, Slot, is_reserved};
+use super::sources::Sources;
+use super::supervisor::Usage;
+use super::{Bundle, Manifest, Natives, Slots, catalog, promote};
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::project::{Case, REGRESSION};
@@ -61,6 +65,7 @@ impl<'a> Workshop<'a> {
     pub fn open(tools: &'a Tools<'a>, case: &'a Case<'a>, verb: &'static str) -> Result<Self> {
         files::refuse_symlink(&case.dir.join(REGRESSION))?;
         let slots = Slots::lock(case, tools.printer)?;
+        promote::recover(case, &slots, tools.printer)?;
         Ok(Self { tools, case, slots, manifest: Manifest::load(case)?, verb })
     }
 
@@ -69,18 +74,29 @@ impl<'a> Workshop<'a> {
         Self { case, slots: self.slots.clone(), manifest: self.manifest.clone(), ..*self }
     }
 
-    pub(super) fn record(&self, source: &'static str, catalog_hash: Option<String>) -> Record {
-        let version = self.manifest.as_ref().map_or(1, |manifest| manifest.version);
-        let replayed = source == "materialise";
-        Record { verb: self.verb, source, version, catalog_hash, replayed, native: Natives::new() }
+    /// An empty slot, for files of this `source`.
+    pub(super) fn begin(&self, label: &Label, source: &str, catalog_hash: Option<String>) -> Result<Slot> {
+        let mut slot = self
+            .slots
+            .begin(label, Record { catalog_hash, sources: Sources::Elsewhere, ..Record::default() })?;
+        slot.record.folders = placeholders::folders(self.case, Some(&slot.dir));
+        self.sign(&mut slot.record, source);
+        Ok(slot)
+    }
+
+    fn sign(&self, record: &mut Record, source: &str) {
+        (record.verb, record.source) = (self.verb.into(), source.into());
+        record.version = self.manifest.as_ref().map_or(1, |manifest| manifest.version);
     }
 
     pub fn execute(&self, label: &Label, sight: Sight) -> Result<Built> {
         let script = self.case.execute.ok_or_else(|| {
             Error::new("it has no `execute` command").hint("set `execute` for its suite in basemint.toml")
         })?;
-        let mut slot = self.slots.begin(label, self.record("execute", catalog::hash(self.case)?))?;
+        let mut slot = self.begin(label, "execute", catalog::hash(self.case)?)?;
+        let sources = Sources::before_run(self.case)?;
         let usage = self.run_on_inputs(&mut slot, script)?;
+        slot.record.sources = sources.after_run(self.case);
         (slot.cost.execute_seconds, slot.cost.peak_mb) = (Some(usage.seconds), Some(usage.peak_mb));
         if let Some(entry) =
             files::list(&slot.dir)?.iter().find(|entry| is_reserved(&files::below_root(entry)))
@@ -99,22 +115,23 @@ impl<'a> Workshop<'a> {
             );
         }
         slot.capture(self.case)?;
-        self.extract(slot, sight)
+        self.extract(&mut slot, sight)?;
+        self.build(slot)
     }
 
     fn run_on_inputs(&self, slot: &mut Slot, script: &str) -> Result<Usage> {
         let Some(inputs) = self.case.inputs_dir() else {
             return self.run(slot, "execute", script, &self.case.project.dir);
         };
-        let copy = WorkingCopy::of(&inputs, self.slots.scratch(&format!("{}.inputs", slot.label)))?;
-        slot.written_in = Some(copy.dir.clone());
+        let copy = WorkingCopy::of(&inputs, Companion::Inputs.of(&slot.dir))?;
+        slot.record.folders.push((OUTPUT_DIR.into(), copy.dir.to_string_lossy().into_owned()));
         let usage = self.run(slot, "execute", script, &copy.dir);
         // What a crashed run wrote is worth a look too.
         let collected = copy.collect(&slot.dir, self.tools.keep);
         if self.tools.keep {
             self.tools.printer.note(&format!("{}: kept {}", self.case.id, shown(&copy.dir)));
         } else {
-            files::remove(&copy.dir)?;
+            copy.dir.remove()?;
         }
         usage.and_then(|usage| collected.map(|()| usage))
     }
@@ -134,79 +151,108 @@ impl<'a> Workshop<'a> {
         catalog_hash: Option<String>,
         locate: &(dyn Fn(&RelPath) -> PathBuf + Sync),
     ) -> Result<Built> {
-        let mut slot = self.slots.begin(label, self.record("materialise", catalog_hash))?;
+        let mut slot = self.begin(label, "materialise", catalog_hash)?;
+        slot.record.replayed = true;
         slot.fill(self.case, natives, locate)?;
-        self.extract(slot, Sight::AllOutputs)
+        let redacts = self.redacts(&slot);
+        if redacts {
+            slot.redact_again(self.case)?;
+        }
+        self.extract(&mut slot, if redacts { Sight::NativesAlone } else { Sight::AllOutputs })?;
+        self.build(slot)
     }
 
+    /// A replay shows the baseline as it was stored, unless it is to become the next one.
+    fn redacts(&self, slot: &Slot) -> bool {
+        !slot.record.replayed || self.verb == "mint"
+    }
+
+    /// Extracts again from a slot's native files.
     pub fn rebuild(&self, label: &Label) -> Result<Built> {
-        let (mut slot, recorded) = self.slots.reopen(self.case, label)?;
-        if recorded {
-            slot.verify()?;
-            slot.record = Record {
-                native: slot.record.native,
-                replayed: slot.record.replayed,
-                ..self.record("rebuild", slot.record.catalog_hash)
-            };
-            slot.open()?;
-        } else if slot.outputs()?.is_empty() {
-            return Err(Error::failed(format!("{} holds no outputs", shown(&slot.dir))));
-        } else {
-            slot.record = self.record("rebuild", catalog::hash(self.case)?);
-            slot.open_unrecorded(|slot| slot.capture(self.case))?;
-        }
-        self.extract(slot, Sight::NativesAlone)
+        let Some(mut slot) = self.slots.as_recorded(self.case, label)? else {
+            return self.copy_of(label, Extracted::Again);
+        };
+        self.reopen(&mut slot)?;
+        self.sign(&mut slot.record, "rebuild");
+        slot.log.remove()?;
+        self.extract(&mut slot, Sight::NativesAlone)?;
+        self.build(slot)
     }
 
-    /// A slot as its last build left it. No command runs.
+    /// A slot as its files are now. `extract` runs only if they were changed or put there by hand.
     pub fn existing(&self, label: &Label) -> Result<Built> {
-        let (slot, recorded) = self.slots.reopen(self.case, label)?;
-        let rebuild = format!("run {} first", self.case.command(&slot.label.after("build")));
-        let folder = slot.dir.join(REGRESSION);
-        if !recorded || !folder.is_dir() {
-            return Err(Error::new(format!("the slot `{label}` has no finished bundle")).hint(rebuild));
-        }
-        slot.verify()?;
-        let bundle = Bundle::derive(self.case, &slot)?;
-        for (name, file) in &bundle.files {
-            if files::if_exists(fs_err::read(folder.join(name)))?.as_ref() != Some(&file.bytes) {
-                return Err(Error::new(format!(
-                    "{name}, or the settings, changed after the slot `{label}` was built"
-                ))
-                .hint(rebuild));
-            }
-        }
-        Ok(Built { slot, bundle })
+        self.found(label, Extracted::Again)
     }
 
-    /// Takes an open slot whose native files are recorded, and closes it whatever happens.
-    pub(super) fn extract(&self, mut slot: Slot, sight: Sight) -> Result<Built> {
-        let folder = slot.dir.join(REGRESSION);
-        let mut usage = None;
-        let mut derive = || {
-            files::remove(&folder)?;
+    /// As `existing`, but what `extract` once wrote there is taken as it is.
+    pub fn as_it_is(&self, label: &Label) -> Result<Built> {
+        self.found(label, Extracted::AsOnDisk)
+    }
+
+    fn found(&self, label: &Label, extracted: Extracted) -> Result<Built> {
+        let Some(mut slot) = self.slots.as_recorded(self.case, label)? else {
+            return self.copy_of(label, extracted);
+        };
+        if self.case.suite.extract.is_some() && !slot.dir.join(REGRESSION).is_dir() {
+            return Err(Error::new(format!("the slot `{label}` has no finished bundle"))
+                .hint(format!("run {} first", self.case.command(&label.after("build")))));
+        }
+        self.reopen(&mut slot)?;
+        slot.find_leaks()?;
+        slot.close()?;
+        self.build(slot)
+    }
+
+    fn reopen(&self, slot: &mut Slot) -> Result<()> {
+        for leak in &slot.record.leaks {
+            slot.secrets.recall(leak, &slot.original(&leak.file))?;
+        }
+        slot.open()?;
+        if self.redacts(slot) { slot.redact_again(self.case) } else { Ok(()) }
+    }
+
+    /// Takes an open slot whose native files are captured, and closes it whatever happens.
+    pub(super) fn extract(&self, slot: &mut Slot, sight: Sight) -> Result<()> {
+        let bundle = slot.dir.join(REGRESSION);
+        bundle.remove()?;
+        slot.find_leaks()?;
+        slot.note_files(self.case)?;
+        slot.save_record()?;
+        let Some(script) = &self.case.suite.extract else { return slot.close() };
+        let extract = || -> Result<Usage> {
             if sight == Sight::NativesAlone {
                 slot.keep_natives_alone(self.case)?;
             }
-            if let Some(script) = &self.case.suite.extract {
-                usage = Some(
-                    slot.guarding_natives(|| self.run(&slot, "extract", script, &self.case.project.dir))?,
-                );
-                slot.stabilise_names(self.case)?;
-            }
-            Ok(())
+            let usage =
+                slot.guarding_natives(|| self.run(slot, "extract", script, &self.case.project.dir))?;
+            slot.stabilise_names(self.case).map(|()| usage)
         };
-        let extracted: Result<()> = derive();
-        files::remove(&folder)?;
+        let usage = extract();
+        files::refuse_symlink(&slot.dir)?;
+        bundle.remove()?;
+        slot.bring_back()?;
+        slot.note_files(self.case)?;
         slot.close()?;
-        extracted?;
-        if let Some(usage) = usage {
-            slot.cost.extract_seconds = Some(usage.seconds);
-            slot.cost.peak_mb = slot.cost.peak_mb.map(|peak| peak.max(usage.peak_mb));
-        }
-        let bundle = Bundle::derive(self.case, &slot)?;
+        let usage = usage?;
+        slot.cost.extract_seconds = Some(usage.seconds);
+        slot.cost.peak_mb = slot.cost.peak_mb.map(|peak| peak.max(usage.peak_mb));
+        Ok(())
+    }
+
+    /// Gives a closed slot its bundle.
+    pub(super) fn build(&self, mut slot: Slot) -> Result<Built> {
+        let (bundle, folder) = (Bundle::derive(self.case, &slot)?, slot.dir.join(REGRESSION));
+        folder.remove()?;
         bundle.write(&folder)?;
-        if slot.record.source != "materialise" {
+        let file = |name: &RelPath| {
+            Ok((format!("{REGRESSION}/{name}").try_into()?, folder.join(name).to_path_buf()))
+        };
+        let leaks = slot.secrets.find(&bundle.files.keys().map(file).collect::<Result<Vec<_>>>()?)?;
+        if !leaks.is_empty() {
+            slot.record.leaks.extend(leaks);
+            slot.save_record()?;
+        }
+        if !slot.record.replayed {
             bundle
                 .warnings
                 .iter()
@@ -217,22 +263,11 @@ impl<'a> Workshop<'a> {
 
     fn run(&self, slot: &Slot, name: &str, script: &str, dir: &Path) -> Result<Usage> {
         let _busy = self.tools.printer.busy(&format!("{}: {name}", self.case.id));
-        let log = (!self.tools.verbose).then_some(slot.log.as_path());
-        command::run(
-            self.case,
-            &Step { name, script, dir, slot: &slot.dir, log, scratch: &self.slots.scratch("usage") },
-        )
-    }
-
-    /// Refuses to make a baseline of outputs that came from other inputs than today's.
-    pub fn require_current(&self, slot: &Slot) -> Result<()> {
-        match catalog::mismatch(slot.record.catalog_hash.as_deref(), self.case)? {
-            Some(cause) => Err(Error::new(format!("{cause} since these outputs were made")).hint(format!(
-                "execute the case again, with {} or {}",
-                self.case.command("run"),
-                self.case.command("mint")
-            ))),
-            None => Ok(()),
-        }
+        let log = (!self.tools.verbose).then_some(&*slot.log);
+        let usage =
+            command::run(self.case, &Step { name, script, dir, slot: &slot.dir, work: &slot.work, log });
+        // The command may have made its folder anew.
+        let vouched = slot.work.vouch_for(&slot.dir);
+        usage.and_then(|usage| Ok(vouched.map(|()| usage)?))
     }
 }

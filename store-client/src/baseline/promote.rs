@@ -1,14 +1,25 @@
-//! Replaces a case's `regression/` and manifest, both or neither.
+//! Replaces a case's committed files and its manifest, all or none.
+//!
+//! All of it is first staged and synced in `output/.promoting/`. Then the files go in one by one, and the
+//! manifest last. Whoever finds that folder after a kill or a power cut does the same steps again.
 
 use std::path::Path;
 
 use basemint_blobs::durable::sync_path;
+use basemint_config::client::RelPath;
+use basemint_proto::Digest;
 
-use super::{Bundle, Manifest, Workshop, integrity};
-use crate::error::Result;
-use crate::files::{self, if_exists};
+use super::output_folder::PROMOTING;
+use super::{Bundle, Manifest, Slots, Workshop, integrity};
+use crate::error::{Error, Result};
+use crate::files::{self, if_exists, shown};
 use crate::interrupt::uninterrupted;
-use crate::project::{MANIFEST, REGRESSION};
+use crate::owned::Owned;
+use crate::project::{Case, MANIFEST, OUTPUT, REGRESSION};
+use crate::report::{Printer, abridged};
+
+/// In the staging folder: the digest of the manifest that is being replaced. It is written last.
+const EARLIER: &str = "earlier";
 
 impl Workshop<'_> {
     /// The manifest that a promotion starts from.
@@ -23,74 +34,153 @@ impl Workshop<'_> {
         Ok(!same_manifest || !integrity::drift(self.case, manifest)?.is_empty())
     }
 
+    /// Refuses a `regression/` whose files are not basemint's to replace. It comes before any slow work.
+    pub fn require_own_bundle(&self) -> Result<()> {
+        own_files(self.case, &self.next_manifest(), None).map(drop)
+    }
+
     /// Makes `manifest` the baseline. `bundle` holds its committed files, unless they are those in place.
     /// Returns whether anything changed.
     pub fn promote(&self, manifest: &Manifest, bundle: Option<&Bundle>) -> Result<bool> {
         if !self.would_change(manifest)? {
             return Ok(false);
         }
-        let staging = self.slots.scratch("promoting");
-        files::remove(&staging)?;
-        files::write_new(&staging.join(MANIFEST), &manifest.to_bytes())?;
-        if let Some(bundle) = bundle {
-            self.stage_bundle(bundle, &staging.join(REGRESSION))?;
+        let earlier = digest_of(self.manifest.as_ref());
+        if digest_of(Manifest::load(self.case)?.as_ref()) != earlier {
+            return Err(Error::new(format!(
+                "{} was changed meanwhile",
+                shown(&self.case.dir.join(MANIFEST))
+            ))
+            .hint("look at that change, and try again; the run is still in its slot"));
         }
-        // Bytes before names, or a power cut could leave empty files where the baseline was.
-        files::list(&staging)?
-            .iter()
-            .filter(|entry| entry.file_type().is_file())
-            .try_for_each(|entry| sync_path(entry.path()))?;
-        uninterrupted(|| swap_in(&staging, &self.case.dir, bundle.is_some()))?;
-        files::remove(&staging)?;
+        let staging = staging(self.case);
+        let stage = || -> Result<()> {
+            own_files(self.case, &self.next_manifest(), Some(manifest))?;
+            files::write_new(&staging.join(MANIFEST), &manifest.to_bytes())?;
+            bundle.map(|bundle| bundle.write(&staging.join(REGRESSION))).transpose()?;
+            // Bytes before names, or a power cut could leave empty files where the baseline was.
+            walkdir::WalkDir::new(&staging).into_iter().try_for_each(|entry| sync_path(entry?.path()))?;
+            staging.join(EARLIER).replace(earlier.to_string().as_bytes())?;
+            Ok(sync_path(&staging)?)
+        };
+        stage().inspect_err(|_| drop(staging.remove()))?;
+        uninterrupted(|| finish(self.case, &self.next_manifest(), manifest))?;
         Ok(true)
     }
+}
 
-    /// The bundle, and with it whatever else people keep in `regression/`.
-    fn stage_bundle(&self, bundle: &Bundle, folder: &Path) -> Result<()> {
-        bundle.write(folder)?;
-        let earlier = self.next_manifest();
-        for entry in files::list(&self.case.dir.join(REGRESSION))? {
-            let name = files::rel_path(&entry)?;
-            if !integrity::belongs(self.case, &earlier, &name) {
-                let kept = folder.join(&name);
-                kept.parent().map(fs_err::create_dir_all).transpose()?;
-                fs_err::hard_link(entry.path(), &kept)
-                    .or_else(|_| fs_err::copy(entry.path(), &kept).map(drop))?;
+fn staging(case: &Case) -> Owned {
+    Owned::by_reserved_name(case.dir.join(OUTPUT).join(PROMOTING))
+}
+
+fn digest_of(manifest: Option<&Manifest>) -> Digest {
+    Digest::of(&manifest.map(Manifest::to_bytes).unwrap_or_default())
+}
+
+/// Each path in `regression/` that going from `earlier` to `next` may write or remove.
+fn own_files(case: &Case, earlier: &Manifest, next: Option<&Manifest>) -> Result<Vec<(RelPath, Owned)>> {
+    let (folder, manifests) = (case.dir.join(REGRESSION), Vec::from_iter([earlier].into_iter().chain(next)));
+    files::refuse_symlink(&folder)?;
+    if folder.exists() && !folder.is_dir() {
+        return Err(in_the_way(&[folder]));
+    }
+    let (mut own, mut others) = (Vec::new(), Vec::new());
+    for entry in files::list(&folder)? {
+        let name = files::rel_path(&entry)?;
+        let is_taken = |manifest: &&Manifest| {
+            let below = format!("{name}/");
+            integrity::belongs(case, manifest, &name)
+                || name.parents().any(|folder| manifest.committed.contains_key(folder))
+                || manifest.committed.keys().any(|listed| listed.as_str().starts_with(&below))
+        };
+        if manifests.iter().any(is_taken) {
+            files::refuse_symlink(entry.path())?;
+            let digests = Vec::from_iter(
+                manifests.iter().filter_map(|manifest| manifest.committed.get(&name).copied()),
+            );
+            match Owned::by_digest(entry.path().to_owned(), &digests)? {
+                Some(path) => own.push((name, path)),
+                None => others.push(entry.into_path()),
             }
         }
-        Ok(())
     }
+    if others.is_empty() { Ok(own) } else { Err(in_the_way(&others)) }
 }
 
-/// Only SIGKILL or a power cut can come between these renames. Then the bundle does not match the
-/// manifest, which every verb reports, and the earlier one is still in `staging`.
-fn swap_in(staging: &Path, case: &Path, with_bundle: bool) -> std::io::Result<()> {
-    let replace_manifest = || fs_err::rename(staging.join(MANIFEST), case.join(MANIFEST));
-    if !with_bundle {
-        return replace_manifest();
+fn in_the_way(paths: &[impl AsRef<Path>]) -> Error {
+    let details = abridged(paths.iter().skip(1).map(|path| format!("so is {}", shown(path.as_ref()))));
+    let first = paths.first().map(|path| shown(path.as_ref())).unwrap_or_default();
+    Error {
+        details,
+        ..Error::new(format!(
+            "{first} is in the way of the baseline, and no manifest shows that basemint wrote it"
+        ))
     }
-    let (live, earlier) = (case.join(REGRESSION), staging.join("earlier"));
-    if_exists(fs_err::rename(&live, &earlier))?;
-    let Err(error) = fs_err::rename(staging.join(REGRESSION), &live).and_then(|()| replace_manifest()) else {
+    .hint("move it out of regression/; or, if it is a baseline's, restore it and its manifest.json from git")
+}
+
+/// Repeating it is safe.
+fn finish(case: &Case, earlier: &Manifest, next: &Manifest) -> Result<()> {
+    let (staging, folder) = (staging(case), case.dir.join(REGRESSION));
+    let staged = files::list(&staging.join(REGRESSION))?;
+    if !staged.is_empty() {
+        for (_, path) in own_files(case, earlier, Some(next))?
+            .iter()
+            .filter(|(name, _)| !next.committed.contains_key(name))
+        {
+            path.remove()?;
+            path.remove_empty_parents(&folder);
+        }
+    }
+    for entry in staged {
+        let (name, copy) = (files::rel_path(&entry)?, staging.join("copy"));
+        let digests = Vec::from_iter(
+            [earlier, next].iter().filter_map(|manifest| manifest.committed.get(&name).copied()),
+        );
+        let place = Owned::by_digest(folder.join(&name), &digests)?
+            .ok_or_else(|| in_the_way(&[folder.join(&name)]))?;
+        // The staged file stays, for the next try. A link takes no room on a full disk.
+        copy.remove()?;
+        if fs_err::hard_link(entry.path(), &copy).is_err() {
+            copy.replace(&fs_err::read(entry.path())?)?;
+        }
+        copy.move_to(&place)?;
+        place.parent().map(sync_path).transpose()?;
+    }
+    staging.join(MANIFEST).move_to(&Owned::by_format(case.dir.join(MANIFEST)))?;
+    sync_path(&case.dir)?;
+    Ok(staging.remove()?)
+}
+
+/// Finishes a promotion that was cut off half way, and drops one that has left no trace.
+pub(super) fn recover(case: &Case, _held: &Slots, printer: &Printer) -> Result<()> {
+    let staging = staging(case);
+    files::refuse_symlink(&staging)?;
+    if !staging.exists() {
         return Ok(());
-    };
-    files::remove(&live)?;
-    if_exists(fs_err::rename(&earlier, &live))?;
-    Err(error)
+    }
+    let current = Manifest::load(case)?;
+    let follows = if_exists(fs_err::read(staging.join(EARLIER)))?
+        == Some(digest_of(current.as_ref()).to_string().into_bytes());
+    let earlier = current.unwrap_or_else(|| Manifest::new(case.suite.manifest_schema));
+    match files::if_exists(fs_err::read(staging.join(MANIFEST)))? {
+        Some(next) if follows && !integrity::drift(case, &earlier)?.is_empty() => {
+            let next = Manifest::parse(&next)?;
+            uninterrupted(|| finish(case, &earlier, &next))?;
+            printer.note(&format!(
+                "{}: finished recording version {}, which was cut off",
+                case.id, next.version
+            ));
+            Ok(())
+        }
+        _ => Ok(staging.remove()?),
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_failure_at_the_last_step_brings_the_earlier_bundle_back() {
-        let folder = tempfile::tempdir().unwrap();
-        let (staging, case) = (folder.path().join("staging"), folder.path().join("case"));
-        files::write_new(&case.join("regression/m.json"), b"earlier").unwrap();
-        // No manifest is staged, so its rename fails.
-        files::write_new(&staging.join("regression/m.json"), b"new").unwrap();
-        assert!(swap_in(&staging, &case, true).is_err());
-        assert_eq!(std::fs::read(case.join("regression/m.json")).unwrap(), b"earlier");
+/// For every verb, before it reads a baseline.
+pub fn recover_all(cases: &[Case], printer: &Printer) -> Result<()> {
+    for case in cases.iter().filter(|case| staging(case).exists()) {
+        recover(case, &Slots::lock(case, printer)?, printer).map_err(|error| error.about(&case.id))?;
     }
+    Ok(())
 }

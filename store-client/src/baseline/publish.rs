@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::mint::describe;
+use super::secrets::Secrets;
 use super::{Manifest, MintOptions, Natives, References, Workshop, catalog, integrity};
 use crate::error::{Error, Result};
 use crate::report::{CaseReport, abridged};
@@ -41,6 +42,10 @@ impl Workshop<'_> {
         }
         let blobs = self.tools.blobs;
         let files: Vec<_> = packed.values().map(|blob| (*blob, blobs.cache.path_of(&blob.digest))).collect();
+        let secrets = Secrets::of_environment();
+        let named = packed.keys().cloned().zip(files.iter().map(|(_, path)| path.clone()));
+        // The cache lacks what the bundle did not hold, which the upload reports.
+        secrets.refuse(&secrets.find(&Vec::from_iter(named.filter(|(_, path)| path.exists())))?)?;
         if options.dry_run {
             return self.preview(&next, &files).map(Publication::Settled);
         }

@@ -1,67 +1,73 @@
-//! A slot's `.source.json`: where its files came from.
+//! A slot's `.source.json`: where its files came from, and what they were.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use basemint_compare::json::{self, Charset, Object, Value};
+use basemint_config::client::RelPath;
+use basemint_proto::{BlobInfo, Digest};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::Natives;
+use super::placeholders::Folders;
+use super::secrets::Leak;
 use super::slot::Label;
-use super::{Natives, manifest};
+use super::sources::Sources;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 
 const MAX_BYTES: u64 = 64 << 20;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Record {
-    pub verb: &'static str,
+    pub verb: String,
     /// `execute`, `materialise`, `rebuild` or `adopt`.
-    pub source: &'static str,
+    pub source: String,
+    #[serde(rename = "test_case_version")]
     pub version: u64,
     /// Of the catalog that the native files were made from.
     pub catalog_hash: Option<String>,
     /// Its native files came from the baseline itself.
     pub replayed: bool,
+    /// As they go to the store, which is redacted.
+    #[serde(serialize_with = "as_in_manifest", deserialize_with = "from_manifest")]
     pub native: Natives,
+    /// Each file that basemint left in the slot, with its digest unless no baseline would take it.
+    pub on_disk: BTreeMap<RelPath, Option<Digest>>,
+    pub folders: Folders,
+    pub sources: Sources,
+    pub leaks: Vec<Leak>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    sha256: Digest,
+    size: u64,
+}
+
+fn as_in_manifest<S: Serializer>(natives: &Natives, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(natives.iter().map(|(name, blob)| (name, Entry { sha256: blob.digest, size: blob.size })))
+}
+
+fn from_manifest<'de, D: Deserializer<'de>>(from: D) -> Result<Natives, D::Error> {
+    let entries = BTreeMap::<RelPath, Entry>::deserialize(from)?.into_iter();
+    Ok(entries.map(|(name, entry)| (name, BlobInfo { digest: entry.sha256, size: entry.size })).collect())
 }
 
 impl Record {
-    pub fn executed() -> Self {
-        Self {
-            verb: "run",
-            source: "execute",
-            version: 1,
-            catalog_hash: None,
-            replayed: false,
-            native: Natives::new(),
-        }
-    }
-
-    /// What a rebuild carries over. `None` if the file is absent, or is another tool's and lists no files.
+    /// `None` if the file is absent, or is another tool's and lists no files.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let Some(bytes) = files::read_limited(path, MAX_BYTES)? else { return Ok(None) };
-        let damaged = |error: Error| error.about(shown(path)).hint("run the case again");
-        let value = json::parse(&bytes).map_err(|error| damaged(Error::caused_by(&error)))?;
-        let Some(native) = value.get("native") else { return Ok(None) };
-        Ok(Some(Self {
-            catalog_hash: value.get("catalog_hash").and_then(Value::as_str).map(str::to_owned),
-            replayed: value.get("replayed") == Some(&Value::Bool(true)),
-            native: manifest::natives("native", native).map_err(damaged)?,
-            ..Self::executed()
-        }))
+        let damaged =
+            |error| Error::caused_by(&error).about(shown(path)).hint("remove its folder, and run again");
+        let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+        value.get("native").is_some().then(|| serde_json::from_value(value).map_err(damaged)).transpose()
     }
 
-    pub fn to_bytes(&self, label: &Label) -> Vec<u8> {
-        let members = [
-            ("label", label.to_string().into()),
-            ("verb", self.verb.into()),
-            ("source", self.source.into()),
-            ("test_case_version", self.version.into()),
-            ("created", format!("{:.0}", jiff::Timestamp::now()).into()),
-            ("catalog_hash", self.catalog_hash.clone().map_or(Value::Null, Value::from)),
-            ("replayed", Value::Bool(self.replayed)),
-            ("native", manifest::natives_value(&self.native, None)),
-        ];
-        let object = Object::from(members.map(|(key, value)| (key.to_owned(), value)));
-        json::write(&object.into(), Charset::Ascii).into_bytes()
+    pub fn to_bytes(&self, label: &Label) -> Result<Vec<u8>> {
+        let mut value = serde_json::to_value(self).map_err(|error| Error::caused_by(&error))?;
+        value["label"] = label.to_string().into();
+        value["created"] = format!("{:.0}", jiff::Timestamp::now()).into();
+        Ok(format!("{value:#}\n").into_bytes())
     }
 }

@@ -1,14 +1,15 @@
 //! Gives timestamped outputs stable names, also where other outputs mention them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use basemint_config::client::{RelPath, Rename};
 use regex::NoExpand;
 
+use super::rewrite::Rewrite;
 use super::substitute::{Boundary, Substitution};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::owned::Owned;
 use crate::project::Case;
 
 fn stable_part(part: &str, rules: &[Rename]) -> String {
@@ -34,36 +35,92 @@ fn plan(fresh: &[RelPath], settled: &[RelPath], rules: &[Rename]) -> Result<Vec<
     Ok(names)
 }
 
-/// Renames the `fresh` files of a slot. `scratch` is an unused path on the same file system.
+/// Whether a part of a path, standing alone in a text, can only be a name. `400`, `1e-05`, `2024-01-31`,
+/// `300K` and `converged` could all be data.
+fn is_unmistakable(part: &str) -> bool {
+    let starts_with_letter = |text: &str| text.starts_with(char::is_alphabetic);
+    let has_extension = part.rsplit_once('.').is_some_and(|(_, extension)| starts_with_letter(extension));
+    part.parse::<f64>().is_err()
+        && (has_extension || starts_with_letter(part) && part.contains(|c: char| c.is_ascii_digit()))
+}
+
+/// The texts that mention the path `old`, which lay in one of `folders`, and what each becomes.
+fn mentions(old: &RelPath, new: &RelPath, folders: &[String]) -> Vec<(String, String)> {
+    let [old, new] = [old, new].map(|path| Vec::from_iter(path.as_str().split('/')));
+    let mut pairs = Vec::new();
+    for (start, end) in (0..old.len()).flat_map(|start| (start + 1..=old.len()).map(move |end| (start, end)))
+    {
+        let (from, to) = (old[start..end].join("/"), new[start..end].join("/"));
+        if from == to {
+            continue;
+        }
+        let folders = folders.iter().filter(|_| start == 0).map(String::as_str).chain(["."]);
+        pairs.extend(folders.map(|folder| (format!("{folder}/{from}"), format!("{folder}/{to}"))));
+        // Numbers around a slash may be a fraction or a date.
+        if is_unmistakable(&from) || end - start > 1 && from.contains(char::is_alphabetic) {
+            pairs.push((from, to));
+        }
+    }
+    pairs
+}
+
+/// Renames the `fresh` files of a slot. Its files were written in `folders`. `scratch` is an unused path on
+/// the same file system.
 pub fn stabilise(
     case: &Case,
-    slot: &Path,
-    fresh: &[RelPath],
-    settled: &[RelPath],
-    scratch: &Path,
+    slot: &Owned,
+    [fresh, settled]: [&[RelPath]; 2],
+    folders: &[String],
+    scratch: &Owned,
 ) -> Result<()> {
     let names = plan(fresh, settled, &case.suite.rename)?;
-    let mut mentions = BTreeSet::new();
+    let mut pairs = BTreeSet::new();
     for (old, new) in fresh.iter().zip(&names).filter(|(old, new)| old != new) {
-        let target = slot.join(new);
+        let (source, target) = (slot.join(old), slot.join(new));
+        new.parents().try_for_each(|folder| files::refuse_symlink(&slot.join(folder)))?;
         if target.symlink_metadata().is_ok() {
             return Err(Error::new(format!("the output {old} would be named {new}, which is taken")));
         }
-        files::move_to(&slot.join(old), &target)?;
-        files::remove_empty_parents(slot, old);
-        let parts = old.as_str().split('/').zip(new.as_str().split('/'));
-        mentions
-            .extend(parts.filter(|(old, new)| old != new).map(|(old, new)| (old.to_owned(), new.to_owned())));
+        source.move_to(&target)?;
+        source.remove_empty_parents(slot);
+        pairs.extend(mentions(old, new, folders));
     }
-    if mentions.is_empty() {
+    if pairs.is_empty() {
         return Ok(());
     }
-    let mentions = Substitution::new(mentions.into_iter().collect(), Boundary::WholeNames)?;
+    let mentions = Substitution::new(pairs.into_iter().collect(), Boundary::WholeNames)?;
     for name in names.iter().filter(|name| case.suite.text_files.matches(name.as_str())) {
         let path = slot.join(name);
         if path.symlink_metadata()?.is_file() && mentions.rewrite_file(&path, scratch)? {
-            fs_err::rename(scratch, path)?;
+            scratch.move_to(&path)?;
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_mentions_of_paths_are_rewritten() {
+        for (old, new, text, want) in [
+            ("400/p", "final/p", "cells 400, 400/2, 1/400, 400/s", None),
+            ("400/p", "final/p", "400/p ./400 /out/400/U", Some("final/p ./final /out/final/U")),
+            ("t/0.5/p", "t/final/p", "dt 0.5 in t/0.5", Some("dt 0.5 in t/final")),
+            ("1e-05/p", "final/p", "dt 1e-05", None),
+            ("2024/01/p", "2024/final/p", "on 2024/01", None),
+            ("2024-01-31/p", "day/p", "until 2024-01-31", None),
+            ("300K/p", "final/p", "at 300K", None),
+            ("diverged/p", "final/p", "status: diverged", None),
+            ("400.csv", "final.csv", "400 rows in 400.csv", Some("400 rows in final.csv")),
+            ("run_0131/p", "run/p", "wrote run_0131.", Some("wrote run.")),
+        ] {
+            let [old, new] = [old, new].map(|path| RelPath::try_from(path.to_owned()).unwrap());
+            let mentions =
+                Substitution::new(mentions(&old, &new, &["/out".into()]), Boundary::WholeNames).unwrap();
+            let rewritten = mentions.rewrite_bytes(text.as_bytes()).unwrap();
+            assert_eq!(rewritten.map(|text| String::from_utf8(text).unwrap()).as_deref(), want, "{text}");
+        }
+    }
 }

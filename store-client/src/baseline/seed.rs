@@ -1,7 +1,7 @@
 //! `run` and `build`: a slot's bundle becomes the baseline only where there is none, or on demand.
 
 use super::judge::{Standard, all_stand};
-use super::{Built, Manifest, Workshop, bounds, integrity};
+use super::{Built, Manifest, Workshop, bounds};
 use crate::error::{Error, Result};
 use crate::files::shown;
 use crate::project::Case;
@@ -26,24 +26,32 @@ impl Workshop<'_> {
         }
     }
 
-    pub fn seed(&self, built: &Built, force: bool) -> Result<CaseReport> {
-        bounds::require(self.case, &built.slot)?;
-        Ok(CaseReport { cost: built.cost(), ..self.seed_bundle(built, force)? })
+    /// Makes a slot with `build`. With `regenerate`, its bundle replaces one that is there.
+    pub fn seed(
+        &self,
+        build: impl FnOnce() -> Result<Built>,
+        regenerate: bool,
+        force: bool,
+    ) -> Result<CaseReport> {
+        let kept = self.manifest.as_ref().filter(|_| !regenerate);
+        if kept.is_none() {
+            self.require_own_bundle()?;
+        }
+        let built = build()?;
+        let report = match kept {
+            Some(current) => {
+                bounds::require(self.case, &built.slot)?;
+                CaseReport::done(self.case, self.leave_alone(current, &built)?, false)
+            }
+            None => self.seed_bundle(&built, force)?,
+        };
+        Ok(CaseReport { cost: built.cost(), ..report })
     }
 
     fn seed_bundle(&self, built: &Built, force: bool) -> Result<CaseReport> {
         let (case, Built { slot, bundle }) = (self.case, built);
         let mut manifest = self.next_manifest();
-        if !force {
-            if let Some(current) = &self.manifest {
-                return Ok(CaseReport::done(case, self.leave_alone(current, built)?, false));
-            }
-            if !integrity::drift(case, &manifest)?.is_empty() {
-                return Err(Error::new("it has no manifest, but its regression/ holds files")
-                    .hint("restore manifest.json from git, or replace them with --force-regen"));
-            }
-        }
-        self.require_current(slot)?;
+        self.require_fit(built, false, force)?;
         (manifest.committed, manifest.catalog_hash) = (bundle.digests(), slot.record.catalog_hash.clone());
         if !manifest.proposed_native.is_empty() {
             manifest.proposed_native = slot.record.native.clone();

@@ -1,14 +1,12 @@
-//! Replaces paths in text, on bytes, so that line ends and encodings survive.
+//! Replaces paths and names in text.
 
-use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
+use std::io;
+use std::ops::Range;
 
-use aho_corasick::AhoCorasick;
-use fs_err::File;
+use aho_corasick::{AhoCorasick, Input, MatchKind};
 
-use crate::files;
-
-const CHUNK: u64 = 1 << 16;
+use super::rewrite::Finder;
 
 /// Where a match may start and end.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,90 +16,48 @@ pub enum Boundary {
     WholeNames,
 }
 
+#[derive(Clone)]
 pub struct Substitution {
-    /// Longest first.
-    pairs: Vec<(String, String)>,
+    replacements: HashMap<Vec<u8>, String>,
+    lengths: BTreeSet<usize>,
     finder: AhoCorasick,
     boundary: Boundary,
 }
 
-#[derive(PartialEq)]
-enum Seen {
-    /// It holds a NUL byte. Changing a path's length would corrupt it.
-    Binary,
-    Unchanged,
-    Changed,
+impl Substitution {
+    /// The longest match wins, and of two pairs for one text the first.
+    pub fn new(pairs: Vec<(String, String)>, boundary: Boundary) -> io::Result<Self> {
+        let pairs = pairs.into_iter().rev().filter(|(from, _)| !from.is_empty());
+        let replacements = HashMap::from_iter(pairs.map(|(from, to)| (from.into_bytes(), to)));
+        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(replacements.keys());
+        let lengths = replacements.keys().map(Vec::len).collect();
+        Ok(Self { finder: finder.map_err(io::Error::other)?, replacements, lengths, boundary })
+    }
+
+    fn match_at(&self, text: &[u8], start: usize) -> Option<(Range<usize>, &[u8])> {
+        let (before, rest) = text.split_at(start);
+        self.lengths.iter().rev().find_map(|&length| {
+            let (name, after) = rest.split_at_checked(length)?;
+            let fits = self.boundary == Boundary::Anywhere || starts_name(before) && ends_name(after);
+            Some((start..start + length, self.replacements.get(name).filter(|_| fits)?.as_bytes()))
+        })
+    }
 }
 
-impl Substitution {
-    pub fn new(mut pairs: Vec<(String, String)>, boundary: Boundary) -> io::Result<Self> {
-        pairs.retain(|(from, _)| !from.is_empty());
-        pairs.sort_by_key(|(from, _)| std::cmp::Reverse(from.len()));
-        let mut builder = AhoCorasick::builder();
-        builder.match_kind(aho_corasick::MatchKind::LeftmostFirst);
-        let finder = builder.build(pairs.iter().map(|(from, _)| from)).map_err(io::Error::other)?;
-        Ok(Self { pairs, finder, boundary })
+impl Finder for Substitution {
+    fn reach(&self) -> usize {
+        // Two bytes after a name say whether it ends there.
+        self.lengths.last().unwrap_or(&0) + 2
     }
 
-    /// `bytes` with the replacements made, or as they are if they are not text.
-    pub fn apply(&self, bytes: &[u8]) -> Vec<u8> {
-        let mut rewritten = Vec::new();
-        match self.stream(bytes, &mut rewritten) {
-            Ok(Seen::Changed) => rewritten,
-            _ => bytes.to_vec(),
-        }
-    }
-
-    /// Writes the rewritten file to `to`, which must not exist, unless there is nothing to replace.
-    pub fn rewrite_file(&self, from: &Path, to: &Path) -> io::Result<bool> {
-        if self.stream(File::open(from)?, io::sink())? != Seen::Changed {
-            return Ok(false);
-        }
-        let mut writer = BufWriter::new(files::create_new(to)?);
-        self.stream(File::open(from)?, &mut writer)?;
-        writer.flush().map(|()| true)
-    }
-
-    fn stream(&self, mut reader: impl Read, mut writer: impl Write) -> io::Result<Seen> {
-        // A match is judged only once it, and two bytes after it, are in the window.
-        let held_back = self.pairs.first().map_or(0, |(from, _)| from.len()) + 2;
-        let (mut window, mut written, mut seen) = (Vec::new(), 0, Seen::Unchanged);
+    fn find(&self, text: &[u8], mut start: usize) -> Option<(Range<usize>, &[u8])> {
         loop {
-            let read = reader.by_ref().take(CHUNK).read_to_end(&mut window)?;
-            if window[window.len() - read..].contains(&0) {
-                return Ok(Seen::Binary);
+            start = self.finder.find(Input::new(text).range(start..))?.start();
+            match self.match_at(text, start) {
+                None => start += 1,
+                found => return found,
             }
-            let ended = (read as u64) < CHUNK;
-            let settled = if ended { window.len() } else { window.len().saturating_sub(held_back) };
-            let mut next = written;
-            while let Some(found) =
-                self.finder.find(&window[next..]).filter(|found| next + found.start() < settled)
-            {
-                let start = next + found.start();
-                next = start + 1;
-                if let Some((from, to)) = self.pair_at(&window, start) {
-                    writer.write_all(&window[written..start])?;
-                    writer.write_all(to.as_bytes())?;
-                    (written, next, seen) = (start + from.len(), start + from.len(), Seen::Changed);
-                }
-            }
-            let done = written.max(settled);
-            writer.write_all(&window[written..done])?;
-            if ended {
-                return Ok(seen);
-            }
-            // Two written bytes stay, to show what comes before the next match.
-            written = done.min(2);
-            window.drain(..done - written);
         }
-    }
-
-    fn pair_at(&self, text: &[u8], start: usize) -> Option<&(String, String)> {
-        let (before, rest) = text.split_at(start);
-        self.pairs.iter().find(|(from, _)| {
-            let fits = |after| self.boundary == Boundary::Anywhere || starts_name(before) && ends_name(after);
-            rest.strip_prefix(from.as_bytes()).is_some_and(fits)
-        })
     }
 }
 
@@ -133,7 +89,12 @@ fn ends_name(after: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use super::super::rewrite::{CHUNK, Rewrite};
     use super::*;
+
+    fn hidden(text: &[u8]) -> Vec<u8> {
+        paths().rewrite_bytes(text).unwrap().unwrap_or_else(|| text.to_vec())
+    }
 
     fn paths() -> Substitution {
         let pairs = [("/data", "<DATA>"), ("/data/out", "<DATA_OUT>"), ("/w/out", "<OUT>")];
@@ -152,20 +113,20 @@ mod tests {
             ("/data/out/a /data/out2", "<DATA_OUT>/a <DATA>/out2"),
             ("\0/w/out", "\0/w/out"),
         ] {
-            assert_eq!(String::from_utf8(paths().apply(text.as_bytes())).unwrap(), want);
+            assert_eq!(String::from_utf8(hidden(text.as_bytes())).unwrap(), want);
         }
     }
 
     #[test]
     fn other_encodings_survive() {
-        assert_eq!(paths().apply(b"caf\xe9 /w/out\r\n"), b"caf\xe9 <OUT>\r\n");
+        assert_eq!(hidden(b"caf\xe9 /w/out\r\n"), b"caf\xe9 <OUT>\r\n");
     }
 
     #[test]
     fn the_result_does_not_depend_on_where_a_chunk_ends() {
         let (text, want) = ("x/w/out /w/out2 /w/out /data/out.", "x/w/out /w/out2 <OUT> <DATA_OUT>.");
-        for padding in (CHUNK as usize - 50..CHUNK as usize + 2).map(|length| " ".repeat(length)) {
-            let rewritten = paths().apply(format!("{padding}{text}{padding}").as_bytes());
+        for padding in (CHUNK - 50..CHUNK + 2).map(|length| " ".repeat(length)) {
+            let rewritten = hidden(format!("{padding}{text}{padding}").as_bytes());
             assert!(rewritten == format!("{padding}{want}{padding}").as_bytes(), "{}", padding.len());
         }
     }

@@ -54,26 +54,44 @@ impl Trial<'_> {
         {
             return Ok(report);
         }
-        let recorded_costs = Costs::load(self.case)?;
         let workshop = Workshop::open(self.tools, self.case, "check")?;
+        let costs = Costs::load(self.case)?;
+        let judge = |built: &Built| self.judge(check, &workshop, manifest.as_ref(), &costs, built);
         let built = match check.outputs {
             Outputs::Execute => workshop.execute(self.label, Sight::AllOutputs)?,
             Outputs::Slot => workshop.as_it_is(self.label)?,
             Outputs::Folder(folder) => workshop.adopt(folder, self.label)?,
         };
+        let report = judge(&built)?;
+        // What was extracted before the files were changed by hand can fail them, but cannot pass them.
+        let is_outdated = matches!(check.outputs, Outputs::Slot) && built.slot.edited.is_some();
+        if is_outdated && self.case.suite.extract.is_some() && report.status < Outcome::Failed {
+            return judge(&workshop.existing(self.label)?);
+        }
+        Ok(report)
+    }
+
+    fn judge(
+        &self,
+        check: &Check,
+        workshop: &Workshop,
+        manifest: Option<&Manifest>,
+        recorded_costs: &Costs,
+        built: &Built,
+    ) -> Result<CaseReport> {
         if built.slot.record.replayed {
             return Err(Error::new("these files came from a replay, so they are the baseline's own").hint(
                 format!("execute the case first, with {}", self.case.command(&self.label.after("run"))),
             ));
         }
         if check.bounds_only {
-            return self.against_bounds(&built);
+            return self.against_bounds(built);
         }
         let by_baseline = manifest
-            .map(|manifest| self.against_baseline(&manifest, &built, check.committed_only))
+            .map(|manifest| self.against_baseline(manifest, built, check.committed_only))
             .transpose()?;
         let by_rival =
-            check.rival.map(|script| workshop.against_rival(self.standard, script, &built)).transpose()?;
+            check.rival.map(|script| workshop.against_rival(self.standard, script, built)).transpose()?;
         if by_baseline.is_none() {
             bounds::require(self.standard.case, &built.slot)?;
         }

@@ -1,6 +1,6 @@
 use super::Context;
 use super::selection::ThisMachine;
-use super::sweep::{InSlot, Reporting, Sweep};
+use super::sweep::{Forcing, InSlot, Reporting, Sweep};
 use crate::baseline::{References, Slots, Workshop};
 use crate::error::{Exit, Result};
 use crate::git::History;
@@ -16,6 +16,8 @@ pub struct Args {
     machine: ThisMachine,
     #[command(flatten)]
     slot: InSlot,
+    #[command(flatten)]
+    forcing: Forcing,
     /// The branch whose version is bumped [default: origin/main, or else HEAD]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
@@ -34,7 +36,9 @@ impl Args {
                 return Ok(report);
             }
             let workshop = Workshop::open(&tools, case, "accept")?;
-            workshop.unless_frozen()?.map_or_else(|| workshop.accept(&self.slot.label, &references), Ok)
+            workshop
+                .unless_frozen()?
+                .map_or_else(|| workshop.accept(&self.slot.label, &references, self.forcing.force), Ok)
         })
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Context;
 use super::mint::Permission;
 use super::selection::{Selection, variant_name};
-use super::sweep::{Reporting, conclude};
+use super::sweep::{Forcing, Reporting, conclude};
 use crate::baseline::{Label, Manifest, MintOptions, Naming, Origin, Workshop};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
@@ -54,6 +54,8 @@ pub struct Options {
     #[arg(long)]
     overwrite: bool,
     #[command(flatten)]
+    forcing: Forcing,
+    #[command(flatten)]
     permission: Permission,
 }
 
@@ -99,6 +101,7 @@ impl Options {
             bump_version: true,
             dry_run: false,
             exact: true,
+            force: self.forcing.force,
             naming: Some(naming),
         };
         let cases = [case];

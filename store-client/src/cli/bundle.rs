@@ -9,11 +9,12 @@ use serde_json::json;
 use super::Context;
 use super::selection::Selection;
 use crate::archive::{self, Index, Unpacking};
-use crate::baseline::{Label, Manifest, Natives, Slots};
+use crate::baseline::secrets::Secrets;
+use crate::baseline::{Label, Manifest, Natives, Slot, Slots, Tools, Workshop};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
 use crate::project::Case;
-use crate::report::{Printer, bytes, count};
+use crate::report::{bytes, count};
 use crate::store::{Cache, Trust};
 
 #[derive(clap::Subcommand)]
@@ -81,7 +82,8 @@ impl Create {
         let blobs = context.blobs(&project)?;
         let (mut index, mut sources, mut minted) = (Index::new(), BTreeMap::new(), Vec::new());
         for case in self.cases.of(&project)? {
-            let (natives, in_slot) = self.choose(&case, printer).map_err(|error| error.about(&case.id))?;
+            let (natives, in_slot) =
+                self.choose(&case, &context.tools(&blobs)).map_err(|error| error.about(&case.id))?;
             if natives.is_empty() {
                 continue;
             }
@@ -102,31 +104,50 @@ impl Create {
         }
         blobs.fetch(minted.iter().copied(), Trust::Hash)?.refuse()?;
         sources.extend(minted.into_iter().map(|blob| (blob, blobs.cache.path_of(&blob.digest))));
+        let secrets = Secrets::of_environment();
+        for (case, natives) in &index {
+            let files =
+                Vec::from_iter(natives.iter().map(|(name, blob)| (name.clone(), sources[blob].clone())));
+            secrets.refuse(&secrets.find(&files)?).map_err(|error| error.about(case))?;
+        }
         let bar = printer.bytes_bar("packing", Some(sources.keys().map(|blob| blob.size).sum()));
         archive::pack(&self.output, &index, &sources, &bar)?;
         Ok(index)
     }
 
-    fn choose(&self, case: &Case, printer: &Printer) -> Result<Packed> {
+    fn choose(&self, case: &Case, tools: &Tools) -> Result<Packed> {
+        let pack = |slot: Slot| -> Result<Packed> {
+            slot.secrets.refuse(&slot.record.leaks)?;
+            Ok((slot.record.native.clone(), Some(slot.originals())))
+        };
         if let Some(label) = &self.from_slot {
             if Slots::unless_absent(case, label)?.is_some() {
                 return Ok(Packed::default());
             }
-            let slot = Slots::lock(case, printer)?.finished(case, label)?;
-            return Ok((slot.record.native.clone(), Some(slot.originals())));
+            return pack(Workshop::open(tools, case, "bundle")?.as_it_is(label)?.slot);
         }
         let Some(manifest) = Manifest::load(case)? else { return Ok(Packed::default()) };
         if manifest.proposed_native.is_empty() {
             return Ok(if self.proposed { Packed::default() } else { (manifest.native, None) });
         }
-        let slot =
-            Slots::lock(case, printer)?.with_natives(case, &manifest.proposed_native)?.ok_or_else(|| {
-                Error::new("no slot here holds the files that were accepted").hint(format!(
-                    "pack it where it was accepted, or run {} and {} again",
-                    case.command("run"),
-                    case.command("accept")
-                ))
-            })?;
-        Ok((manifest.proposed_native, Some(slot.originals())))
+        let workshop = Workshop::open(tools, case, "bundle")?;
+        let mut details = Vec::new();
+        for label in workshop.slots.labels_with(&manifest.proposed_native)? {
+            let slot = workshop.as_it_is(&label)?.slot;
+            // A `redact` rule that came after the acceptance changes them too.
+            let changed = manifest
+                .proposed_native
+                .iter()
+                .find(|(name, blob)| slot.record.native.get(*name) != Some(blob));
+            match changed.map(|(name, _)| name).or(slot.edited.as_ref()) {
+                Some(name) => details.push(format!("{name} has changed in the slot `{label}`")),
+                None => return pack(slot),
+            }
+        }
+        Err(Error { details, ..Error::new("no slot here holds the files that were accepted") }.hint(format!(
+            "pack it where it was accepted, or run {} and {} again",
+            case.command("run"),
+            case.command("accept")
+        )))
     }
 }

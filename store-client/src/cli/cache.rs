@@ -10,6 +10,7 @@ use super::Context;
 use crate::error::{Error, Exit, Result};
 use crate::files::{self, Partial, if_exists};
 use crate::folders;
+use crate::owned::Owned;
 use crate::project::Project;
 use crate::report::blobs;
 use crate::retention::Needs;
@@ -136,7 +137,7 @@ fn remove_abandoned_partials(cache: &Path) -> Result<()> {
             })
         };
         if entry.file_name().to_string_lossy().starts_with(Partial::PREFIX) && abandoned() {
-            files::remove(entry.path())?;
+            Owned::by_reserved_name(entry.into_path()).remove()?;
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use basemint_proto::{RepositoryId, Verb};
 
-use crate::baseline::Tools;
+use crate::baseline::{Tools, recover_all};
 use crate::ci::Job;
 use crate::error::{Error, Result};
 use crate::folders;
@@ -44,10 +44,13 @@ impl Context {
     }
 
     pub fn project(&self) -> Result<Project> {
-        self.project_if_any()?.ok_or_else(|| {
+        let project = self.project_if_any()?.ok_or_else(|| {
             Error::new("there is no basemint.toml in this folder or above it")
                 .hint("start a project with `basemint init`, or name its file with --config")
-        })
+        })?;
+        // Cases that cannot be listed are for the verb to report, if it needs them.
+        recover_all(&project.cases().unwrap_or_default(), &self.printer)?;
+        Ok(project)
     }
 
     /// The store that `--store` or `BASEMINT_STORE` names.

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::{Context, base};
 use crate::error::{Error, Exit, Result};
 use crate::files::{if_exists, shown};
+use crate::owned::Owned;
 use crate::store::{Cache, Traffic};
 
 /// Fetch one blob. Nothing is written until it is verified
@@ -59,11 +60,11 @@ impl Args {
             }
             // A device or a pipe is written to, never replaced.
             Some(path) if path.exists() && !path.is_file() => {
-                _ = std::io::copy(&mut by_way_of_cache()?, &mut fs_err::File::create(path)?)?
+                _ = std::io::copy(&mut by_way_of_cache()?, &mut Owned::by_request(path).open_in_place()?)?
             }
             Some(path) => {
                 let path = if_exists(fs_err::canonicalize(path))?.unwrap_or_else(|| path.clone());
-                download(&path)?.finish(&path)?;
+                Owned::by_request(&path).replace_with(download(&path)?)?;
             }
         }
         let Traffic { blobs_transferred, wire_bytes } = remote.traffic();

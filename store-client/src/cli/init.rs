@@ -7,6 +7,7 @@ use super::Context;
 use super::workflows::Service;
 use crate::error::{Error, Exit, Result};
 use crate::files::{self, shown};
+use crate::owned::create_whole;
 use crate::store::Location;
 
 /// Manifests name these files by digest, so git must not convert their line ends.
@@ -49,7 +50,7 @@ impl Args {
             self.ci.map(|service| service.files(existing.as_ref().unwrap_or(&file))).transpose()?;
         let mut written = if existing.is_none() { self.start(context, &file)? } else { Vec::new() };
         for (path, text) in workflows.iter().flatten() {
-            files::write_new(path, text.as_bytes())?;
+            create_whole(path, text.as_bytes())?;
             written.push(shown(path));
         }
 
@@ -88,10 +89,10 @@ impl Args {
         let attributes = root.join(".gitattributes");
         let mut written = vec![shown(file)];
         if !attributes.exists() {
-            files::write_new(&attributes, ATTRIBUTES.as_bytes())?;
+            create_whole(&attributes, ATTRIBUTES.as_bytes())?;
             written.push(shown(&attributes));
         }
-        files::write_whole(file, text.as_bytes(), 0o666)?;
+        create_whole(file, text.as_bytes())?;
         Ok(written)
     }
 }

@@ -4,7 +4,7 @@ use super::Context;
 use super::costs::Costing;
 use super::mint_bundle::{FromBundle, Minting};
 use super::selection::{Executing, ThisMachine};
-use super::sweep::{InSlot, Reporting, Sweep};
+use super::sweep::{Forcing, Reporting, Sweep};
 use crate::baseline::{Label, MintOptions, Origin, References, Slots, Tools, Workshop};
 use crate::ci::Job;
 use crate::error::{Error, Exit, Result};
@@ -22,8 +22,9 @@ pub struct Args {
     machine: ThisMachine,
     #[command(flatten)]
     executing: Executing,
-    #[command(flatten)]
-    slot: InSlot,
+    /// The slot, which is the folder output/LABEL of each case [default: latest, or with --from-replay replay]
+    #[arg(long)]
+    label: Option<Label>,
     /// Extract from the stored native files, instead of executing
     #[arg(long, group = "source")]
     from_replay: bool,
@@ -47,6 +48,8 @@ pub struct Args {
     /// Write nothing to the store or to tracked files
     #[arg(long, conflicts_with = "record_cost")]
     dry_run: bool,
+    #[command(flatten)]
+    forcing: Forcing,
     #[command(flatten)]
     costing: Costing,
     #[command(flatten)]
@@ -90,13 +93,15 @@ impl Args {
                 printer,
             )?,
         };
-        let label = self.from_slot.clone().unwrap_or_else(|| self.slot.label.clone());
+        let usual = Label::own(if origin == Origin::Replay { Label::REPLAY } else { Label::DEFAULT });
+        let label = self.from_slot.clone().or(self.label.clone()).unwrap_or(usual);
         let options = MintOptions {
             origin,
             label,
             bump_version: self.bump_version,
             dry_run: self.dry_run,
             exact: self.exact,
+            force: self.forcing.force,
             naming: None,
         };
         self.permission.minting(

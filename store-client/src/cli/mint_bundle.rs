@@ -8,8 +8,9 @@ use super::sweep::{Reporting, Sweep};
 use crate::archive::{self, Unpacking};
 use crate::baseline::{Manifest, MintOptions, Publication, References, Tools, Workshop};
 use crate::error::{Error, Exit, Result};
-use crate::files::{self, Partial, shown};
+use crate::files::{Partial, shown};
 use crate::git::Repo;
+use crate::owned::Owned;
 use crate::project::{Case, MANIFEST};
 use crate::report::CaseReport;
 
@@ -92,7 +93,7 @@ impl FromBundle {
         })?;
         let patches = patches.into_inner().expect("no holder panics");
         if let Some(path) = self.patch.as_ref().filter(|_| !patches.is_empty()) {
-            files::write_whole(path, String::from_iter(patches.into_values()).as_bytes(), 0o666)?;
+            Owned::by_request(path).replace(String::from_iter(patches.into_values()).as_bytes())?;
             tools
                 .printer
                 .line(&format!("wrote {}; the fork takes it with `git apply`, and commits", shown(path)));

@@ -99,9 +99,9 @@ enum Verb {
 
 /// The whole program. It returns the exit status.
 pub fn main() -> u8 {
-    match crate::baseline::meter::serve() {
+    match crate::baseline::supervisor::serve() {
         None => Cli::parse().run() as u8,
-        Some(Ok(status)) => status,
+        Some(Ok(())) => Exit::Good as u8,
         Some(Err(error)) => {
             Printer::new(false).error(&error.into());
             Exit::Unable as u8

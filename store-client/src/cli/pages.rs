@@ -1,8 +1,10 @@
 //! The options that write a report for people: `--html` and `--markdown`.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
+use crate::owned::Owned;
 use crate::report::{CaseReport, Review, Run, Trend, html, markdown};
 
 #[derive(clap::Args)]
@@ -54,6 +56,5 @@ impl Pages {
 
 /// In place, since a job summary is a file that the runner already holds.
 pub fn save(path: &Path, text: &str) -> Result<()> {
-    path.parent().map(fs_err::create_dir_all).transpose()?;
-    Ok(fs_err::write(path, text)?)
+    Ok(Owned::by_request(path).open_in_place()?.write_all(text.as_bytes())?)
 }

@@ -1,5 +1,6 @@
 use super::Context;
-use super::sweep::{InSlot, Reporting, Sweep};
+use super::sweep::{Reporting, Sweep};
+use crate::baseline::Label;
 use crate::baseline::judge::Standard;
 use crate::baseline::verify::Trial;
 use crate::error::{Exit, Result};
@@ -10,8 +11,9 @@ use crate::error::{Exit, Result};
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
-    #[command(flatten)]
-    slot: InSlot,
+    /// The slot, which is the folder output/LABEL of each case
+    #[arg(long, default_value = Label::REPLAY)]
+    label: Label,
     /// Use the cache alone
     #[arg(long)]
     offline: bool,
@@ -25,7 +27,7 @@ impl Args {
         let blobs = context.blobs(&project)?.offline(self.offline);
         let tools = context.tools(&blobs);
         self.sweep.run(&tools, &self.sweep.cases.of(&project)?, &self.reporting, |case| {
-            Trial { tools: &tools, case, standard: &Standard::of(case)?, label: &self.slot.label }.replay()
+            Trial { tools: &tools, case, standard: &Standard::of(case)?, label: &self.label }.replay()
         })
     }
 }

@@ -1,7 +1,7 @@
 use super::Context;
 use super::costs::Costing;
 use super::selection::{Executing, ThisMachine};
-use super::sweep::{InSlot, Reporting, Sweep};
+use super::sweep::{Forcing, InSlot, Reporting, Sweep};
 use crate::baseline::{Built, Label, Sight, Tools, Workshop};
 use crate::error::{Exit, Result};
 use crate::project::{Case, Fit, Project};
@@ -31,6 +31,8 @@ pub struct Seeding {
     /// Replace the committed bundle, even where there is one
     #[arg(long)]
     force_regen: bool,
+    #[command(flatten)]
+    forcing: Forcing,
 }
 
 impl Args {
@@ -75,6 +77,6 @@ impl Seeding {
         {
             return Ok(report);
         }
-        workshop.seed(&build(&workshop, &self.slot.label)?, self.force_regen)
+        workshop.seed(|| build(&workshop, &self.slot.label), self.force_regen, self.forcing.force)
     }
 }

@@ -32,6 +32,14 @@ pub struct InSlot {
     pub label: Label,
 }
 
+/// For the verbs that record a baseline.
+#[derive(clap::Args)]
+pub struct Forcing {
+    /// Record a run that is stale, changed by hand, empty, newly NaN or infinite, or holds Git LFS pointers
+    #[arg(long)]
+    pub force: bool,
+}
+
 #[derive(clap::Args)]
 pub struct Reporting {
     /// How many differences to list, worst first; 0 lists all

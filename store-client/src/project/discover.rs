@@ -78,7 +78,7 @@ pub fn names_on_disk(root: &Path, suite: &Suite) -> Result<Vec<RelPath>> {
 }
 
 /// Slots can be huge, and outlive their case when a branch is switched.
-pub fn may_hold_cases(entry: &DirEntry) -> bool {
+fn may_hold_cases(entry: &DirEntry) -> bool {
     let is_slots = entry.file_name() == OUTPUT && entry.path().join(SLOTS_LOCK).exists();
     !is_slots && entry.file_name() != ".git"
 }

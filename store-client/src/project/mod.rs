@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, RelPath, Suite, normalise};
 
 pub use case::{CATALOG, COST, Case, MANIFEST, OUTPUT, REGRESSION};
-pub use discover::{SLOTS_LOCK, may_hold_cases, names_among};
+pub use discover::{SLOTS_LOCK, names_among};
 pub use select::{select, select_one};
 pub use tags::TagExpression;
 pub use variants::{Fit, Running};

@@ -1,5 +1,6 @@
 //! JUnit XML, which CI services show as a list of tests: a suite for each case, a test for each file.
 
+use std::io::Write;
 use std::path::Path;
 
 use basemint_compare::{FileReport, Status};
@@ -8,13 +9,13 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use super::text::escaped;
 use super::{CaseReport, Outcome, worst_first};
 use crate::error::{Error, Result};
+use crate::owned::Owned;
 
 pub fn write<'a>(path: &Path, cases: impl IntoIterator<Item = &'a CaseReport>, top: usize) -> Result<()> {
     let mut report = Report::new("basemint");
     report.add_test_suites(cases.into_iter().map(|case| suite(case, top)));
     let xml = report.to_string().map_err(|error| Error::caused_by(&error))?;
-    path.parent().map(fs_err::create_dir_all).transpose()?;
-    Ok(fs_err::write(path, xml)?)
+    Ok(Owned::by_request(path).open_in_place()?.write_all(xml.as_bytes())?)
 }
 
 fn suite(case: &CaseReport, top: usize) -> TestSuite {

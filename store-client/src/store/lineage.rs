@@ -10,6 +10,7 @@ use basemint_proto::Digest;
 use super::{Bases, Cache};
 use crate::baseline::Natives;
 use crate::files::{Partial, read_limited};
+use crate::owned::Owned;
 
 const FOLDER: &str = ".lineage";
 const LARGEST: u64 = 64 << 20;
@@ -49,7 +50,7 @@ impl Lineage {
             self.file.parent().map(std::fs::create_dir_all).transpose()?;
             let partial = Partial::beside(&self.file, 0o666)?;
             std::io::Write::write_all(&mut partial.file(), &serde_json::to_vec(&self.current)?)?;
-            partial.finish(&self.file)
+            Owned::by_reserved_name(self.file.clone()).replace_with(partial)
         };
         if self.current != self.earlier && !self.current.is_empty() {
             let _ = write();

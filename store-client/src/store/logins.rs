@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::owned::Owned;
 use crate::{files, folders};
 
 #[derive(Default, Deserialize, Serialize)]
@@ -33,9 +34,7 @@ pub fn set(origin: &str, token: Option<&str>) -> Result<bool> {
         Some(token) => logins.tokens.insert(origin.to_owned(), token.to_owned()),
         None => logins.tokens.remove(origin),
     };
-    let path = folders::logins()?;
-    path.parent().map(fs_err::create_dir_all).transpose()?;
     let text = toml::to_string(&logins).map_err(|error| Error::caused_by(&error))?;
-    files::write_whole(&path, text.as_bytes(), 0o600)?;
+    Owned::by_format(folders::logins()?).replace_with_mode(text.as_bytes(), 0o600)?;
     Ok(earlier.is_some())
 }

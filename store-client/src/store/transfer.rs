@@ -14,6 +14,7 @@ use super::batch::{Base, Deliver, Download, Upload};
 use super::{Lacking, Meter, Remote};
 use crate::error::Result;
 use crate::files::{Partial, shown};
+use crate::owned::Owned;
 use crate::report::{Printer, count};
 
 pub const PARALLEL: usize = 16;
@@ -89,8 +90,9 @@ impl Remote {
             path,
             base: bases.get(&blob.digest).cloned(),
         });
-        let lacking = self
-            .fetch(printer, downloads.collect(), &|download, partial| Ok(partial.finish(download.path)?))?;
+        let lacking = self.fetch(printer, downloads.collect(), &|download, partial| {
+            Ok(Owned::by_reserved_name(download.path.into()).replace_with(partial)?)
+        })?;
         Ok(Lacking::new(self.location(), lacking))
     }
 

@@ -73,6 +73,13 @@ impl World {
         world
     }
 
+    /// As `project`, with no extractor and no path lists, so that its bundle is the summary.
+    pub fn plain() -> Self {
+        let world = Self::project();
+        world.unset("extract").unset("committed").unset("extraction_paths").unset("execution_paths");
+        world
+    }
+
     /// As `project`, minted and committed, on a branch off `origin/main`.
     pub fn minted() -> Self {
         let world = Self::project();

@@ -1,0 +1,159 @@
+//! Every delete and overwrite goes through [`Owned`], which only a proof can make.
+
+#![allow(clippy::disallowed_methods, reason = "this is the one place for them")]
+
+use std::io::{self, Write};
+use std::ops::Deref;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use basemint_blobs::hash_file;
+use basemint_proto::Digest;
+
+use crate::error::{Error, Result};
+use crate::files::{self, Partial, if_exists, shown};
+
+/// The file that marks a folder as a slot.
+pub const SLOT_MARKER: &str = ".source.json";
+/// In a slot's work folder, while its marker is away: which folder the slot is.
+const FOLDER_MARKER: &str = "folder";
+const MAX_BYTES: u64 = 64 << 20;
+
+/// A path that holds nothing of the user's.
+#[derive(Clone, Debug)]
+pub struct Owned(PathBuf);
+
+impl Owned {
+    /// A file that is absent, or has one of `digests`, whatever git made of its line ends.
+    pub fn by_digest(path: PathBuf, digests: &[Digest]) -> Result<Option<Self>> {
+        let Some(metadata) = if_exists(fs_err::symlink_metadata(&path))? else { return Ok(Some(Self(path))) };
+        if !metadata.is_file() || digests.is_empty() || metadata.len() > 2 * MAX_BYTES {
+            return Ok(None);
+        }
+        let is_proven = digests.contains(&hash_file(&path)?.digest) || {
+            let bytes = fs_err::read(&path)?;
+            digests.iter().any(|digest| files::only_line_ends_differ(&bytes, *digest))
+        };
+        Ok(is_proven.then_some(Self(path)))
+    }
+
+    /// A slot with all in it: one that is marked, or holds no file. `work` is its work folder.
+    pub fn by_marker(slot: PathBuf, work: &Path) -> Result<Option<Self>> {
+        files::refuse_symlink(&slot)?;
+        let is_proven = match if_exists(fs_err::metadata(&slot))? {
+            Some(metadata) => metadata.is_dir() && (is_marked(&slot, work) || files::list(&slot)?.is_empty()),
+            None => true,
+        };
+        Ok(is_proven.then_some(Self(slot)))
+    }
+
+    /// A name that the manual keeps for basemint: its cache, its logins, and its hidden files in `output/`.
+    pub fn by_reserved_name(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    /// A file that was just read as one of basemint's own formats, or found absent.
+    pub fn by_format(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    /// A file that the command line names as the one to write.
+    pub fn by_request(path: &Path) -> Self {
+        Self(path.to_owned())
+    }
+
+    /// What lies in an owned folder is owned too.
+    pub fn join(&self, name: impl AsRef<Path>) -> Self {
+        Self(self.0.join(name))
+    }
+
+    /// Makes the work folder `self` vouch for the folder that `slot` now is, and for no later one of its name.
+    pub fn vouch_for(&self, slot: &Self) -> io::Result<()> {
+        fs_err::create_dir_all(self)?;
+        self.join(FOLDER_MARKER).replace(identity(slot).unwrap_or_default().as_bytes())
+    }
+
+    /// Removes a file, a link or a whole folder, if it is there.
+    pub fn remove(&self) -> io::Result<()> {
+        match if_exists(fs_err::symlink_metadata(self))? {
+            Some(metadata) if metadata.is_dir() => fs_err::remove_dir_all(self),
+            Some(_) => fs_err::remove_file(self),
+            None => Ok(()),
+        }
+    }
+
+    /// Removes the folders below `root` that held this file and now hold nothing.
+    pub fn remove_empty_parents(&self, root: &Path) {
+        let parents = self.ancestors().skip(1);
+        // It fails at the first folder that is still in use.
+        let _ = parents.take_while(|parent| *parent != root).try_for_each(std::fs::remove_dir);
+    }
+
+    /// Renames, creating the folders that `to` needs.
+    pub fn move_to(&self, to: &Self) -> io::Result<()> {
+        to.parent().map(fs_err::create_dir_all).transpose()?;
+        fs_err::rename(self, to)
+    }
+
+    /// Replaces the file at once, so that it never holds part of `bytes`.
+    pub fn replace(&self, bytes: &[u8]) -> io::Result<()> {
+        self.replace_with_mode(bytes, 0o666)
+    }
+
+    pub fn replace_with_mode(&self, bytes: &[u8], mode: u32) -> io::Result<()> {
+        self.parent().map(fs_err::create_dir_all).transpose()?;
+        let partial = Partial::beside(self, mode)?;
+        let written = partial.file().write_all(bytes).and_then(|()| partial.file().sync_all());
+        written.map_err(|error| files::cannot_write(self, &error))?;
+        self.replace_with(partial)
+    }
+
+    pub fn replace_with(&self, partial: Partial) -> io::Result<()> {
+        let (file, _until_it_is_in_place) = partial.into_parts();
+        file.persist(self).map(drop).map_err(|failure| files::cannot_write(self, &failure.error))
+    }
+
+    /// Opens the file itself, for a device, a pipe, or a job summary that the runner already holds.
+    pub fn open_in_place(&self) -> io::Result<fs_err::File> {
+        self.parent().map(fs_err::create_dir_all).transpose()?;
+        fs_err::File::create(&self.0)
+    }
+}
+
+impl Deref for Owned {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl AsRef<Path> for Owned {
+    fn as_ref(&self) -> &Path {
+        &self.0
+    }
+}
+
+/// Writes a file that must not exist yet, whole or not at all.
+pub fn create_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    let absent = Owned::by_digest(path.to_owned(), &[])?;
+    let absent = absent.ok_or_else(|| Error::new(format!("{} already exists", shown(path))))?;
+    Ok(absent.replace(bytes)?)
+}
+
+/// Whether basemint made the folder `slot`, whose work folder is `work`.
+pub fn is_marked(slot: &Path, work: &Path) -> bool {
+    // Climate REF's slots have a file of this name too, which lacks that key.
+    let is_ours = |record: Vec<u8>| String::from_utf8_lossy(&record).contains("\"replayed\":");
+    let vouches = || {
+        std::fs::read_to_string(work.join(FOLDER_MARKER)).is_ok_and(|folder| Some(folder) == identity(slot))
+    };
+    files::read_limited(&slot.join(SLOT_MARKER), MAX_BYTES).ok().flatten().is_some_and(is_ours) || vouches()
+}
+
+/// An inode's number is soon used again, so its time of birth goes with it.
+fn identity(folder: &Path) -> Option<String> {
+    let metadata = std::fs::symlink_metadata(folder).ok()?;
+    let born = metadata.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    Some(format!("{} {}\n", metadata.ino(), born.unwrap_or_default().as_nanos()))
+}

@@ -1,0 +1,121 @@
+//! Nothing reaches git or the store by accident.
+
+use crate::support::World;
+
+const SECRET: &str = "madeUp-Pass-42";
+
+/// Whether the store, or a file that git would take, holds `text`.
+fn is_published(world: &World, text: &str) -> bool {
+    let files = "{ git ls-files -co --exclude-standard cases; find ../store -type f; }";
+    world.shell(&format!("{files} | xargs gzip -cdf")).stdout.contains(text)
+}
+
+#[test]
+fn ci_credentials_reach_a_command_only_if_it_asks() {
+    let world =
+        World::plain().with("GITHUB_TOKEN", "one").with("CI_JOB_TOKEN", "two").with("GITHUB_SHA", "sha");
+    let world = world.with("CI_REPOSITORY_URL", "three").with("BASEMINT_TOKEN", "four");
+    world.append(
+        "sim.sh",
+        "echo \"$GITHUB_TOKEN,$CI_JOB_TOKEN,$CI_REPOSITORY_URL,$GITHUB_SHA,$STORE\" > ../seen\n",
+    );
+    world.run("run").exits(0);
+    assert_eq!(world.read("../seen"), ",,,sha,\n");
+    world.set("env = { GITHUB_TOKEN = '$GITHUB_TOKEN', STORE = '$BASEMINT_TOKEN' }").run("run").exits(0);
+    assert_eq!(world.read("../seen"), "one,,,sha,$BASEMINT_TOKEN\n");
+}
+
+#[test]
+fn a_secret_in_an_output_is_refused_and_never_printed() {
+    for (script, file) in [
+        ("echo \"login $DB_PASSWORD\" > run.log", "run.log"),
+        ("echo \"login $DB_PASSWORD\" | gzip > run.log.gz", "run.log.gz"),
+        ("printf '\\0%s\\0' \"$DB_PASSWORD\" > state.bin", "state.bin"),
+        ("echo 1 > \"$DB_PASSWORD.txt\"", "the name of $DB_PASSWORD.txt"),
+    ] {
+        let world = World::plain();
+        world.append("sim.sh", &format!("cd \"$BASEMINT_OUTPUT_DIR\"; {script}\n"));
+        let refuses = |world: &World, verb| {
+            _ = world.run(verb).exits(2).says(file).says("of DB_PASSWORD").never_says(SECRET)
+        };
+        ["run", "mint --force"]
+            .into_iter()
+            .for_each(|verb| refuses(&world.with("DB_PASSWORD", SECRET), verb));
+        // A later step of the job no longer has the variable.
+        for verb in [
+            "accept",
+            "mint --from-slot latest",
+            "mint --from-dir cases/a/output/latest --label other",
+            "bundle create --from-slot latest -o ../b.tar",
+        ] {
+            refuses(&world, verb);
+        }
+        assert!(!is_published(&world, SECRET) && !world.has("../b.tar"));
+    }
+}
+
+#[test]
+fn a_secret_that_extract_writes_is_refused_and_a_crash_does_not_print_one() {
+    let world = World::project().with("API_KEY", SECRET);
+    world.write("extract.sh", "echo \"{\\\"$API_KEY\\\": 1}\" | tee \"$BASEMINT_OUTPUT_DIR/metrics.json\"\n");
+    world.run("mint").exits(2).says("regression/metrics.json holds the value of API_KEY");
+    world.append("extract.sh", "exit 1\n").run("mint").exits(1).says("$API_KEY").never_says(SECRET);
+}
+
+#[test]
+fn a_redact_rule_rescues_a_refused_run() {
+    let world = World::plain();
+    world.append("sim.sh", "echo \"login $DB_PASSWORD\" > \"$BASEMINT_OUTPUT_DIR/run.log\"\n");
+    world.with("DB_PASSWORD", SECRET).run("mint").exits(2);
+    world
+        .set("redact = [{ pattern = 'unrelated|login' }]")
+        .run("mint --from-slot latest")
+        .exits(2)
+        .says("DB_PASSWORD");
+    world.replace("basemint.toml", "unrelated|login", r"madeUp\S+").run("mint --from-slot latest").exits(0);
+    assert!(!is_published(&world, SECRET));
+}
+
+#[test]
+fn redaction_reaches_the_store_and_earlier_baselines_still_compare_equal() {
+    for world in [World::plain(), World::project()] {
+        let on = |host: &str| {
+            world
+                .set_flux(&format!("1.5, \"host\": \"{host}\""))
+                .write("model/run.log", format!("on {host}: 2.5\n"));
+            world.shell("gzip -c model/run.log > model/old.log.gz").exits(0);
+        };
+        on("node-one");
+        world.run("mint").exits(0);
+        world.set(r"redact = [{ key = 'host' }, { file = '*.log*', pattern = 'node-\w+' }]").branch_off();
+        on("node-two");
+        world.run("check").exits(0);
+        world.run("replay").exits(0);
+        world.remove("../store").run("mint --bump-version").exits(0);
+        assert!(!is_published(&world, "node-"));
+        world.run("replay").exits(0);
+        world.replace("model/run.log", "2.5", "3.5").run("check").exits(1);
+    }
+}
+
+#[test]
+fn the_projects_own_path_is_a_placeholder() {
+    let world = World::plain();
+    world.shell("mkdir inner && mv basemint.toml sim.sh model inner && ln -s project ../link").exits(0);
+    world.replace("inner/basemint.toml", "../store", &world.beside("store"));
+    world.append("inner/sim.sh", "echo \"mesh $PWD/mesh.dat, code $(dirname $PWD)/src, via $FROM/x\" > \"$BASEMINT_OUTPUT_DIR/run.log\"\n");
+    world.shell("cd ../link/inner && FROM=$PWD basemint mint").exits(0);
+    world.commit();
+    world.shell(&format!("grep -rF {} ../store inner/cases/a/regression", world.root.display())).exits(1);
+    world.cloned("other", "").shell("cd inner && FROM=$PWD basemint check && basemint replay").exits(0);
+}
+
+#[test]
+fn a_baseline_that_holds_the_projects_path_still_passes_where_it_was_minted() {
+    for world in [World::plain(), World::project()] {
+        world.set_flux(&format!("1.5, \"mesh\": \"{}/mesh.dat\"", world.dir.display()));
+        world.set("text_files = []").run("mint").exits(0);
+        world.unset("text_files").run("check").exits(0);
+        world.run("replay").exits(0);
+    }
+}
