@@ -5,7 +5,7 @@ use std::path::Path;
 
 use basemint_compare::json::Value;
 use basemint_compare::summary::summarise;
-use basemint_compare::{Input, Rules};
+use basemint_compare::{Datum, Difference, Finding, Input, Rounding, Rules, compare};
 use basemint_config::client::RelPath;
 
 use super::slot::Slot;
@@ -94,7 +94,14 @@ impl Workshop<'_> {
                         .fetch([*blob], Trust::Hash)
                         .is_ok_and(|lacking| !lacking.contains(&blob.digest)) =>
                 {
-                    Some(figures(name, Input::Path(&blobs.cache.path_of(&blob.digest)), rules))
+                    let (stored, fresh) = (blobs.cache.path_of(&blob.digest), slot.original(name));
+                    losses.extend(lost_in_place(
+                        name.as_str(),
+                        Input::Path(&stored),
+                        Input::Path(&fresh),
+                        rules,
+                    ));
+                    Some(figures(name, Input::Path(&stored), rules))
                 }
                 _ => summary.as_ref().and_then(|summary| summary.get("files")?.get(name.as_str()).cloned()),
             };
@@ -160,6 +167,22 @@ fn variables(file: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 fn has_non_finite(file: &Value) -> bool {
     variables(file).any(|(_, variable)| non_finite(variable) > 0)
+}
+
+/// A line for each variable in which a finite value has given way, whatever became finite elsewhere.
+fn lost_in_place(name: &str, old: Input, new: Input, rules: &Rules) -> Vec<String> {
+    let is_finite = |datum: &Datum| match datum {
+        Datum::Value(value) => value.as_f64().map(f64::is_finite),
+        Datum::Fill => None,
+    };
+    let line = |finding: &Finding| {
+        let Difference::Values(values) = &finding.difference else { return None };
+        let sample = values.first_mismatch.as_ref()?;
+        (is_finite(&sample.baseline)? && !is_finite(&sample.new)?).then(|| {
+            format!("{name}: {}: {} became {} {}", finding.key, sample.baseline, sample.new, sample.at)
+        })
+    };
+    compare(name, old, new, rules, Rounding::None).findings.iter().filter_map(line).collect()
 }
 
 /// A line for each variable that has more values that are not finite.

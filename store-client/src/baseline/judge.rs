@@ -95,9 +95,12 @@ impl<'a> Standard<'a> {
         }
         // The baseline may be older than a placeholder or a `redact` rule.
         let redacted = self.placeholders().and_then(|placeholders| {
-            baseline.redacted(|name| {
-                if new.is_summary { placeholders.paths_alone(name) } else { placeholders.redactor(name) }
-            })
+            let redacted = baseline.redacted(|name| placeholders.redactor(name))?;
+            if new.is_summary {
+                redacted.redacted(|name| placeholders.paths_alone(name))
+            } else {
+                Ok(redacted)
+            }
         });
         redacted.map_or(reports, |baseline| self.as_written(&baseline, new))
     }
