@@ -8,14 +8,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::owned::Owned;
 use crate::process_tree::{self, Tree};
 
 static TREES: Mutex<Vec<Tree>> = Mutex::new(Vec::new());
 static PARTIAL_FILES: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 static UNINTERRUPTED: RwLock<()> = RwLock::new(());
 
-pub fn install() -> std::io::Result<()> {
+/// `discard` removes a partial file.
+pub fn install(discard: fn(&Path)) -> std::io::Result<()> {
     // A shell or nohup that started us with a signal ignored wants it to stay so.
     let mut signals =
         Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|&signal| !ignored(signal)))?;
@@ -24,7 +24,7 @@ pub fn install() -> std::io::Result<()> {
             let _no_new_steps = UNINTERRUPTED.write();
             let trees = running_trees();
             process_tree::end(&trees);
-            partial_files().iter().for_each(|path| drop(Owned::by_reserved_name(path.clone()).remove()));
+            partial_files().iter().for_each(|path| discard(path));
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });

@@ -5,7 +5,7 @@
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
 mod archive;
-pub mod baseline;
+mod baseline;
 mod ci;
 pub mod cli;
 pub mod error;
@@ -16,8 +16,11 @@ mod git;
 mod interrupt;
 mod owned;
 mod process_tree;
-mod project;
+pub mod project;
 mod report;
 mod retention;
 mod review;
+mod run;
 pub mod store;
+mod terminal;
+mod verdict;

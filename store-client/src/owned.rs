@@ -157,3 +157,8 @@ fn identity(folder: &Path) -> Option<String> {
     let born = metadata.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
     Some(format!("{} {}\n", metadata.ino(), born.unwrap_or_default().as_nanos()))
 }
+
+/// Removes a `Partial`'s file, as far as it can.
+pub fn discard_partial(path: &Path) {
+    let _ = Owned::by_reserved_name(path.into()).remove();
+}

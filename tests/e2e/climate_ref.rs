@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use basemint::baseline::Manifest;
+use basemint::project::Manifest;
 use basemint_compare::json::{self, Charset};
 
 use crate::support::{Daemon, Output, World, digest, python, test_data};

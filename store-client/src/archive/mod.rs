@@ -10,8 +10,8 @@ use basemint_compare::json::{self, Charset, Object, Value};
 pub use read::{Unpacking, unpack};
 pub use write::pack;
 
-use crate::baseline::{Natives, natives, natives_value};
 use crate::error::{Error, Result};
+use crate::project::{Natives, natives, natives_value};
 
 const INDEX: &str = "bundle.json";
 const BLOBS: &str = "blobs";

@@ -13,8 +13,8 @@ use tar::EntryType;
 use super::{BLOBS, INDEX, Index, parse_index};
 use crate::error::{Error, Result};
 use crate::files::shown;
-use crate::report::{Printer, bytes, count};
 use crate::store::Cache;
+use crate::terminal::{Printer, bytes, count};
 
 const MAX_INDEX_BYTES: u64 = 64 << 20;
 const MAX_ENTRIES: usize = 1_000_000;

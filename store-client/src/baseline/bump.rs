@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use basemint_compare::{FileReport, loosened};
 
-use super::judge::{Standard, all_stand};
-use super::slot::Slot;
-use super::{Manifest, Natives, Workshop};
 use crate::error::Result;
 use crate::git::{History, Past};
-use crate::project::{Case, Project};
+use crate::project::{Case, Manifest, Natives, Project};
+use crate::run::{LockedCase, Slot};
+use crate::verdict::{Criteria, all_stand};
 
 pub const BUNDLE_CHANGED: &str = "the committed bundle has changed";
 pub const NATIVES_CHANGED: &str = "the native files have changed beyond tolerance";
@@ -38,38 +37,36 @@ pub struct Bump {
     pub natives: Vec<FileReport>,
 }
 
-impl Workshop<'_> {
-    /// What `next` needs, if it is a change since the base. `slot` saves fetching the blobs that it holds.
-    pub fn bump_for(
-        &self,
-        references: &References,
-        next: &Manifest,
-        natives: &Natives,
-        slot: Option<&Slot>,
-    ) -> Result<Option<Bump>> {
-        let past = references.0.as_ref().and_then(|all| all.get(&self.case.id));
-        let (base_case, base, tip) = match past {
-            Some(past) => (&past.base, past.valid_base_manifest(), past.tip_manifest.as_ref()),
-            None => (self.case, self.manifest.as_ref(), None),
-        };
-        let Some(base) = base else { return Ok(None) };
-        let version = tip.map_or(0, |tip| tip.version).max(base.version) + 1;
-        if next.version >= version {
-            return Ok(None);
-        }
-        let bump = |cause, natives| Ok(Some(Bump { version, cause, natives }));
-        if next.committed != base.committed {
-            return bump(BUNDLE_CHANGED, Vec::new());
-        }
-        if rules_differ(base_case, self.case, base)? {
-            return bump("the rules have changed", Vec::new());
-        }
-        if base.native.is_empty() {
-            return Ok(None);
-        }
-        let reports = Standard::of(base_case)?.natives(self.tools.blobs, &base.native, natives, slot)?;
-        if all_stand(&reports) { Ok(None) } else { bump(NATIVES_CHANGED, reports) }
+/// What `next` needs, if it is a change since the base. `slot` saves fetching the blobs that it holds.
+pub fn bump_for(
+    held: &LockedCase,
+    references: &References,
+    next: &Manifest,
+    natives: &Natives,
+    slot: Option<&Slot>,
+) -> Result<Option<Bump>> {
+    let past = references.0.as_ref().and_then(|all| all.get(&held.case.id));
+    let (base_case, base, tip) = match past {
+        Some(past) => (&past.base, past.valid_base_manifest(), past.tip_manifest.as_ref()),
+        None => (held.case, held.manifest.as_ref(), None),
+    };
+    let Some(base) = base else { return Ok(None) };
+    let version = tip.map_or(0, |tip| tip.version).max(base.version) + 1;
+    if next.version >= version {
+        return Ok(None);
     }
+    let bump = |cause, natives| Ok(Some(Bump { version, cause, natives }));
+    if next.committed != base.committed {
+        return bump(BUNDLE_CHANGED, Vec::new());
+    }
+    if rules_differ(base_case, held.case, base)? {
+        return bump("the rules have changed", Vec::new());
+    }
+    if base.native.is_empty() {
+        return Ok(None);
+    }
+    let reports = Criteria::of(base_case)?.natives(held.tools.blobs, &base.native, natives, slot)?;
+    if all_stand(&reports) { Ok(None) } else { bump(NATIVES_CHANGED, reports) }
 }
 
 /// By their effect on this case, so that a rule for another one, or a new order, is no change.

@@ -8,117 +8,105 @@ use basemint_compare::summary::summarise;
 use basemint_compare::{Datum, Difference, Finding, Input, Rounding, Rules, compare};
 use basemint_config::client::RelPath;
 
-use super::slot::Slot;
-use super::{Built, Bundle, Manifest, Workshop, bounds, catalog};
 use crate::error::{Error, Result};
 use crate::files::{self, Content, shown};
-use crate::project::REGRESSION;
-use crate::report::abridged;
+use crate::project::{Bundle, Manifest, REGRESSION, catalog};
+use crate::run::{Built, LockedCase, Slot};
 use crate::store::Trust;
+use crate::terminal::abridged;
+use crate::verdict::bounds;
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 const FORCE: &str = "--force records it all the same";
 
-impl Workshop<'_> {
-    /// With `force`, the user vouches for a run that looks stale or broken. Nobody can for a secret.
-    pub(super) fn require_fit(&self, built: &Built, is_named: bool, force: bool) -> Result<()> {
-        let slot = &built.slot;
-        slot.secrets.refuse(&slot.record.leaks)?;
-        // A named baseline is a record of the past, which outlives the inputs that made it.
-        if !is_named {
-            self.require_same_catalog(slot)?;
-            bounds::require(self.case, slot)?;
-        }
-        if force {
-            return Ok(());
-        }
-        // A run that this very process made is the one that was asked for.
-        if built.cost().is_none() {
-            self.require_fresh(slot)?;
-        }
-        let (rules, current) = (self.case.rules()?, self.next_manifest());
-        if slot.record.native != current.native {
-            require_substance(built, &rules)?;
-        }
-        self.require_finite(built, &current, &rules)
+/// With `force`, the user vouches for a run that looks stale or broken. Nobody can for a secret.
+pub(super) fn require_fit(held: &LockedCase, built: &Built, is_named: bool, force: bool) -> Result<()> {
+    let slot = &built.slot;
+    slot.secrets.refuse(&slot.record.leaks)?;
+    // A named baseline is a record of the past, which outlives the inputs that made it.
+    if !is_named {
+        require_same_catalog(held, slot)?;
+        bounds::require(held.case, slot)?;
     }
-
-    fn require_same_catalog(&self, slot: &Slot) -> Result<()> {
-        match catalog::mismatch(slot.record.catalog_hash.as_deref(), self.case)? {
-            Some(cause) => {
-                Err(Error::new(format!("{cause} since these outputs were made")).hint(self.again()))
-            }
-            None => Ok(()),
-        }
+    if force {
+        return Ok(());
     }
+    // A run that this very process made is the one that was asked for.
+    if built.cost().is_none() {
+        require_fresh(held, slot)?;
+    }
+    let (rules, current) = (held.case.rules()?, held.next_manifest());
+    if slot.record.native != current.native {
+        require_substance(built, &rules)?;
+    }
+    require_finite(held, built, &current, &rules)
+}
 
-    fn require_fresh(&self, slot: &Slot) -> Result<()> {
-        let cause = match (&slot.edited, slot.record.sources.change(self.case)?) {
-            (Some(name), _) => {
-                format!(
-                    "{} has changed since the run that wrote it",
-                    shown(&self.slots.path_of(&slot.label).join(name))
-                )
+fn require_same_catalog(held: &LockedCase, slot: &Slot) -> Result<()> {
+    match catalog::mismatch(slot.record.catalog_hash.as_deref(), held.case)? {
+        Some(cause) => Err(Error::new(format!("{cause} since these outputs were made")).hint(again(held))),
+        None => Ok(()),
+    }
+}
+
+fn require_fresh(held: &LockedCase, slot: &Slot) -> Result<()> {
+    let cause = match (&slot.edited, slot.record.sources.change(held.case)?) {
+        (Some(name), _) => {
+            format!(
+                "{} has changed since the run that wrote it",
+                shown(&held.slots.path_of(&slot.label).join(name))
+            )
+        }
+        (None, Some(change)) => format!("the slot `{}` is stale: {change} since its run", slot.label),
+        (None, None) => return Ok(()),
+    };
+    Err(Error::new(cause).hint(format!("{}; {FORCE}", again(held))))
+}
+
+fn again(held: &LockedCase) -> String {
+    format!("execute the case again, with {} or {}", held.case.command("run"), held.case.command("mint"))
+}
+
+/// Looks at each file that differs from the baseline's: by its own numbers, or else by the summary's.
+fn require_finite(
+    held: &LockedCase,
+    Built { slot, bundle }: &Built,
+    current: &Manifest,
+    rules: &Rules,
+) -> Result<()> {
+    let (blobs, committed) = (held.tools.blobs, Bundle::on_disk(held.case, current)?);
+    let summary = committed.summary().ok().flatten();
+    let is_changed = |name: &&RelPath| current.native.get(*name) != slot.record.native.get(*name);
+    let mut losses = Vec::new();
+    for name in slot.record.native.keys().filter(is_changed).filter(|name| !rules.ignores_file(name.as_str()))
+    {
+        let new = figures(name, Input::Path(&slot.original(name)), rules);
+        if !has_non_finite(&new) {
+            continue;
+        }
+        let old = match current.native.get(name) {
+            Some(blob)
+                if blobs.fetch([*blob], Trust::Hash).is_ok_and(|lacking| !lacking.contains(&blob.digest)) =>
+            {
+                let (stored, fresh) = (blobs.cache.path_of(&blob.digest), slot.original(name));
+                losses.extend(lost_in_place(name.as_str(), Input::Path(&stored), Input::Path(&fresh), rules));
+                Some(figures(name, Input::Path(&stored), rules))
             }
-            (None, Some(change)) => format!("the slot `{}` is stale: {change} since its run", slot.label),
-            (None, None) => return Ok(()),
+            _ => summary.as_ref().and_then(|summary| summary.get("files")?.get(name.as_str()).cloned()),
         };
-        Err(Error::new(cause).hint(format!("{}; {FORCE}", self.again())))
+        losses.extend(old.iter().flat_map(|old| lost(name.as_str(), old, &new)));
     }
-
-    fn again(&self) -> String {
-        format!("execute the case again, with {} or {}", self.case.command("run"), self.case.command("mint"))
+    for (name, file) in bundle.files.iter().filter(|_| !bundle.is_summary) {
+        if let Some(old) = committed.files.get(name).filter(|old| old.bytes != file.bytes) {
+            let [old, new] = [old, file].map(|file| figures(name, Input::Bytes(&file.bytes), rules));
+            losses.extend(lost(&format!("{REGRESSION}/{name}"), &old, &new));
+        }
     }
-
-    /// Looks at each file that differs from the baseline's: by its own numbers, or else by the summary's.
-    fn require_finite(
-        &self,
-        Built { slot, bundle }: &Built,
-        current: &Manifest,
-        rules: &Rules,
-    ) -> Result<()> {
-        let (blobs, committed) = (self.tools.blobs, Bundle::on_disk(self.case, current)?);
-        let summary = committed.summary().ok().flatten();
-        let is_changed = |name: &&RelPath| current.native.get(*name) != slot.record.native.get(*name);
-        let mut losses = Vec::new();
-        for name in
-            slot.record.native.keys().filter(is_changed).filter(|name| !rules.ignores_file(name.as_str()))
-        {
-            let new = figures(name, Input::Path(&slot.original(name)), rules);
-            if !has_non_finite(&new) {
-                continue;
-            }
-            let old = match current.native.get(name) {
-                Some(blob)
-                    if blobs
-                        .fetch([*blob], Trust::Hash)
-                        .is_ok_and(|lacking| !lacking.contains(&blob.digest)) =>
-                {
-                    let (stored, fresh) = (blobs.cache.path_of(&blob.digest), slot.original(name));
-                    losses.extend(lost_in_place(
-                        name.as_str(),
-                        Input::Path(&stored),
-                        Input::Path(&fresh),
-                        rules,
-                    ));
-                    Some(figures(name, Input::Path(&stored), rules))
-                }
-                _ => summary.as_ref().and_then(|summary| summary.get("files")?.get(name.as_str()).cloned()),
-            };
-            losses.extend(old.iter().flat_map(|old| lost(name.as_str(), old, &new)));
-        }
-        for (name, file) in bundle.files.iter().filter(|_| !bundle.is_summary) {
-            if let Some(old) = committed.files.get(name).filter(|old| old.bytes != file.bytes) {
-                let [old, new] = [old, file].map(|file| figures(name, Input::Bytes(&file.bytes), rules));
-                losses.extend(lost(&format!("{REGRESSION}/{name}"), &old, &new));
-            }
-        }
-        if losses.is_empty() {
-            return Ok(());
-        }
-        let error = Error::failed("values that are finite in the baseline have become NaN or infinite");
-        Err(Error { details: abridged(losses.into_iter()), ..error }.hint(format!("mend the code; {FORCE}")))
+    if losses.is_empty() {
+        return Ok(());
     }
+    let error = Error::failed("values that are finite in the baseline have become NaN or infinite");
+    Err(Error { details: abridged(losses.into_iter()), ..error }.hint(format!("mend the code; {FORCE}")))
 }
 
 fn require_substance(Built { slot, .. }: &Built, rules: &Rules) -> Result<()> {

@@ -7,12 +7,15 @@ use basemint_compare::{Input, Rounding, Rules, Status, compare};
 use basemint_config::client::RelPath;
 use basemint_proto::BlobInfo;
 
-use super::bump::{BUNDLE_CHANGED, Bump, NATIVES_CHANGED};
-use super::judge::{Standard, all_stand};
-use super::{Built, Bundle, Label, Manifest, Naming, Natives, References, Sight, Workshop};
+use super::accept::bundle_stands;
+use super::bump::{BUNDLE_CHANGED, Bump, NATIVES_CHANGED, References, bump_for};
+use super::fitness::require_fit;
 use crate::error::{Error, Exit, Result};
-use crate::report::{CaseReport, Outcome, bytes, count};
+use crate::project::{Bundle, Manifest, Naming, Natives, promotion};
+use crate::run::{Built, ExtractFrom, Label, LockedCase};
 use crate::store::{BlobFile, Trust};
+use crate::terminal::{bytes, count};
+use crate::verdict::{CaseReport, Criteria, Outcome, all_stand};
 
 #[derive(Clone, PartialEq)]
 pub enum Origin {
@@ -43,200 +46,196 @@ struct Draft {
     bundle: Option<Bundle>,
 }
 
-impl Workshop<'_> {
-    pub fn mint(&self, options: &MintOptions, references: &References) -> Result<CaseReport> {
-        self.require_own_bundle()?;
-        let current = self.next_manifest();
-        let built = match &options.origin {
-            Origin::Folder(path) => self.adopt(self.case.expand(path).as_ref(), &options.label)?,
-            Origin::Execute => self.execute(&options.label, Sight::NativesAlone)?,
-            Origin::Slot => self.rebuild(&options.label)?,
-            Origin::Replay if current.native.is_empty() => {
-                return CaseReport::skipped_unless_named(
-                    self.case,
-                    "it has no native files to replay",
-                    "mint",
-                );
-            }
-            Origin::Replay => self.replay(&options.label, &current)?,
-        };
-        let naming = options.naming.clone().or(current.naming.clone());
-        self.require_fit(&built, naming.is_some(), options.force)?;
-        if built.slot.record.native.is_empty() {
-            return Err(Error::failed("no output matches `native`, so there is nothing to store").hint(
-                format!("widen `native`, or record the bundle alone with {}", self.case.command("accept")),
-            ));
+pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -> Result<CaseReport> {
+    held.require_own_bundle()?;
+    let current = held.next_manifest();
+    let built = match &options.origin {
+        Origin::Folder(path) => held.adopt(held.case.expand(path).as_ref(), &options.label)?,
+        Origin::Execute => held.execute(&options.label, ExtractFrom::NativesAlone)?,
+        Origin::Slot => held.rebuild(&options.label)?,
+        Origin::Replay if current.native.is_empty() => {
+            return CaseReport::skipped_unless_named(held.case, "it has no native files to replay", "mint");
         }
-        let keepable = if options.exact { Natives::new() } else { self.equivalent_blobs(&current, &built)? };
-        let mut draft = self.draft(options, &built, &keepable)?;
-        if let Some(bump) = self.change_of(references, &draft, &built)? {
-            if !options.bump_version {
-                return self.refusal(bump, &current, &built);
-            }
-            let only_noise = self.differing_by_noise_alone(&keepable, &built);
-            if only_noise != keepable {
-                draft = self.draft(options, &built, &only_noise)?;
-            }
-            draft.manifest.version = bump.version;
-        }
-        let (mut next, bundle) = (draft.manifest, draft.bundle);
-        next.catalog_hash = built.slot.record.catalog_hash.clone().filter(|_| naming.is_none());
-        next.naming = naming;
-
-        let files = Vec::from_iter(
-            next.native.iter().map(|(name, blob)| (*blob, self.source_of(&built, name, blob))),
-        );
-        if options.dry_run {
-            return self.preview(&next, &files);
-        }
-        self.tools.blobs.upload_natives(&self.case.id, &current.native, &next.native, &files)?;
-        let changed = self.promote(&next, bundle.as_ref())?;
-        let message = if changed { format!("minted {}", describe(&next)) } else { "unchanged".into() };
-        Ok(CaseReport { cost: built.cost(), ..CaseReport::done(self.case, message, changed) })
+        Origin::Replay => held.replay(&options.label, &current)?,
+    };
+    let naming = options.naming.clone().or(current.naming.clone());
+    require_fit(held, &built, naming.is_some(), options.force)?;
+    if built.slot.record.native.is_empty() {
+        return Err(Error::failed("no output matches `native`, so there is nothing to store").hint(format!(
+            "widen `native`, or record the bundle alone with {}",
+            held.case.command("accept")
+        )));
     }
-
-    /// The baseline that `built` gives, with the stored blobs of `keepable` in place of its own if they will do.
-    fn draft(&self, options: &MintOptions, built: &Built, keepable: &Natives) -> Result<Draft> {
-        let current = self.next_manifest();
-        let (native, bundle) = self
-            .keeping(keepable, built)?
-            .unwrap_or_else(|| (built.slot.record.native.clone(), built.bundle.clone()));
-        // The last digits of an extraction differ between machines, which is no reason to rewrite it.
-        let wants_rederived = options.exact || options.bump_version && options.origin == Origin::Replay;
-        let same_data = current.native.is_empty() || current.native == native;
-        let bundle =
-            (wants_rederived || !same_data || !self.bundle_stands(&current, &bundle)?).then_some(bundle);
-        let mut manifest = current;
-        manifest.committed = bundle.as_ref().map_or(manifest.committed, Bundle::digests);
-        (manifest.native, manifest.proposed_native) = (native, Natives::new());
-        Ok(Draft { manifest, bundle })
+    let keepable = if options.exact { Natives::new() } else { equivalent_blobs(held, &current, &built)? };
+    let mut draft = draft_of(held, options, &built, &keepable)?;
+    if let Some(bump) = change_of(held, references, &draft, &built)? {
+        if !options.bump_version {
+            return refusal(held, bump, &current, &built);
+        }
+        let only_noise = differing_by_noise_alone(held, &keepable, &built);
+        if only_noise != keepable {
+            draft = draft_of(held, options, &built, &only_noise)?;
+        }
+        draft.manifest.version = bump.version;
     }
+    let (mut next, bundle) = (draft.manifest, draft.bundle);
+    next.catalog_hash = built.slot.record.catalog_hash.clone().filter(|_| naming.is_none());
+    next.naming = naming;
 
-    /// A change since the base, or else since the baseline in place, which the branch may have bumped already.
-    fn change_of(&self, references: &References, draft: &Draft, built: &Built) -> Result<Option<Bump>> {
-        let (next, slot) = (&draft.manifest, Some(&built.slot));
-        let bump = self.bump_for(references, next, &next.native, slot)?;
-        let (None, Some(current)) = (&bump, &self.manifest) else { return Ok(bump) };
-        let further = |cause, natives| Ok(Some(Bump { version: current.version, cause, natives }));
-        if let Some(bundle) = draft.bundle.as_ref().filter(|_| next.committed != current.committed)
-            && !self.bundle_stands(current, bundle)?
+    let files =
+        Vec::from_iter(next.native.iter().map(|(name, blob)| (*blob, source_of(held, &built, name, blob))));
+    if options.dry_run {
+        return preview(held, &next, &files);
+    }
+    held.tools.blobs.upload_natives(&held.case.id, &current.native, &next.native, &files)?;
+    let changed = held.promote(&next, bundle.as_ref())?;
+    let message = if changed { format!("minted {}", describe(&next)) } else { "unchanged".into() };
+    Ok(CaseReport { cost: built.cost(), ..CaseReport::done(held.case, message, changed) })
+}
+
+/// The baseline that `built` gives, with the stored blobs of `keepable` in place of its own if they will do.
+fn draft_of(held: &LockedCase, options: &MintOptions, built: &Built, keepable: &Natives) -> Result<Draft> {
+    let current = held.next_manifest();
+    let (native, bundle) = keeping(held, keepable, built)?
+        .unwrap_or_else(|| (built.slot.record.native.clone(), built.bundle.clone()));
+    // The last digits of an extraction differ between machines, which is no reason to rewrite it.
+    let wants_rederived = options.exact || options.bump_version && options.origin == Origin::Replay;
+    let same_data = current.native.is_empty() || current.native == native;
+    let bundle =
+        (wants_rederived || !same_data || !bundle_stands(held, &current, &bundle)?).then_some(bundle);
+    let mut manifest = current;
+    manifest.committed = bundle.as_ref().map_or(manifest.committed, Bundle::digests);
+    (manifest.native, manifest.proposed_native) = (native, Natives::new());
+    Ok(Draft { manifest, bundle })
+}
+
+/// A change since the base, or else since the baseline in place, which the branch may have bumped already.
+fn change_of(
+    held: &LockedCase,
+    references: &References,
+    draft: &Draft,
+    built: &Built,
+) -> Result<Option<Bump>> {
+    let (next, slot) = (&draft.manifest, Some(&built.slot));
+    let bump = bump_for(held, references, next, &next.native, slot)?;
+    let (None, Some(current)) = (&bump, &held.manifest) else { return Ok(bump) };
+    let further = |cause, natives| Ok(Some(Bump { version: current.version, cause, natives }));
+    if let Some(bundle) = draft.bundle.as_ref().filter(|_| next.committed != current.committed)
+        && !bundle_stands(held, current, bundle)?
+    {
+        return further(BUNDLE_CHANGED, Vec::new());
+    }
+    let recorded = if current.native.is_empty() { &current.proposed_native } else { &current.native };
+    if recorded.is_empty() {
+        return Ok(None);
+    }
+    let mut reports = Criteria::of(held.case)?.natives(held.tools.blobs, recorded, &next.native, slot)?;
+    // What was only proposed is often not at hand, and its bundle has just been compared.
+    reports.retain(|report| !current.native.is_empty() || report.status != Status::Unreadable);
+    if all_stand(&reports) { Ok(None) } else { further(NATIVES_CHANGED, reports) }
+}
+
+/// The stored blobs that are equivalent to the new files, can be fetched, and hold nothing to redact.
+fn equivalent_blobs(held: &LockedCase, current: &Manifest, fresh: &Built) -> Result<Natives> {
+    let (criteria, blobs, new) = (Criteria::of(held.case)?, held.tools.blobs, &fresh.slot.record.native);
+    let reports = criteria.natives(blobs, &current.native, new, Some(&fresh.slot))?;
+    let equivalent = reports.iter().filter(|report| report.status == Status::Equivalent && !report.moved);
+    let mut stored: Vec<_> =
+        equivalent.filter_map(|report| current.native.get_key_value(report.path.as_str())).collect();
+    stored.retain(|(name, blob)| new.get(*name).is_some_and(|fresh| fresh != *blob));
+    // Files that the rules ignore were not fetched to be compared.
+    let ignored = stored.iter().filter(|(name, _)| criteria.rules.ignores_file(name.as_str()));
+    let lacking = blobs.fetch(ignored.map(|(_, blob)| **blob), Trust::Hash)?;
+    let (placeholders, mut keepable) = (fresh.slot.placeholders(held.case)?, Natives::new());
+    for (name, blob) in stored.into_iter().filter(|(_, blob)| !lacking.contains(&blob.digest)) {
+        let file = [(name.clone(), blobs.cache.path_of(&blob.digest))];
+        if !placeholders.redactor(name.as_str()).changes(&file[0].1)?
+            && fresh.slot.secrets.find(&file)?.is_empty()
         {
-            return further(BUNDLE_CHANGED, Vec::new());
-        }
-        let recorded = if current.native.is_empty() { &current.proposed_native } else { &current.native };
-        if recorded.is_empty() {
-            return Ok(None);
-        }
-        let mut reports = Standard::of(self.case)?.natives(self.tools.blobs, recorded, &next.native, slot)?;
-        // What was only proposed is often not at hand, and its bundle has just been compared.
-        reports.retain(|report| !current.native.is_empty() || report.status != Status::Unreadable);
-        if all_stand(&reports) { Ok(None) } else { further(NATIVES_CHANGED, reports) }
-    }
-
-    /// The stored blobs that are equivalent to the new files, can be fetched, and hold nothing to redact.
-    fn equivalent_blobs(&self, current: &Manifest, fresh: &Built) -> Result<Natives> {
-        let (standard, blobs, new) = (Standard::of(self.case)?, self.tools.blobs, &fresh.slot.record.native);
-        let reports = standard.natives(blobs, &current.native, new, Some(&fresh.slot))?;
-        let equivalent = reports.iter().filter(|report| report.status == Status::Equivalent && !report.moved);
-        let mut stored: Vec<_> =
-            equivalent.filter_map(|report| current.native.get_key_value(report.path.as_str())).collect();
-        stored.retain(|(name, blob)| new.get(*name).is_some_and(|fresh| fresh != *blob));
-        // Files that the rules ignore were not fetched to be compared.
-        let ignored = stored.iter().filter(|(name, _)| standard.rules.ignores_file(name.as_str()));
-        let lacking = blobs.fetch(ignored.map(|(_, blob)| **blob), Trust::Hash)?;
-        let (placeholders, mut keepable) = (fresh.slot.placeholders(self.case)?, Natives::new());
-        for (name, blob) in stored.into_iter().filter(|(_, blob)| !lacking.contains(&blob.digest)) {
-            let file = [(name.clone(), blobs.cache.path_of(&blob.digest))];
-            if !placeholders.redactor(name.as_str()).changes(&file[0].1)?
-                && fresh.slot.secrets.find(&file)?.is_empty()
-            {
-                keepable.insert(name.clone(), *blob);
-            }
-        }
-        Ok(keepable)
-    }
-
-    /// A new version records this run, also in what the case's rules ignore or tolerate.
-    fn differing_by_noise_alone(&self, keepable: &Natives, fresh: &Built) -> Natives {
-        let (Ok(defaults), Ok(own)) = (Rules::new(&[]), self.case.rules()) else { return Natives::new() };
-        let is_noise = |(name, blob): &(RelPath, BlobInfo)| {
-            let (stored, new) = (self.tools.blobs.cache.path_of(&blob.digest), fresh.slot.original(name));
-            !own.ignores_file(name.as_str())
-                && compare(name.as_str(), Input::Path(&stored), Input::Path(&new), &defaults, Rounding::None)
-                    .status
-                    .passes()
-        };
-        keepable.clone().into_iter().filter(is_noise).collect()
-    }
-
-    /// The native set with the blobs of `stored` kept, and the bundle derived from exactly that set.
-    /// Drift cannot add up, since the comparison is always with the kept one.
-    fn keeping(&self, stored: &Natives, fresh: &Built) -> Result<Option<(Natives, Bundle)>> {
-        if stored.is_empty() {
-            return Ok(None);
-        }
-        let mut chosen = fresh.slot.record.native.clone();
-        chosen.extend(stored.clone());
-        let standard = Standard::of(self.case)?;
-        let label = Label::own(".kept");
-        let rederived =
-            self.materialise(&label, &chosen, None, &|name| self.source_of(fresh, name, &chosen[name]));
-        let bundle = rederived.map(|built| built.bundle);
-        self.slots.discard(&label)?;
-        match bundle {
-            Ok(bundle) => {
-                Ok(all_stand(&standard.between(&bundle, &fresh.bundle)).then_some((chosen, bundle)))
-            }
-            // The extractor may need something that only the new files have.
-            Err(error) if error.exit == Exit::Failed => Ok(None),
-            Err(error) => Err(error),
+            keepable.insert(name.clone(), *blob);
         }
     }
+    Ok(keepable)
+}
 
-    fn source_of(&self, built: &Built, name: &RelPath, blob: &BlobInfo) -> PathBuf {
-        built.slot.holding(name, blob).unwrap_or_else(|| self.tools.blobs.cache.path_of(&blob.digest))
-    }
+/// A new version records this run, also in what the case's rules ignore or tolerate.
+fn differing_by_noise_alone(held: &LockedCase, keepable: &Natives, fresh: &Built) -> Natives {
+    let (Ok(defaults), Ok(own)) = (Rules::new(&[]), held.case.rules()) else { return Natives::new() };
+    let is_noise = |(name, blob): &(RelPath, BlobInfo)| {
+        let (stored, new) = (held.tools.blobs.cache.path_of(&blob.digest), fresh.slot.original(name));
+        !own.ignores_file(name.as_str())
+            && compare(name.as_str(), Input::Path(&stored), Input::Path(&new), &defaults, Rounding::None)
+                .status
+                .passes()
+    };
+    keepable.clone().into_iter().filter(is_noise).collect()
+}
 
-    fn refusal(&self, bump: Bump, current: &Manifest, built: &Built) -> Result<CaseReport> {
-        let message = match bump.version > current.version {
-            true => format!("not minted: {}, which takes version {}", bump.cause, bump.version),
-            false => format!("not minted: {} since version {} was recorded", bump.cause, bump.version),
-        };
-        let mut files = Standard::of(self.case)?.against_committed(self.case, current, &built.bundle)?;
-        if built.bundle.is_summary && !current.native.is_empty() {
-            files = Standard::of(self.case)?.natives(
-                self.tools.blobs,
-                &current.native,
-                &built.slot.record.native,
-                Some(&built.slot),
-            )?;
-        } else {
-            files.extend(bump.natives);
-        }
-        let again = self.case.command(&format!("mint --bump-version --from-slot {}", built.slot.label));
-        Ok(CaseReport {
-            status: Outcome::Failed,
-            message,
-            hint: Some(format!("if that is intended, run {again}")),
-            ..CaseReport::compared(&self.case.id, files)
-        })
+/// The native set with the blobs of `stored` kept, and the bundle derived from exactly that set.
+/// Drift cannot add up, since the comparison is always with the kept one.
+fn keeping(held: &LockedCase, stored: &Natives, fresh: &Built) -> Result<Option<(Natives, Bundle)>> {
+    if stored.is_empty() {
+        return Ok(None);
     }
+    let mut chosen = fresh.slot.record.native.clone();
+    chosen.extend(stored.clone());
+    let criteria = Criteria::of(held.case)?;
+    let label = Label::own(".kept");
+    let rederived =
+        held.materialise(&label, &chosen, None, &|name| source_of(held, fresh, name, &chosen[name]));
+    let bundle = rederived.map(|built| built.bundle);
+    held.slots.discard(&label)?;
+    match bundle {
+        Ok(bundle) => Ok(all_stand(&criteria.between(&bundle, &fresh.bundle)).then_some((chosen, bundle))),
+        // The extractor may need something that only the new files have.
+        Err(error) if error.exit == Exit::Failed => Ok(None),
+        Err(error) => Err(error),
+    }
+}
 
-    pub(super) fn preview(&self, next: &Manifest, files: &[BlobFile]) -> Result<CaseReport> {
-        let sizes: BTreeMap<_, _> = files.iter().map(|(blob, _)| (blob.digest, blob.size)).collect();
-        let missing = self.tools.blobs.remote()?.missing(&Vec::from_iter(sizes.keys().copied()))?;
-        let upload = format!(
-            "{} ({})",
-            count(missing.len(), "blob"),
-            bytes(missing.iter().filter_map(|digest| sizes.get(digest)).sum())
-        );
-        let change = if self.would_change(next)? {
-            format!("mint {}", describe(next))
-        } else {
-            "change no file".into()
-        };
-        Ok(CaseReport::done(self.case, format!("would upload {upload}, and {change}"), false))
+fn source_of(held: &LockedCase, built: &Built, name: &RelPath, blob: &BlobInfo) -> PathBuf {
+    built.slot.holding(name, blob).unwrap_or_else(|| held.tools.blobs.cache.path_of(&blob.digest))
+}
+
+fn refusal(held: &LockedCase, bump: Bump, current: &Manifest, built: &Built) -> Result<CaseReport> {
+    let message = match bump.version > current.version {
+        true => format!("not minted: {}, which takes version {}", bump.cause, bump.version),
+        false => format!("not minted: {} since version {} was recorded", bump.cause, bump.version),
+    };
+    let mut files = Criteria::of(held.case)?.against_committed(held.case, current, &built.bundle)?;
+    if built.bundle.is_summary && !current.native.is_empty() {
+        files = Criteria::of(held.case)?.natives(
+            held.tools.blobs,
+            &current.native,
+            &built.slot.record.native,
+            Some(&built.slot),
+        )?;
+    } else {
+        files.extend(bump.natives);
     }
+    let again = held.case.command(&format!("mint --bump-version --from-slot {}", built.slot.label));
+    Ok(CaseReport {
+        status: Outcome::Failed,
+        message,
+        hint: Some(format!("if that is intended, run {again}")),
+        ..CaseReport::compared(&held.case.id, files)
+    })
+}
+
+pub(super) fn preview(held: &LockedCase, next: &Manifest, files: &[BlobFile]) -> Result<CaseReport> {
+    let sizes: BTreeMap<_, _> = files.iter().map(|(blob, _)| (blob.digest, blob.size)).collect();
+    let missing = held.tools.blobs.remote()?.missing(&Vec::from_iter(sizes.keys().copied()))?;
+    let upload = format!(
+        "{} ({})",
+        count(missing.len(), "blob"),
+        bytes(missing.iter().filter_map(|digest| sizes.get(digest)).sum())
+    );
+    let change = if promotion::would_change(held.case, held.manifest.as_ref(), next)? {
+        format!("mint {}", describe(next))
+    } else {
+        "change no file".into()
+    };
+    Ok(CaseReport::done(held.case, format!("would upload {upload}, and {change}"), false))
 }
 
 pub(super) fn describe(manifest: &Manifest) -> String {

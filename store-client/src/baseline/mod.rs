@@ -1,52 +1,14 @@
-//! Baselines: manifests, slots, and the steps from a run to a recorded result.
+//! The verbs that record a baseline.
 
 mod accept;
-mod adopt;
-pub mod bounds;
 mod bump;
-mod bundle;
-mod capture;
-pub mod catalog;
-pub mod command;
-pub mod cost;
-mod edits;
-mod environment;
 mod fitness;
-pub mod inputs;
-pub mod integrity;
-pub mod judge;
-mod manifest;
 mod mint;
-mod output_folder;
-mod placeholders;
-mod produce;
-mod promote;
 mod publish;
-mod record;
-mod redact;
-mod redact_json;
-mod rename;
-mod rewrite;
-mod rival;
-pub mod secrets;
 mod seed;
-mod shell;
-mod slot;
-mod slots;
-mod sources;
-mod substitute;
-mod summary;
-pub mod supervisor;
-mod survey;
-pub mod verify;
 
+pub use accept::accept;
 pub use bump::References;
-pub use bundle::Bundle;
-pub use edits::files_of_slot;
-pub use manifest::{Digests, Manifest, Naming, Natives, natives, natives_value};
-pub use mint::{MintOptions, Origin};
-pub use produce::{Built, Sight, Tools, Workshop};
-pub use promote::recover_all;
-pub use publish::Publication;
-pub use slot::{Label, Slot};
-pub use slots::Slots;
+pub use mint::{MintOptions, Origin, mint};
+pub use publish::{Publication, promote_published, publish};
+pub use seed::{seed, unless_frozen};

@@ -1,82 +1,81 @@
 //! `run` and `build`: a slot's bundle becomes the baseline only where there is none, or on demand.
 
-use super::judge::{Standard, all_stand};
-use super::{Built, Manifest, Workshop, bounds};
+use super::fitness::require_fit;
 use crate::error::{Error, Result};
 use crate::files::shown;
-use crate::project::Case;
-use crate::report::{CaseReport, count};
+use crate::project::{Case, Manifest};
+use crate::run::{Built, LockedCase};
+use crate::terminal::count;
+use crate::verdict::{CaseReport, Criteria, all_stand, bounds};
 
-impl Workshop<'_> {
-    /// For a verb that rewrites the baseline: what to report instead, if the case is frozen.
-    pub fn unless_frozen(&self) -> Result<Option<CaseReport>> {
-        if let Some(running) = &self.case.stands_in_for {
-            let own = self.case.with_variant(running)?;
-            return Err(Error::new(format!("it is only the closest baseline to {running}, which runs here"))
-                .hint(format!(
-                    "record one of its own with {}, or with no credential {}",
-                    own.command("mint"),
-                    own.command("run")
-                )));
-        }
-        match self.case.frozen && self.manifest.is_some() {
-            true if self.case.named => Err(Error::new("it is frozen, so no verb rewrites its baseline")
-                .hint("remove `frozen` from basemint.toml first, in a pull request of its own")),
-            frozen => Ok(frozen.then(|| CaseReport::skipped(self.case, "it is frozen"))),
-        }
+/// For a verb that rewrites the baseline: what to report instead, if the case is frozen.
+pub fn unless_frozen(held: &LockedCase) -> Result<Option<CaseReport>> {
+    if let Some(running) = &held.case.stands_in_for {
+        let own = held.case.with_variant(running)?;
+        return Err(Error::new(format!("it is only the closest baseline to {running}, which runs here"))
+            .hint(format!(
+                "record one of its own with {}, or with no credential {}",
+                own.command("mint"),
+                own.command("run")
+            )));
     }
+    match held.case.frozen && held.manifest.is_some() {
+        true if held.case.named => Err(Error::new("it is frozen, so no verb rewrites its baseline")
+            .hint("remove `frozen` from basemint.toml first, in a pull request of its own")),
+        frozen => Ok(frozen.then(|| CaseReport::skipped(held.case, "it is frozen"))),
+    }
+}
 
-    /// Makes a slot with `build`. With `regenerate`, its bundle replaces one that is there.
-    pub fn seed(
-        &self,
-        build: impl FnOnce() -> Result<Built>,
-        regenerate: bool,
-        force: bool,
-    ) -> Result<CaseReport> {
-        let kept = self.manifest.as_ref().filter(|_| !regenerate);
-        if kept.is_none() {
-            self.require_own_bundle()?;
+/// Makes a slot with `build`. With `regenerate`, its bundle replaces one that is there.
+pub fn seed(
+    held: &LockedCase,
+    build: impl FnOnce() -> Result<Built>,
+    regenerate: bool,
+    force: bool,
+) -> Result<CaseReport> {
+    let kept = held.manifest.as_ref().filter(|_| !regenerate);
+    if kept.is_none() {
+        held.require_own_bundle()?;
+    }
+    let built = build()?;
+    let report = match kept {
+        Some(current) => {
+            bounds::require(held.case, &built.slot)?;
+            CaseReport::done(held.case, leave_alone(held, current, &built)?, false)
         }
-        let built = build()?;
-        let report = match kept {
-            Some(current) => {
-                bounds::require(self.case, &built.slot)?;
-                CaseReport::done(self.case, self.leave_alone(current, &built)?, false)
-            }
-            None => self.seed_bundle(&built, force)?,
-        };
-        Ok(CaseReport { cost: built.cost(), ..report })
-    }
+        None => seed_bundle(held, &built, force)?,
+    };
+    Ok(CaseReport { cost: built.cost(), ..report })
+}
 
-    fn seed_bundle(&self, built: &Built, force: bool) -> Result<CaseReport> {
-        let (case, Built { slot, bundle }) = (self.case, built);
-        let mut manifest = self.next_manifest();
-        self.require_fit(built, false, force)?;
-        (manifest.committed, manifest.catalog_hash) = (bundle.digests(), slot.record.catalog_hash.clone());
-        if !manifest.proposed_native.is_empty() {
-            manifest.proposed_native = slot.record.native.clone();
-        }
-        let changed = self.promote(&manifest, Some(bundle))?;
-        let files = count(manifest.committed.len(), "committed file");
-        let message = if changed {
-            format!("recorded {files} at version {}", manifest.version)
-        } else {
-            "unchanged".into()
-        };
-        let mut report = CaseReport::done(case, message, changed);
-        report.warnings = self.manifest.iter().flat_map(|earlier| warnings(case, earlier, built)).collect();
-        Ok(report)
+fn seed_bundle(held: &LockedCase, built: &Built, force: bool) -> Result<CaseReport> {
+    let (case, Built { slot, bundle }) = (held.case, built);
+    let mut manifest = held.next_manifest();
+    require_fit(held, built, false, force)?;
+    (manifest.committed, manifest.catalog_hash) = (bundle.digests(), slot.record.catalog_hash.clone());
+    if !manifest.proposed_native.is_empty() {
+        manifest.proposed_native = slot.record.native.clone();
     }
+    let changed = held.promote(&manifest, Some(bundle))?;
+    let files = count(manifest.committed.len(), "committed file");
+    let message = if changed {
+        format!("recorded {files} at version {}", manifest.version)
+    } else {
+        "unchanged".into()
+    };
+    let mut report = CaseReport::done(case, message, changed);
+    report.warnings = held.manifest.iter().flat_map(|earlier| warnings(case, earlier, built)).collect();
+    Ok(report)
+}
 
-    fn leave_alone(&self, current: &Manifest, built: &Built) -> Result<String> {
-        let reports = Standard::of(self.case)?.against_committed(self.case, current, &built.bundle)?;
-        let aside = if all_stand(&reports) {
-            String::new()
-        } else {
-            format!(", and differs: see {}", self.case.command("check"))
-        };
-        Ok(format!("wrote {}; the baseline is left as it was{aside}", shown(&built.slot.dir)))
-    }
+fn leave_alone(held: &LockedCase, current: &Manifest, built: &Built) -> Result<String> {
+    let reports = Criteria::of(held.case)?.against_committed(held.case, current, &built.bundle)?;
+    let aside = if all_stand(&reports) {
+        String::new()
+    } else {
+        format!(", and differs: see {}", held.case.command("check"))
+    };
+    Ok(format!("wrote {}; the baseline is left as it was{aside}", shown(&built.slot.dir)))
 }
 
 fn warnings(case: &Case, earlier: &Manifest, built: &Built) -> Vec<String> {

@@ -1,10 +1,11 @@
 use super::Context;
 use super::selection::ThisMachine;
 use super::sweep::{Forcing, InSlot, Reporting, Sweep};
-use crate::baseline::{References, Slots, Workshop};
+use crate::baseline::{References, accept, unless_frozen};
 use crate::error::{Exit, Result};
 use crate::git::History;
-use crate::project::Fit;
+use crate::run::{Fit, LockedCase};
+use crate::verdict::CaseReport;
 
 /// Adopt a slot's results as the baseline, with no credential
 #[derive(clap::Args)]
@@ -32,13 +33,12 @@ impl Args {
         let blobs = context.blobs(&project)?;
         let tools = context.tools(&blobs);
         self.sweep.run(&tools, &cases, &Reporting::PLAIN, |case| {
-            if let Some(report) = Slots::unless_absent(case, &self.slot.label)? {
+            if let Some(report) = CaseReport::unless_slot(case, &self.slot.label)? {
                 return Ok(report);
             }
-            let workshop = Workshop::open(&tools, case, "accept")?;
-            workshop
-                .unless_frozen()?
-                .map_or_else(|| workshop.accept(&self.slot.label, &references, self.forcing.force), Ok)
+            let held = LockedCase::open(&tools, case, "accept")?;
+            unless_frozen(&held)?
+                .map_or_else(|| accept(&held, &self.slot.label, &references, self.forcing.force), Ok)
         })
     }
 }

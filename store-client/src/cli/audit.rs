@@ -5,12 +5,11 @@ use serde_json::json;
 
 use super::Context;
 use super::sweep::Sweep;
-use crate::baseline::judge::Standard;
-use crate::baseline::{Bundle, Manifest};
 use crate::error::{Error, Exit, Result};
-use crate::project::Case;
+use crate::project::{Bundle, Case, Manifest};
 use crate::report::numbers::{brief, share};
 use crate::store::{Blobs, Trust};
+use crate::verdict::Criteria;
 
 /// List the quantities in which a large change would pass unnoticed
 #[derive(clap::Args)]
@@ -108,10 +107,10 @@ impl Args {
     /// None if the case has no baseline.
     fn leeways(&self, blobs: &Blobs, case: &Case) -> Result<Option<Vec<Leeway>>> {
         let Some(manifest) = Manifest::load(case)? else { return Ok(None) };
-        let (standard, bundle) = (Standard::of(case)?, Bundle::on_disk(case, &manifest)?);
-        let of_file = |name: &str, input, rounding| match standard.rules.ignores_file(name) {
+        let (criteria, bundle) = (Criteria::of(case)?, Bundle::on_disk(case, &manifest)?);
+        let of_file = |name: &str, input, rounding| match criteria.rules.ignores_file(name) {
             true => Ok(Vec::new()),
-            false => audit(name, input, &standard.rules, rounding)
+            false => audit(name, input, &criteria.rules, rounding)
                 .map_err(|error| Error::caused_by(&error).about(name)),
         };
         if let Some(name) = manifest.committed.keys().find(|name| !bundle.files.contains_key(*name)) {
@@ -123,10 +122,10 @@ impl Args {
         let mut leeways = Vec::new();
         match bundle.summary()? {
             Some(_) if reads_natives => {}
-            Some(summary) => leeways = audit_summary(&summary, &standard.rules),
+            Some(summary) => leeways = audit_summary(&summary, &criteria.rules),
             None => {
                 for (name, file) in &bundle.files {
-                    leeways.extend(of_file(name.as_str(), Input::Bytes(&file.bytes), standard.rounding())?);
+                    leeways.extend(of_file(name.as_str(), Input::Bytes(&file.bytes), criteria.rounding())?);
                 }
             }
         }

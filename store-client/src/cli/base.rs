@@ -1,12 +1,11 @@
-//! `--base`, which `put` and `get` share.
+//! Digests as users type them, and `--base`, which `put` and `get` share.
 
 use std::path::{Path, PathBuf};
 
 use basemint_blobs::hash_file;
-use basemint_proto::BlobInfo;
+use basemint_proto::{BadDigest, BlobInfo, Digest};
 
 use super::Context;
-use super::get::digest;
 use crate::error::{Error, Result};
 use crate::files::shown;
 use crate::store::{Base, Cache, Remote};
@@ -47,4 +46,9 @@ pub fn keep(remote: &Remote, blob: &BlobInfo, file: &Path) {
     if let (true, Ok(cache)) = (remote.takes_deltas(), Cache::open()) {
         cache.keep_as_base(blob, file);
     }
+}
+
+/// As other tools print it, too.
+pub fn digest(typed: &str) -> Result<Digest, BadDigest> {
+    typed.trim().to_lowercase().trim_start_matches("sha256:").parse()
 }

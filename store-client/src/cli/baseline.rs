@@ -6,11 +6,13 @@ use super::Context;
 use super::mint::Permission;
 use super::selection::{Selection, variant_name};
 use super::sweep::{Forcing, Reporting, conclude};
-use crate::baseline::{Label, Manifest, MintOptions, Naming, Origin, Workshop};
+use crate::baseline::{MintOptions, Origin, mint, unless_frozen};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
-use crate::project::{Case, OUTPUT, Project, select};
-use crate::report::{CaseReport, bytes};
+use crate::project::{Case, Manifest, Naming, OUTPUT, Project, select};
+use crate::run::{Label, LockedCase};
+use crate::terminal::bytes;
+use crate::verdict::CaseReport;
 
 #[derive(clap::Subcommand)]
 pub enum Verb {
@@ -107,8 +109,8 @@ impl Options {
         let cases = [case];
         self.permission.minting(context, project, &cases, None, false, |tools, references| {
             let mint = || {
-                let workshop = Workshop::open(tools, &cases[0], "mint")?;
-                workshop.unless_frozen()?.map_or_else(|| workshop.mint(&options, references), Ok)
+                let held = LockedCase::open(tools, &cases[0], "mint")?;
+                unless_frozen(&held)?.map_or_else(|| mint(&held, &options, references), Ok)
             };
             let report = mint().unwrap_or_else(|error| CaseReport::of_error(&cases[0].id, error));
             report.print(tools.printer, Reporting::PLAIN.top);

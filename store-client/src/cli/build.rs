@@ -1,7 +1,7 @@
 use super::Context;
 use super::run::Seeding;
-use crate::baseline::Slots;
 use crate::error::{Exit, Result};
+use crate::verdict::CaseReport;
 
 /// Extract again from a slot's native files, without executing
 #[derive(clap::Args)]
@@ -17,9 +17,9 @@ impl Args {
         let blobs = context.blobs(&project)?;
         let tools = context.tools(&blobs);
         seeding.sweep(&tools, &seeding.cases(&project)?, |case| {
-            match Slots::unless_absent(case, &seeding.slot.label)? {
+            match CaseReport::unless_slot(case, &seeding.slot.label)? {
                 Some(report) => Ok(report),
-                None => seeding.seed(&tools, case, "build", |workshop, label| workshop.rebuild(label)),
+                None => seeding.seed(&tools, case, "build", |held, label| held.rebuild(label)),
             }
         })
     }

@@ -9,13 +9,13 @@ use serde_json::json;
 use super::Context;
 use super::selection::Selection;
 use crate::archive::{self, Index, Unpacking};
-use crate::baseline::secrets::Secrets;
-use crate::baseline::{Label, Manifest, Natives, Slot, Slots, Tools, Workshop};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
-use crate::project::Case;
-use crate::report::{bytes, count};
+use crate::project::{Case, Manifest, Natives};
+use crate::run::{Label, LockedCase, Secrets, Slot, Tools};
 use crate::store::{Cache, Trust};
+use crate::terminal::{bytes, count};
+use crate::verdict::CaseReport;
 
 #[derive(clap::Subcommand)]
 pub enum Verb {
@@ -121,19 +121,19 @@ impl Create {
             Ok((slot.record.native.clone(), Some(slot.originals())))
         };
         if let Some(label) = &self.from_slot {
-            if Slots::unless_absent(case, label)?.is_some() {
+            if CaseReport::unless_slot(case, label)?.is_some() {
                 return Ok(Packed::default());
             }
-            return pack(Workshop::open(tools, case, "bundle")?.as_it_is(label)?.slot);
+            return pack(LockedCase::open(tools, case, "bundle")?.as_it_is(label)?.slot);
         }
         let Some(manifest) = Manifest::load(case)? else { return Ok(Packed::default()) };
         if manifest.proposed_native.is_empty() {
             return Ok(if self.proposed { Packed::default() } else { (manifest.native, None) });
         }
-        let workshop = Workshop::open(tools, case, "bundle")?;
+        let held = LockedCase::open(tools, case, "bundle")?;
         let mut details = Vec::new();
-        for label in workshop.slots.labels_with(&manifest.proposed_native)? {
-            let slot = workshop.as_it_is(&label)?.slot;
+        for label in held.slots.labels_with(&manifest.proposed_native)? {
+            let slot = held.as_it_is(&label)?.slot;
             // A `redact` rule that came after the acceptance changes them too.
             let changed = manifest
                 .proposed_native

@@ -12,10 +12,10 @@ use crate::files::{self, Partial, if_exists};
 use crate::folders;
 use crate::owned::Owned;
 use crate::project::Project;
-use crate::report::blobs;
 use crate::retention::Needs;
 use crate::retention::prune::{Cached, Limits, evicted};
 use crate::store::Location;
+use crate::terminal::blobs;
 
 const DAY: Duration = Duration::from_secs(86_400);
 

@@ -8,13 +8,13 @@ use serde_json::json;
 use super::Context;
 use super::selection::{Executing, ThisMachine};
 use super::sweep::Sweep;
-use crate::baseline::judge::Standard;
-use crate::baseline::{Built, Label, Sight, Tools, Workshop};
 use crate::error::{Error, Exit, Result};
-use crate::project::{Case, Fit};
+use crate::project::Case;
 use crate::report::numbers::{brief, share};
-use crate::report::{CaseReport, Outcome, Printer, worst_first};
 use crate::review::noise::{Measurements, Noise};
+use crate::run::{Built, ExtractFrom, Fit, Label, LockedCase, Tools};
+use crate::terminal::Printer;
+use crate::verdict::{CaseReport, Criteria, Outcome, worst_first};
 
 /// Every two runs are compared.
 const MOST_RUNS: u8 = 32;
@@ -119,27 +119,27 @@ impl Args {
     }
 
     fn measure(&self, tools: &Tools, case: &Case) -> Result<Measurements> {
-        let workshop = Workshop::open(tools, case, "calibrate")?;
+        let held = LockedCase::open(tools, case, "calibrate")?;
         let labels =
             Vec::from_iter((0..usize::from(self.executions()) + self.from_dir.len()).map(Label::numbered));
         let (of_folders, of_executions) = labels.split_at(self.from_dir.len());
-        let given = self.from_slot.iter().map(|label| workshop.existing(label));
+        let given = self.from_slot.iter().map(|label| held.existing(label));
         let folders = self.from_dir.iter().zip(of_folders);
-        let folders = folders.map(|(folder, label)| workshop.adopt(Path::new(&case.expand(folder)), label));
-        let executed = of_executions.iter().map(|label| workshop.execute(label, Sight::AllOutputs));
+        let folders = folders.map(|(folder, label)| held.adopt(Path::new(&case.expand(folder)), label));
+        let executed = of_executions.iter().map(|label| held.execute(label, ExtractFrom::AllOutputs));
         let measured = differences(case, &given.chain(folders).chain(executed).collect::<Result<Vec<_>>>()?);
-        labels.iter().try_for_each(|label| workshop.slots.discard(label))?;
+        labels.iter().try_for_each(|label| held.slots.discard(label))?;
         measured
     }
 }
 
 fn differences(case: &Case, runs: &[Built]) -> Result<Measurements> {
-    let standard =
-        Standard { case, rules: case.rules()?.measuring().map_err(|error| Error::caused_by(&error))? };
+    let criteria =
+        Criteria { case, rules: case.rules()?.measuring().map_err(|error| Error::caused_by(&error))? };
     let mut measured = Measurements::default();
     for (nth, later) in runs.iter().enumerate() {
         for earlier in &runs[..nth] {
-            let report = CaseReport::compared(&case.id, standard.slots(earlier, later));
+            let report = CaseReport::compared(&case.id, criteria.slots(earlier, later));
             if report.status == Outcome::Error {
                 let is_unreadable = |file: &FileReport| file.status == Status::Unreadable;
                 let details = worst_first(&Vec::from_iter(report.files.into_iter().filter(is_unreadable)), 0);

@@ -4,11 +4,10 @@ use super::Context;
 use super::costs::Costing;
 use super::selection::{Executing, ThisMachine, variant_name};
 use super::sweep::{InSlot, Reporting, Sweep};
-use crate::baseline::Tools;
-use crate::baseline::judge::Standard;
-use crate::baseline::verify::{Check, Outputs, Trial};
 use crate::error::{Exit, Result};
-use crate::project::{Case, Fit, Project};
+use crate::project::{Case, Project};
+use crate::run::{Fit, Tools};
+use crate::verdict::{Check, Checker, Criteria, Outputs};
 
 /// Execute cases, and compare their outputs with the baselines
 #[derive(clap::Args)]
@@ -78,7 +77,7 @@ impl Args {
                 runner: runner.as_deref(),
             };
             let report =
-                Trial { tools: &tools, case, standard: &Standard::of(case)?, label: &self.slot.label }
+                Checker { tools: &tools, case, criteria: &Criteria::of(case)?, label: &self.slot.label }
                     .check(&check)?;
             self.costing.record(case, report)
         })

@@ -6,7 +6,9 @@ use crate::error::{Exit, Result};
 use crate::gate::{self, Action, Ruling};
 use crate::git::{History, Past};
 use crate::project::{MANIFEST, Project};
-use crate::report::{BAD, CaseReport, Level, NOTABLE, Outcome, PLAIN, Printer, Subject, Tally, count};
+use crate::report::Subject;
+use crate::terminal::{BAD, Level, NOTABLE, PLAIN, Printer, count};
+use crate::verdict::{CaseReport, Outcome, Tally};
 
 /// Decide what each case must prove, given what has changed since the base branch
 #[derive(clap::Args)]

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use basemint_proto::{RepositoryId, Verb};
 
-use crate::baseline::{Tools, recover_all};
 use crate::ci::Job;
 use crate::error::{Error, Result};
 use crate::folders;
 use crate::project::Project;
-use crate::report::Printer;
 use crate::retention::repository_of;
+use crate::run::{Tools, recover_all};
 use crate::store::{Attribution, Blobs, Choice, Location, NamedBy, Remote};
+use crate::terminal::Printer;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every verb")]

@@ -1,9 +1,9 @@
 //! The options that record and check what a run costs.
 
-use crate::baseline::cost::{Costs, Reading};
 use crate::error::Result;
 use crate::project::Case;
-use crate::report::{CaseReport, Outcome};
+use crate::run::{Costs, Reading};
+use crate::verdict::{CaseReport, Outcome};
 
 #[derive(clap::Args)]
 pub struct Runner {

@@ -9,12 +9,12 @@ use serde_json::json;
 use super::listing::{Listing, last_two_folders, listings};
 use super::sweep::Reporting;
 use super::{Context, pages};
-use crate::baseline::judge::{Standard, pair_up, score_runs};
-use crate::baseline::{Label, Slots, Workshop, bounds};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
 use crate::project::{Case, read_settings, select_one};
-use crate::report::{CaseReport, Outcome, Subject, Tally, worst_first};
+use crate::report::Subject;
+use crate::run::{Label, LockedCase};
+use crate::verdict::{CaseReport, Criteria, Outcome, Tally, bounds, pair_up, score_runs, worst_first};
 
 /// Compare two files, two directories, or two slots of a case. It needs no project
 #[derive(clap::Args)]
@@ -158,15 +158,15 @@ impl Args {
             [&self.a, &self.b].map(|label| label.to_string_lossy().parse::<Label>().map_err(Error::new));
         let labels = [baseline?, new?];
         for label in &labels {
-            Slots::unless_absent(case, label).map_err(|error| error.about(&case.id))?;
+            CaseReport::unless_slot(case, label).map_err(|error| error.about(&case.id))?;
         }
-        let workshop = Workshop::open(&tools, case, "diff")?;
-        let (baseline, new) = (workshop.existing(&labels[0])?, workshop.existing(&labels[1])?);
-        let standard = Standard { case, rules: self.rules(&case.suite.rules)?.for_case(&case.id) };
+        let held = LockedCase::open(&tools, case, "diff")?;
+        let (baseline, new) = (held.existing(&labels[0])?, held.existing(&labels[1])?);
+        let criteria = Criteria { case, rules: self.rules(&case.suite.rules)?.for_case(&case.id) };
         Ok(Verdicts {
-            files: standard.slots(&baseline, &new),
-            bounds: bounds::of_slot(&new.slot, &standard.rules)?,
-            metrics: standard.score_slots(&baseline.slot, &new.slot),
+            files: criteria.slots(&baseline, &new),
+            bounds: bounds::of_slot(&new.slot, &criteria.rules)?,
+            metrics: criteria.score_slots(&baseline.slot, &new.slot),
         })
     }
 }

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use basemint_proto::{BadDigest, BlobInfo, Digest};
+use basemint_proto::{BlobInfo, Digest};
 use serde_json::json;
 
 use super::{Context, base};
@@ -16,18 +16,13 @@ use crate::store::{Cache, Traffic};
 )]
 pub struct Args {
     /// Its sha256
-    #[arg(value_parser = digest)]
+    #[arg(value_parser = base::digest)]
     digest: Digest,
     /// Where to write it [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
     earlier: base::Earlier,
-}
-
-/// As other tools print it, too.
-pub fn digest(typed: &str) -> Result<Digest, BadDigest> {
-    typed.trim().to_lowercase().trim_start_matches("sha256:").parse()
 }
 
 impl Args {

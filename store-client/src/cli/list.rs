@@ -3,12 +3,12 @@ use serde::Serialize;
 
 use super::Context;
 use super::selection::{Selection, ThisMachine};
-use crate::baseline::{Manifest, catalog, integrity};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
-use crate::project::{Case, Fit};
-use crate::report::bytes;
+use crate::project::{Case, Manifest, catalog, integrity};
+use crate::run::Fit;
 use crate::store::Cache;
+use crate::terminal::bytes;
 
 /// Show the cases and the state of their baselines
 #[derive(clap::Args)]

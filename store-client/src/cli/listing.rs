@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::baseline::files_of_slot;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
+use crate::run::files_of_slot;
 
 /// Files by the name that rules and reports use.
 pub type Listing = BTreeMap<PathBuf, PathBuf>;

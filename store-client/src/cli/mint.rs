@@ -5,12 +5,14 @@ use super::costs::Costing;
 use super::mint_bundle::{FromBundle, Minting};
 use super::selection::{Executing, ThisMachine};
 use super::sweep::{Forcing, Reporting, Sweep};
-use crate::baseline::{Label, MintOptions, Origin, References, Slots, Tools, Workshop};
+use crate::baseline::{MintOptions, Origin, References, mint, unless_frozen};
 use crate::ci::Job;
 use crate::error::{Error, Exit, Result};
 use crate::git::History;
-use crate::project::{Case, Fit, Project};
+use crate::project::{Case, Project};
+use crate::run::{Fit, Label, LockedCase, Tools};
 use crate::store::{Blobs, NamedBy};
+use crate::verdict::CaseReport;
 
 /// Record baselines: store the native files, then write the bundles and manifests
 #[derive(clap::Args)]
@@ -118,13 +120,13 @@ impl Args {
                 let tools = Tools { keep: self.executing.keep, ..*tools };
                 self.sweep.run(&tools, &cases, &Reporting::PLAIN, |case| {
                     if options.origin == Origin::Slot
-                        && let Some(report) = Slots::unless_absent(case, &options.label)?
+                        && let Some(report) = CaseReport::unless_slot(case, &options.label)?
                     {
                         return Ok(report);
                     }
-                    let workshop = Workshop::open(&tools, case, "mint")?;
+                    let held = LockedCase::open(&tools, case, "mint")?;
                     let report =
-                        workshop.unless_frozen()?.map_or_else(|| workshop.mint(&options, references), Ok)?;
+                        unless_frozen(&held)?.map_or_else(|| mint(&held, &options, references), Ok)?;
                     self.costing.record(case, report)
                 })
             },

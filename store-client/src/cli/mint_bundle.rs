@@ -6,13 +6,14 @@ use std::sync::Mutex;
 
 use super::sweep::{Reporting, Sweep};
 use crate::archive::{self, Unpacking};
-use crate::baseline::{Manifest, MintOptions, Publication, References, Tools, Workshop};
+use crate::baseline::{MintOptions, Publication, References, promote_published, publish, unless_frozen};
 use crate::error::{Error, Exit, Result};
 use crate::files::{Partial, shown};
 use crate::git::Repo;
 use crate::owned::Owned;
-use crate::project::{Case, MANIFEST};
-use crate::report::CaseReport;
+use crate::project::{Case, MANIFEST, Manifest};
+use crate::run::{LockedCase, Tools};
+use crate::verdict::CaseReport;
 
 #[derive(clap::Args)]
 pub struct FromBundle {
@@ -71,15 +72,13 @@ impl FromBundle {
                     "bundle create -o FILE",
                 );
             };
-            let workshop = Workshop::open(tools, case, "mint")?;
-            if let Some(report) = workshop.unless_frozen()? {
+            let held = LockedCase::open(tools, case, "mint")?;
+            if let Some(report) = unless_frozen(&held)? {
                 return Ok(report);
             }
-            match workshop.publish(packed, options, references)? {
+            match publish(&held, packed, options, references)? {
                 Publication::Settled(report) => Ok(report),
-                Publication::Stored(manifest) if self.patch.is_none() => {
-                    workshop.promote_published(&manifest)
-                }
+                Publication::Stored(manifest) if self.patch.is_none() => promote_published(&held, &manifest),
                 Publication::Stored(manifest) => {
                     let patch = patch_to(case, &manifest)?;
                     patches.lock().expect("no holder panics").insert(case.id.clone(), patch);

@@ -38,7 +38,8 @@ use clap::{Parser, Subcommand};
 
 use crate::error::{Exit, Result};
 use crate::interrupt;
-use crate::report::Printer;
+use crate::owned;
+use crate::terminal::Printer;
 use context::{Context, Globals};
 
 /// Keeps the known-good outputs of numerical software, and says whether today's still match.
@@ -99,7 +100,7 @@ enum Verb {
 
 /// The whole program. It returns the exit status.
 pub fn main() -> u8 {
-    match crate::baseline::supervisor::serve() {
+    match crate::run::command::supervisor::serve() {
         None => Cli::parse().run() as u8,
         Some(Ok(())) => Exit::Good as u8,
         Some(Err(error)) => {
@@ -112,7 +113,9 @@ pub fn main() -> u8 {
 impl Cli {
     fn run(self) -> Exit {
         let context = Context { printer: Printer::new(self.globals.json), globals: self.globals };
-        let done = interrupt::install().map_err(Into::into).and_then(|()| self.verb.run(&context));
+        let done = interrupt::install(owned::discard_partial)
+            .map_err(Into::into)
+            .and_then(|()| self.verb.run(&context));
         done.and_then(|exit| context.printer.finish().map(|()| exit)).unwrap_or_else(|error| {
             context.printer.error(&error);
             let (message, details, hint) = (error.message, error.details, error.hint);

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::owned::Owned;
-use crate::report::{CaseReport, Review, Run, Trend, html, markdown};
+use crate::report::{Review, Run, Trend, html, markdown};
+use crate::verdict::CaseReport;
 
 #[derive(clap::Args)]
 #[group(id = "page")]

@@ -10,8 +10,8 @@ use walkdir::WalkDir;
 use super::{Context, base};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
-use crate::report::{bytes, count};
 use crate::store::{BlobFile, Traffic};
+use crate::terminal::{bytes, count};
 
 /// Store files, and print their digests as sha256sum does
 #[derive(clap::Args)]

@@ -1,9 +1,8 @@
 use super::Context;
 use super::sweep::{Reporting, Sweep};
-use crate::baseline::Label;
-use crate::baseline::judge::Standard;
-use crate::baseline::verify::Trial;
 use crate::error::{Exit, Result};
+use crate::run::Label;
+use crate::verdict::{Checker, Criteria};
 
 /// Extract from the stored native files, and compare with the committed bundles
 #[derive(clap::Args)]
@@ -27,7 +26,7 @@ impl Args {
         let blobs = context.blobs(&project)?.offline(self.offline);
         let tools = context.tools(&blobs);
         self.sweep.run(&tools, &self.sweep.cases.of(&project)?, &self.reporting, |case| {
-            Trial { tools: &tools, case, standard: &Standard::of(case)?, label: &self.label }.replay()
+            Checker { tools: &tools, case, criteria: &Criteria::of(case)?, label: &self.label }.replay()
         })
     }
 }

@@ -6,8 +6,10 @@ use super::sweep::{Reporting, Sweep};
 use crate::error::{Exit, Result};
 use crate::gate::Action;
 use crate::git::History;
-use crate::report::{CaseReport, NOTABLE, Outcome, PLAIN, Printer, Review, Run, Subject, Trend};
+use crate::report::{Review, Run, Subject, Trend};
 use crate::review::changes::Reviewer;
+use crate::terminal::{NOTABLE, PLAIN, Printer};
+use crate::verdict::{CaseReport, Outcome};
 
 /// Show how this branch changes the baselines, or how recorded runs differ
 #[derive(clap::Args)]

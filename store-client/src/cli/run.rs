@@ -2,10 +2,11 @@ use super::Context;
 use super::costs::Costing;
 use super::selection::{Executing, ThisMachine};
 use super::sweep::{Forcing, InSlot, Reporting, Sweep};
-use crate::baseline::{Built, Label, Sight, Tools, Workshop};
+use crate::baseline::{seed, unless_frozen};
 use crate::error::{Exit, Result};
-use crate::project::{Case, Fit, Project};
-use crate::report::CaseReport;
+use crate::project::{Case, Project};
+use crate::run::{Built, ExtractFrom, Fit, Label, LockedCase, Tools};
+use crate::verdict::CaseReport;
 
 /// Execute cases into a slot. One with no baseline gets its first
 #[derive(clap::Args)]
@@ -44,7 +45,7 @@ impl Args {
             self.executing.without_slow(&seeding.sweep.cases, seeding.cases(&project)?, &context.printer)?;
         seeding.sweep(&tools, &cases, |case| {
             let report = seeding
-                .seed(&tools, case, "run", |workshop, label| workshop.execute(label, Sight::AllOutputs))?;
+                .seed(&tools, case, "run", |held, label| held.execute(label, ExtractFrom::AllOutputs))?;
             self.costing.record(case, report)
         })
     }
@@ -69,14 +70,14 @@ impl Seeding {
         tools: &Tools,
         case: &Case,
         verb: &'static str,
-        build: fn(&Workshop, &Label) -> Result<Built>,
+        build: fn(&LockedCase, &Label) -> Result<Built>,
     ) -> Result<CaseReport> {
-        let workshop = Workshop::open(tools, case, verb)?;
+        let held = LockedCase::open(tools, case, verb)?;
         if self.force_regen
-            && let Some(report) = workshop.unless_frozen()?
+            && let Some(report) = unless_frozen(&held)?
         {
             return Ok(report);
         }
-        workshop.seed(|| build(&workshop, &self.slot.label), self.force_regen, self.forcing.force)
+        seed(&held, || build(&held, &self.slot.label), self.force_regen, self.forcing.force)
     }
 }

@@ -8,8 +8,9 @@ use basemint_config::closest;
 use crate::error::{Error, Result};
 use crate::gate::{self, Ruling};
 use crate::git::{History, Past};
-use crate::project::{Case, Fit, Project, Running, TagExpression, select};
-use crate::report::{Printer, count};
+use crate::project::{Case, Project, TagExpression, select};
+use crate::run::{Fit, Running};
+use crate::terminal::{Printer, count};
 
 const SLOW: &str = "slow";
 

@@ -10,11 +10,13 @@ use serde::Serialize;
 use super::costs;
 use super::pages::{EarlierRuns, Pages};
 use super::selection::Selection;
-use crate::baseline::{Label, Tools};
 use crate::error::{Error, Exit, Result};
 use crate::project::Case;
-use crate::report::{CaseReport, Outcome, Review, Subject, Tally, bytes, count, junit};
+use crate::report::{Review, Subject, junit};
+use crate::run::{Label, Tools};
 use crate::store::Traffic;
+use crate::terminal::{bytes, count};
+use crate::verdict::{CaseReport, Outcome, Tally};
 
 #[derive(clap::Args)]
 pub struct Sweep {

@@ -5,10 +5,10 @@ use serde_json::json;
 
 use super::Context;
 use super::selection::Selection;
-use crate::baseline::Manifest;
 use crate::error::{Exit, Result};
-use crate::report::{bytes, count};
+use crate::project::Manifest;
 use crate::store::{Lacking, Traffic, Trust};
+use crate::terminal::{bytes, count};
 
 /// Fetch the native files that the manifests name into the cache
 #[derive(clap::Args)]

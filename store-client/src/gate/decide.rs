@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::baseline::Manifest;
+use crate::project::Manifest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

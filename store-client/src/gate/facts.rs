@@ -9,12 +9,11 @@ use serde::Serialize;
 use super::decide::{Action, Facts, decide};
 use super::touched::{self, Touched};
 use super::warnings;
-use crate::baseline::{Manifest, catalog, integrity};
 use crate::error::{Error, Result};
 use crate::files::shown;
 use crate::git::{History, Past};
-use crate::project::{CATALOG, Case, MANIFEST, REGRESSION};
-use crate::report::CaseReport;
+use crate::project::{CATALOG, Case, MANIFEST, Manifest, REGRESSION, catalog, integrity};
+use crate::verdict::CaseReport;
 
 #[derive(Serialize)]
 pub struct Ruling {

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use basemint_config::client::Patterns;
 
-use crate::baseline::inputs;
 use crate::error::Result;
 use crate::git::{Change, Repo};
 use crate::project::{Case, Project};
+use crate::run::inputs;
 
 /// The first changed file of each kind, as the project names it.
 #[derive(Clone, Default)]

@@ -1,13 +1,11 @@
 //! `ci-gate --verify`: carries out a ruling.
 
 use super::{Action, Ruling};
-use crate::baseline::judge::Standard;
-use crate::baseline::verify::{Check, Outputs, Trial};
-use crate::baseline::{Label, Tools};
 use crate::error::{Error, Result};
 use crate::git::Past;
-use crate::project::{Case, Fit, MANIFEST, Running};
-use crate::report::{CaseReport, Outcome};
+use crate::project::{Case, MANIFEST};
+use crate::run::{Fit, Label, Running, Tools};
+use crate::verdict::{CaseReport, Check, Checker, Criteria, Outcome, Outputs};
 
 /// The machine that verifies.
 pub struct Here<'a> {
@@ -31,8 +29,8 @@ pub fn verify<'a>(
     };
     // Without a bump, a pull request cannot pass by loosening the rules that judge it.
     let unbumped_base = past.valid_base_manifest().filter(|base| head.version <= base.version);
-    let standard = Standard::of(if unbumped_base.is_some() { &past.base } else { case })?;
-    let trial = |label| Trial { tools, case, standard: &standard, label };
+    let criteria = Criteria::of(if unbumped_base.is_some() { &past.base } else { case })?;
+    let checker = |label| Checker { tools, case, criteria: &criteria, label };
     let labels = (Label::own("gate"), Label::own("gate-replay"));
 
     let mut steps = Vec::new();
@@ -46,7 +44,7 @@ pub fn verify<'a>(
             runner: Some(&here.runner),
         };
         if fitting.id == case.id {
-            steps.push(("executed", trial(&labels.0).check(&check)?));
+            steps.push(("executed", checker(&labels.0).check(&check)?));
         } else if fitting.dir.join(MANIFEST).exists() {
             steps.push((
                 "not executed",
@@ -61,13 +59,13 @@ pub fn verify<'a>(
         }
     }
     if !head.native.is_empty() {
-        steps.push(("replayed", trial(&labels.1).replay()?));
+        steps.push(("replayed", checker(&labels.1).replay()?));
     }
     if let Some(base) = unbumped_base
         .filter(|base| !base.native.is_empty() && !head.native.is_empty() && base.native != head.native)
     {
         let mut report =
-            CaseReport::compared(&case.id, standard.natives(tools.blobs, &base.native, &head.native, None)?);
+            CaseReport::compared(&case.id, criteria.natives(tools.blobs, &base.native, &head.native, None)?);
         if report.status == Outcome::Failed {
             report.hint = Some(format!(
                 "such a change takes a new version: run {}",

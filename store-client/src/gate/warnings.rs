@@ -3,12 +3,11 @@
 use basemint_compare::{Input, loosened, loosened_in_file};
 use basemint_config::client::Rounding;
 
-use crate::baseline::cost::Costs;
-use crate::baseline::{Bundle, Manifest};
 use crate::error::Result;
 use crate::git::History;
-use crate::project::{CATALOG, COST, Case};
-use crate::report::abridged;
+use crate::project::{Bundle, CATALOG, COST, Case, Manifest};
+use crate::run::Costs;
+use crate::terminal::abridged;
 
 pub fn of_manifests(base: &Manifest, head: &Manifest, catalog_edited: bool) -> Vec<String> {
     let same_outputs = head.committed == base.committed && head.native == base.native;

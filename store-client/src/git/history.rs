@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use basemint_config::client::{FILE_NAME, ProjectConfig, RelPath, normalise};
 
 use super::{Change, Repo};
-use crate::baseline::{Bundle, Manifest};
 use crate::error::{Error, Result};
-use crate::project::{Case, MANIFEST, Project, names_among};
+use crate::project::{Bundle, Case, MANIFEST, Manifest, Project, names_among};
 
 pub struct History {
     pub repo: Repo,
@@ -22,6 +21,11 @@ pub struct History {
     base_project: Option<Project>,
     /// Why the base's `basemint.toml` could not be used.
     pub config_problem: Option<String>,
+}
+
+/// The committed bundle that `manifest` gave `case` at `commit`.
+pub fn bundle_at(repo: &Repo, commit: &str, case: &Case, manifest: &Manifest) -> Result<Bundle> {
+    Ok(Bundle::recorded(case, manifest, repo.read(commit, &Vec::from_iter(Bundle::paths(case, manifest)))?))
 }
 
 /// One case across the merge base and the working tree.
@@ -166,7 +170,7 @@ impl History {
 
     /// The committed bundle that `manifest` gave `case` at the merge base.
     pub fn bundle_at_base(&self, case: &Case, manifest: &Manifest) -> Result<Bundle> {
-        Bundle::at_commit(&self.repo, &self.base, case, manifest)
+        bundle_at(&self.repo, &self.base, case, manifest)
     }
 
     /// A file's content at the merge base.

@@ -5,6 +5,6 @@ mod identity;
 mod repo;
 mod walk;
 
-pub use history::{History, Past};
+pub use history::{History, Past, bundle_at};
 pub use repo::{Change, Repo};
 pub use walk::Revision;

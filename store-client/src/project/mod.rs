@@ -1,21 +1,28 @@
-//! A `basemint.toml`, and the cases that it describes.
+//! A `basemint.toml`, the cases that it describes, and what git holds of their baselines.
 
+mod bundle;
 mod case;
-mod closest;
+pub mod catalog;
 mod discover;
+pub mod integrity;
+mod manifest;
+pub mod promotion;
+mod reserved;
 mod select;
 mod tags;
-mod variants;
 
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, RelPath, Suite, normalise};
 
+pub use bundle::{Bundle, CommittedFile, MAX_FILE_BYTES, SUMMARY};
 pub use case::{CATALOG, COST, Case, MANIFEST, OUTPUT, REGRESSION};
 pub use discover::{SLOTS_LOCK, names_among};
+pub use manifest::{Manifest, Naming, Natives, natives, natives_value};
+pub use promotion::PROMOTING;
+pub use reserved::{CAPTURED, is_reserved};
 pub use select::{select, select_one};
 pub use tags::TagExpression;
-pub use variants::{Fit, Running};
 
 use crate::error::{Error, Result};
 use crate::files::{self, shown};

@@ -6,10 +6,10 @@ use std::path::Path;
 use basemint_compare::{FileReport, Status};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::text::escaped;
-use super::{CaseReport, Outcome, worst_first};
 use crate::error::{Error, Result};
 use crate::owned::Owned;
+use crate::terminal::escaped;
+use crate::verdict::{CaseReport, Outcome, worst_first};
 
 pub fn write<'a>(path: &Path, cases: impl IntoIterator<Item = &'a CaseReport>, top: usize) -> Result<()> {
     let mut report = Report::new("basemint");

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
+use super::Trend;
 use super::finding_row::FindingRow;
 use super::review::{Review, Subject, Tone, failing};
-use super::text::clipped;
-use super::{CaseReport, Trend, count};
+use crate::terminal::{clipped, count};
+use crate::verdict::CaseReport;
 
 /// GitHub refuses a comment of more than 65,536 characters. A report has four parts of this size at most.
 const PART_BYTES: usize = 15_000;

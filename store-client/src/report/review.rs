@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 
 use basemint_compare::{FileReport, Severity};
 
-use super::{CaseReport, Outcome, Tally, Trend, count};
+use super::Trend;
+use crate::terminal::count;
+use crate::verdict::{CaseReport, Outcome, Tally};
 
 /// What was compared with what.
 pub enum Subject {

@@ -6,9 +6,9 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::CaseReport;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::verdict::CaseReport;
 
 const MAX_BYTES: u64 = 256 << 20;
 

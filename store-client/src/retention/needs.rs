@@ -9,12 +9,11 @@ use basemint_proto::Digest;
 use rayon::prelude::*;
 use regex::bytes::Regex;
 
-use crate::baseline::Manifest;
 use crate::error::{Error, Result};
 use crate::files::shown;
 use crate::git::Repo;
-use crate::project::{MANIFEST, Project, REGRESSION};
-use crate::report::{abridged, count};
+use crate::project::{MANIFEST, Manifest, Project, REGRESSION};
+use crate::terminal::{abridged, count};
 
 /// Bounds the manifests that are in memory at once.
 const MANIFESTS_PER_READ: usize = 512;

@@ -2,12 +2,12 @@
 
 use basemint_compare::FileReport;
 
-use crate::baseline::judge::Standard;
-use crate::baseline::{Bundle, Manifest, Natives, Slots, Tools};
 use crate::error::Result;
 use crate::git::{History, Past};
-use crate::project::Case;
-use crate::report::{CaseReport, Outcome, count};
+use crate::project::{Bundle, Case, Manifest, Natives};
+use crate::run::{Slots, Tools};
+use crate::terminal::count;
+use crate::verdict::{CaseReport, Criteria, Outcome};
 
 pub struct Reviewer<'a> {
     pub tools: &'a Tools<'a>,
@@ -45,12 +45,12 @@ impl Reviewer<'_> {
 
     fn compare(&self, past: &Past, base: &Manifest, head: &Manifest) -> Result<CaseReport> {
         // The base's rules, so that looser ones cannot hide what came with them.
-        let (case, standard) = (past.case(), Standard::of(&past.base)?);
-        let natives = self.natives(&standard, case, base, head)?;
+        let (case, criteria) = (past.case(), Criteria::of(&past.base)?);
+        let natives = self.natives(&criteria, case, base, head)?;
         let bundle = Bundle::on_disk(case, head)?;
         let mut files = match bundle.is_summary && natives.is_ok() {
             true => Vec::new(),
-            false => standard.between(&self.history.bundle_at_base(&past.base, base)?, &bundle),
+            false => criteria.between(&self.history.bundle_at_base(&past.base, base)?, &bundle),
         };
         let unseen =
             natives.as_ref().err().map(|cause| format!("its native files were not compared: {cause}"));
@@ -73,7 +73,7 @@ impl Reviewer<'_> {
     /// Their reports, or why they are not to be had.
     fn natives(
         &self,
-        standard: &Standard,
+        criteria: &Criteria,
         case: &Case,
         base: &Manifest,
         head: &Manifest,
@@ -97,7 +97,7 @@ impl Reviewer<'_> {
                 ));
             }
         }
-        standard.natives(blobs, &base.native, new, slot.as_ref()).map(Ok)
+        criteria.natives(blobs, &base.native, new, slot.as_ref()).map(Ok)
     }
 }
 

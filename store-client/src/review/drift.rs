@@ -7,10 +7,9 @@ use basemint_compare::figures::{Figure, Picker};
 use basemint_compare::json::Value;
 use serde::Serialize;
 
-use crate::baseline::{Bundle, Manifest};
 use crate::error::{Error, Result};
-use crate::git::{Repo, Revision};
-use crate::project::{Case, MANIFEST};
+use crate::git::{Repo, Revision, bundle_at};
+use crate::project::{Bundle, Case, MANIFEST, Manifest};
 
 #[derive(Serialize)]
 pub struct Version {
@@ -63,7 +62,7 @@ impl Drift {
         let mut baselines = drift.baselines(repo, case)?;
         for (revision, manifest) in baselines.split_off(baselines.len().saturating_sub(last)) {
             let bundle = match &revision {
-                Some(revision) => Bundle::at_commit(repo, &revision.commit, case, &manifest)?,
+                Some(revision) => bundle_at(repo, &revision.commit, case, &manifest)?,
                 None => Bundle::on_disk(case, &manifest)?,
             };
             let figures = figures(case, &bundle, picker).unwrap_or_else(|error| {

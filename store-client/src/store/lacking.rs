@@ -6,7 +6,7 @@ use basemint_blobs::StoreError;
 use basemint_proto::Digest;
 
 use crate::error::{Error, Result};
-use crate::report::{abridged, count};
+use crate::terminal::{abridged, count};
 
 const REMEDY: &str = "if another store has what is lacking, name it with --store, or bring it over with `basemint store copy --referenced FROM TO`";
 const ABSENT: &str = "absent";

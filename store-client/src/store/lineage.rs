@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use basemint_proto::Digest;
 
 use super::{Bases, Cache};
-use crate::baseline::Natives;
 use crate::files::{Partial, read_limited};
 use crate::owned::Owned;
+use crate::project::Natives;
 
 const FOLDER: &str = ".lineage";
 const LARGEST: u64 = 64 << 20;

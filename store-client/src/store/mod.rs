@@ -29,9 +29,9 @@ pub use remote::{Choice, Meter, Remote};
 pub use transfer::{Bases, BlobFile};
 
 use self::lineage::Lineage;
-use crate::baseline::Natives;
 use crate::error::{Error, Result};
-use crate::report::{Printer, count};
+use crate::project::Natives;
+use crate::terminal::{Printer, count};
 
 /// The cache, and behind it the store, which is opened only once something needs it.
 pub struct Blobs<'a> {

@@ -15,7 +15,7 @@ use super::{Lacking, Meter, Remote};
 use crate::error::Result;
 use crate::files::{Partial, shown};
 use crate::owned::Owned;
-use crate::report::{Printer, count};
+use crate::terminal::{Printer, count};
 
 pub const PARALLEL: usize = 16;
 

@@ -15,12 +15,12 @@ use super::{
 };
 
 #[derive(Clone, Copy)]
-pub enum Guest {
+pub enum ForeignProtocol {
     S3,
     Lfs,
 }
 
-impl Guest {
+impl ForeignProtocol {
     pub fn of(request: &Parts) -> Option<Self> {
         if request.uri.path().starts_with(lfs::PREFIX) {
             return Some(Self::Lfs);

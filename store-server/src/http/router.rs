@@ -13,7 +13,7 @@ use hyper::{
 
 use super::{
     App, api, batch_fetch, batch_upload,
-    doors::Guest,
+    doors::ForeignProtocol,
     download,
     incoming::RequestBody,
     metrics, page,
@@ -85,8 +85,8 @@ pub async fn handle(app: &Arc<App>, peer: SocketAddr, request: Request<Incoming>
     let started = Instant::now();
     let (request, body) = request.into_parts();
     let mut body = RequestBody::new(&request, body, app.config().limits.progress_timeout.0);
-    if let Some(guest) = Guest::of(&request) {
-        return Box::pin(guest.handle(app, peer, &request, body)).await;
+    if let Some(protocol) = ForeignProtocol::of(&request) {
+        return Box::pin(protocol.handle(app, peer, &request, body)).await;
     }
     let (route, name, methods) = Route::of(request.uri.path());
     let method = methods.split(", ").find(|allowed| request.method == *allowed);

@@ -12,7 +12,7 @@ use super::{Origin, in_parallel, upstream::Said};
 use crate::{
     fault::{Fault, Result},
     index::{Entry, Stamp},
-    vault::{DigestLock, Rigor, Vault},
+    vault::{DigestLock, Vault, Verification},
 };
 
 /// Readers that waited for a fetch share its failure, instead of each trying in turn.
@@ -86,7 +86,7 @@ impl Vault {
                 }
                 _ => {
                     let lock = self.locks.lock(digest)?;
-                    self.settle_or_fill(&lock, Rigor::Stamp)?.map(|entry| entry.stamp)
+                    self.settle_or_fill(&lock, Verification::Stamp)?.map(|entry| entry.stamp)
                 }
             };
         }
@@ -105,7 +105,7 @@ impl Vault {
         }
     }
 
-    pub fn settle_or_fill(&self, lock: &DigestLock, rigor: Rigor) -> Result<Option<Entry>> {
-        self.settle_locked(lock, rigor)?.map_or_else(|| self.fill(lock), |entry| Ok(Some(entry)))
+    pub fn settle_or_fill(&self, lock: &DigestLock, verification: Verification) -> Result<Option<Entry>> {
+        self.settle_locked(lock, verification)?.map_or_else(|| self.fill(lock), |entry| Ok(Some(entry)))
     }
 }

@@ -8,7 +8,7 @@ use basemint_proto::{BlobInfo, Digest};
 use super::BlockingBucket;
 use crate::{
     fault::Result,
-    vault::{Rigor, Vault},
+    vault::{Vault, Verification},
 };
 
 impl Vault {
@@ -47,7 +47,7 @@ impl Vault {
     /// Whether this machine has a whole copy. A shared bucket then has it again too.
     pub fn restore_from_here(&self, digest: &Digest) -> Result<bool> {
         let _lease = self.lease(digest);
-        let Some(entry) = self.settle(digest, Rigor::Rehash)? else { return Ok(false) };
+        let Some(entry) = self.settle(digest, Verification::Rehash)? else { return Ok(false) };
         if let Some(shared) = self.shared() {
             let blob = BlobInfo { digest: *digest, size: entry.stamp.size };
             self.send_to(&shared.bucket, &[(blob, &self.blobs.path_of(digest))])?;

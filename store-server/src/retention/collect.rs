@@ -12,7 +12,7 @@ use crate::{
     data_dir::{DAMAGED, TRASH, names_in},
     failpoint::failpoint,
     fault::{Fault, Result},
-    vault::{Rigor, Vault},
+    vault::{Vault, Verification},
 };
 
 /// Small enough that writers get the ledger in between, and that a full disk has room for the records.
@@ -159,7 +159,7 @@ impl Collection<'_> {
     fn rescue(&self, digest: &Digest) -> Result<()> {
         if self.request.confirm {
             let lock = self.vault.locks.lock(digest)?;
-            if self.vault.settle_locked(&lock, Rigor::Rehash)?.is_some() {
+            if self.vault.settle_locked(&lock, Verification::Rehash)?.is_some() {
                 if_exists(fs_err::remove_file(self.vault.trash_path(digest)))?;
             }
         }

@@ -14,7 +14,7 @@ use crate::{
     data_dir::{DAMAGED, names_in},
     fault::Result,
     origin::Origin,
-    vault::{Rigor, Vault},
+    vault::{Vault, Verification},
 };
 
 /// Wakes a waiting thread. If none is waiting, the next wait ends at once.
@@ -90,7 +90,7 @@ fn reconcile(vault: &Vault) -> Result<()> {
         let files = BTreeSet::from_iter(vault.blobs.shard(shard)?);
         let entries = BTreeSet::from_iter(vault.index.shard(shard)?);
         for digest in files.symmetric_difference(&entries) {
-            if let Err(error) = vault.settle(digest, Rigor::Stamp) {
+            if let Err(error) = vault.settle(digest, Verification::Stamp) {
                 vault.index.check_open()?;
                 tracing::warn!(%digest, %error, "cannot index a blob");
             }

@@ -21,7 +21,7 @@ use crate::{
     data_dir::{DAMAGED, SCRUB, names_in},
     fault::{Fault, Result},
     origin::{BlockingBucket, PARALLEL},
-    vault::{Rigor, Vault},
+    vault::{Vault, Verification},
 };
 
 /// No background pass begins this soon after start-up, when indexing may need the disk.
@@ -217,7 +217,7 @@ impl<'a> Pass<'a> {
             return self.vault.index.check_open();
         }
         // A cache drops its damaged copy, and that is all.
-        if self.vault.settle(digest, Rigor::Rehash)?.is_none() && self.vault.origin.is_none() {
+        if self.vault.settle(digest, Verification::Rehash)?.is_none() && self.vault.origin.is_none() {
             self.report.damaged += 1;
             self.repair(digest);
         }

@@ -23,7 +23,7 @@ use self::{hot::Hot, locks::DigestLocks, shards::Shards, space::Space, unfinishe
 pub use self::{
     locks::DigestLock,
     read::BlobReader,
-    settle::Rigor,
+    settle::Verification,
     unfinished::Reception,
     write::{Claimant, Finished, Upload},
 };

@@ -10,7 +10,7 @@ use rustix::{
     io::{pread, retry_on_intr},
 };
 
-use super::{Rigor, Vault};
+use super::{Vault, Verification};
 use crate::{
     failpoint::failpoint,
     fault::{Fault, Result},
@@ -31,7 +31,7 @@ impl Vault {
     /// Whether this disk has it. The index can say yes, but only the files can say no.
     pub fn find(&self, digest: &Digest) -> Result<Option<Entry>> {
         match self.index.entry(digest)? {
-            None => self.settle(digest, Rigor::Stamp),
+            None => self.settle(digest, Verification::Stamp),
             indexed => Ok(indexed),
         }
     }
@@ -43,12 +43,12 @@ impl Vault {
         {
             return Ok(BlobReader::new(digest, file, entry, lease));
         }
-        self.open_settled(digest, Rigor::Stamp)
+        self.open_settled(digest, Verification::Stamp)
     }
 
-    fn open_settled(&self, digest: &Digest, rigor: Rigor) -> Result<BlobReader> {
+    fn open_settled(&self, digest: &Digest, verification: Verification) -> Result<BlobReader> {
         let (lease, lock) = (self.lease(digest), self.locks.lock(digest)?);
-        let entry = self.settle_or_fill(&lock, rigor)?.ok_or_else(|| Fault::not_found(digest))?;
+        let entry = self.settle_or_fill(&lock, verification)?.ok_or_else(|| Fault::not_found(digest))?;
         Ok(BlobReader::new(digest, self.open_file(digest)?, entry, lease))
     }
 
@@ -73,7 +73,7 @@ impl BlobReader {
             return Ok(bytes);
         }
         // The file or the index is wrong, and only the sha256 can say which.
-        *self = vault.open_settled(&self.digest, Rigor::Rehash)?;
+        *self = vault.open_settled(&self.digest, Verification::Rehash)?;
         self.read_verified(vault, &range, blocks)?
             .ok_or_else(|| Fault::unavailable(format!("blob {} cannot be verified", self.digest)))
     }

@@ -18,7 +18,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rigor {
+pub enum Verification {
     /// Trust a file that has the size and mtime with which it was verified.
     Stamp,
     Rehash,
@@ -31,20 +31,20 @@ pub(super) struct Verified {
 }
 
 impl Vault {
-    pub fn settle(&self, digest: &Digest, rigor: Rigor) -> Result<Option<Entry>> {
-        self.settle_locked(&self.locks.lock(digest)?, rigor)
+    pub fn settle(&self, digest: &Digest, verification: Verification) -> Result<Option<Entry>> {
+        self.settle_locked(&self.locks.lock(digest)?, verification)
     }
 
     /// `Some` means that the blob is whole and durable under `blobs/`, and `None` that the store lacks it.
     /// On the way, an unindexed file is indexed, a damaged one quarantined, and a trashed one restored.
-    pub fn settle_locked(&self, lock: &DigestLock, rigor: Rigor) -> Result<Option<Entry>> {
+    pub fn settle_locked(&self, lock: &DigestLock, verification: Verification) -> Result<Option<Entry>> {
         let digest = &lock.digest;
         let path = self.blobs.path_of(digest);
         let indexed = self.index.entry(digest)?;
         failpoint("stat the blob")?;
         let found = if_exists(fs_err::metadata(&path))?.map(|file| Stamp::from(&file));
         let unchanged = found.is_some() && found == indexed.as_ref().map(|entry| entry.stamp);
-        if unchanged && rigor == Rigor::Stamp {
+        if unchanged && verification == Verification::Stamp {
             return Ok(indexed);
         }
         if found.is_none() {
@@ -91,7 +91,7 @@ impl Vault {
             Some(shared) => self.whole_in(&shared.bucket, digests),
             None => digests
                 .iter()
-                .map(|digest| Ok(self.settle(digest, Rigor::Stamp)?.map(|entry| entry.stamp.size)))
+                .map(|digest| Ok(self.settle(digest, Verification::Stamp)?.map(|entry| entry.stamp.size)))
                 .collect(),
         }
     }

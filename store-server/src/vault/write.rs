@@ -7,7 +7,7 @@ use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName, RepositoryId, Ver
 use bytesize::ByteSize;
 use jiff::Timestamp;
 
-use super::{DigestLock, Rigor, Vault, settle::Verified};
+use super::{DigestLock, Vault, Verification, settle::Verified};
 use crate::{
     data_dir::STAGING,
     failpoint::failpoint,
@@ -231,7 +231,7 @@ impl Vault {
 
     /// Right bytes are at hand, so this is the moment to catch damage that left the mtime alone.
     fn has_whole_copy(&self, lock: &DigestLock) -> Result<bool> {
-        self.settle_locked(lock, Rigor::Rehash).map(|entry| entry.is_some()).or_else(|error| {
+        self.settle_locked(lock, Verification::Rehash).map(|entry| entry.is_some()).or_else(|error| {
             let digest = lock.digest;
             tracing::warn!(%digest, %error, "cannot check for a stored copy, so the upload replaces any");
             self.index.remove(&digest).map(|()| false)

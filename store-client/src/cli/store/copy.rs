@@ -8,9 +8,9 @@ use super::weigh;
 use crate::cli::Context;
 use crate::error::{Error, Exit, Result};
 use crate::project::Project;
-use crate::report::{Printer, abridged, bytes, count};
 use crate::retention::{Needs, Reach};
 use crate::store::{Cache, Lacking, Location, NamedBy, Remote};
+use crate::terminal::{Printer, abridged, bytes, count};
 
 /// Copy the blobs that one store has and another lacks, verified
 ///

@@ -3,7 +3,7 @@ use basemint_proto::{GcReport, GcRequest, routes};
 use super::{Daemon, Document};
 use crate::cli::Context;
 use crate::error::{Exit, Result};
-use crate::report::{abridged, blobs, bytes};
+use crate::terminal::{abridged, blobs, bytes};
 
 /// Move the blobs that no project pins or claims to the trash. It takes an admin token
 #[derive(clap::Args)]

@@ -13,8 +13,8 @@ use serde::de::DeserializeOwned;
 
 use super::Context;
 use crate::error::{Error, Exit, Result};
-use crate::report::Printer;
 use crate::store::{HttpStore, Remote};
+use crate::terminal::Printer;
 
 #[derive(clap::Subcommand)]
 pub enum Verb {

@@ -5,8 +5,8 @@ use basemint_proto::{PinReport, PinRequest, routes};
 use super::{Daemon, Document, weigh};
 use crate::cli::Context;
 use crate::error::{Error, Exit, Result};
-use crate::report::{abridged, blobs, count};
 use crate::retention::{Needs, Reach, repository_of};
+use crate::terminal::{abridged, blobs, count};
 
 /// Tell the daemon every blob that this repository needs, from the manifests in git
 ///

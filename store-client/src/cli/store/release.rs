@@ -1,11 +1,11 @@
 use basemint_proto::{Digest, PinReport, ReleaseReport, RepositoryId, RetireRequest, Verb, routes};
 
 use super::{Daemon, Document};
-use crate::cli::{Context, get};
+use crate::cli::{Context, base};
 use crate::error::{Error, Exit, Result};
-use crate::report::{Printer, blobs};
 use crate::retention::repository_of;
 use crate::store::Remote;
+use crate::terminal::{Printer, blobs};
 
 /// Drop the project's claims on some blobs, so that `store gc` can collect them
 ///
@@ -16,7 +16,7 @@ use crate::store::Remote;
   basemint store release $(cut -c1-64 results.sha256)
   basemint store release --all --repository unknown --dry-run")]
 pub struct Args {
-    #[arg(required_unless_present = "all", value_name = "DIGEST", value_parser = get::digest)]
+    #[arg(required_unless_present = "all", value_name = "DIGEST", value_parser = base::digest)]
     digests: Vec<Digest>,
     /// Act for this repository, as `store status` names it [default: this one]
     #[arg(long, value_name = "ID")]

@@ -8,8 +8,8 @@ use super::{Daemon, Document};
 use crate::cli::Context;
 use crate::cli::cache::tally;
 use crate::error::{Error, Exit, Result};
-use crate::report::{Printer, abridged, blobs, count};
 use crate::store::{Location, Remote};
+use crate::terminal::{Printer, abridged, blobs, count};
 
 const POLL: Duration = Duration::from_millis(200);
 

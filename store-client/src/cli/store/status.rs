@@ -5,14 +5,14 @@ use serde_json::json;
 
 use super::{Daemon, scrub};
 use crate::cli::cache::tally;
-use crate::cli::{Context, get};
+use crate::cli::{Context, base};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
 use crate::git::Repo;
 use crate::project::Project;
-use crate::report::{Printer, blobs, bytes, count};
 use crate::retention::{Needs, Reach};
 use crate::store::Remote;
+use crate::terminal::{Printer, blobs, bytes, count};
 
 /// Show what a store holds, and name each blob that git refers to and the store lacks
 ///
@@ -23,7 +23,7 @@ use crate::store::Remote;
     after_help = "Example:\n  basemint store status\n  basemint store status $(sha256sum field.nc | cut -c1-64)"
 )]
 pub struct Args {
-    #[arg(value_name = "DIGEST", value_parser = get::digest)]
+    #[arg(value_name = "DIGEST", value_parser = base::digest)]
     digests: Vec<Digest>,
 }
 

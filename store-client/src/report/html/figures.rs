@@ -8,8 +8,8 @@ use super::chart::{Chart, axis_label, with_units};
 use super::maps::{self, Map};
 use super::text;
 use crate::error::{Error, Result};
-use crate::report::count;
 use crate::report::numbers::apart;
+use crate::terminal::count;
 
 const WIDE: f64 = 520.0;
 const NARROW: f64 = 270.0;

@@ -17,10 +17,11 @@ use basemint_proto::Digest;
 
 use super::finding_row::FindingRow;
 use super::review::{Review, Subject, Tone, failing};
-use super::text::clipped as text;
-use super::{CaseReport, count};
 use crate::ci::Job;
 use crate::error::{Error, Result};
+use crate::terminal::clipped as text;
+use crate::terminal::count;
+use crate::verdict::CaseReport;
 
 const SCRIPT: &str = include_str!("../../../templates/report/slider.js");
 const STYLE: &str = include_str!("../../../templates/report/style.css");

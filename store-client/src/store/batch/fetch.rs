@@ -13,9 +13,9 @@ use reqwest::header::CONTENT_TYPE;
 
 use super::{Base, Batch};
 use crate::files::Partial;
-use crate::report::Printer;
 use crate::store::http::encode;
 use crate::store::transfer::{cannot_write, check_size};
+use crate::terminal::Printer;
 
 #[derive(Clone)]
 pub struct Download<'a> {

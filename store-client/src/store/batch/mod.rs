@@ -18,7 +18,7 @@ pub use self::fetch::{Deliver, Download};
 pub use self::send::Upload;
 use super::http::Connection;
 use super::{Meter, Remote};
-use crate::report::Printer;
+use crate::terminal::Printer;
 
 const LANES: u64 = 4;
 /// Less than this is not worth another connection.

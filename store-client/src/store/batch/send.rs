@@ -14,9 +14,9 @@ use serde::de::DeserializeOwned;
 
 use super::part::Part;
 use super::{Base, Batch};
-use crate::report::Printer;
 use crate::store::http::encode;
 use crate::store::transfer::changed;
+use crate::terminal::Printer;
 
 /// Half of what the usual proxies let through.
 const LARGEST_PART: usize = 16_000_000;

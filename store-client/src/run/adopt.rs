@@ -1,0 +1,115 @@
+//! Slots from files that no `execute` of ours has just written. Those files are only read.
+
+use std::path::Path;
+
+use basemint_config::client::RelPath;
+use rayon::prelude::*;
+
+use super::inputs;
+use super::locked_case::{Built, ExtractFrom, Extracted, LockedCase};
+use super::output_folder::Companion;
+use super::redact::OUTPUT_DIR;
+use super::slot::{Edits, Label, Record, Slot, original_in};
+use crate::error::{Error, Result};
+use crate::files::{self, shown};
+use crate::owned::SLOT_MARKER;
+use crate::project::{catalog, is_reserved};
+
+impl LockedCase<'_> {
+    /// Takes the files of `source` as if `execute` had written them.
+    pub fn adopt(&self, source: &Path, label: &Label) -> Result<Built> {
+        let (source, target) = (fs_err::canonicalize(source)?, self.slots.path_of(label));
+        if source == target {
+            return self.copy_of(label, Extracted::Again);
+        }
+        if source.starts_with(target) {
+            return Err(Error::new(format!("{} is inside the very slot that it would fill", shown(&source)))
+                .hint("name another with --label"));
+        }
+        let (slot, _) = self.filled_from(&source, label, Extracted::Again)?;
+        self.build(slot)
+    }
+
+    /// For a slot whose files are the user's, since they were changed or put there by hand.
+    pub fn copy_of(&self, label: &Label, extracted: Extracted) -> Result<Built> {
+        let (slot, edits) = self.filled_from(&self.slots.path_of(label), &label.of_copy(), extracted)?;
+        self.build(Slot { label: label.clone(), edited: edits.first().cloned(), ..slot })
+    }
+
+    fn filled_from(&self, source: &Path, label: &Label, extracted: Extracted) -> Result<(Slot, Edits)> {
+        if Companion::Work.of(source).exists() {
+            return Err(Error::new(format!(
+                "the run in {} did not finish, so its files cannot be used",
+                shown(source)
+            )));
+        }
+        let record = Record::read(&source.join(SLOT_MARKER))?;
+        let (mut slot, edits) = match &record {
+            Some(record) => self.filled_from_slot(source, record, label)?,
+            None => (self.filled_from_folder(source, label)?, Edits::default()),
+        };
+        slot.record.folders.push((OUTPUT_DIR.into(), source.to_string_lossy().into_owned()));
+        slot.capture(self.case)?;
+        let mut taken = Vec::from_iter(&edits.extracted);
+        match record.as_ref().filter(|_| extracted == Extracted::AsOnDisk) {
+            Some(record) => {
+                taken.extend(record.on_disk.keys().filter(|name| self.case.is_committed(name.as_str())));
+                taken.retain(|name| !edits.executed.contains(*name));
+            }
+            None => {
+                self.extract(&mut slot, ExtractFrom::NativesAlone)?;
+                if taken.is_empty() {
+                    return Ok((slot, edits));
+                }
+                slot.open()?;
+            }
+        }
+        slot.guarding_natives(|| taken.iter().try_for_each(|name| copy_over(source, &slot, name)))?;
+        slot.find_leaks()?;
+        slot.note_files(self.case)?;
+        slot.close()?;
+        Ok((slot, edits))
+    }
+
+    fn filled_from_folder(&self, source: &Path, label: &Label) -> Result<Slot> {
+        let mut entries = inputs::files_below(source)?;
+        entries.retain(|entry| entry.file_type().is_file() && !is_reserved(&files::below_root(entry)));
+        if entries.is_empty() {
+            return Err(Error::new(format!("{} holds no files", shown(source))));
+        }
+        let slot = self.begin(label, "adopt", catalog::hash(self.case)?)?;
+        entries
+            .par_iter()
+            .try_for_each(|entry| files::copy_new(entry.path(), &slot.dir.join(files::below_root(entry))))?;
+        Ok(slot)
+    }
+
+    /// The native files that are as they were captured, and beside them those that are not.
+    fn filled_from_slot(&self, source: &Path, record: &Record, label: &Label) -> Result<(Slot, Edits)> {
+        let edits = Edits::of(source, record, Some(self.case))?;
+        let mut slot = self.begin(label, "adopt", record.catalog_hash.clone())?;
+        slot.record.replayed = record.replayed;
+        slot.record.folders.extend(record.folders.iter().cloned());
+        for leak in record.leaks.iter().filter(|leak| !edits.executed.contains(&leak.file)) {
+            slot.secrets.recall(leak, &original_in(source, record, &leak.file))?;
+        }
+        let mut untouched = record.native.clone();
+        untouched.retain(|name, _| !edits.executed.contains(name));
+        slot.fill(self.case, &untouched, &|name| original_in(source, record, name))?;
+        slot.redact_again(self.case)?;
+        edits.executed.iter().try_for_each(|name| copy_over(source, &slot, name))?;
+        Ok((slot, edits))
+    }
+}
+
+/// Makes the slot's file `name` as `source` has it, or lacks it.
+fn copy_over(source: &Path, slot: &Slot, name: &RelPath) -> Result<()> {
+    name.parents().chain([name.as_str()]).try_for_each(|part| files::refuse_symlink(&source.join(part)))?;
+    name.parents().try_for_each(|folder| files::refuse_symlink(&slot.dir.join(folder)))?;
+    slot.dir.join(name).remove()?;
+    if source.join(name).is_file() {
+        files::copy_new(&source.join(name), &slot.dir.join(name))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! Derives a slot's bundle: its `committed` files, or else a summary of its native files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use basemint_compare::Input;
+use basemint_compare::json::{self, Charset};
+use basemint_compare::summary::summarise;
+use basemint_config::client::RelPath;
+
+use super::redact::{Redactor, is_json};
+use super::slot::Slot;
+use crate::error::{Error, Result};
+use crate::files::{self, shown};
+use crate::project::{Bundle, Case, CommittedFile, MAX_FILE_BYTES, SUMMARY};
+
+/// From a slot's files as they are now. It runs no command and writes nothing.
+pub fn bundle_of(case: &Case, slot: &Slot) -> Result<Bundle> {
+    let placeholders = slot.placeholders(case)?;
+    let Some(committed) = &case.suite.committed else {
+        // A binary file's attributes can hold a path too.
+        return redacted(&summary_of(case, slot)?, |name| placeholders.paths_alone(name));
+    };
+    let outputs = slot.outputs()?;
+    if let [pattern, ..] = committed.unmatched(outputs.iter().map(RelPath::as_str))[..] {
+        let writer = if case.suite.extract.is_some() { "`extract`" } else { "`execute`" };
+        return Err(Error::failed(format!("no output matches `{pattern}`, which `committed` names")).hint(
+            format!(
+                "make {writer} write it into $BASEMINT_OUTPUT_DIR; the outputs are in {}",
+                shown(&slot.dir)
+            ),
+        ));
+    }
+    let mut files = BTreeMap::new();
+    for name in outputs.into_iter().filter(|name| committed.matches(name.as_str())) {
+        let redactor = placeholders.redactor(name.as_str());
+        let file =
+            read(&slot.regular_file(&name)?, name.as_str(), &redactor, case.suite.significant_figures)?;
+        files.insert(name, file);
+    }
+    Ok(Bundle { files, is_summary: false, warnings: Vec::new() })
+}
+
+pub fn redacted<'a>(bundle: &'a Bundle, redactor: impl Fn(&'a str) -> Redactor<'a>) -> Result<Bundle> {
+    let mut files = BTreeMap::new();
+    for (name, file) in &bundle.files {
+        let redactor = redactor(name.as_str());
+        let unrounded = file.unrounded.clone().map(|bytes| redactor.bytes(bytes)).transpose()?;
+        files.insert(name.clone(), CommittedFile { bytes: redactor.bytes(file.bytes.clone())?, unrounded });
+    }
+    Ok(Bundle { files, is_summary: bundle.is_summary, warnings: bundle.warnings.clone() })
+}
+
+/// The committed form of the output `name`, whose bytes are at `path`.
+fn read(path: &Path, name: &str, redactor: &Redactor, figures: u8) -> Result<CommittedFile> {
+    let too_large = |error: Error| error.hint("keep large outputs out of `committed`: the store takes them");
+    let bytes = files::read_limited(path, MAX_FILE_BYTES).map_err(too_large)?;
+    let bytes = bytes.ok_or_else(|| Error::new(format!("{} has vanished", shown(path))))?;
+    if !is_json(name) {
+        return Ok(CommittedFile { bytes: redactor.bytes(bytes)?, unrounded: None });
+    }
+    let value = json::parse(&bytes).map_err(|error| {
+        Error::new(format!("{}: not valid JSON: {error}", shown(path)))
+            .hint("mend the command that writes it")
+    })?;
+    Ok(CommittedFile::from_json(redactor.json(value)?, figures))
+}
+
+fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
+    let natives: Vec<_> =
+        slot.record.native.keys().map(|name| (name.as_str(), slot.original(name))).collect();
+    if natives.is_empty() {
+        return Err(Error::failed("no output matches `native`, so there is nothing to summarise")
+            .hint("widen `native`, or name the outputs that go to git with `committed`"));
+    }
+    let inputs = natives.iter().map(|(name, path)| (*name, Input::Path(path)));
+    let summary = summarise(inputs, &case.rules()?, case.suite.significant_figures.into());
+    let value = Redactor::new(SUMMARY, None, &case.suite.redact).json(summary.value)?;
+    let bytes = json::write(&value, Charset::Utf8).into_bytes();
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(Error::new(format!(
+            "its summary is larger than the limit of {} MiB",
+            MAX_FILE_BYTES >> 20
+        ))
+        .hint("narrow `native`, or name the outputs that go to git with `committed`"));
+    }
+    let unreadable =
+        |(name, cause)| format!("{name} cannot be read, so only the same bytes will pass: {cause}");
+    let mut warnings: Vec<_> = summary.unreadable.into_iter().map(unreadable).collect();
+    if case.suite.extract.is_some() {
+        warnings.push("what `extract` writes is not compared, since `committed` names none of it".into());
+    }
+    let files =
+        BTreeMap::from([(RelPath::try_from(SUMMARY.to_owned())?, CommittedFile { bytes, unrounded: None })]);
+    Ok(Bundle { files, is_summary: true, warnings })
+}

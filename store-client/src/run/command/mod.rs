@@ -1,0 +1,8 @@
+//! A suite's commands: any failing step fails one, and no process outlives it.
+
+mod shell;
+mod step;
+pub mod supervisor;
+
+pub use step::{Step, ask, end_survivors, run};
+pub use supervisor::Usage;

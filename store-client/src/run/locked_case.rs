@@ -1,0 +1,299 @@
+//! Ways to a built slot: executing, materialising blobs, and rebuilding.
+
+use std::path::{Path, PathBuf};
+
+use basemint_config::client::RelPath;
+
+use super::bundling::bundle_of;
+use super::command::{self, Step, Usage};
+use super::cost::Cost;
+use super::inputs::WorkingCopy;
+use super::output_folder::Companion;
+use super::redact::{OUTPUT_DIR, placeholders};
+use super::slot::{Label, Record, Slot, Slots, Sources};
+use crate::error::{Error, Result};
+use crate::files::{self, shown};
+use crate::project::{Bundle, Case, Manifest, Natives, REGRESSION, catalog, is_reserved, promotion};
+use crate::store::{Blobs, Trust};
+use crate::terminal::Printer;
+
+/// What every verb works with.
+pub struct Tools<'a> {
+    pub printer: &'a Printer,
+    pub blobs: &'a Blobs<'a>,
+    /// Show commands' output as it comes, and keep no log.
+    pub verbose: bool,
+    /// Leave the copy of the inputs that `execute` ran in.
+    pub keep: bool,
+}
+
+/// What `extract` gets to see.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ExtractFrom {
+    AllOutputs,
+    /// As in a replay.
+    NativesAlone,
+}
+
+/// Where the copy of a slot gets the files that `extract` wrote. One that was changed by hand always stays so.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extracted {
+    Again,
+    AsOnDisk,
+}
+
+pub struct Built {
+    pub slot: Slot,
+    pub bundle: Bundle,
+}
+
+impl Built {
+    /// `None` unless this process executed it.
+    pub fn cost(&self) -> Option<Cost> {
+        self.slot.cost.execute_seconds.map(|_| self.slot.cost)
+    }
+}
+
+/// One verb's hold on one case.
+pub struct LockedCase<'a> {
+    pub tools: &'a Tools<'a>,
+    pub case: &'a Case<'a>,
+    pub slots: Slots,
+    /// Read under the lock, so that no other process's promotion is overwritten unseen.
+    pub manifest: Option<Manifest>,
+    verb: &'static str,
+}
+
+/// For every verb, before it reads a baseline.
+pub fn recover_all(cases: &[Case], printer: &Printer) -> Result<()> {
+    for case in cases.iter().filter(|case| promotion::was_cut_off(case)) {
+        let _held = Slots::lock(case, printer)?;
+        promotion::recover(case, printer).map_err(|error| error.about(&case.id))?;
+    }
+    Ok(())
+}
+
+impl<'a> LockedCase<'a> {
+    pub fn open(tools: &'a Tools<'a>, case: &'a Case<'a>, verb: &'static str) -> Result<Self> {
+        files::refuse_symlink(&case.dir.join(REGRESSION))?;
+        let slots = Slots::lock(case, tools.printer)?;
+        promotion::recover(case, tools.printer)?;
+        Ok(Self { tools, case, slots, manifest: Manifest::load(case)?, verb })
+    }
+
+    /// The manifest that a promotion starts from.
+    pub fn next_manifest(&self) -> Manifest {
+        self.manifest.clone().unwrap_or_else(|| Manifest::new(self.case.suite.manifest_schema))
+    }
+
+    pub fn require_own_bundle(&self) -> Result<()> {
+        promotion::require_own_bundle(self.case, &self.next_manifest())
+    }
+
+    /// Returns whether anything changed.
+    pub fn promote(&self, next: &Manifest, bundle: Option<&Bundle>) -> Result<bool> {
+        promotion::promote(self.case, self.manifest.as_ref(), next, bundle)
+    }
+
+    /// The same hold, with other settings for the case.
+    pub fn for_case(&self, case: &'a Case<'a>) -> Self {
+        Self { case, slots: self.slots.clone(), manifest: self.manifest.clone(), ..*self }
+    }
+
+    /// An empty slot, for files of this `source`.
+    pub fn begin(&self, label: &Label, source: &str, catalog_hash: Option<String>) -> Result<Slot> {
+        let mut slot = self
+            .slots
+            .begin(label, Record { catalog_hash, sources: Sources::Elsewhere, ..Record::default() })?;
+        slot.record.folders = placeholders::folders(self.case, Some(&slot.dir));
+        self.sign(&mut slot.record, source);
+        Ok(slot)
+    }
+
+    fn sign(&self, record: &mut Record, source: &str) {
+        (record.verb, record.source) = (self.verb.into(), source.into());
+        record.version = self.manifest.as_ref().map_or(1, |manifest| manifest.version);
+    }
+
+    pub fn execute(&self, label: &Label, from: ExtractFrom) -> Result<Built> {
+        let script = self.case.execute.ok_or_else(|| {
+            Error::new("it has no `execute` command").hint("set `execute` for its suite in basemint.toml")
+        })?;
+        let mut slot = self.begin(label, "execute", catalog::hash(self.case)?)?;
+        let sources = Sources::before_run(self.case)?;
+        let usage = self.run_on_inputs(&mut slot, script)?;
+        slot.record.sources = sources.after_run(self.case);
+        (slot.cost.execute_seconds, slot.cost.peak_mb) = (Some(usage.seconds), Some(usage.peak_mb));
+        if let Some(entry) =
+            files::list(&slot.dir)?.iter().find(|entry| is_reserved(&files::below_root(entry)))
+        {
+            let name = files::below_root(entry);
+            let warning = format!(
+                "{}: `execute` wrote {}, which is left out: a slot keeps that name for itself",
+                self.case.id,
+                name.display()
+            );
+            self.tools.printer.warn(&warning);
+        }
+        if slot.outputs()?.is_empty() {
+            return Err(
+                Error::failed("`execute` wrote no outputs").hint("make it write into $BASEMINT_OUTPUT_DIR")
+            );
+        }
+        slot.capture(self.case)?;
+        self.extract(&mut slot, from)?;
+        self.build(slot)
+    }
+
+    fn run_on_inputs(&self, slot: &mut Slot, script: &str) -> Result<Usage> {
+        let Some(inputs) = self.case.inputs_dir() else {
+            return self.run(slot, "execute", script, &self.case.project.dir);
+        };
+        let copy = WorkingCopy::of(&inputs, Companion::Inputs.of(&slot.dir))?;
+        slot.record.folders.push((OUTPUT_DIR.into(), copy.dir.to_string_lossy().into_owned()));
+        let usage = self.run(slot, "execute", script, &copy.dir);
+        // What a crashed run wrote is worth a look too.
+        let collected = copy.collect(&slot.dir, self.tools.keep);
+        if self.tools.keep {
+            self.tools.printer.note(&format!("{}: kept {}", self.case.id, shown(&copy.dir)));
+        } else {
+            copy.dir.remove()?;
+        }
+        usage.and_then(|usage| collected.map(|()| usage))
+    }
+
+    /// From the native files that `manifest` names.
+    pub fn replay(&self, label: &Label, manifest: &Manifest) -> Result<Built> {
+        let blobs = self.tools.blobs;
+        blobs.fetch_natives(&[(&self.case.id, &manifest.native)], Trust::Hash)?.refuse()?;
+        let cached = |name: &RelPath| blobs.cache.path_of(&manifest.native[name].digest);
+        self.materialise(label, &manifest.native, manifest.catalog_hash.clone(), &cached)
+    }
+
+    pub fn materialise(
+        &self,
+        label: &Label,
+        natives: &Natives,
+        catalog_hash: Option<String>,
+        locate: &(dyn Fn(&RelPath) -> PathBuf + Sync),
+    ) -> Result<Built> {
+        let mut slot = self.begin(label, "materialise", catalog_hash)?;
+        slot.record.replayed = true;
+        slot.fill(self.case, natives, locate)?;
+        let redacts = self.redacts(&slot);
+        if redacts {
+            slot.redact_again(self.case)?;
+        }
+        self.extract(&mut slot, if redacts { ExtractFrom::NativesAlone } else { ExtractFrom::AllOutputs })?;
+        self.build(slot)
+    }
+
+    /// A replay shows the baseline as it was stored, unless it is to become the next one.
+    fn redacts(&self, slot: &Slot) -> bool {
+        !slot.record.replayed || self.verb == "mint"
+    }
+
+    /// Extracts again from a slot's native files.
+    pub fn rebuild(&self, label: &Label) -> Result<Built> {
+        let Some(mut slot) = self.slots.as_recorded(self.case, label)? else {
+            return self.copy_of(label, Extracted::Again);
+        };
+        self.reopen(&mut slot)?;
+        self.sign(&mut slot.record, "rebuild");
+        slot.log.remove()?;
+        self.extract(&mut slot, ExtractFrom::NativesAlone)?;
+        self.build(slot)
+    }
+
+    /// A slot as its files are now. `extract` runs only if they were changed or put there by hand.
+    pub fn existing(&self, label: &Label) -> Result<Built> {
+        self.found(label, Extracted::Again)
+    }
+
+    /// As `existing`, but what `extract` once wrote there is taken as it is.
+    pub fn as_it_is(&self, label: &Label) -> Result<Built> {
+        self.found(label, Extracted::AsOnDisk)
+    }
+
+    fn found(&self, label: &Label, extracted: Extracted) -> Result<Built> {
+        let Some(mut slot) = self.slots.as_recorded(self.case, label)? else {
+            return self.copy_of(label, extracted);
+        };
+        if self.case.suite.extract.is_some() && !slot.dir.join(REGRESSION).is_dir() {
+            return Err(Error::new(format!("the slot `{label}` has no finished bundle"))
+                .hint(format!("run {} first", self.case.command(&label.after("build")))));
+        }
+        self.reopen(&mut slot)?;
+        slot.find_leaks()?;
+        slot.close()?;
+        self.build(slot)
+    }
+
+    fn reopen(&self, slot: &mut Slot) -> Result<()> {
+        for leak in &slot.record.leaks {
+            slot.secrets.recall(leak, &slot.original(&leak.file))?;
+        }
+        slot.open()?;
+        if self.redacts(slot) { slot.redact_again(self.case) } else { Ok(()) }
+    }
+
+    /// Takes an open slot whose native files are captured, and closes it whatever happens.
+    pub fn extract(&self, slot: &mut Slot, from: ExtractFrom) -> Result<()> {
+        let bundle = slot.dir.join(REGRESSION);
+        bundle.remove()?;
+        slot.find_leaks()?;
+        slot.note_files(self.case)?;
+        slot.save_record()?;
+        let Some(script) = &self.case.suite.extract else { return slot.close() };
+        let extract = || -> Result<Usage> {
+            if from == ExtractFrom::NativesAlone {
+                slot.keep_natives_alone(self.case)?;
+            }
+            let usage =
+                slot.guarding_natives(|| self.run(slot, "extract", script, &self.case.project.dir))?;
+            slot.stabilise_names(self.case).map(|()| usage)
+        };
+        let usage = extract();
+        files::refuse_symlink(&slot.dir)?;
+        bundle.remove()?;
+        slot.bring_back()?;
+        slot.note_files(self.case)?;
+        slot.close()?;
+        let usage = usage?;
+        slot.cost.extract_seconds = Some(usage.seconds);
+        slot.cost.peak_mb = slot.cost.peak_mb.map(|peak| peak.max(usage.peak_mb));
+        Ok(())
+    }
+
+    /// Gives a closed slot its bundle.
+    pub fn build(&self, mut slot: Slot) -> Result<Built> {
+        let (bundle, folder) = (bundle_of(self.case, &slot)?, slot.dir.join(REGRESSION));
+        folder.remove()?;
+        bundle.write(&folder)?;
+        let file = |name: &RelPath| {
+            Ok((format!("{REGRESSION}/{name}").try_into()?, folder.join(name).to_path_buf()))
+        };
+        let leaks = slot.secrets.find(&bundle.files.keys().map(file).collect::<Result<Vec<_>>>()?)?;
+        if !leaks.is_empty() {
+            slot.record.leaks.extend(leaks);
+            slot.save_record()?;
+        }
+        if !slot.record.replayed {
+            bundle
+                .warnings
+                .iter()
+                .for_each(|warning| self.tools.printer.warn(&format!("{}: {warning}", self.case.id)));
+        }
+        Ok(Built { slot, bundle })
+    }
+
+    fn run(&self, slot: &Slot, name: &str, script: &str, dir: &Path) -> Result<Usage> {
+        let _busy = self.tools.printer.busy(&format!("{}: {name}", self.case.id));
+        let log = (!self.tools.verbose).then_some(&*slot.log);
+        let usage =
+            command::run(self.case, &Step { name, script, dir, slot: &slot.dir, work: &slot.work, log });
+        // The command may have made its folder anew.
+        let vouched = slot.work.vouch_for(&slot.dir);
+        usage.and_then(|usage| Ok(vouched.map(|()| usage)?))
+    }
+}

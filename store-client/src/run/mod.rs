@@ -1,0 +1,23 @@
+//! Runs a case into a slot, and derives its bundle.
+
+mod adopt;
+mod bundling;
+mod closest;
+pub mod command;
+mod cost;
+mod environment;
+pub mod inputs;
+mod locked_case;
+mod output_folder;
+mod redact;
+mod secrets;
+mod slot;
+mod variants;
+
+pub use bundling::redacted;
+pub use cost::{Cost, Costs, Reading};
+pub use locked_case::{Built, ExtractFrom, LockedCase, Tools, recover_all};
+pub use redact::Placeholders;
+pub use secrets::Secrets;
+pub use slot::{Label, Slot, Slots, files_of_slot};
+pub use variants::{Fit, Running};

@@ -1,0 +1,87 @@
+//! A case's `output/`, which basemint may share with the user: what in it is basemint's, and git's view of it.
+
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::files::{self, if_exists, shown};
+use crate::git::Repo;
+use crate::owned::{self, Owned};
+use crate::project::{OUTPUT, PROMOTING, SLOTS_LOCK};
+
+const IGNORE: &str = ".gitignore";
+const IGNORE_ALL: &str = "*\n";
+/// Where the user keeps files too, which git must go on seeing. Each slot adds a line.
+const IGNORE_OWN: &str =
+    "# Written by basemint.\n/.gitignore\n/.lock\n/.promoting/\n/.*.log\n/.*.work/\n/.*.inputs/\n";
+
+/// The hidden files that go with a slot.
+#[derive(Clone, Copy)]
+pub enum Companion {
+    Log,
+    Work,
+    Inputs,
+}
+
+impl Companion {
+    fn ending(self) -> &'static str {
+        match self {
+            Self::Log => ".log",
+            Self::Work => ".work",
+            Self::Inputs => ".inputs",
+        }
+    }
+
+    pub fn of(self, slot: &Path) -> Owned {
+        let name = format!(".{}{}", slot.file_name().unwrap_or_default().display(), self.ending());
+        Owned::by_reserved_name(slot.with_file_name(name))
+    }
+}
+
+/// Whether `path` lies directly in a case's `output/`, and basemint put it there.
+pub fn is_own(path: &Path) -> bool {
+    let in_output = |folder: &Path| folder.ends_with(OUTPUT) && folder.join(SLOTS_LOCK).exists();
+    if !path.parent().is_some_and(in_output) {
+        return false;
+    }
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let companions = [Companion::Log, Companion::Work, Companion::Inputs];
+    [SLOTS_LOCK, IGNORE, PROMOTING].contains(&&*name)
+        || name.starts_with('.') && companions.iter().any(|companion| name.ends_with(companion.ending()))
+        || owned::is_marked(path, &Companion::Work.of(path))
+}
+
+/// Makes git pass over basemint's files in `output`, and over `slot` if one is given.
+pub fn keep_out_of_git(output: &Path, slot: Option<&Path>) -> Result<()> {
+    let path = output.join(IGNORE);
+    files::refuse_symlink(&path)?;
+    let present = String::from_utf8_lossy(&if_exists(fs_err::read(&path))?.unwrap_or_default()).into_owned();
+    let mut text = match &*present {
+        IGNORE_ALL => return Ok(()),
+        "" if fs_err::read_dir(output)?.flatten().all(|entry| is_own(&entry.path())) => IGNORE_ALL,
+        "" => IGNORE_OWN,
+        ours if ours.starts_with(IGNORE_OWN) && ours.ends_with('\n') => ours,
+        _ => return slot.map_or(Ok(()), |slot| require_ignored(&path, slot)),
+    }
+    .to_owned();
+    let line = slot.and_then(Path::file_name).map(|name| format!("/{}/\n", name.display()));
+    text.extend(line.filter(|line| text != IGNORE_ALL && !text.contains(&format!("\n{line}"))));
+    if text != present {
+        Owned::by_format(path).replace(text.as_bytes())?;
+    }
+    Ok(())
+}
+
+/// The user's own `.gitignore` stays as it is, so it has to do the job.
+fn require_ignored(ignore: &Path, slot: &Path) -> Result<()> {
+    let Some(repo) = Repo::around(ignore.parent().unwrap_or(ignore))? else { return Ok(()) };
+    let paths = [slot.join(owned::SLOT_MARKER), slot.join("file"), Companion::Log.of(slot).to_path_buf()];
+    if repo.ignored(&paths)?.len() == paths.len() {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "{} is not basemint's, and would let git take in the slot {}",
+        shown(ignore),
+        shown(slot)
+    ))
+    .hint(format!("add the lines `/{}/` and `/.*` to it", slot.file_name().unwrap_or_default().display())))
+}

@@ -1,0 +1,17 @@
+//! Slots: the folders that hold runs' files.
+
+mod capture;
+mod edits;
+mod folder;
+mod label;
+mod record;
+mod slots;
+mod sources;
+mod survey;
+
+pub use edits::{Edits, files_of_slot};
+pub use folder::{Slot, original_in};
+pub use label::Label;
+pub use record::Record;
+pub use slots::Slots;
+pub use sources::Sources;

@@ -1,0 +1,73 @@
+//! A slot's `.source.json`: where its files came from, and what they were.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use basemint_config::client::RelPath;
+use basemint_proto::{BlobInfo, Digest};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::label::Label;
+use super::sources::Sources;
+use crate::error::{Error, Result};
+use crate::files::{self, shown};
+use crate::project::Natives;
+use crate::run::redact::Folders;
+use crate::run::secrets::Leak;
+
+const MAX_BYTES: u64 = 64 << 20;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub verb: String,
+    /// `execute`, `materialise`, `rebuild` or `adopt`.
+    pub source: String,
+    #[serde(rename = "test_case_version")]
+    pub version: u64,
+    /// Of the catalog that the native files were made from.
+    pub catalog_hash: Option<String>,
+    /// Its native files came from the baseline itself.
+    pub replayed: bool,
+    /// As they go to the store, which is redacted.
+    #[serde(serialize_with = "as_in_manifest", deserialize_with = "from_manifest")]
+    pub native: Natives,
+    /// Each file that basemint left in the slot, with its digest unless no baseline would take it.
+    pub on_disk: BTreeMap<RelPath, Option<Digest>>,
+    pub folders: Folders,
+    pub sources: Sources,
+    pub leaks: Vec<Leak>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    sha256: Digest,
+    size: u64,
+}
+
+fn as_in_manifest<S: Serializer>(natives: &Natives, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(natives.iter().map(|(name, blob)| (name, Entry { sha256: blob.digest, size: blob.size })))
+}
+
+fn from_manifest<'de, D: Deserializer<'de>>(from: D) -> Result<Natives, D::Error> {
+    let entries = BTreeMap::<RelPath, Entry>::deserialize(from)?.into_iter();
+    Ok(entries.map(|(name, entry)| (name, BlobInfo { digest: entry.sha256, size: entry.size })).collect())
+}
+
+impl Record {
+    /// `None` if the file is absent, or is another tool's and lists no files.
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        let Some(bytes) = files::read_limited(path, MAX_BYTES)? else { return Ok(None) };
+        let damaged =
+            |error| Error::caused_by(&error).about(shown(path)).hint("remove its folder, and run again");
+        let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+        value.get("native").is_some().then(|| serde_json::from_value(value).map_err(damaged)).transpose()
+    }
+
+    pub fn to_bytes(&self, label: &Label) -> Result<Vec<u8>> {
+        let mut value = serde_json::to_value(self).map_err(|error| Error::caused_by(&error))?;
+        value["label"] = label.to_string().into();
+        value["created"] = format!("{:.0}", jiff::Timestamp::now()).into();
+        Ok(format!("{value:#}\n").into_bytes())
+    }
+}

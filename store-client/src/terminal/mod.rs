@@ -1,0 +1,11 @@
+//! All that is printed: data to stdout, and progress, diagnostics and CI annotations to stderr.
+
+mod annotation;
+mod printer;
+mod text;
+mod words;
+
+pub use annotation::Level;
+pub use printer::{BAD, GOOD, Line, NOTABLE, PLAIN, Printer};
+pub use text::{clipped, escaped};
+pub use words::{abridged, blobs, bytes, count};

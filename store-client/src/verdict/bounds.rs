@@ -1,0 +1,53 @@
+//! `min` and `max` on a run's outputs, which need no baseline.
+
+use std::path::PathBuf;
+
+use basemint_compare::{FileReport, Input, Rules, check_bounds};
+
+use super::case_report::CaseReport;
+use super::differences::worst_first;
+use crate::error::{Error, Result};
+use crate::project::Case;
+use crate::run::Slot;
+use crate::terminal::abridged;
+
+/// A report for each file that holds a bounded quantity. `files` are all that the run wrote if it `is_whole`.
+pub fn of_files(files: &[(String, PathBuf)], rules: &Rules, is_whole: bool) -> Vec<FileReport> {
+    let inputs = Vec::from_iter(files.iter().map(|(name, path)| (name.as_str(), Input::Path(path))));
+    check_bounds(&inputs, rules, is_whole)
+}
+
+pub fn of_slot(slot: &Slot, rules: &Rules) -> Result<Vec<FileReport>> {
+    if rules.bounds().is_empty() {
+        return Ok(Vec::new());
+    }
+    let outputs = slot.outputs()?.into_iter().filter(|name| slot.regular_file(name).is_ok());
+    let files = Vec::from_iter(outputs.map(|name| (name.to_string(), slot.original(&name))));
+    // A replay lacks the outputs that were never stored.
+    Ok(of_files(&files, rules, !slot.record.replayed))
+}
+
+/// Adds the breaches among `bounds` to `files`, and says whether there were any.
+pub fn add_breaches(files: &mut Vec<FileReport>, mut bounds: Vec<FileReport>) -> bool {
+    bounds.retain(|report| !report.status.passes());
+    let any = !bounds.is_empty();
+    for breach in bounds {
+        match files.iter_mut().find(|file| file.path == breach.path) {
+            Some(file) => file.absorb(breach),
+            None => files.push(breach),
+        }
+    }
+    any
+}
+
+/// Outputs that break a bound never become a baseline.
+pub fn require(case: &Case, slot: &Slot) -> Result<()> {
+    let mut breaches = Vec::new();
+    if !add_breaches(&mut breaches, of_slot(slot, &case.rules()?)?) {
+        return Ok(());
+    }
+    let details = abridged(worst_first(&breaches, 0).into_iter());
+    let exit = CaseReport::compared(&case.id, breaches).status.exit();
+    Err(Error { exit, details, ..Error::new("its outputs are not within their bounds") }
+        .hint("mend the code, or change `min` or `max` in basemint.toml"))
+}

@@ -1,0 +1,167 @@
+//! What became of one case.
+
+use basemint_compare::FileReport;
+use serde::Serialize;
+
+use super::differences::{Tally, worst_first};
+use crate::error::{Error, Exit, Result};
+use crate::project::{Case, OUTPUT};
+use crate::run::{Cost, Label, Reading};
+use crate::terminal::{BAD, GOOD, Line, NOTABLE, PLAIN, Printer};
+
+/// A later one outranks an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Skipped,
+    Ok,
+    /// It differs, as `xfail` says it does.
+    Xfail,
+    Failed,
+    Error,
+}
+
+impl Outcome {
+    pub fn exit(self) -> Exit {
+        match self {
+            Self::Skipped | Self::Ok | Self::Xfail => Exit::Good,
+            Self::Failed => Exit::Failed,
+            Self::Error => Exit::Unable,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CaseReport {
+    pub case: String,
+    pub status: Outcome,
+    pub message: String,
+    /// Whether a tracked file was rewritten.
+    pub changed: bool,
+    /// The built-in summary gave the verdict, and not the native files themselves.
+    pub summary_only: bool,
+    pub files: Vec<FileReport>,
+    pub details: Vec<String>,
+    pub warnings: Vec<String>,
+    pub hint: Option<String>,
+    /// Where it was executed.
+    pub cost: Option<Cost>,
+    /// Its cost beside the recorded one.
+    pub cost_readings: Vec<Reading>,
+}
+
+impl CaseReport {
+    pub fn new(case: &str, status: Outcome, message: String) -> Self {
+        let case = case.to_owned();
+        Self {
+            case,
+            status,
+            message,
+            changed: false,
+            summary_only: false,
+            files: Vec::new(),
+            details: Vec::new(),
+            warnings: Vec::new(),
+            hint: None,
+            cost: None,
+            cost_readings: Vec::new(),
+        }
+    }
+
+    pub fn done(case: &Case, message: String, changed: bool) -> Self {
+        Self { changed, ..Self::new(&case.id, Outcome::Ok, message) }
+    }
+
+    pub fn skipped(case: &Case, cause: impl Into<String>) -> Self {
+        Self::new(&case.id, Outcome::Skipped, cause.into())
+    }
+
+    /// A sweep passes over a case that is not ready. One that the user named is an error. `verb` readies it.
+    pub fn skipped_unless_named(case: &Case, cause: &str, verb: &str) -> Result<Self> {
+        let remedy = format!("run {} first", case.command(verb));
+        if case.named {
+            Err(Error::new(cause).hint(remedy))
+        } else {
+            Ok(Self::skipped(case, format!("{cause}; {remedy}")))
+        }
+    }
+
+    /// For a verb that reads a slot: what to report instead, if there is none.
+    pub fn unless_slot(case: &Case, label: &Label) -> Result<Option<Self>> {
+        let absent = !case.dir.join(OUTPUT).join(label.as_str()).is_dir();
+        let report =
+            || Self::skipped_unless_named(case, &format!("it has no slot `{label}`"), &label.after("run"));
+        absent.then(report).transpose()
+    }
+
+    pub fn of_error(case: &str, error: Error) -> Self {
+        let status = if error.exit == Exit::Failed { Outcome::Failed } else { Outcome::Error };
+        Self { details: error.details, hint: error.hint, ..Self::new(case, status, error.message) }
+    }
+
+    /// The verdict that `files` give. Comparing nothing is no pass.
+    pub fn compared(case: &str, files: Vec<FileReport>) -> Self {
+        let tally = Tally::of(&files);
+        let (status, message) = match tally {
+            Tally { unreadable: 1.., .. } => (Outcome::Error, tally.to_string()),
+            Tally { different: 1.., .. } => (Outcome::Failed, tally.to_string()),
+            Tally { identical: 0, equivalent: 0, unseen: 1.., .. } => {
+                (Outcome::Error, "nothing was compared: a summary cannot see into these files".into())
+            }
+            Tally { identical: 0, equivalent: 0, ignored: 0, .. } => {
+                (Outcome::Error, "nothing was compared: there are no files".into())
+            }
+            Tally { identical: 0, equivalent: 0, .. } => {
+                (Outcome::Error, "nothing was compared: the rules ignore everything".into())
+            }
+            _ => (Outcome::Ok, tally.to_string()),
+        };
+        let notes =
+            files.iter().flat_map(|file| file.notes.iter().map(|note| format!("{}: {note}", file.path)));
+        Self { warnings: notes.collect(), files, ..Self::new(case, status, message) }
+    }
+
+    /// One report for several trials of a case: the worst, with the warnings of all.
+    pub fn of_steps(steps: Vec<(&str, Self)>) -> Option<Self> {
+        let message =
+            Vec::from_iter(steps.iter().map(|(name, step)| format!("{name}: {}", step.message))).join("; ");
+        let warnings = steps.iter().flat_map(|(_, step)| step.warnings.clone()).collect();
+        let worst = steps
+            .into_iter()
+            .map(|(_, step)| step)
+            .reduce(|worst, step| if step.status > worst.status { step } else { worst })?;
+        Some(Self { message, warnings, ..worst })
+    }
+
+    /// All that backs the message up: the worst differences first, and last what to do next.
+    pub fn explanation(&self, top: usize) -> Vec<String> {
+        let hint = self.hint.iter().map(|hint| format!("hint: {hint}"));
+        self.details.iter().cloned().chain(worst_first(&self.files, top)).chain(hint).collect()
+    }
+
+    pub fn print(&self, printer: &Printer, top: usize) {
+        let headline = format!("{}: {}", self.case, self.message);
+        match self.status {
+            Outcome::Skipped => printer.warn(&format!("{} was skipped: {}", self.case, self.message)),
+            Outcome::Failed | Outcome::Error if self.files.is_empty() => {
+                printer.error(&Error {
+                    details: self.details.clone(),
+                    hint: self.hint.clone(),
+                    ..Error::new(headline)
+                });
+            }
+            Outcome::Error => {
+                printer.error(&Error { details: self.explanation(top), ..Error::new(headline) })
+            }
+            Outcome::Ok => printer.block(&[(GOOD, "ok     ".into(), headline)]),
+            Outcome::Xfail => printer.block(&[(NOTABLE, "xfail  ".into(), headline)]),
+            Outcome::Failed => {
+                let below = self.explanation(top).into_iter().map(|line| (PLAIN, " ".repeat(7), line));
+                printer.block(
+                    &[(BAD, "FAIL   ".into(), headline)].into_iter().chain(below).collect::<Vec<Line>>(),
+                );
+            }
+        }
+        self.warnings.iter().for_each(|warning| printer.warn(&format!("{}: {warning}", self.case)));
+    }
+}

@@ -1,0 +1,272 @@
+//! `check` and `replay`: make a slot, and compare it with the baseline.
+
+use std::path::Path;
+
+use basemint_compare::{FileReport, Status};
+
+use super::case_report::{CaseReport, Outcome};
+use super::compare::Criteria;
+use super::rival::against_rival;
+use super::{bounds, summary};
+use crate::error::{Error, Result};
+use crate::project::{COST, Case, Manifest, REGRESSION, SUMMARY, catalog, integrity};
+use crate::run::{Built, Cost, Costs, ExtractFrom, Label, LockedCase, Tools};
+use crate::terminal::abridged;
+
+pub struct Checker<'a> {
+    pub tools: &'a Tools<'a>,
+    pub case: &'a Case<'a>,
+    pub criteria: &'a Criteria<'a>,
+    pub label: &'a Label,
+}
+
+/// Where `check` gets the new outputs.
+#[derive(Clone, Copy)]
+pub enum Outputs<'a> {
+    Execute,
+    Slot,
+    Folder(&'a Path),
+}
+
+pub struct Check<'a> {
+    pub outputs: Outputs<'a>,
+    pub committed_only: bool,
+    /// Hold the outputs to `min` and `max`, and to no baseline.
+    pub bounds_only: bool,
+    /// The command of another build to compare with, besides the baseline.
+    pub rival: Option<&'a str>,
+    /// Whose recorded cost the run is held to.
+    pub runner: Option<&'a str>,
+}
+
+impl Checker<'_> {
+    pub fn check(&self, check: &Check) -> Result<CaseReport> {
+        let manifest = Manifest::load(self.case)?;
+        if check.bounds_only && self.criteria.rules.bounds().is_empty() {
+            return Err(
+                Error::new("no rule gives it a `min` or a `max`").hint("add one, or drop --bounds-only")
+            );
+        }
+        if manifest.is_none() && check.rival.is_none() && !check.bounds_only {
+            return self.without_baseline();
+        }
+        if let Outputs::Slot = check.outputs
+            && let Some(report) = CaseReport::unless_slot(self.case, self.label)?
+        {
+            return Ok(report);
+        }
+        let held = LockedCase::open(self.tools, self.case, "check")?;
+        let costs = Costs::load(self.case)?;
+        let judge = |built: &Built| self.judge(check, &held, manifest.as_ref(), &costs, built);
+        let built = match check.outputs {
+            Outputs::Execute => held.execute(self.label, ExtractFrom::AllOutputs)?,
+            Outputs::Slot => held.as_it_is(self.label)?,
+            Outputs::Folder(folder) => held.adopt(folder, self.label)?,
+        };
+        let report = judge(&built)?;
+        // What was extracted before the files were changed by hand can fail them, but cannot pass them.
+        let is_outdated = matches!(check.outputs, Outputs::Slot) && built.slot.edited.is_some();
+        if is_outdated && self.case.suite.extract.is_some() && report.status < Outcome::Failed {
+            return judge(&held.existing(self.label)?);
+        }
+        Ok(report)
+    }
+
+    fn judge(
+        &self,
+        check: &Check,
+        held: &LockedCase,
+        manifest: Option<&Manifest>,
+        recorded_costs: &Costs,
+        built: &Built,
+    ) -> Result<CaseReport> {
+        if built.slot.record.replayed {
+            return Err(Error::new("these files came from a replay, so they are the baseline's own").hint(
+                format!("execute the case first, with {}", self.case.command(&self.label.after("run"))),
+            ));
+        }
+        if check.bounds_only {
+            return self.against_bounds(built);
+        }
+        let by_baseline = manifest
+            .map(|manifest| self.against_baseline(manifest, built, check.committed_only))
+            .transpose()?;
+        let by_rival =
+            check.rival.map(|script| against_rival(&held, self.criteria, script, built)).transpose()?;
+        if by_baseline.is_none() {
+            bounds::require(self.criteria.case, &built.slot)?;
+        }
+        let report = match (by_baseline, by_rival) {
+            (Some(report), None) => Some(report),
+            (by_baseline, by_rival) => {
+                let steps = [("against the other build", by_rival), ("against the baseline", by_baseline)];
+                CaseReport::of_steps(
+                    steps.into_iter().filter_map(|(name, report)| Some((name, report?))).collect(),
+                )
+            }
+        };
+        let mut report = CaseReport { cost: built.cost(), ..report.expect("it has a baseline or a rival") };
+        if let Some((cost, runner)) = report.cost.zip(check.runner) {
+            self.judge_cost(&mut report, cost, recorded_costs.runners.get(runner), runner);
+        }
+        Ok(report)
+    }
+
+    fn against_bounds(&self, built: &Built) -> Result<CaseReport> {
+        let report = CaseReport::compared(&self.case.id, bounds::of_slot(&built.slot, &self.criteria.rules)?);
+        Ok(CaseReport { message: format!("bounds only: {}", report.message), cost: built.cost(), ..report })
+    }
+
+    fn judge_cost(&self, report: &mut CaseReport, cost: Cost, recorded: Option<&Cost>, runner: &str) {
+        let (limits, record) = (&self.criteria.case.suite.cost, self.case.command("check --record-cost"));
+        let Some(recorded) = recorded else {
+            report.warnings.extend(limits.is_on().then(|| {
+                format!("its cost was not compared, as {COST} has none for {runner}; {record} records it")
+            }));
+            return;
+        };
+        report.cost_readings = cost.against(recorded, limits);
+        let excesses = Vec::from_iter(
+            report.cost_readings.iter().filter(|reading| reading.fails()).map(ToString::to_string),
+        );
+        if !excesses.is_empty() {
+            report.status = report.status.max(Outcome::Failed);
+            report.message = format!("it costs too much; {}", report.message);
+            report.details.extend(excesses);
+            report.hint.get_or_insert(format!("if the cost is intended, run {record}"));
+        }
+    }
+
+    fn against_baseline(
+        &self,
+        manifest: &Manifest,
+        built: &Built,
+        committed_only: bool,
+    ) -> Result<CaseReport> {
+        let natives = if committed_only || manifest.native.is_empty() {
+            Vec::new()
+        } else {
+            self.criteria.natives(
+                self.tools.blobs,
+                &manifest.native,
+                &built.slot.record.native,
+                Some(&built.slot),
+            )?
+        };
+        let accept = self.case.command(&built.slot.label.after("accept"));
+        let mint = self.case.command(&format!("mint --bump-version --from-slot {}", self.label));
+        let adopt = match &self.case.stands_in_for {
+            Some(running) => format!(
+                "{}, which gives {running} a baseline of its own",
+                self.case.with_variant(running)?.command("mint")
+            ),
+            None => format!("{mint}, or with no credential {accept}"),
+        };
+        let mut report = self.verdict(manifest, built, natives, adopt)?;
+        if let (Outcome::Ok, Some(reason)) = (report.status, self.criteria.case.xfail) {
+            report.warnings.push(format!("it passed, but is marked xfail ({reason}); remove the mark"));
+        }
+        let stale = catalog::mismatch(manifest.catalog_hash.as_deref(), self.case)?;
+        report.warnings.extend(
+            stale.map(|cause| format!("{cause} since the baseline was recorded, which the gate will refuse")),
+        );
+        Ok(report)
+    }
+
+    pub fn replay(&self) -> Result<CaseReport> {
+        let Some(manifest) = Manifest::load(self.case)? else { return self.without_baseline() };
+        if manifest.native.is_empty() {
+            return Ok(CaseReport::skipped(
+                self.case,
+                format!("it has no native files; {} stores them", self.case.command("mint")),
+            ));
+        }
+        let held = LockedCase::open(self.tools, self.case, "replay")?;
+        let built = held.replay(self.label, &manifest)?;
+        let accept = self.case.command(&built.slot.label.after("accept"));
+        let mint = self.case.command("mint --bump-version --from-replay");
+        self.verdict(&manifest, &built, Vec::new(), format!("{mint}, or with no credential {accept}"))
+    }
+
+    fn mark_summary_only(&self, report: &mut CaseReport, manifest: &Manifest) {
+        report.summary_only = true;
+        report.message = format!("summary only: {}", report.message);
+        let blind = report.files.iter().filter(|file| file.status.passes()).filter_map(|file| {
+            let how = if file.compared { "only partly" } else { "not" };
+            Some(format!("{} was {how} compared: {}", file.path, file.cause.as_ref()?))
+        });
+        report.warnings.extend(abridged(Vec::from_iter(blind).into_iter()));
+        if report.status == Outcome::Error && manifest.committed.is_empty() {
+            report.hint = Some(format!(
+                "record a summary with {}",
+                self.case.command("mint --bump-version --from-replay")
+            ));
+        } else if report.status == Outcome::Error && manifest.native.is_empty() {
+            report.hint = Some(format!("store the files themselves with {}", self.case.command("mint")));
+        }
+    }
+
+    fn without_baseline(&self) -> Result<CaseReport> {
+        // `run` needs no credential, but where the bundle is the summary it records nothing more.
+        let verb = if self.case.suite.committed.is_some() { "run" } else { "mint" };
+        CaseReport::skipped_unless_named(self.case, "it has no baseline", verb)
+    }
+
+    fn verdict(
+        &self,
+        manifest: &Manifest,
+        built: &Built,
+        natives: Vec<FileReport>,
+        adopt: String,
+    ) -> Result<CaseReport> {
+        let drift = integrity::drift(self.case, manifest)?;
+        let by_summary =
+            built.bundle.is_summary && manifest.committed.keys().all(|name| name.as_str() == SUMMARY);
+        let summary_only = by_summary && natives.is_empty();
+        let mut files = match by_summary && !summary_only {
+            true => Vec::new(),
+            false => self.criteria.against_committed(self.case, manifest, &built.bundle)?,
+        };
+        if summary_only {
+            summary::vouch_by_digest(&mut files, manifest, &built.slot);
+        }
+        // A file that is both committed and native is listed once, where its failure would only repeat.
+        let failed: Vec<_> =
+            files.iter().filter(|file| !file.status.passes()).map(|file| file.path.clone()).collect();
+        files.extend(
+            natives.into_iter().filter(|native| !failed.contains(&format!("{REGRESSION}/{}", native.path))),
+        );
+        let is_out_of_bounds =
+            bounds::add_breaches(&mut files, bounds::of_slot(&built.slot, &self.criteria.rules)?);
+        let mut report = CaseReport::compared(&self.case.id, files);
+        if summary_only {
+            self.mark_summary_only(&mut report, manifest);
+        }
+        if !drift.is_empty() {
+            report.status = report.status.max(Outcome::Failed);
+            report.message =
+                format!("the committed bundle was edited after it was recorded; {}", report.message);
+            report.details = drift;
+            report.hint =
+                Some("restore it from git: a baseline changes only through `accept` or `mint`".into());
+        } else if report.status == Outcome::Failed && !is_out_of_bounds {
+            match self.criteria.case.xfail {
+                Some(reason) => {
+                    (report.status, report.message) =
+                        (Outcome::Xfail, format!("{reason}; {}", report.message))
+                }
+                None if self.case.frozen => {}
+                None => report.hint = Some(next_step(&report.files, &adopt)),
+            }
+        }
+        Ok(report)
+    }
+}
+
+/// Where logs alone differ, the cause is most often a date or a timing, which a new baseline would not cure.
+fn next_step(files: &[FileReport], adopt: &str) -> String {
+    let mut failed = files.iter().filter(|file| !file.status.passes());
+    let only_logs = failed.all(|file| file.status == Status::Different && file.path.ends_with(".log"));
+    let volatile = "drop lines that change with each run through `ignore_lines` in a [[compare]] rule; ";
+    format!("{}if the change is intended, run {adopt}", if only_logs { volatile } else { "" })
+}
