@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use basemint_compare::Rule;
+use basemint_compare::{Rule, Rules};
 use serde::Deserialize;
 
 use super::{
@@ -43,7 +43,8 @@ pub struct Suite {
     pub redact: Vec<Redaction>,
     pub rename: Vec<Rename>,
     pub cases: BTreeMap<RelPath, CaseSettings>,
-    pub rules: Vec<Rule>,
+    /// Compiled once, for all its cases.
+    pub rules: Rules,
 }
 
 /// A `[suite.case.NAME]` table.
@@ -174,7 +175,7 @@ impl Written {
             redact: [self.redact, preset.redact].concat(),
             rename: [self.rename, preset.rename].concat(),
             cases: self.case,
-            rules,
+            rules: Rules::new(&rules).map_err(|error| ConfigError::new(place, error.to_string()))?,
         };
         suite.validate().map_err(|cause| ConfigError::new(place, cause))?;
         Ok(suite)

@@ -1,7 +1,7 @@
 //! Says whether two outputs of a numerical program agree.
 //!
-//! A [reader](readers) turns a file into the [model], one engine applies the [`Rules`], and the
-//! verdict is a [`FileReport`]. What could not be read or compared is never a pass.
+//! A [format](formats) reads a file into the [model], the two sides are aligned, and the [`Rules`] judge each
+//! pair. The verdict is a [`FileReport`]. What could not be read or compared is never a pass.
 //!
 //! ```
 //! use basemint_compare::{Input, Rounding, Rules, Status, compare};
@@ -12,35 +12,41 @@
 //! assert_eq!(report.findings[0].key, "flux");
 //! ```
 
-pub mod audit;
-mod bounds;
-mod engine;
-mod error;
-pub mod figures;
-mod file;
-mod finding;
-mod goal;
+// Each module imports only those above it.
 pub mod json;
-mod key;
 pub mod limits;
-pub mod metrics;
-pub mod model;
-pub mod plot;
-pub mod readers;
-mod report;
-mod rules;
-mod source;
-pub mod summary;
-mod survey;
-mod tolerance;
 
-pub use bounds::check_bounds;
-pub use engine::loosened_in_file;
-pub use error::ReadError;
-pub use file::{compare, compare_nodes};
-pub use finding::{Aspect, Datum, Deviation, Difference, Finding, Sample, Severity, ValueDifferences};
-pub use goal::{Better, Goal};
-pub use report::{FileReport, Status};
-pub use rules::{Decimal, Events, Format, Integers, Rule, RuleError, Rules, Scenarios, loosened};
-pub use source::{Input, Source};
-pub use tolerance::{Formula, Rounding, Tolerance};
+pub mod model;
+
+pub mod formats;
+
+mod rules;
+
+mod stats;
+
+pub mod evidence;
+
+mod outcome;
+
+mod align;
+mod judge;
+
+mod interop;
+mod walk;
+
+mod run;
+
+pub use formats::Decimal;
+pub use model::{Input, ReadError, Source};
+pub use outcome::{
+    Aspect, Datum, Deviation, Difference, FileReport, Finding, KeyCounts, Sample, Severity, Status,
+    Suggestion, ValueDifferences,
+};
+pub use rules::{
+    Better, Events, Formula, Goal, Integers, Rounding, Rule, RuleError, Rules, Scenarios, Tolerance,
+    loosened, require_reachable,
+};
+pub use run::{
+    audit, check_bounds, compare, compare_nodes, loosened_in_file, metrics, round_for_commit, summary,
+    tracked, usage,
+};

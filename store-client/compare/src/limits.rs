@@ -8,7 +8,10 @@ pub const NESTING: usize = 128;
 /// Length of the names that lead to an object in a document. Each of its members repeats them.
 pub const KEY_BYTES: usize = 4096;
 
-/// Size of a document that is parsed whole.
+/// Size of a JSON document, which is held as its text.
+pub const JSON_BYTES: u64 = 1024 * MIB;
+
+/// Size of a document of another format, which is parsed whole.
 pub const DOCUMENT_BYTES: u64 = 128 * MIB;
 
 /// Findings that one file's report keeps. The rest are counted.
@@ -25,8 +28,8 @@ pub const LINE_BYTES: u64 = 64 * MIB;
 /// Columns of a table.
 pub const TABLE_COLUMNS: usize = 100_000;
 
-/// Memory for the rows or records that are paired by key, on one side.
-pub const KEYED_BYTES: u64 = 512 * MIB;
+/// Memory for the rows that are paired by key, on one side. More go to a temporary file.
+pub const KEYED_BYTES: u64 = 32 * MIB;
 
 /// Memory for what the aliases of a YAML file expand to.
 pub const YAML_ALIAS_BYTES: u64 = 64 * MIB;
@@ -34,8 +37,8 @@ pub const YAML_ALIAS_BYTES: u64 = 64 * MIB;
 /// Variables that a summary lists for one file. The values of the rest are counted.
 pub const SUMMARY_VARIABLES: usize = 1000;
 
-/// Keys of one file that bounds and audits look into.
-pub const SURVEY_VARIABLES: usize = 1_000_000;
+/// Variables that a summary lists for all its files.
+pub const CASE_VARIABLES: usize = 5000;
 
 /// The most that a gzip or `.npz` file of this size may unpack to.
 pub fn unpacked_bytes(file_bytes: u64) -> u64 {

@@ -1,4 +1,4 @@
-use basemint_compare::audit::{Leeway, audit, audit_summary};
+use basemint_compare::audit::{Margin, audit, audit_summary};
 use basemint_compare::{Input, Rounding};
 use serde::Serialize;
 use serde_json::json;
@@ -41,7 +41,7 @@ fn threshold(typed: &str) -> Result<f64, &'static str> {
 struct Row<'a> {
     case: &'a str,
     #[serde(flatten)]
-    leeway: Leeway,
+    margin: Margin,
     flagged: bool,
 }
 
@@ -50,12 +50,12 @@ impl Args {
         let (project, printer) = (context.project()?, &context.printer);
         let (cases, blobs) = (self.sweep.cases.of(&project)?, context.blobs(&project)?);
         let (mut rows, mut errors) = (Vec::new(), Vec::new());
-        for (case, leeways) in cases.iter().zip(self.sweep.map(&cases, |case| self.leeways(&blobs, case))) {
-            match leeways {
-                Ok(Some(leeways)) => rows.extend(leeways.into_iter().map(|leeway| Row {
+        for (case, margins) in cases.iter().zip(self.sweep.map(&cases, |case| self.margins(&blobs, case))) {
+            match margins {
+                Ok(Some(margins)) => rows.extend(margins.into_iter().map(|margin| Row {
                     case: &case.id,
-                    flagged: !leeway.ignored && leeway.worst() > self.threshold,
-                    leeway,
+                    flagged: !margin.ignored && margin.worst() > self.threshold,
+                    margin,
                 })),
                 Ok(None) if !case.named => {
                     printer.warn(&format!("{} was skipped: it has no baseline", case.id))
@@ -64,17 +64,17 @@ impl Args {
                 Err(error) => errors.push(error.about(&case.id)),
             }
         }
-        let ignored = rows.iter().filter(|row| row.leeway.ignored).count();
+        let ignored = rows.iter().filter(|row| row.margin.ignored).count();
         let (audited, flagged) = (rows.len() - ignored, rows.iter().filter(|row| row.flagged).count());
         if audited == 0 && errors.is_empty() {
             errors.push(Error::new("nothing was audited: no baseline holds a number that counts"));
         }
         rows.retain(|row| row.flagged || self.all);
         rows.sort_by(|one, other| {
-            one.leeway
+            one.margin
                 .ignored
-                .cmp(&other.leeway.ignored)
-                .then(other.leeway.worst().total_cmp(&one.leeway.worst()))
+                .cmp(&other.margin.ignored)
+                .then(other.margin.worst().total_cmp(&one.margin.worst()))
         });
         if !rows.is_empty() {
             let header =
@@ -105,7 +105,7 @@ impl Args {
     }
 
     /// None if the case has no baseline.
-    fn leeways(&self, blobs: &Blobs, case: &Case) -> Result<Option<Vec<Leeway>>> {
+    fn margins(&self, blobs: &Blobs, case: &Case) -> Result<Option<Vec<Margin>>> {
         let Some(manifest) = Manifest::load(case)? else { return Ok(None) };
         let (criteria, bundle) = (Criteria::of(case)?, Bundle::on_disk(case, &manifest)?);
         let of_file = |name: &str, input, rounding| match criteria.rules.ignores_file(name) {
@@ -119,13 +119,13 @@ impl Args {
             );
         }
         let reads_natives = self.native && !manifest.native.is_empty();
-        let mut leeways = Vec::new();
+        let mut margins = Vec::new();
         match bundle.summary()? {
             Some(_) if reads_natives => {}
-            Some(summary) => leeways = audit_summary(&summary, &criteria.rules),
+            Some(summary) => margins = audit_summary(&summary, &criteria.rules),
             None => {
                 for (name, file) in &bundle.files {
-                    leeways.extend(of_file(name.as_str(), Input::Bytes(&file.bytes), criteria.rounding())?);
+                    margins.extend(of_file(name.as_str(), Input::Bytes(&file.bytes), criteria.rounding())?);
                 }
             }
         }
@@ -134,21 +134,21 @@ impl Args {
         blobs.fetch(natives.clone().map(|(_, blob)| *blob), Trust::Hash)?.refuse()?;
         let paths = Vec::from_iter(natives.map(|(name, blob)| (name, blobs.cache.path_of(&blob.digest))));
         for (name, path) in &paths {
-            leeways.extend(of_file(name.as_str(), Input::Path(path), Rounding::None)?);
+            margins.extend(of_file(name.as_str(), Input::Path(path), Rounding::None)?);
         }
-        Ok(Some(leeways))
+        Ok(Some(margins))
     }
 }
 
-fn cells(Row { case, leeway, .. }: &Row) -> Vec<String> {
-    let passes = match leeway {
-        Leeway { ignored: true, .. } => "any".into(),
-        Leeway { largest: 0.0, absolute, .. } => format!("±{}", brief(*absolute, 2)),
-        _ => share(leeway.worst()),
+fn cells(Row { case, margin, .. }: &Row) -> Vec<String> {
+    let passes = match margin {
+        Margin { ignored: true, .. } => "any".into(),
+        Margin { largest: 0.0, absolute, .. } => format!("±{}", brief(*absolute, 2)),
+        _ => share(margin.worst()),
     };
-    let key = match leeway.faintest {
-        Some(list) if list.of > 1 => format!("{} (list {} of {})", leeway.key, list.nth, list.of),
-        _ => leeway.key.clone(),
+    let key = match margin.faintest {
+        Some(list) if list.of > 1 => format!("{} (list {} of {})", margin.key, list.nth, list.of),
+        _ => margin.key.clone(),
     };
-    vec![passes, case.to_string(), leeway.file.clone(), key, brief(leeway.largest, 3), leeway.rule.clone()]
+    vec![passes, case.to_string(), margin.file.clone(), key, brief(margin.largest, 3), margin.rule.clone()]
 }

@@ -14,7 +14,9 @@ use crate::files::shown;
 use crate::project::{Case, read_settings, select_one};
 use crate::report::Subject;
 use crate::run::{Label, LockedCase};
-use crate::verdict::{CaseReport, Criteria, Outcome, Tally, bounds, pair_up, score_runs, worst_first};
+use crate::verdict::{
+    CaseReport, Criteria, Outcome, Tally, bounds, explained, pair_up, score_runs, worst_first,
+};
 
 /// Compare two files, two directories, or two slots of a case. It needs no project
 #[derive(clap::Args)]
@@ -35,7 +37,7 @@ pub struct Args {
     /// Absolute tolerance [default: the project's rules, or 0]
     #[arg(long, allow_hyphen_values = true)]
     atol: Option<f64>,
-    /// Differences pass below this share of an array's largest magnitude
+    /// Differences pass below this share of an array's largest magnitude, in place of the default allowances
     #[arg(long, allow_hyphen_values = true)]
     floor: Option<f64>,
     /// How the tolerances combine: symmetric, baseline or actual
@@ -96,7 +98,7 @@ impl Args {
         let (unreadable, readable): (Vec<_>, Vec<_>) =
             report.files.iter().cloned().partition(|file| file.status == Status::Unreadable);
         worst_first(&unreadable, 0).into_iter().for_each(|line| printer.error(&Error::new(line)));
-        worst_first(&readable, self.reporting.top).iter().for_each(|line| printer.line(line));
+        explained(&readable, self.reporting.top).iter().for_each(|line| printer.line(line));
         report.warnings.iter().for_each(|warning| printer.warn(warning));
         printer.line(&tally.to_string());
         printer.document(&json!({"status": status, "files": report.files}));
@@ -162,7 +164,10 @@ impl Args {
         }
         let held = LockedCase::open(&tools, case, "diff")?;
         let (baseline, new) = (held.existing(&labels[0])?, held.existing(&labels[1])?);
-        let criteria = Criteria { case, rules: self.rules(&case.suite.rules)?.for_case(&case.id) };
+        let criteria = Criteria {
+            case,
+            rules: self.rules(&Vec::from_iter(case.suite.rules.written().cloned()))?.for_case(&case.id),
+        };
         Ok(Verdicts {
             files: criteria.slots(&baseline, &new),
             bounds: bounds::of_slot(&new.slot, &criteria.rules)?,

@@ -1,7 +1,7 @@
 use std::num::NonZeroUsize;
 
-use basemint_compare::figures::Picker;
 use basemint_compare::json::Value;
+use basemint_compare::tracked::Picker;
 use basemint_config::closest;
 
 use super::Context;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use basemint_compare::json::{self, Charset, Value};
+use basemint_compare::json::{self, Value};
 use basemint_config::client::RelPath;
 use basemint_proto::Digest;
 
@@ -23,12 +23,6 @@ pub struct CommittedFile {
 }
 
 impl CommittedFile {
-    pub fn from_json(mut value: Value, figures: u8) -> Self {
-        let unrounded = Some(json::write(&value, Charset::Utf8).into_bytes());
-        value.round(figures.into());
-        Self { bytes: json::write(&value, Charset::Utf8).into_bytes(), unrounded }
-    }
-
     pub fn exact(&self) -> &[u8] {
         self.unrounded.as_ref().unwrap_or(&self.bytes)
     }

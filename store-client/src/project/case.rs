@@ -8,7 +8,7 @@ use basemint_compare::Rules;
 use basemint_config::client::{CaseSettings, Patterns, RelPath, Suite};
 
 use super::Project;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 pub const CATALOG: &str = "catalog.yaml";
 pub const COST: &str = "cost.json";
@@ -111,8 +111,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn rules(&self) -> Result<Rules> {
-        let rules = Rules::new(&self.suite.rules).map_err(|error| Error::caused_by(&error))?;
-        Ok(rules.for_case(&self.id))
+        Ok(self.suite.rules.for_case(&self.id))
     }
 
     pub fn is_committed(&self, path: &str) -> bool {

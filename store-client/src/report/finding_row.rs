@@ -41,7 +41,12 @@ impl FindingRow {
             Difference::Values(values) => Self::of_values(values),
             _ => None,
         };
-        let row = row.unwrap_or_else(|| Self { sentence: finding.difference.to_string(), ..Self::default() });
+        let mut row =
+            row.unwrap_or_else(|| Self { sentence: finding.difference.to_string(), ..Self::default() });
+        let suggestion = finding.suggestion.as_ref();
+        row.notes.extend(
+            suggestion.map(|it| format!("{}: {}", it.condition, it.rule.trim_end().replace('\n', " "))),
+        );
         Self { key: finding.key.clone(), ..row }
     }
 
@@ -56,6 +61,8 @@ impl FindingRow {
             return Some(row);
         };
         row.notes.push(format!("{}, from {}", values.tolerance, values.rule));
+        row.notes
+            .extend(values.axis_limit.map(|most| format!("an axis may move by {} at most", brief(most, 3))));
         match numbers(sample).filter(|_| values.first_mismatch.is_none()) {
             Some([baseline, new]) => {
                 row.difference =

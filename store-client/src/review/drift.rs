@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use basemint_compare::Input;
-use basemint_compare::figures::{Figure, Picker};
 use basemint_compare::json::Value;
+use basemint_compare::tracked::{Picker, Statistic};
 use serde::Serialize;
 
 use crate::error::{Error, Result};
@@ -69,7 +69,7 @@ impl Drift {
                 drift.warnings.push(format!("version {}: {error}", manifest.version));
                 Vec::new()
             });
-            for Figure { file, key, statistic, value } in figures {
+            for Statistic { file, key, statistic, value } in figures {
                 let values = tracks.entry((file, key, statistic)).or_default();
                 values.resize(drift.versions.len(), Value::Null);
                 values.push(value.into());
@@ -113,7 +113,7 @@ impl Drift {
     }
 }
 
-fn figures(case: &Case, bundle: &Bundle, picker: &Picker) -> Result<Vec<Figure>> {
+fn figures(case: &Case, bundle: &Bundle, picker: &Picker) -> Result<Vec<Statistic>> {
     let rules = case.rules()?;
     if let Some(summary) = bundle.summary()? {
         return Ok(picker.of_summary(&summary, &rules));

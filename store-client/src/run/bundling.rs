@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use basemint_compare::Input;
 use basemint_compare::json::{self, Charset};
 use basemint_compare::summary::summarise;
+use basemint_compare::{Input, round_for_commit};
 use basemint_config::client::RelPath;
 
 use super::redact::{Redactor, is_json};
@@ -34,8 +34,7 @@ pub fn bundle_of(case: &Case, slot: &Slot) -> Result<Bundle> {
     let mut files = BTreeMap::new();
     for name in outputs.into_iter().filter(|name| committed.matches(name.as_str())) {
         let redactor = placeholders.redactor(name.as_str());
-        let file =
-            read(&slot.regular_file(&name)?, name.as_str(), &redactor, case.suite.significant_figures)?;
+        let file = read(&slot.regular_file(&name)?, name.as_str(), &redactor, case)?;
         files.insert(name, file);
     }
     Ok(Bundle { files, is_summary: false, warnings: Vec::new() })
@@ -52,7 +51,7 @@ pub fn redacted<'a>(bundle: &'a Bundle, redactor: impl Fn(&'a str) -> Redactor<'
 }
 
 /// The committed form of the output `name`, whose bytes are at `path`.
-fn read(path: &Path, name: &str, redactor: &Redactor, figures: u8) -> Result<CommittedFile> {
+fn read(path: &Path, name: &str, redactor: &Redactor, case: &Case) -> Result<CommittedFile> {
     let too_large = |error: Error| error.hint("keep large outputs out of `committed`: the store takes them");
     let bytes = files::read_limited(path, MAX_FILE_BYTES).map_err(too_large)?;
     let bytes = bytes.ok_or_else(|| Error::new(format!("{} has vanished", shown(path))))?;
@@ -63,7 +62,10 @@ fn read(path: &Path, name: &str, redactor: &Redactor, figures: u8) -> Result<Com
         Error::new(format!("{}: not valid JSON: {error}", shown(path)))
             .hint("mend the command that writes it")
     })?;
-    Ok(CommittedFile::from_json(redactor.json(value)?, figures))
+    let mut value = redactor.json(value)?;
+    let unrounded = Some(json::write(&value, Charset::Utf8).into_bytes());
+    round_for_commit(name, &mut value, case.suite.significant_figures.into(), &case.rules()?);
+    Ok(CommittedFile { bytes: json::write(&value, Charset::Utf8).into_bytes(), unrounded })
 }
 
 fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {

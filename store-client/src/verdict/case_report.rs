@@ -3,7 +3,7 @@
 use basemint_compare::FileReport;
 use serde::Serialize;
 
-use super::differences::{Tally, worst_first};
+use super::differences::{Tally, explained};
 use crate::error::{Error, Exit, Result};
 use crate::project::{Case, OUTPUT};
 use crate::run::{Cost, Label, Reading};
@@ -136,7 +136,7 @@ impl CaseReport {
     /// All that backs the message up: the worst differences first, and last what to do next.
     pub fn explanation(&self, top: usize) -> Vec<String> {
         let hint = self.hint.iter().map(|hint| format!("hint: {hint}"));
-        self.details.iter().cloned().chain(worst_first(&self.files, top)).chain(hint).collect()
+        self.details.iter().cloned().chain(explained(&self.files, top)).chain(hint).collect()
     }
 
     pub fn print(&self, printer: &Printer, top: usize) {

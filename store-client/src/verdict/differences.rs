@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt::{self, Display, Formatter};
 
-use basemint_compare::{FileReport, Status};
+use basemint_compare::{FileReport, Status, Suggestion};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -17,6 +17,8 @@ pub struct Tally {
     pub ignored: usize,
     /// A summary stood in for them, and holds nothing of them.
     pub unseen: usize,
+    /// Values, not files.
+    pub passed_by_allowance: u64,
 }
 
 impl Tally {
@@ -31,6 +33,7 @@ impl Tally {
                 Status::Identical => &mut tally.identical,
                 Status::Equivalent => &mut tally.equivalent,
             } += 1;
+            tally.passed_by_allowance += file.passed_by_allowance;
         }
         tally
     }
@@ -49,7 +52,12 @@ impl Display for Tally {
             out,
             "{} identical, {} within tolerance, {} different",
             self.identical, self.equivalent, self.different
-        )
+        )?;
+        match self.passed_by_allowance {
+            0 => Ok(()),
+            1 => out.write_str("; 1 value passed only as noise near zero"),
+            count => write!(out, "; {count} values passed only as noise near zero"),
+        }
     }
 }
 
@@ -75,4 +83,23 @@ pub fn worst_first(files: &[FileReport], top: usize) -> Vec<String> {
     let rest = (more > 0)
         .then(|| format!("and {more} more{}", if hidden > 0 { "; --top 0 lists them" } else { "" }));
     lines.into_iter().take(shown).map(|(_, line)| line).chain(rest).collect()
+}
+
+/// The same, and then the rule that would pass each of those that may be harmless.
+pub fn explained(files: &[FileReport], top: usize) -> Vec<String> {
+    let mut findings = Vec::from_iter(files.iter().flat_map(|file| &file.findings));
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+    let shown = findings.into_iter().take(if top == 0 { usize::MAX } else { top });
+    let (mut lines, mut said) = (worst_first(files, top), Vec::<&Suggestion>::new());
+    for suggestion in shown.filter_map(|finding| finding.suggestion.as_ref()) {
+        if said.contains(&suggestion) {
+            continue;
+        }
+        if said.last().is_none_or(|last| last.condition != suggestion.condition) {
+            lines.push(format!("{}, put this above the other rules in basemint.toml:", suggestion.condition));
+        }
+        lines.extend(suggestion.rule.lines().map(|line| format!("    {line}")));
+        said.push(suggestion);
+    }
+    lines
 }

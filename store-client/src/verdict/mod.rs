@@ -11,4 +11,4 @@ mod summary;
 pub use case_report::{CaseReport, Outcome};
 pub use check::{Check, Checker, Outputs};
 pub use compare::{Criteria, all_stand, pair_up, score_runs};
-pub use differences::{Tally, worst_first};
+pub use differences::{Tally, explained, worst_first};

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 pub use num_bigint::BigInt;
 use num_traits::ToPrimitive;
+pub(crate) use parse::check;
 pub use parse::{ParseError, parse};
 use serde::{Serialize, Serializer};
 pub use write::{Charset, float_text, write};

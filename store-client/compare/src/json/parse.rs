@@ -1,9 +1,11 @@
 //! Reads JSON text into a [`Value`].
 
+use std::ops::Range;
+
 use jiter::{Jiter, JiterError, LinePosition, NumberAny, NumberInt, Peek};
 
 use super::{Object, Value};
-use crate::limits::NESTING;
+use crate::limits::{KEY_BYTES, NESTING};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}, column {column}: {cause}")]
@@ -15,7 +17,22 @@ pub struct ParseError {
 
 /// Parses one document. A duplicate key is refused, since one of its values would go unseen.
 pub fn parse(bytes: &[u8]) -> Result<Value, ParseError> {
+    whole(bytes, |parser, first| value(parser, first, 0))
+}
+
+/// Refuses what [`parse`] does, and names that are too long for keys, but keeps nothing.
+pub(crate) fn check(bytes: &[u8]) -> Result<(), ParseError> {
+    whole(bytes, |parser, first| Checker::default().value(parser, first, 0, 0))
+}
+
+fn whole<T>(bytes: &[u8], read: impl FnOnce(&mut Jiter, Peek) -> Result<T, Fault>) -> Result<T, ParseError> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let document = |parser: &mut Jiter| {
+        let first = parser.peek()?;
+        let root = read(parser, first)?;
+        parser.finish()?;
+        Ok(root)
+    };
     document(&mut Jiter::new(bytes).with_allow_inf_nan()).map_err(|Fault { offset, cause }| {
         let LinePosition { line, column } = LinePosition::find(bytes, offset);
         ParseError { line, column, cause }
@@ -31,13 +48,6 @@ impl From<JiterError> for Fault {
     fn from(error: JiterError) -> Self {
         Self { offset: error.index, cause: error.error_type.to_string() }
     }
-}
-
-fn document(parser: &mut Jiter) -> Result<Value, Fault> {
-    let first = parser.peek()?;
-    let root = value(parser, first, 0)?;
-    parser.finish()?;
-    Ok(root)
 }
 
 fn value(parser: &mut Jiter, peek: Peek, depth: usize) -> Result<Value, Fault> {
@@ -87,4 +97,58 @@ fn members(parser: &mut Jiter, depth: usize) -> Result<Object, Fault> {
         next = parser.next_key()?.map(str::to_owned);
     }
     Ok(members)
+}
+
+/// The names in the objects that are open, each with where it ends in the text.
+#[derive(Default)]
+struct Checker {
+    text: String,
+    names: Vec<(Range<usize>, usize)>,
+}
+
+impl Checker {
+    /// `above` is the length of the names that lead to the value.
+    fn value(&mut self, parser: &mut Jiter, peek: Peek, depth: usize, above: usize) -> Result<(), Fault> {
+        match peek {
+            Peek::Array if depth < NESTING => {
+                let mut next = parser.known_array()?;
+                while let Some(peek) = next {
+                    self.value(parser, peek, depth + 1, above)?;
+                    next = parser.array_step()?;
+                }
+                Ok(())
+            }
+            Peek::Object if above > KEY_BYTES => Err(Fault {
+                offset: parser.current_index(),
+                cause: format!(
+                    "the names above an object are longer than the limit of {KEY_BYTES} bytes; set `format = \"text\"`"
+                ),
+            }),
+            Peek::Object if depth < NESTING => self.members(parser, depth + 1, above),
+            Peek::String => Ok(parser.known_str().map(drop)?),
+            _ => value(parser, peek, depth).map(drop),
+        }
+    }
+
+    fn members(&mut self, parser: &mut Jiter, depth: usize, above: usize) -> Result<(), Fault> {
+        let (text_before, names_before) = (self.text.len(), self.names.len());
+        let mut next = parser.known_object()?;
+        while let Some(name) = next {
+            let range = self.text.len()..self.text.len() + name.len();
+            self.text.push_str(name);
+            self.names.push((range.clone(), parser.current_index()));
+            let peek = parser.peek()?;
+            self.value(parser, peek, depth, above + range.len())?;
+            next = parser.next_key()?;
+        }
+        let name = |(range, _): &(Range<usize>, usize)| &self.text[range.clone()];
+        let own = &mut self.names[names_before..];
+        own.sort_by_key(name);
+        if let Some([_, second]) = own.array_windows().find(|[one, next]| name(one) == name(next)) {
+            return Err(Fault { offset: second.1, cause: format!("duplicate key {:?}", name(second)) });
+        }
+        self.text.truncate(text_before);
+        self.names.truncate(names_before);
+        Ok(())
+    }
 }

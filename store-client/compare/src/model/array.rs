@@ -2,8 +2,7 @@
 
 use num_traits::ToPrimitive;
 
-use super::{Block, ElementType, Region};
-use crate::ReadError;
+use super::{Block, ElementType, ReadError, Region};
 use crate::json::{Object, Value};
 
 /// Reads parts of one array. Several threads call it at once, in no fixed order.
@@ -25,6 +24,12 @@ pub struct Array {
     pub value_bytes: Option<u64>,
     /// Stored values that mean "no data".
     pub fills: Vec<Number>,
+    /// The least and the greatest value that is data.
+    pub valid: [f64; 2],
+    /// What stands where nothing was written, in a format that does not call that "no data".
+    pub unwritten: Option<f64>,
+    /// Its last axis holds the real and the imaginary part.
+    pub is_complex: bool,
     pub packing: Option<Packing>,
     pub units: Option<String>,
     pub attributes: Object,
@@ -93,6 +98,9 @@ impl Array {
             chunk: None,
             value_bytes: None,
             fills: Vec::new(),
+            valid: [f64::NEG_INFINITY, f64::INFINITY],
+            unwritten: None,
+            is_complex: false,
             packing: None,
             units: None,
             attributes: Object::new(),
@@ -111,6 +119,11 @@ impl Array {
         if let Some(Value::String(units)) = attributes.get("units") {
             self.units = Some(units.clone());
             attributes.remove("units");
+        }
+        for (side, name) in ["valid_min", "valid_max"].into_iter().enumerate() {
+            let of_range = attributes.get("valid_range").and_then(|range| range.as_array()?.get(side));
+            self.valid[side] =
+                of_range.or(attributes.get(name)).and_then(Value::as_f64).unwrap_or(self.valid[side]);
         }
         if self.element.size().is_some() {
             let mut take = |name: &str, most: usize| {
@@ -138,6 +151,28 @@ impl Array {
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// An image's width and height.
+    pub(crate) fn image_size(&self) -> Result<[u64; 2], ReadError> {
+        match self.shape[..] {
+            [height, width, 4] => Ok([width, height]),
+            _ => Err(ReadError::new("an image must have four channels")),
+        }
+    }
+
+    /// A row-major position as `[time=3, y=7]`, or `[3, 7]` where the axes have no names.
+    pub(crate) fn index_text(&self, mut position: u64) -> String {
+        let mut indices = Vec::new();
+        for (axis, side) in self.shape.iter().enumerate().rev() {
+            let name = self.dimensions.get(axis).filter(|name| !name.is_empty());
+            indices.insert(
+                0,
+                format!("{}{}", name.map(|name| format!("{name}=")).unwrap_or_default(), position % side),
+            );
+            position /= side;
+        }
+        if indices.is_empty() { String::new() } else { format!("[{}]", indices.join(", ")) }
     }
 
     /// Reads a region, and checks that the reader gave all of it: a short block must not pass.

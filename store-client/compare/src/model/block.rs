@@ -52,7 +52,11 @@ impl ElementType {
     }
 
     pub fn is_integer(self) -> bool {
-        self.size().is_some() && !matches!(self, Self::F32 | Self::F64)
+        self.size().is_some() && !self.is_float()
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
     }
 }
 

@@ -1,18 +1,28 @@
-//! `[[compare]]` rules: as written, compiled, and set against an earlier version of themselves.
+//! `[[compare]]` rules: as written, compiled into typed groups, and set against an earlier version.
 
+mod compiled;
+mod goal;
+mod groups;
 mod loosened;
-mod naming;
+mod looser;
 mod pattern;
 mod resolve;
 mod rule;
 mod scenarios;
-mod settings;
+mod shadowed;
+mod tolerance;
 
+pub(crate) use compiled::Compiled;
+pub use goal::{Better, Goal};
+pub(crate) use goal::{Trend, percent_change};
+pub(crate) use groups::KeyRules;
 pub use loosened::loosened;
 pub(crate) use pattern::KeyPattern;
 pub(crate) use resolve::FileRules;
 pub use resolve::Rules;
-pub use rule::{Decimal, Format, Integers, Rule, RuleError};
+pub use rule::{Integers, Rule, RuleError};
 pub(crate) use scenarios::split_address;
 pub use scenarios::{Events, Scenarios};
-pub(crate) use settings::Settings;
+pub use shadowed::require_reachable;
+pub(crate) use tolerance::{DEFAULT_RTOL, half_unit};
+pub use tolerance::{Formula, Rounding, Tolerance};

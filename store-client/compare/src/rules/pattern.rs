@@ -2,19 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use regex::bytes::{Regex, RegexSet};
+use globset::{GlobBuilder, GlobSet};
 
 use super::RuleError;
-use crate::key::{Key, SLASH_IN_NAME};
+use crate::model::{Key, SLASH_IN_NAME};
 
+const ANY_DEPTH: &str = "**/";
+
+/// Most patterns are plain names, which need no automaton: a project may have thousands.
 #[derive(Debug)]
-pub(super) struct Pattern(GlobSet);
+pub(super) struct Pattern {
+    written: String,
+    /// Each with whether it matches at any depth.
+    names: Vec<(String, bool)>,
+    globs: Option<GlobSet>,
+    /// It also matches a case's variants, `CASE@…`.
+    has_variants: bool,
+}
 
 impl Pattern {
-    /// Matches from the start of the id, and `*` crosses slashes. It covers a case's variants too.
+    /// Matches from the start of the id, and `*` crosses slashes.
     pub fn case(pattern: &str) -> Result<Self, RuleError> {
-        Self::build("case", pattern, [pattern.to_owned(), format!("{pattern}@*")], false)
+        Ok(Self { has_variants: true, ..Self::build("case", pattern, [pattern.to_owned()])? })
     }
 
     /// As in `.gitignore`: at any depth, unless the pattern holds a slash.
@@ -23,31 +32,55 @@ impl Pattern {
         let glob = if name.contains('/') {
             name.trim_start_matches("./").trim_start_matches('/').to_owned()
         } else {
-            format!("**/{name}")
+            format!("{ANY_DEPTH}{name}")
         };
-        Self::build("file", pattern, [format!("{glob}.gz"), glob], true)
+        Self::build("file", pattern, [format!("{glob}.gz"), glob])
     }
 
     fn build(
         setting: &'static str,
         pattern: &str,
         globs: impl IntoIterator<Item = String>,
-        star_stops_at_slash: bool,
     ) -> Result<Self, RuleError> {
         let invalid = |cause: String| RuleError::BadPattern { setting, pattern: pattern.into(), cause };
         if pattern.trim_matches('/').is_empty() {
             return Err(invalid(format!("it is empty; leave `{setting}` out to match everything")));
         }
-        let mut set = GlobSetBuilder::new();
-        for glob in globs.into_iter().flat_map(|glob| [format!("{glob}/**"), glob]) {
-            let glob = GlobBuilder::new(&glob).literal_separator(star_stops_at_slash).build();
-            set.add(glob.map_err(|error| invalid(error.kind().to_string()))?);
+        let (mut names, mut compiled) = (Vec::new(), Vec::new());
+        for glob in globs {
+            let name = glob.strip_prefix(ANY_DEPTH).unwrap_or(&glob);
+            if name.contains(['*', '?', '[', ']', '{', '}', '\\']) {
+                let glob = GlobBuilder::new(&glob).literal_separator(setting != "case").build();
+                compiled.push(glob.map_err(|error| invalid(error.kind().to_string()))?);
+            } else {
+                names.push((name.to_owned(), name.len() < glob.len()));
+            }
         }
-        set.build().map(Self).map_err(|error| invalid(error.kind().to_string()))
+        let globs = (!compiled.is_empty()).then(|| GlobSet::new(compiled)).transpose();
+        let globs = globs.map_err(|error| invalid(error.kind().to_string()))?;
+        Ok(Self { written: pattern.into(), names, globs, has_variants: false })
     }
 
-    pub fn matches(&self, name: &str) -> bool {
-        self.0.is_match(name)
+    /// Whether it names this very path, and not only something above it.
+    fn is(&self, path: &str) -> bool {
+        let is_name = |(name, at_any_depth): &(String, bool)| {
+            path.strip_suffix(name)
+                .is_some_and(|above| above.is_empty() || (*at_any_depth && above.ends_with('/')))
+        };
+        self.names.iter().any(is_name) || self.globs.as_ref().is_some_and(|globs| globs.is_match(path))
+    }
+
+    pub fn matches(&self, path: &str) -> bool {
+        let ends = path.match_indices(|mark| mark == '/' || (mark == '@' && self.has_variants));
+        self.is(path) || ends.into_iter().any(|(end, _)| self.is(&path[..end]))
+    }
+
+    /// Whether it surely matches all that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        let covers_name = |(name, at_any_depth): &(String, bool)| {
+            self.matches(name) && (!at_any_depth || self.matches(&format!("\0/\0/{name}")))
+        };
+        self.written == other.written || (other.globs.is_none() && other.names.iter().all(covers_name))
     }
 }
 
@@ -61,7 +94,7 @@ pub(crate) struct KeyPattern {
 impl KeyPattern {
     /// At any depth, unless the pattern starts with a slash. Any key that a report shows matches itself.
     pub fn new(pattern: &str) -> Result<Self, RuleError> {
-        let (depth, name) = pattern.strip_prefix('/').map_or(("**/", pattern), |name| ("", name));
+        let (depth, name) = pattern.strip_prefix('/').map_or((ANY_DEPTH, pattern), |name| ("", name));
         let mut spellings = BTreeSet::new();
         for spelling in [name.replace("[*]", ""), globset::escape(name)] {
             for spelling in [spelling.replace('/', SLASH_IN_NAME), spelling] {
@@ -71,7 +104,7 @@ impl KeyPattern {
         let build = |spellings: &mut dyn Iterator<Item = String>| {
             let globs =
                 spellings.map(|glob| glob.trim_start_matches('/').to_owned()).filter(|glob| !glob.is_empty());
-            Pattern::build("key", pattern, globs.map(|glob| format!("{depth}{glob}")), true)
+            Pattern::build("key", pattern, globs.map(|glob| format!("{depth}{glob}")))
         };
         let with_at = spellings.iter().filter(|spelling| spelling.contains('@'));
         Ok(Self {
@@ -83,24 +116,29 @@ impl KeyPattern {
     pub fn matches(&self, key: &Key) -> bool {
         self.any.matches(key.path()) || (key.is_attribute() && self.attributes.matches(key.path()))
     }
-}
 
-pub(super) fn invalid_regex(setting: &'static str, pattern: &str, error: &regex::Error) -> RuleError {
-    RuleError::BadPattern { setting, pattern: pattern.into(), cause: error.to_string() }
-}
-
-/// The regular expressions of `ignore_lines`.
-pub(super) fn line_patterns(patterns: &[String]) -> Result<RegexSet, RuleError> {
-    let invalid = |pattern: &str, cause: String| RuleError::BadPattern {
-        setting: "ignore_lines",
-        pattern: pattern.into(),
-        cause,
-    };
-    for pattern in patterns {
-        let regex = Regex::new(pattern).map_err(|error| invalid(pattern, error.to_string()))?;
-        if regex.is_match(b"") && regex.is_match(b"any line") {
-            return Err(invalid(pattern, "it matches every line".into()));
-        }
+    /// Whether it names this very key, and not only one above it.
+    pub(super) fn is(&self, key: &Key) -> bool {
+        self.any.is(key.path())
     }
-    RegexSet::new(patterns).map_err(|error| invalid(&patterns.join("|"), error.to_string()))
+
+    /// A key that it matches has one of these among its names. None if it holds a wildcard.
+    pub(super) fn last_names(&self) -> Option<impl Iterator<Item = &str>> {
+        let names = self.any.names.iter().chain(&self.attributes.names);
+        self.any.globs.is_none().then(|| names.filter_map(|(name, _)| name.rsplit('/').next()))
+    }
+
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        self.any.covers(&other.any)
+    }
+
+    /// Two plain paths from the root share no key unless one lies below the other.
+    pub(super) fn may_overlap(&self, other: &Self) -> bool {
+        let is_open = |one: &Self| one.any.globs.is_some() || !one.any.written.starts_with('/');
+        let reaches = |one: &Self, other: &Self| {
+            let mut names = other.any.names.iter().chain(&other.attributes.names);
+            names.any(|(name, _)| one.any.matches(name) || one.attributes.matches(name))
+        };
+        is_open(self) || is_open(other) || reaches(self, other) || reaches(other, self)
+    }
 }

@@ -1,69 +1,42 @@
 //! Finds the rules that apply to a case, a file and a key.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use regex::bytes::{Regex, RegexSet};
+use parking_lot::Mutex;
 
-use super::naming::Naming;
-use super::pattern::{KeyPattern, Pattern, invalid_regex, line_patterns};
-use super::{Format, Integers, Rule, RuleError, Scenarios, Settings, split_address};
-use crate::key::Key;
+use super::{Compiled, Integers, KeyRules, Rule, RuleError, Scenarios, split_address};
+use crate::formats::ReadRules;
 use crate::limits::FINDINGS;
+use crate::model::Key;
 
-#[derive(Debug)]
-pub(super) struct Compiled {
-    pub rule: Rule,
-    case: Option<Pattern>,
-    file: Option<Pattern>,
-    key: Option<KeyPattern>,
-    ignore_lines: Option<RegexSet>,
-    heading: Option<Regex>,
-    prefix: Option<regex::Regex>,
-}
-
-impl Compiled {
-    pub fn new(rule: &Rule) -> Result<Self, RuleError> {
-        rule.check_settings()?;
-        let heading =
-            |pattern: &str| Regex::new(pattern).map_err(|error| invalid_regex("heading", pattern, &error));
-        let prefix = |pattern: &str| {
-            let anchored =
-                regex::Regex::new(pattern).and_then(|_| regex::Regex::new(&format!("^(?:{pattern})")));
-            anchored.map_err(|error| invalid_regex("strip_prefix", pattern, &error))
-        };
-        Ok(Self {
-            case: rule.case.as_deref().map(Pattern::case).transpose()?,
-            file: rule.file.as_deref().map(Pattern::file).transpose()?,
-            key: rule.key.as_deref().map(KeyPattern::new).transpose()?,
-            ignore_lines: rule.ignore_lines.as_deref().map(line_patterns).transpose()?,
-            heading: rule.heading.as_deref().map(heading).transpose()?,
-            prefix: rule.strip_prefix.as_deref().map(prefix).transpose()?,
-            rule: rule.clone(),
-        })
-    }
-}
-
-fn selects(pattern: Option<&Pattern>, name: &str) -> bool {
-    pattern.is_none_or(|pattern| pattern.matches(name))
-}
-
-/// An ordered list of rules. Those that name a `case` apply only after [`Rules::for_case`].
+/// An ordered list of rules. Those that name a `case` apply only after [`Rules::for_case`]. Clones share
+/// what was compiled.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
-    rules: Vec<Arc<Compiled>>,
-    case: Option<String>,
+    all: Arc<[Compiled]>,
+    /// The places in `all` of those that apply.
+    active: Arc<[usize]>,
     keeps_all_findings: bool,
 }
 
 impl Rules {
     pub fn new<'a>(rules: impl IntoIterator<Item = &'a Rule>) -> Result<Self, RuleError> {
-        let rules = rules.into_iter().map(|rule| Compiled::new(rule).map(Arc::new));
-        Ok(Self { rules: rules.collect::<Result<_, _>>()?, ..Self::default() })
+        let all: Arc<[_]> =
+            (0..).zip(rules).map(|(rank, rule)| Compiled::new(rule, rank)).collect::<Result<_, _>>()?;
+        Ok(Self { all, ..Self::default() }.with_active(|rule| rule.rule.case.is_none()))
     }
 
     #[must_use]
     pub fn for_case(&self, id: &str) -> Self {
-        Self { case: Some(id.into()), ..self.clone() }
+        self.with_active(|rule| rule.selects_case(id))
+    }
+
+    fn with_active(&self, applies: impl Fn(&Compiled) -> bool) -> Self {
+        Self {
+            active: self.all.iter().filter(|rule| applies(rule)).map(|rule| rule.rank).collect(),
+            ..self.clone()
+        }
     }
 
     /// With no tolerance, and no limit on findings, so that reports show all the noise there is.
@@ -78,15 +51,21 @@ impl Rules {
             pixel_share: zero,
             ..Rule::default()
         };
-        let rules = [Arc::new(Compiled::new(&exact)?)].into_iter().chain(self.rules.clone()).collect();
-        Ok(Self { rules, case: self.case.clone(), keeps_all_findings: true })
+        let rules = Self::new([&exact].into_iter().chain(self.of_case().map(|compiled| &compiled.rule)))?;
+        Ok(Self { keeps_all_findings: true, ..rules.with_active(|_| true) })
     }
 
-    fn of_case(&self) -> impl Iterator<Item = &Compiled> {
-        self.rules.iter().map(Arc::as_ref).filter(|rule| match &self.case {
-            Some(id) => selects(rule.case.as_ref(), id),
-            None => rule.case.is_none(),
-        })
+    /// All of them, for any case.
+    pub fn written(&self) -> impl Iterator<Item = &Rule> {
+        self.all.iter().map(|compiled| &compiled.rule)
+    }
+
+    pub(crate) fn all(&self) -> &[Compiled] {
+        &self.all
+    }
+
+    pub(crate) fn of_case(&self) -> impl Iterator<Item = &Compiled> {
+        self.active.iter().map(|&rank| &self.all[rank])
     }
 
     pub(crate) fn metrics(&self) -> &[String] {
@@ -100,13 +79,8 @@ impl Rules {
     /// The files that `metrics` and `scenarios` name, in order. [`crate::metrics::score`] judges them together.
     pub fn metric_files(&self) -> Vec<&str> {
         let mut files = Vec::new();
-        for (file, _) in self
-            .metrics()
-            .iter()
-            .chain(self.scenarios().map(|layout| &layout.at))
-            .map(|address| split_address(address))
-        {
-            files.extend(Some(file).filter(|file| !files.contains(file)));
+        for address in self.metrics().iter().chain(self.scenarios().map(|layout| &layout.at)) {
+            files.extend(Some(split_address(address).0).filter(|file| !files.contains(file)));
         }
         files
     }
@@ -117,7 +91,7 @@ impl Rules {
 
     /// Whether this file's own lines may carry tolerances.
     pub fn reads_tolerances_in(&self, name: &str) -> bool {
-        self.for_file(name).get(|rule| rule.format) == Some(Format::Keyvalue)
+        self.of_file(name).find_map(|rule| rule.format.as_deref()) == Some("keyvalue")
     }
 
     /// The rules that set `min` or `max`.
@@ -125,81 +99,110 @@ impl Rules {
         self.of_case().map(|compiled| &compiled.rule).filter(|rule| rule.min.or(rule.max).is_some()).collect()
     }
 
+    fn of_file(&self, name: &str) -> impl Iterator<Item = &Rule> {
+        self.of_case().filter(move |rule| rule.selects_file(name)).map(|compiled| &compiled.rule)
+    }
+
     /// An ignored file is read only for a bound that selects it by `file`.
     pub(crate) fn bounds_reach(&self, name: &str) -> bool {
-        let for_file = self.for_file(name);
-        let mut bounds = for_file.rules().filter(|rule| rule.min.or(rule.max).is_some());
+        let mut bounds = self.of_file(name).filter(|rule| rule.min.or(rule.max).is_some());
         bounds.any(|rule| rule.file.is_some() || !self.ignores_file(name))
     }
 
     /// Whether nothing in this file counts, not even that it exists.
     pub fn ignores_file(&self, name: &str) -> bool {
-        let for_file = self.for_file(name);
         // Ignoring one key decides nothing about the file; keeping one key keeps the file.
-        let mut decisive = for_file.rules().filter(|rule| rule.key.is_none() || rule.ignore == Some(false));
+        let mut decisive = self.of_file(name).filter(|rule| rule.key.is_none() || rule.ignore == Some(false));
         decisive.find_map(|rule| rule.ignore).unwrap_or(false) && !self.holds_metrics(name)
     }
 
-    pub(crate) fn for_file(&self, name: &str) -> FileRules<'_> {
-        let rules = self.of_case().filter(|rule| selects(rule.file.as_ref(), name)).collect();
-        FileRules { rules, most_findings: if self.keeps_all_findings { usize::MAX } else { FINDINGS } }
+    pub(crate) fn for_file<'a>(&'a self, name: &'a str) -> FileRules<'a> {
+        let rules = Vec::from_iter(self.of_case().filter(|rule| rule.selects_file(name)));
+        let (mut by_name, mut with_wildcards) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        for &rule in &rules {
+            match rule.key.as_ref().map(|key| key.last_names()) {
+                Some(Some(names)) => names.for_each(|name| by_name.entry(name).or_default().push(rule)),
+                Some(None) => with_wildcards.push(rule),
+                None => {}
+            }
+        }
+        let keyless = Vec::from_iter(rules.iter().copied().filter(|rule| rule.key.is_none()));
+        FileRules {
+            name,
+            read: keyless.iter().fold(ReadRules::default(), |read, later| read.followed_by(&later.read)),
+            general: KeyRules::merged(keyless.iter().map(|rule| &rule.settings)).into(),
+            most_findings: if self.keeps_all_findings { usize::MAX } else { FINDINGS },
+            merged: Mutex::default(),
+            rules,
+            keyless,
+            by_name,
+            with_wildcards,
+        }
     }
 }
 
 /// The rules that apply to one file.
-#[derive(Clone)]
 pub(crate) struct FileRules<'a> {
-    rules: Vec<&'a Compiled>,
+    pub name: &'a str,
+    pub read: ReadRules,
+    /// For the file as a whole, and for each key that no rule names.
+    pub general: Arc<KeyRules>,
     pub most_findings: usize,
+    pub(super) rules: Vec<&'a Compiled>,
+    keyless: Vec<&'a Compiled>,
+    /// So that a key is put only to the rules that may match it.
+    by_name: HashMap<&'a str, Vec<&'a Compiled>>,
+    with_wildcards: Vec<&'a Compiled>,
+    /// By the ranks of the rules that name a key.
+    merged: Mutex<HashMap<Vec<usize>, Arc<KeyRules>>>,
 }
 
 impl<'a> FileRules<'a> {
-    pub(super) fn rules(&self) -> impl Iterator<Item = &'a Rule> {
-        self.rules.iter().map(|compiled| &compiled.rule)
+    /// The rules whose `key` matches, in order.
+    pub fn naming(&self, key: &Key) -> Vec<&'a Compiled> {
+        let named = key.path().split('/').filter_map(|name| self.by_name.get(name)).flatten();
+        let mut rules = Vec::from_iter(named.chain(&self.with_wildcards).copied());
+        rules.retain(|rule| rule.key.as_ref().is_some_and(|pattern| pattern.matches(key)));
+        rules.sort_by_key(|rule| rule.rank);
+        rules.dedup_by_key(|rule| rule.rank);
+        rules
     }
 
-    pub fn settings(&self, key: &Key) -> Settings<'a> {
-        let matching =
-            self.rules.iter().filter(|rule| rule.key.as_ref().is_none_or(|pattern| pattern.matches(key)));
-        Settings {
-            rules: matching.map(|compiled| &compiled.rule).collect(),
-            is_provenance: key.is_provenance(),
-            own_rtol: None,
+    pub fn of(&self, key: &Key) -> Arc<KeyRules> {
+        let mut named = self.naming(key);
+        // In `elapsed 0.52 -75.3`, a rule that lets the first number go must not take the second with it.
+        if let Some(label) = key.label().filter(|_| !named.is_empty()) {
+            let is_inherited = |rule: &Compiled| {
+                rule.key.as_ref().is_some_and(|pattern| pattern.matches(&label) && !pattern.is(key))
+            };
+            let own = self.merge(named.iter().copied().filter(|rule| !is_inherited(rule)).collect());
+            let tightens =
+                |rule: &Compiled| KeyRules::merged([&rule.settings, &own]).looser_than(&own).is_empty();
+            named.retain(|rule| !is_inherited(rule) || tightens(rule));
         }
+        self.merge(named)
     }
 
-    /// A setting of the file as a whole.
-    pub fn get<T>(&self, setting: impl Fn(&'a Rule) -> Option<T>) -> Option<T> {
-        self.rules().filter(|rule| rule.key.is_none()).find_map(setting)
-    }
-
-    pub fn ignored_lines(&self) -> Option<RegexSet> {
-        self.rules.iter().find_map(|compiled| compiled.ignore_lines.clone())
-    }
-
-    pub fn heading(&self) -> Option<&'a Regex> {
-        self.rules.iter().find_map(|compiled| compiled.heading.as_ref())
-    }
-
-    /// Aliases and ignored rows add up over the rules. Of two aliases for one name, the first wins.
-    pub fn naming(&self) -> Naming<'a> {
-        let aliases = self.rules.iter().rev().flat_map(|compiled| compiled.rule.aliases.iter().flatten());
-        Naming {
-            prefix: self
-                .rules
-                .iter()
-                .find_map(|compiled| compiled.prefix.as_ref())
-                .filter(|prefix| prefix.as_str() != "^(?:)"),
-            aliases: aliases.map(|(from, to)| (from.as_str(), to.as_str())).collect(),
-            ignored: self
-                .rules()
-                .flat_map(|rule| rule.ignore_rows.iter().flatten())
-                .map(String::as_str)
-                .collect(),
+    fn merge(&self, mut rules: Vec<&'a Compiled>) -> Arc<KeyRules> {
+        if rules.is_empty() {
+            return self.general.clone();
         }
+        let mut known = self.merged.lock();
+        let merged = known.entry(rules.iter().map(|rule| rule.rank).collect()).or_insert_with(|| {
+            rules.extend(&self.keyless);
+            rules.sort_by_key(|rule| rule.rank);
+            KeyRules::merged(rules.iter().map(|rule| &rule.settings)).into()
+        });
+        merged.clone()
     }
 
     pub fn ignores(&self, key: &Key) -> bool {
-        self.settings(key).is_ignored()
+        self.of(key).ignores(key)
+    }
+
+    /// Whether the rules merge, rename or drop some of a table's rows.
+    pub fn reshapes_rows(&self) -> bool {
+        self.general.align.drop_below.get().is_some_and(|least| least > 0.0)
+            || !self.read.naming.changes_nothing()
     }
 }

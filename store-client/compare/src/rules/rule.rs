@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 use std::num::NonZeroUsize;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::resolve::Compiled;
-use super::{Scenarios, split_address};
-use crate::{Better, Formula};
+use super::{Better, Formula, Scenarios, split_address};
+use crate::formats::{self, Decimal};
 
 /// Selects cases, files and keys, and sets how they are compared. An absent selector matches all.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -53,7 +52,7 @@ pub struct Rule {
     /// Regular expressions for the lines of text, tables and JSON Lines that do not count.
     pub ignore_lines: Option<Vec<String>>,
     /// The reader, whatever the file's signature and extension.
-    pub format: Option<Format>,
+    pub format: Option<String>,
     /// A space stands for any run of blanks.
     pub delimiter: Option<char>,
     pub decimal: Option<Decimal>,
@@ -79,30 +78,6 @@ pub struct Rule {
     pub scenarios: Option<Scenarios>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Format {
-    /// By signature, then by extension.
-    Auto,
-    Bytes,
-    Text,
-    Csv,
-    Json,
-    Jsonl,
-    Yaml,
-    Toml,
-    Keyvalue,
-}
-
-/// A table's decimal mark.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub enum Decimal {
-    #[serde(rename = ".")]
-    Point,
-    #[serde(rename = ",")]
-    Comma,
-}
-
 /// Whether two integers take the tolerance. Unset, they take only what a rule with a `key` sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -125,11 +100,24 @@ pub enum RuleError {
     NotPerKey(&'static str),
     #[error("`delimiter` is {0:?}, but must be one ASCII character other than a quote or a line end")]
     BadDelimiter(char),
+    #[error("`format` is `{0}`, but must be one of {known}", known = Vec::from_iter(formats::ids()).join(", "))]
+    UnknownFormat(String),
+    #[error(
+        "{rule} can never apply, as {by} comes first and sets the same; move it above that rule, or remove it"
+    )]
+    Shadowed { rule: String, by: String },
     #[error("{0}")]
     Inconsistent(&'static str),
 }
 
 impl Rule {
+    /// What it sets, by name.
+    pub(super) fn settings(&self) -> toml::Table {
+        let mut settings = toml::Table::try_from(self).unwrap_or_default();
+        settings.retain(|name, _| !["name", "case", "file", "key"].contains(&name));
+        settings
+    }
+
     pub(super) fn check_settings(&self) -> Result<(), RuleError> {
         for (setting, value, limit) in [
             ("rtol", self.rtol, f64::INFINITY),
@@ -172,6 +160,9 @@ impl Rule {
         if let Some(bad) = self.delimiter.filter(|mark| !mark.is_ascii() || matches!(mark, '"' | '\r' | '\n'))
         {
             return Err(RuleError::BadDelimiter(bad));
+        }
+        if let Some(unknown) = self.format.as_ref().filter(|format| !formats::ids().any(|id| id == *format)) {
+            return Err(RuleError::UnknownFormat(unknown.clone()));
         }
         self.check_consistency()?;
         let settings = Self { name: None, case: None, file: None, key: None, ..self.clone() };
@@ -226,15 +217,6 @@ impl Display for Rule {
         } else {
             write!(out, "the rule for {}", selectors.join(" and "))
         }
-    }
-}
-
-/// Validates as it reads, so that the error carries the rule's place in the file.
-impl<'de> Deserialize<'de> for Rule {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let rule = Self::deserialize(deserializer)?;
-        Compiled::new(&rule).map_err(de::Error::custom)?;
-        Ok(rule)
     }
 }
 

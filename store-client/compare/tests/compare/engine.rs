@@ -42,7 +42,7 @@ fn what_describes_an_array_counts_and_how_it_is_stored_does_not() {
     let words = |word: &str| array(ElementType::Text, &[2], Block::Values(vec!["a".into(), word.into()]), "");
     for (baseline, new, expected) in [
         (floats(&[2e-13], ""), floats(&[4e-13], ""), "t: at [0]: baseline 2e-13, new 4e-13"),
-        (floats(&[1.0, 1e-8], ""), floats(&[1.0, 1e-7], ""), "equivalent"),
+        (floats(&[1.0, 1e-8], ""), floats(&[1.0, 1e-7], ""), "t: 1 of 2"),
         (floats(&[1.0], ""), floats(&[f32::NAN], ""), "t: at [0]: baseline 1.0, new NaN"),
         (floats(&[f32::NAN], ""), floats(&[1.0], ""), "t: at [0]: baseline NaN, new 1.0"),
         (floats(&[1.0], fill), floats(&[-999.0], fill), "t: at [0]: baseline 1.0, new fill value"),
@@ -174,8 +174,9 @@ fn chunking_and_threads_do_not_change_a_report() {
     for (threads, chunks) in
         [(1, [None, None]), (3, [None, Some([7, 50, 60])]), (2, [Some([2, 300, 9]), Some([1, 1, 307])])]
     {
-        let report =
-            on_threads(threads, || report(&field(1e-5, 1.0, chunks[0]), &field(2e-5, 2.0, chunks[1]), ""));
+        let report = on_threads(threads, || {
+            report(&field(1e-5, 1.0, chunks[0]), &field(2e-5, 2.0, chunks[1]), "{ floor = 2e-7 }")
+        });
         assert!(
             told(&report).starts_with("3 of 453439 values differ; worst at [0, 0, 5]:"),
             "{}",

@@ -55,7 +55,7 @@ fn findings_name_the_key_both_values_and_the_tolerance() {
         (
             r#"{"a": {"b": 2e-13}}"#,
             r#"{"a": {"b": 4e-13}}"#,
-            "a.b: baseline 2e-13, new 4e-13, off by 2e-13, relative 0.5 (rtol 1e-06, floor 1e-12, from the defaults)",
+            "a.b: baseline 2e-13, new 4e-13, off by 2e-13, relative 0.5 (rtol 1e-06, from the defaults)",
         ),
         (
             r#"{"n": 100000000000000000000001}"#,
@@ -88,21 +88,27 @@ fn findings_name_the_key_both_values_and_the_tolerance() {
 
 #[test]
 fn the_floor_reaches_only_the_same_list() {
-    assert_eq!(diff("m.json", "[[1e-17], [1.0]]", "[[3e-17], [1.0]]", "").status, Status::Equivalent);
-    assert_eq!(diff("m.json", "[1e-17, 1e20]", "[3e-17, 1e20]", "").status, Status::Different);
-    let series = |small| format!(r#"[{{"v": [1.0]}}, {{"v": [{small}]}}]"#);
-    assert_eq!(diff("m.json", series("1e-17"), series("3e-17"), "").status, Status::Different);
+    let status = |baseline: &str, new: &str| diff("m.json", baseline, new, "{ floor = 1e-12 }").status;
+    assert_eq!(status("[[1e-17], [1.0]]", "[[3e-17], [1.0]]"), Status::Equivalent);
+    assert_eq!(status("[1e-17, 1e20]", "[3e-17, 1e20]"), Status::Different);
+    for series in [r#"[{"v": [1.0]}, {"v": [@]}]"#, r#"[{"v": 1.0}, {"v": @}]"#] {
+        assert_eq!(status(&series.replace('@', "1e-17"), &series.replace('@', "3e-17")), Status::Different);
+    }
 }
 
 #[test]
-fn rounding_cannot_flip_a_verdict() {
+fn rounding_is_allowed_for_unless_a_rule_asks_for_more() {
     for (new, tables, rounding, passes) in [
         ("[1.0000014]", "", Rounding::None, false),
         ("[1.0000014]", "", Rounding::Baseline(7), true),
         ("[1.0000016]", "", Rounding::Baseline(7), false),
-        ("[1.00000049]", "{ rtol = 0 }", Rounding::Baseline(7), true),
-        ("[1.00000049]", "{ rtol = 0 }", Rounding::Both(7), true),
-        ("[1.00000051]", "{ rtol = 0 }", Rounding::Both(7), false),
+        ("[1.0000104]", "{ rtol = 1e-5 }", Rounding::Baseline(7), true),
+        ("[1.0000104]", "{ rtol = 1e-5 }", Rounding::Both(7), true),
+        ("[1.0000106]", "{ rtol = 1e-5 }", Rounding::Both(7), false),
+        ("[1.0000003]", "{ rtol = 1e-12 }", Rounding::Baseline(7), false),
+        ("[1.0000003]", "{ rtol = 0 }", Rounding::Both(7), false),
+        ("[1.0000009]", "{ rtol = 6e-7 }", Rounding::Baseline(7), false),
+        ("[1.0000000000001]", "{ rtol = 1e-12 }", Rounding::Baseline(7), true),
     ] {
         let report =
             compare("m.json", Input::Bytes(b"[1.0]"), Input::Bytes(new.as_bytes()), &rules(tables), rounding);

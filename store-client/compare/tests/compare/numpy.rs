@@ -1,6 +1,6 @@
 use basemint_compare::json::{Value, parse};
 use basemint_compare::model::{Block, Node, Region};
-use basemint_compare::{Source, readers};
+use basemint_compare::{Source, formats};
 
 use crate::support::{diff, npy, npy_of, python, told};
 
@@ -63,7 +63,7 @@ print(json.dumps({name: flat(array) for name, array in arrays.items()}))
     let expected = parse(expected.as_bytes()).unwrap();
     let files = ["stored.npz", "deflated.npz"].map(|name| std::fs::read(folder.path().join(name)).unwrap());
     for bytes in &files {
-        let read = flattened(&readers::read("x.npz", &Source::from(bytes.clone())).unwrap().unwrap());
+        let read = flattened(&formats::read("x.npz", &Source::from(bytes.clone())).unwrap());
         for (name, values) in expected.as_object().unwrap() {
             assert_eq!(read.get(name), Some(values), "{name}");
         }
@@ -104,7 +104,7 @@ fn records_pair_by_key_when_a_rule_says_so() {
             "1 missing row: id=1\nflow: 1 of 2 values differ; at [id=2]: baseline 2.5, new 2.0",
         ),
         (&[], by_id, "3 missing rows, the first: id=1"),
-        (&[(1, 1.5), (1, 1.5)], by_id, "unreadable: new file: two rows have id=1"),
+        (&[(1, 1.5), (1, 1.5)], by_id, "unreadable: new file: record 1: two rows have id=1"),
         (&[], "{ key_columns = ['link'] }", "unreadable: baseline: `key_columns` names `link`"),
     ] {
         let report = told(&diff("x.npy", &baseline, records(new), tables));

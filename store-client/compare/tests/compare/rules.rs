@@ -153,7 +153,7 @@ fn loosening_is_reported_and_tightening_is_not() {
             "{ rtol = 1 }, { key = 'x', rtol = 0 }",
             "rtol rose from 0.0 to 1.0 for key `x`",
         ),
-        ("{ floor = 1e-9 }", "", "floor rose from 1e-09 to 2e-07"),
+        ("{ floor = 1e-9 }", "", "`floor` was removed, so the default allowances apply"),
         ("", "{ file = 'b.csv', ignore = true }", "`ignore` was set in b.csv"),
         ("", "{ key = 'x', ignore = true }", "`ignore` was set for key `x`"),
         ("{ key = 'history', ignore = false }", "", "`ignore = false` was removed"),

@@ -120,7 +120,7 @@ fn it_says_which_files_it_cannot_vouch_for() {
 
     let reports = compare_summaries(&all.value, &all.value, &rules, |name| name == "d.txt").unwrap();
     let compared: Vec<_> = reports.iter().map(|report| (report.path.as_str(), report.compared)).collect();
-    assert_eq!(compared, [("a.bin", false), ("b.json", false), ("c.json", true), ("e.txt", true)]);
+    assert_eq!(compared, [("a.bin", false), ("b.json", false), ("c.json", false), ("e.txt", true)]);
 
     let reports =
         compare_summaries(&summary("a", "1", ""), &summary("b", "1", ""), &rules, |_| false).unwrap();

@@ -64,7 +64,9 @@ fn findings_name_the_label_and_the_line() {
                 "column 2: 1 of 2 values differ; at line 2: baseline 2.0, new 2.1",
             ),
             ("u: 1.0 2.0\n", "u: 1.0 2.1\n", "", "u.column 2: at line 1"),
-            ("u: 1.0 2.0\n", "u: 1.0 2.1\n", "{ key = 'u', rtol = 0.1 }", "equivalent"),
+            ("u: 1.0 2.0\n", "u: 1.0 2.1\n", "{ key = 'u', rtol = 0.1 }", "u.column 2: at line 1"),
+            ("u: 1.0 2.0\n", "u: 1.0 2.1\n", "{ key = 'u.*', rtol = 0.1 }", "equivalent"),
+            ("u: 1.0 2.0\n", "u: 1.0 2.0000001\n", "{ key = 'u', rtol = 0 }", "u.column 2: at line 1"),
             ("steps 10000000\n", "steps 10000001\n", "", "steps: at line 1"),
             ("mass 1.0\nresidual 2e-13\n", "mass 1.0\nresidual 4e-13\n", "", "residual: "),
             ("range 0.5-100\n", "range 0.7-200\n", "{ atol = 1e-8 }", "range"),
@@ -108,7 +110,8 @@ fn a_long_file_gives_one_report_on_any_number_of_threads() {
         (0..70_000).map(line).collect::<String>() + "0 1e3"
     };
     let (baseline, new) = (file("1e-11", "1.0", "\n"), file("3e-11", "2.0", "\r\n"));
-    let [one, several] = [1, 3].map(|threads| on_threads(threads, || diff("big.dat", &baseline, &new, "")));
+    let [one, several] =
+        [1, 3].map(|threads| on_threads(threads, || diff("big.dat", &baseline, &new, "{ floor = 1e-12 }")));
     assert!(told(&one).starts_with("column 2: 3 of 70001 values differ; worst at line 8:"), "{}", told(&one));
     assert_eq!(one, several);
 }

@@ -1,7 +1,7 @@
 //! Lays out the curves of a series, for SVG.
 
 use askama::Template;
-use basemint_compare::plot::{Axis, Pair, Point, Series, Verdict};
+use basemint_compare::evidence::{Axis, Pair, Point, Series, Verdict};
 
 use super::scale::Scale;
 use super::text;

@@ -2,7 +2,9 @@
 
 use askama::Template;
 use basemint_compare::FileReport;
-use basemint_compare::plot::{ChangedLines, ChangedRows, Field, Figure, Images, Pair, Plot, Series, Verdict};
+use basemint_compare::evidence::{
+    ChangedLines, ChangedRows, Field, Figure, Images, Pair, Plot, Series, Verdict,
+};
 
 use super::chart::{Chart, axis_label, with_units};
 use super::maps::{self, Map};

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use basemint_compare::plot::{Field, Pair, Picture, Verdict};
+use basemint_compare::evidence::{Field, Pair, Picture, Verdict};
 
 use super::scale::Scale;
 use crate::error::{Error, Result};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use basemint_compare::json::{self, Charset, Object, Value};
 use basemint_compare::model::{Array, Block, Node, Packing, Region};
-use basemint_compare::{Input, Source, readers};
+use basemint_compare::{Input, Source, formats};
 use tempfile::TempDir;
 
 use super::{files_in, script, written_by};
@@ -15,8 +15,8 @@ fn refusals(files: &[PathBuf]) -> Option<Vec<String>> {
     let (folder, mut refused, mut dumps) = (TempDir::new().unwrap(), Vec::new(), Vec::new());
     for path in files {
         let name = path.file_name().unwrap().to_str().unwrap();
-        let read = readers::read(name, &Source::open(Input::Path(path)).unwrap());
-        let tree = dump(&read.transpose().unwrap().unwrap_or_else(Node::Unreadable), name, &mut refused);
+        let read = formats::read(name, &Source::open(Input::Path(path)).unwrap());
+        let tree = dump(&read.unwrap_or_else(Node::Unreadable), name, &mut refused);
         let whole = object([("path", path.to_str().unwrap().into()), ("tree", tree)]);
         dumps.push(folder.path().join(format!("{}.json", dumps.len())));
         std::fs::write(&dumps[dumps.len() - 1], json::write(&whole.into(), Charset::Utf8)).unwrap();
@@ -36,7 +36,8 @@ fn list<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value {
 
 fn dump(node: &Node, place: &str, refused: &mut Vec<String>) -> Value {
     let described = match node {
-        Node::Value(value) => Ok(object([("value", value.clone())])),
+        Node::Document(document) => Ok(object([("value", document.value())])),
+        Node::Frame(_) | Node::Bytes => panic!("{place} was not read as arrays"),
         Node::Group(group) | Node::Records(group) => {
             let members = group.members.iter();
             let members =

@@ -1,0 +1,62 @@
+//! What runs along the side of a figure.
+
+use crate::model::{Array, Block, Decoder, Group, Node, ReadError, Tiling, WIDE_FILL};
+
+#[derive(Clone, Debug)]
+pub struct Axis {
+    pub name: String,
+    pub units: Option<String>,
+    /// Its values are a coordinate's, and not positions.
+    pub is_coordinate: bool,
+}
+
+impl Axis {
+    pub(crate) fn counting(name: impl Into<String>) -> Self {
+        Self { name: name.into(), units: None, is_coordinate: false }
+    }
+
+    /// An axis of `array`, and where the ascending `indices` lie on it. As in NetCDF, its coordinate is the
+    /// nearest variable of its name. One that cannot be read, or that turns back, is passed over.
+    pub(crate) fn of(array: &Array, axis: usize, scopes: &[&Group], indices: &[u64]) -> (Self, Vec<f64>) {
+        let name = axis_name(array, axis);
+        if let Some(Node::Array(coordinate)) = scopes.iter().rev().find_map(|group| group.members.get(&name))
+            && coordinate.shape == [array.shape[axis]]
+            && coordinate.element.size().is_some()
+            && !std::ptr::eq(coordinate, array)
+            && let Ok(values) = pick(coordinate, indices)
+            && is_monotonic(&values)
+        {
+            return (Self { name, units: coordinate.units.clone(), is_coordinate: true }, values);
+        }
+        (Self::counting(name), indices.iter().map(|&index| index as f64).collect())
+    }
+}
+
+pub(crate) fn axis_name(array: &Array, axis: usize) -> String {
+    match array.dimensions.get(axis) {
+        Some(name) if !name.is_empty() => name.clone(),
+        _ if array.shape.len() == 1 => "index".into(),
+        _ => format!("axis {axis}"),
+    }
+}
+
+fn is_monotonic(values: &[f64]) -> bool {
+    values.iter().all(|value| value.is_finite() && *value != WIDE_FILL)
+        && (values.is_sorted_by(|one, next| one < next) || values.is_sorted_by(|one, next| one > next))
+}
+
+fn pick(array: &Array, indices: &[u64]) -> Result<Vec<f64>, ReadError> {
+    let (tiling, decoder) = (Tiling::new(&array.shape, &[array]), Decoder::new(array));
+    let (mut picked, mut block) = (Vec::new(), Block::default());
+    for region in (0..tiling.count()).map(|tile| tiling.region(tile)) {
+        let (start, rest) = (region.start[0], &indices[picked.len()..]);
+        let within = &rest[..rest.partition_point(|index| *index < start + region.count[0])];
+        if !within.is_empty() {
+            array.read(&region, &mut block)?;
+        }
+        for offset in within.iter().map(|index| (index - start) as usize) {
+            picked.extend(decoder.widen(&block, offset..offset + 1));
+        }
+    }
+    Ok(picked)
+}

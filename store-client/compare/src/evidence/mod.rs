@@ -1,0 +1,78 @@
+//! The values behind a file's findings, thinned to what a figure can hold.
+//!
+//! They are gathered while the values are judged. Wherever many share a point or a cell, the worst of them
+//! stands for it.
+
+mod axis;
+mod image;
+mod pair;
+mod rows;
+mod series;
+
+use std::fmt::{self, Debug, Formatter};
+use std::sync::Arc;
+
+pub use axis::Axis;
+pub(crate) use axis::axis_name;
+pub(crate) use image::Canvas;
+pub use image::{Images, Picture};
+pub(crate) use pair::Worst;
+pub use pair::{Pair, Verdict};
+pub use rows::{ChangedCell, ChangedLine, ChangedLines, ChangedRow, ChangedRows};
+pub(crate) use rows::{RowWatch, excerpt};
+pub(crate) use series::{Curves, Trace};
+pub use series::{Point, Series};
+
+use crate::model::ReadError;
+
+pub struct Plot {
+    /// The finding's. Empty for the file as a whole.
+    pub key: String,
+    pub figure: Figure,
+}
+
+pub enum Figure {
+    Series(Series),
+    Field(Box<Field>),
+    Images(Images),
+    Rows(ChangedRows),
+    Lines(ChangedLines),
+}
+
+pub struct Field {
+    /// Row by row. Each is the worst of the values that it covers.
+    pub cells: Vec<Pair>,
+    /// Rows and columns of cells.
+    pub size: [usize; 2],
+    /// Rows and columns of values.
+    pub shape: [u64; 2],
+    /// The row and column of the worst cell.
+    pub worst: [usize; 2],
+    pub axes: [Axis; 2],
+    /// Where each axis starts and ends.
+    pub extents: [[f64; 2]; 2],
+    pub units: Option<String>,
+    /// Where the map lies on the other axes, as in `time=3`.
+    pub part: String,
+    /// The worst pair at each step along the first of those.
+    pub profile: Option<Series>,
+}
+
+type Gathering = dyn Fn(&[&str]) -> Result<Vec<Plot>, ReadError> + Send + Sync;
+
+/// Judges a file that differs once more, watching some keys. Gathering for every key of every comparison
+/// would slow them all, for figures that few runs ask for. It takes no part in equality.
+#[derive(Clone, Default)]
+pub struct Evidence(pub(crate) Option<Arc<Gathering>>);
+
+impl PartialEq for Evidence {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Debug for Evidence {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        out.write_str("..")
+    }
+}

@@ -1,0 +1,3 @@
+//! The reports that only another harness needs.
+
+pub(crate) mod roboci;

@@ -1,0 +1,135 @@
+//! What a quantity's own baseline values add to its tolerance, or take from it.
+
+use crate::model::Key;
+use crate::rules::{DEFAULT_RTOL, KeyRules, Rounding};
+use crate::stats::{Course, Profile};
+
+/// The most that an exact zero may become, both outright and as a share of the median magnitude.
+const ZERO_NOISE: f64 = 1e-14;
+
+/// What a file says of a quantity, apart from its values.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Quantity {
+    pub is_float32: bool,
+    pub axis: AxisKind,
+    /// Its numbers stand alone in a document, and so have no neighbours to take a `floor` from.
+    pub is_lone: bool,
+    /// In free text an integer is a count or an id, which says nothing of its neighbours' size.
+    pub is_free_text: bool,
+    pub rounding: Rounding,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum AxisKind {
+    /// Only its values can tell.
+    #[default]
+    Unknown,
+    /// Its name says that it is a time.
+    Time,
+    Coordinate,
+    /// Its units count from an origin that someone chose.
+    Origin,
+    /// An array's limit and range are found apart, where its fill values and `valid_range` are known.
+    Settled,
+}
+
+impl AxisKind {
+    pub fn of_name(key: &Key) -> Self {
+        const TIMES: [&str; 9] =
+            ["time", "times", "timestamp", "date", "datetime", "epoch", "jd", "mjd", "utc"];
+        let mut words = key.name().split(|character: char| !character.is_ascii_alphabetic());
+        let is_time = words.any(|word| TIMES.iter().any(|time| word.eq_ignore_ascii_case(time)));
+        if is_time { Self::Time } else { Self::Unknown }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Limits {
+    /// What `floor` multiplies.
+    pub scale: f64,
+    /// The most that `rtol` may give.
+    pub axis: f64,
+    /// The default allowances: for any value of a field that crosses zero, and for an exact zero.
+    pub crossing: f64,
+    pub zero: f64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { scale: 0.0, axis: f64::INFINITY, crossing: 0.0, zero: 0.0 }
+    }
+}
+
+impl Limits {
+    #[inline(always)]
+    pub fn allowance(&self, baseline: f64) -> f64 {
+        if (baseline == 0.0) & (self.zero > self.crossing) { self.zero } else { self.crossing }
+    }
+}
+
+impl Quantity {
+    /// The share of a field's size that rounding may leave where its values cancel.
+    pub fn noise_share(&self) -> f64 {
+        if self.is_float32 { 1e-6 } else { 1e-12 }
+    }
+
+    /// The shares for a field that crosses zero, and for an exact zero. A `floor` replaces both, and neither
+    /// outranks a tighter `rtol`.
+    fn shares(&self, rules: &KeyRules) -> [f64; 2] {
+        let most = if rules.judge.floor.get().is_some() { 0.0 } else { rules.floats.rtol };
+        [self.noise_share().min(most), ZERO_NOISE.min(most)]
+    }
+
+    /// No allowance of values in this range is larger: for any value, and for an exact zero.
+    pub fn widest_allowances(&self, rules: &KeyRules, [low, high]: [f64; 2]) -> [f64; 2] {
+        let [crossing, zero] = self.shares(rules);
+        [crossing * high.min(-low).max(0.0), zero * high.max(-low).clamp(0.0, 1.0)]
+    }
+
+    pub fn allowances(&self, rules: &KeyRules, profile: &Profile) -> [f64; 2] {
+        const DECAYING_SHARE: f64 = 0.01;
+        if profile.is_labelled {
+            return [0.0; 2];
+        }
+        let [crossing, zero] = self.shares(rules);
+        let floor = crossing * profile.crossing_size();
+        // So many values just above the floor are a signal that fades, and the floor would hide its end.
+        let decays = floor > 0.0 && profile.share_between(floor, 1e3 * floor) > DECAYING_SHARE;
+        [if decays { 0.0 } else { floor }, zero * profile.median().min(1.0)]
+    }
+
+    /// How far `rtol` may move a value of an axis, whose size says little of what a step is.
+    pub fn axis_limit(&self, rules: &KeyRules, course: &Course) -> f64 {
+        const SHARE_OF_STEP: f64 = 0.01;
+        let is_declared = matches!(self.axis, AxisKind::Coordinate | AxisKind::Origin);
+        let is_lifted =
+            rules.floats.rtol > DEFAULT_RTOL && (!is_declared || rules.judge.rtol.by_key().is_some());
+        let largest = course.largest();
+        let last_place = match self.is_float32 {
+            true => f64::from((largest as f32).next_up() - largest as f32),
+            false => largest.next_up() - largest,
+        };
+        let step = self.step(course).filter(|_| !is_lifted);
+        step.map_or(f64::INFINITY, |step| (SHARE_OF_STEP * step).max(2.0 * last_place))
+    }
+
+    /// The mean step, if the values are an axis.
+    fn step(&self, course: &Course) -> Option<f64> {
+        let (range, largest) = (course.high - course.low, course.largest());
+        match (self.axis, course.steps()) {
+            (AxisKind::Settled, _) => None,
+            (AxisKind::Origin, _) => Some(0.0),
+            (AxisKind::Time | AxisKind::Coordinate, Some((_, mean, _))) => Some(mean),
+            // Times far from their origin, as in a table that repeats them for each station.
+            (AxisKind::Time, None) => {
+                (range > 0.0 && range <= 0.01 * largest).then(|| range / (course.count - 1) as f64)
+            }
+            // A conserved quantity may drift one way by chance, or by rounding alone.
+            (AxisKind::Unknown, Some((count, mean, least))) => {
+                let is_no_chance = count >= 8 || (count >= 2 && least >= 0.9 * mean);
+                (is_no_chance && mean >= 1e-10 * largest).then_some(mean)
+            }
+            (_, None) => None,
+        }
+    }
+}

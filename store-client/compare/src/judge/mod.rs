@@ -1,0 +1,15 @@
+//! Decides whether what has been paired agrees. Nothing here reads a file.
+
+pub(crate) mod bounds;
+mod failures;
+mod limits;
+pub(crate) mod pixels;
+mod printed;
+mod screen;
+mod strip;
+pub(crate) mod summary;
+pub(crate) mod tile;
+mod values;
+
+pub(crate) use limits::{AxisKind, Limits, Quantity};
+pub(crate) use values::Judge;

@@ -1,0 +1,197 @@
+//! Judges two summaries of one variable.
+//!
+//! Each statistic may move as far as it could if every value moved by all that its rule allows.
+
+use super::Quantity;
+use crate::json::Value;
+use crate::model::conventions::same_units;
+use crate::model::{Key, SENTINEL};
+use crate::outcome::{Aspect, Difference, Finding, Outcome, Severity};
+use crate::rules::{FileRules, Goal, KeyRules, Tolerance, Trend, half_unit};
+use crate::stats::Figures;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Measure {
+    Value,
+    Extreme,
+    Mean,
+    Norm,
+}
+
+/// `figures` is how many the summaries keep.
+pub(crate) fn judge(key: &Key, sides: [&Figures; 2], file: &FileRules, figures: u32) -> Outcome {
+    let mut findings = described(key, sides, file);
+    let rules = file.of(key).with_own_rtol(sides[0].rtol);
+    let figures = sides.map(|side| side.figures.unwrap_or(figures)).into_iter().min().unwrap_or(figures);
+    let (noise, mut has_improved) = (Noise::new(sides, &rules, figures), false);
+    let floats = |get: fn(&Figures) -> Option<f64>| sides.map(|side| get(side).map(Value::from));
+    let as_text = has_complex_text(sides).then(|| ("modulus", Measure::Extreme, floats(|side| side.modulus)));
+    let statistics = [
+        ("value", Measure::Value, sides.map(|side| side.value.clone())),
+        ("min", Measure::Extreme, sides.map(|side| side.min.clone())),
+        ("max", Measure::Extreme, sides.map(|side| side.max.clone())),
+        ("mean", Measure::Mean, floats(|side| side.mean)),
+        ("norm", Measure::Norm, floats(|side| side.norm)),
+    ];
+    for (statistic, measure, pair) in statistics.into_iter().chain(as_text) {
+        let finite =
+            pair.each_ref().map(|value| value.as_ref()?.as_f64().filter(|number| number.is_finite()));
+        let ([Some(old), Some(fresh)], [Some(from), Some(to)]) = (&pair, finite) else {
+            findings.extend(exactly(key.shown(), statistic, pair));
+            continue;
+        };
+        let (distance, rounding) = match (old, fresh) {
+            (Value::Int(old), Value::Int(fresh)) => {
+                (Value::Int(old - fresh).as_f64().unwrap_or(f64::INFINITY).abs(), 0.0)
+            }
+            _ => {
+                let halves = half_unit(from, figures) + half_unit(to, figures);
+                ((from - to).abs(), halves + f64::EPSILON * from.abs().max(to.abs()))
+            }
+        };
+        let allowed = (noise.reach(measure, from, to) + rounding).min(f64::MAX);
+        let trend = match rules.goal {
+            _ if distance <= allowed => Trend::Held,
+            Some(goal) if measure == Measure::Value => goal.trend_within(from, to, rounding),
+            Some(goal) => directed(goal, measure, sides[0], [from, to], allowed),
+            None => Trend::Regressed,
+        };
+        has_improved |= trend == Trend::Improved;
+        if trend == Trend::Regressed {
+            let (baseline, new, tolerance) = (old.clone(), fresh.clone(), noise.tolerance);
+            let rule = rules.goal.map_or_else(
+                || rules.judge.tolerance_origin(),
+                |goal| format!("{}; {goal}", rules.judge.goal_origin()),
+            );
+            let reference = if measure == Measure::Mean { noise.largest } else { from.abs().max(to.abs()) };
+            let moved = Difference::Statistic { statistic, baseline, new, allowed, tolerance, rule };
+            findings.push(Finding::new(key.shown(), Severity::relative(distance / reference), moved));
+        }
+    }
+    if has_improved { Outcome::Improved } else { Outcome::SAME }.with(findings)
+}
+
+/// Each value may get better without limit, but worse only so far. So may their extremes and their mean.
+fn directed(goal: Goal, measure: Measure, baseline: &Figures, [from, to]: [f64; 2], noise: f64) -> Trend {
+    let Some([low, high]) = baseline.range().filter(|_| measure != Measure::Norm) else { return Trend::Held };
+    if (to > from) == goal.higher_is_better {
+        return Trend::Improved;
+    }
+    let (least, share) = (low.max(-high).max(0.0), (goal.ratio - 1.0).max(goal.percent / 100.0));
+    let size = if measure == Measure::Extreme && share < 1.0 { from.abs() } else { high.max(-low) };
+    let reach = share * (size + noise) + if least == 0.0 { goal.zero_step } else { 0.0 };
+    if least - noise < goal.judge_from && goal.judge_from > 0.0 || (to - from).abs() <= reach + noise {
+        Trend::Held
+    } else {
+        Trend::Regressed
+    }
+}
+
+/// A table's complex cells are counted as strings, but only their modulus bears noise.
+fn has_complex_text(sides: [&Figures; 2]) -> bool {
+    sides.iter().all(|side| side.text_count > 0 && side.modulus.is_some())
+}
+
+/// What no tolerance applies to.
+fn described(key: &Key, sides: [&Figures; 2], file: &FileRules) -> Vec<Finding> {
+    let [old, fresh] = sides;
+    let change = |aspect, spell: fn(&Figures) -> Option<String>| {
+        let [from, to] = sides.map(|side| spell(side).unwrap_or("none".into()));
+        (from != to).then(|| Finding::change(key.shown(), aspect, from, to))
+    };
+    let has_other_units =
+        !same_units(old.units.as_deref(), fresh.units.as_deref()) && !file.ignores(&key.attribute("units"));
+    let count =
+        |name, get: fn(&Figures) -> u64| exactly(key.shown(), name, sides.map(|side| Some(get(side).into())));
+    // NaN may be one side's fill value, and then equals the other side's.
+    let [gaps, new_gaps] = sides.map(|side| side.nan_count.unwrap_or(0).saturating_add(side.fill_count));
+    let text = |name, pair| exactly(key.shown(), name, pair).filter(|_| !has_complex_text(sides));
+    let findings = [
+        change(Aspect::Shape, |side| Some(format!("{:?}", side.shape.as_ref()?))),
+        change(Aspect::Type, |side| Some(format!("{:?}", side.element.as_ref()?))),
+        change(Aspect::Units, |side| Some(format!("{:?}", side.units.as_ref()?))).filter(|_| has_other_units),
+        count("nan_count", |side| side.nan_count.unwrap_or(0)).filter(|_| gaps != new_gaps),
+        count("fill_count", |side| side.fill_count).filter(|_| gaps != new_gaps),
+        count("infinity_count", |side| side.infinity_count),
+        count("negative_infinity_count", |side| side.negative_infinity_count),
+        count("text_count", |side| side.text_count),
+        text("text", sides.map(|side| side.text.clone())),
+        text("text_checksum", sides.map(|side| side.text_checksum.clone().map(Value::from))),
+    ];
+    findings.into_iter().flatten().collect()
+}
+
+pub(crate) fn exactly(key: &str, statistic: &'static str, pair: [Option<Value>; 2]) -> Option<Finding> {
+    (pair[0] != pair[1]).then(|| {
+        let ([baseline, new], tolerance) =
+            (pair.map(|value| value.unwrap_or(Value::Null)), Tolerance::default());
+        let moved =
+            Difference::Statistic { statistic, baseline, new, allowed: 0.0, tolerance, rule: String::new() };
+        Finding::new(key, Severity::MISMATCH, moved)
+    })
+}
+
+/// Bounds the noise in one variable: under each formula, a value that passes has moved by no more than
+/// `absolute + rtol * max(|baseline|, |new|)`.
+struct Noise {
+    tolerance: Tolerance,
+    rtol: f64,
+    absolute: f64,
+    /// Extremes up to this size may have been written as zero.
+    snapped: f64,
+    /// The largest magnitude on either side.
+    largest: f64,
+    count: f64,
+    figures: u32,
+}
+
+impl Noise {
+    fn new(sides: [&Figures; 2], rules: &KeyRules, figures: u32) -> Self {
+        let are_integers = sides.iter().all(|side| side.is_integer());
+        let tolerance = if are_integers { rules.integers } else { rules.floats };
+        let quantity =
+            Quantity { is_float32: sides.iter().any(|side| side.has_type("float32")), ..Quantity::default() };
+        // The magnitudes that the bounds start from were themselves rounded.
+        let margin = 1.0 + 10_f64.powi(1 - figures as i32) + 4.0 * f64::EPSILON;
+        let scale =
+            |side: &Figures| side.floor_scale.or(side.largest()).unwrap_or(0.0).min(SENTINEL) * margin;
+        let modulus = sides.iter().filter_map(|side| side.modulus).fold(0.0, f64::max) * margin;
+        let range =
+            sides[0].range().filter(|_| !are_integers && sides[0].shape.is_some()).unwrap_or_default();
+        let [crossing, zero] =
+            quantity.widest_allowances(rules, range.map(|end| end.clamp(-SENTINEL, SENTINEL) * margin));
+        let allowance = if range[0] <= 0.0 && range[1] >= 0.0 { crossing.max(zero) } else { 0.0 };
+        // The first release wrote an extreme as zero up to this share of the largest magnitude.
+        let snapping = if quantity.is_float32 { 2e-7 } else { 1e-12 };
+        let snapping = rules.judge.floor.get().unwrap_or(if are_integers { 0.0 } else { snapping });
+        let by_modulus = tolerance.rtol.max(tolerance.floor) * margin * modulus;
+        Self {
+            tolerance,
+            rtol: tolerance.rtol * margin,
+            absolute: tolerance.atol.max(tolerance.floor * scale(sides[0])).max(allowance) + by_modulus,
+            snapped: snapping * scale(sides[0]).max(scale(sides[1])),
+            largest: sides.iter().filter_map(|side| side.largest()).fold(0.0, f64::max),
+            count: sides[0].shape.iter().flatten().map(|side| *side as f64).product(),
+            figures,
+        }
+    }
+
+    /// How far noise can move a statistic that went from `from` to `to`.
+    fn reach(&self, measure: Measure, from: f64, to: f64) -> f64 {
+        let Self { rtol, absolute, largest, count, .. } = *self;
+        let (summation, own) = (count * f64::EPSILON, absolute + rtol * from.abs().max(to.abs()));
+        match measure {
+            Measure::Mean => absolute + (rtol + summation) * largest + 2.0 * half_unit(largest, self.figures),
+            Measure::Norm => {
+                let spread = count.sqrt() * absolute;
+                let by_baseline =
+                    if rtol < 1.0 { (spread + rtol * from) / (1.0 - rtol) } else { f64::INFINITY };
+                by_baseline.min(spread + rtol * from.hypot(to)) + summation * from
+            }
+            // From an rtol of 1 up, any value may become the extreme.
+            Measure::Extreme if rtol >= 1.0 => own.max(absolute + rtol * largest),
+            Measure::Extreme if from == 0.0 || to == 0.0 => own + (1.0 + rtol) * self.snapped,
+            Measure::Extreme | Measure::Value => own,
+        }
+    }
+}

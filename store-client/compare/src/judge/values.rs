@@ -1,0 +1,421 @@
+//! Judges the values of one key, pair by pair.
+//!
+//! Its [`Limits`] depend on all of the baseline's values, and so are known only at the end. The values are
+//! judged without them, and once more if they would change a verdict. Few files need that.
+
+use std::sync::Arc;
+
+use num_traits::ToPrimitive;
+
+use super::failures::{Distances, Failures, Place};
+use super::{AxisKind, Limits, Quantity, printed};
+use crate::evidence::{Pair, Verdict};
+use crate::json::{Value, round};
+use crate::model::{Cell, Counted, Key, Number, estimate, number};
+use crate::outcome::{Difference, Finding, Outcome, Severity, Suggestion, ValueDifferences};
+use crate::rules::{KeyRules, Rounding, Tolerance, Trend, half_unit};
+use crate::stats::{Course, Profile};
+
+#[derive(Clone)]
+pub(crate) struct Judge {
+    pub rules: Arc<KeyRules>,
+    pub quantity: Quantity,
+    pub limits: Limits,
+    /// It only counts.
+    pub is_ignored: bool,
+    pub total: u64,
+    pub(super) course: Course,
+    pub(super) by_allowance: u64,
+    /// No pair of floats that passed was further apart.
+    widest_pass: f64,
+    has_improved: bool,
+    /// A rule excused a place that only one side has.
+    left_out_any: bool,
+    failures: Option<Box<Failures>>,
+}
+
+/// Two finite numbers, or the moduli of two complex ones, and the distance between them.
+#[derive(Clone, Copy, Default)]
+struct Gap {
+    baseline: f64,
+    new: f64,
+    distance: f64,
+    are_integers: bool,
+    are_complex: bool,
+    /// Allowed on top of the tolerance.
+    slack: f64,
+}
+
+impl Judge {
+    pub fn new(rules: Arc<KeyRules>, quantity: Quantity) -> Self {
+        let (limits, course) = Default::default();
+        Self {
+            rules,
+            quantity,
+            limits,
+            is_ignored: false,
+            total: 0,
+            course,
+            by_allowance: 0,
+            widest_pass: 0.0,
+            has_improved: false,
+            left_out_any: false,
+            failures: None,
+        }
+    }
+
+    /// The same settings and limits, with nothing counted.
+    pub fn restarted(&self) -> Self {
+        let limits = Limits { scale: self.scale(), ..self.limits };
+        Self { limits, is_ignored: self.is_ignored, ..Self::new(self.rules.clone(), self.quantity) }
+    }
+
+    pub fn differing(&self) -> u64 {
+        self.failures.as_ref().map_or(0, |failures| failures.count)
+    }
+
+    /// False for a key that only leads to others.
+    pub fn has_outcome(&self) -> bool {
+        self.total > 0 || self.left_out_any || self.failures.is_some()
+    }
+
+    pub(super) fn failures(&mut self) -> &mut Failures {
+        self.failures.get_or_insert_default()
+    }
+
+    /// The baseline's largest magnitude so far, which can only make a `floor` too strict.
+    #[inline]
+    pub(super) fn scale(&self) -> f64 {
+        if self.quantity.is_lone { 0.0 } else { self.limits.scale.max(self.course.largest()) }
+    }
+
+    pub(super) fn tolerance(&self, are_integers: bool) -> &Tolerance {
+        if are_integers { &self.rules.integers } else { &self.rules.floats }
+    }
+
+    /// Passes two [estimates](estimate), if the numbers behind them surely pass.
+    #[inline(always)]
+    pub fn passes_roughly(&mut self, baseline: f64, new: f64) -> bool {
+        let Tolerance { rtol, atol, .. } = self.rules.floats;
+        let (old, fresh) = (baseline.abs(), new.abs());
+        let distance = ((baseline - new).abs() + estimate::ERROR * (old + fresh)) * (1.0 + estimate::ERROR);
+        // Within `rtol` of both magnitudes is within it under each formula.
+        let is_near = (distance <= rtol * old) & (distance <= rtol * fresh) & (distance <= self.limits.axis);
+        // An estimate must not become the scale, which is part of a verdict.
+        let keeps_scale = self.rules.floats.floor == 0.0 || old * (1.0 + estimate::ERROR) <= self.scale();
+        let passes = ((is_near | (distance <= atol)) & keeps_scale) | self.is_ignored;
+        if passes {
+            self.total += 1;
+            self.widest_pass = if distance > self.widest_pass { distance } else { self.widest_pass };
+            self.course.add(baseline);
+        }
+        passes
+    }
+
+    /// Judges two values that are not lists or objects.
+    #[inline(always)]
+    pub fn cells(&mut self, cells: [Cell; 2], place: impl FnOnce() -> Place) -> Verdict {
+        match cells {
+            [Cell::Rough(old, _), Cell::Rough(fresh, _)] if self.passes_roughly(old, fresh) => {
+                Verdict::Passes
+            }
+            _ => self.exact_cells(cells, place),
+        }
+    }
+
+    fn exact_cells(&mut self, cells: [Cell; 2], place: impl FnOnce() -> Place) -> Verdict {
+        self.total += 1;
+        if self.is_ignored {
+            return Verdict::Passes;
+        }
+        let numbers = cells.map(Cell::number);
+        match numbers[0] {
+            _ if self.quantity.axis == AxisKind::Settled => {}
+            Some(Number::Int(_)) if self.quantity.is_free_text => {}
+            Some(number) => self.course.add(number.to_f64()),
+            None => {}
+        }
+        let gap = match (numbers, cells) {
+            ([Some(Number::Int(old)), Some(Number::Int(fresh))], _) if old == fresh => {
+                return Verdict::Passes;
+            }
+            ([Some(Number::Int(old)), Some(Number::Int(fresh))], _) => {
+                Gap::of_integers(old as f64, fresh as f64, old.abs_diff(fresh) as f64)
+            }
+            ([Some(old), Some(fresh)], _) if is_same(old.to_f64(), fresh.to_f64()) => return Verdict::Passes,
+            ([Some(old), Some(fresh)], _) => self.rounded_gap(old, fresh),
+            (_, [Cell::Empty, Cell::Empty] | [Cell::Fill, Cell::Fill]) => return Verdict::Passes,
+            (_, [Cell::Text(old), Cell::Text(fresh)]) if old == fresh => return Verdict::Passes,
+            (_, [Cell::Fill, _] | [_, Cell::Fill]) => None,
+            _ if let [Some(old), Some(fresh)] = cells.map(complex) => {
+                self.total -= 1;
+                return self.complex([old, fresh], place);
+            }
+            _ => match cells.map(Cell::value) {
+                [old, fresh] if old == fresh => return Verdict::Passes,
+                [old, fresh] => Gap::of_values(&old, &fresh),
+            },
+        };
+        self.gap(gap, cells, place)
+    }
+
+    /// Judges two complex numbers, each as one value.
+    #[inline]
+    pub fn complex(&mut self, [old, fresh]: [[f64; 2]; 2], place: impl FnOnce() -> Place) -> Verdict {
+        self.total += 1;
+        // The parts are no series, and so no axis.
+        for part in old
+            .into_iter()
+            .filter(|part| self.quantity.axis != AxisKind::Settled && Counted::ALL.includes(*part))
+        {
+            self.course.widen([part; 2]);
+        }
+        let steps = [fresh[0] - old[0], fresh[1] - old[1]];
+        let size = |[real, imaginary]: [f64; 2]| real.abs().max(imaginary.abs());
+        let is_near = steps[0].abs() + steps[1].abs() < self.rules.floats.rtol * size(old).min(size(fresh));
+        if self.is_ignored || is_near || (is_same(old[0], fresh[0]) && is_same(old[1], fresh[1])) {
+            return Verdict::Passes;
+        }
+        let [baseline, new, distance] = [old, fresh, steps].map(|[real, imaginary]| real.hypot(imaginary));
+        let gap = Gap::between(baseline, new).map(|gap| Gap { distance, are_complex: true, ..gap });
+        let texts = [old, fresh].map(|[real, imaginary]| format!("({real:?}{imaginary:+?}j)"));
+        self.gap(gap, texts.each_ref().map(|text| Cell::Text(text.as_bytes())), place)
+    }
+
+    fn rounded_gap(&self, baseline: Number, new: Number) -> Option<Gap> {
+        let (from, to) = (baseline.to_f64(), new.to_f64());
+        let rounded = |number, figures| match number {
+            Number::Float(float) => round(float, figures),
+            integer => integer.to_f64(),
+        };
+        match (self.quantity.rounding, baseline) {
+            (Rounding::Both(figures) | Rounding::Baseline(figures), _)
+                if self.rules.outdoes_rounding(from, figures) =>
+            {
+                Gap::between(from, to)
+            }
+            (Rounding::Both(figures), _) => Gap::between(rounded(baseline, figures), rounded(new, figures)),
+            (Rounding::Baseline(figures), Number::Float(_)) if round(to, figures) == from => {
+                Gap::between(from, from)
+            }
+            (Rounding::Baseline(figures), Number::Float(_)) => {
+                Gap::between(from, to).map(|gap| Gap { slack: half_unit(from, figures), ..gap })
+            }
+            _ => Gap::between(from, to),
+        }
+    }
+
+    /// Two values that differ. There is no gap where they have no distance.
+    fn gap(&mut self, gap: Option<Gap>, cells: [Cell; 2], place: impl FnOnce() -> Place) -> Verdict {
+        let Some(Gap { baseline, new, distance, are_integers, are_complex, slack }) = gap else {
+            self.failures().count += 1;
+            self.failures().offer_mismatch(cells, place());
+            return Verdict::Mismatch;
+        };
+        let tolerance = *self.tolerance(are_integers);
+        let are_floats = !are_integers && !are_complex;
+        if distance <= tolerance.allowed_on_axis(baseline, new, self.scale(), self.limits.axis) + slack
+            || (are_floats
+                && printed::is_close_call(distance, baseline.abs().max(new.abs()), tolerance.atol)
+                && printed::are_within(baseline, new, tolerance.atol) == Some(true))
+        {
+            self.widest_pass = self.widest_pass.max(distance);
+            return Verdict::Passes;
+        }
+        if !are_integers && distance <= self.limits.allowance(baseline) {
+            self.by_allowance += 1;
+            return Verdict::Passes;
+        }
+        if let Some(trend) = self.rules.goal.filter(|_| !are_complex).map(|goal| goal.trend(baseline, new))
+            && trend != Trend::Regressed
+        {
+            self.has_improved |= trend == Trend::Improved;
+            return Verdict::Passes;
+        }
+        let failures = self.failures();
+        let least_from_zero = if baseline == 0.0 { distance } else { f64::INFINITY };
+        (failures.count, failures.is_real) = (failures.count + 1, failures.is_real || are_integers);
+        failures.add_distances(Distances { least: distance - slack, least_from_zero, widest: distance });
+        failures.offer(
+            [distance, distance / tolerance.formula.reference(baseline, new)],
+            are_integers,
+            cells,
+            place,
+        );
+        Verdict::Beyond
+    }
+
+    /// Records a place where the values cannot be paired.
+    pub fn structure(&mut self, finding: impl FnOnce() -> Finding) {
+        self.failures().add_structure(finding);
+    }
+
+    pub fn leave_out(&mut self) {
+        self.left_out_any = true;
+    }
+
+    /// Records a pair that is known to differ, and has no distance.
+    pub fn mismatch(&mut self, cells: [Cell; 2], place: Place) {
+        self.total += 1;
+        self.gap(None, cells, || place);
+    }
+
+    /// What a figure shows of two cells that it has judged.
+    pub fn evidence(&self, cells: [Cell; 2], verdict: Verdict) -> Pair {
+        let numbers = cells.map(Cell::number);
+        let [baseline, new] = numbers.map(|number| number.map_or(f64::NAN, Number::to_f64));
+        let tolerance = self.tolerance(matches!(numbers, [Some(Number::Int(_)), Some(Number::Int(_))]));
+        let other = if new.is_finite() { new } else { baseline };
+        let allowed = tolerance.allowed_on_axis(baseline, other, self.scale(), self.limits.axis);
+        Pair { baseline, new, allowed: allowed.max(self.limits.allowance(baseline)), verdict }
+    }
+
+    /// Adds what was found in the values that follow its own.
+    pub fn append(&mut self, later: Self) {
+        self.course.append(&later.course);
+        self.widest_pass = self.widest_pass.max(later.widest_pass);
+        self.absorb(later);
+    }
+
+    /// Adds the verdicts on another quantity of the same key.
+    pub fn absorb(&mut self, other: Self) {
+        self.total += other.total;
+        self.by_allowance += other.by_allowance;
+        self.has_improved |= other.has_improved;
+        self.left_out_any |= other.left_out_any;
+        other.failures.into_iter().for_each(|theirs| self.failures().merge(*theirs));
+    }
+
+    fn open(&self) -> Option<Distances> {
+        self.failures.as_ref()?.open
+    }
+
+    /// Whether a default allowance may excuse a value that failed.
+    pub fn may_be_excused(&self) -> bool {
+        let [crossing, zero] =
+            self.quantity.widest_allowances(&self.rules, [self.course.low, self.course.high]);
+        self.open().is_some_and(|open| open.least <= crossing || open.least_from_zero <= zero)
+    }
+
+    /// Whether all that failed is as small as the rounding of the largest value.
+    pub fn is_faint(&self) -> bool {
+        self.open().is_some_and(|open| open.widest <= self.quantity.noise_share() * self.course.largest())
+    }
+
+    /// Sets the limits, now that all values have been seen. Gives the judge that must see them again, if the
+    /// limits may change a verdict.
+    pub fn settle(&mut self, profile: Option<&Profile>) -> Option<Self> {
+        let [crossing, zero] =
+            profile.map_or([0.0; 2], |profile| self.quantity.allowances(&self.rules, profile));
+        let axis = self.limits.axis.min(self.quantity.axis_limit(&self.rules, &self.course));
+        let tightens = axis < self.limits.axis && self.widest_pass > axis;
+        self.limits = Limits { scale: self.scale(), axis, crossing, zero };
+        // The margin covers the rounding of the slack. A needless second look changes nothing.
+        let floor = self.rules.floats.floor.max(self.rules.integers.floor) * self.limits.scale * 1.000_001;
+        let excuses =
+            self.open().is_some_and(|open| open.least <= floor.max(crossing) || open.least_from_zero <= zero);
+        (tightens || excuses).then(|| self.restarted())
+    }
+
+    /// Ends its quantity. What failed there is now either real, or may be rounding.
+    pub fn close(&mut self, profile: Option<&Profile>) {
+        let may_be_rounding = self.is_faint() && profile.is_none_or(|profile| !profile.is_labelled);
+        if let Some(failures) = &mut self.failures {
+            failures.is_real |= failures.open.take().is_some() && !may_be_rounding;
+        }
+    }
+
+    /// Takes the verdicts of a second look, which may have passed over values that were sure to pass.
+    pub fn revise(&mut self, second: Self) {
+        self.has_improved |= second.has_improved;
+        (self.by_allowance, self.failures) = (second.by_allowance, second.failures);
+    }
+
+    /// The positions that its finding would name.
+    pub fn named_positions(&self) -> impl Iterator<Item = u64> {
+        let samples = self
+            .failures
+            .iter()
+            .flat_map(|failures| [&failures.absolute, &failures.relative, &failures.mismatch]);
+        samples.flatten().map(|sample| sample.position)
+    }
+
+    /// `place` words a position, for samples that have no place yet.
+    pub fn finish(mut self, file: &str, key: &Key, place: &dyn Fn(u64) -> String) -> Outcome {
+        let passed = match self.has_improved {
+            _ if self.is_ignored || (self.left_out_any && self.total == 0) => Outcome::Ignored,
+            true => Outcome::Improved,
+            false => Outcome::Within(self.by_allowance),
+        };
+        let Some(mut failures) = self.failures.take() else { return passed };
+        let (mut findings, omitted) = std::mem::take(&mut failures.structure);
+        findings.extend((failures.count > 0).then(|| self.finding(*failures, file, key, place)));
+        Outcome::Differs(findings, omitted)
+    }
+
+    fn finding(&self, failures: Failures, file: &str, key: &Key, place: &dyn Fn(u64) -> String) -> Finding {
+        let Failures { count, absolute, relative, mismatch, is_real, .. } = failures;
+        let severity = match (&mismatch, &relative) {
+            (None, Some(relative)) => Severity::relative(relative.difference),
+            _ => Severity::MISMATCH,
+        };
+        let are_integers = relative.as_ref().is_some_and(|worst| worst.are_integers);
+        let (tolerance, goal) = (*self.tolerance(are_integers), self.rules.goal);
+        let rule = match goal {
+            Some(_) => self.rules.judge.goal_origin(),
+            None if are_integers && tolerance.is_exact() => "the rule for integers".into(),
+            None => self.rules.judge.tolerance_origin(),
+        };
+        let is_by_axis = relative.as_ref().is_some_and(|worst| worst.difference <= tolerance.rtol);
+        let faint = absolute.as_ref().filter(|_| !is_real && !is_by_axis && !self.rules.must_match());
+        let suggestion = faint.map(|worst| Suggestion::of_rounding(file, key, worst.difference));
+        let [largest_absolute, largest_relative, mismatch] = [absolute, relative, mismatch]
+            .map(|worst| Some(worst?.deviation(self.quantity.is_float32, place)));
+        let values = ValueDifferences {
+            differing: count,
+            total: self.total,
+            largest_absolute,
+            largest_relative,
+            first_mismatch: mismatch.map(|first| first.sample),
+            tolerance,
+            axis_limit: Some(self.limits.axis).filter(|most| most.is_finite() && is_by_axis),
+            goal,
+            rule,
+        };
+        Finding { suggestion, ..Finding::new(key.shown(), severity, Difference::Values(Box::new(values))) }
+    }
+}
+
+impl Gap {
+    fn between(baseline: f64, new: f64) -> Option<Self> {
+        let gap = Self { baseline, new, distance: (baseline - new).abs(), ..Self::default() };
+        (baseline.is_finite() && new.is_finite()).then_some(gap)
+    }
+
+    fn of_integers(baseline: f64, new: f64, distance: f64) -> Option<Self> {
+        Self::between(baseline, new).map(|gap| Self { distance, are_integers: true, ..gap })
+    }
+
+    /// For the numbers that no cell holds, such as integers beyond 128 bits.
+    fn of_values(baseline: &Value, new: &Value) -> Option<Self> {
+        let (from, to) = baseline.as_f64().zip(new.as_f64())?;
+        match (baseline, new) {
+            (Value::Int(old), Value::Int(fresh)) => {
+                Self::of_integers(from, to, (old - fresh).to_f64()?.abs())
+            }
+            _ => Self::between(from, to),
+        }
+    }
+}
+
+#[inline]
+fn is_same(baseline: f64, new: f64) -> bool {
+    baseline == new || (baseline.is_nan() && new.is_nan())
+}
+
+fn complex(cell: Cell) -> Option<[f64; 2]> {
+    match cell {
+        Cell::Complex(text) => number::complex(text),
+        _ => Some([cell.number()?.to_f64(), 0.0]),
+    }
+}

@@ -1,0 +1,155 @@
+//! The one place where a key's outcome counts toward its file's verdict.
+
+use std::cmp::Reverse;
+
+use super::{Difference, FileReport, Finding, Status};
+use crate::model::{Key, ReadError};
+use crate::rules::FileRules;
+
+#[must_use]
+pub(crate) enum Outcome {
+    /// With the number of its values that passed only by a default allowance.
+    Within(u64),
+    /// It passes, yet is no stand-in for the baseline.
+    Improved,
+    /// With the number of further findings that were not kept.
+    Differs(Vec<Finding>, u64),
+    Ignored,
+    NotCompared(ReadError),
+}
+
+impl Outcome {
+    pub const SAME: Self = Self::Within(0);
+
+    /// Adds what else was found under the same key.
+    pub fn with(self, mut findings: Vec<Finding>) -> Self {
+        match self {
+            _ if findings.is_empty() => self,
+            Self::NotCompared(_) => self,
+            Self::Differs(own, omitted) => {
+                findings.extend(own);
+                Self::Differs(findings, omitted)
+            }
+            _ => Self::Differs(findings, 0),
+        }
+    }
+}
+
+impl From<Finding> for Outcome {
+    fn from(finding: Finding) -> Self {
+        Self::Differs(vec![finding], 0)
+    }
+}
+
+pub(crate) struct Ledger<'a> {
+    pub rules: &'a FileRules<'a>,
+    report: FileReport,
+    /// Some data were compared, and not only what describes them.
+    has_data: bool,
+    ignored_lines: bool,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(rules: &'a FileRules<'a>) -> Self {
+        Self {
+            rules,
+            report: FileReport::new(rules.name, Status::Equivalent),
+            has_data: false,
+            ignored_lines: false,
+        }
+    }
+
+    /// The report of a file that differs as a whole.
+    pub fn of_one(rules: &'a FileRules<'a>, finding: Finding) -> FileReport {
+        let mut ledger = Self::new(rules);
+        ledger.record(&Key::default(), finding.into());
+        ledger.finish()
+    }
+
+    pub fn record(&mut self, key: &Key, outcome: Outcome) {
+        self.has_data |= !key.is_attribute() && !matches!(outcome, Outcome::Ignored);
+        self.record_description(key, outcome);
+    }
+
+    /// For words, titles, key columns and the like. That they are equal must not vouch for a file whose data
+    /// are all ignored.
+    pub fn record_description(&mut self, key: &Key, outcome: Outcome) {
+        let report = &mut self.report;
+        match outcome {
+            Outcome::Within(by_allowance) => {
+                report.keys.within += 1;
+                report.passed_by_allowance += by_allowance;
+            }
+            Outcome::Improved => (report.keys.improved, report.moved) = (report.keys.improved + 1, true),
+            Outcome::Ignored if key.is_provenance() => report.keys.provenance += 1,
+            Outcome::Ignored => report.keys.ignored += 1,
+            Outcome::NotCompared(cause) => {
+                report.keys.not_compared += 1;
+                report.cause.get_or_insert_with(|| cause.to_string());
+            }
+            Outcome::Differs(findings, omitted) => {
+                if !report.has_other_schema && self.rules.of(key).must_match() {
+                    (report.has_other_schema, report.cause) = (true, findings.first().map(other_schema));
+                }
+                report.keys.differing += 1;
+                report.omitted_findings += omitted;
+                report.findings.extend(findings);
+                if report.findings.len() / 2 >= self.rules.most_findings {
+                    self.keep_worst();
+                }
+            }
+        }
+    }
+
+    /// A key that only one side has, and that the rules do not ignore.
+    pub fn record_one_sided(&mut self, key: &Key, difference: Difference) {
+        let is_optional = self.rules.of(key).is_optional();
+        self.record(
+            key,
+            if is_optional { Outcome::Ignored } else { Finding::structural(key.shown(), difference).into() },
+        );
+    }
+
+    pub fn note_ignored_lines(&mut self, any: bool) {
+        self.ignored_lines |= any;
+    }
+
+    fn keep_worst(&mut self) {
+        let (report, most) = (&mut self.report, self.rules.most_findings);
+        report.findings.sort_by_key(|finding| Reverse(finding.severity));
+        report.omitted_findings += report.findings.len().saturating_sub(most) as u64;
+        report.findings.truncate(most);
+    }
+
+    pub fn finish(mut self) -> FileReport {
+        self.keep_worst();
+        let mut report = self.report;
+        if report.has_other_schema {
+            (report.findings, report.omitted_findings) = (Vec::new(), 0);
+        }
+        let ignored_any = self.ignored_lines || report.keys.ignored > 0;
+        (report.status, report.compared) = match report.keys {
+            _ if report.cause.is_some() => (Status::Unreadable, false),
+            keys if keys.differing > 0 => (Status::Different, true),
+            _ => (Status::Equivalent, self.has_data || !ignored_any),
+        };
+        report
+    }
+}
+
+fn other_schema(Finding { key, difference, .. }: &Finding) -> String {
+    let how = match difference {
+        Difference::Values(values) => {
+            let sample = values
+                .first_mismatch
+                .as_ref()
+                .or(values.largest_absolute.as_ref().map(|worst| &worst.sample));
+            sample.map(|sample| format!("baseline {}, new {}", sample.baseline, sample.new))
+        }
+        Difference::Statistic { baseline, new, .. } => Some(format!("baseline {baseline}, new {new}")),
+        Difference::Structure { .. } => Some(difference.to_string()),
+        _ => None,
+    };
+    let how = how.unwrap_or("only one side has it".into());
+    format!("the two sides have other schemas (`{key}`: {how}); record the baseline again")
+}

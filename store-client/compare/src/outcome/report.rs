@@ -1,0 +1,157 @@
+//! The verdict on one file.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+
+use super::{Difference, Finding, Severity};
+use crate::evidence::{Evidence, Plot};
+use crate::model::ReadError;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// The same bytes.
+    Identical,
+    /// Within tolerance.
+    Equivalent,
+    Different,
+    /// Only the baseline has the file.
+    Missing,
+    /// Only the new side has it.
+    Extra,
+    Unreadable,
+}
+
+impl Status {
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Identical | Self::Equivalent)
+    }
+}
+
+impl Display for Status {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        out.pad(match self {
+            Self::Identical => "identical",
+            Self::Equivalent => "equivalent",
+            Self::Different => "different",
+            Self::Missing => "missing",
+            Self::Extra => "extra",
+            Self::Unreadable => "unreadable",
+        })
+    }
+}
+
+/// How many of the keys of either side had each outcome. A file that was not parsed has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct KeyCounts {
+    pub within: u64,
+    pub improved: u64,
+    pub differing: u64,
+    /// By a rule.
+    pub ignored: u64,
+    /// Ignored, as saying only when or where the file was written.
+    pub provenance: u64,
+    pub not_compared: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FileReport {
+    pub path: String,
+    pub status: Status,
+    /// Why the file is unreadable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// False if the file is unreadable, or the rules ignored all that it holds.
+    pub compared: bool,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// Milder findings that were counted and not kept.
+    pub omitted_findings: u64,
+    pub keys: KeyCounts,
+    /// Values beyond their tolerance that a default allowance near zero let pass.
+    pub passed_by_allowance: u64,
+    #[serde(skip)]
+    pub evidence: Evidence,
+    /// It may pass, yet is no stand-in for the baseline: a directed value has improved, for one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub moved: bool,
+    /// A `must_match` key differs, so the files beside this one cannot be compared either.
+    #[serde(skip)]
+    pub has_other_schema: bool,
+    /// What a user should know, whatever the status.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+impl FileReport {
+    pub(crate) fn new(path: impl Into<String>, status: Status) -> Self {
+        let compared = status != Status::Unreadable;
+        Self {
+            path: path.into(),
+            status,
+            cause: None,
+            compared,
+            findings: Vec::new(),
+            omitted_findings: 0,
+            keys: KeyCounts::default(),
+            passed_by_allowance: 0,
+            evidence: Evidence::default(),
+            moved: false,
+            has_other_schema: false,
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn identical(path: impl Into<String>) -> Self {
+        Self::new(path, Status::Identical)
+    }
+
+    pub fn missing(path: impl Into<String>) -> Self {
+        Self::new(path, Status::Missing)
+    }
+
+    pub fn extra(path: impl Into<String>) -> Self {
+        Self::new(path, Status::Extra)
+    }
+
+    pub fn unreadable(path: impl Into<String>, cause: impl Display) -> Self {
+        Self { cause: Some(cause.to_string()), ..Self::new(path, Status::Unreadable) }
+    }
+
+    /// The rules leave all of it out.
+    pub fn ignored(path: impl Into<String>) -> Self {
+        Self { compared: false, ..Self::new(path, Status::Equivalent) }
+    }
+
+    /// Figures for the worst findings. Those that have no values to show get none.
+    pub fn plots(&self) -> Result<Vec<Plot>, ReadError> {
+        const KEYS: usize = 6;
+        let Some(gather) = &self.evidence.0 else { return Ok(Vec::new()) };
+        let of_values =
+            self.findings.iter().filter(|finding| matches!(finding.difference, Difference::Values(_)));
+        let keys = Vec::from_iter(of_values.map(|finding| finding.key.as_str()).take(KEYS));
+        let mut plots = gather(&keys)?;
+        plots.sort_by_key(|plot| keys.iter().position(|key| *key == plot.key));
+        Ok(plots)
+    }
+
+    /// Adds what another check found in the same file.
+    pub fn absorb(&mut self, other: Self) {
+        if other.status == Status::Unreadable || (self.status.passes() && !other.status.passes()) {
+            (self.status, self.cause, self.compared) = (other.status, other.cause, other.compared);
+        }
+        self.findings.extend(other.findings);
+        self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        self.omitted_findings += other.omitted_findings;
+    }
+
+    /// Orders files as [`Finding::severity`] orders findings.
+    pub fn severity(&self) -> Severity {
+        match self.status {
+            Status::Unreadable => Severity::UNREADABLE,
+            Status::Missing | Status::Extra => Severity::STRUCTURE,
+            _ => self.findings.first().map_or(Severity::NONE, |worst| worst.severity),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The `[[compare]]` rule that would pass a difference which may be harmless.
+
+use serde::{Serialize, Serializer};
+
+use crate::json::{float_text, round};
+use crate::model::Key;
+
+/// In JSON it is the rule alone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Suggestion {
+    /// When the rule is right, as in "if that is only rounding".
+    pub condition: &'static str,
+    /// As TOML.
+    pub rule: String,
+}
+
+impl Suggestion {
+    /// It leaves a margin, since the next run's rounding will not be the same.
+    pub(crate) fn of_rounding(file: &str, key: &Key, difference: f64) -> Self {
+        let key = Some(key.shown()).filter(|key| !key.is_empty());
+        let key = key
+            .map(|key| format!("key = {}\n", quoted(&format!("/{}", globset::escape(key)))))
+            .unwrap_or_default();
+        let setting = format!("{key}atol = {}", float_text(round(4.0 * difference, 1)));
+        Self::new("if that is only rounding", file, &setting)
+    }
+
+    /// `known` are the patterns that apply already, which this rule would otherwise replace.
+    pub(crate) fn of_lines(
+        condition: &'static str,
+        file: &str,
+        known: &[String],
+        patterns: &[String],
+    ) -> Self {
+        let patterns = Vec::from_iter(known.iter().chain(patterns).map(|pattern| quoted(pattern)));
+        Self::new(condition, file, &format!("ignore_lines = [{}]", patterns.join(", ")))
+    }
+
+    fn new(condition: &'static str, file: &str, settings: &str) -> Self {
+        let file = quoted(&format!("/{}", globset::escape(file)));
+        Self { condition, rule: format!("[[compare]]\nfile = {file}\n{settings}\n") }
+    }
+}
+
+fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+impl Serialize for Suggestion {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.rule.serialize(serializer)
+    }
+}

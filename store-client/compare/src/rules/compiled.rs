@@ -1,0 +1,131 @@
+//! One rule, with its patterns compiled and its settings in their groups.
+
+use regex::bytes::{Regex, RegexSet};
+use serde::{Deserialize, Deserializer, de};
+
+use super::pattern::{KeyPattern, Pattern};
+use super::{KeyRules, Rule, RuleError};
+use crate::formats::ReadRules;
+use crate::model::Naming;
+
+#[derive(Debug)]
+pub(crate) struct Compiled {
+    pub rule: Rule,
+    /// Its place in its list.
+    pub rank: usize,
+    case: Option<Pattern>,
+    file: Option<Pattern>,
+    pub key: Option<KeyPattern>,
+    pub(super) read: ReadRules,
+    pub(super) settings: KeyRules,
+}
+
+impl Compiled {
+    pub fn new(rule: &Rule, rank: usize) -> Result<Self, RuleError> {
+        rule.check_settings()?;
+        Ok(Self {
+            case: rule.case.as_deref().map(Pattern::case).transpose()?,
+            file: rule.file.as_deref().map(Pattern::file).transpose()?,
+            key: rule.key.as_deref().map(KeyPattern::new).transpose()?,
+            read: ReadRules::of(rule)?,
+            settings: KeyRules::of(rule),
+            rule: rule.clone(),
+            rank,
+        })
+    }
+
+    pub fn selects_case(&self, id: &str) -> bool {
+        self.case.as_ref().is_none_or(|pattern| pattern.matches(id))
+    }
+
+    pub fn selects_file(&self, name: &str) -> bool {
+        self.file.as_ref().is_none_or(|pattern| pattern.matches(name))
+    }
+
+    /// Whether it surely selects all that `other` does.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        fn covers<P>(own: &Option<P>, other: &Option<P>, test: fn(&P, &P) -> bool) -> bool {
+            own.as_ref().is_none_or(|own| other.as_ref().is_some_and(|other| test(own, other)))
+        }
+        covers(&self.key, &other.key, KeyPattern::covers)
+            && covers(&self.file, &other.file, Pattern::covers)
+            && covers(&self.case, &other.case, Pattern::covers)
+    }
+}
+
+/// Validates as it reads, so that the error carries the rule's place in the file.
+impl<'de> Deserialize<'de> for Rule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let rule = Self::deserialize(deserializer)?;
+        Compiled::new(&rule, 0).map_err(de::Error::custom)?;
+        Ok(rule)
+    }
+}
+
+impl ReadRules {
+    fn of(rule: &Rule) -> Result<Self, RuleError> {
+        let heading = |pattern: &str| Regex::new(pattern).map_err(|error| invalid("heading", pattern, error));
+        let prefix = |pattern: &str| {
+            let anchored =
+                regex::Regex::new(pattern).and_then(|_| regex::Regex::new(&format!("^(?:{pattern})")));
+            anchored.map_err(|error| invalid("strip_prefix", pattern, error))
+        };
+        // Key columns that are set for all files are not meant for the logs among them.
+        let keys_a_file = rule.file.is_some()
+            && rule.key.is_none()
+            && rule.key_columns.as_ref().is_some_and(|by| !by.is_empty());
+        Ok(Self {
+            format: rule.format.clone(),
+            ignore_lines: rule.ignore_lines.as_deref().map(line_patterns).transpose()?,
+            delimiter: rule.delimiter,
+            decimal: rule.decimal,
+            header_line: rule.header_line,
+            column_names: rule.column_names.clone(),
+            header_rows: rule.header_rows,
+            heading: rule.heading.as_deref().map(heading).transpose()?,
+            naming: Naming {
+                prefix: rule.strip_prefix.as_deref().map(prefix).transpose()?,
+                aliases: rule.aliases.clone().unwrap_or_default(),
+                ignored: rule.ignore_rows.iter().flatten().cloned().collect(),
+            },
+            declares_table: rule.delimiter.is_some() || rule.column_names.is_some() || keys_a_file,
+        })
+    }
+
+    /// Aliases and ignored rows add up over the rules. Of two aliases for one name, the first wins.
+    pub(super) fn followed_by(mut self, later: &Self) -> Self {
+        for (from, to) in &later.naming.aliases {
+            self.naming.aliases.entry(from.clone()).or_insert_with(|| to.clone());
+        }
+        self.naming.ignored.extend(later.naming.ignored.iter().cloned());
+        Self {
+            format: self.format.or_else(|| later.format.clone()),
+            ignore_lines: self.ignore_lines.or_else(|| later.ignore_lines.clone()),
+            delimiter: self.delimiter.or(later.delimiter),
+            decimal: self.decimal.or(later.decimal),
+            header_line: self.header_line.or(later.header_line),
+            column_names: self.column_names.or_else(|| later.column_names.clone()),
+            header_rows: self.header_rows.or(later.header_rows),
+            heading: self.heading.or_else(|| later.heading.clone()),
+            naming: Naming {
+                prefix: self.naming.prefix.or_else(|| later.naming.prefix.clone()),
+                ..self.naming
+            },
+            declares_table: self.declares_table || later.declares_table,
+        }
+    }
+}
+
+fn invalid(setting: &'static str, pattern: &str, cause: impl ToString) -> RuleError {
+    RuleError::BadPattern { setting, pattern: pattern.into(), cause: cause.to_string() }
+}
+
+fn line_patterns(patterns: &[String]) -> Result<RegexSet, RuleError> {
+    for pattern in patterns {
+        let regex = Regex::new(pattern).map_err(|error| invalid("ignore_lines", pattern, error))?;
+        if regex.is_match(b"") && regex.is_match(b"any line") {
+            return Err(invalid("ignore_lines", pattern, "it matches every line"));
+        }
+    }
+    RegexSet::new(patterns).map_err(|error| invalid("ignore_lines", &patterns.join("|"), error))
+}

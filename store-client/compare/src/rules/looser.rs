@@ -1,0 +1,170 @@
+//! How one version of each group of settings lets more pass than another, a sentence for each way.
+//!
+//! Every group is destructured in full, so that a new setting does not compile until it has a line here.
+
+use super::groups::{AlignRules, BoundRules, JudgeRules, SelectRules, Setting};
+use super::{DEFAULT_RTOL, Formula, Integers, KeyRules};
+use crate::formats::ReadRules;
+use crate::json::float_text;
+use crate::model::Naming;
+
+fn rose(name: &str, base: &Setting<f64>, head: &Setting<f64>, unset: f64) -> Option<String> {
+    let [from, to] = [base, head].map(|setting| setting.get().unwrap_or(unset));
+    (to > from).then(|| format!("{name} rose from {} to {}", float_text(from), float_text(to)))
+}
+
+/// For a setting whose values have no order.
+fn changed<T: PartialEq>(name: &str, base: T, head: T) -> Option<String> {
+    (base != head).then(|| format!("`{name}` changed"))
+}
+
+fn all<const N: usize>(changes: [Option<String>; N]) -> Vec<String> {
+    changes.into_iter().flatten().collect()
+}
+
+impl KeyRules {
+    /// Bounds hold even where a key is ignored, and so are asked apart.
+    pub(super) fn looser_than(&self, base: &Self) -> Vec<String> {
+        let Self { select, align, judge, bounds: _, floats: _, integers: _, goal: _ } = self;
+        [judge.looser_than(&base.judge), align.looser_than(&base.align), select.looser_than(&base.select)]
+            .concat()
+    }
+}
+
+impl SelectRules {
+    fn looser_than(&self, base: &Self) -> Vec<String> {
+        let Self { ignore, ignore_by_name, ignore_provenance, optional, must_match } = self;
+        let is_on = |setting: &Setting<bool>| setting.get() == Some(true);
+        let turned_on = |head, base| is_on(head) && !is_on(base);
+        let is_set = turned_on(ignore, &base.ignore) || turned_on(ignore_by_name, &base.ignore_by_name);
+        let drops_provenance =
+            base.ignore_provenance.get() == Some(false) && ignore_provenance.get() != Some(false);
+        all([
+            is_set.then(|| "`ignore` was set".into()),
+            (drops_provenance && !is_set).then(|| "`ignore = false` was removed".into()),
+            turned_on(optional, &base.optional).then(|| "`optional` changed".into()),
+            turned_on(&base.must_match, must_match).then(|| "`must_match` changed".into()),
+        ])
+    }
+}
+
+impl AlignRules {
+    fn looser_than(&self, base: &Self) -> Vec<String> {
+        let Self { key_columns, name_column, drop_below } = self;
+        let is_keyed = key_columns.as_ref().is_some_and(|names| !names.is_empty());
+        all([
+            changed("key_columns", base.key_columns.as_ref(), key_columns.as_ref()).filter(|_| is_keyed),
+            changed("name_column", base.name_column.as_ref(), name_column.as_ref()),
+            rose("drop_below", &base.drop_below, drop_below, 0.0),
+        ])
+    }
+}
+
+impl JudgeRules {
+    fn looser_than(&self, base: &Self) -> Vec<String> {
+        let Self {
+            rtol,
+            atol,
+            floor,
+            formula,
+            integers,
+            pixel_threshold,
+            pixel_share,
+            better,
+            percent,
+            ratio,
+            zero_step,
+            judge_from,
+        } = self;
+        // A tolerance that names a key reaches its integers, even where it is no wider for floats.
+        let reaches_integers = |name: &str, base: &Setting<f64>, head: &Setting<f64>, matters_above: f64| {
+            let to = head.by_key().filter(|to| *to > matters_above && base.get() >= Some(*to))?;
+            (base.by_key().is_none() && integers.get().is_none())
+                .then(|| format!("{name} {} now reaches integers", float_text(to)))
+        };
+        let formulas = [&base.formula, formula].map(|formula| formula.get().unwrap_or_default());
+        let opens_integers = matches!(
+            (base.integers.get(), integers.get()),
+            (Some(Integers::Exact), None) | (Some(Integers::Exact) | None, Some(Integers::Tolerant))
+        );
+        // No default allowance is more than this share of the largest magnitude.
+        let regains_allowances =
+            floor.get().is_none() && base.floor.get().is_some_and(|from| from < DEFAULT_RTOL);
+        all([
+            rose("rtol", &base.rtol, rtol, DEFAULT_RTOL),
+            rose("atol", &base.atol, atol, 0.0),
+            rose("floor", &base.floor, floor, 0.0),
+            regains_allowances.then(|| "`floor` was removed, so the default allowances apply".into()),
+            reaches_integers("rtol", &base.rtol, rtol, DEFAULT_RTOL),
+            reaches_integers("atol", &base.atol, atol, 1_f64.next_down()),
+            reaches_integers("floor", &base.floor, floor, 1e-12),
+            (formulas[0] != formulas[1] && formulas != [Formula::Symmetric, Formula::Actual])
+                .then(|| format!("formula changed from {} to {}", formulas[0], formulas[1])),
+            opens_integers.then(|| "integers are no longer exact".into()),
+            rose("pixel_threshold", &base.pixel_threshold, pixel_threshold, 0.0),
+            rose("pixel_share", &base.pixel_share, pixel_share, 0.0),
+            // A metric with no direction never fails, while any other value fails both ways.
+            changed("better", base.better.get(), better.get()),
+            rose("percent", &base.percent, percent, 0.0),
+            rose("ratio", &base.ratio, ratio, 1.0),
+            rose("zero_step", &base.zero_step, zero_step, 0.0),
+            rose("judge_from", &base.judge_from, judge_from, 0.0),
+        ])
+    }
+}
+
+impl BoundRules {
+    pub(super) fn looser_than(&self, base: &Self) -> Vec<String> {
+        let Self { min, max } = self;
+        let widened = |name: &str, base: &Setting<f64>, head: &Setting<f64>, outward: f64| {
+            let from = base.get()?;
+            let Some(to) = head.get() else { return Some(format!("`{name}` was removed")) };
+            (to * outward > from * outward)
+                .then(|| format!("`{name}` went from {} to {}", float_text(from), float_text(to)))
+        };
+        all([widened("min", &base.min, min, -1.0), widened("max", &base.max, max, 1.0)])
+    }
+}
+
+impl ReadRules {
+    pub(super) fn looser_than(&self, base: &Self) -> Vec<String> {
+        // A heading only words a place, and a table is declared by the settings that are judged here.
+        let Self {
+            format,
+            ignore_lines,
+            delimiter,
+            decimal,
+            header_line,
+            column_names,
+            header_rows,
+            naming,
+            heading: _,
+            declares_table: _,
+        } = self;
+        let mut changes = all([
+            changed("format", &base.format, format).filter(|_| format.as_deref() != Some("bytes")),
+            changed("delimiter", &base.delimiter, delimiter),
+            changed("decimal", &base.decimal, decimal),
+            changed("header_line", &base.header_line, header_line),
+            changed("column_names", &base.column_names, column_names),
+            changed("header_rows", &base.header_rows, header_rows),
+        ]);
+        let [known, patterns] =
+            [&base.ignore_lines, ignore_lines].map(|set| set.as_ref().map_or(&[][..], |set| set.patterns()));
+        let added = patterns.iter().filter(|pattern| !known.contains(pattern));
+        changes.extend(added.map(|pattern| format!("lines that match `{pattern}` are now ignored")));
+        [changes, naming.looser_than(&base.naming)].concat()
+    }
+}
+
+impl Naming {
+    fn looser_than(&self, base: &Self) -> Vec<String> {
+        let Self { prefix: _, aliases, ignored } = self;
+        let [from, to] = [base, self].map(|naming| naming.prefix().map(|prefix| prefix.as_str()));
+        let aliased = aliases.iter().filter(|(from, to)| base.aliases.get(*from) != Some(to));
+        (changed("strip_prefix", from, to).filter(|_| to.is_some()).into_iter())
+            .chain(aliased.map(|(from, to)| format!("`{from}` now stands for `{to}`")))
+            .chain(ignored.difference(&base.ignored).map(|name| format!("rows of `{name}` are now ignored")))
+            .collect()
+    }
+}

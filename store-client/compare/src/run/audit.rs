@@ -1,0 +1,158 @@
+//! The largest change in each quantity of a baseline that would pass unnoticed.
+
+use serde::Serialize;
+
+use super::summary::entries;
+use super::survey::survey;
+use crate::json::Value;
+use crate::model::{Input, Key, ReadError};
+use crate::outcome::strict_float;
+use crate::rules::{FileRules, Formula, Rounding, Rules, Tolerance, half_unit};
+use crate::stats::Figures;
+
+/// How far one quantity may change and still pass.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Margin {
+    pub file: String,
+    pub key: String,
+    /// The largest magnitude among its values.
+    #[serde(serialize_with = "strict_float")]
+    pub largest: f64,
+    /// How far that value may move.
+    #[serde(serialize_with = "strict_float")]
+    pub absolute: f64,
+    /// The share by which all its values may change at once. It is 0 where they are all zero.
+    #[serde(serialize_with = "strict_float")]
+    pub relative: f64,
+    /// Of the lists that share the key, the one that may change most, if that is more.
+    pub faintest: Option<FaintList>,
+    /// The rules give it no verdict, on purpose.
+    pub ignored: bool,
+    /// The settings that allow it, and where they come from.
+    pub rule: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct FaintList {
+    /// From 1, in the order of the file.
+    pub nth: u64,
+    pub of: u64,
+    #[serde(serialize_with = "strict_float")]
+    pub relative: f64,
+}
+
+impl Margin {
+    pub fn worst(&self) -> f64 {
+        self.faintest.map_or(self.relative, |list| list.relative)
+    }
+}
+
+/// For each quantity of one baseline file that holds numbers or pixels.
+pub fn audit(name: &str, input: Input, rules: &Rules, rounding: Rounding) -> Result<Vec<Margin>, ReadError> {
+    let for_file = rules.for_file(name);
+    // An ignored key may be one that cannot be read.
+    let quantities = survey(name, input, rules, &|_| true)
+        .or_else(|_| survey(name, input, rules, &|key| !for_file.ignores(key)))?;
+    Ok(margins(name, &quantities, rules, rounding.of_file(name)))
+}
+
+/// The same for the files that a summary describes.
+pub fn audit_summary(summary: &Value, rules: &Rules) -> Vec<Margin> {
+    let counted = entries(summary).filter(|(name, _)| !rules.ignores_file(name));
+    counted.flat_map(|(name, entry)| margins(name, &entry.quantities(), rules, Rounding::None)).collect()
+}
+
+fn margins(name: &str, quantities: &[(Key, Figures)], rules: &Rules, rounding: Rounding) -> Vec<Margin> {
+    let file = File { rules: rules.for_file(name), holds_metrics: rules.holds_metrics(name), rounding };
+    let margin = |(key, figures): &(Key, Figures)| {
+        if figures.has_type("image") { Some(file.of_image(key)) } else { file.of_numbers(key, figures) }
+    };
+    quantities.iter().filter_map(margin).collect()
+}
+
+struct File<'a> {
+    rules: FileRules<'a>,
+    holds_metrics: bool,
+    rounding: Rounding,
+}
+
+impl File<'_> {
+    fn margin(&self, key: &Key, largest: f64, relative: f64, rule: String) -> Margin {
+        let (file, key) = (self.rules.name.into(), key.shown().into());
+        Margin {
+            file,
+            key,
+            largest,
+            absolute: relative * largest,
+            relative,
+            faintest: None,
+            ignored: false,
+            rule,
+        }
+    }
+
+    fn of_image(&self, key: &Key) -> Margin {
+        const LEVELS: f64 = 255.0;
+        let (threshold, share, origin) = self.rules.of(key).judge.pixels();
+        let rule = format!("pixel_threshold {threshold}, pixel_share {share}, from {origin}");
+        self.margin(key, LEVELS, share.max(threshold / LEVELS), rule)
+    }
+
+    fn of_numbers(&self, key: &Key, figures: &Figures) -> Option<Margin> {
+        let (largest, rules) = (figures.scale()?, self.rules.of(key).with_own_rtol(figures.rtol));
+        let is_unjudged = if self.holds_metrics {
+            rules.goal.is_none() || rules.ignores_by_name()
+        } else {
+            rules.ignores(key)
+        };
+        if is_unjudged || rules.goal.is_some_and(|goal| largest < goal.judge_from) {
+            let any = self.margin(key, largest, f64::INFINITY, "it gives no verdict".into());
+            return Some(Margin { ignored: true, absolute: f64::INFINITY, ..any });
+        }
+        let mut tolerance = if figures.is_integer() { rules.integers } else { rules.floats };
+        let rule = match rules.goal {
+            Some(goal) => format!("{goal}, from {}", rules.judge.goal_origin()),
+            None => format!("{tolerance}, from {}", rules.judge.tolerance_origin()),
+        };
+        if figures.shape.is_none() {
+            // A lone number has no neighbours to set a floor by.
+            tolerance.floor = 0.0;
+        }
+        let absolute = |size: f64| {
+            let by_goal = rules
+                .goal
+                .map_or(0.0, |goal| if size == 0.0 { goal.zero_step } else { goal.reach(size) * size });
+            let step = growth(&tolerance, size).max(by_goal);
+            match self.rounding {
+                _ if figures.is_integer() && rules.goal.is_none() => step.floor(),
+                Rounding::Baseline(kept) | Rounding::Both(kept) if !rules.outdoes_rounding(size, kept) => {
+                    step + half_unit(size, kept)
+                }
+                _ => step,
+            }
+        };
+        let relative = |size: f64| if size == 0.0 { 0.0 } else { absolute(size) / size };
+        let faintest = figures.faintest.map(|(size, nth)| FaintList {
+            nth,
+            of: figures.lists,
+            relative: relative(size),
+        });
+        // Under `rtol` alone they differ only by their rounding.
+        let faintest = faintest.filter(|list| list.relative > 1.05 * relative(largest));
+        Some(Margin {
+            absolute: absolute(largest),
+            faintest,
+            ..self.margin(key, largest, relative(largest), rule)
+        })
+    }
+}
+
+/// How far a value that is the largest of its kind may grow, which is never less than it may shrink.
+fn growth(tolerance: &Tolerance, size: f64) -> f64 {
+    let at_rest = tolerance.allowed(size, size, size);
+    match tolerance.formula {
+        Formula::Baseline => at_rest,
+        _ if tolerance.rtol >= 1.0 => f64::INFINITY,
+        _ => at_rest.max(size * tolerance.rtol / (1.0 - tolerance.rtol)),
+    }
+}

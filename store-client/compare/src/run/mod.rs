@@ -1,0 +1,15 @@
+//! What the client asks of a run's files. All opening of files happens here.
+
+pub mod audit;
+mod bounds;
+mod file;
+pub mod metrics;
+mod rounding;
+pub mod summary;
+mod survey;
+pub mod tracked;
+pub mod usage;
+
+pub use bounds::check_bounds;
+pub use file::{compare, compare_nodes, loosened_in_file};
+pub use rounding::round_for_commit;

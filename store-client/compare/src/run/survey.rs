@@ -1,0 +1,41 @@
+//! The figures of each quantity in one file, for what needs no second file.
+
+use crate::formats;
+use crate::model::{Input, Key, Node, ReadError, Source};
+use crate::rules::{FileRules, Rules};
+use crate::stats::{Entry, Figures, Scope, Sheet, collect};
+
+/// None for an empty file.
+pub(super) fn open(input: Input, rules: &FileRules) -> Result<Option<Node>, ReadError> {
+    let source = Source::open(input)?;
+    let source = formats::gunzip(&source)?.unwrap_or(source);
+    (!source.is_empty()).then(|| formats::open(rules.name, &source, &rules.read)).transpose()
+}
+
+pub(super) fn sheet(name: &str, input: Input, rules: &Rules) -> Result<Sheet, ReadError> {
+    Sheet::read(name, &open(input, &rules.for_file(name))?.ok_or_else(ReadError::truncated)?, rules)
+}
+
+pub(super) fn entry(name: &str, input: Input, rules: &Rules, scope: &Scope) -> Result<Entry, ReadError> {
+    if rules.holds_metrics(name) {
+        return Ok(Entry { sheet: Some(sheet(name, input, rules)?), ..Entry::default() });
+    }
+    let for_file = rules.for_file(name);
+    match open(input, &for_file)? {
+        Some(node) => collect(&node, &for_file, scope),
+        None => Ok(Entry { is_empty: true, ..Entry::default() }),
+    }
+}
+
+/// Those that `wants` picks, whether or not the rules ignore them.
+pub(super) fn survey(
+    name: &str,
+    input: Input,
+    rules: &Rules,
+    wants: &dyn Fn(&Key) -> bool,
+) -> Result<Vec<(Key, Figures)>, ReadError> {
+    let mut quantities =
+        entry(name, input, rules, &Scope { figures: None, most: usize::MAX, wants })?.quantities();
+    quantities.retain(|(key, _)| wants(key));
+    Ok(quantities)
+}

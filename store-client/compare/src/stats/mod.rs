@@ -1,0 +1,21 @@
+//! What can be said of one side's values alone.
+
+mod checksum;
+mod collect;
+mod course;
+mod figures;
+mod gather;
+mod keys;
+mod labels;
+mod profile;
+mod sheet;
+mod statistics;
+
+pub(crate) use collect::{Scope, collect};
+pub(crate) use course::Course;
+pub(crate) use figures::{Entry, Figures, Unseen};
+pub(crate) use gather::{Gather, Gatherer};
+pub(crate) use keys::each_key;
+pub(crate) use labels::{Labels, RowLabels};
+pub(crate) use profile::Profile;
+pub(crate) use sheet::{Run, Scenario, Sheet, plain};

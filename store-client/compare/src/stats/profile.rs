@@ -1,0 +1,136 @@
+//! The spread of one quantity's baseline values, from which its allowances follow.
+
+use super::Gather;
+use crate::model::{Cell, Counted, Tree, number};
+
+/// A bin holds the magnitudes that share their exponent and three more bits, and so spans an eighth at most.
+const BIN_SHIFT: u32 = 49;
+
+fn bin(size: f64) -> usize {
+    (size.to_bits() >> BIN_SHIFT) as usize
+}
+
+/// Counts magnitudes, over only the bins that it has met.
+#[derive(Clone, Default)]
+struct Histogram {
+    first: usize,
+    counts: Vec<u64>,
+}
+
+impl Histogram {
+    #[inline]
+    fn add(&mut self, bin: usize, count: u64) {
+        match self.counts.get_mut(bin.wrapping_sub(self.first)) {
+            Some(known) => *known += count,
+            None => self.grow(bin, count),
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, bin: usize, count: u64) {
+        let below = if self.counts.is_empty() { 0 } else { self.first.saturating_sub(bin) };
+        self.first = if self.counts.is_empty() { bin } else { self.first - below };
+        self.counts.splice(..0, std::iter::repeat_n(0, below));
+        self.counts.resize(self.counts.len().max(bin - self.first + 1), 0);
+        self.counts[bin - self.first] += count;
+    }
+
+    fn bins(&self) -> impl Iterator<Item = (usize, u64)> {
+        (self.first..).zip(self.counts.iter().copied())
+    }
+
+    fn merge(&mut self, other: &Self) {
+        other.bins().for_each(|(bin, count)| self.add(bin, count));
+    }
+
+    fn total(&self) -> u64 {
+        self.counts.iter().sum()
+    }
+
+    /// From the lower edges of the bins, so never too large. It is 0 where there are no values.
+    fn median(&self) -> f64 {
+        let nth = |rank: u64| {
+            let mut seen = 0;
+            let found = self.bins().find(|(_, count)| {
+                seen += count;
+                seen > rank
+            });
+            found.map_or(0.0, |(bin, _)| f64::from_bits((bin as u64) << BIN_SHIFT))
+        };
+        let total = self.total();
+        nth(total.saturating_sub(1) / 2).midpoint(nth(total / 2))
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Profile {
+    /// Of the negative values, then of the positive.
+    sizes: [Histogram; 2],
+    section: Option<u64>,
+    /// Its values lie under different labels, and so may be several quantities.
+    pub is_labelled: bool,
+}
+
+impl Profile {
+    #[inline]
+    pub fn add_number(&mut self, value: f64) {
+        if value != 0.0 {
+            self.sizes[usize::from(value > 0.0)].add(bin(value.abs()), 1);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.sizes.iter_mut().zip(&other.sizes).for_each(|(own, theirs)| own.merge(theirs));
+    }
+
+    /// Of the scalars in a list, or in lists of lists.
+    pub fn of_list(list: Tree) -> Self {
+        let mut profile = Self::default();
+        list.each_leaf(&mut |item| match item.cell() {
+            Cell::Text(_) => profile.is_labelled = true,
+            cell => profile.add(cell, 0),
+        });
+        profile
+    }
+
+    /// The smaller of the median negative and the median positive magnitude: 0 unless it crosses zero.
+    pub fn crossing_size(&self) -> f64 {
+        self.sizes[0].median().min(self.sizes[1].median())
+    }
+
+    fn nonzero(&self) -> Histogram {
+        let mut both = self.sizes[0].clone();
+        both.merge(&self.sizes[1]);
+        both
+    }
+
+    /// Of the magnitudes that are not zero.
+    pub fn median(&self) -> f64 {
+        self.nonzero().median()
+    }
+
+    /// The share of those that lie between these two.
+    pub fn share_between(&self, low: f64, high: f64) -> f64 {
+        let both = self.nonzero();
+        let within = both.bins().filter(|(at, _)| (bin(low)..=bin(high)).contains(at));
+        within.map(|(_, count)| count).sum::<u64>() as f64 / both.total() as f64
+    }
+}
+
+impl Gather for Profile {
+    const HAS_SECTIONS: bool = true;
+
+    fn add(&mut self, cell: Cell, section: u64) {
+        let parts = match cell {
+            Cell::Complex(text) => number::complex(text),
+            _ => cell.number().map(|number| [number.to_f64(), f64::NAN]),
+        };
+        for value in parts.into_iter().flatten().filter(|value| Counted::ALL.includes(*value)) {
+            self.is_labelled |= *self.section.get_or_insert(section) != section;
+            self.add_number(value);
+        }
+    }
+
+    /// Each list is a quantity of its own.
+    fn add_list(&mut self, _: Tree) {}
+}

@@ -1,0 +1,228 @@
+//! The running sums behind one variable's figures.
+
+use super::checksum::Checksum;
+use super::{Figures, Gather};
+use crate::json::{Value, round};
+use crate::model::{Cell, Number, SENTINEL, Tree, number};
+use crate::rules::{KeyRules, half_unit};
+
+/// Small, ordinary and huge values are summed apart, each times its factor, so that no square
+/// overflows or vanishes.
+const FACTORS: [f64; 3] = [1e200, 1.0, 1e-200];
+const SMALL: f64 = 1e-140;
+const HUGE: f64 = 1e140;
+
+#[derive(Clone)]
+pub(super) struct Statistics {
+    finite: u64,
+    nans: u64,
+    /// Negative, then positive.
+    infinities: [u64; 2],
+    fills: u64,
+    /// Strings, booleans and nulls.
+    others: u64,
+    /// The first of those, if it is short.
+    first_other: Option<Value>,
+    checksum: Checksum,
+    min: f64,
+    max: f64,
+    /// The exact extremes of the integers, and how many there are.
+    integers: (i128, i128, u64),
+    /// The magnitude that the floor multiplies.
+    scale: f64,
+    modulus: Option<f64>,
+    lists: u64,
+    faintest: Option<(f64, u64)>,
+    sums: [f64; 3],
+    squares: [f64; 3],
+}
+
+impl Default for Statistics {
+    fn default() -> Self {
+        Self {
+            finite: 0,
+            nans: 0,
+            infinities: [0; 2],
+            fills: 0,
+            others: 0,
+            first_other: None,
+            checksum: Checksum::default(),
+            min: f64::INFINITY,
+            max: f64::NEG_INFINITY,
+            integers: (i128::MAX, i128::MIN, 0),
+            scale: 0.0,
+            modulus: None,
+            lists: 0,
+            faintest: None,
+            sums: [0.0; 3],
+            squares: [0.0; 3],
+        }
+    }
+}
+
+impl Statistics {
+    #[inline]
+    pub fn add_float(&mut self, value: f64) {
+        if !value.is_finite() {
+            let count =
+                if value.is_nan() { &mut self.nans } else { &mut self.infinities[usize::from(value > 0.0)] };
+            *count += 1;
+            return;
+        }
+        self.finite += 1;
+        self.min = self.min.min(value);
+        self.max = self.max.max(value);
+        self.scale = self.scale.max(if value.abs() < SENTINEL { value.abs() } else { 0.0 });
+        let class = usize::from(value.abs() >= SMALL) + usize::from(value.abs() > HUGE);
+        let scaled = value * FACTORS[class];
+        self.sums[class] += scaled;
+        self.squares[class] += scaled * scaled;
+    }
+
+    #[inline]
+    fn add_number(&mut self, number: Number) {
+        if let Number::Int(integer) = number {
+            let (min, max, count) = self.integers;
+            self.integers = (min.min(integer), max.max(integer), count + 1);
+        }
+        self.add_float(number.to_f64());
+    }
+
+    /// Adds a value that is no list or object.
+    fn add_value(&mut self, value: &Value) {
+        const SHORT: usize = 80;
+        if let Some(number) = Number::of(value) {
+            return self.add_number(number);
+        }
+        if self.others == 0 && value.as_str().is_none_or(|text| text.len() <= SHORT) {
+            self.first_other = Some(value.clone());
+        }
+        self.others += 1;
+        self.checksum.add(value.to_string().as_bytes());
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        let theirs = other.faintest.map(|(scale, nth)| (scale, self.lists + nth));
+        self.faintest =
+            self.faintest.into_iter().chain(theirs).min_by(|one, other| one.0.total_cmp(&other.0));
+        self.lists += other.lists;
+        other.modulus.into_iter().for_each(|modulus| self.add_modulus(modulus));
+        self.finite += other.finite;
+        self.nans += other.nans;
+        self.fills += other.fills;
+        self.others += other.others;
+        self.first_other = self.first_other.take().or(other.first_other);
+        self.checksum.merge(other.checksum);
+        self.infinities = [0, 1].map(|sign| self.infinities[sign] + other.infinities[sign]);
+        (self.min, self.max, self.scale) =
+            (self.min.min(other.min), self.max.max(other.max), self.scale.max(other.scale));
+        let ((min, max, count), (other_min, other_max, other_count)) = (self.integers, other.integers);
+        self.integers = (min.min(other_min), max.max(other_max), count + other_count);
+        self.sums = [0, 1, 2].map(|class| self.sums[class] + other.sums[class]);
+        self.squares = [0, 1, 2].map(|class| self.squares[class] + other.squares[class]);
+    }
+
+    pub fn count(&self) -> u64 {
+        self.finite + self.nans + self.infinities[0] + self.infinities[1] + self.fills + self.others
+    }
+
+    /// Among its finite numbers.
+    pub fn largest(&self) -> f64 {
+        if self.finite == 0 { 0.0 } else { self.min.abs().max(self.max.abs()) }
+    }
+
+    /// Completes an array's `description`. Noise would churn a summary's mean, or an extreme near zero. So
+    /// the mean keeps only the digits that the largest magnitude has, and such an extreme is written as zero.
+    pub fn figures(&self, description: Figures, kept: Option<u32>, rules: &KeyRules) -> Figures {
+        const NOISE: f64 = 1e-14;
+        let needs_all = self.finite > self.integers.2
+            && kept.is_some_and(|kept| rules.outdoes_rounding(self.largest(), kept));
+        let figures = kept.filter(|_| !needs_all).unwrap_or(17);
+        let noise = match rules.judge.floor.get() {
+            _ if kept.is_none() || self.finite < 2 => 0.0,
+            Some(floor) => floor * self.scale,
+            None => NOISE.min(rules.floats.rtol) * self.scale.min(1.0),
+        };
+        let extreme = |float: f64, integer: i128| match float {
+            _ if self.integers.2 == self.finite => Value::from(integer),
+            _ if float.abs() <= noise => Value::Float(0.0),
+            _ => Value::Float(round(float, figures) + 0.0),
+        };
+        let (count, has_several) = (self.count(), self.finite > 1);
+        let text = self.first_other.clone().filter(|_| count == 1);
+        Figures {
+            shape: description.shape.or_else(|| (count > 1).then(|| vec![count])),
+            figures: needs_all.then_some(figures),
+            nan_count: (self.nans > 0 || count > self.others.max(1)).then_some(self.nans),
+            negative_infinity_count: self.infinities[0],
+            infinity_count: self.infinities[1],
+            fill_count: self.fills,
+            text_count: self.others,
+            text_checksum: self.checksum.text().filter(|_| text.is_none()),
+            text,
+            value: (self.finite == 1).then(|| extreme(self.min, self.integers.0)),
+            min: has_several.then(|| extreme(self.min, self.integers.0)),
+            max: has_several.then(|| extreme(self.max, self.integers.1)),
+            mean: has_several.then(|| quantise(self.mean(), self.largest(), figures)),
+            norm: has_several.then(|| round(self.norm(), figures)),
+            floor_scale: (has_several && self.largest() >= SENTINEL).then(|| round(self.scale, figures)),
+            modulus: self.modulus.map(|modulus| round(modulus, figures)),
+            lists: self.lists,
+            faintest: self.faintest,
+            count,
+            ..description
+        }
+    }
+
+    fn mean(&self) -> f64 {
+        (0..3)
+            .map(|class| self.sums[class] / self.finite as f64 / FACTORS[class])
+            .sum::<f64>()
+            .clamp(self.min, self.max)
+    }
+
+    fn norm(&self) -> f64 {
+        (0..3).map(|class| self.squares[class].sqrt() / FACTORS[class]).fold(0.0, f64::hypot).min(f64::MAX)
+    }
+}
+
+impl Gather for Statistics {
+    #[inline]
+    fn add(&mut self, cell: Cell, _: u64) {
+        match (cell, cell.number()) {
+            (_, Some(number)) => self.add_number(number),
+            (Cell::Fill, _) => self.fills += 1,
+            (Cell::Complex(text), _) => {
+                self.add_value(&cell.value());
+                self.add_modulus(
+                    number::complex(text).map_or(0.0, |[real, imaginary]| real.hypot(imaginary)),
+                );
+            }
+            _ => self.add_value(&cell.value()),
+        }
+    }
+
+    fn add_list(&mut self, list: Tree) {
+        let mut own = Self { lists: 1, ..Self::default() };
+        list.each_leaf(&mut |item| {
+            if item.is_scalar() {
+                own.add(item.cell(), 0);
+            }
+        });
+        own.faintest = (own.scale > 0.0).then_some((own.scale, 1));
+        if own.count() > 0 {
+            self.merge(own);
+        }
+    }
+
+    fn add_modulus(&mut self, modulus: f64) {
+        self.modulus = Some(self.modulus.unwrap_or(0.0).max(modulus).min(f64::MAX));
+    }
+}
+
+/// Rounds to the place of the last of `figures` digits of `largest`.
+fn quantise(value: f64, largest: f64, figures: u32) -> f64 {
+    let unit = 2.0 * half_unit(largest, figures);
+    let quantised = (value / unit).round() * unit;
+    round(if quantised.is_finite() { quantised } else { value }, figures) + 0.0
+}

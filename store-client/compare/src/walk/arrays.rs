@@ -1,0 +1,226 @@
+//! The values of two arrays of one shape, tile by tile, on all threads.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::judges::{Judges, Source};
+use super::{Walk, maps, trees};
+use crate::judge::tile::Tile;
+use crate::judge::{AxisKind, Judge, Quantity};
+use crate::model::conventions::has_origin;
+use crate::model::{Array, Block, Decoder, Document, ElementType, Group, Key, ReadError, Region, Tiling};
+use crate::outcome::Outcome;
+use crate::rules::KeyRules;
+use crate::stats::{Course, Profile};
+
+/// How many values are widened at once.
+const STRIP: usize = 4096;
+
+/// The baseline's and the new array of each part: one, or the real and the imaginary.
+pub(super) struct ArrayPair<'a> {
+    key: &'a Key,
+    parts: Vec<([&'a Array; 2], [Decoder; 2])>,
+    pub tiling: Tiling,
+}
+
+pub(super) fn numbers(
+    walk: &mut Walk,
+    key: &Key,
+    sides: [&Array; 2],
+    scopes: &[&Group],
+) -> Result<Outcome, ReadError> {
+    let pair = ArrayPair::new(key, &[sides]);
+    let judge = pair.judge(walk.rules.of(key))?;
+    if walk.watches(key) && !pair.is_complex() {
+        walk.plot(key, maps::figure(sides, &judge, scopes)?);
+    }
+    Ok(judge.finish(walk.rules.name, key, &|position| sides[0].index_text(position)))
+}
+
+pub(super) fn complex(
+    walk: &Walk,
+    key: &Key,
+    rules: Arc<KeyRules>,
+    parts: [[&Array; 2]; 2],
+) -> Result<Outcome, ReadError> {
+    let judge = ArrayPair::new(key, &parts).judge(rules)?;
+    Ok(judge.finish(walk.rules.name, key, &|position| parts[0][0].index_text(position)))
+}
+
+/// Strings and ragged elements. The keys within those get outcomes of their own.
+pub(super) fn values(walk: &mut Walk, key: &Key, sides: [&Array; 2]) -> Result<Outcome, ReadError> {
+    let (pair, mut blocks) = (ArrayPair::new(key, &[sides]), <[Block; 2]>::default());
+    let quantity = Quantity { is_lone: true, axis: AxisKind::Settled, ..Quantity::default() };
+    let mut judges = Judges::new(Source::new(walk.rules, quantity), false);
+    let slot = judges.of_key(key.clone());
+    for tile in 0..pair.tiling.count() {
+        let region = pair.read(0, tile, &mut blocks)?;
+        let [Block::Values(baseline), Block::Values(new)] = &blocks else {
+            return Err(ReadError::truncated());
+        };
+        for (offset, (old, fresh)) in (0..).zip(baseline.iter().zip(new)) {
+            if old == fresh && old.as_str().is_some() {
+                judges.slots[slot].total += 1;
+                continue;
+            }
+            let (documents, position) =
+                ([old, fresh].map(Document::from), region.position(offset, &sides[0].shape));
+            let origin = || format!("{}{}", key.shown(), sides[0].index_text(position));
+            trees::pair(&mut judges, slot, documents.each_ref().map(Document::root), position, &origin);
+        }
+    }
+    judges.slots.all.iter_mut().for_each(|(_, judge)| judge.close(None));
+    let (_, own) = judges.slots.all.remove(slot);
+    trees::record(walk, judges.slots);
+    Ok(own.finish(walk.rules.name, key, &|_| String::new()))
+}
+
+impl<'a> ArrayPair<'a> {
+    pub fn new(key: &'a Key, parts: &[[&'a Array; 2]]) -> Self {
+        let tiling = Tiling::new(&parts[0][0].shape, parts.as_flattened());
+        Self { key, parts: parts.iter().map(|&sides| (sides, Decoder::pair(sides))).collect(), tiling }
+    }
+
+    fn baseline(&self) -> &Array {
+        self.parts[0].0[0]
+    }
+
+    fn is_complex(&self) -> bool {
+        self.parts.len() > 1 || self.parts[0].0.iter().all(|side| side.is_complex)
+    }
+
+    pub fn read(&self, part: usize, tile: u64, blocks: &mut [Block; 2]) -> Result<Region, ReadError> {
+        let region = self.tiling.region(tile);
+        let mut read = |side: usize| {
+            self.parts[part].0[side]
+                .read(&region, &mut blocks[side])
+                .map_err(|error| error.in_key(self.key).in_side(side))
+        };
+        // Threads that share one large chunk on each side then decompress both at once.
+        let early = (tile % 2 == 1).then(|| read(1));
+        read(0)?;
+        early.unwrap_or_else(|| read(1))?;
+        Ok(region)
+    }
+
+    fn judge(&self, rules: Arc<KeyRules>) -> Result<Judge, ReadError> {
+        let is_float32 = self.parts[0].0.iter().any(|side| side.element == ElementType::F32);
+        let mut blank =
+            Judge::new(rules, Quantity { is_float32, axis: AxisKind::Settled, ..Quantity::default() });
+        blank.limits.axis = self.axis_limit(&blank)?;
+        let (mut judge, failed) = self.sweep(&blank, self.tiling.count(), |nth| nth)?;
+        let profile = judge.may_be_excused().then(|| self.profile()).transpose()?;
+        if let Some(again) = judge.settle(profile.as_ref()) {
+            judge.revise(self.sweep(&again, failed.len() as u64, |nth| failed[nth as usize])?.0);
+        }
+        judge.close(None);
+        Ok(judge)
+    }
+
+    /// Reads the baseline for as long as it may be an axis.
+    fn axis_limit(&self, judge: &Judge) -> Result<f64, ReadError> {
+        let (array, mut course) = (self.baseline(), Course::default());
+        let axis = match &array.dimensions[..] {
+            _ if array.units.as_deref().is_some_and(has_origin) => AxisKind::Origin,
+            [only] if only == self.key.name() => AxisKind::Coordinate,
+            _ => AxisKind::of_name(self.key),
+        };
+        let needs_order = matches!(axis, AxisKind::Unknown | AxisKind::Coordinate);
+        let is_series = array.shape.iter().filter(|side| **side > 1).count() == 1;
+        if self.is_complex()
+            || (needs_order && !is_series)
+            || (self.parts[0].1[0].is_integer && judge.rules.integers.rtol == 0.0)
+        {
+            return Ok(f64::INFINITY);
+        }
+        let mut block = Block::default();
+        for tile in 0..self.tiling.count() {
+            self.each_counted(0, tile, &mut block, |value| course.add(value))?;
+            if needs_order && course.turns_back() {
+                break;
+            }
+        }
+        Ok(Quantity { axis, ..judge.quantity }.axis_limit(&judge.rules, &course))
+    }
+
+    /// Visits the baseline's values in one tile that say something of their size.
+    fn each_counted(
+        &self,
+        part: usize,
+        tile: u64,
+        block: &mut Block,
+        mut visit: impl FnMut(f64),
+    ) -> Result<(), ReadError> {
+        let ([array, _], [decoder, _]) = &self.parts[part];
+        array.read(&self.tiling.region(tile), block).map_err(|error| error.in_key(self.key).in_baseline())?;
+        for start in (0..block.len()).step_by(STRIP) {
+            let values = decoder.widen(block, start..block.len().min(start + STRIP));
+            values.into_iter().filter(|value| decoder.counted.includes(*value)).for_each(&mut visit);
+        }
+        Ok(())
+    }
+
+    fn profile(&self) -> Result<Profile, ReadError> {
+        let shares =
+            self.on_workers(self.tiling.count(), <(Profile, Block)>::default, |(profile, block), tile| {
+                (0..self.parts.len()).try_for_each(|part| {
+                    self.each_counted(part, tile, block, |value| profile.add_number(value))
+                })
+            })?;
+        let mut whole = Profile::default();
+        shares.iter().for_each(|(share, _)| whole.merge(share));
+        Ok(whole)
+    }
+
+    /// Judges `count` tiles, and lists those in which a value failed.
+    fn sweep(
+        &self,
+        blank: &Judge,
+        count: u64,
+        tile_at: impl Fn(u64) -> u64 + Sync,
+    ) -> Result<(Judge, Vec<u64>), ReadError> {
+        let start = || (blank.restarted(), Vec::new(), <[[Block; 2]; 2]>::default());
+        let shares = self.on_workers(count, start, |(judge, failed, blocks), nth| {
+            let (differing, region) = (judge.differing(), self.read(0, tile_at(nth), &mut blocks[0])?);
+            let position = &|offset: usize| region.position(offset as u64, &self.baseline().shape);
+            let tile = |part: usize, blocks| Tile { decoders: &self.parts[part].1, blocks, position };
+            let [first, second] = blocks;
+            match self.parts.len() {
+                1 if self.is_complex() => tile(0, first).judge_complex(judge, None),
+                1 => tile(0, first).judge(judge),
+                _ => {
+                    self.read(1, tile_at(nth), second)?;
+                    tile(0, first).judge_complex(judge, Some(&tile(1, second)));
+                }
+            }
+            failed.extend((judge.differing() > differing).then(|| tile_at(nth)));
+            Ok(())
+        })?;
+        let (mut judge, mut failed) = (blank.restarted(), Vec::new());
+        for (share, tiles, _) in shares {
+            judge.append(share);
+            failed.extend(tiles);
+        }
+        Ok((judge, failed))
+    }
+
+    /// Shares out the numbers below `count`, and gives each thread's state.
+    fn on_workers<S: Send>(
+        &self,
+        count: u64,
+        start: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, u64) -> Result<(), ReadError> + Sync,
+    ) -> Result<Vec<S>, ReadError> {
+        let next = AtomicU64::new(0);
+        let worker = |_| {
+            let mut state = start();
+            while let Some(nth) = Some(next.fetch_add(1, Relaxed)).filter(|nth| *nth < count) {
+                work(&mut state, nth).inspect_err(|_| next.store(count, Relaxed))?;
+            }
+            Ok(state)
+        };
+        (0..self.tiling.workers()).into_par_iter().map(worker).collect()
+    }
+}

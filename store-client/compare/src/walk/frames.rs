@@ -1,0 +1,278 @@
+//! Two frames of any format: aligns their rows and columns, and has the pairs judged on all threads.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::Walk;
+use super::judges::{self, Judges, Source};
+use super::lines::{self, Wording};
+use super::rows::Table;
+use crate::align::{self, Align, Columns, Unpaired};
+use crate::evidence::{Axis, Figure, RowWatch};
+use crate::judge::{Judge, Quantity};
+use crate::model::{Aside, Batch, Frame, Key, ReadError, RowKind, Slots};
+use crate::outcome::{Difference, Finding, Outcome, Suggestion};
+use crate::stats::Labels;
+
+struct FramePair<'p> {
+    frames: [&'p Frame<'p>; 2],
+    labels: Option<&'p Labels>,
+    align: &'p dyn Align,
+    /// None for text, whose numbers are named by the words before them.
+    table: Option<Table<'p>>,
+    source: Source<'p>,
+}
+
+/// What a pass finds beside the verdicts on values.
+struct Rest {
+    unpaired: Unpaired,
+    wording: Wording,
+    rows: u64,
+}
+
+/// `key` is empty, unless the frames are a part of their file.
+pub(super) fn compare(walk: &mut Walk, key: &Key, frames: [&Frame; 2]) -> Result<(), ReadError> {
+    let labels = match frames[0].kind {
+        RowKind::Records => Some(Labels::listed(walk.rules.of(key).key_columns())),
+        _ => Labels::of(&frames, walk.rules)?,
+    };
+    titles(walk, frames)?;
+    let align = align::choose(labels.as_ref());
+    let mut pair = FramePair::new(walk, frames, labels.as_ref(), &*align)?;
+    for (key, difference) in
+        pair.table.iter_mut().flat_map(|table| std::mem::take(&mut table.columns.one_sided))
+    {
+        if walk.rules.ignores(&key) {
+            walk.ledger.record(&key, Outcome::Ignored)
+        } else {
+            walk.ledger.record_one_sided(&key, difference)
+        }
+    }
+    let (judges, mut rest) = pair.judge()?;
+    if walk.watched.is_some() {
+        pair.plot(walk, &judges)?;
+    }
+    asides(walk, std::mem::take(&mut rest.unpaired.comments))?;
+    record_unpaired(walk, key, std::mem::take(&mut rest.unpaired));
+    pair.record(walk, judges, rest, true)
+}
+
+impl<'p> FramePair<'p> {
+    fn new<'w: 'p>(
+        walk: &Walk<'w>,
+        frames: [&'p Frame; 2],
+        labels: Option<&'p Labels>,
+        align: &'p dyn Align,
+    ) -> Result<Self, ReadError> {
+        let kind = frames[0].kind;
+        let of_side = |side: usize| {
+            labels
+                .map(|labels| labels.in_frame(frames[side]))
+                .transpose()
+                .map_err(|error| error.in_side(side))
+        };
+        let (old, fresh) = (of_side(0)?, of_side(1)?);
+        let columns = Columns::pair(frames, old.as_ref().map_or(&[], |labels| &labels.keys))?;
+        let table = (kind != RowKind::Prose).then_some(Table { frames, columns, labels: fresh });
+        let quantity = Quantity {
+            is_free_text: kind == RowKind::Prose,
+            is_lone: kind == RowKind::Trees,
+            rounding: walk.rounding,
+            ..Quantity::default()
+        };
+        Ok(Self { frames, labels, align, table, source: Source::new(walk.rules, quantity) })
+    }
+
+    fn judge(&self) -> Result<(Slots<Judge>, Rest), ReadError> {
+        let mut first = Judges::new(self.source, false);
+        let mut rest = self.pass(&mut first)?;
+        judges::settle(
+            self.source,
+            &mut first.slots,
+            |gatherer| gatherer.frame(self.frames[0], self.labels, |_| true),
+            |second| self.pass(second).map(drop),
+        )?;
+        if rest.wording.has_moved {
+            lines::moved_cells(self.frames, self.align, &mut rest.wording.judge)?;
+        }
+        Ok((first.slots, rest))
+    }
+
+    fn wording(&self) -> Wording {
+        Wording {
+            judge: Judge::new(self.source.rules.general.clone(), Quantity::default()),
+            has_moved: false,
+        }
+    }
+
+    fn pass(&self, judges: &mut Judges) -> Result<Rest, ReadError> {
+        let (mut wording, mut rows, source) = (self.wording(), 0, judges.source);
+        let unpaired = self.align.pair(self.frames, &mut |pairs| {
+            let judge_part = |part| {
+                let (mut judges, mut wording) = (Judges::new(source, false), self.wording());
+                match &self.table {
+                    Some(table) => table.judge(&mut judges, part, None)?,
+                    None => wording.judge(&mut judges, part, None),
+                }
+                Ok::<_, ReadError>((judges.slots, wording))
+            };
+            for part in pairs.parts().into_par_iter().map(judge_part).collect::<Vec<_>>() {
+                let (slots, words) = part?;
+                judges.append(slots);
+                wording.judge.absorb(words.judge);
+                wording.has_moved |= words.has_moved;
+            }
+            rows += pairs.len() as u64;
+            Ok(())
+        })?;
+        Ok(Rest { unpaired, wording, rows })
+    }
+
+    fn plot(&self, walk: &mut Walk, judges: &Slots<Judge>) -> Result<(), ReadError> {
+        let (mut rows, mut lines) = (RowWatch::default(), Default::default());
+        let curves = judges::watch(walk, self.source, judges, |watchers| {
+            let unpaired = self.align.pair(self.frames, &mut |pairs| {
+                match &self.table {
+                    Some(table) => table.judge(watchers, pairs, Some(&mut rows))?,
+                    None => self.wording().judge(watchers, pairs, Some(&mut lines)),
+                }
+                Ok(())
+            });
+            unpaired.map(drop)
+        })?;
+        let first = Some(self.frames[0].column(0).key).filter(|first| !walk.watches(first));
+        for (key, curves) in curves {
+            let series = match self.frames[0].kind {
+                RowKind::Prose => curves.series(&key, Axis::counting("line")),
+                RowKind::Trees => curves.series(&key, Axis::counting("index")),
+                RowKind::Table | RowKind::Records => rows.series(&key, curves, first.as_ref()),
+            };
+            walk.plot(&key, series.map(Figure::Series));
+        }
+        let heading = if self.labels.is_some() { "key" } else { first.as_ref().map_or("", Key::shown) };
+        walk.plot(&Key::default(), rows.changed(heading).map(Figure::Rows));
+        walk.plot(&Key::default(), lines.changed().map(Figure::Lines));
+        Ok(())
+    }
+
+    /// What is no data cannot vouch for a file whose data are all ignored.
+    fn record(
+        &self,
+        walk: &mut Walk,
+        judges: Slots<Judge>,
+        Rest { wording, rows, .. }: Rest,
+        are_data: bool,
+    ) -> Result<(), ReadError> {
+        let kind = self.frames[0].kind;
+        let mut headings = BTreeMap::new();
+        if let Some(pattern) = walk.rules.read.heading.as_ref().filter(|_| kind == RowKind::Prose) {
+            let wanted = judges
+                .all
+                .iter()
+                .map(|(_, judge)| judge)
+                .chain([&wording.judge])
+                .flat_map(Judge::named_positions);
+            headings =
+                lines::headings(self.frames[1], pattern, wanted.collect()).map_err(ReadError::in_new)?;
+        }
+        let place = |line: u64| match headings.get(&line) {
+            Some(heading) => format!("line {line}, under {heading}"),
+            None => self.frames[1].place(line),
+        };
+        let mut record = |key: &Key, judge: Judge, is_data: bool| {
+            let outcome = judge.finish(walk.rules.name, key, &place);
+            if is_data {
+                walk.ledger.record(key, outcome)
+            } else {
+                walk.ledger.record_description(key, outcome)
+            }
+        };
+        let mut has_values = false;
+        let is_plain_table = kind == RowKind::Table && self.labels.is_none_or(|labels| labels.name.is_none());
+        for (key, mut judge) in judges.all.into_iter().filter(|(_, judge)| judge.has_outcome()) {
+            // The rest are cells that neither row reached.
+            judge.total = if is_plain_table { rows } else { judge.total };
+            has_values = true;
+            record(&key, judge, are_data);
+        }
+        // Where rows hold nothing else, their words or their keys are the data.
+        if rows > 0 && (kind == RowKind::Prose || !has_values) {
+            record(&Key::default().member("text"), wording.judge, are_data && !has_values);
+        }
+        Ok(())
+    }
+}
+
+/// Judges lines that stand beside a table's data as text, and gives those that only one side has.
+fn asides(walk: &mut Walk, lines: [Batch; 2]) -> Result<Unpaired, ReadError> {
+    if lines.iter().all(|lines| lines.len() == 0) {
+        return Ok(Unpaired::default());
+    }
+    let (frames, align) =
+        (lines.map(|lines| Frame::new(RowKind::Prose, Vec::new(), lines)), align::choose(None));
+    let pair = FramePair::new(walk, frames.each_ref(), None, &*align)?;
+    let (judges, mut rest) = pair.judge()?;
+    let unpaired = std::mem::take(&mut rest.unpaired);
+    pair.record(walk, judges, rest, false).map(|()| unpaired)
+}
+
+fn titles(walk: &mut Walk, frames: [&Frame; 2]) -> Result<(), ReadError> {
+    let unpaired = asides(walk, frames.map(|frame| frame.titles.clone()))?;
+    let spell = |title: &[u8]| {
+        Vec::from_iter(String::from_utf8_lossy(title).split(", ").map(regex::escape)).join(r"\W+")
+    };
+    for difference in unpaired.rows.into_values().flat_map(|counts| counts.differences()) {
+        let lines = frames.iter().flat_map(|frame| frame.titles.lines());
+        let patterns =
+            std::collections::BTreeSet::from_iter(lines.map(|line| format!(r"^\W*{}\W*$", spell(line.text))));
+        let finding = doubtful(
+            walk,
+            "above the header",
+            difference,
+            "if that is only a title",
+            &Vec::from_iter(patterns),
+        );
+        walk.ledger.record(&Key::default(), finding.into());
+    }
+    Ok(())
+}
+
+fn record_unpaired(walk: &mut Walk, owner: &Key, unpaired: Unpaired) {
+    walk.ledger.note_ignored_lines(unpaired.ignored_any);
+    for ((quantity, aside), counts) in unpaired.rows {
+        let is_named = quantity != Key::default();
+        let (key, rules) = (if is_named { &quantity } else { owner }, walk.rules.of(&quantity));
+        let finding = |difference| match aside {
+            Some(Aside::Empty) => doubtful(
+                walk,
+                "rows of empty cells",
+                difference,
+                "if that is only padding",
+                &[r#"^[\s,;|"]*$"#.into()],
+            ),
+            Some(Aside::Comment) => {
+                doubtful(walk, "comments", difference, "if comments do not count", &["^#".into()])
+            }
+            None => Finding::structural(key.shown(), difference),
+        };
+        let outcome = match is_named && (rules.ignores(key) || rules.is_optional()) {
+            true => Outcome::Ignored,
+            false => Outcome::Differs(counts.differences().map(finding).collect(), 0),
+        };
+        walk.ledger.record(key, outcome);
+    }
+}
+
+/// Rows that may be a result or may be nothing, with the rule that leaves them out.
+fn doubtful(
+    walk: &Walk,
+    what: &str,
+    difference: Difference,
+    condition: &'static str,
+    patterns: &[String],
+) -> Finding {
+    let known = walk.rules.read.ignore_lines.as_ref().map_or(&[][..], |set| set.patterns());
+    let suggestion = Some(Suggestion::of_lines(condition, walk.rules.name, known, patterns));
+    Finding { suggestion, ..Finding::structural(what, difference) }
+}

@@ -1,0 +1,125 @@
+//! A judge for each key of a frame or a list, and the passes that bring them to their verdicts.
+
+use std::collections::BTreeMap;
+
+use super::Walk;
+use crate::evidence::Curves;
+use crate::judge::{AxisKind, Judge, Quantity};
+use crate::model::{Key, ReadError, Slots};
+use crate::rules::FileRules;
+use crate::stats::{Gatherer, Profile};
+
+/// Where a pass gets its judges from.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'s> {
+    pub rules: &'s FileRules<'s>,
+    pub quantity: Quantity,
+    /// The tolerance that the baseline file itself gives.
+    pub own_rtol: Option<f64>,
+    /// On a later pass, the judges of the only keys that count.
+    again: Option<&'s Slots<Judge>>,
+}
+
+impl<'s> Source<'s> {
+    pub fn new(rules: &'s FileRules<'s>, quantity: Quantity) -> Self {
+        Self { rules, quantity, own_rtol: None, again: None }
+    }
+
+    pub fn judge(&self, key: &Key) -> Judge {
+        if let Some(known) = self.again.and_then(|again| Some(&again[again.find(key)?])) {
+            return known.restarted();
+        }
+        let rules = self.rules.of(key).with_own_rtol(self.own_rtol);
+        let is_ignored = self.again.is_some() || rules.ignores(key);
+        let mut judge = Judge::new(rules, Quantity { axis: AxisKind::of_name(key), ..self.quantity });
+        judge.is_ignored = is_ignored;
+        judge
+    }
+}
+
+/// The judges of one pass, or of one thread's part of it.
+pub(super) struct Judges<'s> {
+    pub source: Source<'s>,
+    pub slots: Slots<Judge>,
+    /// What each slot's figure shows, on the pass that gathers evidence.
+    pub curves: Option<BTreeMap<usize, Curves>>,
+}
+
+impl<'s> Judges<'s> {
+    pub fn new(source: Source<'s>, watches: bool) -> Self {
+        Self { source, slots: Slots::default(), curves: watches.then(BTreeMap::new) }
+    }
+
+    pub fn of_key(&mut self, key: Key) -> usize {
+        self.slots.of_key(key, |key| self.source.judge(key))
+    }
+
+    pub fn of_member(&mut self, parent: usize, name: &str) -> usize {
+        self.slots.of_member(parent, name, |key| self.source.judge(key))
+    }
+
+    pub fn curves(&mut self, slot: usize) -> Option<&mut Curves> {
+        Some(self.curves.as_mut().filter(|_| !self.slots[slot].is_ignored)?.entry(slot).or_default())
+    }
+
+    /// Adds what was found in the rows that follow its own.
+    pub fn append(&mut self, later: Slots<Judge>) {
+        for (key, judge) in later.all {
+            let mut unplaced = Some(judge);
+            let slot = self.slots.of_key(key, |_| unplaced.take().expect("a slot is made once"));
+            unplaced.into_iter().for_each(|judge| self.slots[slot].append(judge));
+        }
+    }
+}
+
+/// Brings the judges of a first pass to their verdicts. `gather` reads the baseline, and `pass` both sides
+/// again; most files need neither.
+pub(super) fn settle(
+    source: Source,
+    judges: &mut Slots<Judge>,
+    gather: impl FnOnce(&mut Gatherer<Profile>) -> Result<(), ReadError>,
+    pass: impl FnOnce(&mut Judges) -> Result<(), ReadError>,
+) -> Result<(), ReadError> {
+    let is_in_doubt = |judge: &Judge| judge.may_be_excused() || judge.is_faint();
+    let mut profiles = BTreeMap::new();
+    if judges.all.iter().any(|(_, judge)| is_in_doubt(judge)) {
+        let create = |key: &Key| {
+            judges.find(key).filter(|&slot| is_in_doubt(&judges[slot])).map(|_| Profile::default())
+        };
+        let mut gatherer = Gatherer::new(&create);
+        gather(&mut gatherer).map_err(ReadError::in_baseline)?;
+        profiles.extend(gatherer.take().filter_map(|(key, profile)| Some((judges.find(&key)?, profile))));
+    }
+    let mut again = Slots::default();
+    for (slot, (key, judge)) in judges.all.iter_mut().enumerate() {
+        if let Some(second) = judge.settle(profiles.get(&slot)) {
+            again.of_key(key.clone(), |_| second);
+        }
+    }
+    if !again.all.is_empty() {
+        let mut second = Judges::new(Source { again: Some(&again), ..source }, false);
+        pass(&mut second)?;
+        for (key, judge) in second.slots.all.into_iter().filter(|(_, judge)| !judge.is_ignored) {
+            judges.find(&key).into_iter().zip([judge]).for_each(|(slot, judge)| judges[slot].revise(judge));
+        }
+    }
+    judges.all.iter_mut().enumerate().for_each(|(slot, (_, judge))| judge.close(profiles.get(&slot)));
+    Ok(())
+}
+
+/// If figures are wanted, makes one more pass with the settled judges of the watched keys, and gives their curves.
+pub(super) fn watch(
+    walk: &Walk,
+    source: Source,
+    judges: &Slots<Judge>,
+    pass: impl FnOnce(&mut Judges) -> Result<(), ReadError>,
+) -> Result<Vec<(Key, Curves)>, ReadError> {
+    let mut again = Slots::default();
+    for (key, judge) in judges.all.iter().filter(|(key, _)| walk.watches(key)) {
+        again.of_key(key.clone(), |_| judge.restarted());
+    }
+    let mut watchers = Judges::new(Source { again: Some(&again), ..source }, true);
+    pass(&mut watchers)?;
+    let curves = watchers.curves.into_iter().flatten();
+    Ok(curves.map(|(slot, curves)| (watchers.slots.all[slot].0.clone(), curves)).collect())
+}

@@ -1,0 +1,173 @@
+//! Judges pairs of lines of text: their words exactly, their numbers within tolerance.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use regex::bytes::{Captures, Regex};
+
+use super::judges::Judges;
+use crate::align::{Align, RowPairs};
+use crate::evidence::{ChangedLine, Pair, Verdict, Worst};
+use crate::judge::Judge;
+use crate::model::estimate::between_blanks;
+use crate::model::grid::{self, Ruler};
+use crate::model::prose::{Label, Pieces, same_words};
+use crate::model::{Cell, Frame, Line, ReadError, number};
+use crate::outcome::{Aspect, Finding};
+
+/// What the lines show apart from their numbers.
+pub(super) struct Wording {
+    /// Counts lines, and those whose words differ.
+    pub judge: Judge,
+    /// Some words stand far from their counterparts.
+    pub has_moved: bool,
+}
+
+impl Wording {
+    pub fn judge(
+        &mut self,
+        judges: &mut Judges,
+        pairs: RowPairs,
+        mut watch: Option<&mut Worst<ChangedLine>>,
+    ) {
+        for lines in pairs.iter() {
+            let mut worst = None;
+            if line(judges, lines, &mut worst) {
+                self.judge.total += 1;
+                self.has_moved = self.has_moved || grid::may_have_moved(lines.map(|line| line.text));
+            } else {
+                let texts = lines.map(|line| line.text.trim_ascii());
+                self.judge.mismatch(texts.map(Cell::Text), (lines[1].number, String::new()));
+                worst = Some((Pair { verdict: Verdict::Mismatch, ..Pair::BLANK }, None));
+            }
+            if let Some((watch, (pair, nth))) = watch.as_deref_mut().zip(worst) {
+                watch.offer(&pair, || ChangedLine::new(lines, nth));
+            }
+        }
+    }
+}
+
+/// Says whether the words are the same. On a watching pass, `worst` gets the worst number and its rank.
+#[inline]
+fn line<'t>(judges: &mut Judges, lines: [Line<'t>; 2], worst: &mut Option<(Pair, Option<usize>)>) -> bool {
+    let (mut old, mut fresh, mut label) = (Pieces(lines[0].text), Pieces(lines[1].text), Label::default());
+    let slot_of = |judges: &mut Judges, label| judges.slots.of_label(label, |key| judges.source.judge(key));
+    let place = || (lines[1].number, String::new());
+    let mut rank = 0;
+    loop {
+        // Most floats pass on their estimates.
+        while judges.curves.is_none()
+            && let Some((from, rest)) = between_blanks(old.0)
+            && let Some((to, new_rest)) = between_blanks(fresh.0)
+            && !may_go_on(rest)
+        {
+            let slot = slot_of(judges, label.next());
+            if !judges.slots[slot].passes_roughly(from, to) {
+                break;
+            }
+            (old.0, fresh.0, label) = (rest, new_rest, label.next());
+        }
+        let ((words, from), (new_words, to)) = (old.advance(), fresh.advance());
+        let (true, Some(from), Some(to)) = (same_words(words, new_words), from, to) else {
+            return same_words(words, new_words) && from.is_none() && to.is_none();
+        };
+        label.advance(words);
+        let (slot, cells) = (slot_of(judges, label), [from, to].map(Cell::Number));
+        let mut verdict = None;
+        if let Some(((imaginary, _), (new_imaginary, _))) =
+            number::imaginary_part(old.0).zip(number::imaginary_part(fresh.0))
+        {
+            // A rule for one of the parts takes them apart.
+            let other = slot_of(judges, label.next());
+            if Arc::ptr_eq(&judges.slots[slot].rules, &judges.slots[other].rules) {
+                let parts = [[from.to_f64(), imaginary], [to.to_f64(), new_imaginary]];
+                verdict = Some(judges.slots[slot].complex(parts, place));
+                (_, _, label) = (old.advance(), fresh.advance(), label.next());
+            }
+        }
+        let step = 1 + usize::from(verdict.is_some());
+        let verdict = verdict.unwrap_or_else(|| judges.slots[slot].cells(cells, place));
+        if judges.curves(slot).is_some() {
+            let pair = judges.slots[slot].evidence(cells, verdict);
+            judges
+                .curves(slot)
+                .into_iter()
+                .for_each(|curves| curves.loose.push(Some(lines[1].number as f64), pair));
+            if verdict != Verdict::Passes
+                && worst.is_none_or(|(worst, _)| pair.relative_rank() > worst.relative_rank())
+            {
+                *worst = Some((pair, Some(rank)));
+            }
+        }
+        rank += step;
+    }
+}
+
+/// Whether what follows a number may be its imaginary part, as in `1.0 + 2.0im`.
+#[inline(always)]
+fn may_go_on(rest: &[u8]) -> bool {
+    matches!(rest, [_, b'+' | b'-', b' ', ..])
+}
+
+/// Finds the lines whose values stand in other columns than before, since another cell is empty.
+pub(super) fn moved_cells(
+    frames: [&Frame; 2],
+    align: &dyn Align,
+    wording: &mut Judge,
+) -> Result<(), ReadError> {
+    let mut rulers = <[Ruler; 2]>::default();
+    let tabs = |line: Line| memchr::memchr_iter(b'\t', line.text).count();
+    align.pair(frames, &mut |pairs| {
+        for lines in pairs.iter() {
+            let columns = match [0, 1].map(|side| rulers[side].place(lines[side].text)) {
+                [Some(old), Some(fresh)] => [old, fresh],
+                // Tabs that only pad would not keep their number.
+                _ if tabs(lines[0]) == tabs(lines[1]) => lines.map(|line| grid::tab_columns(line.text)),
+                _ => continue,
+            };
+            if columns[0].len() == columns[1].len()
+                && columns[0] != columns[1]
+                && grid::may_have_moved(lines.map(|line| line.text))
+            {
+                let [from, to] = columns.map(|columns| {
+                    Vec::from_iter(columns.iter().map(|column| (column + 1).to_string())).join(", ")
+                });
+                wording.structure(|| {
+                    Finding::change(&format!("line {}", lines[1].number), Aspect::Columns, from, to)
+                });
+            }
+        }
+        Ok(())
+    })?;
+    Ok(())
+}
+
+/// The last heading above each of these lines that has one.
+pub(super) fn headings(
+    frame: &Frame,
+    pattern: &Regex,
+    wanted: BTreeSet<u64>,
+) -> Result<BTreeMap<u64, String>, ReadError> {
+    let (mut heading, mut found) = (None, BTreeMap::new());
+    frame.each_row(|line| {
+        heading = pattern.captures(line.text).map(|captures| spell(pattern, &captures)).or(heading.take());
+        found.extend(
+            heading
+                .as_ref()
+                .filter(|_| wanted.contains(&line.number))
+                .map(|heading| (line.number, heading.clone())),
+        );
+        Ok(wanted.last() > Some(&line.number))
+    })?;
+    Ok(found)
+}
+
+/// The named groups, as `link=80`, or with none the whole match.
+fn spell(pattern: &Regex, captures: &Captures) -> String {
+    const LENGTH: usize = 80;
+    let text =
+        |bytes: &[u8]| String::from_iter(String::from_utf8_lossy(bytes.trim_ascii()).chars().take(LENGTH));
+    let named = |name| Some(format!("{name}={}", text(captures.name(name)?.as_bytes())));
+    let groups: Vec<_> = pattern.capture_names().flatten().filter_map(named).collect();
+    if groups.is_empty() { text(&captures[0]) } else { groups.join(", ") }
+}

@@ -1,0 +1,60 @@
+//! Takes two versions of a file through [alignment](crate::align) to the [judges](crate::judge), and gives
+//! each key of either side one outcome.
+
+mod arrays;
+mod frames;
+mod images;
+mod judges;
+mod lines;
+mod maps;
+mod nodes;
+mod records;
+mod rows;
+mod trees;
+
+use crate::evidence::{Figure, Plot};
+use crate::model::{Key, Node};
+use crate::outcome::{FileReport, Ledger};
+use crate::rules::{FileRules, Rounding};
+
+/// One file's comparison under way.
+struct Walk<'a> {
+    rules: &'a FileRules<'a>,
+    ledger: Ledger<'a>,
+    rounding: Rounding,
+    /// One format names every axis and the other need not, so a name on one side only says nothing.
+    forgives_unnamed_axes: bool,
+    /// The keys to gather figures for, if any are wanted.
+    watched: Option<&'a [&'a str]>,
+    plots: Vec<Plot>,
+}
+
+/// With `watched`, it also gathers figures: of the file as a whole, and of those keys.
+pub(crate) fn compare(
+    nodes: [&Node; 2],
+    rules: &FileRules,
+    rounding: Rounding,
+    watched: Option<&[&str]>,
+) -> (FileReport, Vec<Plot>) {
+    let names_axes = nodes.map(|node| matches!(node, Node::Group(group) if group.always_names_axes));
+    let mut walk = Walk {
+        rules,
+        ledger: Ledger::new(rules),
+        rounding,
+        forgives_unnamed_axes: names_axes[0] != names_axes[1],
+        watched,
+        plots: Vec::new(),
+    };
+    nodes::compare(&mut walk, &Key::default(), nodes, &[]);
+    (walk.ledger.finish(), walk.plots)
+}
+
+impl Walk<'_> {
+    fn watches(&self, key: &Key) -> bool {
+        self.watched.is_some_and(|keys| keys.contains(&key.shown()))
+    }
+
+    fn plot(&mut self, key: &Key, figure: Option<Figure>) {
+        self.plots.extend(figure.map(|figure| Plot { key: key.shown().into(), figure }));
+    }
+}
