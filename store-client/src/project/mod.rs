@@ -62,7 +62,7 @@ impl Project {
         let config = ProjectConfig::parse(&shown(file), &bytes, &|name| read_settings(&dir.join(name)))?;
         // Not in `parse`, since the gate must read a base that has the fault which its branch mends.
         basemint_compare::require_reachable(&config.rules)
-            .map_err(|error| Error::caused_by(&error).about(&shown(file)))?;
+            .map_err(|error| Error::caused_by(&error).about(shown(file)))?;
         Ok(Self { config, file: dir.join(name), dir })
     }
 
