@@ -12,32 +12,19 @@
 //! assert_eq!(report.findings[0].key, "flux");
 //! ```
 
-// Each module imports only those above it.
-pub mod json;
-pub mod limits;
-
-pub mod model;
-
-pub mod formats;
-
-mod rules;
-
-mod stats;
-
-pub mod evidence;
-
-mod outcome;
-
 mod align;
-mod judge;
-
+pub mod evidence;
 mod interop;
+mod judge;
+mod outcome;
+mod rules;
+mod run;
+mod stats;
 mod walk;
 
-mod run;
-
-pub use formats::Decimal;
-pub use model::{Input, ReadError, Source};
+pub use basemint_formats as formats;
+pub use basemint_model::{self as model, json, limits};
+pub use model::{Decimal, Input, ReadError, Source};
 pub use outcome::{
     Aspect, Datum, Deviation, Difference, FileReport, Finding, KeyCounts, Sample, Severity, Status,
     Suggestion, ValueDifferences,

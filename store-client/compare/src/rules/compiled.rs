@@ -5,8 +5,8 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::pattern::{KeyPattern, Pattern};
 use super::{KeyRules, Rule, RuleError};
-use crate::formats::ReadRules;
 use crate::model::Naming;
+use crate::model::ReadRules;
 
 #[derive(Debug)]
 pub(crate) struct Compiled {
@@ -27,7 +27,7 @@ impl Compiled {
             case: rule.case.as_deref().map(Pattern::case).transpose()?,
             file: rule.file.as_deref().map(Pattern::file).transpose()?,
             key: rule.key.as_deref().map(KeyPattern::new).transpose()?,
-            read: ReadRules::of(rule)?,
+            read: read_rules(rule)?,
             settings: KeyRules::of(rule),
             rule: rule.clone(),
             rank,
@@ -62,57 +62,54 @@ impl<'de> Deserialize<'de> for Rule {
     }
 }
 
-impl ReadRules {
-    fn of(rule: &Rule) -> Result<Self, RuleError> {
-        let heading = |pattern: &str| Regex::new(pattern).map_err(|error| invalid("heading", pattern, error));
-        let prefix = |pattern: &str| {
-            let anchored =
-                regex::Regex::new(pattern).and_then(|_| regex::Regex::new(&format!("^(?:{pattern})")));
-            anchored.map_err(|error| invalid("strip_prefix", pattern, error))
-        };
-        // Key columns that are set for all files are not meant for the logs among them.
-        let keys_a_file = rule.file.is_some()
-            && rule.key.is_none()
-            && rule.key_columns.as_ref().is_some_and(|by| !by.is_empty());
-        Ok(Self {
-            format: rule.format.clone(),
-            ignore_lines: rule.ignore_lines.as_deref().map(line_patterns).transpose()?,
-            delimiter: rule.delimiter,
-            decimal: rule.decimal,
-            header_line: rule.header_line,
-            column_names: rule.column_names.clone(),
-            header_rows: rule.header_rows,
-            heading: rule.heading.as_deref().map(heading).transpose()?,
-            naming: Naming {
-                prefix: rule.strip_prefix.as_deref().map(prefix).transpose()?,
-                aliases: rule.aliases.clone().unwrap_or_default(),
-                ignored: rule.ignore_rows.iter().flatten().cloned().collect(),
-            },
-            declares_table: rule.delimiter.is_some() || rule.column_names.is_some() || keys_a_file,
-        })
-    }
+fn read_rules(rule: &Rule) -> Result<ReadRules, RuleError> {
+    let heading = |pattern: &str| Regex::new(pattern).map_err(|error| invalid("heading", pattern, error));
+    let prefix = |pattern: &str| {
+        let anchored = regex::Regex::new(pattern).and_then(|_| regex::Regex::new(&format!("^(?:{pattern})")));
+        anchored.map_err(|error| invalid("strip_prefix", pattern, error))
+    };
+    // Key columns that are set for all files are not meant for the logs among them.
+    let keys_a_file = rule.file.is_some()
+        && rule.key.is_none()
+        && rule.key_columns.as_ref().is_some_and(|by| !by.is_empty());
+    Ok(ReadRules {
+        format: rule.format.clone(),
+        ignore_lines: rule.ignore_lines.as_deref().map(line_patterns).transpose()?,
+        delimiter: rule.delimiter,
+        decimal: rule.decimal,
+        header_line: rule.header_line,
+        column_names: rule.column_names.clone(),
+        header_rows: rule.header_rows,
+        heading: rule.heading.as_deref().map(heading).transpose()?,
+        naming: Naming {
+            prefix: rule.strip_prefix.as_deref().map(prefix).transpose()?,
+            aliases: rule.aliases.clone().unwrap_or_default(),
+            ignored: rule.ignore_rows.iter().flatten().cloned().collect(),
+        },
+        declares_table: rule.delimiter.is_some() || rule.column_names.is_some() || keys_a_file,
+    })
+}
 
-    /// Aliases and ignored rows add up over the rules. Of two aliases for one name, the first wins.
-    pub(super) fn followed_by(mut self, later: &Self) -> Self {
-        for (from, to) in &later.naming.aliases {
-            self.naming.aliases.entry(from.clone()).or_insert_with(|| to.clone());
-        }
-        self.naming.ignored.extend(later.naming.ignored.iter().cloned());
-        Self {
-            format: self.format.or_else(|| later.format.clone()),
-            ignore_lines: self.ignore_lines.or_else(|| later.ignore_lines.clone()),
-            delimiter: self.delimiter.or(later.delimiter),
-            decimal: self.decimal.or(later.decimal),
-            header_line: self.header_line.or(later.header_line),
-            column_names: self.column_names.or_else(|| later.column_names.clone()),
-            header_rows: self.header_rows.or(later.header_rows),
-            heading: self.heading.or_else(|| later.heading.clone()),
-            naming: Naming {
-                prefix: self.naming.prefix.or_else(|| later.naming.prefix.clone()),
-                ..self.naming
-            },
-            declares_table: self.declares_table || later.declares_table,
-        }
+/// Aliases and ignored rows add up over the rules. Of two aliases for one name, the first wins.
+pub(super) fn followed_by(mut first: ReadRules, later: &ReadRules) -> ReadRules {
+    for (from, to) in &later.naming.aliases {
+        first.naming.aliases.entry(from.clone()).or_insert_with(|| to.clone());
+    }
+    first.naming.ignored.extend(later.naming.ignored.iter().cloned());
+    ReadRules {
+        format: first.format.or_else(|| later.format.clone()),
+        ignore_lines: first.ignore_lines.or_else(|| later.ignore_lines.clone()),
+        delimiter: first.delimiter.or(later.delimiter),
+        decimal: first.decimal.or(later.decimal),
+        header_line: first.header_line.or(later.header_line),
+        column_names: first.column_names.or_else(|| later.column_names.clone()),
+        header_rows: first.header_rows.or(later.header_rows),
+        heading: first.heading.or_else(|| later.heading.clone()),
+        naming: Naming {
+            prefix: first.naming.prefix.or_else(|| later.naming.prefix.clone()),
+            ..first.naming
+        },
+        declares_table: first.declares_table || later.declares_table,
     }
 }
 

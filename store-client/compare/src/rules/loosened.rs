@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::looser::reads_looser;
 use super::{Compiled, FileRules, KeyPattern, KeyRules, Rules};
 
 /// One sentence for each loosening that reaches any of these files of the case.
@@ -83,7 +84,7 @@ fn of_file(sides: &[FileRules; 2], (counted, bounded): (bool, [bool; 2])) -> Vec
     if bounded == [true, false] && !changes.iter().any(|change| change.contains("` was removed")) {
         changes.push("`min` and `max` no longer apply".into());
     }
-    changes.extend(counted.then(|| sides[1].read.looser_than(&sides[0].read)).into_iter().flatten());
+    changes.extend(counted.then(|| reads_looser(&sides[1].read, &sides[0].read)).into_iter().flatten());
     let mut seen = BTreeSet::new();
     changes.retain(|change| seen.insert(change.clone()));
     changes

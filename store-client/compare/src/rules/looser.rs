@@ -4,9 +4,9 @@
 
 use super::groups::{AlignRules, BoundRules, JudgeRules, SelectRules, Setting};
 use super::{DEFAULT_RTOL, Formula, Integers, KeyRules};
-use crate::formats::ReadRules;
 use crate::json::float_text;
 use crate::model::Naming;
+use crate::model::ReadRules;
 
 fn rose(name: &str, base: &Setting<f64>, head: &Setting<f64>, unset: f64) -> Option<String> {
     let [from, to] = [base, head].map(|setting| setting.get().unwrap_or(unset));
@@ -126,45 +126,41 @@ impl BoundRules {
     }
 }
 
-impl ReadRules {
-    pub(super) fn looser_than(&self, base: &Self) -> Vec<String> {
-        // A heading only words a place, and a table is declared by the settings that are judged here.
-        let Self {
-            format,
-            ignore_lines,
-            delimiter,
-            decimal,
-            header_line,
-            column_names,
-            header_rows,
-            naming,
-            heading: _,
-            declares_table: _,
-        } = self;
-        let mut changes = all([
-            changed("format", &base.format, format).filter(|_| format.as_deref() != Some("bytes")),
-            changed("delimiter", &base.delimiter, delimiter),
-            changed("decimal", &base.decimal, decimal),
-            changed("header_line", &base.header_line, header_line),
-            changed("column_names", &base.column_names, column_names),
-            changed("header_rows", &base.header_rows, header_rows),
-        ]);
-        let [known, patterns] =
-            [&base.ignore_lines, ignore_lines].map(|set| set.as_ref().map_or(&[][..], |set| set.patterns()));
-        let added = patterns.iter().filter(|pattern| !known.contains(pattern));
-        changes.extend(added.map(|pattern| format!("lines that match `{pattern}` are now ignored")));
-        [changes, naming.looser_than(&base.naming)].concat()
-    }
+pub(super) fn reads_looser(head: &ReadRules, base: &ReadRules) -> Vec<String> {
+    // A heading only words a place, and a table is declared by the settings that are judged here.
+    let ReadRules {
+        format,
+        ignore_lines,
+        delimiter,
+        decimal,
+        header_line,
+        column_names,
+        header_rows,
+        naming,
+        heading: _,
+        declares_table: _,
+    } = head;
+    let mut changes = all([
+        changed("format", &base.format, format).filter(|_| format.as_deref() != Some("bytes")),
+        changed("delimiter", &base.delimiter, delimiter),
+        changed("decimal", &base.decimal, decimal),
+        changed("header_line", &base.header_line, header_line),
+        changed("column_names", &base.column_names, column_names),
+        changed("header_rows", &base.header_rows, header_rows),
+    ]);
+    let [known, patterns] =
+        [&base.ignore_lines, ignore_lines].map(|set| set.as_ref().map_or(&[][..], |set| set.patterns()));
+    let added = patterns.iter().filter(|pattern| !known.contains(pattern));
+    changes.extend(added.map(|pattern| format!("lines that match `{pattern}` are now ignored")));
+    [changes, names_looser(naming, &base.naming)].concat()
 }
 
-impl Naming {
-    fn looser_than(&self, base: &Self) -> Vec<String> {
-        let Self { prefix: _, aliases, ignored } = self;
-        let [from, to] = [base, self].map(|naming| naming.prefix().map(|prefix| prefix.as_str()));
-        let aliased = aliases.iter().filter(|(from, to)| base.aliases.get(*from) != Some(to));
-        (changed("strip_prefix", from, to).filter(|_| to.is_some()).into_iter())
-            .chain(aliased.map(|(from, to)| format!("`{from}` now stands for `{to}`")))
-            .chain(ignored.difference(&base.ignored).map(|name| format!("rows of `{name}` are now ignored")))
-            .collect()
-    }
+fn names_looser(head: &Naming, base: &Naming) -> Vec<String> {
+    let Naming { prefix: _, aliases, ignored } = head;
+    let [from, to] = [base, head].map(|naming| naming.prefix().map(|prefix| prefix.as_str()));
+    let aliased = aliases.iter().filter(|(from, to)| base.aliases.get(*from) != Some(to));
+    (changed("strip_prefix", from, to).filter(|_| to.is_some()).into_iter())
+        .chain(aliased.map(|(from, to)| format!("`{from}` now stands for `{to}`")))
+        .chain(ignored.difference(&base.ignored).map(|name| format!("rows of `{name}` are now ignored")))
+        .collect()
 }

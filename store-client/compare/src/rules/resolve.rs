@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::compiled::followed_by;
 use super::{Compiled, Integers, KeyRules, Rule, RuleError, Scenarios, split_address};
-use crate::formats::ReadRules;
 use crate::limits::FINDINGS;
 use crate::model::Key;
+use crate::model::ReadRules;
 
 /// An ordered list of rules. Those that name a `case` apply only after [`Rules::for_case`]. Clones share
 /// what was compiled.
@@ -129,7 +130,7 @@ impl Rules {
         let keyless = Vec::from_iter(rules.iter().copied().filter(|rule| rule.key.is_none()));
         FileRules {
             name,
-            read: keyless.iter().fold(ReadRules::default(), |read, later| read.followed_by(&later.read)),
+            read: keyless.iter().fold(ReadRules::default(), |read, later| followed_by(read, &later.read)),
             general: KeyRules::merged(keyless.iter().map(|rule| &rule.settings)).into(),
             most_findings: if self.keeps_all_findings { usize::MAX } else { FINDINGS },
             merged: Mutex::default(),

@@ -1,6 +1,6 @@
 use basemint_compare::Source;
-use basemint_compare::formats::strided::{Strided, row_major};
 use basemint_compare::model::Region;
+use basemint_compare::model::binary::strided::{Strided, row_major};
 use proptest::prelude::*;
 
 use crate::support::seeded;

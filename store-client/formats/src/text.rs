@@ -1,0 +1,82 @@
+//! Text with numbers in it, and the binary files that must not be taken for such.
+
+use std::io::Read;
+
+use super::lines::Lines;
+use super::{Format, ReadRules, head};
+use basemint_model::{Frame, Node, ReadError, RowKind, Rows, Scan, Source};
+
+pub(super) struct Bytes;
+
+impl Format for Bytes {
+    fn id(&self) -> &'static str {
+        "bytes"
+    }
+
+    fn read(&self, _: &Source, _: &ReadRules) -> Result<Node, ReadError> {
+        Ok(Node::Bytes)
+    }
+}
+
+pub(super) struct Text;
+
+impl Format for Text {
+    fn id(&self) -> &'static str {
+        "text"
+    }
+
+    fn accepts_any_bytes(&self) -> bool {
+        true
+    }
+
+    fn read(&self, source: &Source, rules: &ReadRules) -> Result<Node, ReadError> {
+        Ok(Node::Frame(Frame::new(RowKind::Prose, Vec::new(), Prose(source.clone(), rules.clone()))))
+    }
+}
+
+struct Prose(Source, ReadRules);
+
+impl Rows for Prose {
+    fn scan(&self) -> Box<dyn Scan + '_> {
+        Box::new(Lines::new(&self.0, &self.1))
+    }
+}
+
+/// Text forgives other blanks and other digits, so data that were read as text could change unseen.
+pub(super) fn is_binary(source: &Source) -> Result<bool, ReadError> {
+    Ok(is_unlike_text(&head(source.text())?) || has_stray_bytes(source)?)
+}
+
+/// For data whose every byte could occur in text, such as a map of small classes.
+fn is_unlike_text(head: &[u8]) -> bool {
+    let share = |count: usize| count as f64 / head.len() as f64;
+    let share_of = |kind: fn(&u8) -> bool| share(head.iter().filter(|byte| kind(byte)).count());
+    let lone_returns = head.windows(2).filter(|pair| pair[0] == b'\r' && pair[1] != b'\n').count();
+    head.len() >= 8
+        && (share_of(|byte| *byte > b' ') == 0.0
+            || share_of(|byte| matches!(byte, 7 | 11 | 12 | 26 | 127)) > 0.1
+            || share(head.utf8_chunks().map(|chunk| chunk.invalid().len()).sum()) > 0.4
+            || (share(lone_returns) > 0.05 && share_of(|byte| *byte == b'\n') > 0.05))
+}
+
+/// All of the file is searched, since formats such as VTK and FITS start as text.
+fn has_stray_bytes(source: &Source) -> Result<bool, ReadError> {
+    // Text may hold a bell, backspaces, tabs, line and page ends, and the escapes of a coloured log.
+    let is_control = |byte: u8| (byte < 7) | (byte.wrapping_sub(14) < 12) | (byte.wrapping_sub(28) < 4);
+    let is_utf16 = source.read_vec(0, 2).is_ok_and(|mark| matches!(mark[..], [0xff, 0xfe] | [0xfe, 0xff]));
+    let (mut text, mut buffer, mut last) = (source.text(), vec![0; 64 << 10], [0; 3]);
+    loop {
+        let len = text.read(&mut buffer)?;
+        // With no branch and no early exit, the loop is vectorised.
+        let found = buffer[..len].iter().fold(false, |found, &byte| found | is_control(byte));
+        // Whatever is not UTF-16 is decoded as one and the same character.
+        let is_replaced = |&byte: &u8| {
+            last = [last[1], last[2], byte];
+            last == "\u{fffd}".as_bytes()
+        };
+        let found = found || (is_utf16 && buffer[..len].iter().any(is_replaced));
+        if found || len == 0 {
+            return Ok(found);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! A typed n-dimensional array, and how its stored values are to be understood.
+
+use num_traits::ToPrimitive;
+
+use super::{Block, ElementType, ReadError, Region};
+use crate::json::{Object, Value};
+
+/// Reads parts of one array. Several threads call it at once, in no fixed order.
+pub trait ArrayData: Send + Sync {
+    /// Replaces `into` with the region's stored values, in row-major order and native byte order.
+    /// The region lies within the array and is not empty. `into` is passed in for its allocation.
+    fn read(&self, region: &Region, into: &mut Block) -> Result<(), ReadError>;
+}
+
+pub struct Array {
+    pub element: ElementType,
+    /// Empty for a scalar.
+    pub shape: Vec<u64>,
+    /// One name per axis, or none at all.
+    pub dimensions: Vec<String>,
+    /// The shape of the pieces that are cheapest to read whole. None for plain row-major storage.
+    pub chunk: Option<Vec<u64>>,
+    /// About what one string or ragged element takes in memory, where that may be much.
+    pub value_bytes: Option<u64>,
+    /// Stored values that mean "no data".
+    pub fills: Vec<Number>,
+    /// The least and the greatest value that is data.
+    pub valid: [f64; 2],
+    /// What stands where nothing was written, in a format that does not call that "no data".
+    pub unwritten: Option<f64>,
+    /// Its last axis holds the real and the imaginary part.
+    pub is_complex: bool,
+    pub packing: Option<Packing>,
+    pub units: Option<String>,
+    pub attributes: Object,
+    pub data: Box<dyn ArrayData>,
+}
+
+/// A value is `stored * scale + offset`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Packing {
+    pub scale: f64,
+    pub offset: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Int(i128),
+    Float(f64),
+}
+
+impl Number {
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Int(integer) => integer as f64,
+            Self::Float(float) => float,
+        }
+    }
+
+    /// None for a float with a fraction.
+    pub fn to_i128(self) -> Option<i128> {
+        match self {
+            Self::Int(integer) => Some(integer),
+            Self::Float(float) => float.to_i128().filter(|_| float.fract() == 0.0),
+        }
+    }
+
+    /// None for any other value, and for an integer beyond 128 bits.
+    pub fn of(value: &Value) -> Option<Self> {
+        match value {
+            Value::Int(integer) => integer.to_i128().map(Self::Int),
+            Value::Float(float) => Some(Self::Float(*float)),
+            _ => None,
+        }
+    }
+
+    /// The numbers of an attribute that is one number, or a list of nothing else.
+    fn all_in(value: &Value) -> Option<Vec<Self>> {
+        value.as_array().unwrap_or(std::slice::from_ref(value)).iter().map(Self::of).collect()
+    }
+}
+
+impl From<Number> for Value {
+    fn from(number: Number) -> Self {
+        match number {
+            Number::Int(integer) => integer.into(),
+            Number::Float(float) => float.into(),
+        }
+    }
+}
+
+impl Array {
+    pub fn new(element: ElementType, shape: Vec<u64>, data: impl ArrayData + 'static) -> Self {
+        Self {
+            element,
+            shape,
+            dimensions: Vec::new(),
+            chunk: None,
+            value_bytes: None,
+            fills: Vec::new(),
+            valid: [f64::NEG_INFINITY, f64::INFINITY],
+            unwritten: None,
+            is_complex: false,
+            packing: None,
+            units: None,
+            attributes: Object::new(),
+            data: Box::new(data),
+        }
+    }
+
+    /// An array whose values are all in `block`.
+    pub fn in_memory(element: ElementType, shape: Vec<u64>, block: Block) -> Self {
+        Self::new(element, shape.clone(), InMemory { shape, block })
+    }
+
+    /// Sets the attributes, taking units, fill values and packing out of them as the CF conventions say.
+    #[must_use]
+    pub fn with_attributes(mut self, mut attributes: Object) -> Self {
+        if let Some(Value::String(units)) = attributes.get("units") {
+            self.units = Some(units.clone());
+            attributes.remove("units");
+        }
+        for (side, name) in ["valid_min", "valid_max"].into_iter().enumerate() {
+            let of_range = attributes.get("valid_range").and_then(|range| range.as_array()?.get(side));
+            self.valid[side] =
+                of_range.or(attributes.get(name)).and_then(Value::as_f64).unwrap_or(self.valid[side]);
+        }
+        if self.element.size().is_some() {
+            let mut take = |name: &str, most: usize| {
+                let numbers = Number::all_in(attributes.get(name)?).filter(|found| found.len() <= most)?;
+                attributes.remove(name);
+                Some(numbers)
+            };
+            for name in ["_FillValue", "missing_value"] {
+                self.fills.extend(take(name, 16).unwrap_or_default());
+            }
+            let [scale, offset] =
+                ["scale_factor", "add_offset"].map(|name| Some(take(name, 1)?.pop()?.to_f64()));
+            if scale.is_some() || offset.is_some() {
+                self.packing = Some(Packing { scale: scale.unwrap_or(1.0), offset: offset.unwrap_or(0.0) });
+            }
+        }
+        self.attributes = attributes;
+        self
+    }
+
+    /// The number of values, saturating.
+    pub fn len(&self) -> u64 {
+        self.shape.iter().copied().fold(1, u64::saturating_mul)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// An image's width and height.
+    pub fn image_size(&self) -> Result<[u64; 2], ReadError> {
+        match self.shape[..] {
+            [height, width, 4] => Ok([width, height]),
+            _ => Err(ReadError::new("an image must have four channels")),
+        }
+    }
+
+    /// A row-major position as `[time=3, y=7]`, or `[3, 7]` where the axes have no names.
+    pub fn index_text(&self, mut position: u64) -> String {
+        let mut indices = Vec::new();
+        for (axis, side) in self.shape.iter().enumerate().rev() {
+            let name = self.dimensions.get(axis).filter(|name| !name.is_empty());
+            indices.insert(
+                0,
+                format!("{}{}", name.map(|name| format!("{name}=")).unwrap_or_default(), position % side),
+            );
+            position /= side;
+        }
+        if indices.is_empty() { String::new() } else { format!("[{}]", indices.join(", ")) }
+    }
+
+    /// Reads a region, and checks that the reader gave all of it: a short block must not pass.
+    pub fn read(&self, region: &Region, into: &mut Block) -> Result<(), ReadError> {
+        self.data.read(region, into)?;
+        if into.len() == region.len() && into.holds(self.element) {
+            Ok(())
+        } else {
+            Err(ReadError::new("the data do not match the declared shape and type; the file is damaged"))
+        }
+    }
+}
+
+struct InMemory {
+    shape: Vec<u64>,
+    block: Block,
+}
+
+impl ArrayData for InMemory {
+    fn read(&self, region: &Region, into: &mut Block) -> Result<(), ReadError> {
+        *into = self.block.select(region.runs(&self.shape)).ok_or_else(ReadError::truncated)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! What a format must do, and the settings that say how a file is read.
+
+use std::num::NonZeroUsize;
+
+use regex::bytes::{Regex, RegexSet};
+use serde::{Deserialize, Serialize};
+
+use crate::{Naming, Node, ReadError, Source};
+
+/// Turns one kind of file into the model.
+pub trait Format: Sync {
+    /// What a rule's `format` calls it.
+    fn id(&self) -> &'static str;
+
+    /// What a message calls it, if its own errors do not say what the file was read as.
+    fn name(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// In lower case, without the dot.
+    fn extensions(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether a file that starts with `head` is surely of this format.
+    fn has_signature(&self, _head: &[u8]) -> bool {
+        false
+    }
+
+    /// Whether it would take binary data for its own, and so must not be given any by a guess.
+    fn accepts_any_bytes(&self) -> bool {
+        false
+    }
+
+    /// Reads the structure. Arrays and frames keep a clone of `source`, and read their data later.
+    fn read(&self, source: &Source, rules: &ReadRules) -> Result<Node, ReadError>;
+}
+
+/// A table's decimal mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Decimal {
+    #[serde(rename = ".")]
+    Point,
+    #[serde(rename = ",")]
+    Comma,
+}
+
+/// Each is described at the setting of the same name in a `[[compare]]` rule.
+#[derive(Clone, Debug, Default)]
+pub struct ReadRules {
+    pub format: Option<String>,
+    pub ignore_lines: Option<RegexSet>,
+    pub delimiter: Option<char>,
+    pub decimal: Option<Decimal>,
+    pub header_line: Option<u64>,
+    pub column_names: Option<Vec<String>>,
+    pub header_rows: Option<NonZeroUsize>,
+    pub heading: Option<Regex>,
+    pub naming: Naming,
+    /// The file is a table, whatever its extension.
+    pub declares_table: bool,
+}

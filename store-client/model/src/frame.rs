@@ -1,0 +1,197 @@
+//! Variables that share their rows: a table, the lines of a log, JSON Lines, or a compound array.
+//!
+//! A scan only finds where rows end. They stay bytes until they are judged, so that pairing can sort and
+//! spill them whatever their format, and several threads can split them into cells.
+
+use std::ops::Range;
+
+use super::{Cell, Key, ReadError};
+
+pub struct Frame<'a> {
+    pub kind: RowKind,
+    /// A row may have more cells than these declare. The rest have no name.
+    pub columns: Vec<Column>,
+    /// The lines above the header.
+    pub titles: Batch,
+    /// The header was guessed and holds a number, so it may be a row of data.
+    pub has_doubtful_header: bool,
+    pub rows: Box<dyn Rows + 'a>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RowKind {
+    Table,
+    /// Each row is [words and numbers](super::prose), and has no columns.
+    Prose,
+    /// Each row is one [`Cell::Tree`].
+    Trees,
+    /// The rows of a compound array, which are counted from 0.
+    Records,
+}
+
+/// One place in a row. Those that hold the items of one field share its key.
+#[derive(Clone, Default)]
+pub struct Column {
+    pub name: Option<String>,
+    pub key: Key,
+    pub item: Option<u64>,
+    pub is_float32: bool,
+}
+
+/// A row of a table that may be no data.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Aside {
+    /// A spreadsheet's padding, or a row of NaNs.
+    Empty,
+    Comment,
+}
+
+pub trait Rows: Send + Sync {
+    fn scan(&self) -> Box<dyn Scan + '_>;
+
+    /// Adds the row's cells to `cells`.
+    fn split<'r>(&self, row: Line<'r>, cells: &mut Vec<Cell<'r>>) -> Result<(), ReadError> {
+        cells.push(Cell::Text(row.text));
+        Ok(())
+    }
+
+    fn aside(&self, _row: &[u8]) -> Option<Aside> {
+        None
+    }
+}
+
+pub trait Scan: Send {
+    /// The rows that come next. There are none only at the end.
+    fn fill(&mut self) -> Result<&mut Batch, ReadError>;
+
+    /// Whether a rule has left a line out.
+    fn ignored_any(&self) -> bool {
+        false
+    }
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(kind: RowKind, columns: Vec<Column>, rows: impl Rows + 'a) -> Self {
+        Self { kind, columns, titles: Batch::default(), has_doubtful_header: false, rows: Box::new(rows) }
+    }
+
+    pub fn column(&self, index: usize) -> Column {
+        let declared = self.columns.get(index).filter(|column| column.name.is_some());
+        declared.cloned().unwrap_or_else(|| Column { key: Key::of_column(index), ..Column::default() })
+    }
+
+    /// By its name, or as `column 3`.
+    pub fn index_of(&self, wanted: &str) -> Option<usize> {
+        let by_number = || wanted.strip_prefix("column ")?.parse::<usize>().ok()?.checked_sub(1);
+        self.columns.iter().position(|column| column.name.as_deref() == Some(wanted)).or_else(by_number)
+    }
+
+    /// Words a row's number.
+    pub fn place(&self, number: u64) -> String {
+        if self.kind == RowKind::Records { format!("record {number}") } else { format!("line {number}") }
+    }
+
+    /// The row's number and its start, for messages.
+    pub fn quoted(&self, row: Line) -> String {
+        let mut cells = Vec::new();
+        if self.kind != RowKind::Table
+            || self.rows.aside(row.text).is_some()
+            || self.rows.split(row, &mut cells).is_err()
+        {
+            return row.quoted();
+        }
+        Line { text: Vec::from_iter(cells.into_iter().map(Cell::written)).join(", ").as_bytes(), ..row }
+            .quoted()
+    }
+
+    /// Visits the rows in order, while `visit` gives true. Says whether a rule left a line out.
+    pub fn each_row(
+        &self,
+        mut visit: impl FnMut(Line) -> Result<bool, ReadError>,
+    ) -> Result<bool, ReadError> {
+        let mut scan = self.rows.scan();
+        loop {
+            let batch = scan.fill()?;
+            let mut goes_on = batch.len() > 0;
+            for row in batch.lines() {
+                goes_on = goes_on && visit(row)?;
+            }
+            batch.consume(batch.len());
+            if !goes_on {
+                return Ok(scan.ignored_any());
+            }
+        }
+    }
+}
+
+/// A row, as its format holds it.
+#[derive(Clone, Copy, Default)]
+pub struct Line<'a> {
+    /// From 1, counting every line of the file.
+    pub number: u64,
+    pub text: &'a [u8],
+}
+
+impl Line<'_> {
+    /// The line's number and its start, for messages.
+    pub fn quoted(self) -> String {
+        const LENGTH: usize = 80;
+        let text = self.text.trim_ascii();
+        let start = String::from_utf8_lossy(&text[..text.len().min(LENGTH)]);
+        format!("line {}, \"{start}{}\"", self.number, if text.len() > LENGTH { "..." } else { "" })
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Batch {
+    pub bytes: Vec<u8>,
+    /// Each row's number, and where it lies in `bytes`.
+    pub rows: Vec<(u64, Range<usize>)>,
+    /// How many of them have been used.
+    pub taken: usize,
+}
+
+impl Batch {
+    pub fn len(&self) -> usize {
+        self.rows.len() - self.taken
+    }
+
+    #[inline]
+    pub fn line(&self, index: usize) -> Line<'_> {
+        let (number, range) = &self.rows[self.taken + index];
+        Line { number: *number, text: &self.bytes[range.clone()] }
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        (0..self.len()).map(|index| self.line(index))
+    }
+
+    pub fn push(&mut self, line: Line) {
+        self.rows.push((line.number, self.bytes.len()..self.bytes.len() + line.text.len()));
+        self.bytes.extend_from_slice(line.text);
+    }
+
+    /// Drops the first rows.
+    pub fn consume(&mut self, count: usize) {
+        self.taken += count;
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.rows.clear();
+        self.taken = 0;
+    }
+}
+
+/// Lines of text that are held in memory.
+impl Rows for Batch {
+    fn scan(&self) -> Box<dyn Scan + '_> {
+        Box::new(self.clone())
+    }
+}
+
+impl Scan for Batch {
+    fn fill(&mut self) -> Result<&mut Batch, ReadError> {
+        Ok(self)
+    }
+}
