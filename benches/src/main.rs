@@ -1,9 +1,11 @@
 //! Benchmarks against peers, one subcommand a file. docs/benchmarks.md gives the method.
 
+mod arrays;
 mod daemon;
 mod delay;
 mod delta;
 mod gate;
+mod growth;
 mod large;
 mod measure;
 mod netcdf;
@@ -40,8 +42,12 @@ enum Benchmark {
     Large,
     /// `basemint diff` against nccmp
     Netcdf,
-    /// `basemint diff` against NumPy
+    /// `basemint diff` against NumPy and Polars
     Text,
+    /// `basemint diff` of a plain array against merely reading it, and where every value fails
+    Arrays,
+    /// Many JSON records, keyed rows, rules and tables
+    Growth,
     /// `basemint sync` against curl with nginx, and Git LFS
     Sync,
     /// `basemint sync` against Climate REF's own client
@@ -77,6 +83,8 @@ fn run(benchmark: Benchmark, settings: workshop::Settings) -> anyhow::Result<()>
         Benchmark::Large => large::run(&workshop),
         Benchmark::Netcdf => netcdf::run(&workshop, &mut table),
         Benchmark::Text => text::run(&workshop, &mut table),
+        Benchmark::Arrays => arrays::run(&workshop, &mut table),
+        Benchmark::Growth => growth::run(&workshop),
         Benchmark::Sync => transfer::sync(&workshop, &mut table),
         Benchmark::ClimateRef => transfer::climate_ref(&workshop, &mut table),
         Benchmark::Put => transfer::put(&workshop, &mut table),

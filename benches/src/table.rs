@@ -14,6 +14,8 @@ pub const MB: u64 = 1_000_000;
 pub struct Goal {
     /// The least that the peer's time over ours may be.
     pub ratio: Option<f64>,
+    /// The most that our time over the peer's may be.
+    pub times: Option<f64>,
     /// What our peak resident memory must stay under.
     pub peak_mb: Option<u64>,
     /// By how much our time may exceed the peer's.
@@ -33,10 +35,17 @@ impl Goal {
         let excess = race.ours.seconds - race.peer.seconds;
         let time = self.seconds_more.map(|most| format!("under {most} s more: {}", verdict(excess < most)));
         let speed = self.ratio.map(|least| format!("{least}x: {}", verdict(race.ratio >= least)));
+        let times = self.times.map(|most| {
+            format!(
+                "{:.2}x the time, {most}x at most: {}",
+                1.0 / race.ratio,
+                verdict(race.ratio * most >= 1.0)
+            )
+        });
         let memory = self
             .peak_mb
             .map(|most| format!("under {most} MB: {}", verdict(race.ours.peak_bytes < most * MB)));
-        speed.into_iter().chain(time).chain(memory).collect::<Vec<_>>().join("; ")
+        speed.into_iter().chain(times).chain(time).chain(memory).collect::<Vec<_>>().join("; ")
     }
 }
 

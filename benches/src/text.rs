@@ -1,4 +1,4 @@
-//! `basemint diff` against NumPy, on pairs of text files in which every value is off in its last digits.
+//! `basemint diff` against NumPy and Polars, on pairs of text files in which every value is off in its last digits.
 
 use anyhow::Result;
 
@@ -7,6 +7,7 @@ use crate::table::{Goal, Table};
 use crate::workshop::Workshop;
 
 const SCRIPT: &str = include_str!("../scripts/text.py");
+const POLARS: &str = include_str!("../scripts/frames.py");
 
 /// The job, its files' extension, and the speed ratio to reach.
 const JOBS: [(&str, &str, Option<f64>); 2] =
@@ -19,6 +20,9 @@ pub fn run(workshop: &Workshop, table: &mut Table) -> Result<()> {
         let numpy = |status| run_expecting(workshop.python(SCRIPT).arg("compare").args(&files), status);
         succeed(workshop.python(SCRIPT).arg("write").args(&files))?;
         let race = workshop.race(|| ours(0), || numpy(0))?;
+        let polars = |status| run_expecting(workshop.python(POLARS).args(&files), status);
+        let with_polars =
+            (extension == "csv").then(|| workshop.race(|| ours(0), || polars(0))).transpose()?;
         // Neither may owe its time to stopping early.
         succeed(workshop.python(SCRIPT).arg("spoil").args(&files))?;
         ours(1).and_then(|_| numpy(1))?;
@@ -28,6 +32,10 @@ pub fn run(workshop: &Workshop, table: &mut Table) -> Result<()> {
             &race,
             Goal { ratio, peak_mb: Some(256), ..Goal::default() },
         )?;
+        if let Some(race) = with_polars {
+            polars(1)?;
+            table.add(job, "Polars", &race, Goal::speed(1.5))?;
+        }
     }
     Ok(())
 }

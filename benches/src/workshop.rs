@@ -73,6 +73,13 @@ impl Workshop {
         command
     }
 
+    /// For a job that has no peer.
+    pub fn median(&self, mut job: impl FnMut() -> Result<Sample>) -> Result<Sample> {
+        job()?;
+        let rounds = (0..self.rounds.get()).map(|_| job().map(|sample| [sample; 2]));
+        Ok(Race::of(&rounds.collect::<Result<Vec<_>>>()?).ours)
+    }
+
     /// Runs both sides in turn. Each may prepare and check its run outside the time that it reports.
     pub fn race(
         &self,

@@ -70,8 +70,15 @@ impl Decoder {
     /// The unpacked values at these offsets of a block, with [`WIDE_FILL`] for each fill value.
     pub fn widen(&self, block: &Block, offsets: Range<usize>) -> Vec<f64> {
         let Packing { scale, offset } = self.packing.unwrap_or(Packing { scale: 1.0, offset: 0.0 });
-        let unpack = |stored: f64| if self.is_fill(stored) { WIDE_FILL } else { stored * scale + offset };
-        with_numbers!(block, stored => stored[offsets].iter().map(|value| unpack(value.as_())).collect(), _ => Vec::new())
+        with_numbers!(block, stored => {
+            let stored = stored[offsets].iter().map(|value| AsPrimitive::<f64>::as_(*value));
+            let unpack = |stored: f64, is_fill: bool| if is_fill { WIDE_FILL } else { stored * scale + offset };
+            match self.few_fills() {
+                // With no branch, the loop is vectorised.
+                Some([first, second]) => stored.map(|value| unpack(value, (value == first) | (value == second) | (self.nan_is_fill & value.is_nan()))).collect(),
+                None => stored.map(|value| unpack(value, self.is_fill(value))).collect(),
+            }
+        }, _ => Vec::new())
     }
 
     #[inline]
@@ -98,10 +105,14 @@ impl Decoder {
 
     /// The fill values, if the stored floats can be used as they are. NaN stands for none.
     pub fn plain_fills(&self) -> Option<[f64; 2]> {
-        match (self.packing, self.float_fills.as_slice()) {
-            (None, []) => Some([f64::NAN; 2]),
-            (None, &[only]) => Some([only; 2]),
-            (None, &[first, second]) => Some([first, second]),
+        self.few_fills().filter(|_| self.packing.is_none())
+    }
+
+    fn few_fills(&self) -> Option<[f64; 2]> {
+        match self.float_fills[..] {
+            [] => Some([f64::NAN; 2]),
+            [only] => Some([only; 2]),
+            [first, second] => Some([first, second]),
             _ => None,
         }
     }

@@ -38,7 +38,7 @@ pub const YAML_ALIAS_BYTES: u64 = 64 * MIB;
 pub const SUMMARY_VARIABLES: usize = 1000;
 
 /// Variables that a summary lists for all its files.
-pub const CASE_VARIABLES: usize = 5000;
+pub const CASE_VARIABLES: usize = 2000;
 
 /// The most that a gzip or `.npz` file of this size may unpack to.
 pub fn unpacked_bytes(file_bytes: u64) -> u64 {

@@ -1,20 +1,23 @@
-//! Sorts any number of rows by name, in bounded memory: sorted runs go to a temporary file, and are merged.
+//! Brings rows of one name together, in bounded memory: sorted runs go to a temporary file, and are merged.
+//! They are sorted by their names' hashes, which are quicker to compare.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fs::File;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufRead, BufReader, BufWriter, Cursor, Write};
 use std::ops::Range;
 
 use crate::limits::KEYED_BYTES;
 use crate::model::{Line, ReadError, Source};
 
-/// A row's line, and the lengths of its name and its text.
-type Head = [u64; 3];
+/// A row's line, the lengths of its name and its text, and its name's hash.
+type Head = [u64; 4];
 
 /// Rows of one name keep the order of their lines.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct NamedRow {
+    hash: u64,
     pub name: Vec<u8>,
     number: u64,
     text: Vec<u8>,
@@ -32,7 +35,7 @@ impl NamedRow {
         }
         let mut head = Head::default();
         run.read_exact(bytemuck::bytes_of_mut(&mut head))?;
-        self.number = head[0];
+        (self.number, self.hash) = (head[0], head[3]);
         for (part, len) in [(&mut self.name, head[1]), (&mut self.text, head[2])] {
             part.resize(len as usize, 0);
             run.read_exact(part)?;
@@ -45,8 +48,8 @@ impl NamedRow {
 pub(super) struct Sorter {
     /// Each row's head, name and text.
     held: Vec<u8>,
-    /// Where each row's name lies in `held`, and where the row ends.
-    rows: Vec<(Range<usize>, usize)>,
+    /// Each row's hash, where its name lies in `held`, and where it ends.
+    rows: Vec<(u64, Range<usize>, usize)>,
     spilled: Option<BufWriter<File>>,
     /// The length of each run in that file.
     runs: Vec<u64>,
@@ -54,15 +57,13 @@ pub(super) struct Sorter {
 
 impl Sorter {
     pub fn push(&mut self, name: &[u8], line: Line) -> Result<(), ReadError> {
-        self.held.extend_from_slice(bytemuck::bytes_of::<Head>(&[
-            line.number,
-            name.len() as u64,
-            line.text.len() as u64,
-        ]));
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(name);
+        let head: Head = [line.number, name.len() as u64, line.text.len() as u64, hash];
+        self.held.extend_from_slice(bytemuck::bytes_of(&head));
         let start = self.held.len();
         self.held.extend_from_slice(name);
         self.held.extend_from_slice(line.text);
-        self.rows.push((start..start + name.len(), self.held.len()));
+        self.rows.push((hash, start..start + name.len(), self.held.len()));
         if (self.held.len() + size_of_val(&self.rows[..])) as u64 > KEYED_BYTES {
             self.spill().map_err(no_room)?;
         }
@@ -78,10 +79,12 @@ impl Sorter {
     }
 
     fn write_run(&mut self, out: &mut impl Write) -> io::Result<()> {
-        self.rows.sort_by_key(|(name, _)| &self.held[name.clone()]);
+        let rest = |(_, name, end): &(u64, Range<usize>, usize)| (&self.held[name.clone()], *end);
+        self.rows
+            .sort_unstable_by(|one, other| one.0.cmp(&other.0).then_with(|| rest(one).cmp(&rest(other))));
         self.rows
             .drain(..)
-            .try_for_each(|(name, end)| out.write_all(&self.held[name.start - size_of::<Head>()..end]))?;
+            .try_for_each(|(_, name, end)| out.write_all(&self.held[name.start - size_of::<Head>()..end]))?;
         self.held.clear();
         Ok(())
     }
@@ -117,15 +120,15 @@ pub(super) struct Sorted {
 }
 
 impl Sorted {
-    pub fn next_name(&self) -> Option<&[u8]> {
-        self.heads.peek().map(|Reverse((row, _))| &row.name[..])
+    pub fn next_name(&self) -> Option<(u64, &[u8])> {
+        self.heads.peek().map(|Reverse((row, _))| (row.hash, &row.name[..]))
     }
 
     /// Replaces `rows` with all that have the next name, or with none if it is not `wanted`.
     pub fn take(&mut self, wanted: bool, rows: &mut Vec<NamedRow>) -> Result<(), ReadError> {
         self.spare.append(rows);
         while wanted
-            && rows.first().is_none_or(|first| self.next_name() == Some(&first.name))
+            && rows.first().is_none_or(|first| self.next_name() == Some((first.hash, &first.name)))
             && let Some(Reverse((row, run))) = self.heads.pop()
         {
             rows.push(row);

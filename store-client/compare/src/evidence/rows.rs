@@ -56,25 +56,30 @@ pub(crate) struct RowWatch {
     /// The first column's last value, and whether that has ever failed to rise.
     last: Option<f64>,
     is_unordered: bool,
+    /// The points are indexed by their lines, and not by their rank.
+    is_by_line: bool,
 }
 
 impl RowWatch {
-    pub fn follow(&mut self, first_column: Option<f64>) {
-        self.is_unordered |= first_column <= self.last;
+    pub fn follow(&mut self, first_column: Option<f64>, is_by_line: bool) {
+        self.is_by_line = is_by_line;
+        self.is_unordered |= is_by_line || first_column <= self.last;
         self.last = first_column;
     }
 
     /// Along the `first` column if that rises, and else by row.
     pub fn series(&self, key: &Key, curves: Curves, first: Option<&Key>) -> Option<Series> {
         let coordinate = first.filter(|_| !self.is_unordered).map(Key::shown);
-        let axis =
-            Axis { is_coordinate: coordinate.is_some(), ..Axis::counting(coordinate.unwrap_or("row")) };
+        let axis = Axis {
+            is_coordinate: coordinate.is_some(),
+            ..Axis::counting(coordinate.unwrap_or(if self.is_by_line { "line" } else { "row" }))
+        };
         let mut series = curves.series(key, axis)?;
         series
             .points
             .iter_mut()
             .filter(|_| coordinate.is_none())
-            .for_each(|point| point.x = (point.index + 1) as f64);
+            .for_each(|point| point.x = (point.index + u64::from(!self.is_by_line)) as f64);
         Some(series)
     }
 

@@ -31,6 +31,7 @@ pub(crate) struct Trace {
     buckets: Vec<Option<Bucket>>,
     /// A bucket spans two to this power of indices.
     shift: u32,
+    pushed: u64,
     pub count: u64,
 }
 
@@ -69,7 +70,15 @@ impl Bucket {
 impl Trace {
     /// Adds the next value.
     pub fn push(&mut self, x: Option<f64>, pair: Pair) {
-        self.add(Point { index: self.count, x: x.unwrap_or(self.count as f64), pair });
+        self.put(None, x, pair);
+    }
+
+    /// The same, unless it has an `index` of its own.
+    pub fn put(&mut self, index: Option<u64>, x: Option<f64>, pair: Pair) {
+        let index = index.unwrap_or(self.pushed);
+        self.add(Point { index, x: x.unwrap_or(index as f64), pair });
+        self.pushed += 1;
+        self.count = self.pushed;
     }
 
     pub fn add(&mut self, point: Point) {

@@ -1,5 +1,8 @@
 //! Numbers as people read them. In binary, `0.13 - 0.12` is a little more than `0.01`.
 
+/// The most that rounding to binary adds to a distance, as a share of the numbers.
+pub(super) const ROUNDING: f64 = 4.0 * f64::EPSILON;
+
 /// Whether the two are no more than `atol` apart in decimal, where each has few enough digits to be exact.
 pub(super) fn are_within(baseline: f64, new: f64, atol: f64) -> Option<bool> {
     let [baseline, new, atol] = [decimal(baseline)?, decimal(new)?, decimal(atol)?];
@@ -12,7 +15,7 @@ pub(super) fn are_within(baseline: f64, new: f64, atol: f64) -> Option<bool> {
 /// Whether only the rounding to binary may have put a pair beyond `atol`.
 #[inline(always)]
 pub(super) fn is_close_call(distance: f64, size: f64, atol: f64) -> bool {
-    (atol > 0.0) & (distance <= atol + 4.0 * f64::EPSILON * size)
+    (atol > 0.0) & (distance <= atol + ROUNDING * size)
 }
 
 /// Its digits and their power of ten.

@@ -3,6 +3,8 @@
 //!
 //! The screen only ever says "all of these pass". Whatever it doubts is [measured](super::strip).
 
+use std::ops::{Add, BitOr};
+
 use fearless_simd::{Level, dispatch};
 
 use super::Limits;
@@ -11,7 +13,13 @@ use crate::rules::Tolerance;
 
 pub(super) trait Float: num_traits::Float + Into<f64> {
     /// Magnitudes order as their bits do, and only a maximum of integers is vectorised.
-    type Bits: Copy + Ord + Default + From<bool> + std::ops::BitOr<Output = Self::Bits>;
+    type Bits: Copy
+        + Ord
+        + Default
+        + From<bool>
+        + Into<i64>
+        + BitOr<Output = Self::Bits>
+        + Add<Output = Self::Bits>;
 
     fn bits(self) -> Self::Bits;
     fn of_bits(bits: Self::Bits) -> Self;
@@ -47,7 +55,7 @@ float!(f64, i64);
 pub(super) type Fills = [f64; 2];
 
 /// Takes more off a tolerance than float32 arithmetic can add to it.
-const MARGIN: f64 = 1.0 - 1e-6;
+pub(super) const MARGIN: f64 = 1.0 - 1e-6;
 
 #[inline(always)]
 fn is_fill<T: Float>(value: T, [first, second]: [T; 2]) -> bool {

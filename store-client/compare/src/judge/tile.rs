@@ -8,7 +8,9 @@ use super::{Judge, Limits};
 use crate::model::{Block, Decoder, WIDE_FILL};
 
 /// Values are screened in strips, so that one failure sends few others down a slower path.
-const STRIP: usize = 512;
+const STRIP: usize = 1024;
+/// So few are judged pair by pair.
+const PIECE: usize = 32;
 
 pub(crate) struct Tile<'t> {
     pub decoders: &'t [Decoder; 2],
@@ -93,21 +95,32 @@ impl Tile<'_> {
             (limits.crossing, limits.zero) = (0.0, 0.0);
         }
         let screen = Screen::new(&tolerance, &limits, fills);
-        let gauge = Gauge { tolerance, limits, fills, nan_is_fill: self.decoders[0].nan_is_fill };
-        let mut measured = Vec::new();
+        let gauge = Gauge::new(&tolerance, &limits, fills, self.decoders[0].nan_is_fill);
+        let (mut doubted, mut is_failing) = (Vec::new(), false);
         for strip in strips(baseline.len()) {
             let (old, fresh) = (&baseline[strip.clone()], &new[strip.clone()]);
-            if screen.passes(old, fresh) {
+            // A failure seldom comes alone, so the screen would be wasted after one.
+            if !is_failing && screen.passes(old, fresh) {
                 judge.total += strip.len() as u64;
-            } else if judge.rules.goal.is_some() {
-                self.cells(judge, strip);
-            } else {
-                measured.push((strip, gauge.measure(old, fresh)));
+                continue;
             }
+            let measure = gauge.measure(old, fresh).filter(|_| judge.rules.goal.is_none());
+            is_failing = measure.as_ref().is_some_and(|measure| measure.beyond + measure.mismatches > 0);
+            doubted.push((strip, measure));
         }
-        // The strips that hold the pairs which a finding may name are judged pair by pair.
+        self.count(judge, doubted, &|strip| gauge.measure(&baseline[strip.clone()], &new[strip]));
+    }
+
+    /// Takes the measures' word, but for the few pairs that a finding may name, which it narrows down.
+    fn count(
+        &self,
+        judge: &mut Judge,
+        strips: Vec<(Range<usize>, Option<Measure>)>,
+        gauge: &dyn Fn(Range<usize>) -> Option<Measure>,
+    ) {
         let first_with_most = |size: fn(&Measure) -> f64| {
-            let sizes = measured.iter().map(|(_, measure)| size(measure)).enumerate().rev();
+            let sizes =
+                strips.iter().map(|(_, measure)| measure.as_ref().map_or(0.0, size)).enumerate().rev();
             sizes
                 .filter(|(_, size)| *size > 0.0)
                 .max_by(|one, other| one.1.total_cmp(&other.1))
@@ -118,17 +131,22 @@ impl Tile<'_> {
             first_with_most(|measure| measure.largest_relative),
             first_with_most(|measure| measure.mismatches.min(1) as f64),
         ];
-        let has_close_calls = measured.iter().any(|(_, measure)| measure.has_close_call);
-        for (nth, (strip, measure)) in measured.into_iter().enumerate() {
-            if has_close_calls || named.contains(&Some(nth)) {
-                self.cells(judge, strip);
-                continue;
-            }
-            judge.total += strip.len() as u64;
-            judge.by_allowance += measure.by_allowance;
-            if measure.beyond + measure.mismatches > 0 {
-                judge.failures().count += measure.beyond + measure.mismatches;
-                judge.failures().add_distances(measure.distances);
+        for (nth, (strip, measure)) in strips.into_iter().enumerate() {
+            match measure {
+                Some(measure) if !named.contains(&Some(nth)) => {
+                    judge.total += strip.len() as u64;
+                    judge.by_allowance += measure.by_allowance;
+                    if measure.beyond + measure.mismatches > 0 {
+                        judge.failures().count += measure.beyond + measure.mismatches;
+                        judge.failures().add_distances(measure.distances);
+                    }
+                }
+                _ if strip.len() <= PIECE || judge.rules.goal.is_some() => self.cells(judge, strip),
+                _ => {
+                    let pieces =
+                        strip.clone().step_by(PIECE).map(|start| start..strip.end.min(start + PIECE));
+                    self.count(judge, pieces.map(|piece| (piece.clone(), gauge(piece))).collect(), gauge);
+                }
             }
         }
     }

@@ -13,6 +13,7 @@ const ANY_DEPTH: &str = "**/";
 #[derive(Debug)]
 pub(super) struct Pattern {
     written: String,
+    spellings: Vec<String>,
     /// Each with whether it matches at any depth.
     names: Vec<(String, bool)>,
     globs: Option<GlobSet>,
@@ -34,7 +35,10 @@ impl Pattern {
         } else {
             format!("{ANY_DEPTH}{name}")
         };
-        Self::build("file", pattern, [format!("{glob}.gz"), glob])
+        let mut built = Self::build("file", pattern, [format!("{glob}.gz"), glob])?;
+        // A rule for `*.gz` does not cover one for `*.nc`.
+        built.spellings.remove(0);
+        Ok(built)
     }
 
     fn build(
@@ -47,10 +51,11 @@ impl Pattern {
             return Err(invalid(format!("it is empty; leave `{setting}` out to match everything")));
         }
         let (mut names, mut compiled) = (Vec::new(), Vec::new());
-        for glob in globs {
-            let name = glob.strip_prefix(ANY_DEPTH).unwrap_or(&glob);
+        let spellings = Vec::from_iter(globs);
+        for glob in &spellings {
+            let name = glob.strip_prefix(ANY_DEPTH).unwrap_or(glob);
             if name.contains(['*', '?', '[', ']', '{', '}', '\\']) {
-                let glob = GlobBuilder::new(&glob).literal_separator(setting != "case").build();
+                let glob = GlobBuilder::new(glob).literal_separator(setting != "case").build();
                 compiled.push(glob.map_err(|error| invalid(error.kind().to_string()))?);
             } else {
                 names.push((name.to_owned(), name.len() < glob.len()));
@@ -58,7 +63,7 @@ impl Pattern {
         }
         let globs = (!compiled.is_empty()).then(|| GlobSet::new(compiled)).transpose();
         let globs = globs.map_err(|error| invalid(error.kind().to_string()))?;
-        Ok(Self { written: pattern.into(), names, globs, has_variants: false })
+        Ok(Self { written: pattern.into(), spellings, names, globs, has_variants: false })
     }
 
     /// Whether it names this very path, and not only something above it.
@@ -75,12 +80,17 @@ impl Pattern {
         self.is(path) || ends.into_iter().any(|(end, _)| self.is(&path[..end]))
     }
 
-    /// Whether it surely matches all that `other` does.
+    /// Whether it matches all that `other` does, in one of that pattern's spellings.
     pub fn covers(&self, other: &Self) -> bool {
-        let covers_name = |(name, at_any_depth): &(String, bool)| {
-            self.matches(name) && (!at_any_depth || self.matches(&format!("\0/\0/{name}")))
+        // What no pattern spells out is matched only by a wildcard as wide.
+        const UNSPELLED: &str = "\0\0\0\0\0\0\0\0";
+        let covers = |glob: &String| {
+            let depths = ["", "\0/\0/"].map(|above| glob.replace(ANY_DEPTH, above));
+            let paths =
+                depths.map(|glob| glob.replace("**", "\0/\0").replace('*', UNSPELLED).replace('?', "\0"));
+            !glob.contains(['[', '{', '\\']) && paths.iter().all(|path| self.matches(path))
         };
-        self.written == other.written || (other.globs.is_none() && other.names.iter().all(covers_name))
+        self.written == other.written || other.spellings.iter().any(covers)
     }
 }
 

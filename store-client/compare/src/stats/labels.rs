@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::json::Value;
-use crate::model::{Cell, Frame, Key, Naming, ReadError, RowKind, number};
+use crate::model::{Cell, Frame, Key, Naming, Number, ReadError, RowKind, number};
 use crate::rules::FileRules;
 
 /// In `key_columns`, every column that holds no number.
@@ -90,7 +90,7 @@ impl RowLabels<'_> {
 
     /// Such as `station="A", day=3`, before prefixes and aliases.
     pub fn written(&self, cells: &[Cell]) -> String {
-        self.spell(cells, Cell::value)
+        self.spell(cells, |_| None)
     }
 
     /// The same after them.
@@ -102,25 +102,30 @@ impl RowLabels<'_> {
         self.spell(cells, |cell| {
             let written = cell.text();
             match naming.canonical(&written) {
-                same if same == written => cell.value(),
-                name => number::parse(name.as_bytes())
-                    .filter(|_| !number::has_telling_zeros(name.as_bytes()))
-                    .map_or_else(|| name.into(), Value::from),
+                same if same == written => None,
+                name => Some(
+                    number::parse(name.as_bytes())
+                        .filter(|_| !number::has_telling_zeros(name.as_bytes()))
+                        .map_or_else(|| name.into(), Value::from),
+                ),
             }
         })
     }
 
     /// A whole float is spelled as an integer.
-    fn spell<'a>(&self, cells: &[Cell<'a>], value: impl Fn(Cell<'a>) -> Value) -> String {
-        let mut text = String::new();
+    fn spell<'a>(&self, cells: &[Cell<'a>], renamed: impl Fn(Cell<'a>) -> Option<Value>) -> String {
+        let mut text = String::with_capacity(32);
         for (name, &index) in self.labels.keys.iter().zip(&self.keys) {
-            let comma = if text.is_empty() { "" } else { ", " };
-            let _ = match (at(cells, index), value(at(cells, index))) {
-                (Cell::Fill, _) => write!(text, "{comma}{name}=fill value"),
-                (_, Value::Float(float)) if float.fract() == 0.0 && float.abs() < 1e18 => {
-                    write!(text, "{comma}{name}={}", float as i64)
-                }
-                (_, value) => write!(text, "{comma}{name}={value}"),
+            text.extend([if text.is_empty() { "" } else { ", " }, name, "="]);
+            let _ = match (at(cells, index), renamed(at(cells, index))) {
+                (Cell::Fill, _) => write!(text, "fill value"),
+                (Cell::Number(Number::Int(integer)), None) => write!(text, "{integer}"),
+                (cell, renamed) => match renamed.unwrap_or_else(|| cell.value()) {
+                    Value::Float(float) if float.fract() == 0.0 && float.abs() < 1e18 => {
+                        write!(text, "{}", float as i64)
+                    }
+                    value => write!(text, "{value}"),
+                },
             };
         }
         text

@@ -10,6 +10,22 @@ fn bin(size: f64) -> usize {
     (size.to_bits() >> BIN_SHIFT) as usize
 }
 
+/// A count for every bin of either sign, which an array's many values fill without a branch.
+pub(crate) struct Counts(Vec<u64>);
+
+impl Default for Counts {
+    fn default() -> Self {
+        Self(vec![0; 1 << (u64::BITS - BIN_SHIFT)])
+    }
+}
+
+impl Counts {
+    pub fn add(&mut self, values: &[f64], counted: &Counted) {
+        // The first bin is zero's, and says nothing.
+        values.iter().for_each(|&value| self.0[if counted.includes(value) { bin(value) } else { 0 }] += 1);
+    }
+}
+
 /// Counts magnitudes, over only the bins that it has met.
 #[derive(Clone, Default)]
 struct Histogram {
@@ -74,13 +90,21 @@ pub(crate) struct Profile {
 impl Profile {
     #[inline]
     pub fn add_number(&mut self, value: f64) {
-        if value != 0.0 {
+        if bin(value.abs()) > 0 {
             self.sizes[usize::from(value > 0.0)].add(bin(value.abs()), 1);
         }
     }
 
-    pub fn merge(&mut self, other: &Self) {
-        self.sizes.iter_mut().zip(&other.sizes).for_each(|(own, theirs)| own.merge(theirs));
+    pub fn add_counts(&mut self, counts: &Counts) {
+        let (positive, negative) = counts.0.split_at(counts.0.len() / 2);
+        for (own, theirs) in self.sizes.iter_mut().zip([negative, positive]) {
+            theirs
+                .iter()
+                .enumerate()
+                .skip(1)
+                .filter(|(_, count)| **count > 0)
+                .for_each(|(bin, count)| own.add(bin, *count));
+        }
     }
 
     /// Of the scalars in a list, or in lists of lists.

@@ -10,10 +10,12 @@ use super::{Walk, maps, trees};
 use crate::judge::tile::Tile;
 use crate::judge::{AxisKind, Judge, Quantity};
 use crate::model::conventions::has_origin;
-use crate::model::{Array, Block, Decoder, Document, ElementType, Group, Key, ReadError, Region, Tiling};
+use crate::model::{
+    Array, Block, Counted, Decoder, Document, ElementType, Group, Key, ReadError, Region, Tiling,
+};
 use crate::outcome::Outcome;
 use crate::rules::KeyRules;
-use crate::stats::{Course, Profile};
+use crate::stats::{Counts, Course, Profile};
 
 /// How many values are widened at once.
 const STRIP: usize = 4096;
@@ -137,7 +139,9 @@ impl<'a> ArrayPair<'a> {
         }
         let mut block = Block::default();
         for tile in 0..self.tiling.count() {
-            self.each_counted(0, tile, &mut block, |value| course.add(value))?;
+            self.each_strip(0, tile, &mut block, |values, counted| {
+                values.iter().filter(|value| counted.includes(**value)).for_each(|value| course.add(*value))
+            })?;
             if needs_order && course.turns_back() {
                 break;
             }
@@ -145,33 +149,32 @@ impl<'a> ArrayPair<'a> {
         Ok(Quantity { axis, ..judge.quantity }.axis_limit(&judge.rules, &course))
     }
 
-    /// Visits the baseline's values in one tile that say something of their size.
-    fn each_counted(
+    /// Visits the baseline's values in one tile, with what tells those that say something of their size.
+    fn each_strip(
         &self,
         part: usize,
         tile: u64,
         block: &mut Block,
-        mut visit: impl FnMut(f64),
+        mut visit: impl FnMut(&[f64], &Counted),
     ) -> Result<(), ReadError> {
         let ([array, _], [decoder, _]) = &self.parts[part];
         array.read(&self.tiling.region(tile), block).map_err(|error| error.in_key(self.key).in_baseline())?;
         for start in (0..block.len()).step_by(STRIP) {
-            let values = decoder.widen(block, start..block.len().min(start + STRIP));
-            values.into_iter().filter(|value| decoder.counted.includes(*value)).for_each(&mut visit);
+            visit(&decoder.widen(block, start..block.len().min(start + STRIP)), &decoder.counted);
         }
         Ok(())
     }
 
     fn profile(&self) -> Result<Profile, ReadError> {
         let shares =
-            self.on_workers(self.tiling.count(), <(Profile, Block)>::default, |(profile, block), tile| {
+            self.on_workers(self.tiling.count(), <(Counts, Block)>::default, |(counts, block), tile| {
                 (0..self.parts.len()).try_for_each(|part| {
-                    self.each_counted(part, tile, block, |value| profile.add_number(value))
+                    self.each_strip(part, tile, block, |values, counted| counts.add(values, counted))
                 })
             })?;
-        let mut whole = Profile::default();
-        shares.iter().for_each(|(share, _)| whole.merge(share));
-        Ok(whole)
+        let mut profile = Profile::default();
+        shares.iter().for_each(|(counts, _)| profile.add_counts(counts));
+        Ok(profile)
     }
 
     /// Judges `count` tiles, and lists those in which a value failed.

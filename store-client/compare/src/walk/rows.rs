@@ -144,9 +144,11 @@ impl Table<'_> {
     ) {
         let first = cells[0].first().copied().unwrap_or(Cell::Empty);
         let x = first.number().map(|number| number.to_f64()).filter(|x| x.is_finite());
-        watch.follow(x);
+        // Rows that pair by key come in no order.
+        let index = self.labels.as_ref().map(|_| line.number);
+        watch.follow(x, index.is_some());
         for (slot, _, _, pair) in seen {
-            judges.curves(*slot).into_iter().for_each(|curves| curves.loose.push(x, *pair));
+            judges.curves(*slot).into_iter().for_each(|curves| curves.loose.put(index, x, *pair));
         }
         let failing = seen.iter().map(|(.., pair)| pair).filter(|pair| pair.verdict != Verdict::Passes);
         if let Some(worst) =

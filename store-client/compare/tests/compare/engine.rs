@@ -250,3 +250,28 @@ proptest! {
         }
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    /// Long arrays are counted in strips, and text pair by pair.
+    #[test]
+    fn an_array_and_a_table_of_the_same_values_count_the_same_failures(
+        pairs in prop::collection::vec(pair(), 1..40),
+        settings in prop::sample::select(vec!["rtol = 1e-6", "rtol = 1e-3, formula = 'actual'", "atol = 1e-8, formula = 'baseline'", "floor = 1e-4"]),
+    ) {
+        let (baseline, new): (Vec<f64>, Vec<f64>) = pairs.iter().cycle().take(2500).copied().unzip();
+        let tables = format!("{{ {settings} }}");
+        let counts = Vec::from_iter(in_each_format(&baseline).into_iter().zip(in_each_format(&new)).map(|((name, old), (_, fresh))| {
+            let report = diff(name, old, fresh, &tables);
+            (differing(&report), report.passed_by_allowance, report.severity())
+        }));
+        prop_assert!(counts.iter().all(|count| *count == counts[0]), "{:?}", counts);
+        let single = |values: &[f64]| Vec::from_iter(values.iter().map(|value| *value as f32));
+        let widened = |values: &[f64]| Vec::from_iter(single(values).into_iter().map(f64::from));
+        let tables = format!("{tables}, {{ floor = 0 }}");
+        let [old, fresh] = [&baseline, &new].map(|values| Node::Array(floats(&single(values), "")));
+        let as_text = [&baseline, &new].map(|values| in_each_format(&widened(values))[3].1.clone());
+        prop_assert_eq!(differing(&report(&old, &fresh, &tables)), differing(&diff("x.txt", &as_text[0], &as_text[1], &tables)));
+    }
+}

@@ -8,13 +8,23 @@ use basemint_compare::{FileReport, Input, Rounding, Rule, Rules, compare};
 use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 
 /// Rules from the inside of a TOML array, such as `{ key = "flux", rtol = 0.1 }, { atol = 1 }`.
-pub fn try_rules(tables: &str) -> Result<Rules, toml::de::Error> {
+pub fn try_written(tables: &str) -> Result<Vec<Rule>, toml::de::Error> {
     #[derive(serde::Deserialize)]
     struct Config {
         compare: Vec<Rule>,
     }
-    toml::from_str(&format!("compare = [{tables}]"))
-        .map(|config: Config| Rules::new(&config.compare).unwrap())
+    toml::from_str(&format!("compare = [{tables}]")).map(|config: Config| config.compare)
+}
+
+pub fn try_rules(tables: &str) -> Result<Rules, toml::de::Error> {
+    try_written(tables).map(|written| Rules::new(&written).unwrap())
+}
+
+/// The rules that a report suggests, as [`rules`] takes them.
+pub fn suggested(report: &FileReport) -> String {
+    let tables = report.findings.iter().filter_map(|finding| finding.suggestion.as_ref());
+    let inline = |rule: &str| rule.parse::<toml::Table>().unwrap()["compare"][0].to_string();
+    Vec::from_iter(tables.map(|suggestion| inline(&suggestion.rule))).join(", ")
 }
 
 pub fn rules(tables: &str) -> Rules {

@@ -129,3 +129,34 @@ fn an_array_with_room_to_grow_is_read_rightly() {
     let report = compare("a.h5", Input::Path(&roomy), Input::Path(&plain), &Rules::default(), Rounding::None);
     assert_eq!((told(&report).as_str(), report.compared), ("equivalent", true));
 }
+
+#[test]
+fn what_a_file_says_of_its_values_decides_which_of_them_are_noise() {
+    let Some(folder) = written_by("conventions.py") else { return };
+    let rows = [
+        ("complex.h5", "complex noise.h5", "equivalent"),
+        ("complex.h5", "complex turned.h5", "z: 1 of 3 values differ; at [1]: …"),
+        ("orbit.h5", "orbit tilted.h5", "orbit/i: 1 of 2 values differ; …"),
+        ("unwritten.h5", "unwritten warmer.h5", "t: 1 of 12 values differ; at [1]: …"),
+        ("invalid.nc", "invalid warmer.nc", "t: 1 of 6 values differ; at [n=1]: …"),
+        ("scales.h5", "scales detached.h5", "v: dimensions changed from (x) to none"),
+        ("drag.h5", "drag CDi.h5", "@CDi: …"),
+        ("drag.h5", "drag history.h5", "@history: 1 of 2 values differ; …"),
+        ("drag.h5", "drag host.h5", "equivalent"),
+        ("time.nc", "time respelled.nc", "equivalent"),
+        ("time.nc", "time later.nc", "time: 3 of 3 values differ; … an axis may move by"),
+        ("time.nc", "time other origin.nc", "time: units changed …"),
+        ("time.nc", "time other names.nc", "tas@coordinates: …"),
+        ("time.nc", "time unclosed.nc", "unreadable: new file: …data follow the last of the records"),
+    ];
+    assert_verdicts(folder.path(), &rows.map(|(baseline, new, expected)| (baseline, new, "", expected)));
+    let later = |tables, expected| ("time.nc", "time later.nc", tables, expected);
+    assert_verdicts(
+        folder.path(),
+        &[
+            later("{ rtol = 1e-3 }", "time: …"),
+            later("{ key = 'time', rtol = 1e-3 }", "equivalent"),
+            later("{ atol = 60 }", "equivalent"),
+        ],
+    );
+}
