@@ -62,10 +62,10 @@ fn with_writers() -> World {
     world
 }
 
-fn kill_mint(world: &World, signal: &str, others: &str) {
+fn kill_mint(world: &World, signal: &str, first: &str) {
     let mut mint = world.command(crate::support::program("basemint")).arg("mint").spawn().unwrap();
     let started = "until [ \"$(cat ../pids 2> /dev/null | wc -l)\" = 2 ]; do sleep 0.05; done";
-    world.shell(&format!("{started}; kill -{signal} {others} {}", mint.id())).exits(0);
+    world.shell(&format!("MINT={}; {started}; {first} kill -{signal} $MINT", mint.id())).exits(0);
     assert!(!mint.wait().unwrap().success());
 }
 
@@ -81,9 +81,8 @@ fn commands_end_with_basemint() {
 #[test]
 fn no_survivor_reaches_the_next_run() {
     let world = with_writers();
-    // With its supervisor stopped, nothing is left to end the command.
-    kill_mint(&world, "KILL", "$(kill -STOP $(cat ../supervisor))");
-    world.shell("kill -KILL $(cat ../supervisor) || true");
+    // With its supervisor gone first, nothing is left to end the command.
+    kill_mint(&world, "KILL", "kill -STOP $MINT; kill -KILL $(cat ../supervisor);");
     world.run("mint").exits(0);
     assert!(world.manifest()["native"].get("stray.txt").is_none());
     world.shell(ALL_END).exits(0);

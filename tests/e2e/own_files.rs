@@ -51,7 +51,7 @@ fn a_folder_of_the_users_is_read_but_never_becomes_a_slot() {
     ] {
         world.run(reader).exits(0);
     }
-    for writer in ["check", "run", "mint", "mint --dry-run", "check --from-dir model"] {
+    for writer in ["check", "run", "mint", "mint --dry-run", "check --from-dir model --label latest"] {
         world.run(writer).exits(2).says("cases/a/output/latest/field.json").says("--label");
     }
     world.run("replay").exits(2).says("cases/a/output/replay/field.json");

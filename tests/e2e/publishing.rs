@@ -119,3 +119,34 @@ fn a_baseline_that_holds_the_projects_path_still_passes_where_it_was_minted() {
         world.run("replay").exits(0);
     }
 }
+
+#[test]
+fn a_file_that_is_taken_out_of_native_after_its_run_is_not_stored() {
+    let world = World::plain();
+    world.write("model/private.dat", "patient 4711\n").run("mint --dry-run").exits(0);
+    world.set("native = ['**/*', '!private.dat']").run("mint --from-slot latest").exits(0);
+    assert!(!is_published(&world, "patient"));
+    world.run("check").exits(0);
+}
+
+#[test]
+fn a_secret_is_remembered_after_its_file_was_edited() {
+    let world = World::plain();
+    world.append("sim.sh", "echo \"token $API_TOKEN\" > \"$BASEMINT_OUTPUT_DIR/run.log\"\n");
+    world.with("API_TOKEN", SECRET).run("mint").exits(2);
+    let log = "cases/a/output/latest/run.log";
+    world
+        .replace(log, "token", "the token")
+        .run("mint --from-slot latest --force")
+        .exits(2)
+        .says("API_TOKEN");
+    world.replace(log, SECRET, "hidden").run("mint --from-slot latest --force").exits(0);
+}
+
+#[test]
+fn a_secret_from_the_suites_own_env_is_refused() {
+    let world = World::plain();
+    world.set(&format!("env = {{ LICENSE_KEY = '{SECRET}' }}"));
+    world.append("sim.sh", "echo $LICENSE_KEY > \"$BASEMINT_OUTPUT_DIR/run.log\"\n");
+    world.run("mint").exits(2).says("LICENSE_KEY").never_says(SECRET);
+}

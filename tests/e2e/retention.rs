@@ -47,6 +47,21 @@ fn collect(world: &World, daemon: &Daemon) {
 }
 
 #[test]
+fn a_pin_keeps_what_older_stashes_and_other_working_trees_name() {
+    let (world, daemon) = store();
+    mint(&world, "1.5");
+    world.commit();
+    for flux in ["2.5", "3.5"] {
+        mint(&world, flux);
+        world.git("stash -q");
+    }
+    world.git("worktree add -q ../other");
+    world.shell("cd ../other && sed -i s/1.5/4.5/ model/field.json && basemint mint --bump-version").exits(0);
+    pin(&world);
+    assert_collection_leaves(&world, &daemon, &["1.5", "2.5", "3.5", "4.5"], &[]);
+}
+
+#[test]
 fn a_pin_keeps_all_history_of_all_refs_and_gc_takes_the_rest() {
     let (world, daemon) = store();
     mint(&world, "1.5");

@@ -78,7 +78,7 @@ fn an_extraction_that_was_killed_can_be_repeated() {
     let world = World::project();
     world.append("extract.sh", "test -e \"$HOME.go\" || kill -KILL $(cat \"$HOME.pid\")\n");
     world.shell("echo $$ > ../home.pid; exec basemint run");
-    world.run("accept").exits(2).says("basemint build");
+    world.run("check --compare-only --compare-to true").exits(2).says("basemint build");
     world.write("../home.go", "").run("mint --from-slot latest").exits(0);
     world.run("check").exits(0);
 }
@@ -150,4 +150,72 @@ fn a_source_that_is_edited_during_the_run_makes_it_stale() {
     world.append("sim.sh", "echo 9 > model/grid.txt\n").commit();
     world.set_flux("2.5").run("check").exits(1);
     world.run("mint --bump-version --from-slot latest").exits(2).says("model/grid.txt has changed");
+}
+
+#[test]
+fn an_untracked_deck_that_is_edited_during_the_run_makes_it_stale() {
+    let world = World::minted();
+    world.write("cases/a/deck.in", "1\n").append("sim.sh", "echo 9 > cases/a/deck.in\n");
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    world.set_flux("2.5").run("check").exits(1);
+    world.run("accept").exits(2).says("deck.in has changed");
+}
+
+#[test]
+fn what_each_run_rewrites_is_no_source() {
+    let world = World::plain();
+    world
+        .write("cases/b/catalog.yaml", "")
+        .append("sim.sh", "date +%N > version.h; date +%N > $BASEMINT_CASE.log\n");
+    world.run("mint").exits(0);
+    world.branch_off();
+    world.set_flux("2.5").run("check").exits(1);
+    world.run("mint --bump-version --from-slot latest").exits(0);
+}
+
+#[test]
+fn a_built_program_and_a_new_source_make_a_slot_stale() {
+    for (paths, change, named) in [
+        ("execution_paths = ['build/solver']", "echo 2 > build/solver", "build/solver"),
+        ("", "echo 2 > model/new.txt; git add model", "model/new.txt"),
+    ] {
+        let world = World::plain();
+        world.set(paths).write(".gitignore", "build\n").write("build/solver", "1\n").run("mint").exits(0);
+        world.branch_off();
+        world.run("check").exits(0);
+        world.shell(change).exits(0);
+        world.run("check --compare-only").exits(0).says("stale").says(named);
+        for verb in ["accept", "mint --from-slot latest", "mint --from-dir cases/a/output/latest"] {
+            world.run(verb).exits(2).says("stale").says(named);
+        }
+    }
+}
+
+#[test]
+fn a_folder_that_is_handed_in_leaves_the_last_run_alone() {
+    let world = World::minted();
+    world.shell("cp -R model ../old").exits(0);
+    world.set_flux("2.5").run("check").exits(1);
+    for verb in ["check --from-dir ../old", "mint --from-dir ../old", "baseline create v1 --from ../old"] {
+        world.run(verb).exits(0);
+        assert!(world.read("cases/a/output/latest/field.json").contains("2.5"), "{verb}");
+    }
+}
+
+#[test]
+fn accept_records_what_the_extractor_gives_now() {
+    let world = World::minted();
+    world.append("extract.sh", "echo '{\"flux\": 666}' > metrics.json\n").run("check").exits(1);
+    world.replace("extract.sh", "666", "3").run("accept").exits(0);
+    assert!(world.read("cases/a/regression/metrics.json").contains(": 3"));
+}
+
+#[test]
+fn an_old_replay_cannot_undo_a_newer_baseline() {
+    let world = World::minted();
+    world.run("replay").exits(0);
+    world.set_flux("2.5").run("mint --bump-version").exits(0);
+    for verb in ["mint --bump-version --from-slot replay", "accept --label replay"] {
+        world.run(verb).exits(2).says("the baseline has changed");
+    }
 }

@@ -46,6 +46,10 @@ fn compile(patterns: &[String]) -> Result<GlobSet, String> {
     globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new).map_err(|error| error.to_string())
 }
 
+fn is_literal(glob: &str) -> bool {
+    !glob.contains(['*', '?', '[', '{'])
+}
+
 /// `path`, and each folder that holds it.
 fn with_parents(path: &str) -> impl Iterator<Item = &str> {
     let parents = path.match_indices('/').map(|(at, _)| &path[..at]);
@@ -70,6 +74,11 @@ impl Patterns {
         hit(&self.included_set) && !hit(&self.excluded_set)
     }
 
+    /// The selected paths that are written out, with no wildcard.
+    pub fn literal(&self) -> impl Iterator<Item = &str> {
+        self.included.iter().map(String::as_str).filter(|glob| is_literal(glob) && self.matches(glob))
+    }
+
     /// Whether a pattern names something below `folder`.
     pub fn reaches_into(&self, folder: &str) -> bool {
         self.included.iter().any(|glob| glob.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/')))
@@ -90,8 +99,8 @@ impl Patterns {
     /// pattern that is merely spelled another way counts as not covered.
     pub fn covers(&self, other: &Self) -> bool {
         let all = self.included.iter().any(|glob| glob == "**/*" || glob == "**");
-        let literal = |glob: &str| !glob.contains(['*', '?', '[', '{']);
-        let kept = |glob: &String| all || self.included.contains(glob) || literal(glob) && self.matches(glob);
+        let kept =
+            |glob: &String| all || self.included.contains(glob) || is_literal(glob) && self.matches(glob);
         other.included.iter().all(kept) && self.excluded.iter().all(|glob| other.excluded.contains(glob))
     }
 

@@ -21,7 +21,9 @@ const FORMAT: u64 = 1;
 pub type Index = BTreeMap<String, Natives>;
 
 fn index_to_bytes(index: &Index) -> Vec<u8> {
-    let cases = index.iter().map(|(id, natives)| (id.clone(), natives_value(natives, None)));
+    let cases = index.iter().map(|(id, natives)| {
+        (id.clone(), natives_value(natives.iter().map(|(name, blob)| (name.as_str(), blob)), None))
+    });
     let members = [("format".into(), FORMAT.into()), ("cases".into(), Value::Object(cases.collect()))];
     json::write(&Object::from(members).into(), Charset::Ascii).into_bytes()
 }

@@ -4,12 +4,13 @@ use super::bump::{References, bump_for};
 use super::fitness::require_fit;
 use crate::error::Result;
 use crate::project::{Bundle, Manifest, Natives, integrity};
-use crate::run::{Built, Label, LockedCase};
+use crate::run::{Built, ExtractFrom, Label, LockedCase};
 use crate::verdict::{CaseReport, Criteria, all_stand};
 
 pub fn accept(held: &LockedCase, label: &Label, references: &References, force: bool) -> Result<CaseReport> {
     held.require_own_bundle()?;
-    let built = held.existing(label)?;
+    // The extractor may have been mended since.
+    let built = held.rebuild(label, ExtractFrom::RestoredOutputs)?;
     let Built { slot, bundle } = &built;
     require_fit(held, &built, false, force)?;
     let mut next = held.next_manifest();

@@ -32,8 +32,8 @@ pub(super) fn require_fit(held: &LockedCase, built: &Built, is_named: bool, forc
         return Ok(());
     }
     // A run that this very process made is the one that was asked for.
-    if built.cost().is_none() {
-        require_fresh(held, slot)?;
+    if built.cost().is_none() && !is_named {
+        require_fresh(held, built)?;
     }
     let (rules, current) = (held.case.rules()?, held.next_manifest());
     if slot.record.native != current.native {
@@ -49,15 +49,16 @@ fn require_same_catalog(held: &LockedCase, slot: &Slot) -> Result<()> {
     }
 }
 
-fn require_fresh(held: &LockedCase, slot: &Slot) -> Result<()> {
-    let cause = match (&slot.edited, slot.record.sources.change(held.case)?) {
+fn require_fresh(held: &LockedCase, built: &Built) -> Result<()> {
+    let slot = &built.slot;
+    let cause = match (&slot.edited, built.staleness(held.case)?) {
         (Some(name), _) => {
             format!(
                 "{} has changed since the run that wrote it",
                 shown(&held.slots.path_of(&slot.label).join(name))
             )
         }
-        (None, Some(change)) => format!("the slot `{}` is stale: {change} since its run", slot.label),
+        (None, Some(staleness)) => staleness,
         (None, None) => return Ok(()),
     };
     Err(Error::new(cause).hint(format!("{}; {FORCE}", again(held))))

@@ -52,7 +52,7 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
     let built = match &options.origin {
         Origin::Folder(path) => held.adopt(held.case.expand(path).as_ref(), &options.label)?,
         Origin::Execute => held.execute(&options.label, ExtractFrom::NativesAlone)?,
-        Origin::Slot => held.rebuild(&options.label)?,
+        Origin::Slot => held.rebuild(&options.label, ExtractFrom::NativesAlone)?,
         Origin::Replay if current.native.is_empty() => {
             return CaseReport::skipped_unless_named(held.case, "it has no native files to replay", "mint");
         }

@@ -43,7 +43,7 @@ pub fn publish(
     }
     let blobs = held.tools.blobs;
     let files: Vec<_> = packed.values().map(|blob| (*blob, blobs.cache.path_of(&blob.digest))).collect();
-    let secrets = Secrets::of_environment();
+    let secrets = Secrets::of_environment([held.case]);
     let named = packed.keys().cloned().zip(files.iter().map(|(_, path)| path.clone()));
     // The cache lacks what the bundle did not hold, which the upload reports.
     secrets.refuse(&secrets.find(&Vec::from_iter(named.filter(|(_, path)| path.exists())))?)?;

@@ -99,7 +99,7 @@ impl Options {
         let origin = Origin::Folder(from.to_string_lossy().into_owned());
         let options = MintOptions {
             origin,
-            label: Label::own(Label::DEFAULT),
+            label: Label::own(Label::FROM_DIR),
             bump_version: true,
             dry_run: false,
             exact: true,

@@ -1,6 +1,7 @@
 use super::Context;
 use super::run::Seeding;
 use crate::error::{Exit, Result};
+use crate::run::ExtractFrom;
 use crate::verdict::CaseReport;
 
 /// Extract again from a slot's native files, without executing
@@ -19,7 +20,9 @@ impl Args {
         seeding.sweep(&tools, &seeding.cases(&project)?, |case| {
             match CaseReport::unless_slot(case, &seeding.slot.label)? {
                 Some(report) => Ok(report),
-                None => seeding.seed(&tools, case, "build", |held, label| held.rebuild(label)),
+                None => seeding.seed(&tools, case, "build", |held, label| {
+                    held.rebuild(label, ExtractFrom::NativesAlone)
+                }),
             }
         })
     }

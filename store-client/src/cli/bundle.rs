@@ -81,9 +81,10 @@ impl Create {
         let (project, printer) = (context.project()?, &context.printer);
         let blobs = context.blobs(&project)?;
         let (mut index, mut sources, mut minted) = (Index::new(), BTreeMap::new(), Vec::new());
-        for case in self.cases.of(&project)? {
+        let cases = self.cases.of(&project)?;
+        for case in &cases {
             let (natives, in_slot) =
-                self.choose(&case, &context.tools(&blobs)).map_err(|error| error.about(&case.id))?;
+                self.choose(case, &context.tools(&blobs)).map_err(|error| error.about(&case.id))?;
             if natives.is_empty() {
                 continue;
             }
@@ -91,7 +92,7 @@ impl Create {
                 Some(files) => sources.extend(files),
                 None => minted.extend(natives.values().copied()),
             }
-            index.insert(case.id, natives);
+            index.insert(case.id.clone(), natives);
         }
         if index.is_empty() {
             let (lack, verb) = match (&self.from_slot, self.proposed) {
@@ -104,7 +105,7 @@ impl Create {
         }
         blobs.fetch(minted.iter().copied(), Trust::Hash)?.refuse()?;
         sources.extend(minted.into_iter().map(|blob| (blob, blobs.cache.path_of(&blob.digest))));
-        let secrets = Secrets::of_environment();
+        let secrets = Secrets::of_environment(&cases);
         for (case, natives) in &index {
             let files =
                 Vec::from_iter(natives.iter().map(|(name, blob)| (name.clone(), sources[blob].clone())));

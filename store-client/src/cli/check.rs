@@ -3,10 +3,10 @@ use std::path::Path;
 use super::Context;
 use super::costs::Costing;
 use super::selection::{Executing, ThisMachine, variant_name};
-use super::sweep::{InSlot, Reporting, Sweep};
+use super::sweep::{Reporting, Sweep};
 use crate::error::{Exit, Result};
 use crate::project::{Case, Project};
-use crate::run::{Fit, Tools};
+use crate::run::{Fit, Label, Tools};
 use crate::verdict::{Check, Checker, Criteria, Outputs};
 
 /// Execute cases, and compare their outputs with the baselines
@@ -22,8 +22,9 @@ pub struct Args {
     machine: ThisMachine,
     #[command(flatten)]
     executing: Executing,
-    #[command(flatten)]
-    slot: InSlot,
+    /// The slot, which is the folder output/LABEL of each case [default: latest, or with --from-dir from-dir]
+    #[arg(long)]
+    label: Option<Label>,
     /// Compare the committed bundle alone, which needs no store
     #[arg(long)]
     committed_only: bool,
@@ -60,6 +61,8 @@ impl Args {
         if !self.compare_only && self.from_dir.is_none() {
             cases = self.executing.without_slow(&self.sweep.cases, cases, &context.printer)?;
         }
+        let usual = if self.from_dir.is_some() { Label::FROM_DIR } else { Label::DEFAULT };
+        let label = self.label.clone().unwrap_or_else(|| Label::own(usual));
         // A run that records its cost is not held to the old one.
         let runner = (!self.costing.record_cost).then(|| self.costing.runner.label());
         self.sweep.run(&tools, &cases, &self.reporting, |case| {
@@ -76,9 +79,8 @@ impl Args {
                 rival: self.compare_to.as_deref(),
                 runner: runner.as_deref(),
             };
-            let report =
-                Checker { tools: &tools, case, criteria: &Criteria::of(case)?, label: &self.slot.label }
-                    .check(&check)?;
+            let report = Checker { tools: &tools, case, criteria: &Criteria::of(case)?, label: &label }
+                .check(&check)?;
             self.costing.record(case, report)
         })
     }

@@ -24,7 +24,7 @@ pub struct Args {
     machine: ThisMachine,
     #[command(flatten)]
     executing: Executing,
-    /// The slot, which is the folder output/LABEL of each case [default: latest, or with --from-replay replay]
+    /// The slot, which is the folder output/LABEL of each case [default: latest, replay or from-dir]
     #[arg(long)]
     label: Option<Label>,
     /// Extract from the stored native files, instead of executing
@@ -95,7 +95,11 @@ impl Args {
                 printer,
             )?,
         };
-        let usual = Label::own(if origin == Origin::Replay { Label::REPLAY } else { Label::DEFAULT });
+        let usual = Label::own(match origin {
+            Origin::Replay => Label::REPLAY,
+            Origin::Folder(_) => Label::FROM_DIR,
+            Origin::Execute | Origin::Slot => Label::DEFAULT,
+        });
         let label = self.from_slot.clone().or(self.label.clone()).unwrap_or(usual);
         let options = MintOptions {
             origin,

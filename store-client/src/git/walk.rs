@@ -58,12 +58,15 @@ impl Repo {
             .collect())
     }
 
-    /// What every ref, and each of `more`, points at; with `ancestors`, all that leads there too.
+    /// What every ref and stash, and each of `more`, points at; with `ancestors`, all that leads there too.
     pub fn commits(&self, more: &[&str], ancestors: bool) -> Result<Vec<Commit>> {
         let depth = if ancestors { "--do-walk" } else { "--no-walk" };
         // A replacement would hide the history that other clones still see.
         let walk = ["--no-replace-objects", "rev-list", depth, "--all", "--stdin", "--format=%H %T %ct %P"];
-        let output = self.run(&walk, lines(more).as_bytes(), &[0])?.stdout;
+        // Only the newest stash is a ref.
+        let stashes = self.text(&["stash", "list", "--format=%H"])?;
+        let starts = Vec::from_iter(more.iter().copied().chain(stashes.lines()));
+        let output = self.run(&walk, lines(&starts).as_bytes(), &[0])?.stdout;
         let commit = |line: &str| {
             let mut fields = line.split_whitespace().map(str::to_owned);
             let (id, tree, time) = (fields.next()?, fields.next()?, fields.next()?.parse().ok()?);
@@ -98,6 +101,14 @@ impl Repo {
             versions.entry(id.to_owned()).or_default().push(self.path_of(path));
         }
         Ok(versions)
+    }
+
+    /// The repository as its other working trees hold it.
+    pub fn other_worktrees(&self) -> Result<Vec<Self>> {
+        let listing = self.text(&["worktree", "list", "--porcelain"])?;
+        let folders = listing.lines().filter_map(|line| line.strip_prefix("worktree ")).map(Path::new);
+        let others = folders.filter(|folder| *folder != self.top && folder.join(".git").exists());
+        others.filter_map(|folder| Self::around(folder).transpose()).collect()
     }
 
     pub fn remotes(&self) -> Result<Vec<String>> {

@@ -8,6 +8,7 @@ use basemint_compare::Rules;
 use basemint_config::client::{CaseSettings, Patterns, RelPath, Suite};
 
 use super::Project;
+use super::reserved::{is_extracted, output_name};
 use crate::error::{Error, Result};
 
 pub const CATALOG: &str = "catalog.yaml";
@@ -119,9 +120,11 @@ impl<'a> Case<'a> {
         self.suite.committed.as_ref().is_some_and(|patterns| patterns.matches(path))
     }
 
-    /// Of what `execute` wrote.
-    pub fn is_native(&self, path: &str) -> bool {
-        self.native.matches(path) || self.is_committed(path)
+    /// What `execute` wrote is stored even if it is committed, since a replay starts from it.
+    pub fn is_native(&self, name: &str) -> bool {
+        let (matches, is_committed) =
+            (self.native.matches(output_name(name)), self.is_committed(output_name(name)));
+        if is_extracted(name) { matches && !is_committed } else { matches || is_committed }
     }
 
     pub fn catalog(&self) -> PathBuf {

@@ -6,7 +6,7 @@ use basemint_compare::json::{self, Charset, Object, Value};
 use basemint_config::client::RelPath;
 use basemint_proto::{BlobInfo, Digest};
 
-use super::reserved::is_reserved;
+use super::reserved::{extracted, is_extracted, is_reserved, output_name};
 use super::{Case, MANIFEST};
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
@@ -14,6 +14,10 @@ use crate::files::{self, shown};
 const MAX_BYTES: u64 = 64 << 20;
 /// Every JSON reader keeps integers up to here exactly.
 const MAX_NUMBER: u64 = 1 << 53;
+
+/// The keys for what `execute` wrote, and for what `extract` did.
+const MINTED: [&str; 2] = ["native", "extracted"];
+const PROPOSED: [&str; 2] = ["proposed_native", "proposed_extracted"];
 
 pub type Natives = BTreeMap<RelPath, BlobInfo>;
 pub type Digests = BTreeMap<RelPath, Digest>;
@@ -60,6 +64,11 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// The native files that it stands for: those minted, or else those that await a mint.
+    pub fn outputs(&self) -> &Natives {
+        if self.native.is_empty() { &self.proposed_native } else { &self.native }
+    }
+
     pub fn new(schema: u8) -> Self {
         Self {
             schema,
@@ -105,6 +114,14 @@ impl Manifest {
         let text = |value: &Value| {
             value.as_str().map(str::to_owned).ok_or_else(|| wrong("catalog_hash", value, "a string or null"))
         };
+        let none = Value::from(Object::new());
+        let listed = |by_execute: &Value, [key, key_of_extracted]: [&str; 2]| -> Result<Natives> {
+            let mut files = natives(key, by_execute)?;
+            for (name, blob) in natives(key_of_extracted, optional(key_of_extracted).unwrap_or(&none))? {
+                files.insert(extracted(&name)?, blob);
+            }
+            Ok(files)
+        };
         Ok(Self {
             schema,
             version: number("test_case_version", field("test_case_version")?, 1)?,
@@ -113,11 +130,8 @@ impl Manifest {
                 .transpose()?,
             catalog_hash: optional("catalog_hash").map(text).transpose()?,
             committed: by_path("committed", field("committed")?, digest)?,
-            native: natives("native", field("native")?)?,
-            proposed_native: optional("proposed_native")
-                .map(|value| natives("proposed_native", value))
-                .transpose()?
-                .unwrap_or_default(),
+            native: listed(field("native")?, MINTED)?,
+            proposed_native: listed(optional("proposed_native").unwrap_or(&none), PROPOSED)?,
             naming: optional(Naming::KEY).map(Naming::of),
             original,
         })
@@ -129,7 +143,7 @@ impl Manifest {
             .keys()
             .chain(self.native.keys())
             .chain(self.proposed_native.keys())
-            .map(RelPath::as_str)
+            .map(|name| output_name(name.as_str()))
             .collect()
     }
 
@@ -147,28 +161,36 @@ impl Manifest {
         let committed =
             self.committed.iter().map(|(path, digest)| (path.to_string(), digest.to_string().into()));
         set("committed", Value::Object(committed.collect()));
-        set("native", natives_value(&self.native, self.original.get("native")));
-        set("proposed_native", natives_value(&self.proposed_native, self.original.get("proposed_native")));
         if let Some(naming) = &self.naming {
             set(Naming::KEY, naming.to_value(self.original.get(Naming::KEY)));
         }
-        if self.proposed_native.is_empty() {
-            object.remove("proposed_native");
+        for (files, keys) in [(&self.native, MINTED), (&self.proposed_native, PROPOSED)] {
+            for (key, of_extract) in keys.into_iter().zip([false, true]) {
+                let files = files.iter().filter(|(name, _)| is_extracted(name) == of_extract);
+                let files = Vec::from_iter(files.map(|(name, blob)| (output_name(name.as_str()), blob)));
+                match files.is_empty() && key != "native" {
+                    true => object.remove(key),
+                    false => object.insert(key.into(), natives_value(files, self.original.get(key))),
+                };
+            }
         }
         json::write(&object.into(), Charset::Ascii).into_bytes()
     }
 }
 
 /// `{path: {sha256, size}}`. An entry keeps the unknown keys that it has in `earlier`.
-pub fn natives_value(natives: &Natives, earlier: Option<&Value>) -> Value {
-    let entry = |(path, blob): (&RelPath, &BlobInfo)| {
-        let earlier = earlier.and_then(|earlier| earlier.get(path.as_str())?.as_object());
+pub fn natives_value<'a>(
+    natives: impl IntoIterator<Item = (&'a str, &'a BlobInfo)>,
+    earlier: Option<&Value>,
+) -> Value {
+    let entry = |(path, blob): (&str, &BlobInfo)| {
+        let earlier = earlier.and_then(|earlier| earlier.get(path)?.as_object());
         let mut entry = earlier.cloned().unwrap_or_default();
         entry.insert("sha256".into(), blob.digest.to_string().into());
         entry.insert("size".into(), blob.size.into());
         (path.to_string(), entry.into())
     };
-    Value::Object(natives.iter().map(entry).collect())
+    Value::Object(natives.into_iter().map(entry).collect())
 }
 
 pub fn natives(name: &str, value: &Value) -> Result<Natives> {
@@ -179,7 +201,7 @@ pub fn natives(name: &str, value: &Value) -> Result<Natives> {
             size: number(&format!("{name}.size"), field("size")?, 0)?,
         })
     })?;
-    match natives.keys().find(|path| is_reserved(path.as_ref())) {
+    match natives.keys().find(|path| is_reserved(output_name(path.as_str()).as_ref())) {
         Some(path) => {
             Err(Error::new(format!("`{name}` holds the path \"{path}\", which a slot keeps for itself")))
         }

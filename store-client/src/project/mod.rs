@@ -20,7 +20,7 @@ pub use case::{CATALOG, COST, Case, MANIFEST, OUTPUT, REGRESSION};
 pub use discover::{SLOTS_LOCK, names_among};
 pub use manifest::{Manifest, Naming, Natives, natives, natives_value};
 pub use promotion::PROMOTING;
-pub use reserved::{CAPTURED, is_reserved};
+pub use reserved::{CAPTURED, EXTRACTED, HIDDEN_BUNDLE, extracted, is_extracted, is_reserved, output_name};
 pub use select::{select, select_one};
 pub use tags::TagExpression;
 

@@ -79,11 +79,15 @@ impl<'a> Needs<'a> {
         Ok(needs)
     }
 
-    /// Adds the working tree's other tracked manifests, and doubts a case whose history is not this repository's.
+    /// Adds the other manifests of this and of other working trees, and doubts a case whose history is not this repository's.
     fn add_beside_cases(&mut self, repo: &Repo) -> Result<()> {
         let own: HashSet<_> = self.project.cases()?.iter().map(|case| case.dir.join(MANIFEST)).collect();
         self.doubts.extend(own.iter().filter(|path| path.exists()).find_map(|path| repo.name_of(path).err()));
-        for path in repo.tracked(MANIFEST)?.iter().filter(|path| !own.contains(*path) && path.is_file()) {
+        let mut paths = repo.tracked(MANIFEST)?;
+        for other in repo.other_worktrees()? {
+            paths.extend(other.files()?.into_iter().filter(|path| path.ends_with(MANIFEST)));
+        }
+        for path in paths.iter().filter(|path| !own.contains(*path) && path.is_file()) {
             let bytes = fs_err::read(path)?;
             let manifest = Manifest::parse(&bytes).map_err(|error| error.about(shown(path)));
             self.add_found(manifest, &bytes, path);

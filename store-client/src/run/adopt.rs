@@ -13,7 +13,7 @@ use super::slot::{Edits, Label, Record, Slot, original_in};
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::owned::SLOT_MARKER;
-use crate::project::{catalog, is_reserved};
+use crate::project::{self, REGRESSION, catalog, is_reserved, output_name};
 
 impl LockedCase<'_> {
     /// Takes the files of `source` as if `execute` had written them.
@@ -53,7 +53,15 @@ impl LockedCase<'_> {
         let mut taken = Vec::from_iter(&edits.extracted);
         match record.as_ref().filter(|_| extracted == Extracted::AsOnDisk) {
             Some(record) => {
-                taken.extend(record.on_disk.keys().filter(|name| self.case.is_committed(name.as_str())));
+                let was_extracted = |name: &&RelPath| {
+                    project::extracted(name).is_ok_and(|name| record.native.contains_key(&name))
+                };
+                taken.extend(
+                    record
+                        .on_disk
+                        .keys()
+                        .filter(|name| self.case.is_committed(name.as_str()) || was_extracted(name)),
+                );
                 taken.retain(|name| !edits.executed.contains(*name));
             }
             None => {
@@ -64,7 +72,9 @@ impl LockedCase<'_> {
                 slot.open()?;
             }
         }
-        slot.guarding_natives(|| taken.iter().try_for_each(|name| copy_over(source, &slot, name)))?;
+        let ((), changed) =
+            slot.guarding_natives(|| taken.iter().try_for_each(|name| copy_over(source, &slot, name)))?;
+        slot.capture_extracted(self.case, &changed)?;
         slot.find_leaks()?;
         slot.note_files(self.case)?;
         slot.close()?;
@@ -73,7 +83,10 @@ impl LockedCase<'_> {
 
     fn filled_from_folder(&self, source: &Path, label: &Label) -> Result<Slot> {
         let mut entries = inputs::files_below(source)?;
-        entries.retain(|entry| entry.file_type().is_file() && !is_reserved(&files::below_root(entry)));
+        // Climate REF's slots are laid out like ours, under a marker of their own.
+        let is_bundle = |path: &Path| path.starts_with(REGRESSION) && source.join(SLOT_MARKER).exists();
+        let is_output = |path: &Path| !is_reserved(path) && !is_bundle(path);
+        entries.retain(|entry| entry.file_type().is_file() && is_output(&files::below_root(entry)));
         if entries.is_empty() {
             return Err(Error::new(format!("{} holds no files", shown(source))));
         }
@@ -89,9 +102,16 @@ impl LockedCase<'_> {
         let edits = Edits::of(source, record, Some(self.case))?;
         let mut slot = self.begin(label, "adopt", record.catalog_hash.clone())?;
         slot.record.replayed = record.replayed;
+        if edits.first().is_none() {
+            slot.record.sources = record.sources.clone();
+        }
         slot.record.folders.extend(record.folders.iter().cloned());
-        for leak in record.leaks.iter().filter(|leak| !edits.executed.contains(&leak.file)) {
-            slot.secrets.recall(leak, &original_in(source, record, &leak.file))?;
+        for leak in &record.leaks {
+            for path in
+                [original_in(source, record, &leak.file), source.join(output_name(leak.file.as_str()))]
+            {
+                slot.secrets.recall(leak, &path)?;
+            }
         }
         let mut untouched = record.native.clone();
         untouched.retain(|name, _| !edits.executed.contains(name));

@@ -12,7 +12,7 @@ use super::redact::{Redactor, is_json};
 use super::slot::Slot;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
-use crate::project::{Bundle, Case, CommittedFile, MAX_FILE_BYTES, SUMMARY};
+use crate::project::{Bundle, Case, CommittedFile, MAX_FILE_BYTES, SUMMARY, is_extracted, output_name};
 
 /// From a slot's files as they are now. It runs no command and writes nothing.
 pub fn bundle_of(case: &Case, slot: &Slot) -> Result<Bundle> {
@@ -67,8 +67,14 @@ fn read(path: &Path, name: &str, redactor: &Redactor, figures: u8) -> Result<Com
 }
 
 fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
-    let natives: Vec<_> =
-        slot.record.native.keys().map(|name| (name.as_str(), slot.original(name))).collect();
+    // Of a file that both commands wrote, it shows what `execute` did.
+    let (by_extract, by_execute): (Vec<_>, Vec<_>) =
+        slot.record.native.keys().partition(|name| is_extracted(name));
+    let named = by_extract
+        .into_iter()
+        .chain(by_execute)
+        .map(|name| (output_name(name.as_str()), slot.original(name)));
+    let natives = BTreeMap::from_iter(named);
     if natives.is_empty() {
         return Err(Error::failed("no output matches `native`, so there is nothing to summarise")
             .hint("widen `native`, or name the outputs that go to git with `committed`"));
@@ -86,10 +92,7 @@ fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
     }
     let unreadable =
         |(name, cause)| format!("{name} cannot be read, so only the same bytes will pass: {cause}");
-    let mut warnings: Vec<_> = summary.unreadable.into_iter().map(unreadable).collect();
-    if case.suite.extract.is_some() {
-        warnings.push("what `extract` writes is not compared, since `committed` names none of it".into());
-    }
+    let warnings = summary.unreadable.into_iter().map(unreadable).collect();
     let files =
         BTreeMap::from([(RelPath::try_from(SUMMARY.to_owned())?, CommittedFile { bytes, unrounded: None })]);
     Ok(Bundle { files, is_summary: true, warnings })

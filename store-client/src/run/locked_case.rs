@@ -1,5 +1,6 @@
 //! Ways to a built slot: executing, materialising blobs, and rebuilding.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::RelPath;
@@ -10,10 +11,12 @@ use super::cost::Cost;
 use super::inputs::WorkingCopy;
 use super::output_folder::Companion;
 use super::redact::{OUTPUT_DIR, placeholders};
-use super::slot::{Label, Record, Slot, Slots, Sources};
+use super::slot::{Label, Record, Slot, Slots, Sources, runs_of};
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
-use crate::project::{Bundle, Case, Manifest, Natives, REGRESSION, catalog, is_reserved, promotion};
+use crate::project::{
+    Bundle, Case, HIDDEN_BUNDLE, Manifest, Natives, REGRESSION, catalog, is_reserved, promotion,
+};
 use crate::store::{Blobs, Trust};
 use crate::terminal::Printer;
 
@@ -31,6 +34,8 @@ pub struct Tools<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum ExtractFrom {
     AllOutputs,
+    /// The same, in a slot that an earlier `extract` may have changed.
+    RestoredOutputs,
     /// As in a replay.
     NativesAlone,
 }
@@ -48,6 +53,12 @@ pub struct Built {
 }
 
 impl Built {
+    /// Why the slot no longer shows what the case's sources give, if it does not.
+    pub fn staleness(&self, case: &Case) -> Result<Option<String>> {
+        let change = self.slot.record.sources.change(case, runs_of(case.project))?;
+        Ok(change.map(|change| format!("the slot `{}` is stale: {change} since its run", self.slot.label)))
+    }
+
     /// `None` unless this process executed it.
     pub fn cost(&self) -> Option<Cost> {
         self.slot.cost.execute_seconds.map(|_| self.slot.cost)
@@ -102,9 +113,15 @@ impl<'a> LockedCase<'a> {
 
     /// An empty slot, for files of this `source`.
     pub fn begin(&self, label: &Label, source: &str, catalog_hash: Option<String>) -> Result<Slot> {
-        let mut slot = self
-            .slots
-            .begin(label, Record { catalog_hash, sources: Sources::Elsewhere, ..Record::default() })?;
+        let mut slot = self.slots.begin(
+            label,
+            Record {
+                catalog_hash,
+                sources: Sources::Elsewhere,
+                bundle: Some(BTreeSet::new()),
+                ..Record::default()
+            },
+        )?;
         slot.record.folders = placeholders::folders(self.case, Some(&slot.dir));
         self.sign(&mut slot.record, source);
         Ok(slot)
@@ -119,21 +136,21 @@ impl<'a> LockedCase<'a> {
         let script = self.case.execute.ok_or_else(|| {
             Error::new("it has no `execute` command").hint("set `execute` for its suite in basemint.toml")
         })?;
+        let earlier_runs = runs_of(self.case.project);
         let mut slot = self.begin(label, "execute", catalog::hash(self.case)?)?;
-        let sources = Sources::before_run(self.case)?;
+        let sources = Sources::before_run(self.case, earlier_runs)?;
         let usage = self.run_on_inputs(&mut slot, script)?;
-        slot.record.sources = sources.after_run(self.case);
+        slot.record.sources = sources.after_run();
         (slot.cost.execute_seconds, slot.cost.peak_mb) = (Some(usage.seconds), Some(usage.peak_mb));
         if let Some(entry) =
             files::list(&slot.dir)?.iter().find(|entry| is_reserved(&files::below_root(entry)))
         {
             let name = files::below_root(entry);
-            let warning = format!(
-                "{}: `execute` wrote {}, which is left out: a slot keeps that name for itself",
-                self.case.id,
+            return Err(Error::new(format!(
+                "`execute` wrote {}, a name that a slot keeps for itself",
                 name.display()
-            );
-            self.tools.printer.warn(&warning);
+            ))
+            .hint("make it choose another name"));
         }
         if slot.outputs()?.is_empty() {
             return Err(
@@ -178,7 +195,7 @@ impl<'a> LockedCase<'a> {
         locate: &(dyn Fn(&RelPath) -> PathBuf + Sync),
     ) -> Result<Built> {
         let mut slot = self.begin(label, "materialise", catalog_hash)?;
-        slot.record.replayed = true;
+        (slot.record.replayed, slot.record.sources) = (true, Sources::replay_of(natives));
         slot.fill(self.case, natives, locate)?;
         let redacts = self.redacts(&slot);
         if redacts {
@@ -194,14 +211,13 @@ impl<'a> LockedCase<'a> {
     }
 
     /// Extracts again from a slot's native files.
-    pub fn rebuild(&self, label: &Label) -> Result<Built> {
+    pub fn rebuild(&self, label: &Label, from: ExtractFrom) -> Result<Built> {
         let Some(mut slot) = self.slots.as_recorded(self.case, label)? else {
             return self.copy_of(label, Extracted::Again);
         };
         self.reopen(&mut slot)?;
         self.sign(&mut slot.record, "rebuild");
-        slot.log.remove()?;
-        self.extract(&mut slot, ExtractFrom::NativesAlone)?;
+        self.extract(&mut slot, from)?;
         self.build(slot)
     }
 
@@ -219,7 +235,7 @@ impl<'a> LockedCase<'a> {
         let Some(mut slot) = self.slots.as_recorded(self.case, label)? else {
             return self.copy_of(label, extracted);
         };
-        if self.case.suite.extract.is_some() && !slot.dir.join(REGRESSION).is_dir() {
+        if self.case.suite.extract.is_some() && slot.record.bundle.as_ref().is_some_and(BTreeSet::is_empty) {
             return Err(Error::new(format!("the slot `{label}` has no finished bundle"))
                 .hint(format!("run {} first", self.case.command(&label.after("build")))));
         }
@@ -239,23 +255,24 @@ impl<'a> LockedCase<'a> {
 
     /// Takes an open slot whose native files are captured, and closes it whatever happens.
     pub fn extract(&self, slot: &mut Slot, from: ExtractFrom) -> Result<()> {
-        let bundle = slot.dir.join(REGRESSION);
-        bundle.remove()?;
+        slot.remove_bundle()?;
+        slot.forget_extracted()?;
         slot.find_leaks()?;
         slot.note_files(self.case)?;
         slot.save_record()?;
         let Some(script) = &self.case.suite.extract else { return slot.close() };
-        let extract = || -> Result<Usage> {
-            if from == ExtractFrom::NativesAlone {
-                slot.keep_natives_alone(self.case)?;
+        let mut extract = || -> Result<Usage> {
+            if from != ExtractFrom::AllOutputs {
+                slot.restore_natives(self.case, from == ExtractFrom::NativesAlone)?;
             }
-            let usage =
+            let (usage, changed) =
                 slot.guarding_natives(|| self.run(slot, "extract", script, &self.case.project.dir))?;
-            slot.stabilise_names(self.case).map(|()| usage)
+            slot.stabilise_names(self.case)?;
+            slot.capture_extracted(self.case, &changed)?;
+            slot.find_leaks().map(|()| usage)
         };
         let usage = extract();
         files::refuse_symlink(&slot.dir)?;
-        bundle.remove()?;
         slot.bring_back()?;
         slot.note_files(self.case)?;
         slot.close()?;
@@ -267,13 +284,19 @@ impl<'a> LockedCase<'a> {
 
     /// Gives a closed slot its bundle.
     pub fn build(&self, mut slot: Slot) -> Result<Built> {
-        let (bundle, folder) = (bundle_of(self.case, &slot)?, slot.dir.join(REGRESSION));
-        folder.remove()?;
-        bundle.write(&folder)?;
-        let file = |name: &RelPath| {
-            Ok((format!("{REGRESSION}/{name}").try_into()?, folder.join(name).to_path_buf()))
-        };
-        let leaks = slot.secrets.find(&bundle.files.keys().map(file).collect::<Result<Vec<_>>>()?)?;
+        let bundle = bundle_of(self.case, &slot)?;
+        slot.remove_bundle()?;
+        let folder =
+            if slot.dir.join(REGRESSION).symlink_metadata().is_ok() { HIDDEN_BUNDLE } else { REGRESSION };
+        let names = bundle.files.keys().map(|name| RelPath::try_from(format!("{folder}/{name}")));
+        let names: BTreeSet<_> = names.collect::<Result<_, _>>()?;
+        let files =
+            Vec::from_iter(names.iter().map(|name| (name.clone(), slot.dir.join(name).to_path_buf())));
+        // On record first, so that a file that is half written is not taken for an output.
+        slot.record.bundle = Some(names);
+        slot.save_record()?;
+        bundle.write(&slot.dir.join(folder))?;
+        let leaks = slot.secrets.find(&files)?;
         if !leaks.is_empty() {
             slot.record.leaks.extend(leaks);
             slot.save_record()?;

@@ -1,17 +1,19 @@
 //! Finds the values of secret-looking variables in what is about to be published.
 
-use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use aho_corasick::AhoCorasick;
 use basemint_config::client::RelPath;
+use basemint_proto::Digest;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::environment::looks_secret;
 use crate::error::{Error, Result};
 use crate::files::{self, Content};
+use crate::project::Case;
 use crate::terminal::abridged;
 
 /// Anything shorter is a switch or a count, and turns up in any output.
@@ -20,15 +22,17 @@ const SHORTEST: usize = 6;
 const UNMISTAKABLE: usize = 12;
 const CHUNK: u64 = 1 << 20;
 
-/// Where a file holds a variable's value. A later verb, whose environment may lack it, reads the value there.
+/// That a file holds a variable's value. A later verb, whose environment may lack it, finds the value there.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Leak {
     pub variable: String,
     pub file: RelPath,
     /// In the file's name, or else in its content.
     in_name: bool,
-    offset: u64,
-    length: u64,
+    length: usize,
+    /// Of its bytes, so that few places need hashing.
+    sum: u64,
+    sha256: Digest,
 }
 
 /// Each spelling of each value, with its variable.
@@ -36,9 +40,12 @@ pub struct Leak {
 pub struct Secrets(BTreeMap<Vec<u8>, String>);
 
 impl Secrets {
-    pub fn of_environment() -> Self {
-        let variables = std::env::vars_os()
+    /// Those of this process's environment, and of the `env` of `cases`.
+    pub fn of_environment<'a>(cases: impl IntoIterator<Item = &'a Case<'a>>) -> Self {
+        let inherited = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let set = cases.into_iter().flat_map(|case| &case.env).filter(|(_, value)| !value.starts_with('$'));
+        let variables = inherited.chain(set.map(|(name, value)| (name.to_string(), value.to_string())));
         // A variable such as SSH_KEY may only say where the secret is.
         let is_path = |value: &str| value.starts_with('/') && Path::new(value).exists();
         Self::of(variables.filter(|(name, value)| looks_secret(name) && !is_path(value)))
@@ -50,27 +57,37 @@ impl Secrets {
             let value = value.trim();
             let in_json = serde_json::Value::from(value).to_string();
             let in_url = String::from_iter(url::form_urlencoded::byte_serialize(value.as_bytes()));
+            let in_xml = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            let in_attribute = in_xml.replace('"', "&quot;");
+            let apostrophes = ["&apos;", "&#39;", "&#x27;"].map(|entity| in_attribute.replace('\'', entity));
             // A key of many lines is often printed indented, or with other line ends.
             let lines = value.lines().map(str::trim).filter(|line| line.len() >= 40);
-            let all = [value, &in_json[1..in_json.len() - 1], &in_url].into_iter().chain(lines);
+            let all = [value, &in_json[1..in_json.len() - 1], &in_url, &in_xml, &in_attribute];
+            let all = all.into_iter().chain(apostrophes.iter().map(String::as_str)).chain(lines);
             spellings.extend(all.filter(|_| value.len() >= SHORTEST).map(|text| (text.into(), name.clone())));
         }
         Self(spellings)
     }
 
-    /// Adds the value that `leak` found in the file at `path`.
+    /// Adds the value that `leak` found, wherever the file at `path` now holds it.
     pub fn recall(&mut self, leak: &Leak, path: &Path) -> io::Result<()> {
-        let mut bytes: Box<dyn Read> = match leak.in_name {
+        let bytes: Box<dyn Read> = match leak.in_name {
             true => Box::new(leak.file.as_str().as_bytes()),
             false => match files::if_exists(Content::open(path))? {
                 Some(content) => content.bytes,
                 None => return Ok(()),
             },
         };
-        let mut value = Vec::new();
-        io::copy(&mut bytes.by_ref().take(leak.offset), &mut io::sink())?;
-        bytes.take(leak.length).read_to_end(&mut value)?;
-        self.0.extend((value.len() >= SHORTEST).then(|| (value, leak.variable.clone())));
+        let (mut window, mut sum) = (VecDeque::new(), 0);
+        for byte in BufReader::new(bytes).bytes().map_while(Result::ok) {
+            window.push_back(byte);
+            let left = if window.len() > leak.length { window.pop_front() } else { None };
+            sum = sum + u64::from(byte) - left.map_or(0, u64::from);
+            if sum == leak.sum && Digest::of(window.make_contiguous()) == leak.sha256 {
+                self.0.insert(window.into(), leak.variable.clone());
+                break;
+            }
+        }
         Ok(())
     }
 
@@ -81,7 +98,7 @@ impl Secrets {
         })
     }
 
-    /// The first place of each value in each of `files`, which are given by name and path.
+    /// Each value in each of `files`, which are given by name and path.
     pub fn find(&self, files: &[(RelPath, PathBuf)]) -> Result<Vec<Leak>> {
         if self.0.is_empty() {
             return Ok(Vec::new());
@@ -89,17 +106,19 @@ impl Secrets {
         let finder = AhoCorasick::new(self.0.keys()).map_err(io::Error::other)?;
         let values = Vec::from_iter(&self.0);
         let in_file = |(file, path): &(RelPath, PathBuf)| -> Result<Vec<Leak>> {
-            let in_name = first_places(&finder, file.as_str().as_bytes())?.into_iter().map(|at| (true, at));
+            let in_name = values_in(&finder, file.as_str().as_bytes())?.into_iter().map(|nth| (true, nth));
             let in_content =
-                first_places(&finder, Content::open(path)?.bytes)?.into_iter().map(|at| (false, at));
-            let leak = |(in_name, (nth, offset)): (bool, (usize, u64))| {
+                values_in(&finder, Content::open(path)?.bytes)?.into_iter().map(|nth| (false, nth));
+            let leak = |(in_name, nth): (bool, usize)| {
                 let (value, variable) = values[nth];
+                let (length, sum) = (value.len(), value.iter().copied().map(u64::from).sum());
                 Leak {
                     variable: variable.clone(),
                     file: file.clone(),
                     in_name,
-                    offset,
-                    length: value.len() as u64,
+                    length,
+                    sum,
+                    sha256: Digest::of(value),
                 }
             };
             Ok(in_name.chain(in_content).map(leak).collect())
@@ -124,9 +143,9 @@ impl Secrets {
     }
 }
 
-/// By the number of each value that `reader` holds, where it first does.
-fn first_places(finder: &AhoCorasick, mut reader: impl Read) -> io::Result<BTreeMap<usize, u64>> {
-    let (mut window, mut passed, mut places) = (Vec::new(), 0, BTreeMap::new());
+/// The number of each value that `reader` holds.
+fn values_in(finder: &AhoCorasick, mut reader: impl Read) -> io::Result<BTreeSet<usize>> {
+    let (mut window, mut passed, mut places) = (Vec::new(), 0, BTreeSet::new());
     loop {
         let ended = match reader.by_ref().take(CHUNK).read_to_end(&mut window) {
             Err(error) if files::is_bad_gzip(&error) => true,
@@ -137,7 +156,7 @@ fn first_places(finder: &AhoCorasick, mut reader: impl Read) -> io::Result<BTree
                 (&window[..found.start()], &window[found.range()], &window[found.end()..]);
             let has_context = (passed == 0 || !before.is_empty()) && (ended || !after.is_empty());
             if has_context && stands_out(before.last(), value, after.first()) {
-                places.entry(found.pattern().as_usize()).or_insert(passed + found.start() as u64);
+                places.insert(found.pattern().as_usize());
             }
         }
         if ended {
@@ -164,7 +183,7 @@ mod tests {
     fn holds(value: &str, text: &str) -> bool {
         let secrets = Secrets::of([("KEY".to_owned(), value.to_owned())].into_iter());
         let finder = AhoCorasick::new(secrets.0.keys()).unwrap();
-        !secrets.0.is_empty() && !first_places(&finder, text.as_bytes()).unwrap().is_empty()
+        !secrets.0.is_empty() && !values_in(&finder, text.as_bytes()).unwrap().is_empty()
     }
 
     #[test]
@@ -176,6 +195,7 @@ mod tests {
             ("made-up-long-value", "-pmade-up-long-value1", true),
             ("a\"b\\c/d e", r#"{"env": "a\"b\\c/d e"}"#, true),
             ("p@ss/word", "https://me:p%40ss%2Fword@host", true),
+            ("a&b'c<12", "<a p=\"a&amp;b&#x27;c&lt;12\"/>", true),
             ("123456", "pin 123456.", true),
             ("123456", "0.123456 1234567", false),
             ("true", "true", false),

@@ -63,7 +63,10 @@ impl Checker<'_> {
             Outputs::Slot => held.as_it_is(self.label)?,
             Outputs::Folder(folder) => held.adopt(folder, self.label)?,
         };
-        let report = judge(&built)?;
+        let mut report = judge(&built)?;
+        if matches!(check.outputs, Outputs::Slot) && built.slot.edited.is_none() {
+            report.warnings.extend(built.staleness(self.case)?);
+        }
         // What was extracted before the files were changed by hand can fail them, but cannot pass them.
         let is_outdated = matches!(check.outputs, Outputs::Slot) && built.slot.edited.is_some();
         if is_outdated && self.case.suite.extract.is_some() && report.status < Outcome::Failed {

@@ -1,5 +1,6 @@
 //! A suite's commands: any failing step fails one, and no process outlives it.
 
+mod script;
 mod shell;
 mod step;
 pub mod supervisor;

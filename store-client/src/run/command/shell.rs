@@ -3,11 +3,10 @@
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
+use super::script;
 use crate::error::{Error, Result};
 
 const JOBS: &str = include_str!("jobs.bash");
-/// A step that starts so asks a question, as in `[ -f old ] && rm old`. No is not a failure.
-const QUESTIONS: [&str; 9] = ["[", "[[", "((", "!", "test", "grep", "command", "which", "type"];
 
 /// The program and its options. bash, since many a `sh` cannot see into a pipe.
 static SHELL: LazyLock<Option<Vec<&str>>> = LazyLock::new(|| {
@@ -31,11 +30,7 @@ pub fn arguments(script: &str) -> Result<Vec<String>> {
     let shell = SHELL.as_deref().ok_or_else(|| {
         Error::new("there is no shell here that notices a failure inside a pipe").hint("install bash")
     })?;
-    let checking = [shell, &["-n"]].concat();
-    let script = with_checked_lists(script, |start| {
-        // An open here-document swallows what would otherwise be a mistake.
-        succeeds(&checking, start) && !succeeds(&checking, &format!("{start}\n)"))
-    });
+    let script = script::checked(script, shell[0] == "bash");
     // On the script's first line, so that the shell's messages give the script's own line numbers.
     let (setup, prelude) = match shell[0] {
         "bash" => (r#"shopt -s inherit_errexit 2> /dev/null || :; eval "$1"; shift; "#, Some(JOBS)),
@@ -43,28 +38,6 @@ pub fn arguments(script: &str) -> Result<Vec<String>> {
     };
     let script = format!("set -eo pipefail; {setup}{script}");
     Ok(shell.iter().copied().chain(["-c", &script, "sh"]).chain(prelude).map(str::to_owned).collect())
-}
-
-/// `set -e` overlooks a failure before `&&`, so each step that has one is followed by a look at its status.
-/// `is_whole` says whether the start of a script ends between two steps.
-fn with_checked_lists(script: &str, is_whole: impl Fn(&str) -> bool) -> String {
-    let Some(last_list) = script.rfind("&&") else { return script.to_owned() };
-    let (mut checked, mut start) = (String::new(), 0);
-    for end in script.match_indices([';', '\n']).map(|(at, _)| at + 1) {
-        let (before, after) = script.split_at(end);
-        let is_escaped = before[..end - 1].ends_with('\\');
-        if start > last_list || after.trim().is_empty() || is_escaped || !is_whole(before) {
-            continue;
-        }
-        let step = &script[start..end];
-        let asks = step.split_whitespace().next().is_some_and(|word| QUESTIONS.contains(&word));
-        checked.push_str(step);
-        if step.contains("&&") && !asks && !step.trim_start().starts_with('#') {
-            checked.push_str("(exit $?); ");
-        }
-        start = end;
-    }
-    checked + &script[start..]
 }
 
 #[cfg(test)]
@@ -95,8 +68,33 @@ mod tests {
             "CRASH & a=$!; true & wait $a $!",
             "(CRASH & wait)",
             "CRASH & sleep 0.3",
+            "for n in 1 2; do\n  CRASH && true\n  true\ndone",
+            "if true; then CRASH && true; true; fi",
+            "{ CRASH && true; true; } | cat",
+            "test -d . && CRASH && true\ntrue",
+            "command CRASH && true\ntrue",
+            "(CRASH; true) && true",
+            "f() { CRASH; true; }; f && true",
+            "CRASH && true # first; then\ntrue",
+            "CRASH > /dev/null && true > /dev/null && true | cat\ntrue",
+            "CRASH <<END && true\ntext\nEND\ntrue",
+            "false || CRASH && true; true",
+            "trap true EXIT; CRASH & sleep 0.3",
         ] {
             assert_eq!(run(&script.replace("CRASH", "sh -c 'exit 3'")).0, Some(3), "{script}");
+        }
+    }
+
+    #[test]
+    fn so_does_one_whose_status_the_shell_drops() {
+        for script in [
+            "echo \"a $(false)\"",
+            "echo `false`; true",
+            "export A=$(false; true); true",
+            "cat <(false); true",
+            "sh -c 'kill $$' & wait",
+        ] {
+            assert_ne!(run(script).0, Some(0), "{script}");
         }
     }
 
@@ -112,7 +110,19 @@ mod tests {
             ("false & wait $! || true; wait; echo a", "a\n"),
             ("sleep 9 & kill $!; wait; echo a", "a\n"),
             ("set -u; true & (wait); wait; echo {a,b} $# $0", "{a,b} 0 sh\n"),
-            ("true b; echo $_", "b\n"),
+            ("true b && echo $_", "b\n"),
+            ("for n in 1 2; do [ $n = 3 ] && echo b; done; echo a", "a\n"),
+            ("[ a ] && [ '' ] && echo b; (( 0 && 1 )) && echo c; ! true && echo d; echo a", "a\n"),
+            ("echo x | grep -q y && echo b; [[ a && '' ]] && echo c; echo a", "a\n"),
+            ("false && echo b > /dev/null || echo a", "a\n"),
+            ("false && echo b | cat && echo c || echo a", "a\n"),
+            ("set +e; false && echo b && echo c; echo $? $(false)", "1\n"),
+            ("f() { false && echo b; }; f || echo a", "a\n"),
+            ("sleep 0.2 && echo b & echo a; wait", "a\nb\n"),
+            ("echo $(false || echo a) $(grep -c x /dev/null) $(< /dev/null) $((1 + 1))", "a 0 2\n"),
+            ("x=$(false) || echo a; echo \"$(false)b\" || true; [ -z \"$(false)\" ]", "a\nb\n"),
+            ("trap 'echo b' EXIT; echo a", "a\nb\n"),
+            ("echo a; exit 0; echo b", "a\n"),
         ] {
             assert_eq!(run(script), (Some(0), printed.to_owned()), "{script}");
         }

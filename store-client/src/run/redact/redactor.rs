@@ -16,6 +16,9 @@ use crate::owned::Owned;
 /// The longest match of a `pattern` that is sure to be found.
 const LONGEST_MATCH: usize = 8 << 20;
 
+/// Fortran's unset strings and MPI's overlapping writes leave NUL bytes in such files.
+const LOGS: [&str; 4] = [".log", ".txt", ".out", ".err"];
+
 /// The rewrites that apply to one file.
 pub struct Redactor<'a> {
     file: &'a str,
@@ -97,8 +100,9 @@ impl<'a> Redactor<'a> {
     }
 
     fn of_patterns(&self) -> impl Iterator<Item = Box<dyn Rewrite + '_>> {
-        self.rules.iter().filter_map(|rule| match &rule.target {
-            Target::Text(regex) => Some(Box::new(Pattern { regex, rule, all: &self.rules }) as _),
+        let is_log = LOGS.iter().any(|ending| self.file.trim_end_matches(".gz").ends_with(ending));
+        self.rules.iter().filter_map(move |rule| match &rule.target {
+            Target::Text(regex) => Some(Box::new(Pattern { regex, rule, all: &self.rules, is_log }) as _),
             Target::Key(_) => None,
         })
     }
@@ -116,11 +120,16 @@ struct Pattern<'a> {
     regex: &'a regex::bytes::Regex,
     rule: &'a Redaction,
     all: &'a [&'a Redaction],
+    is_log: bool,
 }
 
 impl Finder for Pattern<'_> {
     fn reach(&self) -> usize {
         LONGEST_MATCH
+    }
+
+    fn is_binary(&self, bytes: &[u8]) -> bool {
+        bytes.contains(&0) && (!self.is_log || bytes.iter().any(|byte| matches!(byte, 1..=6 | 14..=26)))
     }
 
     fn find(&self, text: &[u8], mut start: usize) -> Option<(Range<usize>, &[u8])> {
@@ -195,6 +204,8 @@ mod tests {
                 "{\"run\":{\"host\":\"<REDACTED>\"}}\n{\"host\":2}\n",
             ),
             ("a.bin", "\0node1", "\0node1"),
+            ("a.out", "\x05\0\0\0node1", "\x05\0\0\0node1"),
+            ("a.out", "title \0\0\nnode1", "title \0\0\n<NODE>"),
         ] {
             let redactor = Redactor::new(name, None, &config.suites[0].redact);
             for text in [given, want] {

@@ -36,12 +36,13 @@ fn plan(fresh: &[RelPath], settled: &[RelPath], rules: &[Rename]) -> Result<Vec<
 }
 
 /// Whether a part of a path, standing alone in a text, can only be a name. `400`, `1e-05`, `2024-01-31`,
-/// `300K` and `converged` could all be data.
+/// `300K`, `step400` and `converged` could all be data. A word with a date in it cannot.
 fn is_unmistakable(part: &str) -> bool {
     let starts_with_letter = |text: &str| text.starts_with(char::is_alphabetic);
     let has_extension = part.rsplit_once('.').is_some_and(|(_, extension)| starts_with_letter(extension));
     part.parse::<f64>().is_err()
-        && (has_extension || starts_with_letter(part) && part.contains(|c: char| c.is_ascii_digit()))
+        && (has_extension
+            || starts_with_letter(part) && part.matches(|c: char| c.is_ascii_digit()).count() >= 8)
 }
 
 /// The texts that mention the path `old`, which lay in one of `folders`, and what each becomes.
@@ -114,7 +115,8 @@ mod tests {
             ("300K/p", "final/p", "at 300K", None),
             ("diverged/p", "final/p", "status: diverged", None),
             ("400.csv", "final.csv", "400 rows in 400.csv", Some("400 rows in final.csv")),
-            ("run_0131/p", "run/p", "wrote run_0131.", Some("wrote run.")),
+            ("step400/p", "final/p", "converged at step400", None),
+            ("run_20240131/p", "run/p", "wrote run_20240131.", Some("wrote run.")),
         ] {
             let [old, new] = [old, new].map(|path| RelPath::try_from(path.to_owned()).unwrap());
             let mentions =

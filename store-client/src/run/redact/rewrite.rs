@@ -15,7 +15,7 @@ const CONTEXT: usize = 1 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Seen {
-    /// It holds a NUL byte. Changing a length would corrupt it.
+    /// Changing a length would corrupt it.
     Binary,
     Unchanged,
     Changed,
@@ -64,6 +64,11 @@ pub trait Finder {
     /// How far past its start a match, and what decides it, can lie.
     fn reach(&self) -> usize;
 
+    /// Whether a file with these bytes in it must be left alone.
+    fn is_binary(&self, bytes: &[u8]) -> bool {
+        bytes.contains(&0)
+    }
+
     /// The first match from `start` on, and what replaces it. It is never empty.
     fn find(&self, text: &[u8], start: usize) -> Option<(Range<usize>, &[u8])>;
 }
@@ -74,7 +79,7 @@ impl<F: Finder> Rewrite for F {
         loop {
             let wanted = CHUNK.max(window.len());
             let read = reader.take(wanted as u64).read_to_end(&mut window)?;
-            if window[window.len() - read..].contains(&0) {
+            if self.is_binary(&window[window.len() - read..]) {
                 return Ok(Seen::Binary);
             }
             let ended = read < wanted;

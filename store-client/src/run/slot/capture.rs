@@ -12,7 +12,7 @@ use super::folder::Slot;
 use crate::error::Result;
 use crate::files;
 use crate::owned::Owned;
-use crate::project::{Case, Natives};
+use crate::project::{Case, Natives, extracted, is_extracted, output_name};
 use crate::run::redact::{OUTPUT_DIR, Placeholders, Rewrite, rename};
 
 impl Slot {
@@ -27,10 +27,29 @@ impl Slot {
             files::copy_new(&target, &self.dir.join(name))?;
         }
         self.stabilise_names(case)?;
+        let names = self.outputs()?.into_iter().filter(is_fresh).collect();
+        self.take_in(case, names)
+    }
+
+    /// Records what `extract` wrote and git does not get. `changed` are the native files that it wrote over.
+    pub fn capture_extracted(&mut self, case: &Case, changed: &BTreeSet<RelPath>) -> Result<()> {
+        let mut names = Vec::new();
+        for name in self.outputs()? {
+            let native = extracted(&name)?;
+            let is_new = !self.record.native.contains_key(&name) || changed.contains(&name);
+            names.extend(
+                (is_new && case.is_native(native.as_str()) || self.record.native.contains_key(&native))
+                    .then_some(native),
+            );
+        }
+        self.record.native.retain(|name, _| !is_extracted(name));
+        self.take_in(case, names)
+    }
+
+    fn take_in(&mut self, case: &Case, names: Vec<RelPath>) -> Result<()> {
         let placeholders = self.placeholders(case)?;
-        let names: Vec<_> = self.outputs()?.into_iter().filter(is_fresh).collect();
         let capture = |(nth, name): (usize, RelPath)| -> Result<_> {
-            let path = self.regular_file(&name)?;
+            let path = self.regular_file(&output_name(name.as_str()).to_owned().try_into()?)?;
             let blob =
                 self.redacted(&placeholders, nth, &name, &path)?.map_or_else(|| hash_file(&path), Ok)?;
             Ok((name, blob))
@@ -40,8 +59,9 @@ impl Slot {
         Ok(())
     }
 
-    /// Applies today's placeholders and `redact` rules to native files that were captured under earlier ones.
+    /// Applies today's `native`, placeholders and `redact` rules to native files that were captured under earlier ones.
     pub fn redact_again(&mut self, case: &Case) -> Result<()> {
+        self.record.native.retain(|name, _| case.is_native(name.as_str()));
         let placeholders = self.placeholders(case)?;
         let again = |(nth, (name, blob)): (usize, (&RelPath, &BlobInfo))| -> Result<_> {
             Ok((
@@ -64,7 +84,7 @@ impl Slot {
     ) -> Result<Option<BlobInfo>> {
         let scratch = self.captured(&format!("redacting-{nth}"));
         scratch.remove()?;
-        let Some(redacted) = placeholders.redactor(name.as_str()).file(path, &scratch)? else {
+        let Some(redacted) = placeholders.redactor(output_name(name.as_str())).file(path, &scratch)? else {
             return Ok(None);
         };
         let blob = hash_file(&redacted)?;
@@ -76,7 +96,7 @@ impl Slot {
     /// As `original`, while the slot is open.
     pub fn open_original(&self, name: &RelPath) -> PathBuf {
         let copy = self.record.native.get(name).map(|blob| self.copy_of(blob)).filter(|copy| copy.exists());
-        copy.unwrap_or_else(|| self.dir.join(name)).to_path_buf()
+        copy.unwrap_or_else(|| self.dir.join(output_name(name.as_str()))).to_path_buf()
     }
 
     /// Looks for secrets in the native files of an open slot.
@@ -114,14 +134,15 @@ impl Slot {
         rename::stabilise(case, &self.dir, [&fresh, &settled], &folders, &self.captured("renaming"))
     }
 
-    /// Fills an empty slot from verified blobs, with this machine's paths put back.
+    /// Fills an empty slot from the verified blobs that `execute` wrote, with this machine's paths put back.
     pub fn fill(
         &mut self,
         case: &Case,
         natives: &Natives,
         locate: &(dyn Fn(&RelPath) -> PathBuf + Sync),
     ) -> Result<()> {
-        let placeholders = self.placeholders(case)?;
+        let (placeholders, mut natives) = (self.placeholders(case)?, natives.clone());
+        natives.retain(|name, _| !is_extracted(name));
         let place = |(name, blob): (&RelPath, &BlobInfo)| -> Result<_> {
             let source = locate(name);
             Ok(self.place(&placeholders, name, &source)?.then_some((*blob, source)))
@@ -130,7 +151,7 @@ impl Slot {
         for (blob, source) in rewritten.iter().flatten() {
             self.keep_copy(blob, source)?;
         }
-        self.record.native = natives.clone();
+        self.record.native = natives;
         Ok(())
     }
 
@@ -145,15 +166,25 @@ impl Slot {
         files::copy_new(source, &path).map(|()| false)
     }
 
-    /// Leaves only the native files in an open slot, as they were when they were captured.
-    pub fn keep_natives_alone(&self, case: &Case) -> Result<()> {
+    /// Takes away what an earlier `extract` wrote in an open slot.
+    pub fn forget_extracted(&mut self) -> Result<()> {
+        let extracted = Vec::from_iter(self.record.native.extract_if(.., |name, _| is_extracted(name)));
+        let names = extracted.iter().map(|(name, _)| output_name(name.as_str()));
+        for name in names.filter(|name| !self.record.native.contains_key(*name)) {
+            self.dir.join(name).remove()?;
+        }
+        Ok(())
+    }
+
+    /// Puts the native files of an open slot back as they were captured. With `alone`, it sets all others aside.
+    pub fn restore_natives(&self, case: &Case, alone: bool) -> Result<()> {
         let placeholders = self.placeholders(case)?;
         for name in self.outputs()? {
             match self.record.native.get(&name) {
                 Some(blob) if self.copy_of(blob).exists() => self.dir.join(&name).remove()?,
-                Some(_) => {}
                 None if case.is_committed(name.as_str()) => self.dir.join(&name).remove()?,
-                None => self.set_aside(&name)?,
+                None if alone || case.is_native(name.as_str()) => self.set_aside(&name)?,
+                _ => {}
             }
         }
         for (name, blob) in self.record.native.iter().filter(|(_, blob)| self.copy_of(blob).exists()) {
@@ -162,22 +193,27 @@ impl Slot {
         Ok(())
     }
 
-    /// Runs `step`, which may change or remove native files, and keeps the captured bytes of those.
-    pub fn guarding_natives<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
-        let natives = &self.record.native;
-        let exposed: Vec<_> = natives.iter().filter(|(_, blob)| !self.copy_of(blob).exists()).collect();
+    /// Runs `step`, which may change or remove native files. It keeps the captured bytes of those, and names them.
+    pub fn guarding_natives<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<(T, BTreeSet<RelPath>)> {
+        let natives = self.record.native.iter().filter(|(name, _)| !is_extracted(name));
+        let (exposed, kept): (Vec<_>, Vec<_>) = natives.partition(|(_, blob)| !self.copy_of(blob).exists());
         for (name, blob) in &exposed {
             self.keep_copy(blob, &self.dir.join(name))?;
         }
-        let result = step();
+        let digests =
+            || -> Vec<_> { kept.par_iter().map(|(name, _)| hash_file(&self.dir.join(name)).ok()).collect() };
+        let (before, result, after) = (digests(), step(), digests());
         let untouched =
             |name, blob| files::same_bytes(&self.dir.join(name), &self.copy_of(blob)).unwrap_or(false);
-        let changed: BTreeSet<_> =
-            exposed.par_iter().filter(|(name, blob)| !untouched(name, blob)).map(|(_, blob)| blob).collect();
-        for (_, blob) in exposed.iter().filter(|(_, blob)| !changed.contains(blob)) {
+        let changed: Vec<_> = exposed.par_iter().filter(|(name, blob)| !untouched(name, blob)).collect();
+        let needed = BTreeSet::from_iter(changed.iter().map(|(_, blob)| blob));
+        for (_, blob) in exposed.iter().filter(|(_, blob)| !needed.contains(blob)) {
             self.copy_of(blob).remove()?;
         }
-        result
+        let also = kept.iter().zip(before.iter().zip(&after)).filter(|(_, (before, after))| before != after);
+        let names =
+            changed.into_iter().chain(also.map(|(native, _)| native)).map(|(name, _)| (*name).clone());
+        Ok((result?, names.collect()))
     }
 
     fn copy_of(&self, blob: &BlobInfo) -> Owned {

@@ -13,7 +13,7 @@ use super::record::Record;
 use crate::error::Result;
 use crate::files;
 use crate::owned::SLOT_MARKER;
-use crate::project::{Case, REGRESSION, SUMMARY, is_reserved};
+use crate::project::{Case, EXTRACTED, HIDDEN_BUNDLE, REGRESSION, SUMMARY, is_extracted};
 
 /// The files that were changed, added or removed since basemint left the slot.
 #[derive(Default)]
@@ -27,10 +27,7 @@ pub struct Edits {
 impl Edits {
     /// With a `case`, files that no baseline of it would take do not count.
     pub fn of(slot: &Path, record: &Record, case: Option<&Case>) -> Result<Self> {
-        let entries = files::list(slot)?;
-        let present =
-            entries.iter().filter(|entry| !is_reserved(&files::below_root(entry))).map(files::rel_path);
-        let present = present.collect::<Result<BTreeSet<_>>>()?;
+        let present = BTreeSet::from_iter(record.outputs_in(slot)?);
         let has = |path: &Path, digest: Digest| {
             path.is_file() && hash_file(path).is_ok_and(|blob| blob.digest == digest)
         };
@@ -46,8 +43,12 @@ impl Edits {
             let is_checked = original == path && record.on_disk.get(*name) == Some(&native);
             !as_left || native.is_some_and(|digest| !is_checked && !has(&original, digest))
         };
-        let names =
-            BTreeSet::from_iter(present.iter().chain(record.on_disk.keys()).chain(record.native.keys()));
+        let names = BTreeSet::from_iter(
+            present
+                .iter()
+                .chain(record.on_disk.keys())
+                .chain(record.native.keys().filter(|name| !is_extracted(name))),
+        );
         let (extracted, executed) = names.into_par_iter().filter(is_edited).cloned().partition(|name| {
             matches!(record.on_disk.get(name), Some(Some(_))) && !record.native.contains_key(name)
         });
@@ -63,24 +64,25 @@ impl Edits {
 pub fn files_of_slot(dir: &Path) -> Result<Option<BTreeMap<PathBuf, PathBuf>>> {
     let Some(record) = Record::read(&dir.join(SLOT_MARKER))? else { return Ok(None) };
     let natives = record.native.keys().map(|name| (name.as_str().into(), original_in(dir, &record, name)));
-    let mut bundle = files::list(&dir.join(REGRESSION))?;
+    let mut listing: BTreeMap<PathBuf, _> = natives.collect();
     // The built-in summary, which no command wrote, gives no verdict beside the native files.
-    bundle.retain(|entry| entry.file_name() != SUMMARY || dir.join(files::below_root(entry)).exists());
-    let bundle = bundle
-        .iter()
-        .map(|entry| (Path::new(REGRESSION).join(files::below_root(entry)), entry.path().to_owned()));
-    let mut listing = BTreeMap::from_iter(natives.chain(bundle));
+    let is_an_outputs =
+        |path: &Path| !path.ends_with(SUMMARY) || dir.join(PathBuf::from_iter(path.iter().skip(1))).exists();
+    let bundle = files::list(dir)?.into_iter().map(|entry| (files::below_root(&entry), entry.into_path()));
+    listing.extend(bundle.filter(|(name, _)| record.is_in_bundle(name) && is_an_outputs(name)));
     let Edits { executed, extracted } = Edits::of(dir, &record, None)?;
     for name in executed.union(&extracted) {
-        let committed = Path::new(REGRESSION).join(name);
-        let was_committed = listing.remove(&committed).is_some();
-        listing.remove(Path::new(name.as_str()));
-        let names = [
-            was_committed.then_some(committed),
-            (executed.contains(name) || !was_committed).then(|| name.as_str().into()),
-        ];
-        if dir.join(name).symlink_metadata().is_ok() {
-            listing.extend(names.into_iter().flatten().map(|listed| (listed, dir.join(name))));
+        let is_its_form =
+            |path: &PathBuf| listing.contains_key(path) && (record.is_in_bundle(path) || is_extracted(path));
+        let mut names =
+            Vec::from([REGRESSION, HIDDEN_BUNDLE, EXTRACTED].map(|folder| Path::new(folder).join(name)));
+        names.retain(is_its_form);
+        names.extend((executed.contains(name) || names.is_empty()).then(|| name.as_str().into()));
+        for listed in names {
+            match dir.join(name).symlink_metadata() {
+                Ok(_) => listing.insert(listed, dir.join(name)),
+                Err(_) => listing.remove(&listed),
+            };
         }
     }
     Ok(Some(listing))

@@ -3,7 +3,7 @@
 //! While a command may be running in it, its record and captured files wait in `output/.<label>.work/`,
 //! out of the command's sight. So that folder with no record in it marks a run that did not finish.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::RelPath;
@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::interrupt::uninterrupted;
 use crate::owned::{Owned, SLOT_MARKER};
-use crate::project::{CAPTURED, Case, is_reserved};
+use crate::project::{CAPTURED, Case, output_name};
 use crate::run::cost::Cost;
 use crate::run::output_folder::Companion;
 use crate::run::redact::Placeholders;
@@ -39,18 +39,9 @@ pub struct Slot {
 }
 
 impl Slot {
-    pub fn new(dir: Owned, label: Label, record: Record) -> Self {
+    pub fn new(dir: Owned, label: Label, record: Record, secrets: Secrets) -> Self {
         let (work, log) = (Companion::Work.of(&dir), Companion::Log.of(&dir));
-        Self {
-            dir,
-            work,
-            log,
-            label,
-            record,
-            edited: None,
-            secrets: Secrets::of_environment(),
-            cost: Cost::default(),
-        }
+        Self { dir, work, log, label, record, edited: None, secrets, cost: Cost::default() }
     }
 
     /// Leaves it open, and without a file. At each step its marker or its work folder proves it basemint's.
@@ -77,8 +68,18 @@ impl Slot {
     /// The files and links that commands wrote, sorted.
     pub fn outputs(&self) -> Result<Vec<RelPath>> {
         files::refuse_symlink(&self.dir)?;
-        let entries = files::list(&self.dir)?;
-        entries.iter().filter(|entry| !is_reserved(&files::below_root(entry))).map(files::rel_path).collect()
+        self.record.outputs_in(&self.dir)
+    }
+
+    pub fn remove_bundle(&mut self) -> Result<()> {
+        for name in files::list(&self.dir)?.iter().map(files::below_root) {
+            if self.record.is_in_bundle(&name) {
+                self.dir.join(&name).remove()?;
+                self.dir.join(&name).remove_empty_parents(&self.dir);
+            }
+        }
+        self.record.bundle = Some(BTreeSet::new());
+        Ok(())
     }
 
     /// Where an output's bytes are. A link counts only if it leads to a file inside the slot.
@@ -162,5 +163,5 @@ impl Slot {
 
 pub fn original_in(slot: &Path, record: &Record, name: &RelPath) -> PathBuf {
     let captured = record.native.get(name).map(|blob| slot.join(CAPTURED).join(blob.digest.to_string()));
-    captured.filter(|path| path.is_file()).unwrap_or_else(|| slot.join(name))
+    captured.filter(|path| path.is_file()).unwrap_or_else(|| slot.join(output_name(name.as_str())))
 }

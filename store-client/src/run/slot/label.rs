@@ -27,6 +27,8 @@ impl Label {
     pub const DEFAULT: &str = "latest";
     /// A replay has a slot of its own, so that it never replaces a run.
     pub const REPLAY: &str = "replay";
+    /// So has a folder that is handed in.
+    pub const FROM_DIR: &str = "from-dir";
 
     pub fn as_str(&self) -> &str {
         &self.0

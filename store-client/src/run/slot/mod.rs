@@ -13,5 +13,5 @@ pub use edits::{Edits, files_of_slot};
 pub use folder::{Slot, original_in};
 pub use label::Label;
 pub use record::Record;
-pub use slots::Slots;
+pub use slots::{Slots, runs_of};
 pub use sources::Sources;

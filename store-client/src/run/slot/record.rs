@@ -1,6 +1,6 @@
 //! A slot's `.source.json`: where its files came from, and what they were.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use basemint_config::client::RelPath;
@@ -11,7 +11,7 @@ use super::label::Label;
 use super::sources::Sources;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
-use crate::project::Natives;
+use crate::project::{Natives, REGRESSION, is_reserved};
 use crate::run::redact::Folders;
 use crate::run::secrets::Leak;
 
@@ -34,6 +34,8 @@ pub struct Record {
     pub native: Natives,
     /// Each file that basemint left in the slot, with its digest unless no baseline would take it.
     pub on_disk: BTreeMap<RelPath, Option<Digest>>,
+    /// The files of its bundle. Without a list, they are all of `regression/`.
+    pub bundle: Option<BTreeSet<RelPath>>,
     pub folders: Folders,
     pub sources: Sources,
     pub leaks: Vec<Leak>,
@@ -62,6 +64,23 @@ impl Record {
             |error| Error::caused_by(&error).about(shown(path)).hint("remove its folder, and run again");
         let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
         value.get("native").is_some().then(|| serde_json::from_value(value).map_err(damaged)).transpose()
+    }
+
+    pub fn is_in_bundle(&self, path: &Path) -> bool {
+        match &self.bundle {
+            Some(files) => path.to_str().is_some_and(|name| files.contains(name)),
+            None => path.starts_with(REGRESSION),
+        }
+    }
+
+    /// The files and links in its folder `slot` that commands wrote, sorted.
+    pub fn outputs_in(&self, slot: &Path) -> Result<Vec<RelPath>> {
+        let is_output = |path: &Path| !is_reserved(path) && !self.is_in_bundle(path);
+        files::list(slot)?
+            .iter()
+            .filter(|entry| is_output(&files::below_root(entry)))
+            .map(files::rel_path)
+            .collect()
     }
 
     pub fn to_bytes(&self, label: &Label) -> Result<Vec<u8>> {

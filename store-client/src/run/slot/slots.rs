@@ -1,16 +1,18 @@
 //! A case's slots, `output/<label>/`: making, finding and holding them.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::edits::Edits;
 use super::folder::Slot;
 use super::label::Label;
 use super::record::Record;
+use super::sources::Span;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::owned::{Owned, SLOT_MARKER};
-use crate::project::{Case, Natives, OUTPUT, SLOTS_LOCK};
+use crate::project::{Case, Natives, OUTPUT, Project, SLOTS_LOCK};
+use crate::run::Secrets;
 use crate::run::command;
 use crate::run::output_folder::{self, Companion};
 use crate::terminal::Printer;
@@ -19,7 +21,19 @@ use crate::terminal::Printer;
 #[derive(Clone)]
 pub struct Slots {
     dir: PathBuf,
+    secrets: Secrets,
     _lock: Arc<std::fs::File>,
+}
+
+/// When the project's slots were executed, as this process first found them.
+pub fn runs_of(project: &Project) -> &'static [Span] {
+    static RUNS: OnceLock<Vec<Span>> = OnceLock::new();
+    RUNS.get_or_init(|| {
+        let cases = project.cases().unwrap_or_default();
+        let slots =
+            cases.iter().flat_map(|case| std::fs::read_dir(case.dir.join(OUTPUT))).flatten().flatten();
+        slots.filter_map(|slot| Record::read(&slot.path().join(SLOT_MARKER)).ok()??.sources.span()).collect()
+    })
 }
 
 impl Slots {
@@ -35,7 +49,7 @@ impl Slots {
             lock.lock()?;
         }
         output_folder::keep_out_of_git(&dir, None)?;
-        Ok(Self { dir, _lock: lock.into() })
+        Ok(Self { dir, secrets: Secrets::of_environment([case]), _lock: lock.into() })
     }
 
     pub fn path_of(&self, label: &Label) -> PathBuf {
@@ -46,7 +60,8 @@ impl Slots {
     fn own(&self, label: &Label, record: Record) -> Result<Option<Slot>> {
         let (path, work) = (self.path_of(label), Companion::Work.of(&self.path_of(label)));
         files::refuse_symlink(&work)?;
-        Ok(Owned::by_marker(path, &work)?.map(|dir| Slot::new(dir, label.clone(), record)))
+        Ok(Owned::by_marker(path, &work)?
+            .map(|dir| Slot::new(dir, label.clone(), record, self.secrets.clone())))
     }
 
     /// An empty slot, which counts as unfinished until its native files are recorded.

@@ -5,21 +5,32 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
 
-use basemint_proto::Digest;
+use basemint_config::client::Patterns;
+use basemint_proto::{BlobInfo, Digest};
 use serde::{Deserialize, Serialize};
 
 use super::survey::{Stamp, Survey};
 use crate::error::Result;
-use crate::project::Case;
+use crate::project::{Case, Manifest, Natives};
+
+/// A file system stamps files by a coarser clock.
+const CLOCK_LAG: Duration = Duration::from_millis(4);
+
+/// When a command ran.
+pub type Span = std::ops::Range<SystemTime>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Sources {
     #[default]
     Unknown,
-    /// Its files were not executed here, but replayed or handed in.
+    /// Its files were handed in.
     Elsewhere,
+    /// The digest of the baseline's list of native files.
+    Replayed(Digest),
     Executed(Snapshot),
 }
 
@@ -30,73 +41,104 @@ pub struct Snapshot {
     commit: Option<String>,
     /// `None` for one that was absent.
     files: BTreeMap<String, Option<Stamp>>,
-    /// Files that the run itself wrote, which are therefore no sources.
-    written: BTreeSet<String>,
+    /// Those that were last changed while an earlier run went on, as a log beside the code is.
+    maybe_written: BTreeSet<String>,
+    span: Span,
 }
 
 pub struct Pending(Snapshot);
 
 impl Sources {
-    pub fn before_run(case: &Case) -> Result<Pending> {
+    /// `earlier_runs` says when the project's slots were executed.
+    pub fn before_run(case: &Case, earlier_runs: &[Span]) -> Result<Pending> {
+        static SWEEP_BEGAN: OnceLock<SystemTime> = OnceLock::new();
         let survey = Survey::of(case.project)?;
-        let shared = survey.loose().iter().filter(|path| bears_on(case, path)).cloned();
-        let files =
-            shared.chain(survey.own_files(case)).map(|path| (name_of(case, &path), survey.stamp(&path)));
-        let (settings, commit) = (settings(case), survey.commit.clone());
-        Ok(Pending(Snapshot { settings, commit, files: files.collect(), written: BTreeSet::new() }))
+        let this_sweep = SWEEP_BEGAN.get().map(|began| *began..SystemTime::now());
+        let recent = survey.recent(|path| !earlier_runs.is_empty() && changed_during(path, earlier_runs));
+        let shared = survey.loose().iter().chain(recent).filter(|path| bears_on(case, path)).cloned();
+        // A program that was built is most often one that git ignores.
+        let named = case.suite.execution_paths.iter().flat_map(Patterns::literal);
+        let named = named.map(|name| case.project.resolve(name)).filter(|path| path.is_file());
+        let paths = Vec::from_iter(shared.chain(named).chain(survey.own_files(case)));
+        let maybe_written = paths
+            .iter()
+            .filter(|path| changed_during(path, earlier_runs) || changed_during(path, this_sweep.as_slice()));
+        SWEEP_BEGAN.get_or_init(SystemTime::now);
+        Ok(Pending(Snapshot {
+            settings: settings(case),
+            commit: survey.commit.clone(),
+            files: paths.iter().map(|path| (name_of(case, path), survey.stamp(path))).collect(),
+            maybe_written: maybe_written.map(|path| name_of(case, path)).collect(),
+            span: SystemTime::now()..SystemTime::now(),
+        }))
+    }
+
+    pub fn replay_of(natives: &Natives) -> Self {
+        Self::Replayed(digest_of(natives))
+    }
+
+    pub fn span(&self) -> Option<Span> {
+        let Self::Executed(snapshot) = self else { return None };
+        Some(snapshot.span.clone())
     }
 
     /// What has changed since the run, if anything.
-    pub fn change(&self, case: &Case) -> Result<Option<String>> {
+    pub fn change(&self, case: &Case, runs: &[Span]) -> Result<Option<String>> {
         let snapshot = match self {
             Self::Unknown => return Ok(Some("the code may have changed".into())),
             Self::Elsewhere => return Ok(None),
+            Self::Replayed(digest) => {
+                let natives = Manifest::load(case)?.map(|manifest| digest_of(manifest.outputs()));
+                return Ok((natives != Some(*digest)).then(|| "the baseline has changed".into()));
+            }
             Self::Executed(snapshot) => snapshot,
         };
         if snapshot.settings != settings(case) {
             return Ok(Some("`execute`, `env` or `inputs` has changed".into()));
         }
         let survey = Survey::of(case.project)?;
-        let mut changed = survey.own_files(case);
+        let (mut new, mut changed) = (survey.own_files(case), Vec::new());
         if let Some(commit) = &snapshot.commit {
             let Some(since) = survey.changes_since(commit)? else {
                 return Ok(Some(format!("the commit {commit:.12} has gone, so the code may have changed")));
             };
-            // Where any file counts, a new one is more often a report than code, which takes a change elsewhere.
-            let new = since.added.iter().filter(|_| case.suite.execution_paths.is_some());
-            changed.extend(since.changed.iter().chain(new).filter(|path| bears_on(case, path)).cloned());
+            // Where any file counts, a new one beside `basemint.toml` is a note or a report, and no code.
+            let is_code = |path: &&PathBuf| {
+                case.suite.execution_paths.is_some() || path.parent() != Some(&case.project.dir)
+            };
+            new.extend(since.added.iter().filter(is_code).filter(|path| bears_on(case, path)).cloned());
+            changed.extend(since.changed.iter().filter(|path| bears_on(case, path)).cloned());
         }
-        let is_listed = |name: &String| snapshot.files.contains_key(name) || snapshot.written.contains(name);
-        let unlisted = changed.iter().map(|path| name_of(case, path)).find(|name| !is_listed(name));
-        let listed = snapshot
-            .files
-            .iter()
-            .find(|(name, stamp)| !survey.still_has(&case.project.resolve(name), stamp.as_ref()));
-        Ok(listed.map(|(name, _)| name.clone()).or(unlisted).map(|name| format!("{name} has changed")))
+        let new = new.iter().filter(|path| !changed_during(path, runs));
+        let mut unlisted = changed.iter().chain(new).map(|path| name_of(case, path));
+        let has_changed = |(name, stamp): &(&String, &Option<Stamp>)| {
+            let path = case.project.resolve(name);
+            // An edit may fall into one run. What changes in two, the runs write.
+            let is_written =
+                snapshot.maybe_written.contains(*name) && (!path.exists() || changed_during(&path, runs));
+            !is_written && !survey.still_has(&path, stamp.as_ref())
+        };
+        let listed = snapshot.files.iter().find(has_changed).map(|(name, _)| name.clone());
+        let first = listed.or_else(|| unlisted.find(|name| !snapshot.files.contains_key(name)));
+        Ok(first.map(|name| format!("{name} has changed")))
     }
 }
 
 impl Pending {
-    /// A file that git does not track, and that changed while the command ran, is taken for its output.
-    pub fn after_run(self, case: &Case) -> Sources {
-        let (Self(mut snapshot), Ok(survey)) = (self, Survey::of(case.project)) else {
-            return Sources::Unknown;
-        };
-        let inputs = case.inputs_dir();
-        let may_be_output = |path: &PathBuf| {
-            // With `inputs`, the command writes into a copy of them.
-            !survey.is_tracked(path) && inputs.as_ref().is_none_or(|inputs| !path.starts_with(inputs))
-        };
-        let listed = snapshot.files.keys().map(|name| case.project.resolve(name));
-        for path in Vec::from_iter(listed.chain(survey.own_files(case)).filter(may_be_output)) {
-            let name = name_of(case, &path);
-            if !survey.still_has(&path, snapshot.files.get(&name).and_then(Option::as_ref)) {
-                snapshot.files.remove(&name);
-                snapshot.written.insert(name);
-            }
-        }
-        Sources::Executed(snapshot)
+    pub fn after_run(mut self) -> Sources {
+        self.0.span.end = SystemTime::now();
+        Sources::Executed(self.0)
     }
+}
+
+fn changed_during(path: &Path, runs: &[Span]) -> bool {
+    let time = std::fs::metadata(path).and_then(|metadata| metadata.modified());
+    time.is_ok_and(|time| runs.iter().any(|run| (run.start - CLOCK_LAG..=run.end).contains(&time)))
+}
+
+fn digest_of(natives: &Natives) -> Digest {
+    let line = |(name, blob): (_, &BlobInfo)| format!("{} {name}\n", blob.digest);
+    Digest::of(String::from_iter(natives.iter().map(line)).as_bytes())
 }
 
 fn settings(case: &Case) -> Digest {

@@ -46,6 +46,7 @@ pub struct Survey {
     /// Settings, and what this process itself writes.
     no_sources: HashSet<PathBuf>,
     loose: OnceLock<Vec<PathBuf>>,
+    recent: OnceLock<Vec<PathBuf>>,
     changes: Mutex<HashMap<String, Option<Arc<Changes>>>>,
     digests: Mutex<HashMap<PathBuf, (Stamp, Digest)>>,
     hashed: AtomicU64,
@@ -78,13 +79,14 @@ impl Survey {
             commit,
             dir: project.dir.clone(),
             loose: OnceLock::new(),
+            recent: OnceLock::new(),
             changes: Mutex::default(),
             digests: Mutex::default(),
             hashed: AtomicU64::new(0),
         })
     }
 
-    pub fn is_tracked(&self, path: &Path) -> bool {
+    fn is_tracked(&self, path: &Path) -> bool {
         self.tracked.contains(path)
     }
 
@@ -107,6 +109,13 @@ impl Survey {
             paths
                 .retain(|path| self.is_shared(path) && (self.is_tracked(path) || !is_being_printed_to(path)));
             paths
+        })
+    }
+
+    /// The tracked files outside the cases' folders that `is_recent` picks, the first time that it is asked.
+    pub fn recent(&self, is_recent: impl Fn(&Path) -> bool) -> &[PathBuf] {
+        self.recent.get_or_init(|| {
+            self.tracked.iter().filter(|path| is_recent(path) && self.is_shared(path)).cloned().collect()
         })
     }
 
