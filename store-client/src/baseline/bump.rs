@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use basemint_compare::{FileReport, loosened};
+use basemint_compare::{FileReport, Status, loosened};
 
 use crate::error::Result;
 use crate::git::{History, Past};
 use crate::project::{Case, Manifest, Natives, Project};
 use crate::run::{LockedCase, Slot};
-use crate::verdict::{Criteria, all_stand};
+use crate::verdict::{Criteria, Side, compare_runs};
 
 pub const BUNDLE_CHANGED: &str = "the committed bundle has changed";
 pub const NATIVES_CHANGED: &str = "the native files have changed beyond tolerance";
+const NATIVES_UNKNOWN: &str = "the native files have changed, and the base's are not at hand to say how far";
 
 /// Each case at the merge base. `None` outside git, where the baseline on disk stands in.
 pub struct References<'a>(Option<BTreeMap<String, Past<'a>>>);
@@ -42,7 +43,6 @@ pub fn bump_for(
     held: &LockedCase,
     references: &References,
     next: &Manifest,
-    natives: &Natives,
     slot: Option<&Slot>,
 ) -> Result<Option<Bump>> {
     let past = references.0.as_ref().and_then(|all| all.get(&held.case.id));
@@ -59,20 +59,25 @@ pub fn bump_for(
     if next.committed != base.committed {
         return bump(BUNDLE_CHANGED, Vec::new());
     }
-    if rules_differ(base_case, held.case, base)? {
+    if rules_differ(base_case, held.case, base) {
         return bump("the rules have changed", Vec::new());
     }
-    if base.native.is_empty() {
+    if base.outputs().is_empty() {
         return Ok(None);
     }
-    let reports = Criteria::of(base_case)?.natives(held.tools.blobs, &base.native, natives, slot)?;
-    if all_stand(&reports) { Ok(None) } else { bump(NATIVES_CHANGED, reports) }
+    let (old, new) = (Side::of_manifest(base, None), Side::of_manifest(next, slot));
+    let report = compare_runs(&old, &new, &Criteria::of(base_case, held.tools.blobs))?;
+    let is_unknown = report.files.iter().any(|file| file.status == Status::NotCompared);
+    if report.stands() {
+        Ok(None)
+    } else {
+        bump(if is_unknown { NATIVES_UNKNOWN } else { NATIVES_CHANGED }, report.files)
+    }
 }
 
 /// By their effect on this case, so that a rule for another one, or a new order, is no change.
-fn rules_differ(base: &Case, head: &Case, manifest: &Manifest) -> Result<bool> {
-    let (old, new) = (base.rules()?, head.rules()?);
+fn rules_differ(base: &Case, head: &Case, manifest: &Manifest) -> bool {
+    let (old, new) = (base.rules(), head.rules());
     let names = manifest.file_names();
-    Ok(!loosened(&old, &new, &head.id, &names).is_empty()
-        || !loosened(&new, &old, &head.id, &names).is_empty())
+    !loosened(&old, &new, &head.id, &names).is_empty() || !loosened(&new, &old, &head.id, &names).is_empty()
 }

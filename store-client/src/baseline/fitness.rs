@@ -10,7 +10,7 @@ use basemint_config::client::RelPath;
 
 use crate::error::{Error, Result};
 use crate::files::{self, Content, shown};
-use crate::project::{Bundle, Manifest, REGRESSION, catalog};
+use crate::project::{Bundle, Manifest, REGRESSION, catalog, is_extracted, output_name};
 use crate::run::{Built, LockedCase, Slot};
 use crate::store::Trust;
 use crate::terminal::abridged;
@@ -35,7 +35,7 @@ pub(super) fn require_fit(held: &LockedCase, built: &Built, is_named: bool, forc
     if built.cost().is_none() && !is_named {
         require_fresh(held, built)?;
     }
-    let (rules, current) = (held.case.rules()?, held.next_manifest());
+    let (rules, current) = (held.case.rules(), held.next_manifest());
     if slot.record.native != current.native {
         require_substance(built, &rules)?;
     }
@@ -77,15 +77,20 @@ fn require_finite(
 ) -> Result<()> {
     let (blobs, committed) = (held.tools.blobs, Bundle::on_disk(held.case, current)?);
     let summary = committed.summary().ok().flatten();
-    let is_changed = |name: &&RelPath| current.native.get(*name) != slot.record.native.get(*name);
+    let is_changed = |name: &&RelPath| current.outputs().get(*name) != slot.record.native.get(*name);
     let mut losses = Vec::new();
-    for name in slot.record.native.keys().filter(is_changed).filter(|name| !rules.ignores_file(name.as_str()))
+    for name in slot
+        .record
+        .native
+        .keys()
+        .filter(is_changed)
+        .filter(|name| !rules.ignores_file(output_name(name.as_str())))
     {
         let new = figures(name, Input::Path(&slot.original(name)), rules);
         if !has_non_finite(&new) {
             continue;
         }
-        let old = match current.native.get(name) {
+        let old = match current.outputs().get(name) {
             Some(blob)
                 if blobs.fetch([*blob], Trust::Hash).is_ok_and(|lacking| !lacking.contains(&blob.digest)) =>
             {
@@ -93,7 +98,9 @@ fn require_finite(
                 losses.extend(lost_in_place(name.as_str(), Input::Path(&stored), Input::Path(&fresh), rules));
                 Some(figures(name, Input::Path(&stored), rules))
             }
-            _ => summary.as_ref().and_then(|summary| summary.get("files")?.get(name.as_str()).cloned()),
+            _ => summary
+                .as_ref()
+                .and_then(|summary| summary.get("files")?.get(output_name(name.as_str())).cloned()),
         };
         losses.extend(old.iter().flat_map(|old| lost(name.as_str(), old, &new)));
     }
@@ -111,14 +118,17 @@ fn require_finite(
 }
 
 fn require_substance(Built { slot, .. }: &Built, rules: &Rules) -> Result<()> {
-    let names = Vec::from_iter(slot.record.native.keys());
+    let names = Vec::from_iter(slot.record.native.keys().filter(|name| !is_extracted(name)));
     let starts = names.iter().map(|name| start_of(&slot.original(name))).collect::<Result<Vec<_>>>()?;
     if let Some((name, _)) = names.iter().zip(&starts).find(|(_, start)| start.starts_with(LFS_POINTER)) {
         return Err(Error::failed(format!("{name} is a Git LFS pointer, not the file that it stands for"))
             .hint(format!("fetch the files with `git lfs pull`; {FORCE}")));
     }
-    let mut compared =
-        names.iter().zip(&starts).filter(|(name, _)| !rules.ignores_file(name.as_str())).peekable();
+    let mut compared = names
+        .iter()
+        .zip(&starts)
+        .filter(|(name, _)| !rules.ignores_file(output_name(name.as_str())))
+        .peekable();
     if compared.peek().is_some() && compared.all(|(_, start)| start.is_empty()) {
         return Err(Error::failed("every output that would be compared is empty")
             .hint(format!("see why in {}; {FORCE}", shown(&slot.log))));

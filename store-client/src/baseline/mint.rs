@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use basemint_compare::{Input, Rounding, Rules, Status, compare};
+use basemint_compare::{Rules, Status};
 use basemint_config::client::RelPath;
 use basemint_proto::BlobInfo;
 
-use super::accept::bundle_stands;
 use super::bump::{BUNDLE_CHANGED, Bump, NATIVES_CHANGED, References, bump_for};
+use super::current::{self, bundle_stands};
 use super::fitness::require_fit;
 use crate::error::{Error, Exit, Result};
-use crate::project::{Bundle, Manifest, Naming, Natives, promotion};
+use crate::project::{Bundle, Manifest, Naming, Natives, output_name, promotion};
 use crate::run::{Built, ExtractFrom, Label, LockedCase};
 use crate::store::{BlobFile, Trust};
 use crate::terminal::{bytes, count};
-use crate::verdict::{CaseReport, Criteria, Outcome, all_stand};
+use crate::verdict::{CaseReport, Criteria, Layers, Outcome, Side, compare_runs};
 
 #[derive(Clone, PartialEq)]
 pub enum Origin {
@@ -72,7 +72,7 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
         if !options.bump_version {
             return refusal(held, bump, &current, &built);
         }
-        let only_noise = differing_by_noise_alone(held, &keepable, &built);
+        let only_noise = differing_by_noise_alone(held, &keepable, &built)?;
         if only_noise != keepable {
             draft = draft_of(held, options, &built, &only_noise)?;
         }
@@ -102,7 +102,7 @@ fn draft_of(held: &LockedCase, options: &MintOptions, built: &Built, keepable: &
     let wants_rederived = options.exact || options.bump_version && options.origin == Origin::Replay;
     let same_data = current.native.is_empty() || current.native == native;
     let bundle =
-        (wants_rederived || !same_data || !bundle_stands(held, &current, &bundle)?).then_some(bundle);
+        (wants_rederived || !same_data || !bundle_stands(held, &current, built, &bundle)?).then_some(bundle);
     let mut manifest = current;
     manifest.committed = bundle.as_ref().map_or(manifest.committed, Bundle::digests);
     (manifest.native, manifest.proposed_native) = (native, Natives::new());
@@ -117,39 +117,38 @@ fn change_of(
     built: &Built,
 ) -> Result<Option<Bump>> {
     let (next, slot) = (&draft.manifest, Some(&built.slot));
-    let bump = bump_for(held, references, next, &next.native, slot)?;
+    let bump = bump_for(held, references, next, slot)?;
     let (None, Some(current)) = (&bump, &held.manifest) else { return Ok(bump) };
     let further = |cause, natives| Ok(Some(Bump { version: current.version, cause, natives }));
     if let Some(bundle) = draft.bundle.as_ref().filter(|_| next.committed != current.committed)
-        && !bundle_stands(held, current, bundle)?
+        && !bundle_stands(held, current, built, bundle)?
     {
         return further(BUNDLE_CHANGED, Vec::new());
     }
-    let recorded = if current.native.is_empty() { &current.proposed_native } else { &current.native };
-    if recorded.is_empty() {
-        return Ok(None);
-    }
-    let mut reports = Criteria::of(held.case)?.natives(held.tools.blobs, recorded, &next.native, slot)?;
-    // What was only proposed is often not at hand, and its bundle has just been compared.
-    reports.retain(|report| !current.native.is_empty() || report.status != Status::Unreadable);
-    if all_stand(&reports) { Ok(None) } else { further(NATIVES_CHANGED, reports) }
+    let (old, new) = (Side::of_manifest(current, None), Side::of_manifest(next, slot));
+    let mut report = compare_runs(&old, &new, &Criteria::of(held.case, held.tools.blobs))?;
+    // What was only proposed is often not at hand. The base has been compared, or the version bumped.
+    report.files.retain(|file| file.status != Status::NotCompared);
+    if report.stands() { Ok(None) } else { further(NATIVES_CHANGED, report.files) }
 }
 
 /// The stored blobs that are equivalent to the new files, can be fetched, and hold nothing to redact.
 fn equivalent_blobs(held: &LockedCase, current: &Manifest, fresh: &Built) -> Result<Natives> {
-    let (criteria, blobs, new) = (Criteria::of(held.case)?, held.tools.blobs, &fresh.slot.record.native);
-    let reports = criteria.natives(blobs, &current.native, new, Some(&fresh.slot))?;
+    let (blobs, new) = (held.tools.blobs, &fresh.slot.record.native);
+    let criteria = Criteria::of(held.case, blobs);
+    let reports =
+        compare_runs(&Side::of_natives(&current.native, None), &Side::of_run(fresh), &criteria)?.files;
     let equivalent = reports.iter().filter(|report| report.status == Status::Equivalent && !report.moved);
     let mut stored: Vec<_> =
         equivalent.filter_map(|report| current.native.get_key_value(report.path.as_str())).collect();
     stored.retain(|(name, blob)| new.get(*name).is_some_and(|fresh| fresh != *blob));
     // Files that the rules ignore were not fetched to be compared.
-    let ignored = stored.iter().filter(|(name, _)| criteria.rules.ignores_file(name.as_str()));
+    let ignored = stored.iter().filter(|(name, _)| criteria.rules.ignores_file(output_name(name.as_str())));
     let lacking = blobs.fetch(ignored.map(|(_, blob)| **blob), Trust::Hash)?;
     let (placeholders, mut keepable) = (fresh.slot.placeholders(held.case)?, Natives::new());
     for (name, blob) in stored.into_iter().filter(|(_, blob)| !lacking.contains(&blob.digest)) {
         let file = [(name.clone(), blobs.cache.path_of(&blob.digest))];
-        if !placeholders.redactor(name.as_str()).changes(&file[0].1)?
+        if !placeholders.redactor(output_name(name.as_str())).changes(&file[0].1)?
             && fresh.slot.secrets.find(&file)?.is_empty()
         {
             keepable.insert(name.clone(), *blob);
@@ -159,16 +158,16 @@ fn equivalent_blobs(held: &LockedCase, current: &Manifest, fresh: &Built) -> Res
 }
 
 /// A new version records this run, also in what the case's rules ignore or tolerate.
-fn differing_by_noise_alone(held: &LockedCase, keepable: &Natives, fresh: &Built) -> Natives {
-    let (Ok(defaults), Ok(own)) = (Rules::new(&[]), held.case.rules()) else { return Natives::new() };
-    let is_noise = |(name, blob): &(RelPath, BlobInfo)| {
-        let (stored, new) = (held.tools.blobs.cache.path_of(&blob.digest), fresh.slot.original(name));
-        !own.ignores_file(name.as_str())
-            && compare(name.as_str(), Input::Path(&stored), Input::Path(&new), &defaults, Rounding::None)
-                .status
-                .passes()
-    };
-    keepable.clone().into_iter().filter(is_noise).collect()
+fn differing_by_noise_alone(held: &LockedCase, keepable: &Natives, fresh: &Built) -> Result<Natives> {
+    let own = Criteria::of(held.case, held.tools.blobs);
+    let mut kept = keepable.clone();
+    kept.retain(|name, _| !own.rules.ignores_file(output_name(name.as_str())));
+    let defaults = Criteria { rules: Rules::default(), ..own };
+    let reports = compare_runs(&Side::of_natives(&kept, None), &Side::of_run(fresh), &defaults)?.files;
+    for report in reports.iter().filter(|report| !report.status.passes()) {
+        kept.remove(report.path.as_str());
+    }
+    Ok(kept)
 }
 
 /// The native set with the blobs of `stored` kept, and the bundle derived from exactly that set.
@@ -179,14 +178,19 @@ fn keeping(held: &LockedCase, stored: &Natives, fresh: &Built) -> Result<Option<
     }
     let mut chosen = fresh.slot.record.native.clone();
     chosen.extend(stored.clone());
-    let criteria = Criteria::of(held.case)?;
     let label = Label::own(".kept");
     let rederived =
         held.materialise(&label, &chosen, None, &|name| source_of(held, fresh, name, &chosen[name]));
-    let bundle = rederived.map(|built| built.bundle);
+    let criteria = Criteria::of(held.case, held.tools.blobs).only(Layers::Derived);
+    let outcome = rederived.and_then(|built| {
+        let (replayed, recorded) = (Side::of_run(&built), Side::of_natives(&chosen, Some(&fresh.slot)));
+        let stands = compare_runs(&replayed, &Side::of_run(fresh), &criteria)?.stands()
+            && compare_runs(&recorded, &replayed, &criteria)?.stands();
+        Ok(stands.then_some(built.bundle))
+    });
     held.slots.discard(&label)?;
-    match bundle {
-        Ok(bundle) => Ok(all_stand(&criteria.between(&bundle, &fresh.bundle)).then_some((chosen, bundle))),
+    match outcome {
+        Ok(bundle) => Ok(bundle.map(|bundle| (chosen, bundle))),
         // The extractor may need something that only the new files have.
         Err(error) if error.exit == Exit::Failed => Ok(None),
         Err(error) => Err(error),
@@ -202,17 +206,9 @@ fn refusal(held: &LockedCase, bump: Bump, current: &Manifest, built: &Built) -> 
         true => format!("not minted: {}, which takes version {}", bump.cause, bump.version),
         false => format!("not minted: {} since version {} was recorded", bump.cause, bump.version),
     };
-    let mut files = Criteria::of(held.case)?.against_committed(held.case, current, &built.bundle)?;
-    if built.bundle.is_summary && !current.native.is_empty() {
-        files = Criteria::of(held.case)?.natives(
-            held.tools.blobs,
-            &current.native,
-            &built.slot.record.native,
-            Some(&built.slot),
-        )?;
-    } else {
-        files.extend(bump.natives);
-    }
+    let layers = if current.outputs().is_empty() { Layers::Bundle } else { Layers::All };
+    let report = current::compare(held, current, &Side::of_run(built), layers)?;
+    let files = if report.stands() && !bump.natives.is_empty() { bump.natives } else { report.files };
     let again = held.case.command(&format!("mint --bump-version --from-slot {}", built.slot.label));
     Ok(CaseReport {
         status: Outcome::Failed,

@@ -2,6 +2,7 @@
 
 mod accept;
 mod bump;
+mod current;
 mod fitness;
 mod mint;
 mod publish;

@@ -30,7 +30,7 @@ pub fn publish(
     }
     require_proposed(held, &next, packed)?;
     next.native = std::mem::take(&mut next.proposed_native);
-    match bump_for(held, references, &next, packed, None)? {
+    match bump_for(held, references, &next, None)? {
         Some(bump) if !options.bump_version => {
             return Err(Error::failed(format!(
                 "not minted: {}, which takes version {}",

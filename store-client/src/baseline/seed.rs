@@ -1,12 +1,13 @@
 //! `run` and `build`: a slot's bundle becomes the baseline only where there is none, or on demand.
 
+use super::current::{self, propose};
 use super::fitness::require_fit;
 use crate::error::{Error, Result};
 use crate::files::shown;
 use crate::project::{Case, Manifest};
 use crate::run::{Built, LockedCase};
 use crate::terminal::count;
-use crate::verdict::{CaseReport, Criteria, all_stand, bounds};
+use crate::verdict::{CaseReport, Layers, Side, bounds};
 
 /// For a verb that rewrites the baseline: what to report instead, if the case is frozen.
 pub fn unless_frozen(held: &LockedCase) -> Result<Option<CaseReport>> {
@@ -53,8 +54,8 @@ fn seed_bundle(held: &LockedCase, built: &Built, force: bool) -> Result<CaseRepo
     let mut manifest = held.next_manifest();
     require_fit(held, built, false, force)?;
     (manifest.committed, manifest.catalog_hash) = (bundle.digests(), slot.record.catalog_hash.clone());
-    if !manifest.proposed_native.is_empty() {
-        manifest.proposed_native = slot.record.native.clone();
+    if manifest.native.is_empty() {
+        propose(held, &mut manifest, built)?;
     }
     let changed = held.promote(&manifest, Some(bundle))?;
     let files = count(manifest.committed.len(), "committed file");
@@ -69,8 +70,7 @@ fn seed_bundle(held: &LockedCase, built: &Built, force: bool) -> Result<CaseRepo
 }
 
 fn leave_alone(held: &LockedCase, current: &Manifest, built: &Built) -> Result<String> {
-    let reports = Criteria::of(held.case)?.against_committed(held.case, current, &built.bundle)?;
-    let aside = if all_stand(&reports) {
+    let aside = if current::compare(held, current, &Side::of_run(built), Layers::Bundle)?.stands() {
         String::new()
     } else {
         format!(", and differs: see {}", held.case.command("check"))

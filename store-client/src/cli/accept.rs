@@ -32,11 +32,11 @@ impl Args {
         let references = References::new(history.as_ref(), &project, &cases)?;
         let blobs = context.blobs(&project)?;
         let tools = context.tools(&blobs);
-        self.sweep.run(&tools, &cases, &Reporting::PLAIN, |case| {
+        self.sweep.run(&tools, &cases, &Reporting::PLAIN, |tools, case| {
             if let Some(report) = CaseReport::unless_slot(case, &self.slot.label)? {
                 return Ok(report);
             }
-            let held = LockedCase::open(&tools, case, "accept")?;
+            let held = LockedCase::open(tools, case, "accept")?;
             unless_frozen(&held)?
                 .map_or_else(|| accept(&held, &self.slot.label, &references, self.forcing.force), Ok)
         })

@@ -9,7 +9,6 @@ use crate::error::{Error, Exit, Result};
 use crate::project::{Bundle, Case, Manifest};
 use crate::report::numbers::{brief, share};
 use crate::store::{Blobs, Trust};
-use crate::verdict::Criteria;
 
 /// List the quantities in which a large change would pass unnoticed
 #[derive(clap::Args)]
@@ -107,11 +106,12 @@ impl Args {
     /// None if the case has no baseline.
     fn margins(&self, blobs: &Blobs, case: &Case) -> Result<Option<Vec<Margin>>> {
         let Some(manifest) = Manifest::load(case)? else { return Ok(None) };
-        let (criteria, bundle) = (Criteria::of(case)?, Bundle::on_disk(case, &manifest)?);
-        let of_file = |name: &str, input, rounding| match criteria.rules.ignores_file(name) {
+        let (rules, bundle) = (case.rules(), Bundle::on_disk(case, &manifest)?);
+        let of_file = |name: &str, input, rounding| match rules.ignores_file(name) {
             true => Ok(Vec::new()),
-            false => audit(name, input, &criteria.rules, rounding)
-                .map_err(|error| Error::caused_by(&error).about(name)),
+            false => {
+                audit(name, input, &rules, rounding).map_err(|error| Error::caused_by(&error).about(name))
+            }
         };
         if let Some(name) = manifest.committed.keys().find(|name| !bundle.files.contains_key(*name)) {
             return Err(
@@ -122,10 +122,10 @@ impl Args {
         let mut margins = Vec::new();
         match bundle.summary()? {
             Some(_) if reads_natives => {}
-            Some(summary) => margins = audit_summary(&summary, &criteria.rules),
+            Some(summary) => margins = audit_summary(&summary, &rules),
             None => {
                 for (name, file) in &bundle.files {
-                    margins.extend(of_file(name.as_str(), Input::Bytes(&file.bytes), criteria.rounding())?);
+                    margins.extend(of_file(name.as_str(), Input::Bytes(&file.bytes), case.rounding())?);
                 }
             }
         }

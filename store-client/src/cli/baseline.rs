@@ -114,7 +114,7 @@ impl Options {
             };
             let report = mint().unwrap_or_else(|error| CaseReport::of_error(&cases[0].id, error));
             report.print(tools.printer, Reporting::PLAIN.top);
-            conclude(tools, &[report], &Reporting::PLAIN)
+            conclude(tools, &[report], &[], &Reporting::PLAIN)
         })
     }
 

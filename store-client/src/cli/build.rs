@@ -17,12 +17,11 @@ impl Args {
         let (project, seeding) = (context.project()?, &self.seeding);
         let blobs = context.blobs(&project)?;
         let tools = context.tools(&blobs);
-        seeding.sweep(&tools, &seeding.cases(&project)?, |case| {
+        seeding.sweep(&tools, &seeding.cases(&project)?, |tools, case| {
             match CaseReport::unless_slot(case, &seeding.slot.label)? {
                 Some(report) => Ok(report),
-                None => seeding.seed(&tools, case, "build", |held, label| {
-                    held.rebuild(label, ExtractFrom::NativesAlone)
-                }),
+                None => seeding
+                    .seed(tools, case, "build", |held, label| held.rebuild(label, ExtractFrom::NativesAlone)),
             }
         })
     }

@@ -14,7 +14,7 @@ use crate::report::numbers::{brief, share};
 use crate::review::noise::{Measurements, Noise};
 use crate::run::{Built, ExtractFrom, Fit, Label, LockedCase, Tools};
 use crate::terminal::Printer;
-use crate::verdict::{CaseReport, Criteria, Outcome, worst_first};
+use crate::verdict::{CaseReport, Criteria, Outcome, Side, compare_runs, worst_first};
 
 /// Every two runs are compared.
 const MOST_RUNS: u8 = 32;
@@ -127,19 +127,23 @@ impl Args {
         let folders = self.from_dir.iter().zip(of_folders);
         let folders = folders.map(|(folder, label)| held.adopt(Path::new(&case.expand(folder)), label));
         let executed = of_executions.iter().map(|label| held.execute(label, ExtractFrom::AllOutputs));
-        let measured = differences(case, &given.chain(folders).chain(executed).collect::<Result<Vec<_>>>()?);
+        let measured =
+            differences(case, tools, &given.chain(folders).chain(executed).collect::<Result<Vec<_>>>()?);
         labels.iter().try_for_each(|label| held.slots.discard(label))?;
         measured
     }
 }
 
-fn differences(case: &Case, runs: &[Built]) -> Result<Measurements> {
-    let criteria =
-        Criteria { case, rules: case.rules()?.measuring().map_err(|error| Error::caused_by(&error))? };
+fn differences(case: &Case, tools: &Tools, runs: &[Built]) -> Result<Measurements> {
+    let rules = case.rules().measuring().map_err(|error| Error::caused_by(&error))?;
+    let criteria = Criteria { rules, ..Criteria::of(case, tools.blobs) };
     let mut measured = Measurements::default();
     for (nth, later) in runs.iter().enumerate() {
         for earlier in &runs[..nth] {
-            let report = CaseReport::compared(&case.id, criteria.slots(earlier, later));
+            let report = CaseReport::compared(
+                &case.id,
+                compare_runs(&Side::of_run(earlier), &Side::of_run(later), &criteria)?.files,
+            );
             if report.status == Outcome::Error {
                 let is_unreadable = |file: &FileReport| file.status == Status::Unreadable;
                 let details = worst_first(&Vec::from_iter(report.files.into_iter().filter(is_unreadable)), 0);

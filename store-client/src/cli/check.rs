@@ -7,7 +7,7 @@ use super::sweep::{Reporting, Sweep};
 use crate::error::{Exit, Result};
 use crate::project::{Case, Project};
 use crate::run::{Fit, Label, Tools};
-use crate::verdict::{Check, Checker, Criteria, Outputs};
+use crate::verdict::{Check, Checker, Outputs};
 
 /// Execute cases, and compare their outputs with the baselines
 #[derive(clap::Args)]
@@ -65,7 +65,7 @@ impl Args {
         let label = self.label.clone().unwrap_or_else(|| Label::own(usual));
         // A run that records its cost is not held to the old one.
         let runner = (!self.costing.record_cost).then(|| self.costing.runner.label());
-        self.sweep.run(&tools, &cases, &self.reporting, |case| {
+        self.sweep.run(&tools, &cases, &self.reporting, |tools, case| {
             let folder = self.from_dir.as_ref().map(|folder| case.expand(folder));
             let outputs = match &folder {
                 Some(folder) => Outputs::Folder(Path::new(folder)),
@@ -79,8 +79,7 @@ impl Args {
                 rival: self.compare_to.as_deref(),
                 runner: runner.as_deref(),
             };
-            let report = Checker { tools: &tools, case, criteria: &Criteria::of(case)?, label: &label }
-                .check(&check)?;
+            let report = Checker { tools, case, judged_as: case, label: &label }.check(&check)?;
             self.costing.record(case, report)
         })
     }

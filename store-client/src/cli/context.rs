@@ -102,6 +102,6 @@ impl Context {
     }
 
     pub fn tools<'a>(&'a self, blobs: &'a Blobs) -> Tools<'a> {
-        Tools { printer: &self.printer, blobs, verbose: self.globals.verbose, keep: false }
+        Tools { printer: &self.printer, blobs, verbose: self.globals.verbose, keep: false, unused: None }
     }
 }

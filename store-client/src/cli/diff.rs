@@ -1,21 +1,21 @@
 use std::path::{Path, PathBuf};
 
 use basemint_compare::json::{self, Charset};
-use basemint_compare::metrics::Scorecard;
-use basemint_compare::{FileReport, Formula, Input, Rounding, Rule, Rules, Status, compare};
+use basemint_compare::{FileReport, Formula, Rule, Rules, Status};
 use basemint_config::client::Preset;
 use serde_json::json;
 
-use super::listing::{Listing, last_two_folders, listings};
+use super::listing::{last_two_folders, listings};
 use super::sweep::Reporting;
 use super::{Context, pages};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
-use crate::project::{Case, read_settings, select_one};
+use crate::project::{Case, output_name, read_settings, select_one};
 use crate::report::Subject;
 use crate::run::{Label, LockedCase};
 use crate::verdict::{
-    CaseReport, Criteria, Outcome, Tally, bounds, explained, pair_up, score_runs, worst_first,
+    CaseReport, Criteria, Layers, Outcome, RunReport, Side, Tally, bounds, compare_runs, explained,
+    worst_first,
 };
 
 /// Compare two files, two directories, or two slots of a case. It needs no project
@@ -60,15 +60,12 @@ fn formula(name: &str) -> Result<Formula, serde::de::value::Error> {
     serde::Deserialize::deserialize(serde::de::value::StrDeserializer::new(name))
 }
 
-struct Verdicts {
-    files: Vec<FileReport>,
-    bounds: Vec<FileReport>,
-    metrics: Scorecard,
-}
+/// The comparison, and what the bounds say of the new side.
+type Verdicts = (RunReport, Vec<FileReport>);
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let Verdicts { mut files, bounds, metrics } = match &self.case {
+        let (RunReport { mut files, metrics, .. }, bounds) = match &self.case {
             Some(id) => self.compare_slots(context, &select_one(context.project()?.cases()?, id)?)?,
             None => self.compare_paths(context)?,
         };
@@ -119,15 +116,14 @@ impl Args {
         if !of_file.is_empty() {
             rules = rules.for_case(&last_two_folders(&self.a)?);
         }
-        let find = |side: &Listing, name: &str| side.get(Path::new(name)).cloned();
-        let metrics = score_runs(&rules, [&|name| find(&baseline, name), &|name| find(&new, name)]);
-        let files = pair_up(&baseline, &new, &rules, &metrics, |name, baseline, new| {
-            compare(&name.to_string_lossy(), Input::Path(baseline), Input::Path(new), &rules, Rounding::None)
-        });
-        let outputs = Vec::from_iter(new.into_iter().map(|(name, path)| (name.display().to_string(), path)));
+        let outputs = Vec::from_iter(
+            new.iter().map(|(name, path)| (output_name(&name.to_string_lossy()).to_owned(), path.clone())),
+        );
+        let criteria = Criteria { rules, project: None, layers: Layers::All };
+        let report = compare_runs(&Side::of_files(baseline), &Side::of_files(new), &criteria)?;
         // Any two folders may be given, so only a run of metrics must hold all that is bounded.
-        let bounds = bounds::of_files(&outputs, &rules, self.b.is_dir() && !metrics.files.is_empty());
-        Ok(Verdicts { files, bounds, metrics })
+        let is_whole = self.b.is_dir() && !report.metrics.files.is_empty();
+        Ok((report, bounds::of_files(&outputs, &criteria.rules, is_whole)))
     }
 
     /// The flags win over the project's rules, and those over the preset's.
@@ -164,14 +160,9 @@ impl Args {
         }
         let held = LockedCase::open(&tools, case, "diff")?;
         let (baseline, new) = (held.existing(&labels[0])?, held.existing(&labels[1])?);
-        let criteria = Criteria {
-            case,
-            rules: self.rules(&Vec::from_iter(case.suite.rules.written().cloned()))?.for_case(&case.id),
-        };
-        Ok(Verdicts {
-            files: criteria.slots(&baseline, &new),
-            bounds: bounds::of_slot(&new.slot, &criteria.rules)?,
-            metrics: criteria.score_slots(&baseline.slot, &new.slot),
-        })
+        let rules = self.rules(&Vec::from_iter(case.suite.rules.written().cloned()))?.for_case(&case.id);
+        let criteria = Criteria { rules, ..Criteria::of(case, &blobs) };
+        let report = compare_runs(&Side::of_run(&baseline), &Side::of_run(&new), &criteria)?;
+        Ok((report, bounds::of_slot(&new.slot, &criteria.rules)?))
     }
 }

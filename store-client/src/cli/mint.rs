@@ -122,13 +122,13 @@ impl Args {
                     return self.bundle.mint(path, &cases, &minting);
                 }
                 let tools = Tools { keep: self.executing.keep, ..*tools };
-                self.sweep.run(&tools, &cases, &Reporting::PLAIN, |case| {
+                self.sweep.run(&tools, &cases, &Reporting::PLAIN, |tools, case| {
                     if options.origin == Origin::Slot
                         && let Some(report) = CaseReport::unless_slot(case, &options.label)?
                     {
                         return Ok(report);
                     }
-                    let held = LockedCase::open(&tools, case, "mint")?;
+                    let held = LockedCase::open(tools, case, "mint")?;
                     let report =
                         unless_frozen(&held)?.map_or_else(|| mint(&held, &options, references), Ok)?;
                     self.costing.record(case, report)

@@ -64,7 +64,7 @@ impl FromBundle {
             tools.printer.warn(&format!("the bundle also holds {id}, which is not among the chosen cases"));
         }
         let patches = Mutex::new(BTreeMap::new());
-        let exit = sweep.run(tools, &cases, &Reporting::PLAIN, |case| {
+        let exit = sweep.run(tools, &cases, &Reporting::PLAIN, |_, case| {
             let Some(packed) = index.get(&case.id) else {
                 return CaseReport::skipped_unless_named(
                     case,

@@ -2,7 +2,7 @@ use super::Context;
 use super::sweep::{Reporting, Sweep};
 use crate::error::{Exit, Result};
 use crate::run::Label;
-use crate::verdict::{Checker, Criteria};
+use crate::verdict::Checker;
 
 /// Extract from the stored native files, and compare with the committed bundles
 #[derive(clap::Args)]
@@ -25,8 +25,8 @@ impl Args {
         let project = context.project()?;
         let blobs = context.blobs(&project)?.offline(self.offline);
         let tools = context.tools(&blobs);
-        self.sweep.run(&tools, &self.sweep.cases.of(&project)?, &self.reporting, |case| {
-            Checker { tools: &tools, case, criteria: &Criteria::of(case)?, label: &self.label }.replay()
+        self.sweep.run(&tools, &self.sweep.cases.of(&project)?, &self.reporting, |tools, case| {
+            Checker { tools, case, judged_as: case, label: &self.label }.replay()
         })
     }
 }

@@ -43,9 +43,9 @@ impl Args {
         let tools = Tools { keep: self.executing.keep, ..context.tools(&blobs) };
         let cases =
             self.executing.without_slow(&seeding.sweep.cases, seeding.cases(&project)?, &context.printer)?;
-        seeding.sweep(&tools, &cases, |case| {
+        seeding.sweep(&tools, &cases, |tools, case| {
             let report = seeding
-                .seed(&tools, case, "run", |held, label| held.execute(label, ExtractFrom::AllOutputs))?;
+                .seed(tools, case, "run", |held, label| held.execute(label, ExtractFrom::AllOutputs))?;
             self.costing.record(case, report)
         })
     }
@@ -60,7 +60,7 @@ impl Seeding {
         &self,
         tools: &Tools,
         cases: &[Case],
-        work: impl Fn(&Case) -> Result<CaseReport> + Sync,
+        work: impl Fn(&Tools, &Case) -> Result<CaseReport> + Sync,
     ) -> Result<Exit> {
         self.sweep.run(tools, cases, &Reporting::PLAIN, work)
     }

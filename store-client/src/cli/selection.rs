@@ -25,6 +25,10 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub fn is_all(&self) -> bool {
+        self.selectors.is_empty() && self.tags.is_none()
+    }
+
     pub fn of<'a>(&self, project: &'a Project) -> Result<Vec<Case<'a>>> {
         self.among(project.cases()?)
     }

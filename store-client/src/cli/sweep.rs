@@ -13,7 +13,7 @@ use super::selection::Selection;
 use crate::error::{Error, Exit, Result};
 use crate::project::Case;
 use crate::report::{Review, Subject, junit};
-use crate::run::{Label, Tools};
+use crate::run::{Label, Tools, Unused};
 use crate::store::Traffic;
 use crate::terminal::{bytes, count};
 use crate::verdict::{CaseReport, Outcome, Tally};
@@ -79,6 +79,7 @@ impl Reporting {
 struct Document<'a> {
     status: Outcome,
     cases: Vec<Explained<'a>>,
+    warnings: &'a [String],
     #[serde(flatten)]
     traffic: Traffic,
 }
@@ -114,21 +115,31 @@ impl Sweep {
         tools: &Tools,
         cases: &[Case],
         reporting: &Reporting,
-        work: impl Fn(&Case) -> Result<CaseReport> + Sync,
+        work: impl Fn(&Tools, &Case) -> Result<CaseReport> + Sync,
     ) -> Result<Exit> {
         let printer = tools.printer;
+        let project = cases.first().map(|case| case.project).filter(|_| self.cases.is_all());
+        let unused = project.map(Unused::of).transpose()?;
+        let watched = Tools { unused: unused.as_ref(), ..*tools };
         let reports = self.map(cases, |case| {
-            let report = work(case).unwrap_or_else(|error| CaseReport::of_error(&case.id, error));
+            let report = work(&watched, case).unwrap_or_else(|error| CaseReport::of_error(&case.id, error));
             report.print(printer, reporting.top);
             reporting.pages.lighten(report)
         });
-        conclude(tools, &reports, reporting)
+        let warnings = unused.zip(project).map(|(unused, project)| unused.warnings(project)).transpose()?;
+        conclude(tools, &reports, &warnings.unwrap_or_default(), reporting)
     }
 }
 
 /// Sums up `reports`, which are already printed.
-pub fn conclude(tools: &Tools, reports: &[CaseReport], reporting: &Reporting) -> Result<Exit> {
+pub fn conclude(
+    tools: &Tools,
+    reports: &[CaseReport],
+    warnings: &[String],
+    reporting: &Reporting,
+) -> Result<Exit> {
     let printer = tools.printer;
+    warnings.iter().for_each(|warning| printer.warn(warning));
     reporting.write(Subject::Run, reports)?;
     let mut status = reports.iter().map(|report| report.status).max().unwrap_or(Outcome::Skipped);
     if status == Outcome::Skipped {
@@ -156,6 +167,7 @@ pub fn conclude(tools: &Tools, reports: &[CaseReport], reporting: &Reporting) ->
             .iter()
             .map(|report| Explained { report, explanation: report.explanation(reporting.top) })
             .collect(),
+        warnings,
         traffic,
     });
     Ok(status.exit())

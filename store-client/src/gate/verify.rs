@@ -1,11 +1,13 @@
 //! `ci-gate --verify`: carries out a ruling.
 
+use basemint_compare::Status;
+
 use super::{Action, Ruling};
 use crate::error::{Error, Result};
 use crate::git::Past;
-use crate::project::{Case, MANIFEST};
+use crate::project::{Case, MANIFEST, Manifest};
 use crate::run::{Fit, Label, Running, Tools};
-use crate::verdict::{CaseReport, Check, Checker, Criteria, Outcome, Outputs};
+use crate::verdict::{CaseReport, Check, Checker, Criteria, Outcome, Outputs, Side, compare_runs};
 
 /// The machine that verifies.
 pub struct Here<'a> {
@@ -29,8 +31,8 @@ pub fn verify<'a>(
     };
     // Without a bump, a pull request cannot pass by loosening the rules that judge it.
     let unbumped_base = past.valid_base_manifest().filter(|base| head.version <= base.version);
-    let criteria = Criteria::of(if unbumped_base.is_some() { &past.base } else { case })?;
-    let checker = |label| Checker { tools, case, criteria: &criteria, label };
+    let judged_as = if unbumped_base.is_some() { &past.base } else { case };
+    let checker = |label| Checker { tools, case, judged_as, label };
     let labels = (Label::own("gate"), Label::own("gate-replay"));
 
     let mut steps = Vec::new();
@@ -61,12 +63,18 @@ pub fn verify<'a>(
     if !head.native.is_empty() {
         steps.push(("replayed", checker(&labels.1).replay()?));
     }
-    if let Some(base) = unbumped_base
-        .filter(|base| !base.native.is_empty() && !head.native.is_empty() && base.native != head.native)
-    {
-        let mut report =
-            CaseReport::compared(&case.id, criteria.natives(tools.blobs, &base.native, &head.native, None)?);
-        if report.status == Outcome::Failed {
+    let is_replaced = |base: &&Manifest| {
+        !base.outputs().is_empty() && !head.outputs().is_empty() && base.outputs() != head.outputs()
+    };
+    if let Some(base) = unbumped_base.filter(is_replaced) {
+        let [old, new] = [base, head].map(|manifest| Side::of_manifest(manifest, None));
+        let mut report = CaseReport::compared(
+            &case.id,
+            compare_runs(&old, &new, &Criteria::of(judged_as, tools.blobs))?.files,
+        );
+        if report.status == Outcome::Failed
+            || report.files.iter().any(|file| file.status == Status::NotCompared)
+        {
             report.hint = Some(format!(
                 "such a change takes a new version: run {}",
                 case.command("mint --bump-version --from-replay")

@@ -34,7 +34,7 @@ pub fn of_settings(base: &Case, head: &Case, files: &[&str]) -> Result<Vec<Strin
     let (old, new) = (base.suite, head.suite);
     let committed_narrowed =
         old.committed.as_ref().is_some_and(|old| !new.committed.as_ref().is_some_and(|new| new.covers(old)));
-    let mut changes = loosened(&base.rules()?, &head.rules()?, &head.id, files);
+    let mut changes = loosened(&base.rules(), &head.rules(), &head.id, files);
     changes.extend(sentences([
         (base.xfail.is_none() && head.xfail.is_some(), "it is newly marked `xfail`"),
         (base.frozen && !head.frozen, "it is no longer `frozen`"),
@@ -60,7 +60,7 @@ pub fn of_settings(base: &Case, head: &Case, files: &[&str]) -> Result<Vec<Strin
 /// Tolerances that the committed files themselves carry.
 pub fn of_bundles(history: &History, sides: [(&Case, &Manifest); 2]) -> Result<Vec<String>> {
     let [(base, old), (head, new)] = sides;
-    let rules = base.rules()?;
+    let rules = base.rules();
     if old.committed == new.committed
         || !old.committed.keys().any(|name| rules.reads_tolerances_in(name.as_str()))
     {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use basemint_compare::Rules;
-use basemint_config::client::{CaseSettings, Patterns, RelPath, Suite};
+use basemint_compare::{Rounding, Rules};
+use basemint_config::client::{self as config, CaseSettings, Patterns, RelPath, Suite};
 
 use super::Project;
 use super::reserved::{is_extracted, output_name};
@@ -111,8 +111,17 @@ impl<'a> Case<'a> {
         Ok(Self { named: self.named, ..Self::new(self.project, self.suite, &self.root, &name) })
     }
 
-    pub fn rules(&self) -> Result<Rules> {
-        Ok(self.suite.rules.for_case(&self.id))
+    pub fn rules(&self) -> Rules {
+        self.suite.rules.for_case(&self.id)
+    }
+
+    /// How its committed JSON was rounded.
+    pub fn rounding(&self) -> Rounding {
+        let figures = self.suite.significant_figures.into();
+        match self.suite.rounding {
+            config::Rounding::Baseline => Rounding::Baseline(figures),
+            config::Rounding::Both => Rounding::Both(figures),
+        }
     }
 
     pub fn is_committed(&self, path: &str) -> bool {

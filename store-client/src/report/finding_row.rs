@@ -27,7 +27,9 @@ impl FindingRow {
         let whole = match file.status {
             Status::Missing => Some("only the baseline has this file".to_owned()),
             Status::Extra => Some("the baseline has no such file".to_owned()),
-            Status::Unreadable => Some(format!("unreadable: {}", file.cause.as_deref().unwrap_or_default())),
+            Status::Unreadable | Status::NotCompared => {
+                Some(format!("{}: {}", file.status, file.cause.as_deref().unwrap_or_default()))
+            }
             _ => None,
         };
         whole

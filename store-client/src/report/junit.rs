@@ -37,7 +37,7 @@ fn suite(case: &CaseReport, top: usize) -> TestSuite {
 
 fn of_file(file: &FileReport, case: Outcome, top: usize) -> TestCaseStatus {
     let outcome = match file.status {
-        Status::Unreadable => Outcome::Error,
+        Status::Unreadable | Status::NotCompared => Outcome::Error,
         status if !status.passes() && case == Outcome::Xfail => Outcome::Xfail,
         status if !status.passes() => Outcome::Failed,
         _ if file.compared => Outcome::Ok,

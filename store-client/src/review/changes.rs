@@ -1,23 +1,16 @@
 //! How a branch changes one case's baseline.
 
-use basemint_compare::FileReport;
-
 use crate::error::Result;
 use crate::git::{History, Past};
-use crate::project::{Bundle, Case, Manifest, Natives};
-use crate::run::{Slots, Tools};
+use crate::project::{Bundle, Case, Manifest};
+use crate::run::{Slot, Slots, Tools};
 use crate::terminal::count;
-use crate::verdict::{CaseReport, Criteria, Outcome};
+use crate::verdict::{CaseReport, Criteria, Layers, Outcome, RunReport, Side, compare_runs};
 
 pub struct Reviewer<'a> {
     pub tools: &'a Tools<'a>,
     pub history: &'a History,
     pub committed_only: bool,
-}
-
-/// The files that a manifest stands for: those minted, or else those that await a maintainer.
-fn natives_of(manifest: &Manifest) -> &Natives {
-    if manifest.native.is_empty() { &manifest.proposed_native } else { &manifest.native }
 }
 
 impl Reviewer<'_> {
@@ -31,11 +24,11 @@ impl Reviewer<'_> {
             (Some(_), None) => changed("its baseline was removed".into()),
             (None, Some(head)) => changed(format!(
                 "a new baseline, with {} and {} committed",
-                count(natives_of(head).len(), "native file"),
+                count(head.outputs().len(), "native file"),
                 head.committed.len()
             )),
             (Some(base), Some(head))
-                if base.committed == head.committed && natives_of(base) == natives_of(head) =>
+                if base.committed == head.committed && base.outputs() == head.outputs() =>
             {
                 Ok(CaseReport::skipped(case, format!("the same files, {}", versions(base, head))))
             }
@@ -45,19 +38,20 @@ impl Reviewer<'_> {
 
     fn compare(&self, past: &Past, base: &Manifest, head: &Manifest) -> Result<CaseReport> {
         // The base's rules, so that looser ones cannot hide what came with them.
-        let (case, criteria) = (past.case(), Criteria::of(&past.base)?);
-        let natives = self.natives(&criteria, case, base, head)?;
-        let bundle = Bundle::on_disk(case, head)?;
-        let mut files = match bundle.is_summary && natives.is_ok() {
-            true => Vec::new(),
-            false => criteria.between(&self.history.bundle_at_base(&past.base, base)?, &bundle),
+        let (case, criteria) = (past.case(), Criteria::of(&past.base, self.tools.blobs));
+        let (slot, unseen) = match self.slot_for_natives(case, base, head)? {
+            Ok(slot) => (slot, None),
+            Err(cause) => (None, Some(format!("its native files were not compared: {cause}"))),
         };
-        let unseen =
-            natives.as_ref().err().map(|cause| format!("its native files were not compared: {cause}"));
-        files.extend(natives.into_iter().flatten());
+        let bundles = (self.history.bundle_at_base(&past.base, base)?, Bundle::on_disk(case, head)?);
+        let RunReport { files, by_summary, .. } = compare_runs(
+            &Side::of_manifest(base, None).with(&bundles.0),
+            &Side::of_manifest(head, slot.as_ref()).with(&bundles.1),
+            &criteria.only(if unseen.is_some() { Layers::Bundle } else { Layers::All }),
+        )?;
         let has_moved = files.iter().any(|file| file.moved);
         let mut report = CaseReport::compared(&case.id, files);
-        report.summary_only = bundle.is_summary && unseen.is_some();
+        report.summary_only = by_summary;
         let lead = if report.summary_only { "summary only: " } else { "" };
         report.message = format!("{}: {lead}{}", versions(base, head), report.message);
         if has_moved && report.status == Outcome::Ok {
@@ -66,27 +60,27 @@ impl Reviewer<'_> {
                 .details
                 .push("nothing became worse, but a directed value or a scenario has changed".into());
         }
-        report.warnings.extend(unseen.filter(|_| natives_of(base) != natives_of(head)));
+        report.warnings.extend(unseen.filter(|_| base.outputs() != head.outputs()));
         Ok(report)
     }
 
-    /// Their reports, or why they are not to be had.
-    fn natives(
+    /// The slot in which the head's native files lie, if they need one, or why they are not to be had.
+    fn slot_for_natives(
         &self,
-        criteria: &Criteria,
         case: &Case,
         base: &Manifest,
         head: &Manifest,
-    ) -> Result<Result<Vec<FileReport>, &'static str>> {
-        let (blobs, new) = (self.tools.blobs, natives_of(head));
+    ) -> Result<Result<Option<Slot>, &'static str>> {
+        let (blobs, new) = (self.tools.blobs, head.outputs());
         if self.committed_only {
             return Ok(Err("--committed-only leaves them out"));
         }
-        if base.native.is_empty() || new.is_empty() {
+        let is_cached = |blob: &basemint_proto::BlobInfo| blobs.cache.path_of(&blob.digest).exists();
+        if base.outputs().is_empty() || new.is_empty() || !base.proposed_native.values().all(is_cached) {
             return Ok(Err("one side has none in the store"));
         }
         let is_at_hand = |(name, blob): (_, &basemint_proto::BlobInfo)| {
-            base.native.get(name) == Some(blob) || blobs.cache.path_of(&blob.digest).exists()
+            base.native.get(name) == Some(blob) || is_cached(blob)
         };
         let mut slot = None;
         if head.native.is_empty() && !new.iter().all(is_at_hand) {
@@ -97,7 +91,7 @@ impl Reviewer<'_> {
                 ));
             }
         }
-        criteria.natives(blobs, &base.native, new, slot.as_ref()).map(Ok)
+        Ok(Ok(slot))
     }
 }
 

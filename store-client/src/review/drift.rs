@@ -114,7 +114,7 @@ impl Drift {
 }
 
 fn figures(case: &Case, bundle: &Bundle, picker: &Picker) -> Result<Vec<Statistic>> {
-    let rules = case.rules()?;
+    let rules = case.rules();
     if let Some(summary) = bundle.summary()? {
         return Ok(picker.of_summary(&summary, &rules));
     }

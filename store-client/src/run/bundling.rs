@@ -3,23 +3,27 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use basemint_compare::json::{self, Charset};
+use basemint_compare::json::{self, Charset, Value};
 use basemint_compare::summary::summarise;
-use basemint_compare::{Input, round_for_commit};
-use basemint_config::client::RelPath;
+use basemint_compare::{Input, Rule, round_for_commit};
+use basemint_config::client::{RelPath, Target};
+use basemint_proto::Digest;
 
-use super::redact::{Redactor, is_json};
+use super::redact::{Placeholders, Redactor, is_json};
 use super::slot::Slot;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::project::{Bundle, Case, CommittedFile, MAX_FILE_BYTES, SUMMARY, is_extracted, output_name};
+
+/// In a summary: a digest of the settings under which its files were read, if there were any.
+pub const SUMMARY_RULES: &str = "rules";
 
 /// From a slot's files as they are now. It runs no command and writes nothing.
 pub fn bundle_of(case: &Case, slot: &Slot) -> Result<Bundle> {
     let placeholders = slot.placeholders(case)?;
     let Some(committed) = &case.suite.committed else {
         // A binary file's attributes can hold a path too.
-        return redacted(&summary_of(case, slot)?, |name| placeholders.paths_alone(name));
+        return rewritten(&summary_of(case, slot)?, |name| placeholders.paths_alone(name));
     };
     let outputs = slot.outputs()?;
     if let [pattern, ..] = committed.unmatched(outputs.iter().map(RelPath::as_str))[..] {
@@ -40,7 +44,14 @@ pub fn bundle_of(case: &Case, slot: &Slot) -> Result<Bundle> {
     Ok(Bundle { files, is_summary: false, warnings: Vec::new() })
 }
 
-pub fn redacted<'a>(bundle: &'a Bundle, redactor: impl Fn(&'a str) -> Redactor<'a>) -> Result<Bundle> {
+/// A recorded bundle, as today's placeholders and `redact` rules would have left it.
+pub fn redacted(case: &Case, bundle: &Bundle) -> Result<Bundle> {
+    let placeholders = Placeholders::of_case(case)?;
+    let redacted = rewritten(bundle, |name| placeholders.redactor(name))?;
+    if bundle.is_summary { rewritten(&redacted, |name| placeholders.paths_alone(name)) } else { Ok(redacted) }
+}
+
+fn rewritten<'a>(bundle: &'a Bundle, redactor: impl Fn(&'a str) -> Redactor<'a>) -> Result<Bundle> {
     let mut files = BTreeMap::new();
     for (name, file) in &bundle.files {
         let redactor = redactor(name.as_str());
@@ -64,7 +75,7 @@ fn read(path: &Path, name: &str, redactor: &Redactor, case: &Case) -> Result<Com
     })?;
     let mut value = redactor.json(value)?;
     let unrounded = Some(json::write(&value, Charset::Utf8).into_bytes());
-    round_for_commit(name, &mut value, case.suite.significant_figures.into(), &case.rules()?);
+    round_for_commit(name, &mut value, case.suite.significant_figures.into(), &case.rules());
     Ok(CommittedFile { bytes: json::write(&value, Charset::Utf8).into_bytes(), unrounded })
 }
 
@@ -82,8 +93,11 @@ fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
             .hint("widen `native`, or name the outputs that go to git with `committed`"));
     }
     let inputs = natives.iter().map(|(name, path)| (*name, Input::Path(path)));
-    let summary = summarise(inputs, &case.rules()?, case.suite.significant_figures.into());
-    let value = Redactor::new(SUMMARY, None, &case.suite.redact).json(summary.value)?;
+    let summary = summarise(inputs, &case.rules(), case.suite.significant_figures.into());
+    let mut value = Redactor::new(SUMMARY, None, &case.suite.redact).json(summary.value)?;
+    if let (Value::Object(members), Some(digest)) = (&mut value, reading_rules(case)) {
+        members.insert(SUMMARY_RULES.into(), digest.into());
+    }
     let bytes = json::write(&value, Charset::Utf8).into_bytes();
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(Error::new(format!(
@@ -98,4 +112,13 @@ fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
     let files =
         BTreeMap::from([(RelPath::try_from(SUMMARY.to_owned())?, CommittedFile { bytes, unrounded: None })]);
     Ok(Bundle { files, is_summary: true, warnings })
+}
+
+fn reading_rules(case: &Case) -> Option<String> {
+    let redactions = case.suite.redact.iter().map(|rule| match &rule.target {
+        Target::Key(glob) => glob.glob().to_string(),
+        Target::Text(pattern) => pattern.to_string(),
+    });
+    let settings = Vec::from_iter(case.rules().applying().filter_map(Rule::reading).chain(redactions));
+    (!settings.is_empty()).then(|| format!("{:.12}", Digest::of(settings.join("\n").as_bytes()).to_string()))
 }

@@ -12,6 +12,7 @@ use super::inputs::WorkingCopy;
 use super::output_folder::Companion;
 use super::redact::{OUTPUT_DIR, placeholders};
 use super::slot::{Label, Record, Slot, Slots, Sources, runs_of};
+use super::unused::Unused;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::project::{
@@ -28,6 +29,8 @@ pub struct Tools<'a> {
     pub verbose: bool,
     /// Leave the copy of the inputs that `execute` ran in.
     pub keep: bool,
+    /// Sees each run of a sweep over all cases.
+    pub unused: Option<&'a Unused>,
 }
 
 /// What `extract` gets to see.
@@ -182,9 +185,10 @@ impl<'a> LockedCase<'a> {
     /// From the native files that `manifest` names.
     pub fn replay(&self, label: &Label, manifest: &Manifest) -> Result<Built> {
         let blobs = self.tools.blobs;
-        blobs.fetch_natives(&[(&self.case.id, &manifest.native)], Trust::Hash)?.refuse()?;
-        let cached = |name: &RelPath| blobs.cache.path_of(&manifest.native[name].digest);
-        self.materialise(label, &manifest.native, manifest.catalog_hash.clone(), &cached)
+        let natives = manifest.outputs();
+        blobs.fetch_natives(&[(&self.case.id, natives)], Trust::Hash)?.refuse()?;
+        let cached = |name: &RelPath| blobs.cache.path_of(&natives[name].digest);
+        self.materialise(label, natives, manifest.catalog_hash.clone(), &cached)
     }
 
     pub fn materialise(
@@ -302,6 +306,7 @@ impl<'a> LockedCase<'a> {
             slot.save_record()?;
         }
         if !slot.record.replayed {
+            self.tools.unused.map(|unused| unused.see(self.case, &slot)).transpose()?;
             bundle
                 .warnings
                 .iter()

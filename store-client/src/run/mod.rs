@@ -12,12 +12,14 @@ mod output_folder;
 mod redact;
 mod secrets;
 mod slot;
+mod unused;
 mod variants;
 
-pub use bundling::redacted;
+pub use bundling::{SUMMARY_RULES, redacted};
 pub use cost::{Cost, Costs, Reading};
 pub use locked_case::{Built, ExtractFrom, LockedCase, Tools, recover_all};
 pub use redact::Placeholders;
 pub use secrets::Secrets;
 pub use slot::{Label, Slot, Slots, files_of_slot};
+pub use unused::Unused;
 pub use variants::{Fit, Running};

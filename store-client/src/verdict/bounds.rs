@@ -21,10 +21,8 @@ pub fn of_slot(slot: &Slot, rules: &Rules) -> Result<Vec<FileReport>> {
     if rules.bounds().is_empty() {
         return Ok(Vec::new());
     }
-    let outputs = slot.outputs()?.into_iter().filter(|name| slot.regular_file(name).is_ok());
-    let files = Vec::from_iter(outputs.map(|name| (name.to_string(), slot.original(&name))));
     // A replay lacks the outputs that were never stored.
-    Ok(of_files(&files, rules, !slot.record.replayed))
+    Ok(of_files(&slot.readable_outputs()?, rules, !slot.record.replayed))
 }
 
 /// Adds the breaches among `bounds` to `files`, and says whether there were any.
@@ -43,7 +41,7 @@ pub fn add_breaches(files: &mut Vec<FileReport>, mut bounds: Vec<FileReport>) ->
 /// Outputs that break a bound never become a baseline.
 pub fn require(case: &Case, slot: &Slot) -> Result<()> {
     let mut breaches = Vec::new();
-    if !add_breaches(&mut breaches, of_slot(slot, &case.rules()?)?) {
+    if !add_breaches(&mut breaches, of_slot(slot, &case.rules())?) {
         return Ok(());
     }
     let details = abridged(worst_first(&breaches, 0).into_iter());

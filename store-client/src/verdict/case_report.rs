@@ -99,11 +99,13 @@ impl CaseReport {
         Self { details: error.details, hint: error.hint, ..Self::new(case, status, error.message) }
     }
 
-    /// The verdict that `files` give. Comparing nothing is no pass.
+    /// The verdict that `files` give, for every verb. Comparing nothing is no pass.
     pub fn compared(case: &str, files: Vec<FileReport>) -> Self {
         let tally = Tally::of(&files);
         let (status, message) = match tally {
-            Tally { unreadable: 1.., .. } => (Outcome::Error, tally.to_string()),
+            Tally { unreadable: 1.., .. } | Tally { not_compared: 1.., .. } => {
+                (Outcome::Error, tally.to_string())
+            }
             Tally { different: 1.., .. } => (Outcome::Failed, tally.to_string()),
             Tally { identical: 0, equivalent: 0, unseen: 1.., .. } => {
                 (Outcome::Error, "nothing was compared: a summary cannot see into these files".into())

@@ -4,19 +4,22 @@ use std::path::Path;
 
 use basemint_compare::{FileReport, Status};
 
+use super::bounds;
 use super::case_report::{CaseReport, Outcome};
-use super::compare::Criteria;
+use super::compare::{Criteria, Layers, RunReport, compare_runs};
 use super::rival::against_rival;
-use super::{bounds, summary};
+use super::side::Side;
 use crate::error::{Error, Result};
-use crate::project::{COST, Case, Manifest, REGRESSION, SUMMARY, catalog, integrity};
+use crate::project::{Bundle, COST, Case, Manifest, catalog, integrity};
 use crate::run::{Built, Cost, Costs, ExtractFrom, Label, LockedCase, Tools};
+use crate::store::Trust;
 use crate::terminal::abridged;
 
 pub struct Checker<'a> {
     pub tools: &'a Tools<'a>,
     pub case: &'a Case<'a>,
-    pub criteria: &'a Criteria<'a>,
+    /// The case whose settings judge it. The gate takes that from the base branch.
+    pub judged_as: &'a Case<'a>,
     pub label: &'a Label,
 }
 
@@ -42,7 +45,7 @@ pub struct Check<'a> {
 impl Checker<'_> {
     pub fn check(&self, check: &Check) -> Result<CaseReport> {
         let manifest = Manifest::load(self.case)?;
-        if check.bounds_only && self.criteria.rules.bounds().is_empty() {
+        if check.bounds_only && self.judged_as.rules().bounds().is_empty() {
             return Err(
                 Error::new("no rule gives it a `min` or a `max`").hint("add one, or drop --bounds-only")
             );
@@ -53,7 +56,8 @@ impl Checker<'_> {
         if let Outputs::Slot = check.outputs
             && let Some(report) = CaseReport::unless_slot(self.case, self.label)?
         {
-            return Ok(report);
+            // A batch job that never ran leaves its case's baseline unchecked.
+            return Ok(CaseReport { status: Outcome::Error, ..report });
         }
         let held = LockedCase::open(self.tools, self.case, "check")?;
         let costs = Costs::load(self.case)?;
@@ -94,10 +98,12 @@ impl Checker<'_> {
         let by_baseline = manifest
             .map(|manifest| self.against_baseline(manifest, built, check.committed_only))
             .transpose()?;
-        let by_rival =
-            check.rival.map(|script| against_rival(&held, self.criteria, script, built)).transpose()?;
+        let by_rival = check
+            .rival
+            .map(|script| against_rival(held, &Criteria::of(self.judged_as, self.tools.blobs), script, built))
+            .transpose()?;
         if by_baseline.is_none() {
-            bounds::require(self.criteria.case, &built.slot)?;
+            bounds::require(self.judged_as, &built.slot)?;
         }
         let report = match (by_baseline, by_rival) {
             (Some(report), None) => Some(report),
@@ -116,12 +122,13 @@ impl Checker<'_> {
     }
 
     fn against_bounds(&self, built: &Built) -> Result<CaseReport> {
-        let report = CaseReport::compared(&self.case.id, bounds::of_slot(&built.slot, &self.criteria.rules)?);
+        let report =
+            CaseReport::compared(&self.case.id, bounds::of_slot(&built.slot, &self.judged_as.rules())?);
         Ok(CaseReport { message: format!("bounds only: {}", report.message), cost: built.cost(), ..report })
     }
 
     fn judge_cost(&self, report: &mut CaseReport, cost: Cost, recorded: Option<&Cost>, runner: &str) {
-        let (limits, record) = (&self.criteria.case.suite.cost, self.case.command("check --record-cost"));
+        let (limits, record) = (&self.judged_as.suite.cost, self.case.command("check --record-cost"));
         let Some(recorded) = recorded else {
             report.warnings.extend(limits.is_on().then(|| {
                 format!("its cost was not compared, as {COST} has none for {runner}; {record} records it")
@@ -146,16 +153,6 @@ impl Checker<'_> {
         built: &Built,
         committed_only: bool,
     ) -> Result<CaseReport> {
-        let natives = if committed_only || manifest.native.is_empty() {
-            Vec::new()
-        } else {
-            self.criteria.natives(
-                self.tools.blobs,
-                &manifest.native,
-                &built.slot.record.native,
-                Some(&built.slot),
-            )?
-        };
         let accept = self.case.command(&built.slot.label.after("accept"));
         let mint = self.case.command(&format!("mint --bump-version --from-slot {}", self.label));
         let adopt = match &self.case.stands_in_for {
@@ -165,8 +162,12 @@ impl Checker<'_> {
             ),
             None => format!("{mint}, or with no credential {accept}"),
         };
-        let mut report = self.verdict(manifest, built, natives, adopt)?;
-        if let (Outcome::Ok, Some(reason)) = (report.status, self.criteria.case.xfail) {
+        let layers = if committed_only { Layers::Bundle } else { Layers::All };
+        let mut report = self.verdict(manifest, built, layers, adopt)?;
+        if committed_only && !report.summary_only {
+            report.message = format!("committed files only: {}", report.message);
+        }
+        if let (Outcome::Ok, Some(reason)) = (report.status, self.judged_as.xfail) {
             report.warnings.push(format!("it passed, but is marked xfail ({reason}); remove the mark"));
         }
         let stale = catalog::mismatch(manifest.catalog_hash.as_deref(), self.case)?;
@@ -178,17 +179,18 @@ impl Checker<'_> {
 
     pub fn replay(&self) -> Result<CaseReport> {
         let Some(manifest) = Manifest::load(self.case)? else { return self.without_baseline() };
-        if manifest.native.is_empty() {
-            return Ok(CaseReport::skipped(
-                self.case,
-                format!("it has no native files; {} stores them", self.case.command("mint")),
-            ));
+        let (blobs, natives) = (self.tools.blobs, manifest.outputs());
+        let are_lacking =
+            || blobs.cache.lacking(natives.values().copied(), Trust::Hash).map(|lacking| !lacking.is_empty());
+        if manifest.native.is_empty() && (natives.is_empty() || are_lacking()?) {
+            return Err(Error::new("it has no native files in the store, so there is nothing to replay")
+                .hint(format!("{} stores them", self.case.command("mint"))));
         }
         let held = LockedCase::open(self.tools, self.case, "replay")?;
         let built = held.replay(self.label, &manifest)?;
         let accept = self.case.command(&built.slot.label.after("accept"));
         let mint = self.case.command("mint --bump-version --from-replay");
-        self.verdict(&manifest, &built, Vec::new(), format!("{mint}, or with no credential {accept}"))
+        self.verdict(&manifest, &built, Layers::Derived, format!("{mint}, or with no credential {accept}"))
     }
 
     fn mark_summary_only(&self, report: &mut CaseReport, manifest: &Manifest) {
@@ -210,7 +212,6 @@ impl Checker<'_> {
     }
 
     fn without_baseline(&self) -> Result<CaseReport> {
-        // `run` needs no credential, but where the bundle is the summary it records nothing more.
         let verb = if self.case.suite.committed.is_some() { "run" } else { "mint" };
         CaseReport::skipped_unless_named(self.case, "it has no baseline", verb)
     }
@@ -219,31 +220,28 @@ impl Checker<'_> {
         &self,
         manifest: &Manifest,
         built: &Built,
-        natives: Vec<FileReport>,
+        layers: Layers,
         adopt: String,
     ) -> Result<CaseReport> {
         let drift = integrity::drift(self.case, manifest)?;
-        let by_summary =
-            built.bundle.is_summary && manifest.committed.keys().all(|name| name.as_str() == SUMMARY);
-        let summary_only = by_summary && natives.is_empty();
-        let mut files = match by_summary && !summary_only {
-            true => Vec::new(),
-            false => self.criteria.against_committed(self.case, manifest, &built.bundle)?,
-        };
-        if summary_only {
-            summary::vouch_by_digest(&mut files, manifest, &built.slot);
-        }
-        // A file that is both committed and native is listed once, where its failure would only repeat.
-        let failed: Vec<_> =
-            files.iter().filter(|file| !file.status.passes()).map(|file| file.path.clone()).collect();
-        files.extend(
-            natives.into_iter().filter(|native| !failed.contains(&format!("{REGRESSION}/{}", native.path))),
-        );
+        let committed = Bundle::on_disk(self.case, manifest)?;
+        let criteria = Criteria::of(self.judged_as, self.tools.blobs).only(layers);
+        let RunReport { mut files, by_summary, .. } = compare_runs(
+            &Side::of_manifest(manifest, None).with(&committed),
+            &Side::of_run(built),
+            &criteria,
+        )?;
         let is_out_of_bounds =
-            bounds::add_breaches(&mut files, bounds::of_slot(&built.slot, &self.criteria.rules)?);
+            bounds::add_breaches(&mut files, bounds::of_slot(&built.slot, &self.judged_as.rules())?);
         let mut report = CaseReport::compared(&self.case.id, files);
-        if summary_only {
+        if by_summary {
             self.mark_summary_only(&mut report, manifest);
+        } else if report.files.iter().any(|file| file.status == Status::NotCompared) {
+            report.hint = Some(format!(
+                "store the baseline's files with {}, or bring them with `basemint bundle import`; \
+                 --committed-only compares just what git holds",
+                self.case.command("mint")
+            ));
         }
         if !drift.is_empty() {
             report.status = report.status.max(Outcome::Failed);
@@ -253,7 +251,7 @@ impl Checker<'_> {
             report.hint =
                 Some("restore it from git: a baseline changes only through `accept` or `mint`".into());
         } else if report.status == Outcome::Failed && !is_out_of_bounds {
-            match self.criteria.case.xfail {
+            match self.judged_as.xfail {
                 Some(reason) => {
                     (report.status, report.message) =
                         (Outcome::Xfail, format!("{reason}; {}", report.message))

@@ -13,6 +13,8 @@ pub struct Tally {
     /// Missing and extra files too.
     pub different: usize,
     pub unreadable: usize,
+    /// A side of them is not at hand.
+    pub not_compared: usize,
     /// The rules left nothing in them to compare.
     pub ignored: usize,
     /// A summary stood in for them, and holds nothing of them.
@@ -27,6 +29,7 @@ impl Tally {
         for file in files {
             *match file.status {
                 Status::Unreadable => &mut tally.unreadable,
+                Status::NotCompared => &mut tally.not_compared,
                 Status::Different | Status::Missing | Status::Extra => &mut tally.different,
                 _ if !file.compared && file.cause.is_some() => &mut tally.unseen,
                 _ if !file.compared => &mut tally.ignored,
@@ -41,9 +44,11 @@ impl Tally {
 
 impl Display for Tally {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        for (number, kind) in
-            [(self.unreadable, "unreadable"), (self.unseen, "not compared"), (self.ignored, "ignored")]
-        {
+        for (number, kind) in [
+            (self.unreadable, "unreadable"),
+            (self.not_compared + self.unseen, "not compared"),
+            (self.ignored, "ignored"),
+        ] {
             if number > 0 {
                 write!(out, "{number} {kind}, ")?;
             }
@@ -68,7 +73,9 @@ pub fn worst_first(files: &[FileReport], top: usize) -> Vec<String> {
         let whole_file = match file.status {
             Status::Missing => Some("missing: only the baseline has this file".to_owned()),
             Status::Extra => Some("extra: the baseline has no such file".to_owned()),
-            Status::Unreadable => Some(format!("unreadable: {}", file.cause.as_deref().unwrap_or_default())),
+            Status::Unreadable | Status::NotCompared => {
+                Some(format!("{}: {}", file.status, file.cause.as_deref().unwrap_or_default()))
+            }
             _ => None,
         };
         lines.extend(whole_file.map(|text| (file.severity(), format!("{}: {text}", file.path))));

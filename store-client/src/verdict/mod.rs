@@ -3,12 +3,17 @@
 pub mod bounds;
 mod case_report;
 mod check;
+mod committed;
 mod compare;
 mod differences;
+mod natives;
+mod pairing;
 mod rival;
+mod side;
 mod summary;
 
 pub use case_report::{CaseReport, Outcome};
 pub use check::{Check, Checker, Outputs};
-pub use compare::{Criteria, all_stand, pair_up, score_runs};
+pub use compare::{Criteria, Layers, RunReport, compare_runs};
 pub use differences::{Tally, explained, worst_first};
+pub use side::Side;

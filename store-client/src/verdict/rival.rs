@@ -3,8 +3,9 @@
 use basemint_compare::Status;
 
 use super::case_report::{CaseReport, Outcome};
-use super::compare::Criteria;
+use super::compare::{Criteria, compare_runs};
 use super::differences::Tally;
+use super::side::Side;
 use crate::error::{Error, Exit, Result};
 use crate::project::Case;
 use crate::run::{Built, ExtractFrom, Label, LockedCase};
@@ -25,7 +26,10 @@ pub fn against_rival(
     let theirs = theirs.map_err(|error| Error { exit: Exit::Unable, ..error.about("the other build") })?;
 
     let (only_ours, files): (Vec<_>, Vec<_>) =
-        criteria.slots(&theirs, ours).into_iter().partition(|file| file.status == Status::Extra);
+        compare_runs(&Side::of_run(&theirs), &Side::of_run(ours), criteria)?
+            .files
+            .into_iter()
+            .partition(|file| file.status == Status::Extra);
     let Tally { identical, equivalent, different, unreadable, .. } = Tally::of(&files);
     let mut report = CaseReport::compared(&held.case.id, files);
     if report.status != Outcome::Error || unreadable > 0 {

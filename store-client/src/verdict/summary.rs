@@ -1,40 +1,81 @@
-//! Judges a run by its summary.
+//! What a summary adds to a comparison. It can fail a native file that is not at hand, and can pass only
+//! one that nobody asked about.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-use basemint_compare::json::{self, Value};
+use basemint_compare::json::Value;
 use basemint_compare::summary::{blind_spots, compare_summaries};
-use basemint_compare::{FileReport, Rules};
+use basemint_compare::{FileReport, Status};
 
-use crate::project::{Manifest, REGRESSION, SUMMARY};
-use crate::run::Slot;
+use super::committed::redacting_if_need_be;
+use super::compare::{Criteria, Layers, RunReport};
+use super::natives;
+use super::side::Side;
+use crate::project::{Bundle, REGRESSION, SUMMARY, output_name};
+use crate::run::SUMMARY_RULES;
+
+/// `report` has the native files that were asked about.
+pub fn complete(report: &mut RunReport, sides: [&Side; 2], bundles: [&Bundle; 2], criteria: &Criteria) {
+    let is_lacking = |file: &FileReport| file.status == Status::NotCompared;
+    if criteria.layers == Layers::All && !report.files.iter().any(is_lacking) {
+        return;
+    }
+    let mut summarised =
+        redacting_if_need_be(bundles[0], criteria, |baseline| compare(baseline, bundles[1], criteria));
+    let rules = bundles.map(|bundle| bundle.summary().ok().flatten()?.get(SUMMARY_RULES).cloned());
+    let is_outdated = rules[0] != rules[1];
+    if criteria.layers == Layers::All {
+        for file in report.files.iter_mut().filter(|file| is_lacking(file) && !is_outdated) {
+            let differs = |by_summary: &&FileReport| {
+                by_summary.path == output_name(&file.path) && !by_summary.status.passes()
+            };
+            if let Some(failure) = summarised.iter().find(differs) {
+                *file = FileReport { path: file.path.clone(), ..failure.clone() };
+            }
+        }
+        return;
+    }
+    // What the summary cannot see into, or read under other rules, the files themselves may settle.
+    let is_same = |name: &str| {
+        let [old, fresh] = sides.map(|side| side.natives.get(Path::new(name)));
+        old.zip(fresh).is_some_and(|(old, fresh)| old.is_same_as(fresh))
+    };
+    let is_open = |file: &&FileReport| match file.status.passes() {
+        true => file.cause.is_some() && is_same(&file.path),
+        false => is_outdated,
+    };
+    let open = BTreeSet::from_iter(summarised.iter().filter(is_open).map(|file| file.path.clone()));
+    let is_asked = |name: &Path| {
+        let name = name.to_string_lossy();
+        open.contains(output_name(&name)) && !report.files.iter().any(|file| file.path == name)
+    };
+    let settled = natives::compare(sides, criteria, &is_asked).unwrap_or_default().files;
+    report.files.extend(
+        settled.into_iter().filter(|file| ![Status::NotCompared, Status::Unreadable].contains(&file.status)),
+    );
+    let known = BTreeSet::from_iter(report.files.iter().map(|file| output_name(&file.path).to_owned()));
+    summarised.retain(|file| !known.contains(&file.path));
+    report.files.extend(summarised);
+    report.files.sort_by(|one, other| one.path.cmp(&other.path));
+    report.by_summary = true;
+}
 
 /// A report for each summarised file. One that a summary cannot see into is not `compared`, and has a `cause`.
-pub fn compare(baseline: &[u8], new: &[u8], rules: &Rules) -> Vec<FileReport> {
+fn compare(baseline: &Bundle, new: &Bundle, criteria: &Criteria) -> Vec<FileReport> {
     let unreadable = |cause: &dyn std::fmt::Display| {
         vec![FileReport::unreadable(format!("{REGRESSION}/{SUMMARY}"), cause)]
     };
-    let [baseline, new]: [Value; 2] =
-        match json::parse(baseline).and_then(|baseline| Ok([baseline, json::parse(new)?])) {
-            Ok(pair) => pair,
-            Err(cause) => return unreadable(&cause),
-        };
-    let mut reports =
-        compare_summaries(&baseline, &new, rules, |_| false).unwrap_or_else(|cause| unreadable(&cause));
+    let [baseline, new]: [Value; 2] = match [baseline.summary(), new.summary()] {
+        [Ok(Some(baseline)), Ok(Some(new))] => [baseline, new],
+        [Err(cause), _] | [_, Err(cause)] => return unreadable(&cause),
+        _ => return Vec::new(),
+    };
+    let reports = compare_summaries(&baseline, &new, &criteria.rules, |name| criteria.leaves_out(name));
+    let mut reports = reports.unwrap_or_else(|cause| unreadable(&cause));
     let blind: BTreeMap<_, _> = blind_spots(&new).into_iter().chain(blind_spots(&baseline)).collect();
     for report in reports.iter_mut().filter(|report| report.status.passes()) {
         report.cause = blind.get(report.path.as_str()).map(|&reason| reason.to_owned());
     }
     reports
-}
-
-/// Where the summary cannot vouch for a file, its digest may: `manifest` has recorded the same bytes.
-pub fn vouch_by_digest(reports: &mut [FileReport], manifest: &Manifest, slot: &Slot) {
-    for report in reports.iter_mut().filter(|report| report.status.passes() && report.cause.is_some()) {
-        let name = report.path.as_str();
-        let recorded = manifest.native.get(name).or(manifest.proposed_native.get(name));
-        if recorded.is_some() && recorded == slot.record.native.get(name) {
-            *report = FileReport::identical(name);
-        }
-    }
 }

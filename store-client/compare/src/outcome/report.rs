@@ -21,6 +21,9 @@ pub enum Status {
     /// Only the new side has it.
     Extra,
     Unreadable,
+    /// A side is not at hand.
+    #[serde(rename = "not_compared")]
+    NotCompared,
 }
 
 impl Status {
@@ -38,6 +41,7 @@ impl Display for Status {
             Self::Missing => "missing",
             Self::Extra => "extra",
             Self::Unreadable => "unreadable",
+            Self::NotCompared => "not compared",
         })
     }
 }
@@ -59,7 +63,7 @@ pub struct KeyCounts {
 pub struct FileReport {
     pub path: String,
     pub status: Status,
-    /// Why the file is unreadable.
+    /// Why the file is unreadable, or was not compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     /// False if the file is unreadable, or the rules ignored all that it holds.
@@ -86,7 +90,7 @@ pub struct FileReport {
 
 impl FileReport {
     pub(crate) fn new(path: impl Into<String>, status: Status) -> Self {
-        let compared = status != Status::Unreadable;
+        let compared = !matches!(status, Status::Unreadable | Status::NotCompared);
         Self {
             path: path.into(),
             status,
@@ -119,6 +123,10 @@ impl FileReport {
         Self { cause: Some(cause.to_string()), ..Self::new(path, Status::Unreadable) }
     }
 
+    pub fn not_compared(path: impl Into<String>, cause: impl Display) -> Self {
+        Self { cause: Some(cause.to_string()), ..Self::new(path, Status::NotCompared) }
+    }
+
     /// The rules leave all of it out.
     pub fn ignored(path: impl Into<String>) -> Self {
         Self { compared: false, ..Self::new(path, Status::Equivalent) }
@@ -149,7 +157,7 @@ impl FileReport {
     /// Orders files as [`Finding::severity`] orders findings.
     pub fn severity(&self) -> Severity {
         match self.status {
-            Status::Unreadable => Severity::UNREADABLE,
+            Status::Unreadable | Status::NotCompared => Severity::UNREADABLE,
             Status::Missing | Status::Extra => Severity::STRUCTURE,
             _ => self.findings.first().map_or(Severity::NONE, |worst| worst.severity),
         }

@@ -60,6 +60,11 @@ impl Rules {
         self.all.iter().map(|compiled| &compiled.rule)
     }
 
+    /// Those for this case.
+    pub fn applying(&self) -> impl Iterator<Item = &Rule> {
+        self.of_case().map(|compiled| &compiled.rule)
+    }
+
     pub(crate) fn all(&self) -> &[Compiled] {
         &self.all
     }

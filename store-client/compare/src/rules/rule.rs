@@ -118,6 +118,32 @@ impl Rule {
         settings
     }
 
+    /// Its selectors and those of its settings that decide which values a file has, if there are any.
+    pub fn reading(&self) -> Option<String> {
+        const JUDGING: [&str; 16] = [
+            "rtol",
+            "atol",
+            "floor",
+            "formula",
+            "integers",
+            "pixel_threshold",
+            "pixel_share",
+            "optional",
+            "must_match",
+            "better",
+            "percent",
+            "ratio",
+            "zero_step",
+            "judge_from",
+            "min",
+            "max",
+        ];
+        let mut settings = self.settings();
+        settings.retain(|name, _| !JUDGING.contains(&name));
+        let [file, key] = [&self.file, &self.key].map(|selector| selector.as_deref().unwrap_or_default());
+        (!settings.is_empty()).then(|| format!("{file}\n{key}\n{settings}"))
+    }
+
     pub(super) fn check_settings(&self) -> Result<(), RuleError> {
         for (setting, value, limit) in [
             ("rtol", self.rtol, f64::INFINITY),

@@ -50,6 +50,11 @@ impl<'a> Placeholders<'a> {
         })
     }
 
+    /// For files that lie in no slot.
+    pub fn of_case(case: &'a Case) -> io::Result<Self> {
+        Self::new(case, None, &Folders::new())
+    }
+
     /// All that is taken out of the output `file` before git or the store sees it.
     pub fn redactor(&'a self, file: &'a str) -> Redactor<'a> {
         let suite = self.case.suite;

@@ -71,6 +71,12 @@ impl Slot {
         self.record.outputs_in(&self.dir)
     }
 
+    /// Where each output that is a file lies, as it was captured.
+    pub fn readable_outputs(&self) -> Result<Vec<(String, PathBuf)>> {
+        let outputs = self.outputs()?.into_iter().filter(|name| self.regular_file(name).is_ok());
+        Ok(outputs.map(|name| (name.to_string(), self.original(&name))).collect())
+    }
+
     pub fn remove_bundle(&mut self) -> Result<()> {
         for name in files::list(&self.dir)?.iter().map(files::below_root) {
             if self.record.is_in_bundle(&name) {

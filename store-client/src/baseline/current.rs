@@ -1,0 +1,30 @@
+//! How a run stands to the baseline in place.
+
+use crate::error::Result;
+use crate::project::{Bundle, Manifest, integrity};
+use crate::run::{Built, LockedCase};
+use crate::store::Trust;
+use crate::verdict::{Criteria, Layers, RunReport, Side, compare_runs};
+
+pub fn compare(held: &LockedCase, current: &Manifest, new: &Side, layers: Layers) -> Result<RunReport> {
+    let committed = Bundle::on_disk(held.case, current)?;
+    let criteria = Criteria::of(held.case, held.tools.blobs).only(layers);
+    compare_runs(&Side::of_manifest(current, None).with(&committed), new, &criteria)
+}
+
+/// Whether the committed files in place are intact, and equivalent to `bundle`, which goes with `built`.
+pub fn bundle_stands(held: &LockedCase, current: &Manifest, built: &Built, bundle: &Bundle) -> Result<bool> {
+    Ok(current.committed.keys().eq(bundle.files.keys())
+        && integrity::drift(held.case, current)?.is_empty()
+        && compare(held, current, &Side::of_run(built).with(bundle), Layers::Bundle)?.stands())
+}
+
+/// Makes `manifest` name the run's native files, and keeps them in the cache, where `check` finds them.
+pub fn propose(held: &LockedCase, manifest: &mut Manifest, Built { slot, .. }: &Built) -> Result<()> {
+    let (cache, originals) = (&held.tools.blobs.cache, slot.originals());
+    for blob in cache.lacking(originals.keys().copied(), Trust::Hash)? {
+        cache.insert(&blob, fs_err::File::open(&originals[&blob])?)?;
+    }
+    manifest.proposed_native = slot.record.native.clone();
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! Compares the files that two sides commit.
+
+use basemint_compare::metrics::score;
+use basemint_compare::{FileReport, Input, Rounding};
+
+use super::compare::Criteria;
+use super::pairing::by_name;
+use crate::project::{Bundle, Case, CommittedFile, REGRESSION};
+use crate::run::redacted;
+
+pub fn compare(baseline: &Bundle, new: &Bundle, criteria: &Criteria) -> Vec<FileReport> {
+    redacting_if_need_be(baseline, criteria, |baseline| as_written(baseline, new, criteria))
+}
+
+/// What `judge` makes of a baseline, which may be older than a placeholder or a `redact` rule.
+pub fn redacting_if_need_be(
+    baseline: &Bundle,
+    criteria: &Criteria,
+    judge: impl Fn(&Bundle) -> Vec<FileReport>,
+) -> Vec<FileReport> {
+    let reports = judge(baseline);
+    let case = criteria.case().filter(|_| reports.iter().any(|report| !report.status.passes()));
+    case.and_then(|case| redacted(case, baseline).ok()).map_or(reports, |baseline| judge(&baseline))
+}
+
+fn as_written(baseline: &Bundle, new: &Bundle, criteria: &Criteria) -> Vec<FileReport> {
+    let (rules, rounding) = (&criteria.rules, criteria.case().map_or(Rounding::None, Case::rounding));
+    let [old, fresh] = [baseline, new].map(|bundle| {
+        Vec::from_iter(bundle.files.iter().map(|(name, file)| (name.as_str(), Input::Bytes(&file.bytes))))
+    });
+    let metrics = score(&old, &fresh, rules);
+    let decided = |name: &str| {
+        let scored = metrics.files.iter().find(|file| file.path == name).cloned();
+        scored.or_else(|| rules.ignores_file(name).then(|| FileReport::ignored(name)))
+    };
+    let both = |name: &str, baseline: &CommittedFile, new: &CommittedFile| {
+        // Equal bytes are still put to the rules, which say whether anything in them counts.
+        let new = if baseline.bytes == new.bytes { &new.bytes } else { new.exact() };
+        basemint_compare::compare(name, Input::Bytes(&baseline.bytes), Input::Bytes(new), rules, rounding)
+    };
+    let mut reports = by_name([&baseline.files, &new.files], decided, both);
+    reports.iter_mut().for_each(|report| report.path.insert_str(0, &format!("{REGRESSION}/")));
+    reports
+}

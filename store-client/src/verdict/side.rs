@@ -1,0 +1,70 @@
+//! One side of a comparison: a baseline, a slot or a folder.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use basemint_proto::BlobInfo;
+
+use crate::project::{Bundle, Manifest, Natives};
+use crate::run::{Built, Slot};
+
+#[derive(Clone, Default)]
+pub struct Side<'a> {
+    pub(super) natives: BTreeMap<PathBuf, Native>,
+    pub(super) bundle: Option<&'a Bundle>,
+    /// Its native files were never minted, so no store need have them.
+    pub(super) awaits_mint: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Native {
+    /// Its digest is known, unless it lies in a plain folder.
+    At(PathBuf, Option<BlobInfo>),
+    Stored(BlobInfo),
+}
+
+impl Native {
+    pub fn blob(&self) -> Option<BlobInfo> {
+        match self {
+            Self::At(_, blob) => *blob,
+            Self::Stored(blob) => Some(*blob),
+        }
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.blob().is_some() && self.blob() == other.blob()
+    }
+}
+
+impl<'a> Side<'a> {
+    /// Paths by name.
+    pub fn of_files(files: BTreeMap<PathBuf, PathBuf>) -> Self {
+        let natives = files.into_iter().map(|(name, path)| (name, Native::At(path, None))).collect();
+        Self { natives, ..Self::default() }
+    }
+
+    /// Those that `slot` does not hold come from the cache or the store.
+    pub fn of_natives(natives: &Natives, slot: Option<&Slot>) -> Self {
+        let natives = natives.iter().map(|(name, blob)| {
+            let in_slot = slot.and_then(|slot| slot.holding(name, blob));
+            (
+                name.as_str().into(),
+                in_slot.map_or(Native::Stored(*blob), |path| Native::At(path, Some(*blob))),
+            )
+        });
+        Self { natives: natives.collect(), ..Self::default() }
+    }
+
+    pub fn of_manifest(manifest: &Manifest, slot: Option<&Slot>) -> Self {
+        Self { awaits_mint: manifest.native.is_empty(), ..Self::of_natives(manifest.outputs(), slot) }
+    }
+
+    pub fn of_run(Built { slot, bundle }: &'a Built) -> Self {
+        Self::of_natives(&slot.record.native, Some(slot)).with(bundle)
+    }
+
+    #[must_use]
+    pub fn with(self, bundle: &'a Bundle) -> Self {
+        Self { bundle: Some(bundle), ..self }
+    }
+}
