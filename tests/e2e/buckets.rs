@@ -1,11 +1,14 @@
 //! `s3://` in the client, with no daemon.
 
+use basemint_needs::needs;
+
 use crate::support::{Daemon, Minio, Mock, Reply, World, digest};
 
+#[needs("minio")]
 #[test]
 fn a_project_mints_to_a_bucket_and_strangers_replay_from_its_public_address() {
     let world = World::project();
-    let Some(minio) = Minio::start(&world) else { return };
+    let minio = Minio::start(&world);
     let store = format!("'s3://store'\nendpoint = '{0}'\npublic_url = '{0}/store'", minio.url);
     world.replace("basemint.toml", "\"../store\"", &store);
     let runner = minio.user(&world).with("BASEMINT_STORE", "s3://store");
@@ -33,10 +36,11 @@ fn keys_go_only_where_the_user_said() {
     assert!(!mock.requests().is_empty() && !mock.saw_a_credential());
 }
 
+#[needs("minio")]
 #[test]
 fn a_bucket_that_is_gone_or_refuses_is_not_an_empty_one() {
     let world = World::empty();
-    let Some(minio) = Minio::start(&world) else { return };
+    let minio = Minio::start(&world);
     let (user, get) = (minio.user(&world), format!("get {}", digest("a")));
     user.run(&format!("{get} --store s3://other")).exits(2).says("NoSuchBucket");
     let wrong = user.with("AWS_SECRET_ACCESS_KEY", "a-wrong-secret");
@@ -47,10 +51,11 @@ fn a_bucket_that_is_gone_or_refuses_is_not_an_empty_one() {
         .never_says("a-wrong-secret");
 }
 
+#[needs("minio")]
 #[test]
 fn store_copy_goes_through_a_bucket_in_pages_and_a_scrub_finds_damage() {
     let world = World::empty();
-    let Some(minio) = Minio::start(&world) else { return };
+    let minio = Minio::start(&world);
     let (user, daemon) = (minio.user(&world), Daemon::start(&world));
     (0..1100).for_each(|number| _ = world.write(&format!("numbers/{number}"), number.to_string()));
     daemon.writer(&world).run("put numbers").exits(0);

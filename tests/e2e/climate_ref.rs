@@ -6,6 +6,8 @@ use std::path::Path;
 use basemint::project::Manifest;
 use basemint_compare::json::{self, Charset};
 
+use basemint_needs::needs;
+
 use crate::support::{Daemon, Output, World, digest, python, test_data};
 
 pub fn history(data: &Path) -> World {
@@ -23,9 +25,10 @@ pub fn history(data: &Path) -> World {
     world
 }
 
+#[needs("data")]
 #[test]
 fn the_gate_gives_every_verdict_of_its_history() {
-    let Some(data) = test_data() else { return };
+    let data = test_data();
     let table = std::fs::read_to_string(data.join("climate-ref/gate-verdicts.tsv")).unwrap();
     let mut expected = BTreeMap::<_, BTreeMap<_, _>>::new();
     for row in table.lines().skip(1) {
@@ -48,9 +51,10 @@ fn the_gate_gives_every_verdict_of_its_history() {
     }
 }
 
+#[needs("data")]
 #[test]
 fn its_files_keep_their_bytes_when_they_are_written_again() {
-    let Some(data) = test_data() else { return };
+    let data = test_data();
     let world = history(&data);
     world.git("checkout -q s047");
     let (mut manifests, mut committed) = (0, 0);
@@ -73,9 +77,10 @@ fn its_files_keep_their_bytes_when_they_are_written_again() {
     assert_eq!((manifests, committed), (91, 273));
 }
 
+#[needs("data")]
 #[test]
 fn regenerating_its_baselines_from_their_own_content_changes_nothing() {
-    let Some(data) = test_data() else { return };
+    let data = test_data();
     let world = history(&data);
     world.git("checkout -q s047");
     world.append(
@@ -86,9 +91,10 @@ fn regenerating_its_baselines_from_their_own_content_changes_nothing() {
     assert_eq!(world.git("status --porcelain cases"), "");
 }
 
+#[needs("python")]
 #[test]
 fn its_client_reads_from_the_daemon() {
-    let Some(python) = python() else { return };
+    let python = python();
     let world = World::empty();
     let daemon = Daemon::start(&world);
     let content = "a baseline\n".repeat(100_000);

@@ -46,46 +46,46 @@ fn in_folder(world: World, folder: &'static str, servers: impl std::any::Any) ->
     })
 }
 
-fn directory() -> Option<Subject> {
+fn directory() -> Subject {
     let world = World::empty();
-    Some(Subject {
+    Subject {
         remote: open(&world.beside("store"), "", ""),
         overwrite: in_folder(world, "store", ()),
         writable: true,
-    })
+    }
 }
 
-fn daemon() -> Option<Subject> {
+fn daemon() -> Subject {
     let world = World::empty();
     let daemon = Daemon::start(&world);
     let remote = open(&daemon.url, &daemon.token, "");
-    Some(Subject { remote, overwrite: in_folder(world, "daemon/blobs", daemon), writable: true })
+    Subject { remote, overwrite: in_folder(world, "daemon/blobs", daemon), writable: true }
 }
 
-fn static_host() -> Option<Subject> {
+fn static_host() -> Subject {
     let world = World::empty();
-    let host = StaticHost::start(&world, &python()?, &world.beside("site"));
+    let host = StaticHost::start(&world, &python(), &world.beside("site"));
     let remote = open(&format!("{}/blobs/", host.url), "unused", "");
     let overwrite = move |digest, bytes: &[u8]| {
         let _running = &host;
         replace_file(&world, &format!("site/blobs/{digest}"), bytes);
     };
-    Some(Subject { remote, overwrite: Box::new(overwrite), writable: false })
+    Subject { remote, overwrite: Box::new(overwrite), writable: false }
 }
 
-fn bucket() -> Option<Subject> {
-    let minio = Minio::start(&World::empty())?;
+fn bucket() -> Subject {
+    let minio = Minio::start(&World::empty());
     let remote = open("s3://store", "", &minio.url);
-    Some(Subject {
+    Subject {
         remote,
         overwrite: Box::new(move |digest, bytes| minio.overwrite(digest, bytes)),
         writable: true,
-    })
+    }
 }
 
-fn daemon_on_a_bucket() -> Option<Subject> {
+fn daemon_on_a_bucket() -> Subject {
     let world = World::empty();
-    let minio = Minio::start(&world)?;
+    let minio = Minio::start(&world);
     let daemon = Daemon::configured(&minio.user(&world), "daemon", "bucket.url = 's3://store'");
     let remote = open(&daemon.url, &daemon.token, "");
     let in_cache = in_folder(world, "daemon/blobs", daemon);
@@ -93,7 +93,7 @@ fn daemon_on_a_bucket() -> Option<Subject> {
         minio.overwrite(digest, bytes);
         in_cache(digest, bytes);
     };
-    Some(Subject { remote, overwrite: Box::new(overwrite), writable: true })
+    Subject { remote, overwrite: Box::new(overwrite), writable: true }
 }
 
 impl Subject {
@@ -176,25 +176,27 @@ fn a_writer_sees_damage_as_missing_and_repairs_it(store: &Subject) {
 }
 
 macro_rules! conformance {
-    ($store:ident: $($check:ident),*) => {
+    ($(#[$needs:meta])? $store:ident: $($check:ident),*) => {
         mod $store {
-            conformance!(@ $store: gives_back_the_exact_bytes, says_what_is_absent_in_the_order_asked,
+            conformance!(@ [$(#[$needs])?] $store: gives_back_the_exact_bytes, says_what_is_absent_in_the_order_asked,
                 never_gives_wrong_bytes, stores_the_same_bytes_once_or_is_read_only $(, $check)*);
         }
     };
-    (writable $store:ident) => {
-        conformance!($store: a_mismatched_upload_leaves_nothing, a_writer_sees_damage_as_missing_and_repairs_it);
+    ($(#[$needs:meta])? writable $store:ident) => {
+        conformance!($(#[$needs])? $store: a_mismatched_upload_leaves_nothing, a_writer_sees_damage_as_missing_and_repairs_it);
     };
-    (@ $store:ident: $($check:ident),*) => {$(
+    (@ $needs:tt $store:ident: $($check:ident),*) => {$(conformance!(@@ $needs $store $check);)*};
+    (@@ [$($needs:tt)*] $store:ident $check:ident) => {
+        $($needs)*
         #[test]
         fn $check() {
-            super::$store().iter().for_each(super::$check);
+            super::$check(&super::$store());
         }
-    )*};
+    };
 }
 
 conformance!(writable directory);
 conformance!(writable daemon);
-conformance!(writable bucket);
-conformance!(writable daemon_on_a_bucket);
-conformance!(static_host:);
+conformance!(#[basemint_needs::needs("minio")] writable bucket);
+conformance!(#[basemint_needs::needs("minio")] writable daemon_on_a_bucket);
+conformance!(#[basemint_needs::needs("python")] static_host:);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use basemint_needs::needs;
 use serde_json::{Value, json};
 
 use crate::support::{Daemon, Output, World, digest, test_data};
@@ -11,11 +12,11 @@ const CASES: usize = 5;
 const BLOBS: usize = 22;
 
 /// In the project, with `cache`, `bundle.tar` and `data` beside it. The user's own cache is empty.
-fn unpacked() -> Option<World> {
-    let (archive, world) = (test_data()?.join("release-1.tar.gz"), World::empty());
+fn unpacked() -> World {
+    let (archive, world) = (test_data().join("release-1.tar.gz"), World::empty());
     let unpack = ["-xz", "--no-same-owner", "--strip-components=1", "-C", "..", "-f"];
     Output::of(world.command("tar").args(unpack).arg(archive)).exits(0);
-    Some(world)
+    world
 }
 
 /// The native files, by digest. The simulation only copies its inputs, so these are the inputs.
@@ -55,9 +56,10 @@ fn collect(admin: &World) -> Value {
     admin.run("store gc --confirm --empty-trash --json").exits(0).json()
 }
 
+#[needs("data")]
 #[test]
 fn the_project_passes_from_its_cache_alone() {
-    let Some(world) = unpacked() else { return };
+    let world = unpacked();
     let world = world.with("BASEMINT_CACHE_DIR", &world.beside("cache"));
     let cached = world.run("cache --json").exits(0).json();
     assert_eq!((&cached["blobs"], &cached["referenced"]["blobs"]), (&json!(BLOBS), &json!(BLOBS)));
@@ -71,9 +73,10 @@ fn the_project_passes_from_its_cache_alone() {
     world.append("inputs/fields/z.txt", "1 2 3\n").run("check --offline fields").exits(1).says("z.txt");
 }
 
+#[needs("data")]
 #[test]
 fn the_bundle_fills_an_empty_cache() {
-    let Some(world) = unpacked() else { return };
+    let world = unpacked();
     let world = world.with("BASEMINT_CACHE_DIR", &world.beside("empty"));
     world.run("replay --offline").exits(2);
     let imported = world.run("bundle import ../bundle.tar --json").exits(0).json();
@@ -82,10 +85,11 @@ fn the_bundle_fills_an_empty_cache() {
     assert_every_case_passes(&world, "replay --offline");
 }
 
+#[needs("data")]
 #[test]
 fn the_data_directory_keeps_its_blobs_claims_pin_and_token_with_or_without_its_index() {
     for keep_index in [true, false] {
-        let Some(world) = unpacked() else { return };
+        let world = unpacked();
         if !keep_index {
             world.remove("../data/index");
         }
@@ -117,9 +121,10 @@ fn the_data_directory_keeps_its_blobs_claims_pin_and_token_with_or_without_its_i
     }
 }
 
+#[needs("data")]
 #[test]
 fn its_claims_and_its_pin_outlive_todays_pins_until_they_are_released() {
-    let Some(world) = unpacked() else { return };
+    let world = unpacked();
     let (daemon, admin) = serve(&world);
     let admin_in = |world: &World, name: &str| {
         let token = daemon.new_token(&format!("{name} --admin --project demo"));

@@ -2,11 +2,14 @@
 
 use std::path::Path;
 
+use basemint_needs::needs;
+
 use crate::support::{Output, REPOSITORY, World};
 
+#[needs("python")]
 #[test]
 fn a_new_summation_order_passes_and_new_physics_fails_with_the_place() {
-    let Some(world) = World::empty().with_python() else { return };
+    let world = World::empty().with_python();
     world.with("EXAMPLE", &format!("{REPOSITORY}/examples/heat")).shell("cp -R \"$EXAMPLE\"/. .").exits(0);
     world.run("mint --exact --bump-version coarse").exits(0);
     let minted = world.snapshot("baselines");
@@ -26,9 +29,10 @@ fn a_new_summation_order_passes_and_new_physics_fails_with_the_place() {
     assert!(["time=", "y=", "x="].iter().all(|dimension| line.contains(dimension)), "{output}");
 }
 
+#[needs("python")]
 #[test]
 fn the_demo_runs_to_its_end_and_leaves_the_example_alone() {
-    let Some(world) = World::empty().with_python() else { return };
+    let world = World::empty().with_python();
     let example = Path::new(REPOSITORY).join("examples");
     let before = world.snapshot(&example);
     Output::of(&mut world.with("CI", "true").command(format!("{REPOSITORY}/scripts/demo")))

@@ -1,14 +1,14 @@
 //! The Git LFS front door, with git-lfs.
 
+use basemint_needs::needs;
 use serde_json::{Value, json};
 
-use crate::support::{Daemon, Output, World, digest, installed};
+use crate::support::{Daemon, Output, World, digest};
 
 const FIELD: &str = "a field of numbers";
 
 /// A repository with `field.nc` committed to LFS, and an empty `origin`.
-fn repository(settings: &str) -> Option<(World, Daemon)> {
-    installed("git-lfs")?;
+fn repository(settings: &str) -> (World, Daemon) {
     let world = World::empty().with("GIT_TERMINAL_PROMPT", "0");
     let daemon = Daemon::configured(&world, "daemon", settings);
     world.write("field.nc", FIELD).write(".lfsconfig", format!("[lfs]\nurl = {}/lfs/default\n", daemon.url));
@@ -16,7 +16,7 @@ fn repository(settings: &str) -> Option<(World, Daemon)> {
                  && git lfs install && git lfs track '*.nc'";
     world.shell(setup).exits(0);
     world.commit();
-    Some((world, daemon))
+    (world, daemon)
 }
 
 fn git_with(world: &World, token: &str, arguments: &str) -> Output {
@@ -24,9 +24,10 @@ fn git_with(world: &World, token: &str, arguments: &str) -> Output {
     world.with("BASEMINT_TOKEN", token).shell(&format!("git -c credential.helper='{helper}' {arguments}"))
 }
 
+#[needs("git-lfs")]
 #[test]
 fn a_push_needs_a_token_and_a_clone_does_not() {
-    let Some((world, daemon)) = repository("") else { return };
+    let (world, daemon) = repository("");
     world.write("large.nc", vec![7; 20 << 20]).write("empty.nc", "");
     (0..130).for_each(|number| _ = world.write(&format!("many/{number}.nc"), number.to_string()));
     world.commit();
@@ -41,9 +42,10 @@ fn a_push_needs_a_token_and_a_clone_does_not() {
     assert!(world.read("../daemon/claims.jsonl").lines().all(|line| line.contains(r#""door":"lfs""#)));
 }
 
+#[needs("git-lfs")]
 #[test]
 fn pushed_objects_outlive_pins_collection_and_the_trash() {
-    let Some((world, daemon)) = repository("retention = { grace = '0s', trash = '0s' }") else { return };
+    let (world, daemon) = repository("retention = { grace = '0s', trash = '0s' }");
     // The store has it already, so git-lfs uploads nothing and only the batch request can claim it.
     let other = daemon.reader(&world).with("BASEMINT_TOKEN", &daemon.new_token("other --project other"));
     other.write("../spare", "spare").run("put field.nc ../spare").exits(0);
@@ -62,9 +64,10 @@ fn pushed_objects_outlive_pins_collection_and_the_trash() {
     world.shell("git clone -q file://$PWD/../origin ../clone && diff -r -x .git . ../clone").exits(0);
 }
 
+#[needs("git-lfs")]
 #[test]
 fn private_reads_cover_this_door() {
-    let Some((world, daemon)) = repository("private_reads = true") else { return };
+    let (world, daemon) = repository("private_reads = true");
     git_with(&world, &daemon.token, "push origin main").exits(0);
     let clone = format!("clone -q file://{}", world.beside("origin"));
     assert_ne!(world.shell(&format!("git {clone} ../stranger")).code, Some(0));
@@ -76,10 +79,11 @@ fn private_reads_cover_this_door() {
     assert_eq!(world.read("../clone/field.nc"), FIELD);
 }
 
+#[needs("git-lfs")]
 #[test]
 fn a_batch_answers_for_each_object() {
     let settings = "public_url = 'https://store.example.org/behind/'\nlimits.project_quota = 1000";
-    let Some((world, daemon)) = repository(settings) else { return };
+    let (world, daemon) = repository(settings);
     daemon.writer(&world).run("put field.nc").exits(0);
     let post = |media_type: &str, request: Value| {
         world.write("../request", request.to_string());

@@ -81,7 +81,8 @@ fn run_promotes_only_a_first_baseline() {
     assert_eq!(world.run("list --json").json()[0]["state"], "new");
     world.run("run").exits(0);
     assert_eq!((&world.manifest()["native"], world.has("../store")), (&json!({}), false));
-    world.run("replay").exits(2).says("skipped");
+    world.run("replay").exits(0);
+    world.with("BASEMINT_CACHE_DIR", "../elsewhere").run("replay").exits(2).says("basemint mint");
     world.run("mint").exits(0);
     let before = world.snapshot("cases");
     world.set_flux("2.5").run("run --label after").exits(0).says("left as it was");

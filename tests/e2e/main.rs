@@ -6,6 +6,8 @@
 
 mod support;
 
+mod accounting;
+mod any_change;
 mod bad_input;
 mod buckets;
 mod bumping;

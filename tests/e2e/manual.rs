@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
+use basemint_needs::needs;
+
 use crate::support::{REPOSITORY, World};
 
 fn read(path: impl AsRef<Path>) -> String {
@@ -42,16 +44,18 @@ fn follow_page(world: &World, page: &str) {
     shown.fold(follow(world, blocks(page, "sh")), |output, line| output.says(line));
 }
 
+#[needs("python")]
 #[test]
 fn the_tutorial_runs_and_prints_what_it_shows() {
-    let Some(world) = World::empty().with_python() else { return };
+    let world = World::empty().with_python();
     follow_page(&world, &read("docs/tutorial.md"));
 }
 
+#[needs("python")]
 #[test]
 fn each_harness_has_an_example_that_runs_as_its_readme_says() {
     for name in ["asynch", "bloc", "casa", "roboci"] {
-        let Some(world) = World::empty().with_python() else { return };
+        let world = World::empty().with_python();
         world
             .with("EXAMPLE", &format!("{REPOSITORY}/examples/{name}"))
             .shell("cp -R \"$EXAMPLE\"/. .")
@@ -60,9 +64,10 @@ fn each_harness_has_an_example_that_runs_as_its_readme_says() {
     }
 }
 
+#[needs("python")]
 #[test]
 fn the_readmes_first_steps_run() {
-    let Some(world) = World::empty().with_python() else { return };
+    let world = World::empty().with_python();
     world.write("sim.py", "import sys\nprint(0.1 + 0.2, file=open(sys.argv[1] + '/sum.txt', 'w'))\n");
     let page = read("README.md");
     follow(&world, blocks(&page, "sh").filter(|block| block.starts_with("basemint"))).says("1 identical");

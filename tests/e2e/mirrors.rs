@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use basemint_needs::needs;
+
 use crate::shared_bucket::curl;
 use crate::support::{Daemon, Minio, Mock, Reply, World, digest};
 
@@ -47,10 +49,11 @@ fn concurrent_misses_make_one_fetch_and_wrong_bytes_are_never_passed_on() {
     assert_eq!(curl(&world, &mirror, "slow", "-r 0-3"), "slow 206");
 }
 
+#[needs("minio")]
 #[test]
 fn a_bucket_or_a_directory_can_be_mirrored() {
     let world = World::empty();
-    let Some(minio) = Minio::start(&world) else { return };
+    let minio = Minio::start(&world);
     minio.overwrite(digest("held"), b"held");
     minio.user(&world).run("store copy s3://store ../folder").exits(0);
     for url in ["s3://store", "folder"] {

@@ -1,25 +1,28 @@
 //! The wheel's plugin, under the real pytest.
 
+use basemint_needs::needs;
+
 use crate::support::{Output, REPOSITORY, World};
 
 /// The minted cases `a`, `b` and `known`, of which `b` is slow.
-fn project() -> Option<World> {
-    let world = World::project().with_python()?;
+fn project() -> World {
+    let world = World::project().with_python();
     world.set_for_case("tags = ['fast', 'skip', 'os:linux']\n[suite.case.b]\ntags = ['slow']\n[suite.case.known]\nxfail = 'a known bias'");
     world.run("mint --slow").exits(0);
     let world =
         world.with("PYTHONPATH", &format!("{REPOSITORY}/python")).with("PYTHONDONTWRITEBYTECODE", "1");
     // Stands in for the wheel's entry point.
-    Some(world.with("PYTEST_PLUGINS", "basemint.pytest_plugin"))
+    world.with("PYTEST_PLUGINS", "basemint.pytest_plugin")
 }
 
 fn pytest(world: &World, options: &str) -> Output {
     world.shell(&format!("python -m pytest --strict-markers {options}"))
 }
 
+#[needs("python")]
 #[test]
 fn each_case_is_a_test_with_the_verdict_of_check() {
-    let Some(world) = project() else { return };
+    let world = project();
     pytest(&world, "").exits(0).says("3 passed, 1 warning").says("known: ");
     world.set_flux("2.5");
     let output = pytest(&world, "-n 2").exits(1).says("2 failed, 1 xfailed").says("FAILED basemint.toml::a");
@@ -28,9 +31,10 @@ fn each_case_is_a_test_with_the_verdict_of_check() {
     pytest(&world, "-k known").exits(0).says("2 deselected, 1 xfailed");
 }
 
+#[needs("python")]
 #[test]
 fn what_could_not_be_checked_fails() {
-    let Some(world) = project() else { return };
+    let world = project();
     world.write("cases/a/manifest.json", "{").remove("cases/b/manifest.json");
     world.append("sim.sh", "echo diverged; exit 3\n");
     pytest(&world, "").exits(1).says("3 failed").says("not valid JSON").says("no baseline").says("diverged");
@@ -38,9 +42,10 @@ fn what_could_not_be_checked_fails() {
     pytest(&world, "").exits(2).says("did you mean `execute`?");
 }
 
+#[needs("python")]
 #[test]
 fn it_joins_a_projects_own_tests_and_takes_the_baseline_that_fits() {
-    let Some(world) = project() else { return };
+    let world = project();
     world
         .write("pytest.ini", "[pytest]\ntestpaths = tests\n")
         .write("tests/test_own.py", "def test_own(): pass\n");

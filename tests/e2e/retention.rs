@@ -1,5 +1,6 @@
 //! Pins from git, collection, and knowing what the store lacks.
 
+use basemint_needs::needs;
 use serde_json::json;
 
 use crate::support::{Daemon, World, digest, test_data};
@@ -367,9 +368,10 @@ fn a_directory_store_is_never_collected() {
     World::minted().run("store gc --confirm").exits(2).says("not a basemintd");
 }
 
+#[needs("data")]
 #[test]
 fn every_blob_of_climate_refs_history_is_found() {
-    let Some(data) = test_data() else { return };
+    let data = test_data();
     let world = crate::climate_ref::history(&data);
     let mut expected = std::collections::BTreeSet::new();
     for tag in world.git("tag").lines() {

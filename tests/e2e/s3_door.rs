@@ -2,7 +2,9 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::{Daemon, Output, World, digest, installed, python};
+use basemint_needs::needs;
+
+use crate::support::{Daemon, Output, World, digest, python};
 
 struct Door {
     daemon: Daemon,
@@ -12,13 +14,12 @@ struct Door {
 }
 
 impl Door {
-    fn open(world: World, settings: &str) -> Option<Self> {
-        python()?;
+    fn open(world: World, settings: &str) -> Self {
         let daemon = Daemon::configured(&world, "daemon", settings);
-        Some(Self { user: daemon.s3_user(&world, "ref --project heat"), daemon, world })
+        Self { user: daemon.s3_user(&world, "ref --project heat"), daemon, world }
     }
 
-    fn plain(settings: &str) -> Option<Self> {
+    fn plain(settings: &str) -> Self {
         Self::open(World::empty(), settings)
     }
 
@@ -30,16 +31,18 @@ impl Door {
 
 pub fn boto3(user: &World, check: &str) -> Output {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/peers/s3.py");
-    Output::of(user.command(python().unwrap()).arg(script).args(check.split(' ')))
+    Output::of(user.command(python()).arg(script).args(check.split(' ')))
 }
 
+#[needs("python")]
 #[test]
 fn boto3_round_trips_over_http() {
-    let Some(door) = Door::plain("") else { return };
+    let door = Door::plain("");
     boto3(&door.user, "round_trips").exits(0);
     assert!(door.world.read("../daemon/claims.jsonl").lines().all(|line| line.contains(r#""door":"s3""#)));
 }
 
+#[needs("python")]
 #[test]
 fn boto3_round_trips_over_tls() {
     let world = World::empty();
@@ -50,32 +53,36 @@ fn boto3_round_trips_over_tls() {
              -addext subjectAltName=IP:127.0.0.1 -keyout ../key.pem -out ../cert.pem",
         )
         .exits(0);
-    let Some(door) = Door::open(world, "tls = { cert = 'cert.pem', key = 'key.pem' }") else { return };
+    let door = Door::open(world, "tls = { cert = 'cert.pem', key = 'key.pem' }");
     boto3(&door.user.with("AWS_CA_BUNDLE", &certificate).with("SSL_CERT_FILE", &certificate), "round_trips")
         .exits(0);
 }
 
+#[needs("python")]
 #[test]
 fn each_payload_mode_works_and_needs_the_right_secret() {
-    let Some(door) = Door::plain("") else { return };
+    let door = Door::plain("");
     boto3(&door.user, "payload_modes").exits(0);
 }
 
+#[needs("python")]
 #[test]
 fn what_is_wrong_or_unsupported_gets_its_s3_error() {
-    let Some(door) = Door::plain("project.heat.quota = '1 MiB'") else { return };
+    let door = Door::plain("project.heat.quota = '1 MiB'");
     boto3(&door.user, "refusals").exits(0);
 }
 
+#[needs("python")]
 #[test]
 fn multipart_uploads_are_checked_whole_and_expire_when_abandoned() {
-    let Some(door) = Door::plain("limits.upload_expiry = '4s'") else { return };
+    let door = Door::plain("limits.upload_expiry = '4s'");
     boto3(&door.user, "multipart").exits(0);
 }
 
+#[needs("python")]
 #[test]
 fn a_bucket_lists_its_projects_blobs_in_pages_and_not_to_strangers() {
-    let Some(door) = Door::plain("") else { return };
+    let door = Door::plain("");
     let Door { daemon, world, user } = &door;
     (0..1100).for_each(|number| _ = world.write(&format!("numbers/{number}"), number.to_string()));
     daemon.writer(world).write("other", "another project's").run("put other").exits(0);
@@ -90,9 +97,10 @@ fn a_bucket_lists_its_projects_blobs_in_pages_and_not_to_strangers() {
     }
 }
 
+#[needs("python")]
 #[test]
 fn a_writers_head_claims_the_blob_that_it_will_not_upload() {
-    let Some(door) = Door::plain("") else { return };
+    let door = Door::plain("");
     let Door { daemon, world, user } = &door;
     let other = daemon.writer(world);
     boto3(user, "head relied").says("404");
@@ -108,9 +116,10 @@ fn a_writers_head_claims_the_blob_that_it_will_not_upload() {
     assert!(daemon.holds("relied") && !daemon.holds("read"));
 }
 
+#[needs("python")]
 #[test]
 fn keys_are_tokens_but_not_bearer_tokens() {
-    let Some(door) = Door::plain("private_reads = true") else { return };
+    let door = Door::plain("private_reads = true");
     let Door { daemon, world, user } = &door;
     let key = digest("private");
     boto3(user, "put private").exits(0);
@@ -133,11 +142,10 @@ fn keys_are_tokens_but_not_bearer_tokens() {
     assert!(!daemon.holds("a"));
 }
 
+#[needs("python", "rclone")]
 #[test]
 fn rclone_copies_blobs_in_and_out() {
-    let Some(Door { daemon, world, user }) = installed("rclone").and_then(|()| Door::plain("")) else {
-        return;
-    };
+    let Door { daemon, world, user } = Door::plain("");
     for content in [vec![], b"small".to_vec(), vec![7; 11 << 20]] {
         world.write(&format!("in/{}", digest(&content)), content);
     }

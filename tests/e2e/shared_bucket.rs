@@ -1,7 +1,9 @@
 //! Several daemons on one real bucket.
 
+use basemint_needs::needs;
+
 use crate::s3_door::boto3;
-use crate::support::{Daemon, Minio, World, digest, python};
+use crate::support::{Daemon, Minio, World, digest};
 
 struct Fleet {
     world: World,
@@ -9,8 +11,8 @@ struct Fleet {
 }
 
 impl Fleet {
-    fn new(world: World) -> Option<Self> {
-        Some(Self { minio: Minio::start(&world)?, world })
+    fn new(world: World) -> Self {
+        Self { minio: Minio::start(&world), world }
     }
 
     fn daemon(&self, name: &str, settings: &str) -> Daemon {
@@ -36,9 +38,10 @@ pub fn curl(world: &World, daemon: &Daemon, content: &str, options: &str) -> Str
     world.shell(&format!("curl -sf -w ' %{{http_code}}' {options} {url}")).stdout.trim().to_owned()
 }
 
+#[needs("minio")]
 #[test]
 fn three_daemons_are_one_store_and_a_wiped_one_loses_nothing() {
-    let Some(fleet) = Fleet::new(World::empty()) else { return };
+    let fleet = Fleet::new(World::empty());
     let ([one, two, three], world) =
         (["one", "two", "three"].map(|name| fleet.daemon(name, "")), &fleet.world);
     let token = one.new_token("runner --project heat");
@@ -61,9 +64,10 @@ fn three_daemons_are_one_store_and_a_wiped_one_loses_nothing() {
     fleet.holder(&two, &token).run("check-store").exits(2).says("revoked");
 }
 
+#[needs("minio", "python")]
 #[test]
 fn an_s3_key_made_on_one_daemon_works_on_another() {
-    let Some(fleet) = python().and_then(|_| Fleet::new(World::empty())) else { return };
+    let fleet = Fleet::new(World::empty());
     let (one, two) = (fleet.daemon("one", ""), fleet.daemon("two", ""));
     let user = one.s3_user(&fleet.world, "ref --project heat");
     boto3(&user.with("AWS_ENDPOINT_URL", &two.url), "put shared").exits(0);
@@ -71,9 +75,10 @@ fn an_s3_key_made_on_one_daemon_works_on_another() {
     assert!(fleet.minio.holds("shared"));
 }
 
+#[needs("minio")]
 #[test]
 fn while_the_bucket_is_down_the_answer_is_503_and_never_404() {
-    let Some(mut fleet) = Fleet::new(World::empty()) else { return };
+    let mut fleet = Fleet::new(World::empty());
     let (one, two) = (fleet.daemon("one", ""), fleet.daemon("two", ""));
     let token = one.new_token("runner");
     fleet.put(&one, &token, "stored");
@@ -94,9 +99,10 @@ fn while_the_bucket_is_down_the_answer_is_503_and_never_404() {
     assert_eq!(curl(&world, &two, "new", ""), "new 200");
 }
 
+#[needs("minio")]
 #[test]
 fn a_bucket_is_collected_only_while_every_daemon_is_read_only() {
-    let Some(fleet) = Fleet::new(World::project()) else { return };
+    let fleet = Fleet::new(World::project());
     let settings = "retention.grace = '0s'";
     let (one, two) = (fleet.daemon("one", settings), fleet.daemon("two", settings));
     let (token, admin) = (one.new_token("runner"), one.new_token("root --admin"));
@@ -135,9 +141,10 @@ fn a_bucket_is_collected_only_while_every_daemon_is_read_only() {
     assert!(fleet.minio.holds(dropped));
 }
 
+#[needs("minio")]
 #[test]
 fn a_blob_that_is_claimed_again_starts_its_time_in_the_trash_anew() {
-    let Some(fleet) = Fleet::new(World::empty()) else { return };
+    let fleet = Fleet::new(World::empty());
     let collector = fleet.daemon("collector", "read_only = true\nretention.trash = '0s'");
     let admin = collector.new_token("root --admin");
     let collect = || fleet.holder(&collector, &admin).run("store gc --confirm").exits(0);
@@ -153,9 +160,10 @@ fn a_blob_that_is_claimed_again_starts_its_time_in_the_trash_anew() {
     assert!(!fleet.minio.holds("wanted twice"));
 }
 
+#[needs("minio")]
 #[test]
 fn nothing_is_collected_while_the_bucket_has_lost_a_claim() {
-    let Some(fleet) = Fleet::new(World::empty()) else { return };
+    let fleet = Fleet::new(World::empty());
     let writer = fleet.daemon("writer", "");
     let (admin, other) = (writer.new_token("root --admin"), writer.new_token("other --project other"));
     fleet.put(&writer, &other, "shared");
@@ -170,9 +178,10 @@ fn nothing_is_collected_while_the_bucket_has_lost_a_claim() {
     assert!(fleet.minio.holds("shared"));
 }
 
+#[needs("minio")]
 #[test]
 fn concurrent_writers_on_three_daemons_end_with_one_account() {
-    let Some(fleet) = Fleet::new(World::empty()) else { return };
+    let fleet = Fleet::new(World::empty());
     let daemons = ["one", "two", "three"].map(|name| fleet.daemon(name, ""));
     let token = daemons[0].new_token("runner");
     std::thread::scope(|scope| {
@@ -195,9 +204,10 @@ fn concurrent_writers_on_three_daemons_end_with_one_account() {
     }
 }
 
+#[needs("minio")]
 #[test]
 fn a_scrub_mends_the_bucket_from_the_cache() {
-    let Some(fleet) = Fleet::new(World::empty()) else { return };
+    let fleet = Fleet::new(World::empty());
     let daemon = fleet.daemon("one", "");
     let admin = daemon.new_token("root --admin");
     ["damaged", "deleted"].iter().for_each(|content| fleet.put(&daemon, &admin, content));
@@ -207,9 +217,10 @@ fn a_scrub_mends_the_bucket_from_the_cache() {
     assert!(fleet.minio.holds("damaged") && fleet.minio.holds("deleted"));
 }
 
+#[needs("minio")]
 #[test]
 fn a_disk_is_the_store_or_a_cache_and_never_both() {
-    let Some(fleet) = Fleet::new(World::empty()) else { return };
+    let fleet = Fleet::new(World::empty());
     let origin = Daemon::configured(&fleet.world, "origin", "");
     fleet.put(&origin, &origin.token, "the only copy");
     origin.stop();

@@ -1,5 +1,6 @@
 //! `audit`, `calibrate` and `history`.
 
+use basemint_needs::needs;
 use serde_json::{Value, json};
 
 use crate::climate_ref::history;
@@ -9,9 +10,10 @@ fn flagged(world: &World, flags: &str, code: i32) -> Vec<Value> {
     world.run(&format!("audit --json {flags}")).exits(code).json()["quantities"].as_array().unwrap().clone()
 }
 
+#[needs("data")]
 #[test]
 fn the_audit_finds_the_real_baseline_where_12_percent_passes() {
-    let Some(data) = test_data() else { return };
+    let data = test_data();
     let world = history(&data);
     world.git("checkout -q s047");
     let rows = flagged(&world, "", 1);

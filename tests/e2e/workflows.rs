@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use basemint_needs::needs;
 use serde_json::Value;
 
 use crate::oidc::{Service, service};
@@ -203,9 +204,10 @@ fn the_project_cannot_steer_the_job_that_writes() {
     );
 }
 
+#[needs("actionlint")]
 #[test]
 fn the_workflows_pass_actionlint_and_find_a_project_in_a_subfolder() {
-    let Some(actionlint) = actionlint() else { return };
+    let actionlint = actionlint();
     let world = World::empty();
     world.run("init --ci github").exits(2).says("git init");
     assert!(!world.has("basemint.toml"));

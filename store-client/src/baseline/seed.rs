@@ -54,7 +54,8 @@ fn seed_bundle(held: &LockedCase, built: &Built, force: bool) -> Result<CaseRepo
     let mut manifest = held.next_manifest();
     require_fit(held, built, false, force)?;
     (manifest.committed, manifest.catalog_hash) = (bundle.digests(), slot.record.catalog_hash.clone());
-    if manifest.native.is_empty() {
+    let has_more = slot.record.native.keys().any(|name| !bundle.files.contains_key(name));
+    if manifest.native.is_empty() && (has_more || bundle.is_summary || !manifest.proposed_native.is_empty()) {
         propose(held, &mut manifest, built)?;
     }
     let changed = held.promote(&manifest, Some(bundle))?;

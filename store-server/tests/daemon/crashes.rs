@@ -8,6 +8,8 @@ use std::{
     time::Duration,
 };
 
+use basemint_needs::needs;
+
 use crate::harness::*;
 
 const WRITERS: u64 = 8;
@@ -94,10 +96,10 @@ fn survive_kills(seed: u64, rounds: u64) -> usize {
     survive(&Site::new(), seed, rounds, |site| site.serve(""), drop)
 }
 
-fn survive_power_cuts(seed: u64, rounds: u64) -> Option<usize> {
-    let disk = Disk::new(192).filter(|_| installed("strace"))?;
+fn survive_power_cuts(seed: u64, rounds: u64) -> usize {
+    let disk = Disk::new(192);
     let start = |site: &Site| site.serve_under(&WITHOUT_ADVICE, "");
-    Some(survive(&Site::with_data_in(&disk.root), seed, rounds, start, |daemon| disk.cut_power(daemon)))
+    survive(&Site::with_data_in(&disk.root), seed, rounds, start, |daemon| disk.cut_power(daemon))
 }
 
 #[test]
@@ -105,14 +107,16 @@ fn sigkill_amid_concurrent_uploads_loses_nothing_acknowledged() {
     survive_kills(1, 6);
 }
 
+#[needs("loop-mount", "strace")]
 #[test]
 fn power_cuts_lose_nothing_acknowledged() {
     survive_power_cuts(1, 4);
 }
 
+#[needs("loop-mount")]
 #[test]
 fn pins_revocations_and_confirmations_of_copied_files_survive_a_power_cut() {
-    let Some(disk) = Disk::new(64) else { return };
+    let disk = Disk::new(64);
     let (site, pinned, copied) = (Site::with_data_in(&disk.root), Blob::of("pinned"), Blob::of("copied"));
     let (token, leaked) = (site.token("ci"), site.token("leaked"));
     let daemon = site.serve("");
@@ -136,11 +140,9 @@ fn pins_revocations_and_confirmations_of_copied_files_survive_a_power_cut() {
 }
 
 /// The counterpart of a power cut that needs no root: what the kernel was asked to do, in order.
+#[needs("strace")]
 #[test]
 fn the_kernel_sees_each_sync_before_the_answer() {
-    if !installed("strace") {
-        return;
-    }
     let (site, blob) = (Site::new(), Blob::of("traced"));
     let (token, trace) = (site.token("ci"), site.file("trace"));
     let calls = "trace=fsync,fdatasync,rename,renameat,renameat2,write,writev,sendto,sendmsg";
@@ -171,6 +173,6 @@ fn the_kernel_sees_each_sync_before_the_answer() {
 fn soak() {
     let killed: usize = (0..4).map(|seed| survive_kills(seed, 50)).sum();
     eprintln!("200 SIGKILLs: {killed} acknowledged uploads, none lost");
-    let cut: usize = (0..5).map(|seed| survive_power_cuts(seed, 10).expect("a disk")).sum();
+    let cut: usize = (0..5).map(|seed| survive_power_cuts(seed, 10)).sum();
     eprintln!("50 power cuts: {cut} acknowledged uploads, none lost");
 }

@@ -2,6 +2,8 @@
 
 use std::{fs, path::Path, process::Command};
 
+use basemint_needs::needs;
+
 use crate::harness::*;
 
 /// It opens the fixture, and nothing else.
@@ -78,11 +80,9 @@ fn follow_the_manual(heading: &str, data: &Path, backup: &Path) {
     );
 }
 
+#[needs("rsync")]
 #[test]
 fn the_restore_drill() {
-    if !installed("rsync") {
-        return;
-    }
     let (old, new) = (Site::new(), Site::new());
     let [first, second, put, too_late] = ["first", "second", "put", "too late"].map(Blob::of);
     let (token, leaked, backup) = (old.token("root --admin"), old.token("leaked"), old.file("backup"));

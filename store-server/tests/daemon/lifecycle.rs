@@ -10,6 +10,8 @@ use std::{
 
 use rustix::process::Signal;
 
+use basemint_needs::needs;
+
 use crate::harness::*;
 
 #[test]
@@ -100,11 +102,9 @@ fn it_takes_systemds_socket_and_says_when_it_is_ready_and_stopping() {
     assert_eq!(notice(), "STOPPING=1");
 }
 
+#[needs("systemd-analyze")]
 #[test]
 fn the_units_are_valid_and_hardened() {
-    if !installed("systemd-analyze") {
-        return;
-    }
     let site = Site::new();
     let units = ["basemintd.service", "basemintd.socket"].map(|name| {
         let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../systemd").join(name));

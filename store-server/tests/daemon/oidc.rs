@@ -9,6 +9,7 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+use basemint_needs::needs;
 use parking_lot::Mutex;
 use ring::{
     rand::SystemRandom,
@@ -132,11 +133,9 @@ impl Issuer {
     }
 }
 
+#[needs("openssl")]
 #[test]
 fn github_and_gitlab_jobs_mint_and_their_claims_say_who_they_were() {
-    if !installed("openssl") {
-        return;
-    }
     let (site, key, blob) = (Site::new(), Key::rsa("1"), Blob::of("baseline"));
     let issuer = Issuer::start(&[&key]);
     let daemon = site.serve(&issuer.rules());

@@ -2,6 +2,8 @@
 
 use std::{fs, io::Write, path::Path};
 
+use basemint_needs::needs;
+
 use crate::harness::*;
 
 /// As another program would, with no regard for the reserve.
@@ -34,11 +36,12 @@ fn below_the_reserve_uploads_are_refused_and_all_else_goes_on() {
     assert_eq!(admin.collect_for_good().deleted.blobs, 1);
 }
 
+#[needs("loop-mount")]
 #[test]
 fn on_a_full_disk_nothing_is_lost_reads_go_on_and_collection_frees_space() {
     const SETTINGS: &str = "limits.disk_reserve = '1 MiB'";
     for restart in [false, true] {
-        let Some(disk) = Disk::new(160) else { return };
+        let disk = Disk::new(160);
         let site = Site::with_data_in(&disk.root);
         let [kept, unwanted, refused] =
             [(1, MIB), (2, 8 * MIB), (3, MIB)].map(|(seed, size)| Blob::random(seed, size));
@@ -73,11 +76,9 @@ fn on_a_full_disk_nothing_is_lost_reads_go_on_and_collection_frees_space() {
     }
 }
 
+#[needs("prlimit")]
 #[test]
 fn without_descriptors_a_read_is_a_503_and_the_daemon_recovers() {
-    if !installed("prlimit") {
-        return;
-    }
     let (site, blob, new) = (Site::new(), Blob::random(1, 2 * MIB), Blob::of("new"));
     let daemon = site.serve_under(&["prlimit", "--nofile=64"], "");
     let writer = daemon.bearing(&site.token("ci"));

@@ -5,6 +5,8 @@ use std::fs;
 use reqwest::{Certificate, Version};
 use rustix::process::Signal;
 
+use basemint_needs::needs;
+
 use crate::harness::*;
 
 const SETTINGS: &str = "tls = { cert = 'cert.pem', key = 'key.pem' }";
@@ -24,6 +26,7 @@ fn trusting(cert: &str) -> reqwest::blocking::ClientBuilder {
     http_client().tls_certs_only([Certificate::from_pem(cert.as_bytes()).unwrap()])
 }
 
+#[needs("curl")]
 #[test]
 fn both_protocols_work_over_tls_and_plain_http_does_not() {
     let (site, pair) = (Site::new(), issue());
@@ -39,13 +42,10 @@ fn both_protocols_work_over_tls_and_plain_http_does_not() {
         assert_eq!(caller.request("GET", routes::HEALTH).send().unwrap().version(), version);
         caller.bearing(&token).store(&[&blob]);
         assert!(caller.serves(&blob));
-        if installed("curl") {
-            let url = format!("{}{}", daemon.url, blob.path());
-            assert!(
-                succeed(curl().args([flag, &url, "--cacert"]).arg(site.file("cert.pem"))).stdout
-                    == blob.bytes
-            );
-        }
+        let url = format!("{}{}", daemon.url, blob.path());
+        assert!(
+            succeed(curl().args([flag, &url, "--cacert"]).arg(site.file("cert.pem"))).stdout == blob.bytes
+        );
     }
     assert!(!Raw::sending(&daemon, "GET /healthz HTTP/1.1\r\n\r\n").rest().starts_with(b"HTTP"));
 }

@@ -2,13 +2,13 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, process::Stdio, thread};
 
+use basemint_needs::needs;
+
 use crate::harness::*;
 
+#[needs("curl")]
 #[test]
 fn curl_writes_and_reads() {
-    if !installed("curl") {
-        return;
-    }
     let site = Site::new();
     let (daemon, bearer) = (site.serve(""), format!("Authorization: Bearer {}", site.token("ci")));
     // Above 1 MiB curl waits for `100 Continue`, and from a pipe it sends no length.

@@ -1,10 +1,12 @@
+use basemint_needs::needs;
+
 use crate::support::{Output, World, test_data};
 
 /// With the real results in `ref`, and again in `new`.
-fn world() -> Option<World> {
-    let world = World::empty().with("DATA", test_data()?.join("asynch").to_str()?).with_python()?;
+fn world() -> World {
+    let world = World::empty().with("DATA", test_data().join("asynch").to_str().unwrap()).with_python();
     world.shell("cp -R \"$DATA\" ref && cp -R ref new && chmod -R u+w ref new").exits(0);
-    Some(world)
+    world
 }
 
 fn diff(world: &World, flags: &str) -> Output {
@@ -15,9 +17,10 @@ fn python(world: &World, script: &str) {
     world.write("edit.py", script).shell("python edit.py").exits(0);
 }
 
+#[needs("data", "python")]
 #[test]
 fn all_18_files_are_read_in_any_order_of_links() {
-    let Some(world) = world() else { return };
+    let world = world();
     // Every file gets other bytes, since equal ones pass unread.
     let script = r#"
 import h5py, pathlib, re
@@ -39,9 +42,10 @@ for path in pathlib.Path("new").rglob("*.*"):
     diff(&world, "--rtol 1e-5 --atol 0").exits(1).says("0 identical, 6 within tolerance, 12 different");
 }
 
+#[needs("data", "python")]
 #[test]
 fn a_peak_may_be_15_minutes_late_but_not_25() {
-    let Some(world) = world() else { return };
+    let world = world();
     world.replace("new/results/test.pea", "119.80559174", "134.80559174");
     diff(&world, "").exits(0);
     // The tolerance of a discharge says nothing of minutes.
@@ -50,9 +54,10 @@ fn a_peak_may_be_15_minutes_late_but_not_25() {
     diff(&world, "").exits(1).says("test.pea: time: 1 of 11 values differ; at link=80");
 }
 
+#[needs("data", "python")]
 #[test]
 fn a_discharge_off_by_a_percent_fails_and_names_the_link() {
-    let Some(world) = world() else { return };
+    let world = world();
     world.replace("new/results/test.pea", "1.93625442", "1.95561696");
     world.replace("new/results/test.dat", "3.064638414211e-02", "3.095284798353e-02");
     world.replace("new/model_192/results_benchmark/test192_hydr.csv", "2.460979e-02", "2.485589e-02");
@@ -85,9 +90,10 @@ path.write_text("\n".join(lines))
     }
 }
 
+#[needs("data", "python")]
 #[test]
 fn another_model_or_a_lost_link_fails() {
-    let Some(world) = world() else { return };
+    let world = world();
     world.replace("new/results/test.pea", "190", "191");
     world.replace("new/results/clearcreek.pea", "\n2527 ", "\n99999 ");
     python(

@@ -1,3 +1,4 @@
+use basemint_needs::needs;
 use serde_json::Value;
 
 use crate::support::{World, test_data};
@@ -31,9 +32,10 @@ const DIFFERENCES: &[(&str, &str, i32)] = &[
     ("a=1_000:::\n", "a=1000\n", 1),
 ];
 
+#[needs("data")]
 #[test]
 fn its_comparators_verdicts_hold_but_for_the_listed_differences() {
-    let Some(data) = test_data() else { return };
+    let data = test_data();
     let rows: Vec<Value> =
         serde_json::from_slice(&std::fs::read(data.join("casa/verdicts.json")).unwrap()).unwrap();
     let (world, mut differing) = (World::empty(), 0);

@@ -1,10 +1,12 @@
+use basemint_needs::needs;
 use serde_json::{Value, json};
 
 use crate::support::{World, test_data};
 
+#[needs("data")]
 #[test]
 fn every_pair_of_its_runs_gives_its_own_regression_json() {
-    let Some(data) = test_data() else { return };
+    let data = test_data();
     let (world, runs) = (World::empty(), data.join("roboci/runs"));
     let (expected, before) = (world.snapshot(data.join("roboci/expected")), world.snapshot(&runs));
     assert_eq!(expected.len(), 16);

@@ -1,11 +1,11 @@
 //! The HTML report, in a real browser.
 
+use basemint_needs::needs;
 use serde_json::{Value, json};
 
-use crate::support::{REPOSITORY, World, installed};
+use crate::support::{REPOSITORY, World};
 
-fn with_browser() -> Option<World> {
-    installed("chromium")?;
+fn with_browser() -> World {
     World::empty().with("PEERS", &format!("{REPOSITORY}/tests/e2e/peers")).with_python()
 }
 
@@ -19,9 +19,10 @@ fn seen(world: &World, page: &str) -> Value {
     seen
 }
 
+#[needs("chromium", "python")]
 #[test]
 fn each_kind_of_difference_gets_its_figure_and_noise_is_folded_away() {
-    let Some(world) = with_browser() else { return };
+    let world = with_browser();
     world.shell("python \"$PEERS/outputs.py\"").exits(0);
     world.run("diff a b --html r.html").exits(1);
     let seen = seen(&world, "r.html");
@@ -36,9 +37,10 @@ fn each_kind_of_difference_gets_its_figure_and_noise_is_folded_away() {
     assert_eq!(seen["overflows_a_phone"], false);
 }
 
+#[needs("chromium", "python")]
 #[test]
 fn users_text_stays_text() {
-    let Some(world) = with_browser() else { return };
+    let world = with_browser();
     let hostile = "<img src=x onerror=alert(1)><script>alert(1)<\\/script>";
     for (side, value) in [("a", "1.5"), ("b", "2.5")] {
         world.write(&format!("{side}/<b>.json"), format!(r#"{{"{hostile}": [{value}, 1.0, 2.0]}}"#));
@@ -58,9 +60,10 @@ fn users_text_stays_text() {
     );
 }
 
+#[needs("chromium", "python")]
 #[test]
 fn a_case_of_600_files_makes_a_small_page() {
-    let Some(world) = with_browser() else { return };
+    let world = with_browser();
     for (side, factor) in [("a", 1.0), ("b", 1.01)] {
         let series =
             json!({"flow": Vec::from_iter((1..2000).map(|step| factor * f64::from(step).sin()))}).to_string();

@@ -17,23 +17,22 @@ impl Minio {
     pub const KEY_ID: &str = "tester";
     pub const SECRET: &str = "only-for-this-test";
 
-    pub fn start(world: &World) -> Option<Self> {
+    pub fn start(world: &World) -> Self {
         let url = format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
         let mut minio = Self { process: None, user: world.with_s3(&url, Self::KEY_ID, Self::SECRET), url };
-        minio.resume()?;
+        minio.resume();
         minio.request("", "-X PUT").exits(0);
-        Some(minio)
+        minio
     }
 
-    pub fn resume(&mut self) -> Option<()> {
-        let mut serve = self.user.command(peers::minio()?);
+    pub fn resume(&mut self) {
+        let mut serve = self.user.command(peers::minio());
         serve.args(["server", "../minio", "--quiet", "--address", &self.url["http://".len()..]]);
         serve.envs(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"].map(|name| (name, "off")));
         serve.envs([("MINIO_ROOT_USER", Self::KEY_ID), ("MINIO_ROOT_PASSWORD", Self::SECRET)]);
         self.process = Some(Running(serve.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()));
         let wait = "for _ in $(seq 600); do curl -sf $AWS_ENDPOINT_URL/minio/health/cluster && exit; sleep 0.1; done; false";
         self.user.shell(wait).exits(0);
-        Some(())
     }
 
     pub fn kill(&mut self) {

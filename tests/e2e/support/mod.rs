@@ -10,7 +10,7 @@ mod world;
 pub use minio::Minio;
 pub use mock::{Mock, Reply, Request};
 pub use output::Output;
-pub use peers::{actionlint, installed, python, test_data};
+pub use peers::{actionlint, python, test_data};
 pub use relay::{Fault, Relay};
 pub use servers::{Daemon, StaticHost};
 pub use world::{REPOSITORY, World, digest, program};

@@ -108,10 +108,10 @@ impl World {
     }
 
     /// With both programs, and the Python that has the tests' packages, first on the PATH.
-    pub fn with_python(&self) -> Option<Self> {
-        let folders = [program("basemint"), super::python()?]
+    pub fn with_python(&self) -> Self {
+        let folders = [program("basemint"), super::python()]
             .map(|program| program.parent().unwrap().display().to_string());
-        Some(self.with("PATH", &format!("{}:{}", folders.join(":"), self.env["PATH"])))
+        self.with("PATH", &format!("{}:{}", folders.join(":"), self.env["PATH"]))
     }
 
     pub fn beside(&self, name: &str) -> String {

@@ -12,21 +12,17 @@ pub struct Disk {
 }
 
 impl Disk {
-    /// `None` where this user may not loop-mount. That is a right and not a package, so it fails no CI run:
-    /// each test that needs a disk has a counterpart that does not.
-    pub fn new(megabytes: u64) -> Option<Self> {
+    /// Each test that needs one has a counterpart that does not.
+    pub fn new(megabytes: u64) -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let disk = Self { root: scratch.path().join("mount"), scratch };
         fs::create_dir(&disk.root).unwrap();
         fs::File::create(disk.image()).unwrap().set_len(megabytes << 20).unwrap();
         // Nothing is left for the kernel to initialise, and root gets no blocks that others lack.
         let options = ["-q", "-b", "4096", "-m", "0", "-E", "lazy_itable_init=0,lazy_journal_init=0"];
-        let made = Command::new("mkfs.ext4").args(options).arg(disk.image()).output().is_ok();
-        if made && disk.mount().output().is_ok_and(|output| output.status.success()) {
-            return Some(disk);
-        }
-        eprintln!("skipped: loop-mounting an ext4 image needs root, a loop device and mkfs.ext4");
-        None
+        succeed(Command::new("mkfs.ext4").args(options).arg(disk.image()));
+        succeed(&mut disk.mount());
+        disk
     }
 
     /// Afterwards the disk holds only what had reached it. Whatever was in the page cache is gone.

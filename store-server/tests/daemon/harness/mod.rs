@@ -95,16 +95,6 @@ pub fn succeed(command: &mut Command) -> Output {
     output
 }
 
-/// Whether a peer program is installed. Under CI it must be.
-pub fn installed(program: &str) -> bool {
-    let found = Command::new(program).arg("--help").output().is_ok();
-    if !found {
-        assert!(std::env::var_os("CI").is_none(), "CI needs `{program}`");
-        eprintln!("skipped: `{program}` is not installed");
-    }
-    found
-}
-
 pub fn curl() -> Command {
     let mut command = Command::new("curl");
     command.args(["--disable", "--silent", "--show-error", "--fail", "--noproxy", "*", "--max-time", "60"]);
