@@ -22,7 +22,10 @@ fn a_crash_in_any_step_fails_the_run() {
     ] {
         let world = executing(script);
         world.write("crash.sh", "sh sim.sh; kill -KILL $$\n").run("mint").exits(1).says("exit status: 137");
-        world.run("accept").exits(2).says("did not finish");
+        world.shell("cp -R cases/a/output/latest cases/a/output/copied").exits(0);
+        for verb in ["accept", "mint --from-slot copied", "mint --from-dir cases/a/output/copied"] {
+            world.run(verb).exits(2).says("did not finish");
+        }
     }
     let world = World::project();
     world

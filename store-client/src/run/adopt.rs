@@ -37,13 +37,13 @@ impl LockedCase<'_> {
     }
 
     fn filled_from(&self, source: &Path, label: &Label, extracted: Extracted) -> Result<(Slot, Edits)> {
-        if Companion::Work.of(source).exists() {
+        let record = Record::read(&source.join(SLOT_MARKER))?;
+        if Companion::Work.of(source).exists() || record.as_ref().is_some_and(|record| record.crashed) {
             return Err(Error::new(format!(
                 "the run in {} did not finish, so its files cannot be used",
                 shown(source)
             )));
         }
-        let record = Record::read(&source.join(SLOT_MARKER))?;
         let (mut slot, edits) = match &record {
             Some(record) => self.filled_from_slot(source, record, label)?,
             None => (self.filled_from_folder(source, label)?, Edits::default()),

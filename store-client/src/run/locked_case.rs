@@ -142,7 +142,7 @@ impl<'a> LockedCase<'a> {
         let earlier_runs = runs_of(self.case.project);
         let mut slot = self.begin(label, "execute", catalog::hash(self.case)?)?;
         let sources = Sources::before_run(self.case, earlier_runs)?;
-        let usage = self.run_on_inputs(&mut slot, script)?;
+        let usage = self.run_on_inputs(&mut slot, script).inspect_err(|_| drop(slot.mark_crashed()))?;
         slot.record.sources = sources.after_run();
         (slot.cost.execute_seconds, slot.cost.peak_mb) = (Some(usage.seconds), Some(usage.peak_mb));
         if let Some(entry) =

@@ -141,6 +141,12 @@ impl Slot {
         Ok(folder.join(SLOT_MARKER).replace(&self.record.to_bytes(&self.label)?)?)
     }
 
+    pub fn mark_crashed(&self) -> Result<()> {
+        files::refuse_symlink(&self.dir)?;
+        let record = Record { crashed: true, ..Record::default() };
+        Ok(self.dir.join(SLOT_MARKER).replace(&record.to_bytes(&self.label)?)?)
+    }
+
     /// Readies a closed slot for a command.
     pub fn open(&self) -> Result<()> {
         files::refuse_symlink(&self.dir.join(CAPTURED))?;

@@ -29,6 +29,9 @@ pub struct Record {
     pub catalog_hash: Option<String>,
     /// Its native files came from the baseline itself.
     pub replayed: bool,
+    /// `execute` failed. This goes with the folder, if that is moved or copied.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub crashed: bool,
     /// As they go to the store, which is redacted.
     #[serde(serialize_with = "as_in_manifest", deserialize_with = "from_manifest")]
     pub native: Natives,

@@ -93,7 +93,7 @@ impl Slots {
         let Some(record) = Record::read(&slot.dir.join(SLOT_MARKER))? else { return Ok(None) };
         let edits = Edits::of(&slot.dir, &record, Some(case))?;
         slot.record = record;
-        Ok(edits.first().is_none().then_some(slot))
+        Ok((edits.first().is_none() && !slot.record.crashed).then_some(slot))
     }
 
     /// Closes a slot whose extraction was cut off.
