@@ -1,5 +1,6 @@
 //! Pins from git, collection, and knowing what the store lacks.
 
+use basemint_needs::needs;
 use serde_json::json;
 
 use crate::support::{Daemon, World, digest, test_data};
@@ -44,6 +45,21 @@ fn assert_collection_leaves(world: &World, daemon: &Daemon, kept: &[&str], gone:
 fn collect(world: &World, daemon: &Daemon) {
     let admin = daemon.new_token(&format!("admin{} --admin", world.snapshot("../daemon/tokens").len()));
     world.with("BASEMINT_TOKEN", &admin).run("store gc --confirm").exits(0);
+}
+
+#[test]
+fn a_pin_keeps_what_older_stashes_and_other_working_trees_name() {
+    let (world, daemon) = store();
+    mint(&world, "1.5");
+    world.commit();
+    for flux in ["2.5", "3.5"] {
+        mint(&world, flux);
+        world.git("stash -q");
+    }
+    world.git("worktree add -q ../other");
+    world.shell("cd ../other && sed -i s/1.5/4.5/ model/field.json && basemint mint --bump-version").exits(0);
+    pin(&world);
+    assert_collection_leaves(&world, &daemon, &["1.5", "2.5", "3.5", "4.5"], &[]);
 }
 
 #[test]
@@ -352,9 +368,10 @@ fn a_directory_store_is_never_collected() {
     World::minted().run("store gc --confirm").exits(2).says("not a basemintd");
 }
 
+#[needs("data")]
 #[test]
 fn every_blob_of_climate_refs_history_is_found() {
-    let Some(data) = test_data() else { return };
+    let data = test_data();
     let world = crate::climate_ref::history(&data);
     let mut expected = std::collections::BTreeSet::new();
     for tag in world.git("tag").lines() {

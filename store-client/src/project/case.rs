@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use basemint_compare::Rules;
-use basemint_config::client::{CaseSettings, Patterns, RelPath, Suite};
+use basemint_compare::{Rounding, Rules};
+use basemint_config::client::{self as config, CaseSettings, Patterns, RelPath, Suite};
 
 use super::Project;
+use super::reserved::{is_extracted, output_name};
 use crate::error::Result;
 
 pub const CATALOG: &str = "catalog.yaml";
@@ -110,17 +111,28 @@ impl<'a> Case<'a> {
         Ok(Self { named: self.named, ..Self::new(self.project, self.suite, &self.root, &name) })
     }
 
-    pub fn rules(&self) -> Result<Rules> {
-        Ok(self.suite.rules.for_case(&self.id))
+    pub fn rules(&self) -> Rules {
+        self.suite.rules.for_case(&self.id)
+    }
+
+    /// How its committed JSON was rounded.
+    pub fn rounding(&self) -> Rounding {
+        let figures = self.suite.significant_figures.into();
+        match self.suite.rounding {
+            config::Rounding::Baseline => Rounding::Baseline(figures),
+            config::Rounding::Both => Rounding::Both(figures),
+        }
     }
 
     pub fn is_committed(&self, path: &str) -> bool {
         self.suite.committed.as_ref().is_some_and(|patterns| patterns.matches(path))
     }
 
-    /// Of what `execute` wrote.
-    pub fn is_native(&self, path: &str) -> bool {
-        self.native.matches(path) || self.is_committed(path)
+    /// What `execute` wrote is stored even if it is committed, since a replay starts from it.
+    pub fn is_native(&self, name: &str) -> bool {
+        let (matches, is_committed) =
+            (self.native.matches(output_name(name)), self.is_committed(output_name(name)));
+        if is_extracted(name) { matches && !is_committed } else { matches || is_committed }
     }
 
     pub fn catalog(&self) -> PathBuf {
