@@ -70,3 +70,31 @@ fn users_text_stays_text_on_the_terminal_and_in_junit() {
     let xml = world.read("report.xml");
     assert!(xml.contains("&lt;b&gt;&amp;") && !xml.contains("<b>") && !xml.contains('\u{1b}'), "{xml}");
 }
+
+#[test]
+fn the_rule_that_a_failure_suggests_can_be_pasted() {
+    let world = World::empty();
+    world.write("a/t.csv", "u,v\n1.0,0.0\n2e-17,1.5\n").write("b/t.csv", "u,v\n1.0,1e-16\n5e-17,1.5\n,\n");
+    let rounding = "    [[compare]]\n    file = \"/t.csv\"\n    key = \"/u\"\n    atol = 1e-16\n";
+    world
+        .run("diff a b")
+        .exits(1)
+        .says("if that is only padding")
+        .says("if that is only rounding")
+        .says(rounding);
+    let report = world.run("diff a b --json").exits(1).json();
+    let findings = report["files"][0]["findings"].as_array().unwrap();
+    world.write(
+        "basemint.toml",
+        String::from_iter(findings.iter().map(|it| it["suggestion"].as_str().unwrap())),
+    );
+    world.run("diff a b").exits(0).says("1 value passed only as noise near zero");
+}
+
+#[test]
+fn a_rule_that_can_never_apply_is_an_error() {
+    let world = World::empty();
+    world.write("a.csv", "mass\n47.3\n").write("b.csv", "mass\n47.7\n");
+    world.write("basemint.toml", "[[compare]]\nrtol = 0.05\n[[compare]]\nkey = 'mass'\nrtol = 1e-9\n");
+    world.run("diff a.csv b.csv").exits(2).says("can never apply").says("move it above");
+}

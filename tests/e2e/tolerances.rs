@@ -122,3 +122,20 @@ fn history_follows_a_summarys_statistics() {
     }
     world.run("history a flux").exits(0).says("field.json: flux, mean").says("+50%");
 }
+
+#[test]
+fn committed_json_keeps_the_digits_that_a_tighter_rule_needs() {
+    let world = World::empty();
+    let suite =
+        "[[suite]]\nroot = 'cases'\nexecute = 'cp m.json \"$BASEMINT_OUTPUT_DIR\"'\ncommitted = ['m.json']\n";
+    world.write(
+        "basemint.toml",
+        format!("{suite}[suite.case.a]\n[[compare]]\nkey = 'energy'\nrtol = 1e-12\n"),
+    );
+    world.write("m.json", r#"{"energy": 1.0000001, "mass": 1.0000001}"#).run("mint").exits(0);
+    for (new, code) in
+        [(r#"{"energy": 1.0000001, "mass": 1.0000004}"#, 0), (r#"{"energy": 1.0000004, "mass": 1.0}"#, 1)]
+    {
+        world.write("m.json", new).run("check --committed-only").exits(code);
+    }
+}

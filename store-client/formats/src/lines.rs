@@ -57,7 +57,7 @@ impl Lines {
     }
 
     pub fn next(&mut self) -> Result<Option<Line<'_>>, ReadError> {
-        if self.batch.len() == 0 && self.fill()?.len() == 0 {
+        if self.batch.is_empty() && self.fill()?.is_empty() {
             return Ok(None);
         }
         self.batch.consume(1);
@@ -115,7 +115,7 @@ impl Scan for Lines {
     fn fill(&mut self) -> Result<&mut Batch, ReadError> {
         self.discard_taken();
         let is_full = |batch: &Batch| {
-            batch.len() >= BATCH_LINES || (batch.len() > 0 && batch.bytes.len() >= BATCH_BYTES)
+            batch.len() >= BATCH_LINES || (!batch.is_empty() && batch.bytes.len() >= BATCH_BYTES)
         };
         while !self.at_end && !is_full(&self.batch) {
             if self.batch.rows.is_empty() {

@@ -112,7 +112,7 @@ impl<'a> Frame<'a> {
         let mut scan = self.rows.scan();
         loop {
             let batch = scan.fill()?;
-            let mut goes_on = batch.len() > 0;
+            let mut goes_on = !batch.is_empty();
             for row in batch.lines() {
                 goes_on = goes_on && visit(row)?;
             }
@@ -154,6 +154,10 @@ pub struct Batch {
 impl Batch {
     pub fn len(&self) -> usize {
         self.rows.len() - self.taken
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
     #[inline]

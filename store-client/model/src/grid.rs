@@ -79,7 +79,8 @@ impl Ruler {
             true => Some(tabs.clone()).filter(|tabs| tabs.last() < Some(&self.spans.len())),
             false => columns(&spans, &self.spans),
         };
-        if placed.is_none() {
+        // A line of dashes under a header does not end its table.
+        if placed.is_none() && line.iter().any(u8::is_ascii_alphanumeric) {
             *self = Self { has_tabs: tabs.len() > 1 && tabs.iter().copied().eq(0..tabs.len()), spans };
         }
         placed

@@ -80,7 +80,7 @@ struct Cursor<'r, 'a> {
 impl Scan for Cursor<'_, '_> {
     fn fill(&mut self) -> Result<&mut Batch, ReadError> {
         let count = self.records.step.min(self.records.count - self.next);
-        if self.batch.len() > 0 || count == 0 {
+        if !self.batch.is_empty() || count == 0 {
             return Ok(&mut self.batch);
         }
         let (mut rows, mut block) = (vec![Vec::new(); count as usize], Block::default());

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::sorted::{NamedRow, Sorted, Sorter};
 use super::{Align, RowPairs, Sink, Unpaired, on_both};
-use crate::model::{Aside, Batch, Frame, Key, Line, ReadError};
 use crate::stats::{Labels, RowLabels};
+use basemint_model::{Aside, Batch, Frame, Key, Line, ReadError};
 
 /// How much of the baseline makes a batch of pairs.
 const BATCH_BYTES: usize = 1 << 20;

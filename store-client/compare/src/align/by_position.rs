@@ -2,7 +2,7 @@
 //! that the rest stay in step.
 
 use super::{Align, RowPairs, Sink, Unpaired, on_both};
-use crate::model::{Aside, Frame, Key, ReadError};
+use basemint_model::{Aside, Frame, Key, ReadError};
 
 pub(super) struct ByPosition;
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::model::{Column, Frame, Key, ReadError};
 use crate::outcome::Difference;
+use basemint_model::{Column, Frame, Key, ReadError};
 
 /// Where one side lacks a column without a name, its cells count as empty.
 pub(crate) struct SharedColumn {
@@ -58,7 +58,7 @@ impl Columns {
             .iter()
             .map(|index| index.saturating_add(1))
             .fold(declared, usize::max)
-            .min(declared.max(crate::limits::TABLE_COLUMNS));
+            .min(declared.max(basemint_model::limits::TABLE_COLUMNS));
         for index in 0..width {
             let is_unnamed =
                 |frame: &Frame| frame.columns.get(index).is_none_or(|column| column.name.is_none());

@@ -11,8 +11,8 @@ pub(crate) use columns::{Columns, SharedColumn};
 pub(crate) use names::{Paired, by_name};
 pub(crate) use unpaired::Unpaired;
 
-use crate::model::{Batch, Frame, Line, ReadError};
 use crate::stats::Labels;
+use basemint_model::{Batch, Frame, Line, ReadError};
 
 /// A way to pair the rows of two frames, whatever their format.
 pub(crate) trait Align: Sync {

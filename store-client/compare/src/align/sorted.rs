@@ -8,8 +8,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufRead, BufReader, BufWriter, Cursor, Write};
 use std::ops::Range;
 
-use crate::limits::KEYED_BYTES;
-use crate::model::{Line, ReadError, Source};
+use basemint_model::limits::KEYED_BYTES;
+use basemint_model::{Line, ReadError, Source};
 
 /// A row's line, the lengths of its name and its text, and its name's hash.
 type Head = [u64; 4];

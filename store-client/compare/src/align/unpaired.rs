@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Aside, Batch, Key, Line};
 use crate::outcome::Difference;
+use basemint_model::{Aside, Batch, Key, Line};
 
 #[derive(Default)]
 pub(crate) struct Unpaired {

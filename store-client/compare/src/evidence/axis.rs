@@ -1,6 +1,6 @@
 //! What runs along the side of a figure.
 
-use crate::model::{Array, Block, Decoder, Group, Node, ReadError, Tiling, WIDE_FILL};
+use basemint_model::{Array, Block, Decoder, Group, Node, ReadError, Tiling, WIDE_FILL};
 
 #[derive(Clone, Debug)]
 pub struct Axis {

@@ -23,7 +23,7 @@ pub(crate) use rows::{RowWatch, excerpt};
 pub(crate) use series::{Curves, Trace};
 pub use series::{Point, Series};
 
-use crate::model::ReadError;
+use basemint_model::ReadError;
 
 pub struct Plot {
     /// The finding's. Empty for the file as a whole.

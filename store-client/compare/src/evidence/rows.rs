@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{Axis, Curves, Series, Worst};
-use crate::model::prose::{Pieces, same_words};
-use crate::model::{Key, Line};
+use basemint_model::prose::{Pieces, same_words};
+use basemint_model::{Key, Line};
 
 /// The most bytes of a cell, or of a part of a line.
 const EXCERPT: usize = 70;

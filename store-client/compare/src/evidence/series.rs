@@ -1,7 +1,7 @@
 //! A series of any length, in a bounded number of points.
 
 use super::{Axis, Pair, Verdict};
-use crate::model::Key;
+use basemint_model::Key;
 
 const BUCKETS: usize = 256;
 /// Fewer values make no curve.

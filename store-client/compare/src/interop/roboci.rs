@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::json::{Object, Value, float_text, round};
 use crate::rules::{Events, Goal, Scenarios, percent_change};
 use crate::stats::{Scenario, plain};
+use basemint_model::json::{Object, Value, float_text, round};
 
 fn object<const N: usize>(members: [(&str, Value); N]) -> Object {
     members.into_iter().map(|(name, value)| (name.into(), value)).collect()

@@ -1,10 +1,10 @@
 //! `min` and `max`: limits that a run must keep, whatever its baseline.
 
-use crate::json::Value;
-use crate::model::Key;
 use crate::outcome::{Difference, Finding, Outcome, Severity};
 use crate::rules::KeyRules;
 use crate::stats::Figures;
+use basemint_model::Key;
+use basemint_model::json::Value;
 
 /// None if the key has no bound.
 pub(crate) fn judge(key: &Key, figures: &Figures, rules: &KeyRules) -> Option<Outcome> {

@@ -1,9 +1,9 @@
 //! The pairs of one key that failed: how many, and the few that its finding names.
 
-use crate::json::Value;
-use crate::limits::FINDINGS;
-use crate::model::Cell;
 use crate::outcome::{Datum, Deviation, Finding, Sample};
+use basemint_model::Cell;
+use basemint_model::json::Value;
+use basemint_model::limits::FINDINGS;
 
 /// Where a pair is: its rank in the file, and its name if the rank does not give that.
 pub(crate) type Place = (u64, String);

@@ -1,8 +1,8 @@
 //! What a quantity's own baseline values add to its tolerance, or take from it.
 
-use crate::model::Key;
 use crate::rules::{DEFAULT_RTOL, KeyRules, Rounding};
 use crate::stats::{Course, Profile};
+use basemint_model::Key;
 
 /// The most that an exact zero may become, both outright and as a share of the median magnitude.
 const ZERO_NOISE: f64 = 1e-14;

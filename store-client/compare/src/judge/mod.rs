@@ -2,6 +2,7 @@
 
 pub(crate) mod bounds;
 mod failures;
+mod gap;
 mod limits;
 pub(crate) mod pixels;
 mod printed;

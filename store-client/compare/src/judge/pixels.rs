@@ -1,8 +1,8 @@
 //! Judges two images of one size, pixel by pixel.
 
-use crate::model::{Block, Key, ReadError};
 use crate::outcome::{Difference, Finding, Outcome, Severity};
 use crate::rules::KeyRules;
+use basemint_model::{Block, Key, ReadError};
 
 /// One level of 255, in the 16-bit levels that both depths are compared in.
 const LEVEL: u16 = 257;

@@ -8,8 +8,8 @@ use std::ops::{Add, BitOr};
 use fearless_simd::{Level, dispatch};
 
 use super::Limits;
-use crate::model::Counted;
 use crate::rules::Tolerance;
+use basemint_model::Counted;
 
 pub(super) trait Float: num_traits::Float + Into<f64> {
     /// Magnitudes order as their bits do, and only a maximum of integers is vectorised.

@@ -3,12 +3,12 @@
 //! Each statistic may move as far as it could if every value moved by all that its rule allows.
 
 use super::Quantity;
-use crate::json::Value;
-use crate::model::conventions::same_units;
-use crate::model::{Key, SENTINEL};
 use crate::outcome::{Aspect, Difference, Finding, Outcome, Severity};
 use crate::rules::{FileRules, Goal, KeyRules, Tolerance, Trend, half_unit};
 use crate::stats::Figures;
+use basemint_model::conventions::same_units;
+use basemint_model::json::Value;
+use basemint_model::{Key, SENTINEL};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Measure {

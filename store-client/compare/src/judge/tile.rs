@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::screen::{self, Fills, Float, Screen};
 use super::strip::{Gauge, Measure};
 use super::{Judge, Limits};
-use crate::model::{Block, Decoder, WIDE_FILL};
+use basemint_model::{Block, Decoder, WIDE_FILL};
 
 /// Values are screened in strips, so that one failure sends few others down a slower path.
 const STRIP: usize = 1024;

@@ -5,16 +5,14 @@
 
 use std::sync::Arc;
 
-use num_traits::ToPrimitive;
-
 use super::failures::{Distances, Failures, Place};
+use super::gap::Gap;
 use super::{AxisKind, Limits, Quantity, printed};
 use crate::evidence::{Pair, Verdict};
-use crate::json::{Value, round};
-use crate::model::{Cell, Counted, Key, Number, estimate, number};
 use crate::outcome::{Difference, Finding, Outcome, Severity, Suggestion, ValueDifferences};
-use crate::rules::{KeyRules, Rounding, Tolerance, Trend, half_unit};
+use crate::rules::{KeyRules, Tolerance, Trend};
 use crate::stats::{Course, Profile};
+use basemint_model::{Cell, Counted, Key, Number, estimate, number};
 
 #[derive(Clone)]
 pub(crate) struct Judge {
@@ -32,18 +30,6 @@ pub(crate) struct Judge {
     /// A rule excused a place that only one side has.
     left_out_any: bool,
     failures: Option<Box<Failures>>,
-}
-
-/// Two finite numbers, or the moduli of two complex ones, and the distance between them.
-#[derive(Clone, Copy, Default)]
-struct Gap {
-    baseline: f64,
-    new: f64,
-    distance: f64,
-    are_integers: bool,
-    are_complex: bool,
-    /// Allowed on top of the tolerance.
-    slack: f64,
 }
 
 impl Judge {
@@ -77,6 +63,10 @@ impl Judge {
     /// False for a key that only leads to others.
     pub fn has_outcome(&self) -> bool {
         self.total > 0 || self.left_out_any || self.failures.is_some()
+    }
+
+    pub fn is_one_plain_pass(&self) -> bool {
+        self.total == 1 && self.failures.is_none() && !self.has_improved && self.by_allowance == 0
     }
 
     pub(super) fn failures(&mut self) -> &mut Failures {
@@ -143,10 +133,10 @@ impl Judge {
                 Gap::of_integers(old as f64, fresh as f64, old.abs_diff(fresh) as f64)
             }
             ([Some(old), Some(fresh)], _) if is_same(old.to_f64(), fresh.to_f64()) => return Verdict::Passes,
-            ([Some(old), Some(fresh)], _) => self.rounded_gap(old, fresh),
+            ([Some(old), Some(fresh)], _) => Gap::rounded(old, fresh, self.quantity.rounding, &self.rules),
             (_, [Cell::Empty, Cell::Empty] | [Cell::Fill, Cell::Fill]) => return Verdict::Passes,
             (_, [Cell::Text(old), Cell::Text(fresh)]) if old == fresh => return Verdict::Passes,
-            (_, [Cell::Fill, _] | [_, Cell::Fill]) => None,
+            (_, [Cell::Text(_), Cell::Text(_)] | [Cell::Fill, _] | [_, Cell::Fill]) => None,
             _ if let [Some(old), Some(fresh)] = cells.map(complex) => {
                 self.total -= 1;
                 return self.complex([old, fresh], place);
@@ -180,29 +170,6 @@ impl Judge {
         let gap = Gap::between(baseline, new).map(|gap| Gap { distance, are_complex: true, ..gap });
         let texts = [old, fresh].map(|[real, imaginary]| format!("({real:?}{imaginary:+?}j)"));
         self.gap(gap, texts.each_ref().map(|text| Cell::Text(text.as_bytes())), place)
-    }
-
-    fn rounded_gap(&self, baseline: Number, new: Number) -> Option<Gap> {
-        let (from, to) = (baseline.to_f64(), new.to_f64());
-        let rounded = |number, figures| match number {
-            Number::Float(float) => round(float, figures),
-            integer => integer.to_f64(),
-        };
-        match (self.quantity.rounding, baseline) {
-            (Rounding::Both(figures) | Rounding::Baseline(figures), _)
-                if self.rules.outdoes_rounding(from, figures) =>
-            {
-                Gap::between(from, to)
-            }
-            (Rounding::Both(figures), _) => Gap::between(rounded(baseline, figures), rounded(new, figures)),
-            (Rounding::Baseline(figures), Number::Float(_)) if round(to, figures) == from => {
-                Gap::between(from, from)
-            }
-            (Rounding::Baseline(figures), Number::Float(_)) => {
-                Gap::between(from, to).map(|gap| Gap { slack: half_unit(from, figures), ..gap })
-            }
-            _ => Gap::between(from, to),
-        }
     }
 
     /// Two values that differ. There is no gap where they have no distance.
@@ -383,28 +350,6 @@ impl Judge {
             rule,
         };
         Finding { suggestion, ..Finding::new(key.shown(), severity, Difference::Values(Box::new(values))) }
-    }
-}
-
-impl Gap {
-    fn between(baseline: f64, new: f64) -> Option<Self> {
-        let gap = Self { baseline, new, distance: (baseline - new).abs(), ..Self::default() };
-        (baseline.is_finite() && new.is_finite()).then_some(gap)
-    }
-
-    fn of_integers(baseline: f64, new: f64, distance: f64) -> Option<Self> {
-        Self::between(baseline, new).map(|gap| Self { distance, are_integers: true, ..gap })
-    }
-
-    /// For the numbers that no cell holds, such as integers beyond 128 bits.
-    fn of_values(baseline: &Value, new: &Value) -> Option<Self> {
-        let (from, to) = baseline.as_f64().zip(new.as_f64())?;
-        match (baseline, new) {
-            (Value::Int(old), Value::Int(fresh)) => {
-                Self::of_integers(from, to, (old - fresh).to_f64()?.abs())
-            }
-            _ => Self::between(from, to),
-        }
     }
 }
 

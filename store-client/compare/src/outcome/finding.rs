@@ -6,8 +6,8 @@ use std::fmt::{self, Display, Formatter, Write};
 use serde::{Serialize, Serializer};
 
 use super::Suggestion;
-use crate::json::{Value, float_text, round};
 use crate::rules::{Goal, Tolerance};
+use basemint_model::json::{Value, float_text, round};
 
 /// Greater is worse, within a file and across files.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

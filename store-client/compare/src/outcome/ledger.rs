@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::{Difference, FileReport, Finding, Status};
-use crate::model::{Key, ReadError};
+use super::{Aspect, Difference, FileReport, Finding, Status};
 use crate::rules::FileRules;
+use basemint_model::{Key, ReadError};
 
 #[must_use]
 pub(crate) enum Outcome {
@@ -64,6 +64,12 @@ impl<'a> Ledger<'a> {
         let mut ledger = Self::new(rules);
         ledger.record(&Key::default(), finding.into());
         ledger.finish()
+    }
+
+    /// Of a file that is empty on one side.
+    pub fn of_sizes(rules: &'a FileRules<'a>, sizes: [u64; 2]) -> FileReport {
+        let [from, to] = sizes.map(|size| format!("{size} bytes"));
+        Self::of_one(rules, Finding::change("", Aspect::Size, from, to))
     }
 
     pub fn record(&mut self, key: &Key, outcome: Outcome) {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Difference, Finding, Severity};
 use crate::evidence::{Evidence, Plot};
-use crate::model::ReadError;
+use basemint_model::ReadError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -2,8 +2,10 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::json::{float_text, round};
-use crate::model::Key;
+use basemint_model::Key;
+use basemint_model::json::{float_text, round};
+
+use crate::rules::KeyPattern;
 
 /// In JSON it is the rule alone.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,10 +19,12 @@ pub struct Suggestion {
 impl Suggestion {
     /// It leaves a margin, since the next run's rounding will not be the same.
     pub(crate) fn of_rounding(file: &str, key: &Key, difference: f64) -> Self {
-        let key = Some(key.shown()).filter(|key| !key.is_empty());
-        let key = key
-            .map(|key| format!("key = {}\n", quoted(&format!("/{}", globset::escape(key)))))
-            .unwrap_or_default();
+        // Dots cannot both part names and stand within one.
+        let patterns = [key.shown(), key.path()].map(|spelling| format!("/{}", globset::escape(spelling)));
+        let pattern = patterns
+            .iter()
+            .find(|pattern| KeyPattern::new(pattern).is_ok_and(|pattern| pattern.matches(key)));
+        let key = pattern.map(|pattern| format!("key = {}\n", quoted(pattern))).unwrap_or_default();
         let setting = format!("{key}atol = {}", float_text(round(4.0 * difference, 1)));
         Self::new("if that is only rounding", file, &setting)
     }

@@ -5,8 +5,8 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::pattern::{KeyPattern, Pattern};
 use super::{KeyRules, Rule, RuleError};
-use crate::model::Naming;
-use crate::model::ReadRules;
+use basemint_model::Naming;
+use basemint_model::ReadRules;
 
 #[derive(Debug)]
 pub(crate) struct Compiled {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{Better, DEFAULT_RTOL, Formula, Goal, Integers, Rule, Tolerance, half_unit};
-use crate::model::Key;
+use basemint_model::Key;
 
 /// The rule that a setting comes from.
 #[derive(Debug)]

@@ -4,9 +4,9 @@
 
 use super::groups::{AlignRules, BoundRules, JudgeRules, SelectRules, Setting};
 use super::{DEFAULT_RTOL, Formula, Integers, KeyRules};
-use crate::json::float_text;
-use crate::model::Naming;
-use crate::model::ReadRules;
+use basemint_model::Naming;
+use basemint_model::ReadRules;
+use basemint_model::json::float_text;
 
 fn rose(name: &str, base: &Setting<f64>, head: &Setting<f64>, unset: f64) -> Option<String> {
     let [from, to] = [base, head].map(|setting| setting.get().unwrap_or(unset));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use globset::{GlobBuilder, GlobSet};
 
 use super::RuleError;
-use crate::model::{Key, SLASH_IN_NAME};
+use basemint_model::{Key, SLASH_IN_NAME};
 
 const ANY_DEPTH: &str = "**/";
 

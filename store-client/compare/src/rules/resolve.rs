@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 
 use super::compiled::followed_by;
 use super::{Compiled, Integers, KeyRules, Rule, RuleError, Scenarios, split_address};
-use crate::limits::FINDINGS;
-use crate::model::Key;
-use crate::model::ReadRules;
+use basemint_model::Key;
+use basemint_model::ReadRules;
+use basemint_model::limits::FINDINGS;
 
 /// An ordered list of rules. Those that name a `case` apply only after [`Rules::for_case`]. Clones share
 /// what was compiled.

@@ -7,8 +7,8 @@ use std::num::NonZeroUsize;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Better, Formula, Scenarios, split_address};
-use crate::formats;
-use crate::model::Decimal;
+use basemint_formats as formats;
+use basemint_model::Decimal;
 
 /// Selects cases, files and keys, and sets how they are compared. An absent selector matches all.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::{Deserialize, Serialize};
 
-use crate::json::float_text;
+use basemint_model::json::float_text;
 
 pub(crate) const DEFAULT_RTOL: f64 = 1e-6;
 
@@ -106,7 +106,7 @@ pub enum Rounding {
 
 impl Rounding {
     pub(crate) fn of_file(self, name: &str) -> Self {
-        if crate::formats::extension(name) == "json" { self } else { Self::None }
+        if basemint_formats::extension(name) == "json" { self } else { Self::None }
     }
 }
 

@@ -4,11 +4,11 @@ use serde::Serialize;
 
 use super::summary::entries;
 use super::survey::survey;
-use crate::json::Value;
-use crate::model::{Input, Key, ReadError};
 use crate::outcome::strict_float;
 use crate::rules::{FileRules, Formula, Rounding, Rules, Tolerance, half_unit};
 use crate::stats::Figures;
+use basemint_model::json::Value;
+use basemint_model::{Input, Key, ReadError};
 
 /// How far one quantity may change and still pass.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -2,10 +2,10 @@
 
 use super::survey::{sheet, survey};
 use crate::judge::bounds;
-use crate::model::{Input, Key, ReadError};
 use crate::outcome::{Difference, FileReport, Finding, Ledger};
 use crate::rules::Rules;
 use crate::stats::{Figures, Run};
+use basemint_model::{Input, Key, ReadError};
 
 /// What a report calls the outputs as a whole.
 const OUTPUTS: &str = "outputs";

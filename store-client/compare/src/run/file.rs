@@ -7,11 +7,12 @@ use super::metrics::score;
 use super::survey::open;
 use crate::align::on_both;
 use crate::evidence::{Evidence, Plot};
-use crate::json::float_text;
-use crate::model::{Input, Key, Node, ReadError, RowKind, Source};
-use crate::outcome::{Aspect, Difference, FileReport, Finding, Ledger, Severity, Status};
-use crate::rules::{FileRules, Rounding, Rules};
-use crate::{formats, walk};
+use crate::outcome::{Difference, FileReport, Finding, Ledger, Severity, Status};
+use crate::rules::{Rounding, Rules};
+use crate::walk;
+use basemint_formats as formats;
+use basemint_model::json::float_text;
+use basemint_model::{Input, Key, Node, ReadError, RowKind, Source};
 
 /// Compares two versions of the file `name`, which selects the rules and, failing a signature, the format.
 pub fn compare(name: &str, baseline: Input, new: Input, rules: &Rules, rounding: Rounding) -> FileReport {
@@ -68,7 +69,7 @@ fn try_compare(
     }
     let (for_file, [baseline_size, new_size]) = (rules.for_file(name), sources.map(Source::len));
     if baseline_size == 0 || new_size == 0 {
-        return plain(emptied(&for_file, [baseline_size, new_size]));
+        return plain(Ledger::of_sizes(&for_file, [baseline_size, new_size]));
     }
     let mut nodes = on_both(sources, |source| formats::open(name, source, &for_file.read))?;
     let is_lines = |node: &Node| matches!(node, Node::Frame(frame) if frame.kind != RowKind::Trees);
@@ -89,11 +90,6 @@ fn try_compare(
     // Lines that are all comments, or all ignored, hold no keys.
     report.compared &= !rules.reads_tolerances_in(name) || report.keys != Default::default();
     Ok((report, plots))
-}
-
-pub(super) fn emptied(rules: &FileRules, sizes: [u64; 2]) -> FileReport {
-    let [from, to] = sizes.map(|size| format!("{size} bytes"));
-    Ledger::of_one(rules, Finding::change("", Aspect::Size, from, to))
 }
 
 /// It holds paths and not open files, of which a sweep could gather too many.

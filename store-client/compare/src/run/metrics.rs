@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::file::emptied;
 use super::survey::sheet;
 use crate::interop::roboci;
-use crate::json::{Object, Value};
 use crate::judge::{Judge, Quantity};
-use crate::model::{Document, Input, Key, ReadError, Source};
 use crate::outcome::{Difference, FileReport, Finding, Ledger, Outcome, Severity, Status};
 use crate::rules::{FileRules, Rules};
 use crate::stats::{Run, Scenario};
+use basemint_model::json::{Object, Value};
+use basemint_model::{Document, Input, Key, ReadError, Source};
 
 const ABSENT: &str = "missing";
 
@@ -38,7 +37,7 @@ pub fn score(baseline: &[(&str, Input)], new: &[(&str, Input)], rules: &Rules) -
                     Source::open(fresh).map_err(ReadError::in_new)?,
                 );
                 if fresh.is_empty() && !old.is_empty() {
-                    return Ok(Some(emptied(&rules.for_file(name), [old.len(), 0])));
+                    return Ok(Some(Ledger::of_sizes(&rules.for_file(name), [old.len(), 0])));
                 }
                 identical.extend(old.first_difference(&fresh)?.is_none().then_some(name));
             }

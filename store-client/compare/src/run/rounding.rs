@@ -1,8 +1,8 @@
 //! Rounds a JSON file for git, but never so that a tolerance which the user wrote could not apply.
 
-use crate::json::{Value, round};
-use crate::model::Key;
 use crate::rules::{FileRules, Rules};
+use basemint_model::Key;
+use basemint_model::json::{Value, round};
 
 /// Rounds the floats of the file `name` to `figures` digits, except those whose rule asks for more.
 pub fn round_for_commit(name: &str, value: &mut Value, figures: u32, rules: &Rules) {

@@ -10,13 +10,13 @@ use rayon::prelude::*;
 use super::metrics::Scorecard;
 use super::survey::entry;
 use crate::align::{Paired, by_name};
-use crate::json::{Object, Value};
 use crate::judge::summary::{exactly, judge};
-use crate::limits::{CASE_VARIABLES, SUMMARY_VARIABLES};
-use crate::model::{Input, Key, ReadError};
 use crate::outcome::{Aspect, Difference, FileReport, Finding, Ledger, Outcome};
 use crate::rules::{FileRules, Rules};
 use crate::stats::{Entry, Run, Scope, Unseen};
+use basemint_model::json::{Object, Value};
+use basemint_model::limits::{CASE_VARIABLES, SUMMARY_VARIABLES};
+use basemint_model::{Input, Key, ReadError};
 
 pub struct Summary {
     /// `{"figures": 7, "files": {name: {"variables": {key: {..}}}}}`, with its floats already rounded.

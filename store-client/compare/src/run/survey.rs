@@ -1,9 +1,9 @@
 //! The figures of each quantity in one file, for what needs no second file.
 
-use crate::formats;
-use crate::model::{Input, Key, Node, ReadError, Source};
 use crate::rules::{FileRules, Rules};
 use crate::stats::{Entry, Figures, Scope, Sheet, collect};
+use basemint_formats as formats;
+use basemint_model::{Input, Key, Node, ReadError, Source};
 
 /// None for an empty file.
 pub(super) fn open(input: Input, rules: &FileRules) -> Result<Option<Node>, ReadError> {

@@ -2,10 +2,10 @@
 
 use super::summary::entries;
 use super::survey::survey;
-use crate::json::Value;
-use crate::model::{Input, Key, ReadError};
 use crate::rules::{KeyPattern, RuleError, Rules};
 use crate::stats::Figures;
+use basemint_model::json::Value;
+use basemint_model::{Input, Key, ReadError};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statistic {

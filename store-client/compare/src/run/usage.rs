@@ -5,9 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use parking_lot::Mutex;
 
 use super::survey::{open, sheet};
-use crate::model::{Input, Key, ReadError};
 use crate::rules::{Compiled, Rule, RuleError, Rules};
 use crate::stats::each_key;
+use basemint_model::{Input, Key, ReadError};
 
 /// Several threads may show it cases at once.
 pub struct Usage {

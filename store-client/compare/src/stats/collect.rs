@@ -6,11 +6,11 @@ use rayon::prelude::*;
 
 use super::statistics::Statistics;
 use super::{Entry, Figures, Gather, Gatherer, Labels, Unseen};
-use crate::model::{
+use crate::rules::FileRules;
+use basemint_model::{
     Array, Block, Cell, Decoder, Document, Frame, Group, Key, Node, ReadError, RowKind, Tiling, Tree,
     WIDE_FILL,
 };
-use crate::rules::FileRules;
 
 /// An array is summed in this many parts, in order, whatever the number of threads.
 const PARTS: u64 = 32;

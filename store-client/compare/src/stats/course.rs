@@ -1,6 +1,6 @@
 //! The range of a quantity's values, and whether they run one way, as those of an axis do.
 
-use crate::model::Counted;
+use basemint_model::Counted;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Course {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Sheet;
-use crate::json::{Object, Value};
-use crate::model::{Key, SENTINEL};
+use basemint_model::json::{Object, Value};
+use basemint_model::{Key, SENTINEL};
 
 /// Why a file's entry says less than usual.
 #[derive(Clone, Copy, PartialEq, Eq)]

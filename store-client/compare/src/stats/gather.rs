@@ -4,8 +4,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::Labels;
 use super::checksum::Checksum;
-use crate::model::prose::{Label, Pieces, has_letters, words};
-use crate::model::{Cell, Frame, Key, Line, ReadError, RowKind, Slots, Tree, number};
+use basemint_model::prose::{Label, Pieces, has_letters, words};
+use basemint_model::{Cell, Frame, Key, Line, ReadError, RowKind, Slots, Tree, number};
 
 pub(crate) trait Gather {
     /// Whether it minds the `section`, which takes time to find.

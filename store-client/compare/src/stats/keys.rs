@@ -1,9 +1,9 @@
 //! Lists the keys of a file, without reading its arrays.
 
 use super::{Gatherer, Labels, Profile};
-use crate::json::Object;
-use crate::model::{Document, Frame, Key, Node, ReadError, RowKind};
 use crate::rules::FileRules;
+use basemint_model::json::Object;
+use basemint_model::{Document, Frame, Key, Node, ReadError, RowKind};
 
 pub(crate) fn each_key(
     key: &Key,

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::json::Value;
-use crate::model::{Cell, Frame, Key, Naming, Number, ReadError, RowKind, number};
 use crate::rules::FileRules;
+use basemint_model::json::Value;
+use basemint_model::{Cell, Frame, Key, Naming, Number, ReadError, RowKind, number};
 
 /// In `key_columns`, every column that holds no number.
 const ALL_WORDS: &str = "*";

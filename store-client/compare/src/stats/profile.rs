@@ -1,7 +1,7 @@
 //! The spread of one quantity's baseline values, from which its allowances follow.
 
 use super::Gather;
-use crate::model::{Cell, Counted, Tree, number};
+use basemint_model::{Cell, Counted, Tree, number};
 
 /// A bin holds the magnitudes that share their exponent and three more bits, and so spans an eighth at most.
 const BIN_SHIFT: u32 = 49;

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::json::{Object, Value};
-use crate::model::{Node, ReadError};
 use crate::rules::{Rules, Scenarios, split_address};
+use basemint_model::json::{Object, Value};
+use basemint_model::{Node, ReadError};
 
 #[derive(Default)]
 pub(crate) struct Sheet {

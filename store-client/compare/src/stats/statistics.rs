@@ -2,9 +2,9 @@
 
 use super::checksum::Checksum;
 use super::{Figures, Gather};
-use crate::json::{Value, round};
-use crate::model::{Cell, Number, SENTINEL, Tree, number};
 use crate::rules::{KeyRules, half_unit};
+use basemint_model::json::{Value, round};
+use basemint_model::{Cell, Number, SENTINEL, Tree, number};
 
 /// Small, ordinary and huge values are summed apart, each times its factor, so that no square
 /// overflows or vanishes.

@@ -9,13 +9,13 @@ use super::judges::{Judges, Source};
 use super::{Walk, maps, trees};
 use crate::judge::tile::Tile;
 use crate::judge::{AxisKind, Judge, Quantity};
-use crate::model::conventions::has_origin;
-use crate::model::{
-    Array, Block, Counted, Decoder, Document, ElementType, Group, Key, ReadError, Region, Tiling,
-};
 use crate::outcome::Outcome;
 use crate::rules::KeyRules;
 use crate::stats::{Counts, Course, Profile};
+use basemint_model::conventions::has_origin;
+use basemint_model::{
+    Array, Block, Counted, Decoder, Document, ElementType, Group, Key, ReadError, Region, Tiling,
+};
 
 /// How many values are widened at once.
 const STRIP: usize = 4096;

@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::Walk;
+use super::forgotten::Forgotten;
 use super::judges::{self, Judges, Source};
 use super::lines::{self, Wording};
 use super::rows::Table;
 use crate::align::{self, Align, Columns, Unpaired};
 use crate::evidence::{Axis, Figure, RowWatch};
 use crate::judge::{Judge, Quantity};
-use crate::model::{Aside, Batch, Frame, Key, ReadError, RowKind, Slots};
 use crate::outcome::{Difference, Finding, Outcome, Suggestion};
 use crate::stats::Labels;
+use basemint_model::{Aside, Batch, Frame, Key, ReadError, RowKind, Slots};
 
 struct FramePair<'p> {
     frames: [&'p Frame<'p>; 2],
@@ -29,6 +30,7 @@ struct Rest {
     unpaired: Unpaired,
     wording: Wording,
     rows: u64,
+    forgotten: Forgotten,
 }
 
 /// `key` is empty, unless the frames are a part of their file.
@@ -86,17 +88,25 @@ impl<'p> FramePair<'p> {
 
     fn judge(&self) -> Result<(Slots<Judge>, Rest), ReadError> {
         let mut first = Judges::new(self.source, false);
-        let mut rest = self.pass(&mut first)?;
+        let mut rest = self.pass(&mut first, true)?;
+        let (recurring, pass) =
+            (rest.forgotten.recurring(&first.slots), |again: &mut Judges| self.pass(again, false).map(drop));
+        judges::repeat(self.source, &mut first.slots, &recurring, pass, |partial, whole| *partial = whole)?;
         judges::settle(
             self.source,
             &mut first.slots,
             |gatherer| gatherer.frame(self.frames[0], self.labels, |_| true),
-            |second| self.pass(second).map(drop),
+            pass,
         )?;
         if rest.wording.has_moved {
             lines::moved_cells(self.frames, self.align, &mut rest.wording.judge)?;
         }
         Ok((first.slots, rest))
+    }
+
+    /// Its keys are its columns.
+    fn is_plain_table(&self) -> bool {
+        self.frames[0].kind == RowKind::Table && self.labels.is_none_or(|labels| labels.name.is_none())
     }
 
     fn wording(&self) -> Wording {
@@ -106,7 +116,8 @@ impl<'p> FramePair<'p> {
         }
     }
 
-    fn pass(&self, judges: &mut Judges) -> Result<Rest, ReadError> {
+    fn pass(&self, judges: &mut Judges, may_forget: bool) -> Result<Rest, ReadError> {
+        let mut forgotten = Forgotten::default();
         let (mut wording, mut rows, source) = (self.wording(), 0, judges.source);
         let unpaired = self.align.pair(self.frames, &mut |pairs| {
             let judge_part = |part| {
@@ -123,10 +134,14 @@ impl<'p> FramePair<'p> {
                 wording.judge.absorb(words.judge);
                 wording.has_moved |= words.has_moved;
             }
+            // A wide table's columns would all come again.
+            if may_forget && !self.is_plain_table() {
+                forgotten.thin(&mut judges.slots);
+            }
             rows += pairs.len() as u64;
             Ok(())
         })?;
-        Ok(Rest { unpaired, wording, rows })
+        Ok(Rest { unpaired, wording, rows, forgotten })
     }
 
     fn plot(&self, walk: &mut Walk, judges: &Slots<Judge>) -> Result<(), ReadError> {
@@ -161,7 +176,7 @@ impl<'p> FramePair<'p> {
         &self,
         walk: &mut Walk,
         judges: Slots<Judge>,
-        Rest { wording, rows, .. }: Rest,
+        Rest { wording, rows, forgotten, .. }: Rest,
         are_data: bool,
     ) -> Result<(), ReadError> {
         let kind = self.frames[0].kind;
@@ -180,8 +195,8 @@ impl<'p> FramePair<'p> {
             Some(heading) => format!("line {line}, under {heading}"),
             None => self.frames[1].place(line),
         };
-        let mut record = |key: &Key, judge: Judge, is_data: bool| {
-            let outcome = judge.finish(walk.rules.name, key, &place);
+        let name = walk.rules.name;
+        let mut record = |key: &Key, outcome: Outcome, is_data: bool| {
             if is_data {
                 walk.ledger.record(key, outcome)
             } else {
@@ -189,16 +204,20 @@ impl<'p> FramePair<'p> {
             }
         };
         let mut has_values = false;
-        let is_plain_table = kind == RowKind::Table && self.labels.is_none_or(|labels| labels.name.is_none());
+        for outcome in forgotten.outcomes() {
+            has_values = true;
+            record(&Key::default(), outcome, are_data);
+        }
         for (key, mut judge) in judges.all.into_iter().filter(|(_, judge)| judge.has_outcome()) {
             // The rest are cells that neither row reached.
-            judge.total = if is_plain_table { rows } else { judge.total };
+            judge.total = if self.is_plain_table() { rows } else { judge.total };
             has_values = true;
-            record(&key, judge, are_data);
+            record(&key, judge.finish(name, &key, &place), are_data);
         }
         // Where rows hold nothing else, their words or their keys are the data.
         if rows > 0 && (kind == RowKind::Prose || !has_values) {
-            record(&Key::default().member("text"), wording.judge, are_data && !has_values);
+            let key = Key::default().member("text");
+            record(&key, wording.judge.finish(name, &key, &place), are_data && !has_values);
         }
         Ok(())
     }
@@ -206,7 +225,7 @@ impl<'p> FramePair<'p> {
 
 /// Judges lines that stand beside a table's data as text, and gives those that only one side has.
 fn asides(walk: &mut Walk, lines: [Batch; 2]) -> Result<Unpaired, ReadError> {
-    if lines.iter().all(|lines| lines.len() == 0) {
+    if lines.iter().all(Batch::is_empty) {
         return Ok(Unpaired::default());
     }
     let (frames, align) =

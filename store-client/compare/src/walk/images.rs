@@ -4,8 +4,8 @@ use super::Walk;
 use super::arrays::ArrayPair;
 use crate::evidence::{Canvas, Figure, Images};
 use crate::judge::pixels::{PixelJudge, levels};
-use crate::model::{Array, Block, Key, ReadError, Region, Tiling};
 use crate::outcome::{Aspect, Finding, Outcome};
+use basemint_model::{Array, Block, Key, ReadError, Region, Tiling};
 
 pub(super) fn compare(walk: &mut Walk, key: &Key, sides: [&Array; 2]) -> Result<Outcome, ReadError> {
     let sizes = [sides[0].image_size()?, sides[1].image_size()?];

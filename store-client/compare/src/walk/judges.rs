@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::Walk;
 use crate::evidence::Curves;
 use crate::judge::{AxisKind, Judge, Quantity};
-use crate::model::{Key, ReadError, Slots};
 use crate::rules::FileRules;
 use crate::stats::{Gatherer, Profile};
+use basemint_model::{Key, ReadError, Slots};
 
 /// Where a pass gets its judges from.
 #[derive(Clone, Copy)]
@@ -64,7 +64,8 @@ impl<'s> Judges<'s> {
 
     /// Adds what was found in the rows that follow its own.
     pub fn append(&mut self, later: Slots<Judge>) {
-        for (key, judge) in later.all {
+        let counts = |(_, judge): &(Key, Judge)| self.source.again.is_none() || !judge.is_ignored;
+        for (key, judge) in later.all.into_iter().filter(counts) {
             let mut unplaced = Some(judge);
             let slot = self.slots.of_key(key, |_| unplaced.take().expect("a slot is made once"));
             unplaced.into_iter().for_each(|judge| self.slots[slot].append(judge));
@@ -96,18 +97,33 @@ pub(super) fn settle(
             again.of_key(key.clone(), |_| second);
         }
     }
-    if !again.all.is_empty() {
-        let mut second = Judges::new(Source { again: Some(&again), ..source }, false);
-        pass(&mut second)?;
-        for (key, judge) in second.slots.all.into_iter().filter(|(_, judge)| !judge.is_ignored) {
-            judges.find(&key).into_iter().zip([judge]).for_each(|(slot, judge)| judges[slot].revise(judge));
-        }
-    }
+    repeat(source, judges, &again, pass, Judge::revise)?;
     judges.all.iter_mut().enumerate().for_each(|(slot, (_, judge))| judge.close(profiles.get(&slot)));
     Ok(())
 }
 
-/// If figures are wanted, makes one more pass with the settled judges of the watched keys, and gives their curves.
+/// Makes a pass with the judges of `again` alone, if there are any, and has `update` take over what they found.
+pub(super) fn repeat(
+    source: Source,
+    judges: &mut Slots<Judge>,
+    again: &Slots<Judge>,
+    pass: impl FnOnce(&mut Judges) -> Result<(), ReadError>,
+    update: fn(&mut Judge, Judge),
+) -> Result<(), ReadError> {
+    if again.all.is_empty() {
+        return Ok(());
+    }
+    let mut second = Judges::new(Source { again: Some(again), ..source }, false);
+    pass(&mut second)?;
+    for (key, judge) in second.slots.all.into_iter().filter(|(_, judge)| !judge.is_ignored) {
+        if let Some(slot) = judges.find(&key) {
+            update(&mut judges[slot], judge);
+        }
+    }
+    Ok(())
+}
+
+/// Makes one more pass with the settled judges of the watched keys, and gives their curves.
 pub(super) fn watch(
     walk: &Walk,
     source: Source,

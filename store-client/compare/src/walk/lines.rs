@@ -9,11 +9,11 @@ use super::judges::Judges;
 use crate::align::{Align, RowPairs};
 use crate::evidence::{ChangedLine, Pair, Verdict, Worst};
 use crate::judge::Judge;
-use crate::model::estimate::between_blanks;
-use crate::model::grid::{self, Ruler};
-use crate::model::prose::{Label, Pieces, same_words};
-use crate::model::{Cell, Frame, Line, ReadError, number};
 use crate::outcome::{Aspect, Finding};
+use basemint_model::estimate::between_blanks;
+use basemint_model::grid::{self, Ruler};
+use basemint_model::prose::{Label, Pieces, same_words};
+use basemint_model::{Cell, Frame, Line, ReadError, number};
 
 /// What the lines show apart from their numbers.
 pub(super) struct Wording {

@@ -2,7 +2,7 @@
 
 use crate::evidence::{Axis, Field, Figure, Pair, Point, Series, Trace, axis_name};
 use crate::judge::Judge;
-use crate::model::{Array, Block, Decoder, Group, ReadError, Region, Tiling};
+use basemint_model::{Array, Block, Decoder, Group, ReadError, Region, Tiling};
 
 /// The most cells along a side of a map.
 const CELLS: u64 = 200;

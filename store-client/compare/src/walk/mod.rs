@@ -2,6 +2,7 @@
 //! each key of either side one outcome.
 
 mod arrays;
+mod forgotten;
 mod frames;
 mod images;
 mod judges;
@@ -10,12 +11,13 @@ mod maps;
 mod nodes;
 mod records;
 mod rows;
+mod structure;
 mod trees;
 
 use crate::evidence::{Figure, Plot};
-use crate::model::{Key, Node};
 use crate::outcome::{FileReport, Ledger};
 use crate::rules::{FileRules, Rounding};
+use basemint_model::{Key, Node};
 
 /// One file's comparison under way.
 struct Walk<'a> {

@@ -1,13 +1,13 @@
-//! The structure of two files: groups, attributes, and what describes an array.
+//! Pairs the nodes of two files by name, and hands each pair to the walk for its kind.
 
 use std::sync::Arc;
 
+use super::structure::{attributes, described, is_ignored, one_sided, shape_change};
 use super::{Walk, arrays, frames, images, records, trees};
 use crate::align::{Paired, by_name};
-use crate::json::{Object, float_text};
-use crate::model::conventions::{is_provenance, list_the_same, same_units};
-use crate::model::{Array, Document, Group, Key, Node, ReadError};
-use crate::outcome::{Aspect, Difference, Finding, Outcome};
+use crate::outcome::{Aspect, Finding, Outcome};
+use basemint_model::json::float_text;
+use basemint_model::{Array, Document, Group, Key, Node, ReadError};
 
 /// `scopes` are the baseline's groups around the nodes, from the outermost.
 pub(super) fn compare(walk: &mut Walk, key: &Key, nodes: [&Node; 2], scopes: &[&Group]) {
@@ -23,7 +23,9 @@ pub(super) fn compare(walk: &mut Walk, key: &Key, nodes: [&Node; 2], scopes: &[&
             if !walk.rules.of(key).key_columns().is_empty() && !walk.rules.ignores(key) =>
         {
             match records::compare(walk, key, [old, fresh]) {
-                Ok(()) => return,
+                Ok(others) => {
+                    return others.into_iter().for_each(|(key, nodes)| compare(walk, &key, nodes, &[]));
+                }
                 Err(cause) => Err(cause.in_key(key)),
             }
         }
@@ -102,33 +104,6 @@ fn complex_fields<'g>(walk: &mut Walk, key: &Key, groups: [&'g Group; 2]) -> Vec
     judged
 }
 
-pub(super) fn one_sided(walk: &mut Walk, key: &Key, node: &Node, difference: Difference) {
-    if is_ignored(walk, key, node) {
-        walk.ledger.record(key, Outcome::Ignored);
-    } else {
-        walk.ledger.record_one_sided(key, difference);
-    }
-}
-
-pub(super) fn attributes(walk: &mut Walk, owner: &Key, [baseline, new]: [&Object; 2]) {
-    for (name, paired) in by_name(baseline, new) {
-        let values = match paired {
-            Paired::Both(values) => values,
-            Paired::One(value, _) => [value; 2],
-        };
-        let key = owner.attribute(name).provenance(values.iter().all(|value| is_provenance(name, value)));
-        let documents = values.map(Document::from);
-        match paired {
-            _ if key.is_provenance() && walk.rules.ignores(&key) => {
-                walk.ledger.record(&key, Outcome::Ignored)
-            }
-            Paired::Both(_) if list_the_same(name, values) => walk.ledger.record(&key, Outcome::SAME),
-            Paired::Both(_) => trees::compare(walk, &key, documents.each_ref().map(Document::root), None),
-            Paired::One(_, difference) => trees::one_sided(walk, &key, documents[0].root(), difference),
-        }
-    }
-}
-
 fn documents(walk: &mut Walk, key: &Key, [baseline, new]: [&Document; 2]) {
     let from = walk.rules.of(key).with_own_rtol(baseline.rtol).floats.rtol;
     match new.rtol.filter(|_| !walk.rules.ignores(key)) {
@@ -161,49 +136,4 @@ fn array(walk: &mut Walk, key: &Key, sides: [&Array; 2], scopes: &[&Group]) {
         _ => Ok(Outcome::SAME),
     };
     walk.ledger.record(key, outcome.unwrap_or_else(Outcome::NotCompared).with(findings));
-}
-
-pub(super) fn shape_change(key: &Key, sides: [&Array; 2]) -> Finding {
-    let [from, to] = sides.map(|side| format!("{:?}", side.shape));
-    Finding::change(key.shown(), Aspect::Shape, from, to)
-}
-
-/// How two arrays' units, dimensions and types differ.
-pub(super) fn described(walk: &Walk, key: &Key, sides: [&Array; 2]) -> Vec<Finding> {
-    let [baseline, new] = sides;
-    let change = |differs: bool, aspect, spell: fn(&Array) -> String| {
-        differs.then(|| Finding::change(key.shown(), aspect, spell(baseline), spell(new)))
-    };
-    let has_other_units = !same_units(baseline.units.as_deref(), new.units.as_deref());
-    let is_forgiven = walk.forgives_unnamed_axes && sides.iter().any(|side| side.dimensions.is_empty());
-    let changes =
-        [
-            change(has_other_units && !walk.rules.ignores(&key.attribute("units")), Aspect::Units, |array| {
-                array.units.as_ref().map_or("none".into(), |units| format!("{units:?}"))
-            }),
-            change(baseline.dimensions != new.dimensions && !is_forgiven, Aspect::Dimensions, |array| {
-                match &array.dimensions[..] {
-                    [] => "none".into(),
-                    names => format!("({})", names.join(", ")),
-                }
-            }),
-            change(
-                (baseline.element, baseline.is_complex) != (new.element, new.is_complex),
-                Aspect::Type,
-                |array| format!("{}{}", if array.is_complex { "complex " } else { "" }, array.element.name()),
-            ),
-        ];
-    changes.into_iter().flatten().collect()
-}
-
-/// With all that it holds.
-pub(super) fn is_ignored(walk: &Walk, key: &Key, node: &Node) -> bool {
-    match node {
-        Node::Document(document) => trees::is_ignored(walk.rules, key, document.root()),
-        Node::Group(group) | Node::Records(group) => {
-            walk.rules.ignores(key)
-                && group.members.iter().all(|(name, member)| is_ignored(walk, &key.variable(name), member))
-        }
-        _ => walk.rules.ignores(key),
-    }
 }

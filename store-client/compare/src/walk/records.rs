@@ -1,16 +1,23 @@
 //! Two compound arrays whose records pair by key: their fields become the columns of two frames.
 
-use super::{Walk, frames, nodes};
+use super::{Walk, frames, structure};
 use crate::align::{Paired, by_name};
-use crate::model::records::{self, Field};
-use crate::model::{Decoder, Group, Key, Node, ReadError};
 use crate::outcome::Outcome;
+use basemint_model::records::{self, Field};
+use basemint_model::{Decoder, Group, Key, Node, ReadError};
 
-pub(super) fn compare(walk: &mut Walk, key: &Key, groups: [&Group; 2]) -> Result<(), ReadError> {
-    let mut fields = [Vec::new(), Vec::new()];
-    gather(walk, key, "", groups, &mut fields);
+type Members<'g> = Vec<(Key, [&'g Node; 2])>;
+
+/// Hands back the members that are no fields, such as those that a format refused.
+pub(super) fn compare<'g>(
+    walk: &mut Walk,
+    key: &Key,
+    groups: [&'g Group; 2],
+) -> Result<Members<'g>, ReadError> {
+    let (mut fields, mut others) = Default::default();
+    gather(walk, key, "", groups, &mut fields, &mut others);
     let [baseline, new] = fields.map(records::frame);
-    frames::compare(walk, key, [&baseline?, &new?])
+    frames::compare(walk, key, [&baseline?, &new?]).map(|()| others)
 }
 
 /// Finds the fields that can be paired, and gives the others their outcome.
@@ -20,22 +27,23 @@ fn gather<'g>(
     prefix: &str,
     groups: [&'g Group; 2],
     fields: &mut [Vec<Field<'g>>; 2],
+    others: &mut Members<'g>,
 ) {
-    nodes::attributes(walk, key, groups.map(|group| &group.attributes));
+    structure::attributes(walk, key, groups.map(|group| &group.attributes));
     for (name, paired) in by_name(&groups[0].members, &groups[1].members) {
         let (key, name) = (key.variable(name), format!("{prefix}{name}"));
         match paired {
-            Paired::One(node, difference) => nodes::one_sided(walk, &key, node, difference),
+            Paired::One(node, difference) => structure::one_sided(walk, &key, node, difference),
             Paired::Both([Node::Records(old), Node::Records(fresh)]) => {
-                gather(walk, &key, &format!("{name}."), [old, fresh], fields)
+                gather(walk, &key, &format!("{name}."), [old, fresh], fields, others)
             }
             Paired::Both([Node::Array(old), Node::Array(fresh)])
                 if !old.shape.is_empty() && !fresh.shape.is_empty() =>
             {
-                nodes::attributes(walk, &key, [&old.attributes, &fresh.attributes]);
+                structure::attributes(walk, &key, [&old.attributes, &fresh.attributes]);
                 let (mut findings, is_alike) =
-                    (nodes::described(walk, &key, [old, fresh]), old.shape[1..] == fresh.shape[1..]);
-                findings.extend((!is_alike).then(|| nodes::shape_change(&key, [old, fresh])));
+                    (structure::described(walk, &key, [old, fresh]), old.shape[1..] == fresh.shape[1..]);
+                findings.extend((!is_alike).then(|| structure::shape_change(&key, [old, fresh])));
                 if !findings.is_empty() && !walk.rules.ignores(&key) {
                     walk.ledger.record(&key, Outcome::Differs(findings, 0));
                 }
@@ -50,7 +58,7 @@ fn gather<'g>(
                     }));
                 }
             }
-            Paired::Both(others) => nodes::compare(walk, &key, others, &[]),
+            Paired::Both(nodes) => others.push((key, nodes)),
         }
     }
 }

@@ -4,8 +4,8 @@ use super::judges::Judges;
 use super::trees;
 use crate::align::{Columns, RowPairs, SharedColumn};
 use crate::evidence::{ChangedCell, ChangedRow, Pair, RowWatch, Verdict, excerpt};
-use crate::model::{Cell, Frame, Line, ReadError, RowKind, lossless_text};
 use crate::stats::RowLabels;
+use basemint_model::{Cell, Frame, Line, ReadError, RowKind, lossless_text};
 
 pub(super) struct Table<'t> {
     pub frames: [&'t Frame<'t>; 2],

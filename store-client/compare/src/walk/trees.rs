@@ -7,10 +7,10 @@ use super::judges::{self, Judges, Source};
 use crate::align::{Paired, by_name};
 use crate::evidence::{Axis, Figure, Trace};
 use crate::judge::{Judge, Limits, Quantity};
-use crate::model::{Key, ReadError, Slots, Tree};
 use crate::outcome::{Aspect, Difference, Finding, Outcome};
 use crate::rules::FileRules;
 use crate::stats::Profile;
+use basemint_model::{Key, ReadError, Slots, Tree};
 
 #[derive(Clone, Copy)]
 enum Step<'t> {

@@ -4,6 +4,7 @@ use std::fs;
 
 use basemint_compare::Difference;
 use basemint_compare::json::{Value, parse};
+use basemint_needs::needs;
 
 use crate::support::{diff, python, required, told};
 
@@ -30,9 +31,10 @@ for path in pathlib.Path(os.environ["BASEMINT_TEST_DATA"], "asynch").rglob("*.*"
 print(json.dumps(files))
 "#;
 
+#[needs("data", "python")]
 #[test]
 fn every_number_of_the_text_results_is_read_as_python_reads_it() {
-    let Some(files) = required("BASEMINT_TEST_DATA").and_then(|data| python(SCRIPT, &data)) else { return };
+    let files = python(SCRIPT, &required("BASEMINT_TEST_DATA"));
     let files = parse(files.as_bytes()).unwrap();
     let files = files.as_object().unwrap();
     assert_eq!(files.len(), 14);
@@ -50,9 +52,10 @@ fn every_number_of_the_text_results_is_read_as_python_reads_it() {
     }
 }
 
+#[needs("data")]
 #[test]
 fn peaks_pair_by_link() {
-    let Some(data) = required("BASEMINT_TEST_DATA") else { return };
+    let data = required("BASEMINT_TEST_DATA");
     let baseline = fs::read_to_string(data.join("asynch/results/clearcreek.pea")).unwrap();
     let mut lines: Vec<&str> = baseline.lines().collect();
     lines[3..].reverse();

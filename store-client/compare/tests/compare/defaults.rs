@@ -175,5 +175,10 @@ fn a_failure_as_small_as_rounding_suggests_the_rule_that_passes_it() {
             .unwrap()
             .starts_with("[[compare]]\n")
     );
+    let nested = |value: &str| format!(r#"{{"v1.2": {{"u": [1.0, {value}], "w": [1.0, {value}]}}}}"#);
+    let rules = suggested(&diff("m.json", nested("1e-17"), nested("2e-17"), ""));
+    assert!(
+        rules.contains("/v1.2/u") && diff("m.json", nested("1e-17"), nested("2e-17"), &rules).status.passes()
+    );
     assert_eq!(suggested(&diff("t.csv", odd("0.5"), odd("0.6"), "")), "");
 }

@@ -66,3 +66,16 @@ fn a_summary_has_a_cap_for_the_case_and_never_passes_what_that_hides() {
         assert_eq!(verdicts(&table("9.5", "1.5"))[1], (Status::Different, true));
     }
 }
+
+#[test]
+fn a_key_that_comes_again_after_many_labels_is_judged_whole() {
+    let log = |size: &str, time: &str| {
+        let labelled = String::from_iter((0..70_000).map(|n| format!("cell_{n} = 1.5\n")));
+        format!("size = 1e3\ntime = {time}\n{labelled}size = {size}\ntime = 1700000600.0\n")
+    };
+    let report =
+        diff("run.log", log("1e-11", "1700000000.0"), log("2e-11", "1700000300.0"), "{ floor = 1e-12 }");
+    assert!(told(&report).starts_with("time: 1 of 2 values differ; at line 2"), "{}", told(&report));
+    // The words count as a key too.
+    assert_eq!((report.keys.within, report.keys.differing), (70_002, 1));
+}

@@ -79,6 +79,12 @@ fn an_empty_cell_keeps_its_column() {
             ("t\tu\tv\n0\t1.5\n", "t\tu\tv\n0\t\t1.5\n", "", "line 2: its cells moved"),
             ("0\t1.5\t\n", "0\t\t1.5\n", "", "line 1: its cells moved"),
             ("1.5\t\n", "\t1.5\n", "", "line 1: its cells moved"),
+            (
+                "t   u   v\n=========\n0 1.5\n",
+                "t   u   v\n=========\n0     1.5\n",
+                "",
+                "line 3: its cells moved",
+            ),
             // Mere padding does not count.
             (&left, "step inflow outflow\n0    0.50   0.25\n1    1.50\n", "", "equivalent"),
             ("x = 1.0\ny = 2.0\n", "x =        1.0\ny =        2.0\n", "", "equivalent"),

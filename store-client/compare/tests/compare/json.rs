@@ -1,8 +1,10 @@
 use basemint_compare::json::{Charset, parse, write};
 use basemint_compare::{Input, Rounding, Status, compare};
+use basemint_needs::needs;
 
 use crate::support::{diff, python, rules, told};
 
+#[needs("python")]
 #[test]
 fn writes_and_rounds_as_python_does() {
     let folder = tempfile::tempdir().unwrap();
@@ -18,7 +20,7 @@ for name, values, escaped in [("ascii", floats, True), ("utf8", floats, False), 
     text = json.dumps({"floats": values, **rest}, indent=2, sort_keys=True, ensure_ascii=escaped)
     open(name, "wb").write((text + "\n").encode())
 "#;
-    let Some(_) = python(script, folder.path()) else { return };
+    python(script, folder.path());
     let assert_written = |text: String, name: &str| {
         let expected = std::fs::read_to_string(folder.path().join(name)).unwrap();
         text.lines().zip(expected.lines()).for_each(|(ours, theirs)| assert_eq!(ours, theirs, "{name}"));

@@ -4,10 +4,11 @@ use std::io::Write;
 
 use basemint_compare::json::float_text;
 use basemint_compare::{Status, formats};
+use basemint_needs::needs;
 use flate2::{Compression, write::GzEncoder};
 use proptest::prelude::*;
 
-use crate::support::{diff, npy, npy_of, python, required, seeded, told};
+use crate::support::{diff, npy, npy_of, python, seeded, told};
 
 /// Each holds the values once. The rules are those that it needs to be read.
 fn files(values: &[f64]) -> Vec<(&'static str, &'static str, &'static str, Vec<u8>)> {
@@ -104,11 +105,11 @@ proptest! {
     }
 }
 
+#[needs("python")]
 #[test]
 fn no_changed_value_passes_in_a_binary_format() {
     let folder = tempfile::tempdir().unwrap();
-    let Some(_) = required("BASEMINT_PYTHON") else { return };
-    let listed = python(include_str!("mutations.py"), folder.path()).unwrap();
+    let listed = python(include_str!("mutations.py"), folder.path());
     for id in BY_PYTHON {
         let stems = Vec::from_iter(listed.lines().filter(|stem| stem.starts_with(id)));
         assert!(stems.len() >= 40, "{id}");

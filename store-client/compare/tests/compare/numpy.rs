@@ -59,7 +59,7 @@ np.savez("stored.npz", **arrays)
 np.savez_compressed("deflated.npz", **arrays)
 print(json.dumps({name: flat(array) for name, array in arrays.items()}))
 "#;
-    let Some(expected) = python(script, folder.path()) else { return };
+    let expected = python(script, folder.path());
     let expected = parse(expected.as_bytes()).unwrap();
     let files = ["stored.npz", "deflated.npz"].map(|name| std::fs::read(folder.path().join(name)).unwrap());
     for bytes in &files {

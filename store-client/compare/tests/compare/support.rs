@@ -1,5 +1,5 @@
 //! What the tests share.
-#![allow(clippy::unwrap_used, clippy::print_stderr)]
+#![allow(clippy::unwrap_used)]
 
 use std::path::Path;
 use std::process::Command;
@@ -45,22 +45,17 @@ pub fn told(report: &FileReport) -> String {
     }
 }
 
-/// The path in an environment variable. Without it the test is skipped, which CI does not allow.
-pub fn required(variable: &str) -> Option<std::path::PathBuf> {
-    let path = std::env::var_os(variable);
-    if path.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "{variable} must be set in CI");
-        eprintln!("skipped: {variable} is not set");
-    }
-    path.map(Into::into)
+/// The path in an environment variable, which the test names with `#[needs]`.
+pub fn required(variable: &str) -> std::path::PathBuf {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}")).into()
 }
 
 /// Runs a Python script in `folder`, and gives what it printed.
-pub fn python(script: &str, folder: &Path) -> Option<String> {
+pub fn python(script: &str, folder: &Path) -> String {
     let output =
-        Command::new(required("BASEMINT_PYTHON")?).args(["-c", script]).current_dir(folder).output().unwrap();
+        Command::new(required("BASEMINT_PYTHON")).args(["-c", script]).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Some(String::from_utf8(output.stdout).unwrap())
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// Runs a property on the same inputs every time.

@@ -182,5 +182,5 @@ impl Chunks {
 }
 
 fn integers(cursor: &mut Cursor, count: u8, bytes: u8) -> Result<Vec<u64>, ReadError> {
-    (0..count).map(|_| Ok(cursor.read_uvar(bytes.into())?)).collect()
+    (0..count).map(|_| cursor.read_uvar(bytes.into())).collect()
 }

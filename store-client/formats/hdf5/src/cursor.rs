@@ -1,10 +1,25 @@
 //! `hdf5-reader`'s cursor and storage, with errors in our words.
 
+use basemint_model::limits::{BLOCK_BYTES, MIB};
 use basemint_model::{ReadError, Source};
 use hdf5_reader::error::Error;
 use hdf5_reader::storage::{Storage, StorageBuffer};
 
-use super::file::{damaged, read_block};
+pub(super) fn damaged(fault: impl std::fmt::Display) -> ReadError {
+    ReadError::new(format!("the file is damaged ({fault}); write it again"))
+}
+
+pub(super) fn unsupported(feature: impl std::fmt::Display) -> ReadError {
+    ReadError::new(format!("{feature} cannot be read"))
+}
+
+pub(super) fn read_block(source: &Source, address: u64, len: u64) -> Result<Vec<u8>, ReadError> {
+    source.require(address, len)?;
+    if len > BLOCK_BYTES {
+        return Err(unsupported(format_args!("a heap or header of more than {} MiB", BLOCK_BYTES / MIB)));
+    }
+    source.read_vec(address, len)
+}
 
 pub(super) fn fault(error: Error) -> ReadError {
     match error {

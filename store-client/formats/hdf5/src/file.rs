@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 use crate::cursor::{Bytes, Cursor, fault};
+pub(super) use crate::cursor::{damaged, read_block, unsupported};
 use hdf5_reader::checksum::jenkins_lookup3;
 use hdf5_reader::error::Error;
 use hdf5_reader::superblock::Superblock;
@@ -14,7 +15,7 @@ use parking_lot::Mutex;
 use super::global_heap::Collection;
 use basemint_model::binary::budget::{Budget, VALUE_BYTES};
 use basemint_model::binary::scratch::Scratch;
-use basemint_model::limits::{BLOCK_BYTES, MIB, declared_bytes, heap_bytes};
+use basemint_model::limits::{MIB, declared_bytes, heap_bytes};
 use basemint_model::{ReadError, Source};
 
 const CACHE_BYTES: u64 = 4 * MIB;
@@ -39,25 +40,9 @@ pub(super) struct File {
     heaps: Cache<u64, Collection>,
 }
 
-pub(super) fn damaged(fault: impl std::fmt::Display) -> ReadError {
-    ReadError::new(format!("the file is damaged ({fault}); write it again"))
-}
-
-pub(super) fn unsupported(feature: impl std::fmt::Display) -> ReadError {
-    ReadError::new(format!("{feature} cannot be read"))
-}
-
 /// Calls into `hdf5-reader` where it computes with the file's numbers.
 pub(super) fn guarded<T>(call: impl FnOnce() -> Result<T, Error>) -> Result<T, ReadError> {
     catch_unwind(AssertUnwindSafe(call)).map_err(|_| damaged("impossible sizes"))?.map_err(fault)
-}
-
-pub(super) fn read_block(source: &Source, address: u64, len: u64) -> Result<Vec<u8>, ReadError> {
-    source.require(address, len)?;
-    if len > BLOCK_BYTES {
-        return Err(unsupported(format_args!("a heap or header of more than {} MiB", BLOCK_BYTES / MIB)));
-    }
-    source.read_vec(address, len)
 }
 
 impl File {
@@ -111,7 +96,7 @@ impl File {
     }
 
     pub fn length(&self, cursor: &mut Cursor) -> Result<u64, ReadError> {
-        Ok(cursor.read_length(self.length_bytes)?)
+        cursor.read_length(self.length_bytes)
     }
 
     /// `len` bytes that start with `signature`.

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use basemint_compare::json::{self, Charset, Object, Value};
 use basemint_compare::model::{Array, Block, Node, Packing, Region};
 use basemint_compare::{Input, Source, formats};
+use basemint_needs::needs;
 use tempfile::TempDir;
 
 use super::{files_in, script, written_by};
 use crate::support::required;
 
 /// Checks the files against Python, and lists what was refused.
-fn refusals(files: &[PathBuf]) -> Option<Vec<String>> {
+fn refusals(files: &[PathBuf]) -> Vec<String> {
     let (folder, mut refused, mut dumps) = (TempDir::new().unwrap(), Vec::new(), Vec::new());
     for path in files {
         let name = path.file_name().unwrap().to_str().unwrap();
@@ -21,9 +22,9 @@ fn refusals(files: &[PathBuf]) -> Option<Vec<String>> {
         dumps.push(folder.path().join(format!("{}.json", dumps.len())));
         std::fs::write(&dumps[dumps.len() - 1], json::write(&whole.into(), Charset::Utf8)).unwrap();
     }
-    let misread = script("oracle.py", folder.path(), &dumps)?;
+    let misread = script("oracle.py", folder.path(), &dumps);
     assert!(misread.is_empty(), "{misread}");
-    Some(refused)
+    refused
 }
 
 fn object<const N: usize>(members: [(&str, Value); N]) -> Object {
@@ -111,33 +112,37 @@ fn read(array: &Array, region: &Region) -> Result<Vec<Value>, String> {
 fn assert_refusals(folder: &Path, count: usize, expected: &[&str]) {
     let files = files_in(folder);
     assert_eq!(files.len(), count);
-    if let Some(refused) = refusals(&files) {
+    if let refused) = refusals(&files {
         assert_eq!(refused, expected);
     }
 }
 
+#[needs("data", "python")]
 #[test]
 fn real_files_are_read_exactly() {
-    let Some(data) = required("BASEMINT_TEST_DATA") else { return };
+    let data = required("BASEMINT_TEST_DATA");
     assert_refusals(&data.join("netcdf"), 20, &[]);
     assert_refusals(&data.join("asynch"), 4, &[]);
 }
 
+#[needs("data", "python")]
 #[test]
 fn troublesome_files_are_read_exactly_or_refused() {
-    let Some(data) = required("BASEMINT_TEST_DATA") else { return };
+    let data = required("BASEMINT_TEST_DATA");
     let refused = "vds.h5/v: it is a virtual dataset, whose sources are never opened";
     assert_refusals(&data.join("netcdf-generated"), 8, &[refused]);
 }
 
+#[needs("python")]
 #[test]
 fn every_layout_filter_and_type_of_hdf5_is_read_exactly() {
-    let Some(folder) = written_by("varied_hdf5.py") else { return };
+    let folder = written_by("varied_hdf5.py");
     assert_refusals(folder.path(), 18, &[]);
 }
 
+#[needs("python")]
 #[test]
 fn every_format_of_netcdf_is_read_exactly() {
-    let Some(folder) = written_by("varied_netcdf.py") else { return };
+    let folder = written_by("varied_netcdf.py");
     assert_refusals(folder.path(), 20, &[]);
 }

@@ -1,10 +1,13 @@
 //! PNG is compared by pixels.
 
+use basemint_needs::needs;
+
 use super::{assert_verdicts, written_by};
 
+#[needs("python")]
 #[test]
 fn only_pixels_count() {
-    let Some(folder) = written_by("images.py") else { return };
+    let folder = written_by("images.py");
     let touched = "2 of 200 pixels differ, by up to 5 levels of 255 at x=7, y=3 …";
     let refused = |cause: &str| format!("unreadable: new file: cannot be read as PNG: {cause}");
     assert_verdicts(

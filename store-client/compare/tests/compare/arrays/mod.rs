@@ -15,18 +15,19 @@ use tempfile::TempDir;
 use crate::support::{required, rules, told};
 
 /// Runs one of the scripts in `folder`, and gives what it printed.
-fn script(name: &str, folder: &Path, arguments: &[PathBuf]) -> Option<String> {
+fn script(name: &str, folder: &Path, arguments: &[PathBuf]) -> String {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compare/arrays").join(name);
-    let mut python = Command::new(required("BASEMINT_PYTHON")?);
+    let mut python = Command::new(required("BASEMINT_PYTHON"));
     let output = python.arg(script).args(arguments).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Some(String::from_utf8(output.stdout).unwrap())
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// A folder of the files that a script writes.
-fn written_by(name: &str) -> Option<TempDir> {
+fn written_by(name: &str) -> TempDir {
     let folder = TempDir::new().unwrap();
-    script(name, folder.path(), &[]).map(|_| folder)
+    script(name, folder.path(), &[]);
+    folder
 }
 
 /// The NetCDF and HDF5 files below `folder`, sorted.

@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use basemint_compare::Status;
+use basemint_needs::needs;
 
 use super::{assert_verdicts, written_by};
 use crate::support::{diff, told};
 
+#[needs("python")]
 #[test]
 fn what_is_not_read_never_passes() {
-    let Some(folder) = written_by("refused.py") else { return };
+    let folder = written_by("refused.py");
     let folder = folder.path();
     a_refused_member_fails_the_file_until_ignored(folder);
     a_limit_fails_the_file(folder);

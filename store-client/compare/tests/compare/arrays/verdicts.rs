@@ -4,13 +4,15 @@ use std::path::Path;
 
 use basemint_compare::summary::{compare_summaries, summarise};
 use basemint_compare::{Input, Rounding, Rules, compare, json};
+use basemint_needs::needs;
 
 use super::{assert_verdicts, written_by};
 use crate::support::told;
 
+#[needs("python")]
 #[test]
 fn only_the_data_count() {
-    let Some(folder) = written_by("pairs.py") else { return };
+    let folder = written_by("pairs.py");
     let folder = folder.path();
     the_same_data_are_equivalent_however_stored(folder);
     a_change_is_named(folder);
@@ -115,24 +117,26 @@ fn a_summary_sees_through_the_container(folder: &Path) {
 }
 
 /// `hdf5-reader` 0.13.0 gives wrong values for this file, and no error.
+#[needs("data", "python")]
 #[test]
 fn an_array_with_room_to_grow_is_read_rightly() {
-    let Some(data) = crate::support::required("BASEMINT_TEST_DATA") else { return };
+    let data = crate::support::required("BASEMINT_TEST_DATA");
     let roomy = data.join("netcdf-generated/h_fixedarray_maxshape.h5");
     let folder = tempfile::TempDir::new().unwrap();
     let copy = format!(
         "import h5py\nwith h5py.File('plain.h5', 'w') as plain:\n  \
          for name, data in h5py.File({roomy:?}).items(): plain[name] = data[...]"
     );
-    let Some(_) = crate::support::python(&copy, folder.path()) else { return };
+    crate::support::python(&copy, folder.path());
     let plain = folder.path().join("plain.h5");
     let report = compare("a.h5", Input::Path(&roomy), Input::Path(&plain), &Rules::default(), Rounding::None);
     assert_eq!((told(&report).as_str(), report.compared), ("equivalent", true));
 }
 
+#[needs("python")]
 #[test]
 fn what_a_file_says_of_its_values_decides_which_of_them_are_noise() {
-    let Some(folder) = written_by("conventions.py") else { return };
+    let folder = written_by("conventions.py");
     let rows = [
         ("complex.h5", "complex noise.h5", "equivalent"),
         ("complex.h5", "complex turned.h5", "z: 1 of 3 values differ; at [1]: …"),
