@@ -15,7 +15,7 @@ const GOAL_SECONDS: f64 = 0.3;
 pub fn run(workshop: &Workshop, table: &mut Table) -> Result<()> {
     succeed(&mut workshop.python(PROJECT))?;
     let race = workshop.race(
-        || succeed(workshop.binary("basemint")?.args(["ci-gate", "--base", "main"])),
+        || succeed(workshop.binary("basemint")?.args(["ci-gate", "--plan", "--base", "main"])),
         || succeed(workshop.peer("sh").args(["-c", FLOOR])),
     )?;
     table.add("`ci-gate`, 91 cases", "`git diff` and `sha256sum`", &race, Goal::default())?;

@@ -16,6 +16,9 @@ use walkdir::{DirEntry, WalkDir};
 use crate::error::{Error, Result};
 use crate::interrupt::{self, Cleanup};
 
+/// How the file starts that git has in place of one that Git LFS tracks.
+pub const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
 /// `path` as the user would type it: relative to the working directory where it is below it.
 pub fn shown(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();

@@ -27,7 +27,7 @@ fn a_baseline_that_was_never_minted_is_compared_from_the_cache_or_not_at_all() {
             let report = elsewhere.run("check --json").exits(2).says("basemint mint").json();
             let files = report["cases"][0]["files"].as_array().unwrap();
             assert_eq!(files.iter().find(|file| file["path"] == "u.csv").unwrap()["status"], "not_compared");
-            elsewhere.run("ci-gate --verify --base main").exits(2);
+            elsewhere.run("ci-gate --base main").exits(if recording.contains(&"accept") { 1 } else { 2 });
             elsewhere.run("check --committed-only").exits(0).says(" only: ");
             elsewhere.run("mint").exits(1).says("takes version 2");
             world.run("accept").exits(0).says("version 2");
@@ -39,7 +39,7 @@ fn a_baseline_that_was_never_minted_is_compared_from_the_cache_or_not_at_all() {
 fn a_baseline_that_names_no_native_files_passes_only_when_less_is_asked() {
     for world in [World::plain(), World::project()] {
         world.run("run").exits(0);
-        world.edit_manifest(|manifest| _ = manifest.as_object_mut().unwrap().remove("proposed_native"));
+        world.edit_manifest(|manifest| _ = manifest.as_object_mut().unwrap().remove("cached_native"));
         world.run("check").exits(2).says("grid.txt: not compared").says("--committed-only");
         world.run("replay").exits(2);
         world.run("check --committed-only").exits(0);
@@ -153,7 +153,7 @@ fn a_narrower_native_applies_to_both_sides_but_not_to_the_gate() {
     for verb in ["check", "check --committed-only", "replay"] {
         world.run(verb).exits(0);
     }
-    world.run("ci-gate --verify --base main").exits(1).says("run.log");
+    world.run("ci-gate --verify --base main").exits(1).says("`native` is narrower");
 }
 
 #[test]

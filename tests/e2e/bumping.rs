@@ -61,9 +61,10 @@ fn a_fork_accepts_and_a_maintainer_mints() {
     assert_eq!(accepted["proposed_native"]["field.json"]["sha256"], digest(r#"{"flux": 2.5}"#));
     world.run("accept").exits(0).says("unchanged");
     assert!(world.snapshot("cases") == files && world.snapshot("../store") == store);
-    world.commit().run("ci-gate --verify --strict").exits(0).says("executed");
+    world.commit().run("ci-gate").exits(1).says("awaits its mint").says("a maintainer runs");
 
     world.run("mint").exits(0);
+    world.run("ci-gate --strict").exits(0).says("executed");
     let minted = world.manifest();
     assert_eq!((&minted["test_case_version"], &minted["native"]), (&json!(2), &accepted["proposed_native"]));
     assert!(minted.get("proposed_native").is_none());

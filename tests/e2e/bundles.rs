@@ -35,8 +35,7 @@ fn a_fork_changes_the_physics_and_a_maintainer_mints_its_bundle() {
     fork.run("ci-gate --verify").exits(1);
     fork.run("mint --bump-version").exits(2);
     fork.run("accept").exits(0).says("version 2");
-    fork.commit().gate_says("execute");
-    fork.run("ci-gate --verify").exits(0).says("executed").never_says("replayed");
+    fork.commit().gate_says("fail");
     fork.run("bundle create --proposed -o ../physics.tar.gz").exits(0);
     assert!(!daemon.holds(NEW_FIELD));
 

@@ -41,7 +41,7 @@ fn the_gate_gives_every_verdict_of_its_history() {
     for ((base, head), expected) in expected {
         world.git(&format!("checkout -q {head}"));
         let fails = expected.values().any(|action| *action == "fail");
-        let rulings = world.run(&format!("ci-gate --json --base {base}")).exits(fails.into()).json();
+        let rulings = world.run(&format!("ci-gate --plan --json --base {base}")).exits(fails.into()).json();
         let actions = rulings
             .as_array()
             .unwrap()

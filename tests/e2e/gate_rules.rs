@@ -1,4 +1,4 @@
-//! The gate beyond its table: executions, `--verify`, and finding the base.
+//! The gate beyond its table: executions, verifying, and finding the base.
 
 use serde_json::json;
 
@@ -45,16 +45,16 @@ fn without_execution_paths_any_other_tracked_file_counts() {
     let world = World::project();
     world.unset("execution_paths").run("mint").exits(0);
     world.branch_off();
-    world.write("cases/NOTES.md", "inside the root").commit().write("untracked.log", "").gate_says("skip");
+    world.write("untracked.log", "").gate_says("skip");
     world.append("extract.sh", "# touched\n").gate_says("replay");
-    world.commit().gate_says("execute");
+    world.remove("untracked.log").write("cases/driver.sh", "").commit().gate_says("execute");
 }
 
 #[test]
 fn path_lists_are_the_union_of_both_sides() {
     let world = World::minted();
     world.unset("extraction_paths").append("extract.sh", "# touched\n").gate_says("replay");
-    world.unset("execution_paths").set("execution_paths = []").set_flux("9").gate_says("execute");
+    world.unset("execution_paths").set("execution_paths = ['sim.sh']").set_flux("9").gate_says("execute");
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn a_branch_that_is_merely_behind_passes() {
 fn verify_replays_and_catches_a_changed_extraction() {
     let world = World::minted();
     world.append("extract.sh", "# harmless\n").run("ci-gate --verify").exits(0).says("replayed");
-    world.append("extract.sh", "echo '{\"flux\": 3.0}' > metrics.json\n").run("ci-gate").exits(0);
+    world.append("extract.sh", "echo '{\"flux\": 3.0}' > metrics.json\n").run("ci-gate --plan").exits(0);
     world.run("ci-gate --verify").exits(1).says("metrics.json").says("flux");
 }
 
@@ -90,12 +90,10 @@ fn verify_executes_and_compares_native_files_too() {
 }
 
 #[test]
-fn without_a_bump_the_bases_rules_judge() {
+fn a_new_or_bumped_baseline_is_executed() {
     let world = World::minted();
-    world.set_flux("1.51").add_rule("rtol = 0.1").run("check").exits(0);
-    world.run("ci-gate --verify").exits(1).says("flux");
-    world.set_for_case("xfail = 'known'").run("ci-gate --verify").exits(1);
-    world.edit_manifest(|manifest| manifest["test_case_version"] = json!(2)).run("ci-gate --verify").exits(0);
+    world.append("basemint.toml", "[suite.case.b]\n").set_flux("2.5").run("mint --bump-version").exits(0);
+    world.set_flux("1.5").run("ci-gate").exits(1).says("execute  a").says("execute  b").says("2 fail");
 }
 
 #[test]
@@ -159,7 +157,10 @@ fn a_project_below_the_top_of_its_repository_works() {
     world.shell("mkdir sub && git mv basemint.toml cases model sim.sh extract.sh sub").exits(0);
     world.branch_off();
     world.append("sub/extract.sh", "# touched\n");
-    world.shell("cd sub/cases && basemint ci-gate").exits(0).says("replay   a: extract.sh has changed");
+    world
+        .shell("cd sub/cases && basemint ci-gate --plan")
+        .exits(0)
+        .says("replay   a: extract.sh has changed");
 }
 
 #[test]

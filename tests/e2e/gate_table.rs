@@ -1,4 +1,4 @@
-//! Each row of the gate's table, in its order.
+//! Each row of the gate's table.
 
 use serde_json::json;
 
@@ -25,21 +25,22 @@ fn fails_with(world: &World, cause: &str) {
 }
 
 #[test]
-fn row_1_an_invalid_manifest_fails() {
+fn an_invalid_manifest_fails() {
     fails_with(after("mint").edit_manifest(|manifest| manifest["schema"] = json!(3)), "`schema` is 3");
 }
 
 #[test]
-fn row_2_no_manifest_fails_only_if_the_base_has_one() {
+fn no_manifest_fails_if_the_base_has_one_or_it_can_be_executed() {
     let world = project();
     world.branch_off();
-    world.gate_says("skip");
+    fails_with(&world, "no baseline");
+    world.unset("execute").gate_says("skip");
     fails_with(after("mint").remove("cases/a/manifest.json"), "removed");
     fails_with(after("mint").replace("basemint.toml", "[suite.case.a]", "").remove("cases/a"), "removed");
 }
 
 #[test]
-fn row_3_a_bundle_that_differs_from_its_manifest_fails() {
+fn a_bundle_that_differs_from_its_manifest_fails() {
     let world = after("mint");
     world.write("cases/a/regression/NOTES.md", "not matched by `committed`").gate_says("skip");
     fails_with(
@@ -52,7 +53,7 @@ fn row_3_a_bundle_that_differs_from_its_manifest_fails() {
 }
 
 #[test]
-fn row_4_a_changed_or_missing_catalog_fails() {
+fn a_changed_or_missing_catalog_fails() {
     let world = after("mint");
     fails_with(world.write("cases/a/catalog.yaml", "cells: 5\n"), "catalog.yaml has changed");
     fails_with(world.write("cases/a/catalog.yaml", "cells: 4\r\n"), "line ends");
@@ -60,7 +61,7 @@ fn row_4_a_changed_or_missing_catalog_fails() {
 }
 
 #[test]
-fn row_5_a_new_case_is_replayed_if_it_can_be() {
+fn a_new_case_is_replayed_if_it_can_be() {
     let world = project();
     world.branch_off();
     world.run("run").exits(0);
@@ -70,7 +71,7 @@ fn row_5_a_new_case_is_replayed_if_it_can_be() {
 }
 
 #[test]
-fn row_5_an_invalid_base_manifest_counts_as_none_with_a_warning() {
+fn an_invalid_base_manifest_counts_as_none_with_a_warning() {
     let world = after("mint");
     let valid = world.read("cases/a/manifest.json");
     world.write("cases/a/manifest.json", "{").branch_off();
@@ -79,7 +80,7 @@ fn row_5_an_invalid_base_manifest_counts_as_none_with_a_warning() {
 }
 
 #[test]
-fn row_6_a_version_that_falls_fails() {
+fn a_version_that_falls_fails() {
     for key in ["test_case_version", "diagnostic_version"] {
         let world = after("mint");
         world.edit_manifest(|manifest| {
@@ -95,7 +96,7 @@ fn row_6_a_version_that_falls_fails() {
 }
 
 #[test]
-fn row_7_a_bump_that_the_base_has_meanwhile_taken_fails() {
+fn a_bump_that_the_base_has_meanwhile_taken_fails() {
     let world = after("mint");
     world.set_flux("2.5").run("mint --bump-version").exits(0);
     world.commit().git("checkout -q main");
@@ -110,7 +111,7 @@ fn row_7_a_bump_that_the_base_has_meanwhile_taken_fails() {
 }
 
 #[test]
-fn row_7_spares_the_same_bundle_at_the_same_version() {
+fn spares_the_same_bundle_at_the_same_version() {
     let world = after("mint");
     world.set_flux("2.5").run("mint --bump-version").exits(0);
     world.commit().git("update-ref refs/remotes/origin/main HEAD");
@@ -119,24 +120,25 @@ fn row_7_spares_the_same_bundle_at_the_same_version() {
 }
 
 #[test]
-fn row_8_a_bump_is_replayed_or_else_executed() {
+fn a_bump_is_replayed_or_else_executed() {
     let world = after("mint");
     world.set_flux("2.5").run("run").exits(0);
     world.run("accept").exits(0);
-    world.gate_says("execute");
+    fails_with(&world, "awaits its mint");
     world.run("mint").exits(0);
     world.gate_says("replay");
+    world.edit_manifest(|manifest| manifest["native"] = json!({})).gate_says("execute");
 }
 
 #[test]
-fn row_9_a_new_bundle_without_a_bump_fails() {
+fn a_new_bundle_without_a_bump_fails() {
     let world = after("mint");
     world.set_flux("2.5").run("run --force-regen").exits(0);
     fails_with(&world, "`test_case_version` has not");
 }
 
 #[test]
-fn row_10_changed_native_files_are_replayed_and_removed_ones_warned_of() {
+fn changed_native_files_are_replayed_and_removed_ones_warned_of() {
     let world = after("mint");
     world
         .edit_manifest(|manifest| manifest["native"]["grid.txt"]["sha256"] = json!(digest("other")))
@@ -146,12 +148,12 @@ fn row_10_changed_native_files_are_replayed_and_removed_ones_warned_of() {
 }
 
 #[test]
-fn row_11_a_touched_extraction_is_replayed_if_it_can_be() {
+fn a_touched_extraction_is_replayed_if_it_can_be() {
     let touches: [fn(&World) -> &World; 4] = [
         |world| world.append("extract.sh", "# touched\n"),
         |world| world.replace("basemint.toml", "sh extract.sh", "sh  extract.sh"),
         |world| world.replace("basemint.toml", "[\"metrics.json\"]", "[\"metrics*.json\"]"),
-        |world| world.set("redact = [{ key = 'date' }]"),
+        |world| world.set("significant_figures = 9"),
     ];
     for (world, action) in [(after("mint"), "replay"), (after("run"), "skip")] {
         for touch in touches {
@@ -162,7 +164,7 @@ fn row_11_a_touched_extraction_is_replayed_if_it_can_be() {
 }
 
 #[test]
-fn row_12_anything_else_is_skipped() {
+fn anything_else_is_skipped() {
     let world = after("mint");
     let rulings =
         world.append("sim.sh", "# too heavy to execute\n").commit().run("ci-gate --json").exits(0).json();

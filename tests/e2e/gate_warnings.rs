@@ -12,17 +12,31 @@ fn warns(world: &World, text: &str) {
     world.git("checkout -q .");
 }
 
+/// It fails, until the case is bumped.
+#[track_caller]
+fn takes_a_bump(world: &World, text: &str) {
+    world.run("ci-gate").exits(1).says(text).says("--bump-version");
+    world.run("mint --bump-version --from-replay").exits(0).says("version 2");
+    warns(world, text);
+}
+
 #[test]
 fn loosened_rules() {
     let world = World::minted();
-    warns(world.add_rule("rtol = 1e-3"), "rtol");
-    warns(world.add_rule("key = 'flux'\natol = 1"), "atol");
-    warns(world.add_rule("file = '*.txt'\nignore = true"), "rules loosened");
-    warns(world.set_for_case("xfail = 'known'"), "xfail");
-    warns(world.set("native = ['*.json']"), "`native` is narrower");
-    warns(world.set("redact = [{ key = 'flux' }]"), "hides `flux`");
+    takes_a_bump(world.add_rule("rtol = 1e-3"), "rtol");
+    takes_a_bump(world.add_rule("key = 'flux'\natol = 1"), "atol");
+    takes_a_bump(world.add_rule("file = '*.txt'\nignore = true"), "rules loosened");
+    takes_a_bump(world.set_for_case("xfail = 'known'"), "xfail");
+    takes_a_bump(world.set("native = ['*.json']"), "`native` is narrower");
+    takes_a_bump(world.set("redact = [{ key = 'flux' }]"), "hides `flux`");
+    takes_a_bump(world.unset("execute"), "`execute` was removed");
+    takes_a_bump(world.unset("execution_paths").set("execution_paths = []"), "now empty");
+    warns(
+        world.unset("execution_paths").set("execution_paths = ['sim.sh']"),
+        "`execution_paths` is narrower",
+    );
     world.replace("basemint.toml", "[\"metrics.json\"]", "[\"m*.json\"]").branch_off();
-    warns(world.replace("basemint.toml", "m*.json", "metrics.json"), "`committed` is narrower");
+    takes_a_bump(world.replace("basemint.toml", "m*.json", "metrics.json"), "`committed` is narrower");
 }
 
 #[test]

@@ -20,6 +20,8 @@ mod cost;
 mod credentials;
 mod diff;
 mod first_release;
+mod gate_changes;
+mod gate_model;
 mod gate_rules;
 mod gate_table;
 mod gate_warnings;

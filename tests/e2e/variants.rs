@@ -21,7 +21,7 @@ fn a_matrix_gives_each_variant_its_own_baseline_and_tolerance() {
     world.branch_off();
 
     world.set_flux("1.51").run("check").exits(1).says("FAIL   a@np1").says("ok     a@np2").never_says("np4");
-    world.run("ci-gate").exits(0).says("3 cases: 0 skip, 0 replay, 3 execute");
+    world.run("ci-gate --plan").exits(0).says("3 cases: 0 skip, 0 replay, 3 execute");
     world.add_rule("case = 'a'\nrtol = 0.1").run("check --slow").exits(0);
     world.write("cases/a/catalog.yaml", "8\n").run("ci-gate").exits(1).says("3 fail");
 }

@@ -8,6 +8,7 @@ mod rel_path;
 mod rewrite;
 mod suite;
 mod tolerances;
+mod xfail;
 
 use basemint_compare::Rule;
 use basemint_proto::ProjectName;
@@ -21,6 +22,7 @@ pub use rel_path::{BadPath, RelPath, normalise};
 pub use rewrite::{Placeholder, Redaction, Rename, Target};
 pub use suite::{CaseSettings, Rounding, Suite, Timeout};
 pub use tolerances::ReadFile;
+pub use xfail::Xfail;
 
 use crate::ConfigError;
 

@@ -7,7 +7,7 @@ use basemint_compare::{Rule, Rules};
 use serde::Deserialize;
 
 use super::{
-    CostLimits, Matrix, Patterns, Placeholder, Preset, ReadFile, Redaction, RelPath, Rename, normalise,
+    CostLimits, Matrix, Patterns, Placeholder, Preset, ReadFile, Redaction, RelPath, Rename, Xfail, normalise,
 };
 use crate::ConfigError;
 
@@ -58,7 +58,7 @@ pub struct CaseSettings {
     pub inputs: Option<String>,
     pub native: Option<Patterns>,
     pub matrix: Option<Matrix>,
-    pub xfail: Option<String>,
+    pub xfail: Option<Xfail>,
     pub frozen: Option<bool>,
 }
 
@@ -215,10 +215,8 @@ impl Suite {
                 return Err(format!("`{key}` must stay inside the output folder, and so cannot hold `..`"));
             }
         }
-        let of_cases = self
-            .cases
-            .values()
-            .flat_map(|case| [("execute", &case.execute), ("xfail", &case.xfail), ("inputs", &case.inputs)]);
+        let of_cases =
+            self.cases.values().flat_map(|case| [("execute", &case.execute), ("inputs", &case.inputs)]);
         for (key, text) in [
             ("execute", &self.execute),
             ("extract", &self.extract),

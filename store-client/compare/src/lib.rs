@@ -43,8 +43,8 @@ pub use outcome::{
     Suggestion, ValueDifferences,
 };
 pub use rules::{
-    Better, Events, Formula, Goal, Integers, Rounding, Rule, RuleError, Rules, Scenarios, Tolerance,
-    loosened, require_reachable,
+    Better, Events, Formula, Goal, Integers, Loosening, Rounding, Rule, RuleError, Rules, Scenarios,
+    Tolerance, loosened, require_reachable,
 };
 pub use run::{
     audit, check_bounds, compare, compare_nodes, loosened_in_file, metrics, round_for_commit, summary,

@@ -16,9 +16,12 @@ pub fn accept(held: &LockedCase, label: &Label, references: &References, force: 
     require_fit(held, &built, false, force)?;
     let mut next = held.next_manifest();
     next.catalog_hash = slot.record.catalog_hash.clone();
-    let adopted = !matches_minted(held, &next, &built)?;
+    // Looser rules must not hide from a reviewer how far the values have moved.
+    let is_hidden = references.is_loosened(held.case)
+        && (next.native != slot.record.native || next.committed != bundle.digests());
+    let adopted = is_hidden || !matches_minted(held, &next, &built)?;
     if adopted {
-        (next.committed, next.native) = (bundle.digests(), Natives::new());
+        (next.committed, next.native, next.is_local) = (bundle.digests(), Natives::new(), false);
         propose(held, &mut next, &built)?;
     }
     let bump = bump_for(held, references, &next, Some(slot))?;

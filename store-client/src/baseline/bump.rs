@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use basemint_compare::{FileReport, Status, loosened};
+use basemint_compare::{FileReport, Status};
 
 use crate::error::Result;
 use crate::git::{History, Past};
-use crate::project::{Case, Manifest, Natives, Project};
+use crate::project::{Case, Manifest, Natives, Project, is_tightened, loosenings};
 use crate::run::{LockedCase, Slot};
 use crate::verdict::{Criteria, Side, compare_runs};
 
@@ -22,6 +22,13 @@ impl<'a> References<'a> {
         let Some(history) = history else { return Ok(Self(None)) };
         let past = history.pair(project, cases.to_vec())?.into_iter();
         Ok(Self(Some(past.filter_map(|past| Some((past.head.as_ref()?.id.clone(), past))).collect())))
+    }
+
+    /// Whether the case's settings let more pass than the base's, with no `reason`.
+    pub fn is_loosened(&self, case: &Case) -> bool {
+        let past = self.0.as_ref().and_then(|all| all.get(&case.id));
+        let sides = past.and_then(|past| Some((&past.base, past.valid_base_manifest()?.file_names())));
+        sides.is_some_and(|(base, names)| !loosenings(base, case, &names).bare.is_empty())
     }
 
     /// Those that the case has at the merge base.
@@ -77,7 +84,6 @@ pub fn bump_for(
 
 /// By their effect on this case, so that a rule for another one, or a new order, is no change.
 fn rules_differ(base: &Case, head: &Case, manifest: &Manifest) -> bool {
-    let (old, new) = (base.rules(), head.rules());
     let names = manifest.file_names();
-    !loosened(&old, &new, &head.id, &names).is_empty() || !loosened(&new, &old, &head.id, &names).is_empty()
+    !loosenings(base, head, &names).bare.is_empty() || is_tightened(base, head, &names)
 }

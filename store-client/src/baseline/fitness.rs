@@ -5,18 +5,17 @@ use std::path::Path;
 
 use basemint_compare::json::Value;
 use basemint_compare::summary::summarise;
-use basemint_compare::{Datum, Difference, Finding, Input, Rounding, Rules, compare};
+use basemint_compare::{Input, Rounding, Rules, compare};
 use basemint_config::client::RelPath;
 
 use crate::error::{Error, Result};
-use crate::files::{self, Content, shown};
+use crate::files::{self, Content, LFS_POINTER, shown};
 use crate::project::{Bundle, Manifest, REGRESSION, catalog, is_extracted, output_name};
 use crate::run::{Built, LockedCase, Slot};
 use crate::store::Trust;
 use crate::terminal::abridged;
 use crate::verdict::bounds;
 
-const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 const FORCE: &str = "--force records it all the same";
 
 /// With `force`, the user vouches for a run that looks stale or broken. Nobody can for a secret.
@@ -170,18 +169,12 @@ fn has_non_finite(file: &Value) -> bool {
 
 /// A line for each variable in which a finite value has given way, whatever became finite elsewhere.
 fn lost_in_place(name: &str, old: Input, new: Input, rules: &Rules) -> Vec<String> {
-    let is_finite = |datum: &Datum| match datum {
-        Datum::Value(value) => value.as_f64().map(f64::is_finite),
-        Datum::Fill => None,
-    };
-    let line = |finding: &Finding| {
-        let Difference::Values(values) = &finding.difference else { return None };
-        let sample = values.first_mismatch.as_ref()?;
-        (is_finite(&sample.baseline)? && !is_finite(&sample.new)?).then(|| {
-            format!("{name}: {}: {} became {} {}", finding.key, sample.baseline, sample.new, sample.at)
-        })
-    };
-    compare(name, old, new, rules, Rounding::None).findings.iter().filter_map(line).collect()
+    let findings = compare(name, old, new, rules, Rounding::None).findings;
+    findings
+        .iter()
+        .filter(|finding| finding.has_new_non_finite())
+        .map(|finding| format!("{name}: {finding}"))
+        .collect()
 }
 
 /// A line for each variable that has more values that are not finite.

@@ -66,15 +66,18 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
             held.case.command("accept")
         )));
     }
-    let keepable = if options.exact { Natives::new() } else { equivalent_blobs(held, &current, &built)? };
-    let mut draft = draft_of(held, options, &built, &keepable)?;
+    // Looser rules must not hide from a reviewer how far the values have moved.
+    let exact = options.exact || references.is_loosened(held.case);
+    let keepable = if exact { Natives::new() } else { equivalent_blobs(held, &current, &built)? };
+    let rederive = exact || options.bump_version && options.origin == Origin::Replay;
+    let mut draft = draft_of(held, rederive, &built, &keepable)?;
     if let Some(bump) = change_of(held, references, &draft, &built)? {
         if !options.bump_version {
             return refusal(held, bump, &current, &built);
         }
         let only_noise = differing_by_noise_alone(held, &keepable, &built)?;
         if only_noise != keepable {
-            draft = draft_of(held, options, &built, &only_noise)?;
+            draft = draft_of(held, rederive, &built, &only_noise)?;
         }
         draft.manifest.version = bump.version;
     }
@@ -94,15 +97,14 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
 }
 
 /// The baseline that `built` gives, with the stored blobs of `keepable` in place of its own if they will do.
-fn draft_of(held: &LockedCase, options: &MintOptions, built: &Built, keepable: &Natives) -> Result<Draft> {
+fn draft_of(held: &LockedCase, rederive: bool, built: &Built, keepable: &Natives) -> Result<Draft> {
     let current = held.next_manifest();
     let (native, bundle) = keeping(held, keepable, built)?
         .unwrap_or_else(|| (built.slot.record.native.clone(), built.bundle.clone()));
     // The last digits of an extraction differ between machines, which is no reason to rewrite it.
-    let wants_rederived = options.exact || options.bump_version && options.origin == Origin::Replay;
     let same_data = current.native.is_empty() || current.native == native;
     let bundle =
-        (wants_rederived || !same_data || !bundle_stands(held, &current, built, &bundle)?).then_some(bundle);
+        (rederive || !same_data || !bundle_stands(held, &current, built, &bundle)?).then_some(bundle);
     let mut manifest = current;
     manifest.committed = bundle.as_ref().map_or(manifest.committed, Bundle::digests);
     (manifest.native, manifest.proposed_native) = (native, Natives::new());

@@ -56,6 +56,7 @@ fn seed_bundle(held: &LockedCase, built: &Built, force: bool) -> Result<CaseRepo
     (manifest.committed, manifest.catalog_hash) = (bundle.digests(), slot.record.catalog_hash.clone());
     let has_more = slot.record.native.keys().any(|name| !bundle.files.contains_key(name));
     if manifest.native.is_empty() && (has_more || bundle.is_summary || !manifest.proposed_native.is_empty()) {
+        manifest.is_local = !manifest.awaits_mint();
         propose(held, &mut manifest, built)?;
     }
     let changed = held.promote(&manifest, Some(bundle))?;

@@ -19,7 +19,7 @@ pub struct Args {
     slot: InSlot,
     #[command(flatten)]
     forcing: Forcing,
-    /// The branch whose version is bumped [default: origin/main, or else HEAD]
+    /// The branch whose version is bumped [default: the remote's default branch, or else HEAD]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
 }

@@ -79,7 +79,7 @@ impl Args {
                 rival: self.compare_to.as_deref(),
                 runner: runner.as_deref(),
             };
-            let report = Checker { tools, case, judged_as: case, label: &label }.check(&check)?;
+            let report = Checker::new(tools, case, &label).check(&check)?;
             self.costing.record(case, report)
         })
     }

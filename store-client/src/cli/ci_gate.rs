@@ -1,26 +1,31 @@
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::Context;
 use super::costs::{self, Runner};
 use super::selection::ThisMachine;
 use super::sweep::{Reporting, Sweep};
 use crate::error::{Exit, Result};
-use crate::gate::{self, Action, Ruling};
+use crate::gate::{self, Action, Ruling, Warning};
 use crate::git::{History, Past};
 use crate::project::{MANIFEST, Project};
 use crate::report::Subject;
 use crate::terminal::{BAD, Level, NOTABLE, PLAIN, Printer, count};
 use crate::verdict::{CaseReport, Outcome, Tally};
 
-/// Decide what each case must prove, given what has changed since the base branch
+/// Prove that a branch leaves each result as the base branch has it, or changes it with a new version
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  basemint ci-gate --verify --base origin/main")]
+#[command(after_help = "Example:\n  basemint ci-gate --base origin/main")]
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
-    /// The branch to be merged into [default: origin/$GITHUB_BASE_REF, or origin/main]
+    /// The branch to be merged into [default: the pull request's target, or the remote's default branch]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// Also carry out the replays and executions
+    /// Only say what each case must prove, for those who dispatch the work themselves
     #[arg(long)]
+    plan: bool,
+    /// Carry out the replays and executions, as is the default
+    #[arg(long, conflicts_with = "plan")]
     verify: bool,
     /// Fail a case that has a warning
     #[arg(long)]
@@ -39,39 +44,60 @@ impl Args {
         let history = History::against(&project, self.base.as_deref())?;
         let pasts = history.pair(&project, project.cases()?)?;
         let mut cases = self.sweep.cases.with_rulings(&history, &pasts)?;
-        gate::unused_patterns(&project, &history.repo)?.iter().for_each(|warning| printer.warn(warning));
+        let mut warnings = gate::unused_patterns(&project, &history.repo)?;
 
         for (_, ruling) in &mut cases {
             if self.strict && ruling.action != Action::Fail && !ruling.warnings.is_empty() {
-                (ruling.action, ruling.reason) =
-                    (Action::Fail, format!("--strict: {}", ruling.warnings.join("; ")));
+                let warnings = Vec::from_iter(ruling.warnings.iter().map(Warning::to_string));
+                (ruling.action, ruling.reason) = (Action::Fail, format!("--strict: {}", warnings.join("; ")));
             }
             announce(printer, ruling);
         }
-        printer.line(&totals(cases.iter().map(|(_, ruling)| ruling.action)));
-        if self.verify {
-            self.verify(context, &project, &mut cases)?;
-        } else if cases.iter().any(|(_, ruling)| matches!(ruling.action, Action::Replay | Action::Execute)) {
-            printer.note("nothing was replayed or executed yet: --verify does that");
+        let file_of = |past: &Past| history.repo.name_of(&past.case().dir.join(MANIFEST));
+        for (nth, warning) in each_once(cases.iter().map(|(_, ruling)| ruling)) {
+            printer.annotate(
+                Level::Warning,
+                &file_of(cases[nth].0)?,
+                "basemint",
+                std::slice::from_ref(&warning),
+            );
+            warnings.push(warning);
+        }
+        warnings.iter().for_each(|warning| printer.warn(warning));
+        if !self.plan {
+            self.verify(context, &project, &history, &mut cases)?;
         }
 
         let reports: Vec<_> = cases.iter().map(|(_, ruling)| as_report(ruling)).collect();
         for ((past, ruling), report) in cases.iter().zip(&reports) {
-            let file = history.repo.name_of(&past.case().dir.join(MANIFEST))?;
-            annotate(printer, &file, ruling, report, self.reporting.top);
+            annotate(printer, &file_of(past)?, ruling, report, self.reporting.top);
         }
         let is_pending =
-            |ruling: &Ruling| !self.verify && matches!(ruling.action, Action::Replay | Action::Execute);
+            |ruling: &Ruling| self.plan && matches!(ruling.action, Action::Replay | Action::Execute);
         let pending = cases.iter().filter(|(_, ruling)| is_pending(ruling)).count();
+        if pending > 0 {
+            printer.note("this is only a plan: nothing was replayed or executed");
+        }
         self.reporting.write(Subject::Gate { pending }, &reports)?;
+        let outcomes = cases.iter().zip(&reports).map(|((_, ruling), report)| {
+            if report.status >= Outcome::Failed { Action::Fail } else { ruling.action }
+        });
+        printer.line(&totals(outcomes));
         printer.document(&Vec::from_iter(cases.iter().map(|(_, ruling)| ruling)));
         Ok(reports.iter().map(|report| report.status.exit()).max().unwrap_or_default())
     }
 
-    fn verify(&self, context: &Context, project: &Project, cases: &mut [(&Past, Ruling)]) -> Result<()> {
+    fn verify(
+        &self,
+        context: &Context,
+        project: &Project,
+        history: &History,
+        cases: &mut [(&Past, Ruling)],
+    ) -> Result<()> {
         let blobs = context.blobs(project)?;
         let tools = context.tools(&blobs);
         let here = gate::Here {
+            history,
             running: self.machine.running(),
             runner: self.runner.label(),
             cases: project.cases()?,
@@ -80,6 +106,7 @@ impl Args {
             let report = gate::verify(&tools, &here, past, ruling)
                 .unwrap_or_else(|error| Some(CaseReport::of_error(&ruling.case, error)));
             report
+                .map(|report| self.strictly(report))
                 .inspect(|report| report.print(&context.printer, self.reporting.top))
                 .map(|report| self.reporting.pages.lighten(report))
         });
@@ -92,6 +119,34 @@ impl Args {
         cases.iter_mut().zip(reports).for_each(|((_, ruling), report)| ruling.verification = report);
         Ok(())
     }
+
+    fn strictly(&self, report: CaseReport) -> CaseReport {
+        if !self.strict || report.status >= Outcome::Failed || report.warnings.is_empty() {
+            return report;
+        }
+        let message = format!("--strict: {}; {}", count(report.warnings.len(), "warning"), report.message);
+        CaseReport { status: Outcome::Failed, message, ..report }
+    }
+}
+
+/// Each warning, however many cases have it, with the place of the first that does.
+fn each_once<'a>(rulings: impl Iterator<Item = &'a Ruling>) -> Vec<(usize, String)> {
+    let mut topics = BTreeMap::new();
+    for (nth, ruling) in rulings.enumerate() {
+        for warning in &ruling.warnings {
+            topics
+                .entry(&warning.topic)
+                .or_insert((nth, &ruling.case, warning, BTreeSet::new()))
+                .3
+                .insert(nth);
+        }
+    }
+    let line =
+        |(nth, case, warning, cases): (usize, &String, &Warning, BTreeSet<usize>)| match cases.len() - 1 {
+            0 => (nth, format!("{case}: {warning}")),
+            more => (nth, format!("{case} and {}: {warning}", count(more, "other case"))),
+        };
+    topics.into_values().map(line).collect()
 }
 
 fn word(action: Action) -> &'static str {
@@ -109,12 +164,10 @@ fn announce(printer: &Printer, ruling: &Ruling) {
         Action::Replay | Action::Execute => NOTABLE,
         Action::Fail => BAD,
     };
-    printer.block(&[(
-        style,
-        format!("{:9}", word(ruling.action)),
-        format!("{}: {}", ruling.case, ruling.reason),
-    )]);
-    ruling.warnings.iter().for_each(|warning| printer.warn(&format!("{}: {warning}", ruling.case)));
+    let verdict =
+        (style, format!("{:9}", word(ruling.action)), format!("{}: {}", ruling.case, ruling.reason));
+    let hint = ruling.hint.iter().map(|hint| (PLAIN, " ".repeat(9), format!("hint: {hint}")));
+    printer.block(&Vec::from_iter([verdict].into_iter().chain(hint)));
 }
 
 fn totals(actions: impl ExactSizeIterator<Item = Action> + Clone) -> String {
@@ -128,10 +181,13 @@ fn totals(actions: impl ExactSizeIterator<Item = Action> + Clone) -> String {
 
 fn as_report(ruling: &Ruling) -> CaseReport {
     let status = if ruling.action == Action::Fail { Outcome::Failed } else { Outcome::Skipped };
-    let unverified =
-        || CaseReport::new(&ruling.case, status, format!("{}: {}", word(ruling.action), ruling.reason));
+    let unverified = || CaseReport {
+        hint: ruling.hint.clone(),
+        ..CaseReport::new(&ruling.case, status, format!("{}: {}", word(ruling.action), ruling.reason))
+    };
     let report = ruling.verification.clone().unwrap_or_else(unverified);
-    CaseReport { warnings: [&ruling.warnings[..], &report.warnings].concat(), ..report }
+    let warnings = ruling.warnings.iter().map(Warning::to_string).chain(report.warnings.clone());
+    CaseReport { warnings: warnings.collect(), ..report }
 }
 
 fn annotate(printer: &Printer, file: &str, ruling: &Ruling, report: &CaseReport, top: usize) {
@@ -145,7 +201,7 @@ fn annotate(printer: &Printer, file: &str, ruling: &Ruling, report: &CaseReport,
             &[vec![headline(&report.message)], report.explanation(top)].concat(),
         );
     }
-    for warning in &report.warnings {
+    for warning in ruling.verification.iter().flat_map(|report| &report.warnings) {
         printer.annotate(Level::Warning, file, &title, &[headline(warning)]);
     }
 }

@@ -59,7 +59,7 @@ impl Args {
                     case: &case.id,
                     path: shown(&case.dir),
                     tags: &case.tags,
-                    xfail: case.xfail,
+                    xfail: case.xfail.map(|xfail| xfail.reason.as_str()),
                     frozen: case.frozen,
                     ..Row::default()
                 };
@@ -88,7 +88,7 @@ fn inspect(case: &Case, cache: &Cache, row: &mut Row) -> Result<&'static str> {
         "stale"
     } else if !manifest.native.is_empty() {
         "minted"
-    } else if !manifest.proposed_native.is_empty() {
+    } else if manifest.awaits_mint() {
         "proposed"
     } else {
         "committed"

@@ -41,7 +41,7 @@ pub struct Args {
     /// Raise the version of each case that has changed since the base
     #[arg(long)]
     bump_version: bool,
-    /// The branch whose version is bumped [default: origin/main, or else HEAD]
+    /// The branch whose version is bumped [default: the remote's default branch, or else HEAD]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
     /// Store the new files even where the stored ones are equivalent

@@ -27,6 +27,7 @@ mod pages;
 mod put;
 mod replay;
 mod report;
+mod retire;
 mod run;
 mod selection;
 mod store;
@@ -75,6 +76,7 @@ enum Verb {
     Check(check::Args),
     Diff(diff::Args),
     Accept(accept::Args),
+    Retire(retire::Args),
     /// Keep results under a name, to compare with later
     #[command(subcommand)]
     Baseline(baseline::Verb),
@@ -140,6 +142,7 @@ impl Verb {
             Self::Check(args) => args.run(context),
             Self::Diff(args) => args.run(context),
             Self::Accept(args) => args.run(context),
+            Self::Retire(args) => args.run(context),
             Self::Baseline(verb) => verb.run(context),
             Self::Bundle(verb) => verb.run(context),
             Self::CiGate(args) => args.run(context),

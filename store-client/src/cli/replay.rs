@@ -26,7 +26,7 @@ impl Args {
         let blobs = context.blobs(&project)?.offline(self.offline);
         let tools = context.tools(&blobs);
         self.sweep.run(&tools, &self.sweep.cases.of(&project)?, &self.reporting, |tools, case| {
-            Checker { tools, case, judged_as: case, label: &self.label }.replay()
+            Checker::new(tools, case, &self.label).replay()
         })
     }
 }

@@ -22,7 +22,7 @@ Example:
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
-    /// The branch to be merged into [default: origin/$GITHUB_BASE_REF, or origin/main]
+    /// The branch to be merged into [default: the pull request's target, or the remote's default branch]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
     /// Compare the committed bundles alone, which needs no store
@@ -65,7 +65,7 @@ impl Args {
             report.warnings.extend(
                 (ruling.action == Action::Fail).then(|| format!("the gate fails it: {}", ruling.reason)),
             );
-            report.warnings.extend(ruling.warnings.clone());
+            report.warnings.extend(ruling.warnings.iter().map(ToString::to_string));
             self.pages.lighten(report)
         });
         let subject = Subject::Changes { base: history.base_name.clone() };

@@ -13,6 +13,21 @@ pub enum Action {
     Fail,
 }
 
+/// What someone has to do about a failure.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Remedy {
+    Mint,
+    MintAccepted,
+    Retire,
+    Bump,
+}
+
+pub struct Decision {
+    pub action: Action,
+    pub reason: String,
+    pub remedy: Option<Remedy>,
+}
+
 /// Each `Option<String>` holds the cause, in words, where the thing is so.
 #[derive(Default)]
 pub struct Facts<'a> {
@@ -22,42 +37,62 @@ pub struct Facts<'a> {
     pub head_invalid: Option<String>,
     /// Its manifest is still there, but no suite holds it any more.
     pub lost_by_config: bool,
+    pub retired: Option<String>,
+    /// It has `execute`, and no other baseline stands for its runs.
+    pub needs_baseline: bool,
     pub frozen_on_base: bool,
     pub drift: Option<String>,
     pub catalog_mismatch: Option<String>,
+    /// Its settings let more pass than the base's, with no `reason`.
+    pub loosened: bool,
     pub extraction_touched: Option<String>,
     pub execution_touched: Option<String>,
     /// It has `execute`, and `execution_paths` is not empty on both sides.
     pub may_execute: bool,
 }
 
-pub fn decide(facts: &Facts) -> (Action, String) {
-    let (action, reason) = by_manifests(facts);
-    // With no baseline, an execution would have nothing to be compared with.
-    let Some(head) = facts.head.filter(|_| facts.may_execute && action != Action::Fail) else {
-        return (action, reason);
+/// A replay stays green when the program changes, so whatever could change a run has it executed.
+pub fn decide(facts: &Facts) -> Decision {
+    let decision = by_manifests(facts);
+    let Some(head) = facts.head.filter(|_| facts.may_execute && decision.action != Action::Fail) else {
+        return decision;
     };
-    let unreplayable = facts.base.map_or(Some("the case is new"), |_| facts.extraction_touched.as_deref());
-    match (&facts.execution_touched, unreplayable.filter(|_| head.native.is_empty())) {
-        (Some(cause), _) => (Action::Execute, cause.clone()),
-        (None, Some(cause)) => (Action::Execute, format!("{cause}, and it has no native files to replay")),
-        (None, None) => (action, reason),
-    }
+    let unreplayable = facts.extraction_touched.as_ref().filter(|_| head.native.is_empty());
+    let reason = match (&facts.execution_touched, unreplayable) {
+        // It may have been minted from code that was never committed.
+        _ if facts
+            .base
+            .is_none_or(|base| head.version > base.version || head.outputs() != base.outputs()) =>
+        {
+            decision.reason
+        }
+        (Some(cause), _) => cause.clone(),
+        (None, Some(cause)) => format!("{cause}, and it has no native files to replay"),
+        (None, None) => return decision,
+    };
+    Decision { action: Action::Execute, reason, remedy: None }
 }
 
 /// The first row that matches wins.
-fn by_manifests(facts: &Facts) -> (Action, String) {
-    let fail = |reason: String| (Action::Fail, reason);
+fn by_manifests(facts: &Facts) -> Decision {
+    let act = |action, reason: String| Decision { action, reason, remedy: None };
+    let fail = |reason: String| act(Action::Fail, reason);
+    let fail_until = |remedy, reason: &str| Decision { remedy: Some(remedy), ..fail(reason.into()) };
     if let Some(cause) = &facts.head_invalid {
         return fail(cause.clone());
     }
     let Some(head) = facts.head else {
-        return match facts.base {
-            Some(_) if facts.lost_by_config => {
-                fail("an edit to basemint.toml left its baseline in no suite".into())
+        return match (facts.base, &facts.retired) {
+            (Some(_), _) if facts.lost_by_config => {
+                fail_until(Remedy::Retire, "an edit to basemint.toml left its baseline in no suite")
             }
-            Some(_) => fail("its manifest was removed".into()),
-            None => (Action::Skip, "it has no baseline".into()),
+            (Some(_), Some(_)) if facts.frozen_on_base => {
+                fail("it is frozen on the base, and was retired".into())
+            }
+            (Some(_), Some(reason)) => act(Action::Skip, format!("it was retired: {reason}")),
+            (Some(_), None) => fail_until(Remedy::Retire, "its manifest was removed"),
+            (None, _) if facts.needs_baseline => fail_until(Remedy::Mint, "it has no baseline"),
+            (None, _) => act(Action::Skip, "it has no baseline".into()),
         };
     };
     if let Some(cause) = &facts.drift {
@@ -66,9 +101,15 @@ fn by_manifests(facts: &Facts) -> (Action, String) {
     if let Some(cause) = &facts.catalog_mismatch {
         return fail(format!("{cause}, but the manifest's `catalog_hash` has not"));
     }
+    if head.awaits_mint() {
+        return fail_until(
+            Remedy::MintAccepted,
+            "it was accepted and awaits its mint, so no store has its files",
+        );
+    }
     let replay_or = |otherwise, cause: &str| match head.native.is_empty() {
-        true => (otherwise, format!("{cause}, and it has no native files to replay")),
-        false => (Action::Replay, cause.to_owned()),
+        true => act(otherwise, format!("{cause}, and it has no native files to replay")),
+        false => act(Action::Replay, cause.to_owned()),
     };
     let Some(base) = facts.base else { return replay_or(Action::Skip, "the case is new") };
     if facts.frozen_on_base && head.to_bytes() != base.to_bytes() {
@@ -97,13 +138,19 @@ fn by_manifests(facts: &Facts) -> (Action, String) {
         );
     }
     if head.committed != base.committed {
-        return fail("the committed bundle has changed, but `test_case_version` has not; use `accept`, or `mint --bump-version`".into());
+        return fail_until(Remedy::Bump, "the committed bundle has changed, but `test_case_version` has not");
+    }
+    if facts.loosened {
+        return fail_until(
+            Remedy::Bump,
+            "its rules are looser than the base's, but `test_case_version` is the same",
+        );
     }
     if head.native != base.native {
         return replay_or(Action::Skip, "`native` has changed");
     }
     match &facts.extraction_touched {
         Some(cause) => replay_or(Action::Skip, cause),
-        None => (Action::Skip, "nothing that it depends on has changed".into()),
+        None => act(Action::Skip, "nothing that it depends on has changed".into()),
     }
 }

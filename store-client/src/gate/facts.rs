@@ -1,18 +1,20 @@
 //! Gathers what the decision needs, from the working tree and from git.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::decide::{Action, Facts, decide};
-use super::touched::{self, Touched};
-use super::warnings;
+use super::decide::{Action, Decision, Facts, Remedy, decide};
+use super::touched::{self, Changes, Touched};
+use super::warnings::{self, Warning};
 use crate::error::{Error, Result};
 use crate::files::shown;
 use crate::git::{History, Past};
-use crate::project::{CATALOG, Case, MANIFEST, Manifest, REGRESSION, catalog, integrity};
+use crate::project::{
+    CATALOG, Case, Loosenings, MANIFEST, Manifest, REGRESSION, catalog, integrity, loosenings,
+};
 use crate::verdict::CaseReport;
 
 #[derive(Serialize)]
@@ -20,38 +22,51 @@ pub struct Ruling {
     pub case: String,
     pub action: Action,
     pub reason: String,
-    pub warnings: Vec<String>,
-    /// What came of the action, under `--verify`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    pub warnings: Vec<Warning>,
+    /// What came of the action.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verification: Option<CaseReport>,
     #[serde(skip)]
     pub manifest: Option<Manifest>,
+    #[serde(skip)]
+    pub is_loosened: bool,
+}
+
+/// What all cases have in common.
+struct Branch<'a> {
+    history: &'a History,
+    changes: Changes<'a>,
+    /// The stems of the cases that have a baseline for some platform.
+    recorded: HashSet<&'a str>,
 }
 
 /// A ruling for each of `pasts`, in their order.
 pub fn rule_on(history: &History, pasts: &[Past]) -> Result<Vec<Ruling>> {
-    let mut case_dirs: Vec<_> =
-        pasts.iter().flat_map(|past| [past.case().dir.clone(), past.base.dir.clone()]).collect();
-    case_dirs.sort();
-    let mut by_suites = HashMap::new();
-    let touched: Vec<Touched> = pasts
+    let by_platform = pasts
         .iter()
-        .map(|past| {
-            let sides = [&past.base, past.case()];
-            let suites = sides.map(|side| std::ptr::from_ref(side.suite));
-            by_suites
-                .entry(suites)
-                .or_insert_with(|| touched::files(&history.changes, sides, &case_dirs))
-                .clone()
-        })
-        .collect();
-    let rulings = pasts.par_iter().zip(touched).map(|(past, touched)| rule(history, past, touched));
+        .filter_map(|past| past.head.as_ref())
+        .filter(|case| case.suite.variant_command.is_some());
+    let recorded = by_platform.filter(|case| is_baseline(case)).map(|case| case.stem.as_str()).collect();
+    let branch = Branch { history, changes: Changes::of(&history.changes, pasts), recorded };
+    let mut by_suites = HashMap::new();
+    let touched = Vec::from_iter(pasts.iter().map(|past| {
+        let sides = [&past.base, past.case()];
+        let suites = sides.map(|side| std::ptr::from_ref(side.suite));
+        by_suites.entry(suites).or_insert_with(|| touched::files(&branch.changes, sides)).clone()
+    }));
+    let rulings = pasts.par_iter().zip(touched).map(|(past, touched)| rule(&branch, past, touched));
     let mut rulings = rulings.collect::<Result<Vec<_>>>()?;
     warn_of_ignored_files(history, pasts, &mut rulings)?;
     Ok(rulings)
 }
 
-fn rule(history: &History, past: &Past, files: Touched) -> Result<Ruling> {
+fn is_baseline(case: &Case) -> bool {
+    Manifest::load(case).is_ok_and(|manifest| manifest.is_some_and(|manifest| manifest.naming.is_none()))
+}
+
+fn rule(Branch { history, changes, recorded }: &Branch, past: &Past, files: Touched) -> Result<Ruling> {
     let (case, base) = (past.case(), past.valid_base_manifest());
     let loaded = past.head.as_ref().map(Manifest::load).transpose().map(Option::flatten);
     let head = loaded.as_ref().ok().and_then(Option::as_ref);
@@ -62,50 +77,87 @@ fn rule(history: &History, past: &Past, files: Touched) -> Result<Ruling> {
     // Today's code need not match a named baseline. Naming one that the base has does not make it so.
     let is_named = case.variant.is_some()
         && [head, base].into_iter().flatten().all(|manifest| manifest.naming.is_some());
+    let names = base.zip(head).map(|(base, head)| {
+        Vec::from_iter(BTreeSet::from_iter([base, head].into_iter().flat_map(Manifest::file_names)))
+    });
+    let looser = names.map_or_else(Loosenings::default, |names| loosenings(&past.base, case, &names));
+    let moved = (past.base.dir != case.dir).then(|| format!("it has moved from {}", shown(&past.base.dir)));
     // What cannot be read cannot be vouched for, and fails the case like any other mismatch.
     let or_fault = |found: Result<Option<String>>| found.unwrap_or_else(|error| Some(error.message));
-    let (action, reason) = decide(&Facts {
+    let Decision { action, reason, remedy } = decide(&Facts {
         head,
         base,
         tip: past.tip_manifest.as_ref(),
         head_invalid: loaded.as_ref().err().map(Error::to_string),
         lost_by_config: past.head.is_none() && case.dir.join(MANIFEST).exists(),
+        retired: past.retirement.map(|record| record.reason.clone()),
+        needs_baseline: past.head.is_some()
+            && case.execute.is_some()
+            && !recorded.contains(case.stem.as_str()),
         frozen_on_base: past.base.frozen,
         drift: head
             .and_then(|head| or_fault(integrity::drift(case, head).map(|faults| faults.into_iter().next()))),
         catalog_mismatch: head
             .and_then(|head| or_fault(catalog::mismatch(head.catalog_hash.as_deref(), case))),
+        loosened: !looser.bare.is_empty() && !is_named,
         extraction_touched: files.extraction.or(settings.extraction),
-        execution_touched: settings
-            .execution
+        execution_touched: (moved.or(settings.execution))
             .or(catalog_edited.then(|| format!("{CATALOG} has changed")))
             .or(files.execution)
-            .or_else(|| touched::inputs(&history.changes, [&past.base, case])),
+            .or_else(|| changes.of_case([&past.base, case])),
         may_execute: case.execute.is_some() && !is_named && !(switched_off(case) && switched_off(&past.base)),
     });
 
-    let mut warnings = Vec::from_iter(history.config_problem.clone());
+    let mut sentences = Vec::from_iter(history.config_problem.clone());
     if let Err(error) = &past.base_manifest {
-        warnings.push(format!("the base's manifest is invalid, so the case counts as new: {error}"));
+        sentences.push(format!("the base's manifest is invalid, so the case counts as new: {error}"));
     }
+    let mut warnings = Vec::new();
     if let Some((base, head)) = base.zip(head) {
-        warnings.extend(warnings::of_manifests(base, head, catalog_edited));
-        warnings.extend(warnings::of_bundles(history, [(&past.base, base), (case, head)])?);
-        warnings.extend(warnings::of_costs(history, &past.base, case)?);
-        warnings.extend(warnings::of_settings(
-            &past.base,
-            case,
-            &[base.file_names(), head.file_names()].concat(),
-        )?);
+        sentences.extend(warnings::of_manifests(base, head, catalog_edited));
+        sentences.extend(warnings::of_bundles(history, [(&past.base, base), (case, head)])?);
+        sentences.extend(warnings::of_costs(history, &past.base, case)?);
+        warnings = warnings::of_settings(&past.base, case, &looser);
     }
     Ok(Ruling {
         case: case.id.clone(),
         action,
         reason,
-        warnings,
+        hint: remedy.map(|remedy| hint(remedy, case, history.base_flag())),
+        warnings: sentences.into_iter().map(Warning::from).chain(warnings).collect(),
         verification: None,
+        is_loosened: !looser.bare.is_empty(),
         manifest: loaded.ok().flatten(),
     })
+}
+
+fn hint(remedy: Remedy, case: &Case, base: &str) -> String {
+    let command = |verb: &str| case.command(&verb.replace(" BASE", base));
+    match remedy {
+        Remedy::Mint => format!(
+            "someone who may write to the store runs {}, and commits; a fork first hands over its files, with {}, {} and {}",
+            command("mint BASE"),
+            command("run"),
+            command("accept BASE"),
+            command("bundle create --proposed -o change.tar.gz"),
+        ),
+        Remedy::MintAccepted => format!(
+            "its author packs them with {}; a maintainer runs {} on this commit, or just {}, and commits",
+            command("bundle create --proposed -o change.tar.gz"),
+            command("mint --from-bundle change.tar.gz BASE"),
+            command("mint BASE"),
+        ),
+        Remedy::Retire => format!(
+            "to end it, run {}; to move it, use `git mv`, and commit that before you mint again",
+            command("retire --reason 'WHY' BASE"),
+        ),
+        Remedy::Bump => format!(
+            "run {}, or with no credential {} and {}; a looser [[compare]] rule may instead give a `reason`",
+            command("mint --bump-version BASE"),
+            command("run"),
+            command("accept BASE"),
+        ),
+    }
 }
 
 /// Such a file passes here, and then is missing from every other clone.
@@ -127,7 +179,7 @@ fn warn_of_ignored_files(history: &History, pasts: &[Past], rulings: &mut [Rulin
         if let Some(&index) = owners.get(&path) {
             rulings[index]
                 .warnings
-                .push(format!("git ignores {}, so it will not be committed", shown(&path)));
+                .push(format!("git ignores {}, so it will not be committed", shown(&path)).into());
         }
     }
     Ok(())

@@ -10,3 +10,4 @@ pub use decide::Action;
 pub use facts::{Ruling, rule_on};
 pub use touched::unused_patterns;
 pub use verify::{Here, verify};
+pub use warnings::Warning;

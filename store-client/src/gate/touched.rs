@@ -1,13 +1,14 @@
 //! Which changes since the merge base bear on a suite's extraction and execution.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::Patterns;
+use walkdir::WalkDir;
 
 use crate::error::Result;
-use crate::git::{Change, Repo};
-use crate::project::{Case, Project};
-use crate::run::inputs;
+use crate::git::{Change, Past, Repo};
+use crate::project::{COST, Case, MANIFEST, OUTPUT, Project, REGRESSION, Retired};
 
 /// The first changed file of each kind, as the project names it.
 #[derive(Clone, Default)]
@@ -20,51 +21,96 @@ fn name_in(project: &Project, path: &Path) -> String {
     pathdiff::diff_paths(path, &project.dir).unwrap_or_default().to_string_lossy().into_owned()
 }
 
+/// The changes since the merge base that are no baseline's, by where they lie.
+pub struct Changes<'a> {
+    outside_cases: Vec<&'a Change>,
+    /// Each with the nearest case's folder above it.
+    in_cases: Vec<(&'a Change, &'a Path)>,
+}
+
+impl<'a> Changes<'a> {
+    pub fn of(changes: &'a [Change], pasts: &[Past]) -> Self {
+        let cases = || pasts.iter().flat_map(|past| [&past.base, past.case()]);
+        let folders = BTreeSet::<&Path>::from_iter(cases().flat_map(|case| [&*case.dir, &case.home]));
+        let retired = BTreeSet::from_iter(cases().map(|case| Retired::path(&case.project.dir)));
+        let (mut outside_cases, mut in_cases) = (Vec::new(), Vec::new());
+        for change in changes.iter().filter(|change| !retired.contains(&change.path)) {
+            match change.path.ancestors().skip(1).find(|folder| folders.contains(folder)) {
+                None => outside_cases.push(change),
+                Some(folder)
+                    if [MANIFEST, REGRESSION, COST]
+                        .iter()
+                        .any(|own| change.path.starts_with(folder.join(own))) => {}
+                Some(folder) => in_cases.push((change, folder)),
+            }
+        }
+        Self { outside_cases, in_cases }
+    }
+
+    /// The first changed file in the case's own folder or `inputs`, or in a folder that it links to or names.
+    pub fn of_case(&self, sides: [&Case; 2]) -> Option<String> {
+        let (head, inputs) = (sides[1], Vec::from_iter(sides.iter().filter_map(|side| side.inputs_dir())));
+        let is_input = |change: &Change| inputs.iter().any(|folder| change.path.starts_with(folder));
+        let all =
+            || self.outside_cases.iter().copied().chain(self.in_cases.iter().map(|(change, _)| *change));
+        let commands = Vec::from_iter(head.execute.into_iter().chain(head.env.values().copied()));
+        let is_its_own = |folder: &Path| {
+            sides.iter().any(|side| side.dir == folder || side.home.starts_with(folder))
+                || commands
+                    .iter()
+                    .any(|command| command.contains(&format!("{}/", name_in(head.project, folder))))
+        };
+        let own =
+            self.in_cases.iter().filter(|(change, _)| change.tracked).find(|(_, folder)| is_its_own(folder));
+        let by_link = || {
+            let targets = all().next().map(|_| link_targets(&head.home))?;
+            all()
+                .find(|change| change.tracked && targets.iter().any(|target| change.path.starts_with(target)))
+        };
+        let change = own
+            .map(|(change, _)| *change)
+            .or_else(|| all().find(|change| change.tracked && is_input(change)));
+        Some(format!("{} has changed", name_in(head.project, &change.or_else(by_link)?.path)))
+    }
+}
+
+fn link_targets(folder: &Path) -> Vec<PathBuf> {
+    let entries = WalkDir::new(folder)
+        .into_iter()
+        .filter_entry(|entry| entry.depth() != 1 || entry.file_name() != OUTPUT);
+    let links = entries.flatten().filter(|entry| entry.path_is_symlink());
+    links.filter_map(|link| link.path().canonicalize().ok()).collect()
+}
+
 /// The same for every case of a pair of suites. Each side's path lists count.
-pub fn files(changes: &[Change], sides: [&Case; 2], case_dirs: &[PathBuf]) -> Touched {
+pub fn files(changes: &Changes, sides: [&Case; 2]) -> Touched {
     let listed = |patterns: &Patterns, side: &Case, change: &Change| {
         let name = name_in(side.project, &change.path);
         // git reports a submodule as one path, whichever of its files changed.
         patterns.matches(&name) || patterns.reaches_into(&name)
     };
-    let in_extraction = |side: &Case, change: &Change| listed(&side.suite.extraction_paths, side, change);
-    let in_baselines = |side: &Case, path: &Path| match side.project.dir.starts_with(&side.root) {
-        // A root that holds the whole project would otherwise hide the simulation's code.
-        true => {
-            path.ancestors().any(|folder| case_dirs.binary_search_by(|dir| dir.as_path().cmp(folder)).is_ok())
-        }
-        false => path.starts_with(&side.root),
-    };
-    let in_execution = |side: &Case, change: &Change| match &side.suite.execution_paths {
+    let in_extraction = |side: &Case, change: &Change, _| listed(&side.suite.extraction_paths, side, change);
+    let in_execution = |side: &Case, change: &Change, is_in_a_case: bool| match &side.suite.execution_paths {
         Some(patterns) => listed(patterns, side, change),
         None => {
-            let in_extraction = side.suite.extraction_paths.matches(&name_in(side.project, &change.path));
-            change.tracked && !in_extraction && !in_baselines(side, &change.path)
+            change.tracked
+                && !is_in_a_case
+                && !side.suite.extraction_paths.matches(&name_in(side.project, &change.path))
         }
     };
-    let first = |bears: &dyn Fn(&Case, &Change) -> bool| {
-        let change = changes.iter().find(|change| sides.iter().any(|side| bears(side, change)))?;
+    let first = |bears: &dyn Fn(&Case, &Change, bool) -> bool| {
+        let outside = changes.outside_cases.iter().map(|change| (*change, false));
+        let mut all = outside.chain(changes.in_cases.iter().map(|(change, _)| (*change, true)));
+        let (change, _) =
+            all.find(|(change, is_in_a_case)| sides.iter().any(|side| bears(side, change, *is_in_a_case)))?;
         Some(format!("{} has changed", name_in(sides[1].project, &change.path)))
     };
     Touched { extraction: first(&in_extraction), execution: first(&in_execution) }
 }
 
-/// The first changed file among those that a case is executed in a copy of.
-pub fn inputs(changes: &[Change], sides: [&Case; 2]) -> Option<String> {
-    let folders: Vec<_> = sides.iter().filter_map(|side| side.inputs_dir()).collect();
-    let is_input = |change: &&Change| {
-        change.tracked
-            && folders.iter().any(|folder| change.path.starts_with(folder))
-            && !change.path.ancestors().any(inputs::is_baseline)
-    };
-    changes
-        .iter()
-        .find(is_input)
-        .map(|change| format!("{} has changed", name_in(sides[1].project, &change.path)))
-}
-
 pub fn settings(base: &Case, head: &Case) -> Touched {
     let (old, new) = (base.suite, head.suite);
+    let has_other_rules = !base.rules().applying().eq(head.rules().applying());
     let first = |settings: &[(&str, bool)]| {
         settings
             .iter()
@@ -79,12 +125,17 @@ pub fn settings(base: &Case, head: &Case) -> Touched {
             ("rename", old.rename != new.rename),
             ("placeholders", old.placeholders != new.placeholders),
             ("text_files", old.text_files != new.text_files),
+            ("[[compare]]", has_other_rules),
             ("significant_figures", old.significant_figures != new.significant_figures),
         ]),
         execution: first(&[
             ("execute", base.execute != head.execute),
             ("env", base.env != head.env),
             ("inputs", base.inputs != head.inputs),
+            ("native", base.native != head.native),
+            ("xfail", base.xfail != head.xfail),
+            ("variant_command", old.variant_command != new.variant_command),
+            ("[[compare]]", has_other_rules),
         ]),
     }
 }

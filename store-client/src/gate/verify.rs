@@ -1,16 +1,20 @@
-//! `ci-gate --verify`: carries out a ruling.
+//! Carries out a ruling.
 
-use basemint_compare::Status;
+use std::collections::BTreeSet;
 
-use super::{Action, Ruling};
+use basemint_compare::{FileReport, Status};
+
+use super::decide::Action;
+use super::facts::Ruling;
 use crate::error::{Error, Result};
-use crate::git::Past;
-use crate::project::{Case, MANIFEST, Manifest};
-use crate::run::{Fit, Label, Running, Tools};
+use crate::git::{History, Past};
+use crate::project::{Bundle, Case, MANIFEST, Manifest};
+use crate::run::{Fit, Label, LockedCase, Running, Tools};
 use crate::verdict::{CaseReport, Check, Checker, Criteria, Outcome, Outputs, Side, compare_runs};
 
 /// The machine that verifies.
 pub struct Here<'a> {
+    pub history: &'a History,
     pub running: Running,
     /// The label of its recorded costs.
     pub runner: String,
@@ -31,8 +35,10 @@ pub fn verify<'a>(
     };
     // Without a bump, a pull request cannot pass by loosening the rules that judge it.
     let unbumped_base = past.valid_base_manifest().filter(|base| head.version <= base.version);
-    let judged_as = if unbumped_base.is_some() { &past.base } else { case };
-    let checker = |label| Checker { tools, case, judged_as, label };
+    let is_judged_otherwise = here.history.has_other_settings(case.project) || past.base.id != case.id;
+    let (base, flags) =
+        (unbumped_base.filter(|_| is_judged_otherwise).map(|_| &past.base), here.history.base_flag());
+    let checker = |label| Checker { tools, case, base, label, flags_elsewhere: Some(flags) };
     let labels = (Label::own("gate"), Label::own("gate-replay"));
 
     let mut steps = Vec::new();
@@ -46,7 +52,15 @@ pub fn verify<'a>(
             runner: Some(&here.runner),
         };
         if fitting.id == case.id {
-            steps.push(("executed", checker(&labels.0).check(&check)?));
+            let executed = checker(&labels.0).check(&check)?;
+            let is_open = ruling.is_loosened && executed.status < Outcome::Failed;
+            steps.push(("executed", executed));
+            if is_open {
+                steps.extend(
+                    unrecorded(tools, here, past, head, &labels.0)?
+                        .map(|report| ("by the base's rules", report)),
+                );
+            }
         } else if fitting.dir.join(MANIFEST).exists() {
             steps.push((
                 "not executed",
@@ -70,17 +84,52 @@ pub fn verify<'a>(
         let [old, new] = [base, head].map(|manifest| Side::of_manifest(manifest, None));
         let mut report = CaseReport::compared(
             &case.id,
-            compare_runs(&old, &new, &Criteria::of(judged_as, tools.blobs))?.files,
+            compare_runs(&old, &new, &Criteria::of(&past.base, tools.blobs))?.files,
         );
         if report.status == Outcome::Failed
             || report.files.iter().any(|file| file.status == Status::NotCompared)
         {
             report.hint = Some(format!(
                 "such a change takes a new version: run {}",
-                case.command("mint --bump-version --from-replay")
+                case.command(&format!("mint --bump-version --from-replay{flags}"))
             ));
         }
         steps.push(("native files against the base's", report));
     }
     Ok(CaseReport::of_steps(steps))
+}
+
+/// What the run in the slot `label` has moved beyond the base's rules, while the bumped baseline shows no such move.
+fn unrecorded(
+    tools: &Tools,
+    here: &Here,
+    past: &Past,
+    head: &Manifest,
+    label: &Label,
+) -> Result<Option<CaseReport>> {
+    let (case, Some(base)) = (past.case(), past.valid_base_manifest()) else { return Ok(None) };
+    let built = LockedCase::open(tools, case, "check")?.as_it_is(label)?;
+    let bundles = (here.history.bundle_at_base(&past.base, base)?, Bundle::on_disk(case, head)?);
+    let (old, criteria) =
+        (Side::of_manifest(base, None).with(&bundles.0), Criteria::of(&past.base, tools.blobs));
+    let moves = |new: &Side| compare_runs(&old, new, &criteria).map(|report| report.files);
+    let (shown, mut files) =
+        (moves(&Side::of_manifest(head, None).with(&bundles.1))?, moves(&Side::of_run(&built))?);
+    let keys =
+        |file: &FileReport| BTreeSet::from_iter(file.findings.iter().map(|finding| finding.key.clone()));
+    files.retain(|file| {
+        let shows_it = |shown: &FileReport| {
+            shown.path == file.path
+                && !shown.status.passes()
+                && (shown.omitted_findings > 0 || keys(file).is_subset(&keys(shown)))
+        };
+        !file.status.passes() && !shown.iter().any(shows_it)
+    });
+    let mint = case.command(&format!("mint --bump-version{}", here.history.base_flag()));
+    Ok((!files.is_empty()).then(|| CaseReport {
+        hint: Some(format!(
+            "looser rules pass this, so the baseline has to show it to a reviewer: run {mint}"
+        )),
+        ..CaseReport::compared(&case.id, files)
+    }))
 }

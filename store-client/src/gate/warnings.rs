@@ -1,13 +1,40 @@
 //! Changes that pass the gate, but that a reviewer must know of.
 
-use basemint_compare::{Input, loosened, loosened_in_file};
-use basemint_config::client::Rounding;
+use std::fmt::{self, Display, Formatter};
+
+use basemint_compare::{Input, Loosening, loosened_in_file};
+use serde::{Serialize, Serializer};
 
 use crate::error::Result;
 use crate::git::History;
-use crate::project::{Bundle, CATALOG, COST, Case, Manifest};
+use crate::project::{Bundle, CATALOG, COST, Case, Loosenings, Manifest};
 use crate::run::Costs;
 use crate::terminal::abridged;
+
+#[derive(Clone)]
+pub struct Warning {
+    /// One edit gives many cases the same.
+    pub topic: String,
+    text: String,
+}
+
+impl From<String> for Warning {
+    fn from(text: String) -> Self {
+        Self { topic: text.clone(), text }
+    }
+}
+
+impl Display for Warning {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        out.write_str(&self.text)
+    }
+}
+
+impl Serialize for Warning {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
 
 pub fn of_manifests(base: &Manifest, head: &Manifest, catalog_edited: bool) -> Vec<String> {
     let same_outputs = head.committed == base.committed && head.native == base.native;
@@ -30,31 +57,30 @@ pub fn of_manifests(base: &Manifest, head: &Manifest, catalog_edited: bool) -> V
 }
 
 /// Each way in which the head's settings let more pass than the base's.
-pub fn of_settings(base: &Case, head: &Case, files: &[&str]) -> Result<Vec<String>> {
+pub fn of_settings(base: &Case, head: &Case, loosenings: &Loosenings) -> Vec<Warning> {
     let (old, new) = (base.suite, head.suite);
-    let committed_narrowed =
-        old.committed.as_ref().is_some_and(|old| !new.committed.as_ref().is_some_and(|new| new.covers(old)));
-    let mut changes = loosened(&base.rules(), &head.rules(), &head.id, files);
-    changes.extend(sentences([
-        (base.xfail.is_none() && head.xfail.is_some(), "it is newly marked `xfail`"),
+    let sees_less = new.execution_paths.as_ref().is_some_and(|new| {
+        !new.is_empty() && !old.execution_paths.as_ref().is_some_and(|old| new.covers(old))
+    });
+    // These leave the results' tolerances alone, so a new version would say nothing.
+    let others = sentences([
         (base.frozen && !head.frozen, "it is no longer `frozen`"),
-        (base.execute.is_some() && head.execute.is_none(), "`execute` was removed"),
-        (!head.native.covers(base.native), "`native` is narrower"),
         (new.cost.is_looser_than(&old.cost), "its `cost` may grow further"),
         (
             old.variant_command != new.variant_command,
             "`variant_command`, which chooses the baseline, has changed",
         ),
-        (committed_narrowed, "`committed` is narrower"),
-        (new.significant_figures < old.significant_figures, "`significant_figures` is lower"),
-        (
-            old.rounding == Rounding::Baseline && new.rounding == Rounding::Both,
-            "`rounding` now rounds both sides",
-        ),
-    ]));
-    let redacted = new.redact.iter().filter(|rule| !old.redact.contains(rule));
-    changes.extend(redacted.map(|rule| format!("a new `redact` rule hides `{}`", rule.subject())));
-    Ok(changes.into_iter().map(|change| format!("rules loosened: {change}")).collect())
+        (sees_less, "`execution_paths` is narrower"),
+    ]);
+    let warning = |lead: &str, loosening: &Loosening| Warning {
+        topic: format!("{lead}{}", loosening.change),
+        text: format!("rules loosened{lead}: {loosening}"),
+    };
+    let bare = loosenings.bare.iter().map(|loosening| warning("", loosening));
+    let with_reason = loosenings.with_reason.iter().map(|loosening| warning(", with a `reason`", loosening));
+    bare.chain(with_reason)
+        .chain(others.into_iter().map(|change| format!("rules loosened: {change}").into()))
+        .collect()
 }
 
 /// Tolerances that the committed files themselves carry.

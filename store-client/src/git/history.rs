@@ -2,17 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use basemint_config::client::{FILE_NAME, ProjectConfig, RelPath, normalise};
+use basemint_proto::Digest;
 
 use super::{Change, Repo};
 use crate::error::{Error, Result};
-use crate::project::{Bundle, Case, MANIFEST, Manifest, Project, names_among};
+use crate::files;
+use crate::project::{
+    Bundle, Case, MANIFEST, Manifest, Project, REGRESSION, Retired, Retirement, names_among,
+};
 
 pub struct History {
     pub repo: Repo,
     /// As the user named it.
     pub base_name: String,
+    base_flag: OnceLock<String>,
     base: String,
     tip: String,
     /// Sorted by path.
@@ -25,7 +31,20 @@ pub struct History {
 
 /// The committed bundle that `manifest` gave `case` at `commit`.
 pub fn bundle_at(repo: &Repo, commit: &str, case: &Case, manifest: &Manifest) -> Result<Bundle> {
-    Ok(Bundle::recorded(case, manifest, repo.read(commit, &Vec::from_iter(Bundle::paths(case, manifest)))?))
+    let bundle =
+        Bundle::recorded(case, manifest, repo.read(commit, &Vec::from_iter(Bundle::paths(case, manifest)))?);
+    let is_other = |(name, digest): &(&RelPath, &Digest)| {
+        bundle.files.get(*name).is_some_and(|file| {
+            Digest::of(&file.bytes) != **digest && !files::only_line_ends_differ(&file.bytes, **digest)
+        })
+    };
+    match manifest.committed.iter().find(is_other) {
+        Some((name, _)) => Err(Error::new(format!(
+            "git holds another {REGRESSION}/{name} at {commit:.10} than that commit's manifest names"
+        ))
+        .hint("if a filter of git's changed it, mark it `-filter` in .gitattributes")),
+        None => Ok(bundle),
+    }
 }
 
 /// One case across the merge base and the working tree.
@@ -36,6 +55,8 @@ pub struct Past<'a> {
     pub base_manifest: Result<Option<Manifest>>,
     /// At the base branch's tip, which may be ahead of the merge base.
     pub tip_manifest: Option<Manifest>,
+    /// This branch's own record that the case has ended.
+    pub retirement: Option<&'a Retirement>,
 }
 
 impl<'a> Past<'a> {
@@ -49,11 +70,6 @@ impl<'a> Past<'a> {
     }
 }
 
-fn default_base() -> String {
-    let branch = std::env::var("GITHUB_BASE_REF").ok().filter(|branch| !branch.is_empty());
-    format!("origin/{}", branch.as_deref().unwrap_or("main"))
-}
-
 impl History {
     /// Against `base`, or the default base branch. Either must exist.
     pub fn against(project: &Project, base: Option<&str>) -> Result<Self> {
@@ -64,8 +80,8 @@ impl History {
             ))
             .hint("use `basemint check` to compare with the baselines on disk")
         })?;
-        let name = base.map_or_else(default_base, str::to_owned);
-        let tip = repo.commit(&name)?.ok_or_else(|| missing_base(&name))?;
+        let name = base.map_or_else(|| repo.usual_base(), |base| Ok(base.to_owned()))?;
+        let Some(tip) = repo.commit(&name)? else { return Err(repo.missing_base(&name)?) };
         Self::open(project, repo, &name, tip)
     }
 
@@ -76,7 +92,7 @@ impl History {
             return Self::against(project, base).map(Some);
         }
         let Some(repo) = Repo::around(&project.dir)? else { return Ok(None) };
-        for name in [default_base(), "HEAD".to_owned()] {
+        for name in [repo.usual_base()?, "HEAD".to_owned()] {
             if let Some(tip) = repo.commit(&name)? {
                 return Self::open(project, repo, &name, tip).map(Some);
             }
@@ -99,6 +115,7 @@ impl History {
         let mut history = Self {
             repo,
             base_name: name.into(),
+            base_flag: OnceLock::new(),
             base,
             tip,
             changes,
@@ -124,7 +141,11 @@ impl History {
                 self.at_base(&path).map_err(|error| error.message)
             };
             match ProjectConfig::parse("the base's basemint.toml", &bytes, &read) {
-                Ok(config) => self.base_project = Some(Project { dir, file, config }),
+                Ok(config) => {
+                    let retired = Retired::parse(&self.at_base(&Retired::path(&dir))?.unwrap_or_default());
+                    self.base_project =
+                        Some(Project { dir, file, config, retired: retired.unwrap_or_default() });
+                }
                 Err(error) => {
                     self.config_problem = Some(format!("{error}; the head's settings stand in for it"))
                 }
@@ -135,19 +156,88 @@ impl History {
 
     /// The union of `cases` and the base's cases.
     pub fn pair<'a>(&'a self, project: &'a Project, cases: Vec<Case<'a>>) -> Result<Vec<Past<'a>>> {
-        let pairs = pair_up(cases, self.base_cases(self.base_project.as_ref().unwrap_or(project))?);
+        let mut pairs = pair_up(cases, self.base_cases(self.base_project.as_ref().unwrap_or(project))?);
+        self.follow_moves(&mut pairs)?;
         let files: Vec<_> = pairs.iter().map(|(_, base)| base.dir.join(MANIFEST)).collect();
         let at_base = self.repo.read(&self.base, &files)?;
         let at_tip =
             if self.tip == self.base { at_base.clone() } else { self.repo.read(&self.tip, &files)? };
         let parse = |bytes: Option<Vec<u8>>| bytes.map(|bytes| Manifest::parse(&bytes)).transpose();
         let past = pairs.into_iter().zip(at_base).zip(at_tip).map(|(((head, base), at_base), at_tip)| Past {
+            retirement: project.retired.0.get(&base.id).filter(|record| self.is_new(&base.id, record)),
             head,
             base,
             base_manifest: parse(at_base),
             tip_manifest: parse(at_tip).ok().flatten(),
         });
-        Ok(past.collect())
+        let ended_earlier = |past: &Past| {
+            past.head.is_none()
+                && matches!(past.base_manifest, Ok(None))
+                && project.retired.0.contains_key(&past.base.id)
+        };
+        Ok(past.filter(|past| !ended_earlier(past)).collect())
+    }
+
+    fn is_new(&self, id: &str, record: &Retirement) -> bool {
+        self.base_project.as_ref().is_none_or(|base| base.retired.0.get(id) != Some(record))
+    }
+
+    /// Pairs each case that the base lacks with the one whose manifest was moved to it, if any.
+    fn follow_moves<'a>(&self, pairs: &mut Vec<(Option<Case<'a>>, Case<'a>)>) -> Result<()> {
+        let manifest = |case: &Case| case.dir.join(MANIFEST);
+        let was_deleted = |path: &Path| self.change_of(path).is_some_and(|change| change.deleted);
+        let gone = Vec::from_iter((0..pairs.len()).filter(|&at| {
+            was_deleted(&manifest(&pairs[at].1))
+                && pairs[at].0.as_ref().is_none_or(|head| !manifest(head).exists())
+        }));
+        if gone.is_empty() {
+            return Ok(());
+        }
+        let earlier =
+            self.repo.read(&self.base, &Vec::from_iter(pairs.iter().map(|(_, base)| manifest(base))))?;
+        let new = (0..pairs.len()).filter(|&at| earlier[at].is_none());
+        let mut new = Vec::from_iter(new.filter_map(|at| {
+            let path = manifest(pairs[at].0.as_ref()?);
+            Some((at, std::fs::read(&path).ok()?, path))
+        }));
+        let (moves, mut left) = (self.repo.moves_since(&self.base, MANIFEST.as_ref())?, Vec::new());
+        for old in gone {
+            let place =
+                moves.iter().fold(
+                    manifest(&pairs[old].1),
+                    |place, [from, to]| if *from == place { to.clone() } else { place },
+                );
+            let by_git = new.iter().position(|(_, _, path)| *path == place);
+            if let Some(found) =
+                by_git.or_else(|| new.iter().position(|(_, bytes, _)| Some(bytes) == earlier[old].as_ref()))
+            {
+                let at = new.remove(found).0;
+                pairs[at].1 = pairs[old].1.clone();
+                left.push(old);
+            }
+        }
+        // One that is still declared stays, as a case that has lost its baseline.
+        left.retain(|&old| pairs[old].0.is_none());
+        left.into_iter().rev().for_each(|old| drop(pairs.remove(old)));
+        Ok(())
+    }
+
+    fn change_of(&self, path: &Path) -> Option<&Change> {
+        Some(&self.changes[self.changes.binary_search_by(|change| change.path.as_path().cmp(path)).ok()?])
+    }
+
+    /// What a verb on someone else's machine needs, to work against the same base.
+    pub fn base_flag(&self) -> &str {
+        self.base_flag.get_or_init(|| match self.repo.default_branch() {
+            Ok(default) if default == self.base_name => String::new(),
+            _ => format!(" --base {}", shlex::try_quote(&self.base_name).unwrap_or_default()),
+        })
+    }
+
+    /// Whether `project`'s settings are other than at the merge base.
+    pub fn has_other_settings(&self, project: &Project) -> bool {
+        let rule_files = project.config.rule_files.iter().map(|name| project.resolve(name));
+        rule_files.chain([project.file.clone()]).any(|path| self.change_of(&path).is_some())
     }
 
     fn base_cases<'a>(&self, project: &'a Project) -> Result<Vec<Case<'a>>> {
@@ -163,7 +253,7 @@ impl History {
     /// Whether the file at `head` now is not what `base` was at the merge base.
     pub fn differs(&self, base: &Path, head: &Path) -> Result<bool> {
         if base == head {
-            return Ok(self.changes.binary_search_by(|change| change.path.as_path().cmp(head)).is_ok());
+            return Ok(self.change_of(head).is_some());
         }
         Ok(self.at_base(base)? != std::fs::read(head).ok())
     }
@@ -191,12 +281,4 @@ fn pair_up<'a>(head: Vec<Case<'a>>, base: Vec<Case<'a>>) -> Vec<(Option<Case<'a>
     }
     pairs.extend(by_id.into_values().map(|base| (None, base)));
     pairs
-}
-
-fn missing_base(name: &str) -> Error {
-    let branch = name.strip_prefix("origin/").unwrap_or(name);
-    let refspec =
-        if branch == name { format!("{name}:{name}") } else { format!("{branch}:refs/remotes/{name}") };
-    Error::new(format!("the base `{name}` does not exist in this clone"))
-        .hint(format!("fetch it with `git fetch origin {refspec}`, or name another with --base"))
 }

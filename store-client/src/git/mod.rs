@@ -1,5 +1,6 @@
 //! What git knows about a project.
 
+mod base;
 mod history;
 mod identity;
 mod repo;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use crate::error::{Error, Result};
-use crate::files::shown;
+use crate::files::{self, shown};
 
 pub struct Repo {
     pub top: PathBuf,
@@ -117,7 +117,22 @@ impl Repo {
         let output = self.run(&["cat-file", "--batch"], input.as_bytes(), &[0])?.stdout;
         let mut rest = output.as_slice();
         let objects: Option<_> = names.iter().map(|_| next_object(&mut rest)).collect();
-        objects.ok_or_else(|| Error::new("`git cat-file` gave an answer that cannot be read"))
+        let objects: Vec<_> =
+            objects.ok_or_else(|| Error::new("`git cat-file` gave an answer that cannot be read"))?;
+        let content = |(name, bytes): (&String, Option<Vec<u8>>)| match bytes {
+            Some(pointer) if pointer.starts_with(files::LFS_POINTER) => self.behind(name, &pointer).map(Some),
+            bytes => Ok(bytes),
+        };
+        names.iter().zip(objects).map(content).collect()
+    }
+
+    /// The file that a Git LFS pointer stands for.
+    fn behind(&self, name: &str, pointer: &[u8]) -> Result<Vec<u8>> {
+        let content = self.run(&["lfs", "smudge"], pointer, &[0]).ok().map(|output| output.stdout);
+        content.filter(|content| !content.starts_with(files::LFS_POINTER)).ok_or_else(|| {
+            Error::new(format!("Git LFS holds {name}, and cannot give it here"))
+                .hint("install git-lfs and run `git lfs fetch --all`; `-filter` in .gitattributes keeps later baselines out of it")
+        })
     }
 
     fn paths(&self, listing: &[u8]) -> Vec<PathBuf> {
@@ -134,7 +149,7 @@ impl Repo {
     }
 
     /// The one line that a query prints, or `None` where it exits 1 to say that there is none.
-    fn answer(&self, args: &[&str]) -> Result<Option<String>> {
+    pub(super) fn answer(&self, args: &[&str]) -> Result<Option<String>> {
         let output = self.run(args, b"", &[0, 1])?;
         Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
     }
@@ -145,7 +160,15 @@ impl Repo {
 
     pub(super) fn run(&self, args: &[&str], input: &[u8], good_codes: &[i32]) -> Result<Output> {
         let mut command = Command::new("git");
-        command.args(args).current_dir(&self.top).env("GIT_OPTIONAL_LOCKS", "0");
+        command
+            .args(args)
+            .current_dir(&self.top)
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_TERMINAL_PROMPT", "0");
+        // A hook's settings are for the folder that git started it in.
+        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"] {
+            command.env_remove(variable);
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(|error| {
             Error::new(format!("cannot run git: {error}")).hint("install git, and put it on the PATH")

@@ -29,8 +29,47 @@ pub struct Revision {
 }
 
 impl Repo {
-    /// The commits by which `path` changed on this branch, oldest first.
-    pub fn log(&self, path: &Path) -> Result<Vec<Revision>> {
+    /// The commits by which a file changed on this branch, oldest first, each with the path that it had then.
+    pub fn log(&self, path: &Path) -> Result<Vec<(Revision, PathBuf)>> {
+        let (mut log, mut place) = (Vec::new(), Some(("HEAD".to_owned(), path.to_owned())));
+        while let Some((until, path)) = place.take() {
+            let revisions = self.log_until(&until, &path)?;
+            // Where it first appears, or now if that is yet to be committed.
+            let range = match revisions.first() {
+                Some(first) => self
+                    .commit(&format!("{}^", first.commit))?
+                    .map(|parent| vec![parent, first.commit.clone()]),
+                None => log.is_empty().then(|| vec![until]),
+            };
+            if let Some(range) = range {
+                let moves = self.moves(
+                    &[&["diff"][..], &Vec::from_iter(range.iter().map(String::as_str))].concat(),
+                    &path,
+                )?;
+                place =
+                    moves.into_iter().find(|[_, to]| *to == path).map(|[from, _]| (range[0].clone(), from));
+            }
+            log.splice(..0, revisions.into_iter().map(|revision| (revision, path.clone())));
+        }
+        Ok(log)
+    }
+
+    /// Where each file that is named like `like` has gone unchanged in one of the commits since `commit`, in order.
+    pub fn moves_since(&self, commit: &str, like: &Path) -> Result<Vec<[PathBuf; 2]>> {
+        let committed =
+            self.moves(&["log", "--reverse", "--topo-order", "--format=", &format!("{commit}..HEAD")], like)?;
+        Ok([committed, self.moves(&["diff", "HEAD"], like)?].concat())
+    }
+
+    fn moves(&self, command: &[&str], like: &Path) -> Result<Vec<[PathBuf; 2]>> {
+        let pathspec = format!(":(glob)**/{}", like.file_name().unwrap_or_default().display());
+        let options = ["--name-status", "-z", "--find-renames=100%", "--diff-filter=R", "--", &pathspec];
+        let output = self.run(&[command, &options].concat(), b"", &[0])?.stdout;
+        let fields = Vec::from_iter(output.split(|&byte| byte == 0));
+        Ok(fields.as_chunks().0.iter().map(|[_, from, to]| [self.path_of(from), self.path_of(to)]).collect())
+    }
+
+    fn log_until(&self, commit: &str, path: &Path) -> Result<Vec<Revision>> {
         let name = self.name_of(path)?;
         let log = [
             "--literal-pathspecs",
@@ -38,7 +77,7 @@ impl Repo {
             "--first-parent",
             "--reverse",
             "--format=%H %cs %s",
-            "HEAD",
+            commit,
             "--",
             &name,
         ];

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use basemint_compare::{Rounding, Rules};
-use basemint_config::client::{self as config, CaseSettings, Patterns, RelPath, Suite};
+use basemint_config::client::{self as config, CaseSettings, Patterns, RelPath, Suite, Xfail};
 
 use super::Project;
 use super::reserved::{is_extracted, output_name};
@@ -36,7 +36,7 @@ pub struct Case<'a> {
     pub native: &'a Patterns,
     pub timeout: Option<Duration>,
     pub tags: Vec<String>,
-    pub xfail: Option<&'a str>,
+    pub xfail: Option<&'a Xfail>,
     pub frozen: bool,
     /// The user asked for this case, or for the one that it is a variant of, so passing over it would mislead.
     pub named: bool,
@@ -95,7 +95,7 @@ impl<'a> Case<'a> {
             native: nearest().find_map(|table| table.native.as_ref()).unwrap_or(&suite.native),
             timeout: nearest().find_map(|table| table.timeout).or(suite.timeout).map(|timeout| timeout.0),
             tags: Vec::from_iter(std::collections::BTreeSet::from_iter(tags.map(str::to_owned))),
-            xfail: nearest().find_map(|table| table.xfail.as_deref()),
+            xfail: nearest().find_map(|table| table.xfail.as_ref()),
             frozen: nearest().find_map(|table| table.frozen).unwrap_or(suite.frozen),
             named: false,
             exact: false,
@@ -122,6 +122,11 @@ impl<'a> Case<'a> {
             config::Rounding::Baseline => Rounding::Baseline(figures),
             config::Rounding::Both => Rounding::Both(figures),
         }
+    }
+
+    /// An empty `execution_paths` says that it is too heavy for that.
+    pub fn is_executed_by_gate(&self) -> bool {
+        self.execute.is_some() && !self.suite.execution_paths.as_ref().is_some_and(Patterns::is_empty)
     }
 
     pub fn is_committed(&self, path: &str) -> bool {

@@ -18,6 +18,7 @@ const MAX_NUMBER: u64 = 1 << 53;
 /// The keys for what `execute` wrote, and for what `extract` did.
 const MINTED: [&str; 2] = ["native", "extracted"];
 const PROPOSED: [&str; 2] = ["proposed_native", "proposed_extracted"];
+const CACHED: [&str; 2] = ["cached_native", "cached_extracted"];
 
 pub type Natives = BTreeMap<RelPath, BlobInfo>;
 pub type Digests = BTreeMap<RelPath, Digest>;
@@ -56,14 +57,20 @@ pub struct Manifest {
     pub catalog_hash: Option<String>,
     pub committed: Digests,
     pub native: Natives,
-    /// What `accept` saw, for a maintainer to mint.
+    /// What `accept` or `run` saw, for a maintainer to mint.
     pub proposed_native: Natives,
+    /// It was `run`, which asks nobody to.
+    pub is_local: bool,
     pub naming: Option<Naming>,
     /// As it was read, so that a rewrite keeps the keys that we do not know.
     original: Object,
 }
 
 impl Manifest {
+    pub fn awaits_mint(&self) -> bool {
+        self.native.is_empty() && !self.proposed_native.is_empty() && !self.is_local
+    }
+
     /// The native files that it stands for: those minted, or else those that await a mint.
     pub fn outputs(&self) -> &Natives {
         if self.native.is_empty() { &self.proposed_native } else { &self.native }
@@ -78,6 +85,7 @@ impl Manifest {
             committed: Digests::new(),
             native: Natives::new(),
             proposed_native: Natives::new(),
+            is_local: false,
             naming: None,
             original: Object::from([("catalog_hash".into(), Value::Null)]),
         }
@@ -122,6 +130,8 @@ impl Manifest {
             }
             Ok(files)
         };
+        let unminted =
+            if optional(PROPOSED[0]).is_none() && optional(CACHED[0]).is_some() { CACHED } else { PROPOSED };
         Ok(Self {
             schema,
             version: number("test_case_version", field("test_case_version")?, 1)?,
@@ -131,7 +141,8 @@ impl Manifest {
             catalog_hash: optional("catalog_hash").map(text).transpose()?,
             committed: by_path("committed", field("committed")?, digest)?,
             native: listed(field("native")?, MINTED)?,
-            proposed_native: listed(optional("proposed_native").unwrap_or(&none), PROPOSED)?,
+            proposed_native: listed(optional(unminted[0]).unwrap_or(&none), unminted)?,
+            is_local: unminted == CACHED,
             naming: optional(Naming::KEY).map(Naming::of),
             original,
         })
@@ -164,7 +175,10 @@ impl Manifest {
         if let Some(naming) = &self.naming {
             set(Naming::KEY, naming.to_value(self.original.get(Naming::KEY)));
         }
-        for (files, keys) in [(&self.native, MINTED), (&self.proposed_native, PROPOSED)] {
+        let (unminted, unused) = if self.is_local { (CACHED, PROPOSED) } else { (PROPOSED, CACHED) };
+        for (files, keys) in
+            [(&self.native, MINTED), (&self.proposed_native, unminted), (&Natives::new(), unused)]
+        {
             for (key, of_extract) in keys.into_iter().zip([false, true]) {
                 let files = files.iter().filter(|(name, _)| is_extracted(name) == of_extract);
                 let files = Vec::from_iter(files.map(|(name, blob)| (output_name(name.as_str()), blob)));

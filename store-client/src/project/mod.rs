@@ -5,9 +5,11 @@ mod case;
 pub mod catalog;
 mod discover;
 pub mod integrity;
+mod loosening;
 mod manifest;
 pub mod promotion;
 mod reserved;
+mod retired;
 mod select;
 mod tags;
 
@@ -18,9 +20,11 @@ use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, RelPath, Suit
 pub use bundle::{Bundle, CommittedFile, MAX_FILE_BYTES, SUMMARY};
 pub use case::{CATALOG, COST, Case, MANIFEST, OUTPUT, REGRESSION};
 pub use discover::{SLOTS_LOCK, names_among};
+pub use loosening::{Loosenings, is_tightened, loosenings};
 pub use manifest::{Manifest, Naming, Natives, natives, natives_value};
 pub use promotion::PROMOTING;
 pub use reserved::{CAPTURED, EXTRACTED, HIDDEN_BUNDLE, extracted, is_extracted, is_reserved, output_name};
+pub use retired::{Retired, Retirement};
 pub use select::{select, select_one};
 pub use tags::TagExpression;
 
@@ -32,6 +36,7 @@ pub struct Project {
     pub dir: PathBuf,
     pub file: PathBuf,
     pub config: ProjectConfig,
+    pub retired: Retired,
 }
 
 /// A file of settings beside `basemint.toml`.
@@ -63,17 +68,19 @@ impl Project {
         // Not in `parse`, since the gate must read a base that has the fault which its branch mends.
         basemint_compare::require_reachable(&config.rules)
             .map_err(|error| Error::caused_by(&error).about(shown(file)))?;
-        Ok(Self { config, file: dir.join(name), dir })
+        Ok(Self { config, retired: Retired::load(&dir)?, file: dir.join(name), dir })
     }
 
-    /// The cases on disk and the declared ones, sorted by id.
+    /// The cases on disk and the declared ones, sorted by id, but for the retired.
     pub fn cases(&self) -> Result<Vec<Case<'_>>> {
-        self.cases_from(|suite| {
+        let mut cases = self.cases_from(|suite| {
             let root = self.root_of(suite);
             let root = files::if_exists(fs_err::canonicalize(&root))?.unwrap_or(root);
             let names = discover::names_on_disk(&root, suite)?;
             Ok((root, names))
-        })
+        })?;
+        cases.retain(|case| !self.retired.0.contains_key(&case.id) || case.dir.join(MANIFEST).exists());
+        Ok(cases)
     }
 
     /// The cases that `find` gives for each suite, as its root and the names below that.

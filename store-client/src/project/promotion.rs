@@ -63,6 +63,15 @@ pub fn promote(
     Ok(true)
 }
 
+/// Takes a baseline away, and nothing else in its folder. Repeating it is safe.
+pub fn remove(case: &Case, manifest: &Manifest) -> Result<()> {
+    for (_, path) in own_files(case, manifest, None)? {
+        path.remove()?;
+        path.remove_empty_parents(&case.dir);
+    }
+    Ok(Owned::by_format(case.dir.join(MANIFEST)).remove()?)
+}
+
 pub fn was_cut_off(case: &Case) -> bool {
     staging(case).exists()
 }

@@ -18,10 +18,14 @@ impl Reviewer<'_> {
     pub fn changes(&self, past: &Past) -> Result<CaseReport> {
         let case = past.case();
         let head = past.head.as_ref().map(Manifest::load).transpose()?.flatten();
+        let moved =
+            if past.base.id == case.id { String::new() } else { format!(", moved from {}", past.base.id) };
         let changed = |message: String| Ok(CaseReport::new(&case.id, Outcome::Failed, message));
         match (past.valid_base_manifest(), &head) {
             (None, None) => Ok(CaseReport::skipped(case, "it has no baseline")),
-            (Some(_), None) => changed("its baseline was removed".into()),
+            (Some(_), None) => changed(past.retirement.map_or("its baseline was removed".into(), |record| {
+                format!("it was retired: {}", record.reason)
+            })),
             (None, Some(head)) => changed(format!(
                 "a new baseline, with {} and {} committed",
                 count(head.outputs().len(), "native file"),
@@ -30,7 +34,12 @@ impl Reviewer<'_> {
             (Some(base), Some(head))
                 if base.committed == head.committed && base.outputs() == head.outputs() =>
             {
-                Ok(CaseReport::skipped(case, format!("the same files, {}", versions(base, head))))
+                let status = if moved.is_empty() { Outcome::Skipped } else { Outcome::Ok };
+                Ok(CaseReport::new(
+                    &case.id,
+                    status,
+                    format!("the same files, {}{moved}", versions(base, head)),
+                ))
             }
             (Some(base), Some(head)) => self.compare(past, base, head),
         }

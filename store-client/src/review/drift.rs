@@ -1,6 +1,7 @@
 //! A case's committed values across the versions of its baseline.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use basemint_compare::Input;
 use basemint_compare::json::Value;
@@ -10,6 +11,9 @@ use serde::Serialize;
 use crate::error::{Error, Result};
 use crate::git::{Repo, Revision, bundle_at};
 use crate::project::{Bundle, Case, MANIFEST, Manifest};
+
+/// A commit, and the case's folder in it.
+type Place = (Revision, PathBuf);
 
 #[derive(Serialize)]
 pub struct Version {
@@ -62,9 +66,11 @@ impl Drift {
         let mut baselines = drift.baselines(repo, case)?;
         for (revision, manifest) in baselines.split_off(baselines.len().saturating_sub(last)) {
             let bundle = match &revision {
-                Some(revision) => bundle_at(repo, &revision.commit, case, &manifest)?,
-                None => Bundle::on_disk(case, &manifest)?,
-            };
+                Some((revision, dir)) => {
+                    bundle_at(repo, &revision.commit, &Case { dir: dir.clone(), ..case.clone() }, &manifest)
+                }
+                None => Bundle::on_disk(case, &manifest),
+            }?;
             let figures = figures(case, &bundle, picker).unwrap_or_else(|error| {
                 drift.warnings.push(format!("version {}: {error}", manifest.version));
                 Vec::new()
@@ -74,7 +80,10 @@ impl Drift {
                 values.resize(drift.versions.len(), Value::Null);
                 values.push(value.into());
             }
-            drift.versions.push(Version { revision, test_case_version: manifest.version });
+            drift.versions.push(Version {
+                revision: revision.map(|(revision, _)| revision),
+                test_case_version: manifest.version,
+            });
         }
         for ((file, key, statistic), mut values) in tracks {
             values.resize(drift.versions.len(), Value::Null);
@@ -86,16 +95,16 @@ impl Drift {
     }
 
     /// Each manifest that has another bundle or version than the one before it.
-    fn baselines(&mut self, repo: &Repo, case: &Case) -> Result<Vec<(Option<Revision>, Manifest)>> {
+    fn baselines(&mut self, repo: &Repo, case: &Case) -> Result<Vec<(Option<Place>, Manifest)>> {
         let path = case.dir.join(MANIFEST);
         let log = if repo.commit("HEAD")?.is_some() { repo.log(&path)? } else { Vec::new() };
-        let name = repo.name_of(&path)?;
-        let contents =
-            repo.objects(&Vec::from_iter(log.iter().map(|one| format!("{}:{name}", one.commit))))?;
+        let names =
+            log.iter().map(|(revision, path)| Ok(format!("{}:{}", revision.commit, repo.name_of(path)?)));
+        let contents = repo.objects(&names.collect::<Result<Vec<_>>>()?)?;
         let mut baselines = Vec::new();
-        for (revision, bytes) in log.into_iter().zip(contents) {
+        for ((revision, path), bytes) in log.into_iter().zip(contents) {
             match bytes.map(|bytes| Manifest::parse(&bytes)) {
-                Some(Ok(manifest)) => baselines.push((Some(revision), manifest)),
+                Some(Ok(manifest)) => baselines.push((Some((revision, path.with_file_name(""))), manifest)),
                 Some(Err(error)) => {
                     self.warnings.push(format!("the manifest of {:.10}: {error}", revision.commit))
                 }

@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use basemint_compare::{FileReport, Status};
+use basemint_config::client::Xfail;
 
-use super::bounds;
 use super::case_report::{CaseReport, Outcome};
 use super::compare::{Criteria, Layers, RunReport, compare_runs};
 use super::rival::against_rival;
 use super::side::Side;
+use super::{bounds, xfail};
+use crate::ci::Job;
 use crate::error::{Error, Result};
 use crate::project::{Bundle, COST, Case, Manifest, catalog, integrity};
 use crate::run::{Built, Cost, Costs, ExtractFrom, Label, LockedCase, Tools};
@@ -18,9 +20,11 @@ use crate::terminal::abridged;
 pub struct Checker<'a> {
     pub tools: &'a Tools<'a>,
     pub case: &'a Case<'a>,
-    /// The case whose settings judge it. The gate takes that from the base branch.
-    pub judged_as: &'a Case<'a>,
+    /// The case under the base branch's settings, which it must pass as well as its own.
+    pub base: Option<&'a Case<'a>>,
     pub label: &'a Label,
+    /// Where hints are read on another machine, which lacks the slot: the flags that they need there.
+    pub flags_elsewhere: Option<&'a str>,
 }
 
 /// Where `check` gets the new outputs.
@@ -42,10 +46,15 @@ pub struct Check<'a> {
     pub runner: Option<&'a str>,
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    /// By the case's own settings.
+    pub fn new(tools: &'a Tools<'a>, case: &'a Case<'a>, label: &'a Label) -> Self {
+        Self { tools, case, base: None, label, flags_elsewhere: Job::current().in_ci.then_some("") }
+    }
+
     pub fn check(&self, check: &Check) -> Result<CaseReport> {
         let manifest = Manifest::load(self.case)?;
-        if check.bounds_only && self.judged_as.rules().bounds().is_empty() {
+        if check.bounds_only && self.case.rules().bounds().is_empty() {
             return Err(
                 Error::new("no rule gives it a `min` or a `max`").hint("add one, or drop --bounds-only")
             );
@@ -100,10 +109,10 @@ impl Checker<'_> {
             .transpose()?;
         let by_rival = check
             .rival
-            .map(|script| against_rival(held, &Criteria::of(self.judged_as, self.tools.blobs), script, built))
+            .map(|script| against_rival(held, &Criteria::of(self.case, self.tools.blobs), script, built))
             .transpose()?;
         if by_baseline.is_none() {
-            bounds::require(self.judged_as, &built.slot)?;
+            bounds::require(self.case, &built.slot)?;
         }
         let report = match (by_baseline, by_rival) {
             (Some(report), None) => Some(report),
@@ -122,13 +131,13 @@ impl Checker<'_> {
     }
 
     fn against_bounds(&self, built: &Built) -> Result<CaseReport> {
-        let report =
-            CaseReport::compared(&self.case.id, bounds::of_slot(&built.slot, &self.judged_as.rules())?);
+        let report = CaseReport::compared(&self.case.id, bounds::of_slot(&built.slot, &self.case.rules())?);
         Ok(CaseReport { message: format!("bounds only: {}", report.message), cost: built.cost(), ..report })
     }
 
     fn judge_cost(&self, report: &mut CaseReport, cost: Cost, recorded: Option<&Cost>, runner: &str) {
-        let (limits, record) = (&self.judged_as.suite.cost, self.case.command("check --record-cost"));
+        let (limits, record) =
+            (&self.base.unwrap_or(self.case).suite.cost, self.case.command("check --record-cost"));
         let Some(recorded) = recorded else {
             report.warnings.extend(limits.is_on().then(|| {
                 format!("its cost was not compared, as {COST} has none for {runner}; {record} records it")
@@ -153,21 +162,19 @@ impl Checker<'_> {
         built: &Built,
         committed_only: bool,
     ) -> Result<CaseReport> {
-        let accept = self.case.command(&built.slot.label.after("accept"));
-        let mint = self.case.command(&format!("mint --bump-version --from-slot {}", self.label));
         let adopt = match &self.case.stands_in_for {
             Some(running) => format!(
                 "{}, which gives {running} a baseline of its own",
                 self.case.with_variant(running)?.command("mint")
             ),
-            None => format!("{mint}, or with no credential {accept}"),
+            None => self.adoption(&format!(" --from-slot {}", self.label), ""),
         };
         let layers = if committed_only { Layers::Bundle } else { Layers::All };
         let mut report = self.verdict(manifest, built, layers, adopt)?;
         if committed_only && !report.summary_only {
             report.message = format!("committed files only: {}", report.message);
         }
-        if let (Outcome::Ok, Some(reason)) = (report.status, self.judged_as.xfail) {
+        if let (Outcome::Ok, Some(Xfail { reason, .. })) = (report.status, self.case.xfail) {
             report.warnings.push(format!("it passed, but is marked xfail ({reason}); remove the mark"));
         }
         let stale = catalog::mismatch(manifest.catalog_hash.as_deref(), self.case)?;
@@ -188,9 +195,20 @@ impl Checker<'_> {
         }
         let held = LockedCase::open(self.tools, self.case, "replay")?;
         let built = held.replay(self.label, &manifest)?;
-        let accept = self.case.command(&built.slot.label.after("accept"));
-        let mint = self.case.command("mint --bump-version --from-replay");
-        self.verdict(&manifest, &built, Layers::Derived, format!("{mint}, or with no credential {accept}"))
+        self.verdict(&manifest, &built, Layers::Derived, self.adoption(" --from-replay", " --from-replay"))
+    }
+
+    /// The commands that make this slot's results the baseline. `here` and `elsewhere` tell `mint` where they are.
+    fn adoption(&self, here: &str, elsewhere: &str) -> String {
+        let command = |verb: &str| self.case.command(verb);
+        let (mint, accept) = match self.flags_elsewhere {
+            None => (here.to_owned(), command(&self.label.after("accept"))),
+            Some(flags) => (
+                format!("{elsewhere}{flags}"),
+                format!("{} and {}", command("run"), command(&format!("accept{flags}"))),
+            ),
+        };
+        format!("{}, or with no credential {accept}", command(&format!("mint --bump-version{mint}")))
     }
 
     fn mark_summary_only(&self, report: &mut CaseReport, manifest: &Manifest) {
@@ -216,6 +234,7 @@ impl Checker<'_> {
         CaseReport::skipped_unless_named(self.case, "it has no baseline", verb)
     }
 
+    /// The worse of those under the base's settings and its own.
     fn verdict(
         &self,
         manifest: &Manifest,
@@ -223,16 +242,28 @@ impl Checker<'_> {
         layers: Layers,
         adopt: String,
     ) -> Result<CaseReport> {
+        let under = |settings| self.verdict_under(settings, manifest, built, layers, &adopt);
+        match self.base.map(under).transpose()? {
+            Some(by_base) if by_base.status >= Outcome::Failed => Ok(by_base),
+            _ => under(self.case),
+        }
+    }
+
+    fn verdict_under(
+        &self,
+        settings: &Case,
+        manifest: &Manifest,
+        built: &Built,
+        layers: Layers,
+        adopt: &str,
+    ) -> Result<CaseReport> {
         let drift = integrity::drift(self.case, manifest)?;
         let committed = Bundle::on_disk(self.case, manifest)?;
-        let criteria = Criteria::of(self.judged_as, self.tools.blobs).only(layers);
-        let RunReport { mut files, by_summary, .. } = compare_runs(
-            &Side::of_manifest(manifest, None).with(&committed),
-            &Side::of_run(built),
-            &criteria,
-        )?;
+        let criteria = Criteria::of(settings, self.tools.blobs).only(layers);
+        let (baseline, new) = (Side::of_manifest(manifest, None).with(&committed), Side::of_run(built));
+        let RunReport { mut files, by_summary, .. } = compare_runs(&baseline, &new, &criteria)?;
         let is_out_of_bounds =
-            bounds::add_breaches(&mut files, bounds::of_slot(&built.slot, &self.judged_as.rules())?);
+            bounds::add_breaches(&mut files, bounds::of_slot(&built.slot, &criteria.rules)?);
         let mut report = CaseReport::compared(&self.case.id, files);
         if by_summary {
             self.mark_summary_only(&mut report, manifest);
@@ -251,14 +282,16 @@ impl Checker<'_> {
             report.hint =
                 Some("restore it from git: a baseline changes only through `accept` or `mint`".into());
         } else if report.status == Outcome::Failed && !is_out_of_bounds {
-            match self.judged_as.xfail {
-                Some(reason) => {
-                    (report.status, report.message) =
-                        (Outcome::Xfail, format!("{reason}; {}", report.message))
+            if let Some(known) = settings.xfail {
+                match xfail::shortfall(known, &report.files, [&baseline, &new], &criteria)? {
+                    Some(shortfall) => report.details.push(shortfall),
+                    None => {
+                        let message = format!("{}; {}", known.reason, report.message);
+                        return Ok(CaseReport { status: Outcome::Xfail, message, ..report });
+                    }
                 }
-                None if self.case.frozen => {}
-                None => report.hint = Some(next_step(&report.files, &adopt)),
             }
+            report.hint = (!self.case.frozen).then(|| next_step(&report.files, adopt));
         }
         Ok(report)
     }

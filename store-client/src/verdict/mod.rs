@@ -11,6 +11,7 @@ mod pairing;
 mod rival;
 mod side;
 mod summary;
+mod xfail;
 
 pub use case_report::{CaseReport, Outcome};
 pub use check::{Check, Checker, Outputs};

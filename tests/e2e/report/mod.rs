@@ -40,7 +40,7 @@ fn a_proposed_baseline_is_reported_from_its_slot_or_its_bundle() {
 #[test]
 fn new_and_removed_baselines_are_changes() {
     let world = World::minted();
-    world.append("basemint.toml", "[suite.case.b]\n").run("mint b").exits(0);
+    world.append("basemint.toml", "[suite.case.b]\n").set_flux("2.5").run("mint b").exits(0);
     world
         .remove("cases/a")
         .run("report")

@@ -228,7 +228,7 @@ impl World {
     /// The gate's ruling on the case `a`, whose action must be `action`.
     #[track_caller]
     pub fn gate_says(&self, action: &str) -> Value {
-        let output = self.run("ci-gate --json").exits((action == "fail").into());
+        let output = self.run("ci-gate --plan --json").exits((action == "fail").into());
         let ruling = output.json().as_array().unwrap().iter().find(|ruling| ruling["case"] == "a").cloned();
         ruling
             .filter(|ruling| ruling["action"] == action)

@@ -52,6 +52,19 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Whether a finite value has become NaN or infinite.
+    pub fn has_new_non_finite(&self) -> bool {
+        let Difference::Values(values) = &self.difference else { return false };
+        let is_finite = |datum: &Datum| match datum {
+            Datum::Value(value) => value.as_f64().map(f64::is_finite),
+            Datum::Fill => None,
+        };
+        values
+            .first_mismatch
+            .iter()
+            .any(|pair| is_finite(&pair.baseline) == Some(true) && is_finite(&pair.new) == Some(false))
+    }
+
     pub(crate) fn new(key: &str, severity: Severity, difference: Difference) -> Self {
         Self { key: key.into(), severity, difference, suggestion: None }
     }

@@ -4,22 +4,34 @@
 //! overlap, if one of them belongs to a rule that changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
 
 use super::{Compiled, FileRules, KeyPattern, KeyRules, Rules};
 
-/// One sentence for each loosening that reaches any of these files of the case.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loosening {
+    pub change: String,
+    /// Those that it reaches, in words. Empty for a setting of the whole case.
+    pub files: String,
+}
+
+impl fmt::Display for Loosening {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}{}{}", self.change, if self.files.is_empty() { "" } else { " in " }, self.files)
+    }
+}
+
+/// Each loosening that reaches any of these files, between two versions of one case's rules.
 pub fn loosened(
     base: &Rules,
     head: &Rules,
-    case: &str,
     file_names: impl IntoIterator<Item = impl AsRef<str>>,
-) -> Vec<String> {
-    let (base, head) = (base.for_case(case), head.for_case(case));
+) -> Vec<Loosening> {
     let (mut order, mut files_of, mut known) = (Vec::new(), HashMap::<_, Vec<String>>::new(), HashMap::new());
     for name in file_names {
         let name = name.as_ref();
         let sides = [base.for_file(name), head.for_file(name)];
-        let reach = (!base.ignores_file(name), [&base, &head].map(|rules| rules.bounds_reach(name)));
+        let reach = (!base.ignores_file(name), [base, head].map(|rules| rules.bounds_reach(name)));
         let ranks = sides.each_ref().map(|side| Vec::from_iter(side.rules.iter().map(|rule| rule.rank)));
         let changes = known.entry((ranks, reach)).or_insert_with(|| {
             let mut changes = of_file(&sides, reach);
@@ -37,11 +49,14 @@ pub fn loosened(
             files.extend(files.last().is_none_or(|last| last != name).then(|| name.to_owned()));
         }
     }
-    let sentence = |change: String| match &files_of[&change][..] {
-        [only] => format!("{change} in {only}"),
-        files => format!("{change} in {} and {} more", files[0], files.len() - 1),
+    let loosening = |change: String| {
+        let files = match &files_of[&change][..] {
+            [only] => only.clone(),
+            files => format!("{} and {} more", files[0], files.len() - 1),
+        };
+        Loosening { change, files }
     };
-    order.into_iter().map(sentence).collect()
+    order.into_iter().map(loosening).collect()
 }
 
 /// `counted` says whether the base compares the file at all, and `bounded` whether each side bounds it.

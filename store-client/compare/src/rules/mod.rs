@@ -16,7 +16,7 @@ pub(crate) use compiled::Compiled;
 pub use goal::{Better, Goal};
 pub(crate) use goal::{Trend, percent_change};
 pub(crate) use groups::KeyRules;
-pub use loosened::loosened;
+pub use loosened::{Loosening, loosened};
 pub(crate) use pattern::KeyPattern;
 pub(crate) use resolve::FileRules;
 pub use resolve::Rules;

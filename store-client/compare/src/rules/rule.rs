@@ -15,6 +15,8 @@ use crate::formats::{self, Decimal};
 pub struct Rule {
     /// What reports call this rule, in place of its selectors.
     pub name: Option<String>,
+    /// Why it is looser than before, which spares its cases a new version.
+    pub reason: Option<String>,
     pub case: Option<String>,
     pub file: Option<String>,
     pub key: Option<String>,
@@ -114,7 +116,7 @@ impl Rule {
     /// What it sets, by name.
     pub(super) fn settings(&self) -> toml::Table {
         let mut settings = toml::Table::try_from(self).unwrap_or_default();
-        settings.retain(|name, _| !["name", "case", "file", "key"].contains(&name));
+        settings.retain(|name, _| !["name", "reason", "case", "file", "key"].contains(&name));
         settings
     }
 
@@ -145,6 +147,9 @@ impl Rule {
     }
 
     pub(super) fn check_settings(&self) -> Result<(), RuleError> {
+        if self.reason.as_ref().is_some_and(|reason| reason.trim().is_empty()) {
+            return Err(RuleError::Inconsistent("`reason` is empty; say why the rule is looser"));
+        }
         for (setting, value, limit) in [
             ("rtol", self.rtol, f64::INFINITY),
             ("atol", self.atol, f64::INFINITY),

@@ -169,7 +169,7 @@ fn loosening_is_reported_and_tightening_is_not() {
         ("", "{ pixel_share = 0.1 }", "pixel_share rose"),
         ("{ format = 'bytes' }", "", "`format` changed"),
     ] {
-        let warnings = loosened(&rules(base), &rules(head), "heat", ["a.nc", "b.csv"]);
+        let warnings = loosenings(base, head);
         assert!(matches!(&warnings[..], [only] if only.starts_with(expected)), "{head}: {warnings:?}");
     }
     let several =
@@ -182,6 +182,11 @@ fn loosening_is_reported_and_tightening_is_not() {
         ("", "{ file = '*.png', rtol = 1 }, { case = 'wave', ignore = true }"),
         ("{ rtol = 1e-3 }", "{ rtol = 1e-3 }, { rtol = 1 }"),
     ] {
-        assert_eq!(loosened(&rules(base), &rules(head), "heat", ["a.nc", "b.csv"]), [""; 0], "{head}");
+        assert_eq!(loosenings(base, head), [""; 0], "{head}");
     }
+}
+
+fn loosenings(base: &str, head: &str) -> Vec<String> {
+    let [base, head] = [base, head].map(|tables| rules(tables).for_case("heat"));
+    loosened(&base, &head, ["a.nc", "b.csv"]).iter().map(ToString::to_string).collect()
 }

@@ -11,6 +11,7 @@ use rustix::process::Pid;
 
 use super::shell;
 use super::supervisor::{self, Ending, PATIENCE, Usage};
+use crate::ci::Job;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::interrupt;
@@ -101,6 +102,7 @@ pub fn run(case: &Case, step: &Step) -> Result<Usage> {
         Err(error) => return Err(Error::new(format!("cannot start `{}`: {error}", step.name))),
     };
     let (details, place) = match step.log {
+        Some(log) if Job::current().in_ci => (tail(log)?, format!("printed by {}", case.command("run -v"))),
         Some(log) => (tail(log)?, format!("in {}", shown(log))),
         None => (Vec::new(), "above".into()),
     };

@@ -1,0 +1,47 @@
+//! What `xfail` excuses: the mismatch that was known.
+
+use basemint_compare::{Aspect, Difference, FileReport, Rules, Status};
+use basemint_config::client::Xfail;
+
+use super::compare::{Criteria, compare_runs};
+use super::side::Side;
+use crate::error::{Error, Result};
+
+/// Why `xfail` does not cover `files`, which are what `criteria` make of `sides`.
+pub fn shortfall(
+    xfail: &Xfail,
+    files: &[FileReport],
+    sides: [&Side; 2],
+    criteria: &Criteria,
+) -> Result<Option<String>> {
+    if let Some(loss) = files.iter().find_map(loss_in) {
+        return Ok(Some(format!("`xfail` never excuses {loss}")));
+    }
+    let Some(case) = criteria.case().filter(|_| !xfail.places.is_empty()) else { return Ok(None) };
+    let rules = Rules::new(xfail.places.iter().chain(criteria.rules.applying()))
+        .map_err(|error| Error::caused_by(&error))?;
+    let rest =
+        compare_runs(sides[0], sides[1], &Criteria { rules: rules.for_case(&case.id), ..criteria.clone() })?;
+    let other = rest.files.into_iter().find(|file| !file.status.passes());
+    Ok(other.map(|file| {
+        let key = file
+            .findings
+            .first()
+            .filter(|finding| !finding.key.is_empty())
+            .map(|finding| format!(": {}", finding.key));
+        format!("`xfail` does not name {}{}", file.path, key.unwrap_or_default())
+    }))
+}
+
+fn loss_in(file: &FileReport) -> Option<String> {
+    let of_finding = file.findings.iter().find_map(|finding| match &finding.difference {
+        _ if finding.has_new_non_finite() => Some("a new NaN or infinity"),
+        Difference::Missing => Some("a lost key"),
+        Difference::Structure { aspect: Aspect::Size, new, .. } if new == "0 bytes" => {
+            Some("an emptied file")
+        }
+        _ => None,
+    });
+    let loss = if file.status == Status::Missing { Some("a lost file") } else { of_finding };
+    loss.map(|loss| format!("{loss}, as in {}", file.path))
+}
