@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::World;
+use crate::support::{World, digest};
 
 const SERIES: &str = "t,u\n0,1.5\n1,2.5\n2,30.5\n";
 /// Every statistic is as it was.
@@ -174,4 +174,52 @@ fn what_matched_nothing_in_a_whole_sweep_is_named() {
             .says("`history/u.csv`");
     }
     assert_eq!(world.run("check a --json").exits(0).json()["warnings"], json!([]));
+}
+
+#[test]
+fn a_tight_rule_that_comes_after_the_mint_applies_all_the_same() {
+    let world = World::plain();
+    world.set_flux("1.0000001").run("mint").exits(0);
+    world.add_rule("rtol = 1e-12").run("check --committed-only").exits(0);
+    world.set_flux("1.0000004").run("check --committed-only").exits(1);
+    without_cache(&world).run("check --committed-only --offline").exits(2).says("fewer digits");
+
+    let world = World::project();
+    world.set_flux("1.0000001").run("mint").exits(0);
+    world.add_rule("rtol = 1e-12").run("check").exits(1).says("rounded");
+    world.run("mint --bump-version").exits(0);
+    world.run("check").exits(0);
+}
+
+#[test]
+fn a_summary_of_an_earlier_reader_gives_way_to_the_files_themselves() {
+    let world = World::plain();
+    world.run("mint").exits(0);
+    let path = "cases/a/regression/summary.json";
+    let earlier = world.read(path).replace("read_with", "unknown").replace("flux", "another key");
+    world
+        .write(path, &earlier)
+        .edit_manifest(|manifest| manifest["committed"]["summary.json"] = json!(digest(&earlier)));
+    for verb in ["check", "check --committed-only", "replay", "mint"] {
+        world.run(verb).exits(0);
+    }
+    world.set_flux("2.5").run("check --committed-only").exits(1).says("flux");
+}
+
+#[test]
+fn rounding_for_git_leaves_an_axis_its_steps() {
+    for rows in [r#"{"t": [A, B, C]}"#, r#"[{"t": A}, {"t": B}, {"t": C}]"#] {
+        let world = World::project();
+        let from = |start: u64| {
+            let at = |step: u64| format!("{}.0", start + 60 * step);
+            rows.replace('A', &at(0)).replace('B', &at(1)).replace('C', &at(2))
+        };
+        world.write("extract.sh", "cp times.json \"$BASEMINT_OUTPUT_DIR/metrics.json\"\n");
+        world.write("times.json", from(1_700_000_000)).run("mint").exits(0);
+        world.run("check").exits(0);
+        world.write("times.json", from(1_700_000_180));
+        for verb in ["check", "replay", "mint"] {
+            world.run(verb).exits(1).says("metrics.json");
+        }
+    }
 }

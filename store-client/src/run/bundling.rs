@@ -15,8 +15,10 @@ use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::project::{Bundle, Case, CommittedFile, MAX_FILE_BYTES, SUMMARY, is_extracted, output_name};
 
-/// In a summary: a digest of the settings under which its files were read, if there were any.
-pub const SUMMARY_RULES: &str = "rules";
+/// In a summary: a digest of the readers and the settings that made it.
+pub const READ_WITH: &str = "read_with";
+/// It rises whenever the same file would get another summary.
+const READERS: &str = "2";
 
 /// From a slot's files as they are now. It runs no command and writes nothing.
 pub fn bundle_of(case: &Case, slot: &Slot) -> Result<Bundle> {
@@ -95,8 +97,8 @@ fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
     let inputs = natives.iter().map(|(name, path)| (*name, Input::Path(path)));
     let summary = summarise(inputs, &case.rules(), case.suite.significant_figures.into());
     let mut value = Redactor::new(SUMMARY, None, &case.suite.redact).json(summary.value)?;
-    if let (Value::Object(members), Some(digest)) = (&mut value, reading_rules(case)) {
-        members.insert(SUMMARY_RULES.into(), digest.into());
+    if let Value::Object(members) = &mut value {
+        members.insert(READ_WITH.into(), read_with(case).into());
     }
     let bytes = json::write(&value, Charset::Utf8).into_bytes();
     if bytes.len() as u64 > MAX_FILE_BYTES {
@@ -114,11 +116,11 @@ fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
     Ok(Bundle { files, is_summary: true, warnings })
 }
 
-fn reading_rules(case: &Case) -> Option<String> {
+fn read_with(case: &Case) -> String {
     let redactions = case.suite.redact.iter().map(|rule| match &rule.target {
         Target::Key(glob) => glob.glob().to_string(),
         Target::Text(pattern) => pattern.to_string(),
     });
     let settings = Vec::from_iter(case.rules().applying().filter_map(Rule::reading).chain(redactions));
-    (!settings.is_empty()).then(|| format!("{:.12}", Digest::of(settings.join("\n").as_bytes()).to_string()))
+    format!("{:.12}", Digest::of(format!("{READERS}\n{}", settings.join("\n")).as_bytes()).to_string())
 }

@@ -15,7 +15,7 @@ mod slot;
 mod unused;
 mod variants;
 
-pub use bundling::{SUMMARY_RULES, redacted};
+pub use bundling::{READ_WITH, redacted};
 pub use cost::{Cost, Costs, Reading};
 pub use locked_case::{Built, ExtractFrom, LockedCase, Tools, recover_all};
 pub use redact::Placeholders;

@@ -1,7 +1,8 @@
 //! Compares the files that two sides commit.
 
+use basemint_compare::json::{Value, round};
 use basemint_compare::metrics::score;
-use basemint_compare::{FileReport, Input, Rounding};
+use basemint_compare::{Datum, Difference, FileReport, Finding, Input, Rounding};
 
 use super::compare::Criteria;
 use super::pairing::by_name;
@@ -36,9 +37,33 @@ fn as_written(baseline: &Bundle, new: &Bundle, criteria: &Criteria) -> Vec<FileR
     let both = |name: &str, baseline: &CommittedFile, new: &CommittedFile| {
         // Equal bytes are still put to the rules, which say whether anything in them counts.
         let new = if baseline.bytes == new.bytes { &new.bytes } else { new.exact() };
-        basemint_compare::compare(name, Input::Bytes(&baseline.bytes), Input::Bytes(new), rules, rounding)
+        let mut report = basemint_compare::compare(
+            name,
+            Input::Bytes(&baseline.bytes),
+            Input::Bytes(new),
+            rules,
+            rounding,
+        );
+        if let Rounding::Baseline(figures) | Rounding::Both(figures) = rounding
+            && report.findings.iter().any(|finding| is_within_rounding(finding, figures))
+        {
+            report.notes.push(format!(
+                "a rule asks for more than the {figures} figures that the baseline may have been rounded to; if so, mint it again"
+            ));
+        }
+        report
     };
     let mut reports = by_name([&baseline.files, &new.files], decided, both);
     reports.iter_mut().for_each(|report| report.path.insert_str(0, &format!("{REGRESSION}/")));
     reports
+}
+
+fn is_within_rounding(finding: &Finding, figures: u32) -> bool {
+    let Difference::Values(values) = &finding.difference else { return false };
+    values.largest_relative.iter().any(|worst| match (&worst.sample.baseline, &worst.sample.new) {
+        (Datum::Value(Value::Float(baseline)), Datum::Value(Value::Float(new))) => {
+            round(*new, figures) == *baseline
+        }
+        _ => false,
+    })
 }

@@ -13,7 +13,7 @@ use super::compare::{Criteria, Layers, RunReport};
 use super::natives;
 use super::side::Side;
 use crate::project::{Bundle, REGRESSION, SUMMARY, output_name};
-use crate::run::SUMMARY_RULES;
+use crate::run::READ_WITH;
 
 /// `report` has the native files that were asked about.
 pub fn complete(report: &mut RunReport, sides: [&Side; 2], bundles: [&Bundle; 2], criteria: &Criteria) {
@@ -23,10 +23,10 @@ pub fn complete(report: &mut RunReport, sides: [&Side; 2], bundles: [&Bundle; 2]
     }
     let mut summarised =
         redacting_if_need_be(bundles[0], criteria, |baseline| compare(baseline, bundles[1], criteria));
-    let rules = bundles.map(|bundle| bundle.summary().ok().flatten()?.get(SUMMARY_RULES).cloned());
-    let is_outdated = rules[0] != rules[1];
+    let [old, fresh] = bundles.map(|bundle| bundle.summary().ok().flatten().unwrap_or(Value::Null));
+    let is_outdated = old.get(READ_WITH) != fresh.get(READ_WITH);
     if criteria.layers == Layers::All {
-        for file in report.files.iter_mut().filter(|file| is_lacking(file) && !is_outdated) {
+        for file in report.files.iter_mut().filter(|file| is_lacking(file)) {
             let differs = |by_summary: &&FileReport| {
                 by_summary.path == output_name(&file.path) && !by_summary.status.passes()
             };
@@ -36,13 +36,13 @@ pub fn complete(report: &mut RunReport, sides: [&Side; 2], bundles: [&Bundle; 2]
         }
         return;
     }
-    // What the summary cannot see into, or read under other rules, the files themselves may settle.
+    // What the summary cannot see into, has too few digits of, or read otherwise, the files themselves may settle.
     let is_same = |name: &str| {
         let [old, fresh] = sides.map(|side| side.natives.get(Path::new(name)));
         old.zip(fresh).is_some_and(|(old, fresh)| old.is_same_as(fresh))
     };
     let is_open = |file: &&FileReport| match file.status.passes() {
-        true => file.cause.is_some() && is_same(&file.path),
+        true => file.cause.is_some() && is_same(&file.path) || is_too_coarse(&old, &fresh, &file.path),
         false => is_outdated,
     };
     let open = BTreeSet::from_iter(summarised.iter().filter(is_open).map(|file| file.path.clone()));
@@ -56,9 +56,28 @@ pub fn complete(report: &mut RunReport, sides: [&Side; 2], bundles: [&Bundle; 2]
     );
     let known = BTreeSet::from_iter(report.files.iter().map(|file| output_name(&file.path).to_owned()));
     summarised.retain(|file| !known.contains(&file.path));
+    for file in
+        summarised.iter_mut().filter(|file| file.status.passes() && is_too_coarse(&old, &fresh, &file.path))
+    {
+        *file = FileReport::not_compared(
+            &file.path,
+            "its summary has fewer digits than a rule now asks for; mint it again",
+        );
+    }
     report.files.extend(summarised);
     report.files.sort_by(|one, other| one.path.cmp(&other.path));
     report.by_summary = true;
+}
+
+/// Whether a rule has come to ask for more digits of a variable of `file` than the `baseline` has.
+fn is_too_coarse(baseline: &Value, new: &Value, file: &str) -> bool {
+    let [baseline, new] =
+        [baseline, new].map(|summary| summary.get("files")?.get(file)?.get("variables")?.as_object());
+    let has_all = |variable: &Value| variable.get("figures").is_some();
+    baseline.zip(new).is_some_and(|(baseline, new)| {
+        new.iter()
+            .any(|(key, variable)| has_all(variable) && baseline.get(key).is_some_and(|old| !has_all(old)))
+    })
 }
 
 /// A report for each summarised file. One that a summary cannot see into is not `compared`, and has a `cause`.
