@@ -70,3 +70,12 @@ fn users_text_stays_text_on_the_terminal_and_in_junit() {
     let xml = world.read("report.xml");
     assert!(xml.contains("&lt;b&gt;&amp;") && !xml.contains("<b>") && !xml.contains('\u{1b}'), "{xml}");
 }
+
+#[test]
+fn a_junit_failure_with_no_details_has_its_message_as_its_body() {
+    let world = World::minted();
+    world.remove("cases/a/manifest.json").run("ci-gate --junit ../report.xml").exits(1);
+    let xml = world.read("../report.xml");
+    let (message, rest) = xml.split_once("<failure message=\"").unwrap().1.split_once("\">").unwrap();
+    assert!(message.contains("manifest") && rest.starts_with(message), "{xml}");
+}

@@ -58,8 +58,9 @@ fn status(outcome: Outcome, message: &str, lines: &[String]) -> TestCaseStatus {
         Outcome::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Outcome::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
-    status
-        .set_message(escaped(message))
-        .set_description(Vec::from_iter(lines.iter().map(|line| escaped(line))).join("\n"));
+    // GitLab shows the body alone, so that holds the message too.
+    let rest = lines.iter().map(String::as_str).filter(|line| *line != message);
+    let body = Vec::from_iter([message].into_iter().chain(rest).map(escaped));
+    status.set_message(escaped(message)).set_description(body.join("\n"));
     status
 }
