@@ -15,7 +15,20 @@ const PUBLIC_ISSUERS: [(&str, &[&[&str]]); 2] = [
         "https://token.actions.githubusercontent.com",
         &[&["repository_id"], &["repository_owner_id"], &["environment", "ref", "job_workflow_ref"]],
     ),
-    ("https://gitlab.com", &[&["project_id"], &["environment", "ref", "ref_protected"]]),
+    ("https://gitlab.com", &[&["project_id"]]),
+];
+
+/// A GitLab may have any address, so its rules are also known by these.
+const GITLAB_CLAIMS: [&str; 9] = [
+    "project_id",
+    "project_path",
+    "namespace_id",
+    "namespace_path",
+    "pipeline_source",
+    "ci_config_ref_uri",
+    "user_login",
+    "ref_protected",
+    "environment_protected",
 ];
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -80,6 +93,27 @@ impl OidcRule {
                 return refuse(&cause, "without it, jobs that you do not trust could match this rule");
             }
         }
+        if self.is_for_gitlab()
+            && !["ref_protected", "environment_protected"].iter().any(|claim| self.requires(claim))
+        {
+            return refuse(
+                "`claims` must include `ref_protected = \"true\"` or `environment_protected = \"true\"`",
+                "on GitLab any developer's job can name an environment, and take a branch's name for a tag",
+            );
+        }
         Ok(())
+    }
+
+    fn is_for_gitlab(&self) -> bool {
+        let named = |claim: &str| self.claims.contains_key(claim);
+        let subjects = self.claims.get("sub").map_or(&[][..], |accepted| &accepted.0);
+        self.issuer.starts_with("https://gitlab.")
+            || GITLAB_CLAIMS.into_iter().any(named)
+            || subjects.iter().any(|subject| subject.starts_with("project_path:"))
+    }
+
+    /// Whether only a token in which `claim` is true can match.
+    fn requires(&self, claim: &str) -> bool {
+        self.claims.get(claim).is_some_and(|accepted| accepted.0.iter().all(|value| value == "true"))
     }
 }

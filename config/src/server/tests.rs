@@ -18,14 +18,27 @@ fn the_examples_in_its_comments_work() {
     assert_eq!(config.data_dir.as_ref().unwrap(), Path::new("/var/lib/basemintd"));
     assert_eq!(config.quota_of(&"heat".parse().unwrap()), Some(ByteSize::gib(20)));
     assert_eq!(config.quota_of(&"ocean".parse().unwrap()), Some(ByteSize::gib(100)));
-    assert_eq!(config.oidc[1].claims["ref"].0, ["main", "baselines"]);
+    assert_eq!(config.oidc[0].claims["actor_id"].0, ["1001", "1002"]);
+}
+
+fn rule(issuer: &str, claims: &str) -> String {
+    format!("[[oidc]]\nissuer = '{issuer}'\naudience = 'a'\nproject = 'p'\nclaims = {{ {claims} }}")
+}
+
+#[test]
+fn either_protected_claim_will_do_for_gitlab_and_other_issuers_need_none() {
+    for (issuer, claims) in [
+        ("https://gitlab.com", "project_id = 1, ref_protected = true"),
+        ("https://gitlab.com", "project_id = 1, environment = 'b', environment_protected = 'true'"),
+        ("https://ci.example", "pipeline = 'mint'"),
+    ] {
+        assert_eq!(read(&rule(issuer, claims)).unwrap().oidc.len(), 1, "{claims}");
+    }
 }
 
 #[test]
 fn a_bad_setting_is_named_with_its_cause() {
-    let rule = |issuer: &str, claims: &str| {
-        format!("[[oidc]]\nissuer = '{issuer}'\naudience = 'a'\nproject = 'p'\nclaims = {{ {claims} }}")
-    };
+    let (gitlab, unprotected) = ("https://gitlab.com", "must include `ref_protected = \"true\"` or");
     let github = "https://token.actions.githubusercontent.com";
     for (text, expected) in [
         ("readonly = true", "line 1 (`readonly = true`): unknown key `readonly`"),
@@ -47,6 +60,13 @@ fn a_bad_setting_is_named_with_its_cause() {
         (&rule(github, "repository = 'o/r'"), "must include `repository_id`"),
         (&rule(github, "repository_id = 1, repository_owner_id = 2"), "must include `environment` or"),
         (&rule("https://gitlab.com/", "project_path = 'g/p'"), "must include `project_id`"),
+        (&rule(gitlab, "project_id = 1, environment = 'baselines'"), unprotected),
+        (&rule(gitlab, "project_id = 1, ref = 'main'"), unprotected),
+        (&rule(gitlab, "project_id = 1, ref_protected = false"), unprotected),
+        (&rule(gitlab, "project_id = 1, environment_protected = ['true', 'false']"), unprotected),
+        (&rule("https://gitlab.example.org", "environment = 'baselines'"), unprotected),
+        (&rule("https://code.example.org", "project_path = 'g/p', ref = 'main'"), unprotected),
+        (&rule("https://code.example.org", "sub = 'project_path:g/p:ref_type:branch:ref:main'"), unprotected),
     ] {
         let error = read(text).unwrap_err().to_string();
         assert!(error.starts_with("etc/d.toml") && error.contains(expected), "{text}: {error}");

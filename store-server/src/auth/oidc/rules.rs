@@ -37,7 +37,7 @@ pub fn identify<'a>(
             let message =
                 format!("no [[oidc]] rule lets this job write: the closest differs in `{differing}`");
             Err(Fault::new(ErrorCode::Forbidden, message)
-                .with_hint("run the job in the repository and the environment that the rule names"))
+                .with_hint("the rule says where the job must run, and who may start it"))
         }
     }
 }
