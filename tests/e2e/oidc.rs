@@ -15,12 +15,13 @@ fn encoded(bytes: impl AsRef<[u8]>) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(bytes)
 }
 
-fn sign(key: &EcdsaKeyPair, issuer: &str, audience: &str, repository_id: &str, lifetime: u64) -> String {
+fn sign(key: &EcdsaKeyPair, issuer: &str, audience: &str, of_job: &Value, lifetime: u64) -> String {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
-    let claims = json!({
+    let mut claims = json!({
         "iss": issuer, "aud": audience, "nbf": now - 5, "iat": now - 5, "exp": now + lifetime, "jti": format!("{:?}", SystemTime::now()),
-        "repository_id": repository_id, "repository": "lab/heat", "sha": "c0ffee", "run_id": "77",
+        "repository": "lab/heat", "sha": "c0ffee", "run_id": "77",
     });
+    claims.as_object_mut().unwrap().extend(of_job.as_object().unwrap().clone());
     let message =
         [json!({"alg": "ES256", "kid": "one"}), claims].map(|part| encoded(part.to_string())).join(".");
     format!("{message}.{}", encoded(key.sign(&SystemRandom::new(), message.as_bytes()).unwrap()))
@@ -33,8 +34,17 @@ pub struct Service {
     pub daemon: Daemon,
 }
 
+fn service(lifetime: u64) -> Service {
+    service_with_rule(lifetime, |_, issuer, store| {
+        format!(
+            "[[oidc]]\nissuer = '{issuer}'\naudience = '{store}'\nproject = 'heat'\nclaims = {{ repository_id = '42' }}"
+        )
+    })
+}
+
 /// The issuer is also the runner's token service. Its tokens last `lifetime` seconds.
-pub fn service(lifetime: u64) -> Service {
+/// `rule` is given the project, the issuer's address and the daemon's.
+pub fn service_with_rule(lifetime: u64, rule: impl FnOnce(&World, &str, &str) -> String) -> Service {
     let (algorithm, random) = (&ECDSA_P256_SHA256_FIXED_SIGNING, SystemRandom::new());
     let document = EcdsaKeyPair::generate_pkcs8(algorithm, &random).unwrap();
     let key = Arc::new(EcdsaKeyPair::from_pkcs8(algorithm, document.as_ref(), &random).unwrap());
@@ -44,9 +54,9 @@ pub fn service(lifetime: u64) -> Service {
         let point = signer.public_key().as_ref();
         let answer: Value = match request.target.split_once("audience=") {
             Some((_, audience)) => {
-                let repository_id =
-                    request.header("authorization").unwrap().trim_start_matches("Bearer job-of-");
-                json!({"value": sign(&signer, &own, &audience.replace("%3A", ":").replace("%2F", "/"), repository_id, lifetime)})
+                let of_job = request.header("authorization").unwrap().trim_start_matches("Bearer ");
+                let of_job = serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(of_job).unwrap()).unwrap();
+                json!({"value": sign(&signer, &own, &audience.replace("%3A", ":").replace("%2F", "/"), &of_job, lifetime)})
             }
             None if request.target == "/keys" => {
                 json!({"keys": [{"kty": "EC", "crv": "P-256", "alg": "ES256", "kid": "one", "x": encoded(&point[1..33]), "y": encoded(&point[33..])}]})
@@ -57,11 +67,8 @@ pub fn service(lifetime: u64) -> Service {
     });
     // The rule names the daemon's origin, so its port is chosen first.
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let rule = format!(
-        "listen = '{address}'\n[[oidc]]\nissuer = '{}'\naudience = 'http://{address}'\nproject = 'heat'\nclaims = {{ repository_id = '42' }}",
-        issuer.url
-    );
     let world = World::project();
+    let rule = format!("listen = '{address}'\n{}", rule(&world, &issuer.url, &format!("http://{address}")));
     Service { daemon: Daemon::configured(&world, "daemon", &rule), world, key, issuer }
 }
 
@@ -72,18 +79,21 @@ impl Service {
             .reader(&self.world)
             .with("GITHUB_ACTIONS", "true")
             .with("GITHUB_REPOSITORY", "lab/heat");
-        self.offering_tokens(&job.with("GITHUB_REF", "refs/heads/change"), repository_id)
+        self.offering_tokens(
+            &job.with("GITHUB_REF", "refs/heads/change"),
+            &json!({"repository_id": repository_id}),
+        )
     }
 
     /// What `id-token: write` adds to a job.
-    pub fn offering_tokens(&self, job: &World, repository_id: &str) -> World {
+    pub fn offering_tokens(&self, job: &World, claims: &Value) -> World {
         job.with("ACTIONS_ID_TOKEN_REQUEST_URL", &format!("{}/token?api-version=2", self.issuer.url))
-            .with("ACTIONS_ID_TOKEN_REQUEST_TOKEN", &format!("job-of-{repository_id}"))
+            .with("ACTIONS_ID_TOKEN_REQUEST_TOKEN", &encoded(claims.to_string()))
     }
 
     /// What GitLab's `id_tokens` gives a job.
-    pub fn id_token(&self) -> String {
-        sign(&self.key, &self.issuer.url, &self.daemon.url, "42", 300)
+    pub fn id_token(&self, audience: &str, claims: &Value) -> String {
+        sign(&self.key, &self.issuer.url, audience, claims, 300)
     }
 
     fn tokens_issued(&self) -> usize {
@@ -115,7 +125,7 @@ fn a_long_mint_renews_its_token() {
 fn a_gitlab_job_hands_over_its_id_token() {
     let service = service(300);
     let job = |audience: &str| {
-        let token = sign(&service.key, &service.issuer.url, audience, "42", 300);
+        let token = service.id_token(audience, &json!({"repository_id": "42"}));
         service.daemon.reader(&service.world).with("GITLAB_CI", "true").with("BASEMINT_OIDC_TOKEN", &token)
     };
     job("https://another.example.org").run("mint").exits(2).says("aud");

@@ -1,21 +1,27 @@
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::{EXAMPLE, FILE_NAME, ProjectConfig};
 use serde_json::json;
 
 use super::Context;
-use super::workflows::Service;
+use super::workflows::{Request, Service, Step};
 use crate::error::{Error, Exit, Result};
 use crate::files::{self, shown};
 use crate::owned::create_whole;
+use crate::project::Project;
 use crate::store::Location;
 
-/// Manifests name these files by digest, so git must not convert their line ends.
-const ATTRIBUTES: &str = "**/regression/** -text\ncatalog.yaml -text\n";
+/// Manifests name files by digest and are read from history, so git must hold each as it is: with its own line
+/// ends, and not as a pointer of Git LFS.
+const ATTRIBUTES: [&str; 3] =
+    ["**/regression/** -text -filter", "catalog.yaml -text -filter", "manifest.json -filter"];
 
 /// Start a project: write a commented basemint.toml
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  basemint init --execute 'python sim.py \"$BASEMINT_OUTPUT_DIR\"'")]
+#[command(after_help = "Examples:
+  basemint init --execute 'python sim.py \"$BASEMINT_OUTPUT_DIR\"'
+  basemint init --ci github --store https://baselines.example.org --package \"git+$REPOSITORY\"")]
 pub struct Args {
     /// The folder that holds the cases
     #[arg(long, value_name = "DIR", default_value = "tests/baselines")]
@@ -26,9 +32,12 @@ pub struct Args {
     /// Start from a preset's settings
     #[arg(long)]
     preset: Option<String>,
-    /// Also write the workflows that gate, mint and replay. In an existing project, write only those
+    /// Also write the workflows that gate, mint and check. In an existing project, write only those
     #[arg(long, value_name = "SERVICE")]
     ci: Option<Service>,
+    /// Where the workflows install basemint from: the URL of a wheel, or git+URL
+    #[arg(long, value_name = "URL", requires = "ci")]
+    package: Option<String>,
 }
 
 impl Args {
@@ -36,36 +45,37 @@ impl Args {
         let file = context.globals.config.clone().unwrap_or_else(|| PathBuf::from(FILE_NAME));
         let only_workflows = self.ci.is_some() && self.execute.is_none() && self.preset.is_none();
         let existing = match file.symlink_metadata() {
-            Ok(_) if only_workflows => Some(file.clone()),
+            Ok(_) if only_workflows => Project::find(Some(&file))?,
             Ok(_) => {
                 return Err(Error::new(format!("{} already exists", shown(&file)))
                     .hint("edit it; `basemint list` shows its cases"));
             }
-            Err(_) if only_workflows && context.globals.config.is_none() => {
-                context.project_if_any()?.map(|project| project.dir.join(FILE_NAME))
-            }
+            Err(_) if only_workflows && context.globals.config.is_none() => context.project_if_any()?,
             Err(_) => None,
         };
-        let workflows =
-            self.ci.map(|service| service.files(existing.as_ref().unwrap_or(&file))).transpose()?;
-        let mut written = if existing.is_none() { self.start(context, &file)? } else { Vec::new() };
-        for (path, text) in workflows.iter().flatten() {
-            create_whole(path, text.as_bytes())?;
-            written.push(shown(path));
+        let request = self.ci.map(|service| Request {
+            service,
+            config: existing.as_ref().map_or(&file, |project| &project.file),
+            project: existing.as_ref(),
+            store: context.named_store(),
+            package: self.package.as_deref(),
+        });
+        let mut plan = request.map(|request| request.plan()).transpose()?.unwrap_or_default();
+        let mut written = Vec::new();
+        if existing.is_none() {
+            written = self.start(context, &file)?;
+            let first = if self.execute.is_some() { "" } else { "set `execute` in basemint.toml, then " };
+            plan.steps.insert(0, Step::plain(format!("{first}record a baseline with `basemint mint`")));
+        }
+        for (file, text) in &plan.files {
+            file.replace(text.as_bytes())?;
+            written.push(shown(file));
         }
 
         let printer = &context.printer;
         written.iter().for_each(|name| printer.line(&format!("wrote {name}")));
-        if existing.is_none() {
-            let first = if self.execute.is_some() { "" } else { "set `execute` in basemint.toml, then " };
-            printer.line(&format!("next: {first}record a baseline with `basemint mint`"));
-        }
-        if self.ci.is_some() {
-            printer.line(
-                "next: on GitHub, set the variables BASEMINT_STORE and BASEMINT_PACKAGE, and add the environment `baselines`",
-            );
-        }
-        printer.document(&json!({"status": "ok", "written": written}));
+        plan.steps.iter().for_each(|step| step.print(printer));
+        printer.document(&json!({"status": "ok", "written": written, "next": plan.steps}));
         Ok(Exit::Good)
     }
 
@@ -88,13 +98,29 @@ impl Args {
 
         let attributes = root.join(".gitattributes");
         let mut written = vec![shown(file)];
-        if !attributes.exists() {
-            create_whole(&attributes, ATTRIBUTES.as_bytes())?;
+        if add_attributes(&attributes)? {
             written.push(shown(&attributes));
         }
         create_whole(file, text.as_bytes())?;
         Ok(written)
     }
+}
+
+/// Adds those of [`ATTRIBUTES`] that the file lacks, last so that they win. Whether there were any.
+fn add_attributes(path: &Path) -> Result<bool> {
+    files::refuse_symlink(path)?;
+    let present = files::if_exists(fs_err::read(path))?.unwrap_or_default();
+    let present = String::from_utf8_lossy(&present);
+    let lacking = ATTRIBUTES.iter().filter(|line| !present.lines().any(|known| known == **line));
+    let lacking = String::from_iter(lacking.flat_map(|line| [line, "\n"]));
+    if lacking.is_empty() {
+        return Ok(false);
+    }
+    let gap = if present.is_empty() || present.ends_with('\n') { "" } else { "\n" };
+    path.parent().map(fs_err::create_dir_all).transpose()?;
+    let mut file = fs_err::OpenOptions::new().create(true).append(true).open(path)?;
+    file.write_all(format!("{gap}{lacking}").as_bytes())?;
+    Ok(true)
 }
 
 /// A line of the example, with the user's value if it is the line of one of `settings`.

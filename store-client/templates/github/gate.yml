@@ -11,17 +11,17 @@ concurrency:
   cancel-in-progress: true
 
 env:
-  BASEMINT_CONFIG: basemint.toml
-  # Repository variables: the URL of the store, and a wheel or git URL of basemint for pipx.
-  BASEMINT_STORE: ${{ vars.BASEMINT_STORE }}
-  BASEMINT_PACKAGE: ${{ vars.BASEMINT_PACKAGE }}
+  # Written out, since a fork's pull request gets no repository variables.
+  BASEMINT_CONFIG: ""
+  BASEMINT_STORE: ""
+  BASEMINT_PACKAGE: ""
 
 jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
       - name: Install basemint
-        run: command -v basemint || pipx install "${BASEMINT_PACKAGE:?set this repository variable}"
+        run: command -v basemint || pipx install "${BASEMINT_PACKAGE:?run basemint init --ci github --package URL}"
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # the gate needs the merge base
@@ -32,7 +32,7 @@ jobs:
         run: basemint ci-gate --verify --markdown "$GITHUB_STEP_SUMMARY" --html "$RUNNER_TEMP/report.html"
       - name: Keep the report
         if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: basemint-report
           path: ${{ runner.temp }}/report.html

@@ -8,6 +8,9 @@ on:
       cases:
         description: Case ids or globs, separated by spaces (empty for all)
         type: string
+      base:
+        description: The branch to be merged into (empty for the pull request's target)
+        type: string
       dry_run:
         description: Only say what would be stored
         type: boolean
@@ -20,26 +23,51 @@ concurrency:
   group: basemint-mint-${{ github.ref }}
 
 env:
-  BASEMINT_CONFIG: basemint.toml
-  # Repository variables: the URL of the store, and a wheel or git URL of basemint for pipx.
-  BASEMINT_STORE: ${{ vars.BASEMINT_STORE }}
-  BASEMINT_PACKAGE: ${{ vars.BASEMINT_PACKAGE }}
-  BASE: origin/${{ github.event.repository.default_branch }}
+  # Written out, since a fork's pull request gets no repository variables.
+  BASEMINT_CONFIG: ""
+  BASEMINT_STORE: ""
+  BASEMINT_PACKAGE: ""
 
 jobs:
-  execute:
+  base:
     runs-on: ubuntu-latest
+    permissions:
+      pull-requests: read
     outputs:
-      proposed: ${{ steps.accept.outputs.proposed }}
+      branch: ${{ steps.find.outputs.branch }}
     steps:
-      - name: Require a branch under review
+      - name: Find the branch to be merged into
+        id: find
+        env:
+          BRANCH: ${{ inputs.base }}
+          DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+          TOKEN: ${{ github.token }}
         run: |
-          if [[ $GITHUB_REF != refs/heads/* || origin/$GITHUB_REF_NAME == "$BASE" ]]; then
+          if [[ $GITHUB_REF != refs/heads/* || $GITHUB_REF_NAME == "$DEFAULT_BRANCH" ]]; then
             echo "::error::Dispatch this for a pull request's branch, so that the new baselines get a review."
             exit 1
           fi
+          if [[ -z $BRANCH ]]; then
+            open=$(curl --fail --silent --show-error --retry 3 --header "Authorization: Bearer $TOKEN" --get \
+              --data-urlencode "head=$GITHUB_REPOSITORY_OWNER:$GITHUB_REF_NAME" "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/pulls")
+            BRANCH=$(jq -r 'map(.base.ref) | unique[]' <<< "$open")
+          fi
+          if [[ $BRANCH == *$'\n'* ]]; then
+            echo "::error::This branch has pull requests into several branches. Name one as the input 'base'."
+            exit 1
+          fi
+          echo "branch=${BRANCH:-$DEFAULT_BRANCH}" >> "$GITHUB_OUTPUT"
+
+  execute:
+    needs: base
+    runs-on: ubuntu-latest
+    env:
+      BASE: origin/${{ needs.base.outputs.branch }}
+    outputs:
+      proposed: ${{ steps.accept.outputs.proposed }}
+    steps:
       - name: Install basemint
-        run: command -v basemint || pipx install "${BASEMINT_PACKAGE:?set this repository variable}"
+        run: command -v basemint || pipx install "${BASEMINT_PACKAGE:?run basemint init --ci github --package URL}"
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0
@@ -49,36 +77,28 @@ jobs:
       - name: Execute, accept and bundle
         id: accept
         env:
-          CASES: ${{ inputs.cases }}
+          BASEMINT_CASES: ${{ inputs.cases }}
         run: |
-          read -ra cases <<< "$CASES"
-          basemint run --slow -- "${cases[@]}"
-          basemint accept --base "$BASE" -- "${cases[@]}"
-          basemint list --json -- "${cases[@]}" > "$RUNNER_TEMP/cases.json"
-          proposed=$(jq 'any(.state == "proposed")' "$RUNNER_TEMP/cases.json")
-          mkdir "$RUNNER_TEMP/proposal"
-          if [[ $proposed == true ]]; then
-            basemint bundle create --proposed -o "$RUNNER_TEMP/proposal/bundle.tar" -- "${cases[@]}"
-          fi
-          jq -j '.[] | select(.test_case_version) | .path + "\u0000"' "$RUNNER_TEMP/cases.json" |
-            xargs -0r git --literal-pathspecs add --all --
-          git diff --cached --binary --no-renames > "$RUNNER_TEMP/proposal/accepted.patch"
-          if [[ $proposed == true || -s $RUNNER_TEMP/proposal/accepted.patch ]]; then
+          proposal=$RUNNER_TEMP/proposal
+          #include propose.sh
+          if [[ -f $proposal/bundle.tar || -s $proposal/accepted.patch ]]; then
             echo proposed=true >> "$GITHUB_OUTPUT"
           else
             echo "Every result matches its baseline, so there is nothing to mint." >> "$GITHUB_STEP_SUMMARY"
           fi
       - if: steps.accept.outputs.proposed == 'true'
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: basemint-proposal
           path: ${{ runner.temp }}/proposal
 
   mint:
-    needs: execute
+    needs: [base, execute]
     if: needs.execute.outputs.proposed == 'true'
     runs-on: ubuntu-latest
-    environment: baselines # give it required reviewers, and name it in the store's OIDC rule
+    environment: baselines # the store's OIDC rule names it, and who may dispatch
+    env:
+      BASE: origin/${{ needs.base.outputs.branch }}
     permissions:
       contents: write
       id-token: write
@@ -87,20 +107,18 @@ jobs:
     steps:
       # Before the checkout, so that no file of the project can steer it.
       - name: Install basemint
-        run: command -v basemint || pipx install "${BASEMINT_PACKAGE:?set this repository variable}"
+        run: command -v basemint || pipx install "${BASEMINT_PACKAGE:?run basemint init --ci github --package URL}"
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: basemint-proposal
           path: ${{ runner.temp }}/proposal
       - name: Take the accepted baselines
-        # The project's code made the patch, so it may touch nothing but manifests and committed bundles.
         run: |
-          basemint list --json > "$RUNNER_TEMP/cases.json"
-          mapfile -t only < <(jq -r '.[].path | gsub("(?<c>[*?\\[])"; "\\" + .c) | "--include=" + . + ("", "@*") + ("/manifest.json", "/regression/*")' "$RUNNER_TEMP/cases.json")
-          git apply --allow-empty --index --whitespace=nowarn "${only[@]}" --exclude='*' "$RUNNER_TEMP/proposal/accepted.patch"
+          proposal=$RUNNER_TEMP/proposal
+          #include take.sh
       - name: Mint
         env:
           DRY_RUN: ${{ inputs.dry_run }}
@@ -118,15 +136,19 @@ jobs:
             commit --all --message 'Mint baselines'
           git push origin "HEAD:$GITHUB_REF"
           echo "commit=$(git rev-parse HEAD)" >> "$GITHUB_OUTPUT"
+          echo "The new baselines are pushed. The gate's run for them waits for approval, as after any push by" \
+            "the Actions bot: select **Approve workflows to run** in the pull request." >> "$GITHUB_STEP_SUMMARY"
 
-  # A push with the job's token starts no new run of the gate.
+  # The gate's verdict at once, while the pull request's own run waits for approval.
   verify:
-    needs: mint
+    needs: [base, mint]
     if: needs.mint.outputs.commit != ''
     runs-on: ubuntu-latest
+    env:
+      BASE: origin/${{ needs.base.outputs.branch }}
     steps:
       - name: Install basemint
-        run: command -v basemint || pipx install "${BASEMINT_PACKAGE:?set this repository variable}"
+        run: command -v basemint || pipx install "${BASEMINT_PACKAGE:?run basemint init --ci github --package URL}"
       - uses: actions/checkout@v5
         with:
           ref: ${{ needs.mint.outputs.commit }}
@@ -138,7 +160,7 @@ jobs:
         run: basemint ci-gate --verify --base "$BASE" --markdown "$GITHUB_STEP_SUMMARY" --html "$RUNNER_TEMP/report.html"
       - name: Keep the report
         if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: basemint-report
           path: ${{ runner.temp }}/report.html

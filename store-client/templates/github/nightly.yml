@@ -1,7 +1,10 @@
-# Proves that the store still holds every baseline, and that each still gives its committed results.
+# Proves that the default branch still gives its baselines, and that the store still holds them.
+# It follows each push too, since two pull requests that pass apart may fail together.
 name: basemint nightly
 
 on:
+  push:
+    branches: ["**"]
   schedule:
     - cron: "17 3 * * *"
   workflow_dispatch:
@@ -9,18 +12,23 @@ on:
 permissions:
   contents: read
 
+concurrency:
+  group: basemint-nightly-${{ github.ref }}
+
 env:
-  BASEMINT_CONFIG: basemint.toml
-  # Repository variables: the URL of the store, and a wheel or git URL of basemint for pipx.
-  BASEMINT_STORE: ${{ vars.BASEMINT_STORE }}
-  BASEMINT_PACKAGE: ${{ vars.BASEMINT_PACKAGE }}
+  # Written out, since a fork's pull request gets no repository variables.
+  BASEMINT_CONFIG: ""
+  BASEMINT_STORE: ""
+  BASEMINT_PACKAGE: ""
 
 jobs:
-  replay:
+  check:
+    # A trigger cannot ask for the default branch, and a name there would go stale unseen.
+    if: github.event_name != 'push' || github.ref_name == github.event.repository.default_branch
     runs-on: ubuntu-latest
     steps:
       - name: Install basemint
-        run: command -v basemint || pipx install "${BASEMINT_PACKAGE:?set this repository variable}"
+        run: command -v basemint || pipx install "${BASEMINT_PACKAGE:?run basemint init --ci github --package URL}"
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
@@ -28,11 +36,13 @@ jobs:
         run: bash .github/basemint-setup.sh
       - name: Sync
         run: basemint sync --verify
+      - name: Check
+        run: basemint check --slow --markdown "$GITHUB_STEP_SUMMARY" --html "$RUNNER_TEMP/report.html"
       - name: Replay
         run: basemint replay --markdown "$GITHUB_STEP_SUMMARY" --html "$RUNNER_TEMP/report.html"
       - name: Keep the report
         if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: basemint-report
           path: ${{ runner.temp }}/report.html

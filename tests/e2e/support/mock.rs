@@ -9,6 +9,7 @@ pub struct Request {
     pub method: String,
     pub target: String,
     pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
 }
 
 impl Request {
@@ -78,8 +79,13 @@ fn read_request(stream: &TcpStream) -> Option<Request> {
     let mut words = head.first()?.split(' ').map(str::to_owned);
     let headers =
         head.iter().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.into(), value.into()));
-    let request = Request { method: words.next()?, target: words.next()?, headers: headers.collect() };
+    let mut request = Request {
+        method: words.next()?,
+        target: words.next()?,
+        headers: headers.collect(),
+        body: Vec::new(),
+    };
     let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
-    std::io::copy(&mut reader.take(length), &mut std::io::sink()).ok()?;
+    reader.take(length).read_to_end(&mut request.body).ok()?;
     Some(request)
 }
