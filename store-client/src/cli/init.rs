@@ -1,14 +1,14 @@
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::{EXAMPLE, FILE_NAME, ProjectConfig};
+use basemint_proto::Digest;
 use serde_json::json;
 
 use super::Context;
 use super::workflows::{Request, Service, Step};
 use crate::error::{Error, Exit, Result};
 use crate::files::{self, shown};
-use crate::owned::create_whole;
+use crate::owned::{Owned, create_whole};
 use crate::project::Project;
 use crate::store::Location;
 
@@ -108,18 +108,20 @@ impl Args {
 
 /// Adds those of [`ATTRIBUTES`] that the file lacks, last so that they win. Whether there were any.
 fn add_attributes(path: &Path) -> Result<bool> {
-    files::refuse_symlink(path)?;
     let present = files::if_exists(fs_err::read(path))?.unwrap_or_default();
-    let present = String::from_utf8_lossy(&present);
-    let lacking = ATTRIBUTES.iter().filter(|line| !present.lines().any(|known| known == **line));
+    let text = String::from_utf8_lossy(&present);
+    let lacking = ATTRIBUTES.iter().filter(|line| !text.lines().any(|known| known == **line));
     let lacking = String::from_iter(lacking.flat_map(|line| [line, "\n"]));
     if lacking.is_empty() {
         return Ok(false);
     }
-    let gap = if present.is_empty() || present.ends_with('\n') { "" } else { "\n" };
-    path.parent().map(fs_err::create_dir_all).transpose()?;
-    let mut file = fs_err::OpenOptions::new().create(true).append(true).open(path)?;
-    file.write_all(format!("{gap}{lacking}").as_bytes())?;
+    let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    // The new file holds every byte of the old.
+    let file = Owned::by_digest(path.to_owned(), &[Digest::of(&present)])?.ok_or_else(|| {
+        Error::new(format!("{} is not a plain file", shown(path)))
+            .hint("git follows no link there: replace it")
+    })?;
+    file.replace(&[&present, gap.as_bytes(), lacking.as_bytes()].concat())?;
     Ok(true)
 }
 
