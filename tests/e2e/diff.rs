@@ -98,3 +98,12 @@ fn a_rule_that_can_never_apply_is_an_error() {
     world.write("basemint.toml", "[[compare]]\nrtol = 0.05\n[[compare]]\nkey = 'mass'\nrtol = 1e-9\n");
     world.run("diff a.csv b.csv").exits(2).says("can never apply").says("move it above");
 }
+
+#[test]
+fn a_junit_failure_with_no_details_has_its_message_as_its_body() {
+    let world = World::minted();
+    world.remove("cases/a/manifest.json").run("ci-gate --junit ../report.xml").exits(1);
+    let xml = world.read("../report.xml");
+    let (message, rest) = xml.split_once("<failure message=\"").unwrap().1.split_once("\">").unwrap();
+    assert!(message.contains("manifest") && rest.starts_with(message), "{xml}");
+}

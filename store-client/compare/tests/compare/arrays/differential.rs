@@ -112,9 +112,7 @@ fn read(array: &Array, region: &Region) -> Result<Vec<Value>, String> {
 fn assert_refusals(folder: &Path, count: usize, expected: &[&str]) {
     let files = files_in(folder);
     assert_eq!(files.len(), count);
-    if let refused) = refusals(&files {
-        assert_eq!(refused, expected);
-    }
+    assert_eq!(refusals(&files), expected);
 }
 
 #[needs("data", "python")]
