@@ -79,7 +79,7 @@ fn the_rule_that_a_failure_suggests_can_be_pasted() {
     world
         .run("diff a b")
         .exits(1)
-        .says("if that is only padding")
+        .says("if those rows are no data")
         .says("if that is only rounding")
         .says(rounding);
     let report = world.run("diff a b --json").exits(1).json();

@@ -99,7 +99,7 @@ pub fn explained(files: &[FileReport], top: usize) -> Vec<String> {
     let shown = findings.into_iter().take(if top == 0 { usize::MAX } else { top });
     let (mut lines, mut said) = (worst_first(files, top), Vec::<&Suggestion>::new());
     for suggestion in shown.filter_map(|finding| finding.suggestion.as_ref()) {
-        if said.contains(&suggestion) {
+        if said.iter().any(|known| known.rule == suggestion.rule) {
             continue;
         }
         if said.last().is_none_or(|last| last.condition != suggestion.condition) {

@@ -29,15 +29,10 @@ impl Suggestion {
         Self::new("if that is only rounding", file, &setting)
     }
 
-    /// `known` are the patterns that apply already, which this rule would otherwise replace.
-    pub(crate) fn of_lines(
-        condition: &'static str,
-        file: &str,
-        known: &[String],
-        patterns: &[String],
-    ) -> Self {
-        let patterns = Vec::from_iter(known.iter().chain(patterns).map(|pattern| quoted(pattern)));
-        Self::new(condition, file, &format!("ignore_lines = [{}]", patterns.join(", ")))
+    /// `patterns` include those that apply already, which this rule would otherwise replace.
+    pub(crate) fn of_lines<'p>(file: &str, patterns: impl Iterator<Item = &'p String>) -> Self {
+        let patterns = Vec::from_iter(patterns.map(|pattern| quoted(pattern)));
+        Self::new("if those rows are no data", file, &format!("ignore_lines = [{}]", patterns.join(", ")))
     }
 
     fn new(condition: &'static str, file: &str, settings: &str) -> Self {

@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::Walk;
 use super::forgotten::Forgotten;
 use super::judges::{self, Judges, Source};
 use super::lines::{self, Wording};
 use super::rows::Table;
+use super::{Walk, leftovers};
 use crate::align::{self, Align, Columns, Unpaired};
 use crate::evidence::{Axis, Figure, RowWatch};
 use crate::judge::{Judge, Quantity};
-use crate::outcome::{Difference, Finding, Outcome, Suggestion};
+use crate::outcome::Outcome;
 use crate::stats::Labels;
-use basemint_model::{Aside, Batch, Frame, Key, ReadError, RowKind, Slots};
+use basemint_model::{Batch, Frame, Key, ReadError, RowKind, Slots};
 
 struct FramePair<'p> {
     frames: [&'p Frame<'p>; 2],
@@ -39,7 +39,7 @@ pub(super) fn compare(walk: &mut Walk, key: &Key, frames: [&Frame; 2]) -> Result
         RowKind::Records => Some(Labels::listed(walk.rules.of(key).key_columns())),
         _ => Labels::of(&frames, walk.rules)?,
     };
-    titles(walk, frames)?;
+    let titles = asides(walk, frames.map(|frame| frame.titles.clone()))?;
     let align = align::choose(labels.as_ref());
     let mut pair = FramePair::new(walk, frames, labels.as_ref(), &*align)?;
     for (key, difference) in
@@ -56,7 +56,7 @@ pub(super) fn compare(walk: &mut Walk, key: &Key, frames: [&Frame; 2]) -> Result
         pair.plot(walk, &judges)?;
     }
     asides(walk, std::mem::take(&mut rest.unpaired.comments))?;
-    record_unpaired(walk, key, std::mem::take(&mut rest.unpaired));
+    leftovers::record(walk, key, frames, titles, std::mem::take(&mut rest.unpaired));
     pair.record(walk, judges, rest, true)
 }
 
@@ -234,64 +234,4 @@ fn asides(walk: &mut Walk, lines: [Batch; 2]) -> Result<Unpaired, ReadError> {
     let (judges, mut rest) = pair.judge()?;
     let unpaired = std::mem::take(&mut rest.unpaired);
     pair.record(walk, judges, rest, false).map(|()| unpaired)
-}
-
-fn titles(walk: &mut Walk, frames: [&Frame; 2]) -> Result<(), ReadError> {
-    let unpaired = asides(walk, frames.map(|frame| frame.titles.clone()))?;
-    let spell = |title: &[u8]| {
-        Vec::from_iter(String::from_utf8_lossy(title).split(", ").map(regex::escape)).join(r"\W+")
-    };
-    for difference in unpaired.rows.into_values().flat_map(|counts| counts.differences()) {
-        let lines = frames.iter().flat_map(|frame| frame.titles.lines());
-        let patterns =
-            std::collections::BTreeSet::from_iter(lines.map(|line| format!(r"^\W*{}\W*$", spell(line.text))));
-        let finding = doubtful(
-            walk,
-            "above the header",
-            difference,
-            "if that is only a title",
-            &Vec::from_iter(patterns),
-        );
-        walk.ledger.record(&Key::default(), finding.into());
-    }
-    Ok(())
-}
-
-fn record_unpaired(walk: &mut Walk, owner: &Key, unpaired: Unpaired) {
-    walk.ledger.note_ignored_lines(unpaired.ignored_any);
-    for ((quantity, aside), counts) in unpaired.rows {
-        let is_named = quantity != Key::default();
-        let (key, rules) = (if is_named { &quantity } else { owner }, walk.rules.of(&quantity));
-        let finding = |difference| match aside {
-            Some(Aside::Empty) => doubtful(
-                walk,
-                "rows of empty cells",
-                difference,
-                "if that is only padding",
-                &[r#"^[\s,;|"]*$"#.into()],
-            ),
-            Some(Aside::Comment) => {
-                doubtful(walk, "comments", difference, "if comments do not count", &["^#".into()])
-            }
-            None => Finding::structural(key.shown(), difference),
-        };
-        let outcome = match is_named && (rules.ignores(key) || rules.is_optional()) {
-            true => Outcome::Ignored,
-            false => Outcome::Differs(counts.differences().map(finding).collect(), 0),
-        };
-        walk.ledger.record(key, outcome);
-    }
-}
-
-/// Rows that may be a result or may be nothing, with the rule that leaves them out.
-fn doubtful(
-    walk: &Walk,
-    what: &str,
-    difference: Difference,
-    condition: &'static str,
-    patterns: &[String],
-) -> Finding {
-    let known = walk.rules.read.ignore_lines.as_ref().map_or(&[][..], |set| set.patterns());
-    let suggestion = Some(Suggestion::of_lines(condition, walk.rules.name, known, patterns));
-    Finding { suggestion, ..Finding::structural(what, difference) }
 }

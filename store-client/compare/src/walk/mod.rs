@@ -6,6 +6,7 @@ mod forgotten;
 mod frames;
 mod images;
 mod judges;
+mod leftovers;
 mod lines;
 mod maps;
 mod nodes;

@@ -42,6 +42,17 @@ fn a_row_that_may_be_no_data_is_one_finding_and_its_rule_leaves_it_out() {
 }
 
 #[test]
+fn one_rule_leaves_out_all_such_rows_and_keeps_what_was_ignored() {
+    let (saved, known) = (format!("Flows\n{TABLE},\n# end\nDone\n"), "{ ignore_lines = ['^Done'] }");
+    let report = diff("t.csv", TABLE, &saved, known);
+    assert_eq!(report.findings.len(), 3);
+    assert_eq!(
+        told(&diff("t.csv", TABLE, &saved, &format!("{}, {known}", suggested(&report)))),
+        "equivalent"
+    );
+}
+
+#[test]
 fn what_both_sides_have_beside_their_data_is_compared() {
     let with = |footer: &str| format!("{TABLE}{footer}\n");
     assert_reports(
