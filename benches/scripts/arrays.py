@@ -1,4 +1,4 @@
-"""`FIELD`: writes baseline.npy, near.npy, which passes, and far.npy, in which every value fails. Each has 1 GiB."""
+"""`FIELD`: writes baseline.npy, near.npy, which passes, and far.npy, in which every value fails."""
 
 import os
 import sys

@@ -43,7 +43,9 @@ def png(name, values):
 
 
 def pair(dtype, shape):
-    baseline = (random.uniform(2, 100, shape) * random.choice([1, random.choice([-1, 1])], shape)).astype(dtype)
+    baseline = (random.uniform(2, 100, shape) * random.choice([1, random.choice([-1, 1])], shape)).astype(
+        dtype
+    )
     new, place = baseline.copy(), tuple(random.integers(shape))
     if baseline.dtype.kind in "iu":
         new[place] ^= 1
