@@ -77,7 +77,7 @@ fn read(path: &Path, name: &str, redactor: &Redactor, case: &Case) -> Result<Com
     })?;
     let mut value = redactor.json(value)?;
     let unrounded = Some(json::write(&value, Charset::Utf8).into_bytes());
-    round_for_commit(name, &mut value, case.suite.significant_figures.into(), &case.rules());
+    round_for_commit(name, &mut value, case.rounding(), &case.rules());
     Ok(CommittedFile { bytes: json::write(&value, Charset::Utf8).into_bytes(), unrounded })
 }
 

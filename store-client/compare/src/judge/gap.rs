@@ -33,6 +33,8 @@ impl Gap {
                 Self::between(from, to)
             }
             (Rounding::Both(figures), _) => Self::between(rounded(baseline, figures), rounded(new, figures)),
+            // It was left whole.
+            (Rounding::Baseline(figures), _) if round(from, figures) != from => Self::between(from, to),
             (Rounding::Baseline(figures), Number::Float(_)) if round(to, figures) == from => {
                 Self::between(from, from)
             }

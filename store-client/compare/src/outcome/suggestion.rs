@@ -20,7 +20,7 @@ impl Suggestion {
     /// It leaves a margin, since the next run's rounding will not be the same.
     pub(crate) fn of_rounding(file: &str, key: &Key, difference: f64) -> Self {
         // Dots cannot both part names and stand within one.
-        let patterns = [key.shown(), key.path()].map(|spelling| format!("/{}", globset::escape(spelling)));
+        let patterns = [key.shown(), key.path()].map(|spelling| format!("/{}", literal(spelling)));
         let pattern = patterns
             .iter()
             .find(|pattern| KeyPattern::new(pattern).is_ok_and(|pattern| pattern.matches(key)));
@@ -41,9 +41,15 @@ impl Suggestion {
     }
 
     fn new(condition: &'static str, file: &str, settings: &str) -> Self {
-        let file = quoted(&format!("/{}", globset::escape(file)));
+        let file = quoted(&format!("/{}", literal(file)));
         Self { condition, rule: format!("[[compare]]\nfile = {file}\n{settings}\n") }
     }
+}
+
+/// With backslashes, since `[*]` in a key stands for a place in a list.
+fn literal(name: &str) -> String {
+    let escape = |character| "*?[]{}\\".contains(character).then_some('\\');
+    name.chars().flat_map(|character| escape(character).into_iter().chain([character])).collect()
 }
 
 fn quoted(text: &str) -> String {

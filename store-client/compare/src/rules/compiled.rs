@@ -48,8 +48,9 @@ impl Compiled {
             own.as_ref().is_none_or(|own| other.as_ref().is_some_and(|other| test(own, other)))
         }
         covers(&self.key, &other.key, KeyPattern::covers)
-            && covers(&self.file, &other.file, Pattern::covers)
-            && covers(&self.case, &other.case, Pattern::covers)
+            && [(&self.file, &other.file), (&self.case, &other.case)].into_iter().all(|(own, other)| {
+                own.as_ref().is_some_and(Pattern::matches_all) || covers(own, other, Pattern::covers)
+            })
     }
 }
 

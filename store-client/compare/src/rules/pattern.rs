@@ -80,6 +80,11 @@ impl Pattern {
         self.is(path) || ends.into_iter().any(|(end, _)| self.is(&path[..end]))
     }
 
+    /// Only a wildcard matches what no pattern spells out.
+    pub fn matches_all(&self) -> bool {
+        ["\0", "\0\0\0\0\0\0\0\0", "\0/\0"].into_iter().all(|path| self.matches(path))
+    }
+
     /// Whether it matches all that `other` does, in one of that pattern's spellings.
     pub fn covers(&self, other: &Self) -> bool {
         // What no pattern spells out is matched only by a wildcard as wide.

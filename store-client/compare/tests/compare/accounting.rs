@@ -4,7 +4,7 @@ use basemint_compare::json::parse;
 use basemint_compare::metrics::score;
 use basemint_compare::summary::{compare_summaries, summarise};
 use basemint_compare::usage::Usage;
-use basemint_compare::{FileReport, Input, KeyCounts, Status, require_reachable, round_for_commit};
+use basemint_compare::{FileReport, Input, KeyCounts, Rounding, Status, require_reachable, round_for_commit};
 
 use crate::support::{diff, npy_of, rules, told, try_written};
 
@@ -112,7 +112,7 @@ fn no_rounding_outranks_a_tighter_rule() {
     let (tables, text) =
         ("{ key = 'energy', rtol = 1e-12 }", r#"{"energy": [1.00000012], "mass": 1.00000012}"#);
     let mut value = parse(text.as_bytes()).unwrap();
-    round_for_commit("m.json", &mut value, 7, &rules(tables));
+    round_for_commit("m.json", &mut value, Rounding::Baseline(7), &rules(tables));
     assert_eq!(value.to_string(), r#"{"energy": [1.00000012], "mass": 1.0}"#);
     assert!(
         told(&by_summary("m.json", text, &text.replace("12", "13"), tables))
@@ -131,6 +131,9 @@ fn a_rule_that_can_never_apply_is_refused() {
         ("{ case = 'heat', atol = 1 }, { rtol = 1 }, { case = 'heat@np2', rtol = 0, atol = 0 }", true),
         ("{ file = '*.nc', rtol = 0.05 }, { file = 'out/t*.nc', rtol = 1e-9 }", true),
         ("{ key = 'T*', rtol = 0.05 }, { key = 'Temp_*', rtol = 1e-9 }", true),
+        ("{ file = '*', rtol = 0.05 }, { key = 'mass', rtol = 1e-9 }", true),
+        ("{ file = '**/*', case = '*', rtol = 0.05 }, { key = 'mass', rtol = 1e-9 }", true),
+        ("{ file = '*.*', rtol = 0.05 }, { key = 'mass', rtol = 1e-9 }", false),
         ("{ key = 'Temp_*', rtol = 0.05 }, { key = 'T*', rtol = 1e-9 }", false),
         ("{ file = '*.gz', rtol = 0.05 }, { file = '*.nc', rtol = 1e-9 }", false),
         ("{ ignore = true }, { key = 'mass', ignore = false }", true),

@@ -166,9 +166,16 @@ fn a_failure_as_small_as_rounding_suggests_the_rule_that_passes_it() {
         };
         assert!(passes(&new) && !passes(&with(&new, 1, 1e-12)), "{name}: {rule}");
     }
-    let odd = |value: &str| format!("\"u [m/s], a.b\"\n1.0\n{value}\n");
-    let report = diff("d [1]/t.csv", odd("1e-17"), odd("2e-17"), "");
-    assert!(diff("d [1]/t.csv", odd("1e-17"), odd("2e-17"), &suggested(&report)).status.passes());
+    let mut report = diff("t.csv", "", "", "");
+    for name in ["u [m/s], a.b", "u*", "a\\b", "u[*]", "{u,v}?"] {
+        let (file, odd) = ("d [1]*/t.csv", |value: &str| format!("\"{name}\",w\n1.0,1\n{value},1\n"));
+        report = diff(file, odd("1e-17"), odd("2e-17"), "");
+        let rule = suggested(&report);
+        assert!(
+            rule.contains("key =") && diff(file, odd("1e-17"), odd("2e-17"), &rule).status.passes(),
+            "{rule}"
+        );
+    }
     assert!(
         serde_json::to_value(&report).unwrap()["findings"][0]["suggestion"]
             .as_str()
@@ -180,5 +187,5 @@ fn a_failure_as_small_as_rounding_suggests_the_rule_that_passes_it() {
     assert!(
         rules.contains("/v1.2/u") && diff("m.json", nested("1e-17"), nested("2e-17"), &rules).status.passes()
     );
-    assert_eq!(suggested(&diff("t.csv", odd("0.5"), odd("0.6"), "")), "");
+    assert_eq!(suggested(&diff("t.csv", "u\n1.0\n0.5\n", "u\n1.0\n0.6\n", "")), "");
 }
