@@ -91,3 +91,10 @@ pub fn extension(name: &str) -> String {
     let name = name.strip_suffix(".gz").unwrap_or(&name);
     name.rsplit_once('.').map(|(_, extension)| extension.into()).unwrap_or_default()
 }
+
+/// Whether the file starts as UTF-8 text does, or as UTF-16 with a byte order mark.
+pub fn is_unicode(source: &Source) -> bool {
+    // The head may end within a character.
+    let is_valid = |head: &[u8]| str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
+    head(source.text()).is_ok_and(|head| is_valid(&head) && !head.contains(&0))
+}

@@ -22,6 +22,10 @@ pub(super) struct Lines {
     ignored_any: bool,
     /// A table's. A line end within its quotes does not end a row, and a line of its tabs is not blank.
     delimiter: Option<u8>,
+    /// In a table of one column, a blank line is an empty cell.
+    keeps_blanks: bool,
+    /// Of the last row before those in `batch`. A line of as many tabs is a row of empty cells.
+    tabs_above: usize,
     /// Lines up to this one are passed over.
     top_line: u64,
     batch: Batch,
@@ -41,6 +45,8 @@ impl Lines {
             ignored: rules.ignore_lines.clone(),
             ignored_any: false,
             delimiter: None,
+            keeps_blanks: false,
+            tabs_above: 0,
             top_line: 0,
             batch: Batch::default(),
             open: 0..0,
@@ -52,8 +58,8 @@ impl Lines {
     }
 
     /// The rows of a table, from below `top_line`. Each has the number of its last line.
-    pub fn of_table(self, delimiter: u8, top_line: u64) -> Self {
-        Self { delimiter: Some(delimiter), top_line, ..self }
+    pub fn of_table(self, delimiter: u8, top_line: u64, keeps_blanks: bool) -> Self {
+        Self { delimiter: Some(delimiter), top_line, keeps_blanks, ..self }
     }
 
     pub fn next(&mut self) -> Result<Option<Line<'_>>, ReadError> {
@@ -67,6 +73,7 @@ impl Lines {
 
     fn discard_taken(&mut self) {
         let Batch { bytes, rows, taken } = &mut self.batch;
+        self.tabs_above = rows.last().map_or(self.tabs_above, |(_, last)| tabs(&bytes[last.clone()]));
         rows.drain(..std::mem::take(taken));
         let shift = rows.first().map_or(self.open.start, |(_, range)| range.start);
         bytes.drain(..shift);
@@ -101,8 +108,15 @@ impl Lines {
                 self.quoted_bytes = text.len();
                 continue;
             }
-            let is_row_of_tabs = || self.delimiter == Some(b'\t') && text.contains(&b'\t');
-            if counts && (!text.trim_ascii_start().is_empty() || is_row_of_tabs()) {
+            let is_row_of_empty_cells = || {
+                let above = rows.last().map_or(self.tabs_above, |(_, last)| tabs(&bytes[last.clone()]));
+                // The last line end was added, and ends no line of the file.
+                (self.keeps_blanks && !(self.at_end && end + 1 == bytes.len()))
+                    || (tabs(text) > 0
+                        && (self.delimiter == Some(b'\t')
+                            || (self.delimiter.is_none() && tabs(text) == above)))
+            };
+            if counts && (!text.trim_ascii_start().is_empty() || is_row_of_empty_cells()) {
                 rows.push((self.ended_lines, self.open.start..self.open.start + text.len()));
             }
             (self.open.start, self.quoted_bytes) = (end + 1, 0);
@@ -141,6 +155,10 @@ impl Scan for Lines {
     fn ignored_any(&self) -> bool {
         self.ignored_any
     }
+}
+
+fn tabs(line: &[u8]) -> usize {
+    memchr::memchr_iter(b'\t', line).count()
 }
 
 /// Only at the start of a field does a quote open anything.

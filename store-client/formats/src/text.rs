@@ -4,7 +4,7 @@ use std::io::Read;
 
 use super::lines::Lines;
 use super::{Format, ReadRules, head};
-use basemint_model::{Frame, Node, ReadError, RowKind, Rows, Scan, Source};
+use basemint_model::{Aside, Frame, Node, ReadError, RowKind, Rows, Scan, Source};
 
 pub(super) struct Bytes;
 
@@ -40,6 +40,11 @@ impl Rows for Prose {
     fn scan(&self) -> Box<dyn Scan + '_> {
         Box::new(Lines::new(&self.0, &self.1))
     }
+
+    #[inline]
+    fn aside(&self, row: &[u8]) -> Option<Aside> {
+        (row.starts_with(b"\t") && row.trim_ascii_start().is_empty()).then_some(Aside::Empty)
+    }
 }
 
 /// Text forgives other blanks and other digits, so data that were read as text could change unseen.
@@ -52,8 +57,20 @@ fn is_unlike_text(head: &[u8]) -> bool {
     let share = |count: usize| count as f64 / head.len() as f64;
     let share_of = |kind: fn(&u8) -> bool| share(head.iter().filter(|byte| kind(byte)).count());
     let lone_returns = head.windows(2).filter(|pair| pair[0] == b'\r' && pair[1] != b'\n').count();
+    let is_in_line = |byte: u8| !matches!(byte, b'\n' | b'\r');
+    let is_blank = share_of(|byte| *byte > b' ') == 0.0;
+    // A page ends at the edge of a line. And tabs with neither lines nor numbers part no cells.
+    if head
+        .windows(3)
+        .any(|bytes| bytes[1] == 12 && (is_blank || (is_in_line(bytes[0]) && is_in_line(bytes[2]))))
+        || (head.len() >= 128
+            && head.iter().all(|byte| is_in_line(*byte) && !byte.is_ascii_digit())
+            && head.contains(&b'\t'))
+    {
+        return true;
+    }
     head.len() >= 8
-        && (share_of(|byte| *byte > b' ') == 0.0
+        && (is_blank
             || share_of(|byte| matches!(byte, 7 | 11 | 12 | 26 | 127)) > 0.1
             || share(head.utf8_chunks().map(|chunk| chunk.invalid().len()).sum()) > 0.4
             || (share(lone_returns) > 0.05 && share_of(|byte| *byte == b'\n') > 0.05))

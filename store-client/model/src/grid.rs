@@ -1,5 +1,6 @@
 //! Columns in text that is laid out with blanks or tabs, where an empty cell shows only as a gap.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 /// Where a line's words lie, with a tab stop at every eighth place.
@@ -84,5 +85,32 @@ impl Ruler {
             *self = Self { has_tabs: tabs.len() > 1 && tabs.iter().copied().eq(0..tabs.len()), spans };
         }
         placed
+    }
+}
+
+/// Where the words of a whole file start and end.
+#[derive(Default)]
+pub struct Edges([HashSet<usize>; 2]);
+
+impl Edges {
+    pub fn add(&mut self, line: &[u8]) {
+        for span in spans(line) {
+            self.0[0].insert(span.start);
+            self.0[1].insert(span.end);
+        }
+    }
+
+    /// Where a word stood and stands, if it alone left its place, and both files have a column in both places.
+    /// That needs no header.
+    pub fn jump(files: &[Self; 2], lines: [&[u8]; 2]) -> Option<[usize; 2]> {
+        let [old, fresh] = lines.map(spans);
+        let (old, fresh) =
+            old.iter().zip(&fresh).find(|(old, fresh)| old.start != fresh.start && old.end != fresh.end)?;
+        let are_columns = |edge: usize, [from, to]: [usize; 2]| {
+            files[1].0[edge].contains(&from) && files[0].0[edge].contains(&to)
+        };
+        let are_apart = old.end <= fresh.start || fresh.end <= old.start;
+        (are_apart && (are_columns(0, [old.start, fresh.start]) || are_columns(1, [old.end, fresh.end])))
+            .then_some([old.start, fresh.start])
     }
 }

@@ -32,7 +32,7 @@ fn breach(figures: &Figures, side: usize, limit: f64) -> Option<Option<Value>> {
         Some(value) if value.as_f64().is_some_and(|value| value * outward > limit * outward) => {
             Some(Some(value.clone()))
         }
-        Some(_) if figures.text_count == 0 => None,
+        Some(_) if figures.text_count == 0 && figures.gaps == 0 => None,
         _ => Some(None),
     }
 }

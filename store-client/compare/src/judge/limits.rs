@@ -16,6 +16,8 @@ pub(crate) struct Quantity {
     pub is_lone: bool,
     /// In free text an integer is a count or an id, which says nothing of its neighbours' size.
     pub is_free_text: bool,
+    /// Its rows have names or keys, so they may be several quantities.
+    pub is_labelled: bool,
     pub rounding: Rounding,
 }
 
@@ -26,6 +28,8 @@ pub(crate) enum AxisKind {
     Unknown,
     /// Its name says that it is a time.
     Time,
+    /// It is named `t`, as a temperature may be too.
+    TimeIfLarge,
     Coordinate,
     /// Its units count from an origin that someone chose.
     Origin,
@@ -39,7 +43,11 @@ impl AxisKind {
             ["time", "times", "timestamp", "date", "datetime", "epoch", "jd", "mjd", "utc"];
         let mut words = key.name().split(|character: char| !character.is_ascii_alphabetic());
         let is_time = words.any(|word| TIMES.iter().any(|time| word.eq_ignore_ascii_case(time)));
-        if is_time { Self::Time } else { Self::Unknown }
+        match key.name() {
+            _ if is_time => Self::Time,
+            "t" => Self::TimeIfLarge,
+            _ => Self::Unknown,
+        }
     }
 }
 
@@ -76,7 +84,8 @@ impl Quantity {
     /// The shares for a field that crosses zero, and for an exact zero. A `floor` replaces both, and neither
     /// outranks a tighter `rtol`.
     fn shares(&self, rules: &KeyRules) -> [f64; 2] {
-        let most = if rules.judge.floor.get().is_some() { 0.0 } else { rules.floats.rtol };
+        let most =
+            if self.is_labelled || rules.judge.floor.get().is_some() { 0.0 } else { rules.floats.rtol };
         [self.noise_share().min(most), ZERO_NOISE.min(most)]
     }
 
@@ -95,7 +104,9 @@ impl Quantity {
         let floor = crossing * profile.crossing_size();
         // So many values just above the floor are a signal that fades, and the floor would hide its end.
         let decays = floor > 0.0 && profile.share_between(floor, 1e3 * floor) > DECAYING_SHARE;
-        [if decays { 0.0 } else { floor }, zero * profile.median().min(1.0)]
+        // So may a whole column of a narrow array be a small quantity beside large ones.
+        let hides_column = profile.faintest_column.is_some_and(|largest| largest <= 1e3 * floor);
+        [if decays || hides_column { 0.0 } else { floor }, zero * profile.median().min(1.0)]
     }
 
     /// How far `rtol` may move a value of an axis, whose size says little of what a step is.
@@ -116,7 +127,11 @@ impl Quantity {
     /// The mean step, if the values are an axis.
     fn step(&self, course: &Course) -> Option<f64> {
         let (range, largest) = (course.high - course.low, course.largest());
-        match (self.axis, course.steps()) {
+        let axis = match self.axis {
+            AxisKind::TimeIfLarge if largest >= 1e5 => AxisKind::Time,
+            other => other,
+        };
+        match (axis, course.steps()) {
             (AxisKind::Settled, _) => None,
             (AxisKind::Origin, _) => Some(0.0),
             (AxisKind::Time | AxisKind::Coordinate, Some((_, mean, _))) => Some(mean),
@@ -125,7 +140,7 @@ impl Quantity {
                 (range > 0.0 && range <= 0.01 * largest).then(|| range / (course.count - 1) as f64)
             }
             // A conserved quantity may drift one way by chance, or by rounding alone.
-            (AxisKind::Unknown, Some((count, mean, least))) => {
+            (AxisKind::Unknown | AxisKind::TimeIfLarge, Some((count, mean, least))) => {
                 let is_no_chance = count >= 8 || (count >= 2 && least >= 0.9 * mean);
                 (is_no_chance && mean >= 1e-10 * largest).then_some(mean)
             }

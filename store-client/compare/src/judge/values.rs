@@ -56,6 +56,13 @@ impl Judge {
         Self { limits, is_ignored: self.is_ignored, ..Self::new(self.rules.clone(), self.quantity) }
     }
 
+    /// A judge for a part of its values, if those run as an axis does and so have a tighter limit.
+    pub fn for_axis(&self, course: &Course) -> Option<Self> {
+        let axis = Quantity { axis: AxisKind::Unknown, ..self.quantity }.axis_limit(&self.rules, course);
+        let is_tighter = axis < self.rules.floats.rtol * course.largest();
+        is_tighter.then(|| Self { limits: Limits { axis, ..self.limits }, ..self.restarted() })
+    }
+
     pub fn differing(&self) -> u64 {
         self.failures.as_ref().map_or(0, |failures| failures.count)
     }

@@ -238,7 +238,7 @@ impl Display for Difference {
             Self::Missing => out.write_str("missing from the new file"),
             Self::Extra => out.write_str("extra: not in the baseline"),
             Self::Structure { aspect: Aspect::Columns, baseline, new } => {
-                write!(out, "its cells moved from columns {baseline} to {new}")
+                write!(out, "its cells moved from {baseline} to {new}")
             }
             Self::Structure { aspect, baseline, new } => {
                 write!(out, "{} changed from {baseline} to {new}", format!("{aspect:?}").to_lowercase())

@@ -73,6 +73,11 @@ fn try_compare(
     }
     let mut nodes = on_both(sources, |source| formats::open(name, source, &for_file.read))?;
     let is_lines = |node: &Node| matches!(node, Node::Frame(frame) if frame.kind != RowKind::Trees);
+    let note = nodes.iter().any(is_lines).then(|| encoding_note(sources)).flatten();
+    let noted = |mut report: FileReport| {
+        report.notes.extend(note.filter(|_| !report.status.passes()));
+        report
+    };
     match &nodes {
         [Node::Frame(old), Node::Frame(fresh)] if old.kind != fresh.kind && nodes.iter().all(is_lines) => {
             nodes = on_both(sources, |source| formats::as_text(source, &for_file.read))?;
@@ -82,14 +87,25 @@ fn try_compare(
         {
             let bytes =
                 Finding::new("", Severity::MISMATCH, Difference::Bytes { offset, baseline_size, new_size });
-            return plain(Ledger::of_one(&for_file, bytes));
+            return plain(noted(Ledger::of_one(&for_file, bytes)));
         }
         _ => {}
     }
     let (mut report, plots) = walk::compare(nodes.each_ref(), &for_file, rounding.of_file(name), watched);
     // Lines that are all comments, or all ignored, hold no keys.
     report.compared &= !rules.reads_tolerances_in(name) || report.keys != Default::default();
-    Ok((report, plots))
+    Ok((noted(report), plots))
+}
+
+fn encoding_note(sources: [&Source; 2]) -> Option<String> {
+    let side = match sources.map(formats::is_unicode) {
+        [true, false] => "the new file",
+        [false, true] => "the baseline",
+        _ => return None,
+    };
+    Some(format!(
+        "only {side} is not UTF-8 text; if it is Latin-1, or UTF-16 without a byte order mark, save it as UTF-8"
+    ))
 }
 
 /// It holds paths and not open files, of which a sweep could gather too many.

@@ -7,7 +7,7 @@ use crate::interop::roboci;
 use crate::judge::{Judge, Quantity};
 use crate::outcome::{Difference, FileReport, Finding, Ledger, Outcome, Severity, Status};
 use crate::rules::{FileRules, Rules};
-use crate::stats::{Run, Scenario};
+use crate::stats::{Run, Scenario, Sheet};
 use basemint_model::json::{Object, Value};
 use basemint_model::{Document, Input, Key, ReadError, Source};
 
@@ -46,6 +46,9 @@ pub fn score(baseline: &[(&str, Input)], new: &[(&str, Input)], rules: &Rules) -
                 inputs.into_iter().enumerate().filter_map(|(side, input)| Some((side, input?)))
             {
                 let sheet = sheet(name, input, rules).map_err(|error| error.in_side(side))?;
+                if side == 0 {
+                    require_numbers(&sheet, &rules.for_file(name)).map_err(ReadError::in_baseline)?;
+                }
                 found += sheet.found;
                 runs[side].0.push((name, sheet));
             }
@@ -68,6 +71,19 @@ pub fn score(baseline: &[(&str, Input)], new: &[(&str, Input)], rules: &Rules) -
         file.status = Status::Identical;
     }
     card
+}
+
+/// What a rule gives a direction by name must not go unjudged.
+fn require_numbers(sheet: &Sheet, rules: &FileRules) -> Result<(), ReadError> {
+    for (name, kind) in &sheet.others {
+        let rules = rules.of(&Key::default().member(name));
+        if rules.goal.is_some() && rules.judge.better.by_key().is_some() && !rules.ignores_by_name() {
+            return Err(ReadError::new(format!(
+                "`{name}` has a direction, but is no number ({kind}); name its numbers' object in `metrics`, or take the file out of `metrics`"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Two runs' comparison under way.

@@ -76,6 +76,8 @@ pub(crate) struct Figures {
     pub faintest: Option<(f64, u64)>,
     /// How many values it stands for. Nor this.
     pub count: u64,
+    /// Empty cells, and numbers printed as stars. Nor this.
+    pub gaps: u64,
 }
 
 impl Figures {

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use super::Labels;
 use super::checksum::Checksum;
 use basemint_model::prose::{Label, Pieces, has_letters, words};
-use basemint_model::{Cell, Frame, Key, Line, ReadError, RowKind, Slots, Tree, number};
+use basemint_model::{Aside, Cell, Frame, Key, Line, Number, ReadError, RowKind, Slots, Tree, number};
 
 pub(crate) trait Gather {
     /// Whether it minds the `section`, which takes time to find.
@@ -16,6 +16,9 @@ pub(crate) trait Gather {
 
     /// The scalars in a list, or in lists of lists.
     fn add_list(&mut self, list: Tree);
+
+    /// A place where a value should be, and is not.
+    fn add_gap(&mut self) {}
 
     /// The value just added is a part of a complex number of this size.
     fn add_modulus(&mut self, _modulus: f64) {}
@@ -52,7 +55,8 @@ impl<'c, T: Gather> Gatherer<'c, T> {
     fn cell(&mut self, slot: usize, cell: Cell, section: u64) {
         match (cell, &mut self.slots[slot]) {
             (Cell::Tree(tree), _) if !tree.is_scalar() => self.tree(slot, tree, section),
-            (Cell::Empty, _) | (_, None) => {}
+            (_, None) => {}
+            (Cell::Empty, Some(state)) => state.add_gap(),
             (_, Some(state)) => state.add(cell, section),
         }
     }
@@ -93,6 +97,9 @@ impl<'c, T: Gather> Gatherer<'c, T> {
             }
             let mut cells = Vec::with_capacity(self.columns.len());
             frame.rows.split(row, &mut cells)?;
+            if cells.len() < frame.columns.len() && frame.rows.aside(row.text) != Some(Aside::Comment) {
+                cells.resize(frame.columns.len(), Cell::Empty);
+            }
             if labels.as_ref().is_some_and(|labels| labels.is_ignored(&cells) || labels.is_small(&cells)) {
                 return Ok(true);
             }
@@ -125,18 +132,34 @@ impl<'c, T: Gather> Gatherer<'c, T> {
         // `mass of ice: total 1` and `mass of air: total 2` share a label, and are two quantities.
         let wording = if has_words && T::HAS_SECTIONS { wording(line.text) } else { 0 };
         let (mut pieces, mut label, mut modulus) = (Pieces(line.text), Label::default(), None);
+        let mut index = 0;
         loop {
             let (between, number) = pieces.advance();
             if !between.is_empty() {
                 self.words.add(words(between).flat_map(|word| word.iter().chain(b" ")));
             }
+            // Fortran prints a number that does not fit as stars.
+            if let Some(stars) = between.windows(3).position(|bytes| bytes == b"***") {
+                let mut lost = label;
+                lost.advance(between[..stars].trim_ascii());
+                // Stars that frame a heading are none.
+                if !(has_words && lost.words.is_empty()) {
+                    let slot = self.slots.of_label(lost, self.create);
+                    self.cell(slot, Cell::Empty, 0);
+                }
+            }
             let Some(number) = number else { break };
             label.advance(between);
+            // `tally 1: 5.0` and `tally 2: 7.0` share only a prefix.
+            let section = if label.column == 1 { wording } else { index ^ wording };
+            if label.column == 1 {
+                index = if let Number::Int(integer) = number { integer as u64 } else { 0 };
+            }
             let as_real = number::imaginary_part(pieces.0).map(|(part, _)| part.hypot(number.to_f64()));
             let size = std::mem::replace(&mut modulus, as_real).or(as_real);
             let slot = self.slots.of_label(label, self.create);
             if let Some(state) = &mut self.slots[slot] {
-                state.add(Cell::Number(number), if label.words.is_empty() { self.section } else { wording });
+                state.add(Cell::Number(number), if label.words.is_empty() { self.section } else { section });
                 size.into_iter().for_each(|size| state.add_modulus(size));
             }
         }

@@ -17,5 +17,5 @@ pub(crate) use figures::{Entry, Figures, Unseen};
 pub(crate) use gather::{Gather, Gatherer};
 pub(crate) use keys::each_key;
 pub(crate) use labels::{Labels, RowLabels};
-pub(crate) use profile::{Counts, Profile};
+pub(crate) use profile::{ColumnSizes, Counts, NARROW, Profile};
 pub(crate) use sheet::{Run, Scenario, Sheet, plain};

@@ -10,6 +10,30 @@ fn bin(size: f64) -> usize {
     (size.to_bits() >> BIN_SHIFT) as usize
 }
 
+/// The most columns of an array, or a list of lists, that may be a table.
+pub(crate) const NARROW: usize = 32;
+
+/// The largest magnitude in each column.
+#[derive(Default)]
+pub(crate) struct ColumnSizes {
+    largest: [f64; NARROW],
+    is_wide: bool,
+}
+
+impl ColumnSizes {
+    pub fn add(&mut self, column: usize, value: f64) {
+        match self.largest.get_mut(column) {
+            Some(largest) if Counted::ALL.includes(value) => *largest = largest.max(value.abs()),
+            Some(_) => {}
+            None => self.is_wide = true,
+        }
+    }
+
+    pub fn faintest(&self) -> Option<f64> {
+        self.largest.into_iter().filter(|largest| *largest > 0.0 && !self.is_wide).reduce(f64::min)
+    }
+}
+
 /// A count for every bin of either sign, which an array's many values fill without a branch.
 pub(crate) struct Counts(Vec<u64>);
 
@@ -85,6 +109,8 @@ pub(crate) struct Profile {
     section: Option<u64>,
     /// Its values lie under different labels, and so may be several quantities.
     pub is_labelled: bool,
+    /// Where its values are narrow rows: the least of the columns' largest magnitudes, zero aside.
+    pub faintest_column: Option<f64>,
 }
 
 impl Profile {
@@ -114,7 +140,12 @@ impl Profile {
             Cell::Text(_) => profile.is_labelled = true,
             cell => profile.add(cell, 0),
         });
-        profile
+        let mut columns = ColumnSizes::default();
+        for (index, item) in list.items().filter(|row| row.is_list()).flat_map(|row| row.items().enumerate())
+        {
+            item.cell().number().into_iter().for_each(|number| columns.add(index, number.to_f64()));
+        }
+        Self { faintest_column: columns.faintest(), ..profile }
     }
 
     /// The smaller of the median negative and the median positive magnitude: 0 unless it crosses zero.

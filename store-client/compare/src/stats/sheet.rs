@@ -11,6 +11,8 @@ pub(crate) struct Sheet {
     /// Numbers and nulls, in the order of their objects. A later one of the same name wins.
     pub metrics: Vec<(String, Value)>,
     pub scenarios: BTreeMap<String, Scenario>,
+    /// The members that are no numbers, each with what it is.
+    pub others: Vec<(String, &'static str)>,
     /// How many of the objects that the rules name in this file it has.
     pub found: usize,
 }
@@ -84,10 +86,14 @@ impl Sheet {
         let mut sheet = Self::default();
         for address in rules.metrics() {
             sheet.found += usize::from(object_at(address)?.is_some());
-            let members = object_at(address)?.into_iter().flatten();
-            let metrics =
-                members.filter(|(_, value)| matches!(value, Value::Int(_) | Value::Float(_) | Value::Null));
-            sheet.metrics.extend(metrics.map(|(name, value)| (name.clone(), value.clone())));
+            for (name, value) in object_at(address)?.into_iter().flatten() {
+                match value {
+                    Value::Int(_) | Value::Float(_) | Value::Null => {
+                        sheet.metrics.push((name.clone(), value.clone()))
+                    }
+                    other => sheet.others.push((name.clone(), other.kind())),
+                }
+            }
         }
         if let Some(layout) = rules.scenarios() {
             sheet.found += usize::from(object_at(&layout.at)?.is_some());
@@ -113,6 +119,7 @@ impl Sheet {
             |status: &Value| Scenario { status: status.as_str().map(str::to_owned), ..Scenario::default() };
         Some(Self {
             found: usize::from(!metrics.is_empty() || !statuses.is_empty()),
+            others: Vec::new(),
             metrics: metrics.clone().into_iter().collect(),
             scenarios: statuses.iter().map(|(id, status)| (id.clone(), scenario(status))).collect(),
         })

@@ -19,6 +19,7 @@ pub(super) struct Statistics {
     /// Negative, then positive.
     infinities: [u64; 2],
     fills: u64,
+    gaps: u64,
     /// Strings, booleans and nulls.
     others: u64,
     /// The first of those, if it is short.
@@ -44,6 +45,7 @@ impl Default for Statistics {
             nans: 0,
             infinities: [0; 2],
             fills: 0,
+            gaps: 0,
             others: 0,
             first_other: None,
             checksum: Checksum::default(),
@@ -110,6 +112,7 @@ impl Statistics {
         self.finite += other.finite;
         self.nans += other.nans;
         self.fills += other.fills;
+        self.gaps += other.gaps;
         self.others += other.others;
         self.first_other = self.first_other.take().or(other.first_other);
         self.checksum.merge(other.checksum);
@@ -170,6 +173,7 @@ impl Statistics {
             lists: self.lists,
             faintest: self.faintest,
             count,
+            gaps: self.gaps,
             ..description
         }
     }
@@ -200,6 +204,10 @@ impl Gather for Statistics {
             }
             _ => self.add_value(&cell.value()),
         }
+    }
+
+    fn add_gap(&mut self) {
+        self.gaps += 1;
     }
 
     fn add_list(&mut self, list: Tree) {

@@ -6,15 +6,15 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::judges::{Judges, Source};
-use super::{Walk, maps, trees};
+use super::{Walk, maps, narrow, trees};
 use crate::judge::tile::Tile;
 use crate::judge::{AxisKind, Judge, Quantity};
 use crate::outcome::Outcome;
 use crate::rules::KeyRules;
-use crate::stats::{Counts, Course, Profile};
+use crate::stats::{Counts, Course, NARROW, Profile};
 use basemint_model::conventions::has_origin;
 use basemint_model::{
-    Array, Block, Counted, Decoder, Document, ElementType, Group, Key, ReadError, Region, Tiling,
+    Array, Block, Counted, Decoder, Document, ElementType, Group, Key, Node, ReadError, Region, Tiling,
 };
 
 /// How many values are widened at once.
@@ -34,11 +34,40 @@ pub(super) fn numbers(
     scopes: &[&Group],
 ) -> Result<Outcome, ReadError> {
     let pair = ArrayPair::new(key, &[sides]);
-    let judge = pair.judge(walk.rules.of(key))?;
+    let judge = pair.judge(walk.rules.of(key), scopes.last().copied())?;
     if walk.watches(key) && !pair.is_complex() {
         walk.plot(key, maps::figure(sides, &judge, scopes)?);
     }
     Ok(judge.finish(walk.rules.name, key, &|position| sides[0].index_text(position)))
+}
+
+fn axis_kind(key: &Key, array: &Array, group: Option<&Group>) -> AxisKind {
+    let counts_from_origin = |array: &Array| array.units.as_deref().is_some_and(has_origin);
+    // CF gives the edges of a time's cells no units of their own.
+    let is_bounded = |time: &Array| {
+        let mut named =
+            ["bounds", "climatology"].into_iter().filter_map(|name| time.attributes.get(name)?.as_str());
+        named.any(|name| name == key.name()) && counts_from_origin(time)
+    };
+    let coordinate = array.dimensions.first().and_then(|name| group?.members.get(name));
+    match &array.dimensions[..] {
+        _ if counts_from_origin(array)
+            || matches!(coordinate, Some(Node::Array(time)) if is_bounded(time)) =>
+        {
+            AxisKind::Origin
+        }
+        [only] if only == key.name() => AxisKind::Coordinate,
+        _ => AxisKind::of_name(key),
+    }
+}
+
+/// Whether strings beside it name its rows.
+fn is_labelled(array: &Array, group: &Group) -> bool {
+    let first_axis = |array: &Array| (array.shape.first().copied(), array.dimensions.first().cloned());
+    let names_rows = |other: &Array| {
+        other.element == ElementType::Text && other.shape.len() == 1 && first_axis(other) == first_axis(array)
+    };
+    group.members.values().any(|member| matches!(member, Node::Array(other) if names_rows(other)))
 }
 
 pub(super) fn complex(
@@ -47,7 +76,7 @@ pub(super) fn complex(
     rules: Arc<KeyRules>,
     parts: [[&Array; 2]; 2],
 ) -> Result<Outcome, ReadError> {
-    let judge = ArrayPair::new(key, &parts).judge(rules)?;
+    let judge = ArrayPair::new(key, &parts).judge(rules, None)?;
     Ok(judge.finish(walk.rules.name, key, &|position| parts[0][0].index_text(position)))
 }
 
@@ -93,6 +122,12 @@ impl<'a> ArrayPair<'a> {
         self.parts.len() > 1 || self.parts[0].0.iter().all(|side| side.is_complex)
     }
 
+    /// It may be a table, whose columns are quantities of their own.
+    fn is_narrow(&self) -> bool {
+        matches!(self.baseline().shape[..], [rows, columns] if rows > 1 && (2..=NARROW as u64).contains(&columns))
+            && !self.is_complex()
+    }
+
     pub fn read(&self, part: usize, tile: u64, blocks: &mut [Block; 2]) -> Result<Region, ReadError> {
         let region = self.tiling.region(tile);
         let mut read = |side: usize| {
@@ -107,29 +142,30 @@ impl<'a> ArrayPair<'a> {
         Ok(region)
     }
 
-    fn judge(&self, rules: Arc<KeyRules>) -> Result<Judge, ReadError> {
+    fn judge(&self, rules: Arc<KeyRules>, group: Option<&Group>) -> Result<Judge, ReadError> {
         let is_float32 = self.parts[0].0.iter().any(|side| side.element == ElementType::F32);
         let mut blank =
             Judge::new(rules, Quantity { is_float32, axis: AxisKind::Settled, ..Quantity::default() });
-        blank.limits.axis = self.axis_limit(&blank)?;
+        blank.limits.axis = self.axis_limit(&blank, axis_kind(self.key, self.baseline(), group))?;
         let (mut judge, failed) = self.sweep(&blank, self.tiling.count(), |nth| nth)?;
-        let profile = judge.may_be_excused().then(|| self.profile()).transpose()?;
+        let may_be_excused =
+            judge.may_be_excused() && !group.is_some_and(|group| is_labelled(self.baseline(), group));
+        let profile = may_be_excused.then(|| self.profile()).transpose()?;
         if let Some(again) = judge.settle(profile.as_ref()) {
             judge.revise(self.sweep(&again, failed.len() as u64, |nth| failed[nth as usize])?.0);
+        }
+        if self.is_narrow() && judge.differing() == 0 {
+            judge = narrow::first_column(self.parts[0].0, &judge)?.unwrap_or(judge);
         }
         judge.close(None);
         Ok(judge)
     }
 
     /// Reads the baseline for as long as it may be an axis.
-    fn axis_limit(&self, judge: &Judge) -> Result<f64, ReadError> {
+    fn axis_limit(&self, judge: &Judge, axis: AxisKind) -> Result<f64, ReadError> {
         let (array, mut course) = (self.baseline(), Course::default());
-        let axis = match &array.dimensions[..] {
-            _ if array.units.as_deref().is_some_and(has_origin) => AxisKind::Origin,
-            [only] if only == self.key.name() => AxisKind::Coordinate,
-            _ => AxisKind::of_name(self.key),
-        };
-        let needs_order = matches!(axis, AxisKind::Unknown | AxisKind::Coordinate);
+        let needs_order = !matches!(axis, AxisKind::Time | AxisKind::Origin)
+            && (axis != AxisKind::TimeIfLarge || array.shape.len() > 1);
         let is_series = array.shape.iter().filter(|side| **side > 1).count() == 1;
         if self.is_complex()
             || (needs_order && !is_series)
@@ -174,6 +210,9 @@ impl<'a> ArrayPair<'a> {
             })?;
         let mut profile = Profile::default();
         shares.iter().for_each(|(counts, _)| profile.add_counts(counts));
+        if self.is_narrow() {
+            profile.faintest_column = narrow::sizes(self.baseline())?.faintest();
+        }
         Ok(profile)
     }
 

@@ -80,6 +80,8 @@ impl<'p> FramePair<'p> {
         let quantity = Quantity {
             is_free_text: kind == RowKind::Prose,
             is_lone: kind == RowKind::Trees,
+            is_labelled: labels
+                .is_some_and(|labels| labels.keys.iter().any(|key| Some(key) != labels.name.as_ref())),
             rounding: walk.rounding,
             ..Quantity::default()
         };

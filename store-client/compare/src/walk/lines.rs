@@ -6,12 +6,12 @@ use std::sync::Arc;
 use regex::bytes::{Captures, Regex};
 
 use super::judges::Judges;
-use crate::align::{Align, RowPairs};
+use crate::align::{Align, RowPairs, on_both};
 use crate::evidence::{ChangedLine, Pair, Verdict, Worst};
 use crate::judge::Judge;
 use crate::outcome::{Aspect, Finding};
 use basemint_model::estimate::between_blanks;
-use basemint_model::grid::{self, Ruler};
+use basemint_model::grid::{self, Edges, Ruler};
 use basemint_model::prose::{Label, Pieces, same_words};
 use basemint_model::{Cell, Frame, Line, ReadError, number};
 
@@ -115,23 +115,22 @@ pub(super) fn moved_cells(
     align: &dyn Align,
     wording: &mut Judge,
 ) -> Result<(), ReadError> {
+    let edges = on_both(frames, |frame| {
+        let mut edges = Edges::default();
+        frame.each_row(|line| {
+            edges.add(line.text);
+            Ok(true)
+        })?;
+        Ok(edges)
+    })?;
     let mut rulers = <[Ruler; 2]>::default();
-    let tabs = |line: Line| memchr::memchr_iter(b'\t', line.text).count();
     align.pair(frames, &mut |pairs| {
         for lines in pairs.iter() {
-            let columns = match [0, 1].map(|side| rulers[side].place(lines[side].text)) {
-                [Some(old), Some(fresh)] => [old, fresh],
-                // Tabs that only pad would not keep their number.
-                _ if tabs(lines[0]) == tabs(lines[1]) => lines.map(|line| grid::tab_columns(line.text)),
-                _ => continue,
-            };
-            if columns[0].len() == columns[1].len()
-                && columns[0] != columns[1]
-                && grid::may_have_moved(lines.map(|line| line.text))
+            let texts = lines.map(|line| line.text);
+            let placed = [0, 1].map(|side| rulers[side].place(texts[side]));
+            if let Some([from, to]) =
+                grid::may_have_moved(texts).then(|| moved(texts, placed, &edges)).flatten()
             {
-                let [from, to] = columns.map(|columns| {
-                    Vec::from_iter(columns.iter().map(|column| (column + 1).to_string())).join(", ")
-                });
                 wording.structure(|| {
                     Finding::change(&format!("line {}", lines[1].number), Aspect::Columns, from, to)
                 });
@@ -140,6 +139,24 @@ pub(super) fn moved_cells(
         Ok(())
     })?;
     Ok(())
+}
+
+/// Words where the cells of two lines stand, if that differs. `placed` are their columns under a header.
+fn moved(lines: [&[u8]; 2], placed: [Option<Vec<usize>>; 2], edges: &[Edges; 2]) -> Option<[String; 2]> {
+    let tabs = lines.map(|line| memchr::memchr_iter(b'\t', line).count());
+    let columns = match placed {
+        [Some(old), Some(fresh)] => [old, fresh],
+        // Tabs that only pad would not keep their number.
+        _ if tabs[0] == tabs[1] => lines.map(grid::tab_columns),
+        _ => Default::default(),
+    };
+    if columns[0].len() != columns[1].len() || columns[0] == columns[1] {
+        return Edges::jump(edges, lines)
+            .map(|places| places.map(|place| format!("character {}", place + 1)));
+    }
+    let [from, to] = columns
+        .map(|columns| Vec::from_iter(columns.iter().map(|column| (column + 1).to_string())).join(", "));
+    Some([format!("columns {from}"), to])
 }
 
 /// The last heading above each of these lines that has one.

@@ -9,6 +9,7 @@ mod judges;
 mod leftovers;
 mod lines;
 mod maps;
+mod narrow;
 mod nodes;
 mod records;
 mod rows;

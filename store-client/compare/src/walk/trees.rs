@@ -9,8 +9,8 @@ use crate::evidence::{Axis, Figure, Trace};
 use crate::judge::{Judge, Limits, Quantity};
 use crate::outcome::{Aspect, Difference, Finding, Outcome};
 use crate::rules::FileRules;
-use crate::stats::Profile;
-use basemint_model::{Key, ReadError, Slots, Tree};
+use crate::stats::{Course, NARROW, Profile};
+use basemint_model::{Cell, Key, ReadError, Slots, Tree};
 
 #[derive(Clone, Copy)]
 enum Step<'t> {
@@ -49,7 +49,7 @@ impl<'t> Trail<'t> {
 /// Compares two documents, or two parts of them that no list holds.
 pub(super) fn compare(walk: &mut Walk, key: &Key, trees: [Tree; 2], own_rtol: Option<f64>) {
     // Such a member is the only one with its key, and so needs no judge that outlasts it.
-    if trees.iter().all(|tree| tree.is_object()) {
+    if trees.iter().all(|tree| tree.is_object()) && complex(key, trees).is_none() {
         for (name, paired) in by_name(trees[0].members(), trees[1].members()) {
             match paired {
                 Paired::Both(members) => compare(walk, &key.member(&name), members, own_rtol),
@@ -125,7 +125,9 @@ pub(super) fn pair(
 
 fn values(judges: &mut Judges, slot: usize, trees: [Tree; 2], trail: &Trail) {
     let [old, fresh] = trees;
-    if old.is_object() && fresh.is_object() {
+    if let Some(parts) = complex(&judges.slots.all[slot].0, trees) {
+        judges.slots[slot].complex(parts, || (trail.rank, trail.spell()));
+    } else if old.is_object() && fresh.is_object() {
         for (name, paired) in by_name(old.members(), fresh.members()) {
             let (child, trail) = (judges.of_member(slot, &name), trail.then(Step::Member(&name)));
             match paired {
@@ -193,11 +195,53 @@ fn list(judges: &mut Judges, slot: usize, lists: [Tree; 2], trail: &Trail) {
         again(&mut second, None);
         own.revise(second);
     }
+    if own.differing() == 0
+        && let Some(axis) = first_column(lists, &own, trail)
+    {
+        own = axis;
+    }
     own.close(profile.as_ref());
     if let Some(curves) = judges.curves(slot) {
         curves.add_list(|trace| again(&mut own.restarted(), Some(trace)), || trail.spell());
     }
     judges.slots[slot].absorb(own);
+}
+
+/// As for [a narrow array](super::narrow::first_column).
+fn first_column(lists: [Tree; 2], passed: &Judge, trail: &Trail) -> Option<Judge> {
+    let is_narrow = |row: &Tree| row.is_list() && (2..=NARROW).contains(&row.items().count());
+    lists[0].items().next().filter(is_narrow)?;
+    let column = |side: usize| {
+        lists[side]
+            .items()
+            .map(|row| row.items().next().filter(|item| item.is_scalar()).map_or(Cell::Empty, Tree::cell))
+    };
+    let mut course = Course::default();
+    for number in column(0).filter_map(Cell::number) {
+        course.add(number.to_f64());
+        if course.turns_back() {
+            return None;
+        }
+    }
+    let mut judge = passed.for_axis(&course)?;
+    for (index, cells) in column(0).zip(column(1)).enumerate() {
+        judge.cells(cells.into(), || (trail.rank, format!("{}[{index}][0]", trail.spell())));
+    }
+    (judge.differing() > 0).then_some(judge)
+}
+
+/// h5py writes a complex attribute as the members `r` and `i`.
+fn complex(key: &Key, trees: [Tree; 2]) -> Option<[[f64; 2]; 2]> {
+    let parts = |tree: Tree| match &tree.members()[..] {
+        [(i, imaginary), (r, real)] if (&**r, &**i) == ("r", "i") => {
+            Some([real.cell().number()?.to_f64(), imaginary.cell().number()?.to_f64()])
+        }
+        _ => None,
+    };
+    trees
+        .iter()
+        .all(|tree| key.is_attribute() && tree.is_object())
+        .then(|| Some([parts(trees[0])?, parts(trees[1])?]))?
 }
 
 /// Two items of nested lists, or as an error two lists of other lengths.

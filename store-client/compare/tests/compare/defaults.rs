@@ -110,6 +110,59 @@ fn no_allowance_reaches_across_quantities() {
 }
 
 #[test]
+fn nor_across_keyed_rows_numbered_lines_or_the_columns_of_a_narrow_array() {
+    let values = |small: f64| [1e18, -1e18, 2e18, -2e18, small];
+    let rows = |small, spell: fn(usize, f64) -> String| {
+        String::from_iter(values(small).into_iter().enumerate().map(|(n, x)| spell(n, x)))
+    };
+    let files = |small| {
+        let named = Vec::from_iter(
+            (b'a'..).zip(values(small)).flat_map(|(name, x)| [&[name][..], &x.to_le_bytes()].concat()),
+        );
+        let [array, lists] =
+            in_columns(&Vec::from_iter(values(1e18).map(|large| [large, 2.0 * large, small])));
+        [
+            ("t.csv", format!("id,x\n{}", rows(small, |n, x| format!("{n},{x:e}\n"))).into_bytes()),
+            ("run.log", rows(small, |n, x| format!("tally {n}: {x:e}\n")).into()),
+            ("x.npy", npy("[('n', '|S1'), ('x', '<f8')]", "5,", &named)),
+            array,
+            lists,
+        ]
+    };
+    for ((name, baseline), (_, new)) in files(10.0).into_iter().zip(files(5000.0)) {
+        assert_eq!(
+            diff(name, baseline, new, "{ file = '*.csv', key_columns = ['id'] }").status,
+            Status::Different,
+            "{name}"
+        );
+    }
+}
+
+fn in_columns(rows: &[[f64; 3]]) -> [(&'static str, Vec<u8>); 2] {
+    let data = Vec::from_iter(rows.as_flattened().iter().flat_map(|value| value.to_le_bytes()));
+    [("x.npy", npy("'<f8'", &format!("{}, 3", rows.len()), &data)), ("x.json", format!("{rows:?}").into())]
+}
+
+#[test]
+fn the_first_column_of_a_narrow_array_may_be_an_axis_and_limits_no_other() {
+    let files = |shift: f64, noise: f64| {
+        in_columns(&Vec::from_iter((0..9).map(|n| [1.7e9 + 600.0 * f64::from(n) + shift, 1e12 + noise, 0.5])))
+    };
+    for (shift, passes) in [(1200.0, false), (1.0, true)] {
+        for ((name, baseline), (_, new)) in files(0.0, 0.0).into_iter().zip(files(shift, 1e3)) {
+            assert_eq!(diff(name, baseline, new, "").status.passes(), passes, "{name} {shift}");
+        }
+    }
+    let restarting = |shift: u32| {
+        format!(
+            "t\n{}",
+            String::from_iter((0..15).map(|n| format!("{}.0\n", 1_700_000_000 + 600 * (n % 5) + shift)))
+        )
+    };
+    assert_reports("t.csv", &[(&restarting(0), &restarting(1200), "", "t: 15 of 15 values differ")]);
+}
+
+#[test]
 fn an_axis_may_move_by_a_hundredth_of_its_step() {
     let times = |shift: f64| Vec::from_iter((0..6).map(|n| 1.7e9 + 600.0 * f64::from(n) + shift));
     for (shift, tables, passes) in

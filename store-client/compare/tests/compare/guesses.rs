@@ -69,6 +69,8 @@ fn what_both_sides_have_beside_their_data_is_compared() {
                 "",
                 "u: 1 of 3 values differ; at line 2",
             ),
+            ("u\n1.5\n\n2.5\n", "u\n1.5\n2.5\n", "", "rows of empty cells: 1 missing row: line 3"),
+            ("u\n1.5\n2.5", "u\r\n1.5\r\n2.5\r\n", "", "equivalent"),
             ("u\n#N/A\n1.5\n2.5\n", "u\n1.5\n#N/A\n2.5\n", "", "comments: "),
             ("u\n0.5\n#N/A\n1.5\n", "u\n0.5\n1.5\n#N/A\n", "", "comments: "),
         ],
@@ -96,6 +98,26 @@ fn an_empty_cell_keeps_its_column() {
                 "",
                 "line 3: its cells moved",
             ),
+            (
+                "  1   1.50\n  2   2.50   3.50\n",
+                "  1          1.50\n  2   2.50   3.50\n",
+                "",
+                "line 1: its cells moved from character 7 to character 14",
+            ),
+            (
+                "   inflow  outflow\n0     1.5\n1              2.5\n",
+                "   inflow  outflow\n0              1.5\n1     2.5\n",
+                "",
+                "line 2: its cells moved",
+            ),
+            (
+                " step   in flow  out flow\n    1    1.5000\n",
+                " step   in flow  out flow\n    1              1.5000\n",
+                "",
+                "line 2: its cells moved",
+            ),
+            ("u\tv\n1.5\t2.5\n", "u\tv\n1.5\t2.5\n\t\n\t\n", "", "rows of empty cells: 2 extra rows"),
+            ("mass 1.0\n", "mass 1.0\n\t\n", "", "equivalent"),
             // Mere padding does not count.
             (&left, "step inflow outflow\n0    0.50   0.25\n1    1.50\n", "", "equivalent"),
             ("x = 1.0\ny = 2.0\n", "x =        1.0\ny =        2.0\n", "", "equivalent"),
@@ -134,6 +156,8 @@ fn binary_is_never_read_as_text() {
     let classes = |pattern: &[u8]| pattern.repeat(40);
     for (baseline, new) in [
         (classes(&[10, 12, 13]), classes(&[12, 12, 10])),
+        (vec![10, 12, 13], vec![12, 12, 10]),
+        (classes(b"A  \t"), classes(b"A\t  ")),
         (classes(&[9, 32, 32]), classes(&[32, 9, 10])),
         (b"\xff\xfe\x00\xd8AABB".to_vec(), b"\xff\xfe\x77\xd9AABB".to_vec()),
     ] {
@@ -154,4 +178,19 @@ fn json_lines_may_be_named_json() {
         told(&diff("o.json", lines("2.5"), lines("2.6"), ""))
             .starts_with("u: 1 of 2 values differ; at [line 2].u")
     );
+}
+
+#[test]
+fn a_comma_is_no_decimal_mark_wherever_the_file_has_a_point() {
+    let table = |pair: &str| format!("atoms;v\n{pair};1\n{}a;1.5\n", "a;2\n".repeat(600));
+    assert_reports("t.csv", &[(&table("3,1"), &table("3,10"), "", "atoms: 1 of 602 values differ")]);
+}
+
+#[test]
+fn another_encoding_is_named() {
+    let unmarked = Vec::from_iter("n,x\ncafé,1.5\n".encode_utf16().flat_map(u16::to_le_bytes));
+    for saved in [&b"n,x\ncaf\xe9,1.5\n"[..], &unmarked] {
+        let report = diff("t.csv", "n,x\ncafé,1.5\n", saved, "");
+        assert!(!report.status.passes() && report.notes[0].starts_with("only the new file is not UTF-8"));
+    }
 }

@@ -16,7 +16,8 @@ use super::{Format, ReadRules, as_text};
 use basemint_model::estimate::estimate;
 use basemint_model::limits::TABLE_COLUMNS;
 use basemint_model::{
-    Aside, Cell, Column, Frame, Key, Line, Node, ReadError, RowKind, Rows, Scan, Source, grid, lossless_text,
+    Aside, Cell, Column, Decimal, Frame, Key, Line, Node, ReadError, RowKind, Rows, Scan, Source, grid,
+    lossless_text,
 };
 
 pub(super) struct Csv;
@@ -42,12 +43,20 @@ impl Format for Csv {
             return as_text(source, rules);
         }
         let mut rows = sample.rows(delimiter);
-        let decimal = rules.decimal.map_or_else(|| cell::decimal_mark(&rows, delimiter), Mark::Known);
+        let decimal = match rules.decimal.map_or_else(|| cell::decimal_mark(&rows, delimiter), Mark::Known) {
+            Mark::Known(Decimal::Comma)
+                if rules.decimal.is_none() && has_decimal_point(source, rules, delimiter)? =>
+            {
+                Mark::Mixed
+            }
+            mark => mark,
+        };
         let Top { titles, has_header } = match (rules.header_line, &rules.column_names) {
             (Some(line), _) => Top::at_line(&rows, line)?,
             (None, Some(names)) => Top::above_width(&rows, names.len()),
             (None, None) => Top::find(&rows, decimal),
         };
+        let has_one_column = rows.iter().skip(titles).all(|row| row.record.len() == 1);
         rows.truncate(titles + usize::from(has_header));
         let top_line = rows.last().map_or(sample.separator_line, |row| row.line);
         // A header whose names a rule replaces is compared as a title.
@@ -63,8 +72,15 @@ impl Format for Csv {
             Some(names) => columns(names.iter().map(String::as_bytes)),
             None => columns(header_cells()),
         };
-        let table =
-            Table { source: source.clone(), rules: rules.clone(), delimiter, decimal, top_line, ruler };
+        let table = Table {
+            source: source.clone(),
+            rules: rules.clone(),
+            delimiter,
+            decimal,
+            top_line,
+            has_one_column,
+            ruler,
+        };
         let mut frame = Frame::new(RowKind::Table, columns, table);
         frame.has_doubtful_header =
             rules.header_line.is_none() && header_cells().any(|text| cell(text, decimal).number().is_some());
@@ -77,6 +93,20 @@ impl Format for Csv {
     }
 }
 
+/// All of the file is searched, since one point makes every `3,1` a possible list.
+fn has_decimal_point(source: &Source, rules: &ReadRules, delimiter: u8) -> Result<bool, ReadError> {
+    let mut lines = Lines::new(source, rules).of_table(delimiter, 0, false);
+    while let Some(line) = lines.next()? {
+        let row = || [Row::new(line.number, line.text.into(), delimiter, TABLE_COLUMNS)];
+        if line.text.contains(&b'.')
+            && matches!(cell::decimal_mark(&row(), delimiter), Mark::Known(Decimal::Point) | Mark::Mixed)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 struct Table {
     source: Source,
     rules: ReadRules,
@@ -84,13 +114,18 @@ struct Table {
     decimal: Mark,
     /// The last line before the data.
     top_line: u64,
+    has_one_column: bool,
     /// Where the header's names stand, if blanks part them.
     ruler: Vec<Range<usize>>,
 }
 
 impl Rows for Table {
     fn scan(&self) -> Box<dyn Scan + '_> {
-        Box::new(Lines::new(&self.source, &self.rules).of_table(self.delimiter, self.top_line))
+        Box::new(Lines::new(&self.source, &self.rules).of_table(
+            self.delimiter,
+            self.top_line,
+            self.has_one_column,
+        ))
     }
 
     fn split<'r>(&self, row: Line<'r>, cells: &mut Vec<Cell<'r>>) -> Result<(), ReadError> {

@@ -14,9 +14,9 @@ def hdf5(name, attributes=None, **datasets):
 
 
 z = np.array([1, 2, 3], "c16")
-hdf5("complex.h5", z=z)
-hdf5("complex noise.h5", z=z + 1e-16j)
-hdf5("complex turned.h5", z=z * [1, 1j, 1])
+hdf5("complex.h5", {"gain": 1 + 0j}, z=z)
+hdf5("complex noise.h5", {"gain": 1 + 1e-16j}, z=z + 1e-16j)
+hdf5("complex turned.h5", {"gain": 1 + 0j}, z=z * [1, 1j, 1])
 for name, tilt in (("orbit.h5", 1e-3), ("orbit tilted.h5", 2e-3)):
     hdf5(name, orbit=np.array([(7e6, tilt, 0.1), (8e6, 1.0, 0.2)], [(field, "f8") for field in "rie"]))
 
@@ -58,3 +58,16 @@ series("time other origin.nc", units="seconds since 1970-01-02")
 series("time other names.nc", coordinates="lat height")
 closed = Path("time.nc").read_bytes()
 Path("time unclosed.nc").write_bytes(closed[:7] + b"\x01" + closed[8:])
+
+for name, shift in (("edges.nc", 0), ("edges later.nc", 600)):
+    with netCDF4.Dataset(name, "w") as file:
+        file.createDimension("day", 2)
+        file.createDimension("side", 2)
+        file.createVariable("day", "f8", ("day",)).setncatts(
+            {"units": "s since 1970-01-01", "bounds": "edges"}
+        )
+        file["day"][:] = [1.7e9, 1.7e9 + 600]
+        file.createVariable("edges", "f8", ("day", "side"))[:] = file["day"][:][:, None] + [
+            shift,
+            shift + 600,
+        ]

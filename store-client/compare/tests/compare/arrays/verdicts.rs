@@ -147,6 +147,7 @@ fn what_a_file_says_of_its_values_decides_which_of_them_are_noise() {
         ("drag.h5", "drag CDi.h5", "@CDi: …"),
         ("drag.h5", "drag history.h5", "@history: 1 of 2 values differ; …"),
         ("drag.h5", "drag host.h5", "equivalent"),
+        ("edges.nc", "edges later.nc", "edges: 4 of 4 values differ; …"),
         ("time.nc", "time respelled.nc", "equivalent"),
         ("time.nc", "time later.nc", "time: 3 of 3 values differ; … an axis may move by"),
         ("time.nc", "time other origin.nc", "time: units changed …"),

@@ -1,0 +1,53 @@
+//! Arrays of few columns, which are often tables: a time, and then quantities of any size.
+
+use basemint_model::{Array, Block, Decoder, ReadError, Region, Tiling};
+
+use crate::judge::Judge;
+use crate::stats::{ColumnSizes, Course};
+
+pub(super) fn sizes(array: &Array) -> Result<ColumnSizes, ReadError> {
+    let (decoder, mut block, mut sizes) = (Decoder::new(array), Block::default(), ColumnSizes::default());
+    for region in regions(&[array]) {
+        array.read(&region, &mut block).map_err(ReadError::in_baseline)?;
+        let columns = (region.start[1]..region.start[1] + region.count[1]).cycle();
+        let values = columns.zip(decoder.widen(&block, 0..block.len()));
+        values
+            .filter(|(_, value)| decoder.counted.includes(*value))
+            .for_each(|(column, value)| sizes.add(column as usize, value));
+    }
+    Ok(sizes)
+}
+
+/// Holds the first column of two arrays that have `passed` to the limit of an axis, if it is one. Gives its
+/// judge if it fails.
+pub(super) fn first_column(sides: [&Array; 2], passed: &Judge) -> Result<Option<Judge>, ReadError> {
+    let (decoders, mut block, mut course) = (Decoder::pair(sides), Block::default(), Course::default());
+    let mut column = |side: usize, region: &Region| {
+        sides[side].read(region, &mut block).map_err(|error| error.in_side(side))?;
+        let cells = decoders[side].cells(&block, 0..block.len());
+        Ok::<_, ReadError>(Vec::from_iter(cells.into_iter().step_by(region.count[1] as usize)))
+    };
+    let leftmost = || regions(&sides).filter(|region| region.start[1] == 0);
+    for region in leftmost() {
+        column(0, &region)?
+            .into_iter()
+            .filter_map(|cell| cell.number())
+            .for_each(|number| course.add(number.to_f64()));
+        if course.turns_back() {
+            return Ok(None);
+        }
+    }
+    let Some(mut judge) = passed.for_axis(&course) else { return Ok(None) };
+    for region in leftmost() {
+        for (row, cells) in (region.start[0]..).zip(column(0, &region)?.into_iter().zip(column(1, &region)?))
+        {
+            judge.cells(cells.into(), || (row * sides[0].shape[1], String::new()));
+        }
+    }
+    Ok((judge.differing() > 0).then_some(judge))
+}
+
+fn regions(arrays: &[&Array]) -> impl Iterator<Item = Region> + use<> {
+    let tiling = Tiling::new(&arrays[0].shape, arrays);
+    (0..tiling.count()).map(move |tile| tiling.region(tile))
+}
