@@ -27,7 +27,7 @@ fn a_baseline_that_was_never_minted_is_compared_from_the_cache_or_not_at_all() {
             let report = elsewhere.run("check --json").exits(2).says("basemint mint").json();
             let files = report["cases"][0]["files"].as_array().unwrap();
             assert_eq!(files.iter().find(|file| file["path"] == "u.csv").unwrap()["status"], "not_compared");
-            elsewhere.run("ci-gate --base main").exits(if recording.contains(&"accept") { 1 } else { 2 });
+            elsewhere.run("ci-gate --base main").exits(1).says("no store has its files");
             elsewhere.run("check --committed-only").exits(0).says(" only: ");
             elsewhere.run("mint").exits(1).says("takes version 2");
             world.run("accept").exits(0).says("version 2");

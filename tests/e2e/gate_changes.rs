@@ -28,6 +28,9 @@ fn a_file_in_a_cases_folder_counts_for_that_case_and_those_that_use_it() {
     world.shell("ln -sf ../a/deck.in cases/b/deck.in; basemint mint --bump-version").exits(0);
     world.branch_off();
     world.write("cases/a/deck.in", "u 7.5\n").run("ci-gate").exits(1).says("2 fail");
+    world.git("checkout -q .");
+    world.git("mv cases/a cases/c");
+    world.run("ci-gate").exits(1).says("execute  b");
 }
 
 #[test]
@@ -77,6 +80,9 @@ fn xfail_excuses_only_the_known_mismatch() {
         ("'known'", "echo 9 2 3 > grid.txt", 0),
         ("'known'", "echo 1.0 nan 3.0 > grid.txt", 1),
         ("'known'", "echo x 2.0 3.0 > grid.txt; echo '{\"flux\": Infinity}' > field.json", 1),
+        ("'known'", "(echo more; echo 1.0 nan 3.0) > grid.txt", 1),
+        ("'known'", "echo '{\"flux\": 2.5, \"b\": NaN}' > field.json", 1),
+        ("'known'", "echo none > grid.txt", 1),
         ("'known'", "rm grid.txt", 1),
         ("'known'", ": > grid.txt", 1),
         ("'known'", "echo '{}' > field.json", 1),
@@ -198,4 +204,71 @@ fn baselines_that_git_lfs_tracks_are_read_by_their_content() {
     let history = world.run("history a --json").exits(0).json();
     assert_eq!(history["quantities"][0]["values"], serde_json::json!([1.5, 2.5]));
     world.remove(".git/lfs/objects").run("history a").exits(2).says("git lfs fetch");
+}
+
+#[test]
+fn no_second_tolerance_hides_a_move() {
+    let world = World::plain();
+    world.add_rule("rtol = 0.1").set_flux("100.0").run("mint").exits(0);
+    world.branch_off();
+    world.set_flux("109.0").run("mint --exact").exits(1);
+    world.run("mint --exact --bump-version").exits(0);
+    world
+        .set_flux("119.0")
+        .replace("basemint.toml", "0.1", "0.9\nreason = 'noise'")
+        .run("ci-gate")
+        .exits(1)
+        .says("119");
+    world.run("mint --bump-version").exits(0);
+    world.run("ci-gate").exits(0);
+    world.set_flux("900.0").run("ci-gate").exits(1).says("900");
+}
+
+#[test]
+fn a_new_xfail_takes_a_bump_that_keeps_the_right_results() {
+    let world = World::minted();
+    world.set_flux("2.5").set_for_case("xfail = 'known'").run("ci-gate").exits(1).says("--from-replay a`");
+    world.run("replay").exits(0);
+    world.run("accept --label replay").exits(0).says("version 2");
+    world.run("ci-gate").exits(0).says("xfail  a");
+}
+
+#[test]
+fn a_baseline_for_a_new_platform_is_set_against_the_one_that_it_takes_over_from() {
+    let world = World::plain();
+    world.set("variant_command = 'echo gcc-13'").run("mint --variant gcc-12").exits(0);
+    world.branch_off();
+    world.set_flux("2.5").run("mint").exits(0);
+    world.run("ci-gate --strict").exits(1).says("takes over from a@gcc-12");
+    world.run("report").exits(0).says("baseline 1.5, new 2.5");
+}
+
+#[test]
+fn what_else_could_turn_check_or_replay_red_is_run() {
+    let world = World::minted();
+    world.set("timeout = 60").gate_says("execute");
+    world.unset("timeout").run("check --record-cost").exits(0);
+    world.commit().gate_says("execute");
+    world.unset("execute").unset("extraction_paths").unset("execution_paths").branch_off();
+    world.append("extract.sh", "echo '{}' > metrics.json\n").run("ci-gate").exits(1).says("replayed");
+}
+
+#[test]
+fn cases_with_equal_manifests_keep_their_own_past_when_they_move() {
+    let world = World::plain();
+    world.replace("basemint.toml", "[suite.case.a]", "").add_rule("case = 'a'\nrtol = 1e-9");
+    world
+        .write("cases/a/catalog.yaml", "")
+        .write("cases/b/catalog.yaml", "")
+        .write("cases/a/notes", "a")
+        .write("cases/b/notes", "b");
+    world.run("mint").exits(0);
+    world.branch_off();
+    world.shell("git mv cases/a cases/y; git mv cases/b cases/x").exits(0);
+    world
+        .replace("basemint.toml", "case = 'a'", "case = 'y'")
+        .commit()
+        .run("ci-gate")
+        .exits(0)
+        .says("y: it has moved from cases/a");
 }

@@ -137,6 +137,8 @@ fn a_suite_that_loses_its_cases_through_a_config_edit_fails() {
 #[test]
 fn a_missing_base_says_what_to_fetch() {
     let world = World::minted();
+    world.run("ci-gate --base origin/trunk").exits(2).says("--base main");
+    world.git("remote add origin ../elsewhere");
     world.run("ci-gate --base origin/trunk").exits(2).says("git fetch origin trunk");
     world.with("GITHUB_BASE_REF", "release").run("ci-gate").exits(2).says("`origin/release`");
 }

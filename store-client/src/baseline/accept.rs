@@ -16,8 +16,7 @@ pub fn accept(held: &LockedCase, label: &Label, references: &References, force: 
     require_fit(held, &built, false, force)?;
     let mut next = held.next_manifest();
     next.catalog_hash = slot.record.catalog_hash.clone();
-    // Looser rules must not hide from a reviewer how far the values have moved.
-    let is_hidden = references.is_loosened(held.case)
+    let is_hidden = references.may_hide_a_move(held, &built)?
         && (next.native != slot.record.native || next.committed != bundle.digests());
     let adopted = is_hidden || !matches_minted(held, &next, &built)?;
     if adopted {

@@ -6,8 +6,8 @@ use basemint_compare::{FileReport, Status};
 
 use crate::error::Result;
 use crate::git::{History, Past};
-use crate::project::{Case, Manifest, Natives, Project, is_tightened, loosenings};
-use crate::run::{LockedCase, Slot};
+use crate::project::{Bundle, Case, Loosenings, Manifest, Natives, Project, is_tightened, loosenings};
+use crate::run::{Built, LockedCase, Slot};
 use crate::verdict::{Criteria, Side, compare_runs};
 
 pub const BUNDLE_CHANGED: &str = "the committed bundle has changed";
@@ -24,11 +24,26 @@ impl<'a> References<'a> {
         Ok(Self(Some(past.filter_map(|past| Some((past.head.as_ref()?.id.clone(), past))).collect())))
     }
 
-    /// Whether the case's settings let more pass than the base's, with no `reason`.
-    pub fn is_loosened(&self, case: &Case) -> bool {
-        let past = self.0.as_ref().and_then(|all| all.get(&case.id));
-        let sides = past.and_then(|past| Some((&past.base, past.valid_base_manifest()?.file_names())));
-        sides.is_some_and(|(base, names)| !loosenings(base, case, &names).bare.is_empty())
+    /// Whether keeping the baseline in place could hide from a reviewer how far `built` has moved: by rules that
+    /// are looser than the base's, or by two tolerances in a row.
+    pub fn may_hide_a_move(&self, held: &LockedCase, built: &Built) -> Result<bool> {
+        let past = self.0.as_ref().and_then(|all| all.get(&held.case.id));
+        let (Some(past), Some(current)) = (past, &held.manifest) else { return Ok(false) };
+        let Some(base) = past.valid_base_manifest() else { return Ok(false) };
+        let Loosenings { bare, with_reason } = loosenings(&past.base, held.case, &base.file_names());
+        if !bare.is_empty() {
+            return Ok(true);
+        }
+        let (run, criteria) = (Side::of_run(built), Criteria::of(&past.base, held.tools.blobs));
+        let stands = |old: &Side, new: &Side| compare_runs(old, new, &criteria).map(|report| report.stands());
+        if !with_reason.is_empty() {
+            let committed = Bundle::on_disk(held.case, current)?;
+            if !stands(&Side::of_manifest(current, None).with(&committed), &run)? {
+                return Ok(true);
+            }
+        }
+        let [old, in_place] = [base, current].map(|manifest| Side::of_manifest(manifest, None));
+        Ok(base.outputs() != current.outputs() && stands(&old, &in_place)? && !stands(&old, &run)?)
     }
 
     /// Those that the case has at the merge base.

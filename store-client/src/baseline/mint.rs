@@ -66,8 +66,7 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
             held.case.command("accept")
         )));
     }
-    // Looser rules must not hide from a reviewer how far the values have moved.
-    let exact = options.exact || references.is_loosened(held.case);
+    let exact = options.exact || references.may_hide_a_move(held, &built)?;
     let keepable = if exact { Natives::new() } else { equivalent_blobs(held, &current, &built)? };
     let rederive = exact || options.bump_version && options.origin == Origin::Replay;
     let mut draft = draft_of(held, rederive, &built, &keepable)?;

@@ -44,7 +44,7 @@ impl Args {
         let history = History::against(&project, self.base.as_deref())?;
         let pasts = history.pair(&project, project.cases()?)?;
         let mut cases = self.sweep.cases.with_rulings(&history, &pasts)?;
-        let mut warnings = gate::unused_patterns(&project, &history.repo)?;
+        let warnings = gate::unused_patterns(&project, &history.repo)?;
 
         for (_, ruling) in &mut cases {
             if self.strict && ruling.action != Action::Fail && !ruling.warnings.is_empty() {
@@ -54,23 +54,31 @@ impl Args {
             announce(printer, ruling);
         }
         let file_of = |past: &Past| history.repo.name_of(&past.case().dir.join(MANIFEST));
-        for (nth, warning) in each_once(cases.iter().map(|(_, ruling)| ruling)) {
-            printer.annotate(
-                Level::Warning,
-                &file_of(cases[nth].0)?,
-                "basemint",
-                std::slice::from_ref(&warning),
-            );
-            warnings.push(warning);
-        }
+        let files = cases.iter().map(|(past, _)| file_of(past)).collect::<Result<Vec<_>>>()?;
         warnings.iter().for_each(|warning| printer.warn(warning));
+        warn_once(printer, &files, cases.iter().map(|(_, ruling)| (&ruling.case, ruling.warnings.clone())));
         if !self.plan {
             self.verify(context, &project, &history, &mut cases)?;
+            let found = |ruling: &Ruling| {
+                ruling
+                    .verification
+                    .iter()
+                    .flat_map(|report| report.warnings.clone())
+                    .map(Warning::from)
+                    .collect()
+            };
+            warn_once(printer, &files, cases.iter().map(|(_, ruling)| (&ruling.case, found(ruling))));
         }
 
         let reports: Vec<_> = cases.iter().map(|(_, ruling)| as_report(ruling)).collect();
-        for ((past, ruling), report) in cases.iter().zip(&reports) {
-            annotate(printer, &file_of(past)?, ruling, report, self.reporting.top);
+        for (file, report) in
+            files.iter().zip(&reports).filter(|(_, report)| report.status >= Outcome::Failed)
+        {
+            let lines = [
+                vec![format!("{}: {}", report.case, report.message)],
+                report.explanation(self.reporting.top),
+            ];
+            printer.annotate(Level::Error, file, &format!("basemint: {}", report.case), &lines.concat());
         }
         let is_pending =
             |ruling: &Ruling| self.plan && matches!(ruling.action, Action::Replay | Action::Execute);
@@ -107,7 +115,7 @@ impl Args {
                 .unwrap_or_else(|error| Some(CaseReport::of_error(&ruling.case, error)));
             report
                 .map(|report| self.strictly(report))
-                .inspect(|report| report.print(&context.printer, self.reporting.top))
+                .inspect(|report| report.print_verdict(&context.printer, self.reporting.top))
                 .map(|report| self.reporting.pages.lighten(report))
         });
         costs::worst(reports.iter().flatten()).iter().for_each(|line| context.printer.line(line));
@@ -129,24 +137,28 @@ impl Args {
     }
 }
 
-/// Each warning, however many cases have it, with the place of the first that does.
-fn each_once<'a>(rulings: impl Iterator<Item = &'a Ruling>) -> Vec<(usize, String)> {
+/// Says each warning once, however many `cases` have it, at the file of the first that does.
+fn warn_once<'a>(
+    printer: &Printer,
+    files: &[String],
+    cases: impl Iterator<Item = (&'a String, Vec<Warning>)>,
+) {
     let mut topics = BTreeMap::new();
-    for (nth, ruling) in rulings.enumerate() {
-        for warning in &ruling.warnings {
-            topics
-                .entry(&warning.topic)
-                .or_insert((nth, &ruling.case, warning, BTreeSet::new()))
-                .3
-                .insert(nth);
+    for (file, (case, warnings)) in files.iter().zip(cases) {
+        for warning in warnings {
+            let (.., all) =
+                topics.entry(warning.topic.clone()).or_insert((file, case, warning, BTreeSet::new()));
+            all.insert(case);
         }
     }
-    let line =
-        |(nth, case, warning, cases): (usize, &String, &Warning, BTreeSet<usize>)| match cases.len() - 1 {
-            0 => (nth, format!("{case}: {warning}")),
-            more => (nth, format!("{case} and {}: {warning}", count(more, "other case"))),
+    for (file, case, warning, all) in topics.into_values() {
+        let line = match all.len() - 1 {
+            0 => format!("{case}: {warning}"),
+            more => format!("{case} and {}: {warning}", count(more, "other case")),
         };
-    topics.into_values().map(line).collect()
+        printer.warn(&line);
+        printer.annotate(Level::Warning, file, &format!("basemint: {case}"), &[line]);
+    }
 }
 
 fn word(action: Action) -> &'static str {
@@ -188,20 +200,4 @@ fn as_report(ruling: &Ruling) -> CaseReport {
     let report = ruling.verification.clone().unwrap_or_else(unverified);
     let warnings = ruling.warnings.iter().map(Warning::to_string).chain(report.warnings.clone());
     CaseReport { warnings: warnings.collect(), ..report }
-}
-
-fn annotate(printer: &Printer, file: &str, ruling: &Ruling, report: &CaseReport, top: usize) {
-    let title = format!("basemint: {}", ruling.case);
-    let headline = |text: &str| format!("{}: {text}", ruling.case);
-    if report.status >= Outcome::Failed {
-        printer.annotate(
-            Level::Error,
-            file,
-            &title,
-            &[vec![headline(&report.message)], report.explanation(top)].concat(),
-        );
-    }
-    for warning in ruling.verification.iter().flat_map(|report| &report.warnings) {
-        printer.annotate(Level::Warning, file, &title, &[headline(warning)]);
-    }
 }

@@ -4,7 +4,7 @@ use super::Context;
 use super::pages::Pages;
 use super::sweep::{Reporting, Sweep};
 use crate::error::{Exit, Result};
-use crate::gate::Action;
+use crate::gate::{Action, displaced};
 use crate::git::History;
 use crate::report::{Review, Run, Subject, Trend};
 use crate::review::changes::Reviewer;
@@ -60,8 +60,9 @@ impl Args {
             committed_only: self.committed_only,
         };
         let reports = self.sweep.map(&cases, |(past, ruling)| {
-            let mut report =
-                reviewer.changes(past).unwrap_or_else(|error| CaseReport::of_error(&ruling.case, error));
+            let mut report = reviewer
+                .changes(past, displaced(past, &pasts))
+                .unwrap_or_else(|error| CaseReport::of_error(&ruling.case, error));
             report.warnings.extend(
                 (ruling.action == Action::Fail).then(|| format!("the gate fails it: {}", ruling.reason)),
             );

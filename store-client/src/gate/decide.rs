@@ -20,6 +20,8 @@ pub enum Remedy {
     MintAccepted,
     Retire,
     Bump,
+    /// With the results that are stored, which may be another platform's.
+    BumpAlone,
 }
 
 pub struct Decision {
@@ -116,7 +118,10 @@ fn by_manifests(facts: &Facts) -> Decision {
         return fail("it is frozen on the base, and its manifest has changed".into());
     }
     if head.version < base.version {
-        return fail(format!("`test_case_version` fell from {} to {}", base.version, head.version));
+        return fail_until(
+            Remedy::Bump,
+            &format!("`test_case_version` fell from {} to {}", base.version, head.version),
+        );
     }
     if let Some((old, new)) =
         base.diagnostic_version.zip(head.diagnostic_version).filter(|(old, new)| new < old)
@@ -142,7 +147,7 @@ fn by_manifests(facts: &Facts) -> Decision {
     }
     if facts.loosened {
         return fail_until(
-            Remedy::Bump,
+            Remedy::BumpAlone,
             "its rules are looser than the base's, but `test_case_version` is the same",
         );
     }

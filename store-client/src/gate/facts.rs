@@ -15,6 +15,7 @@ use crate::git::{History, Past};
 use crate::project::{
     CATALOG, Case, Loosenings, MANIFEST, Manifest, REGRESSION, catalog, integrity, loosenings,
 };
+use crate::run::closest_variant;
 use crate::verdict::CaseReport;
 
 #[derive(Serialize)]
@@ -59,7 +60,31 @@ pub fn rule_on(history: &History, pasts: &[Past]) -> Result<Vec<Ruling>> {
     let rulings = pasts.par_iter().zip(touched).map(|(past, touched)| rule(&branch, past, touched));
     let mut rulings = rulings.collect::<Result<Vec<_>>>()?;
     warn_of_ignored_files(history, pasts, &mut rulings)?;
+    for (past, ruling) in pasts.iter().zip(&mut rulings).filter(|(_, ruling)| ruling.manifest.is_some()) {
+        let earlier = displaced(past, pasts).map(|earlier| &earlier.base.id);
+        let warning =
+            |id| format!("this new baseline takes over from {id}; `basemint report` shows how they differ");
+        ruling.warnings.extend(earlier.map(warning).map(Warning::from));
+    }
     Ok(rulings)
+}
+
+/// For a baseline of a platform that the base lacks: the one that the base would have judged that platform by.
+pub fn displaced<'p, 'a>(past: &Past, pasts: &'p [Past<'a>]) -> Option<&'p Past<'a>> {
+    let case = past
+        .head
+        .as_ref()
+        .filter(|case| case.suite.variant_command.is_some() && past.valid_base_manifest().is_none())?;
+    let variant = case.variant.as_deref().filter(|_| is_baseline(case))?;
+    let is_kin = |other: &&Past| {
+        other.base.stem == case.stem
+            && other.valid_base_manifest().is_some_and(|manifest| manifest.naming.is_none())
+    };
+    let closest = closest_variant(
+        variant,
+        pasts.iter().filter(is_kin).filter_map(|other| other.base.variant.as_deref()),
+    );
+    pasts.iter().filter(is_kin).find(|other| other.base.variant.as_deref() == closest)
 }
 
 fn is_baseline(case: &Case) -> bool {
@@ -81,6 +106,9 @@ fn rule(Branch { history, changes, recorded }: &Branch, past: &Past, files: Touc
         Vec::from_iter(BTreeSet::from_iter([base, head].into_iter().flat_map(Manifest::file_names)))
     });
     let looser = names.map_or_else(Loosenings::default, |names| loosenings(&past.base, case, &names));
+    // With no `execute`, any file that could bear on a result does so through `extract`.
+    let only_extracts =
+        case.execute.is_none() && case.suite.extract.is_some() && case.suite.execution_paths.is_none();
     let moved = (past.base.dir != case.dir).then(|| format!("it has moved from {}", shown(&past.base.dir)));
     // What cannot be read cannot be vouched for, and fails the case like any other mismatch.
     let or_fault = |found: Result<Option<String>>| found.unwrap_or_else(|error| Some(error.message));
@@ -100,7 +128,10 @@ fn rule(Branch { history, changes, recorded }: &Branch, past: &Past, files: Touc
         catalog_mismatch: head
             .and_then(|head| or_fault(catalog::mismatch(head.catalog_hash.as_deref(), case))),
         loosened: !looser.bare.is_empty() && !is_named,
-        extraction_touched: files.extraction.or(settings.extraction),
+        extraction_touched: files
+            .extraction
+            .or(settings.extraction)
+            .or(files.execution.clone().filter(|_| only_extracts)),
         execution_touched: (moved.or(settings.execution))
             .or(catalog_edited.then(|| format!("{CATALOG} has changed")))
             .or(files.execution)
@@ -126,7 +157,7 @@ fn rule(Branch { history, changes, recorded }: &Branch, past: &Past, files: Touc
         hint: remedy.map(|remedy| hint(remedy, case, history.base_flag())),
         warnings: sentences.into_iter().map(Warning::from).chain(warnings).collect(),
         verification: None,
-        is_loosened: !looser.bare.is_empty(),
+        is_loosened: !looser.bare.is_empty() || !looser.with_reason.is_empty(),
         manifest: loaded.ok().flatten(),
     })
 }
@@ -152,10 +183,19 @@ fn hint(remedy: Remedy, case: &Case, base: &str) -> String {
             command("retire --reason 'WHY' BASE"),
         ),
         Remedy::Bump => format!(
-            "run {}, or with no credential {} and {}; a looser [[compare]] rule may instead give a `reason`",
+            "run {}, or with no credential {} and {}",
             command("mint --bump-version BASE"),
             command("run"),
             command("accept BASE"),
+        ),
+        Remedy::BumpAlone if case.frozen => {
+            "narrow the rule so that it spares this frozen case, or remove `frozen` first, in a pull request of its own".into()
+        }
+        Remedy::BumpAlone => format!(
+            "run {}, or with no credential {} and {}; a [[compare]] rule may instead give a `reason`",
+            command("mint --bump-version --from-replay BASE"),
+            command("replay"),
+            command("accept --label replay BASE"),
         ),
     }
 }

@@ -7,7 +7,7 @@ mod verify;
 mod warnings;
 
 pub use decide::Action;
-pub use facts::{Ruling, rule_on};
+pub use facts::{Ruling, displaced, rule_on};
 pub use touched::unused_patterns;
 pub use verify::{Here, verify};
 pub use warnings::Warning;

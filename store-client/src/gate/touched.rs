@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use basemint_config::client::Patterns;
+use basemint_config::client::{Patterns, normalise};
 use walkdir::WalkDir;
 
 use crate::error::Result;
 use crate::git::{Change, Past, Repo};
-use crate::project::{COST, Case, MANIFEST, OUTPUT, Project, REGRESSION, Retired};
+use crate::project::{Case, MANIFEST, OUTPUT, Project, REGRESSION, Retired};
+
+/// As many as the kernel follows.
+const MOST_HOPS: usize = 40;
 
 /// The first changed file of each kind, as the project names it.
 #[derive(Clone, Default)]
@@ -38,9 +41,8 @@ impl<'a> Changes<'a> {
             match change.path.ancestors().skip(1).find(|folder| folders.contains(folder)) {
                 None => outside_cases.push(change),
                 Some(folder)
-                    if [MANIFEST, REGRESSION, COST]
-                        .iter()
-                        .any(|own| change.path.starts_with(folder.join(own))) => {}
+                    if [MANIFEST, REGRESSION].iter().any(|own| change.path.starts_with(folder.join(own))) => {
+                }
                 Some(folder) => in_cases.push((change, folder)),
             }
         }
@@ -64,8 +66,12 @@ impl<'a> Changes<'a> {
             self.in_cases.iter().filter(|(change, _)| change.tracked).find(|(_, folder)| is_its_own(folder));
         let by_link = || {
             let targets = all().next().map(|_| link_targets(&head.home))?;
-            all()
-                .find(|change| change.tracked && targets.iter().any(|target| change.path.starts_with(target)))
+            all().find(|change| {
+                change.tracked
+                    && targets
+                        .iter()
+                        .any(|target| change.path.starts_with(target) || target.starts_with(&change.path))
+            })
         };
         let change = own
             .map(|(change, _)| *change)
@@ -74,12 +80,19 @@ impl<'a> Changes<'a> {
     }
 }
 
+/// Each place that a link in `folder` leads to or through, whether it is still there or not.
 fn link_targets(folder: &Path) -> Vec<PathBuf> {
     let entries = WalkDir::new(folder)
         .into_iter()
         .filter_entry(|entry| entry.depth() != 1 || entry.file_name() != OUTPUT);
     let links = entries.flatten().filter(|entry| entry.path_is_symlink());
-    links.filter_map(|link| link.path().canonicalize().ok()).collect()
+    let hop = |link: &PathBuf| {
+        let target = link.with_file_name(std::fs::read_link(link).ok()?);
+        Some(Path::new("/").join(normalise(&target.to_string_lossy())))
+    };
+    let places =
+        |link: PathBuf| std::iter::successors(hop(&link), hop).take(MOST_HOPS).chain(link.canonicalize());
+    links.flat_map(|link| places(link.into_path())).collect()
 }
 
 /// The same for every case of a pair of suites. Each side's path lists count.
@@ -133,6 +146,8 @@ pub fn settings(base: &Case, head: &Case) -> Touched {
             ("env", base.env != head.env),
             ("inputs", base.inputs != head.inputs),
             ("native", base.native != head.native),
+            ("timeout", base.timeout != head.timeout),
+            ("cost", old.cost != new.cost),
             ("xfail", base.xfail != head.xfail),
             ("variant_command", old.variant_command != new.variant_command),
             ("[[compare]]", has_other_rules),

@@ -1,8 +1,6 @@
 //! Carries out a ruling.
 
-use std::collections::BTreeSet;
-
-use basemint_compare::{FileReport, Status};
+use basemint_compare::{Difference, FileReport, Finding, Status};
 
 use super::decide::Action;
 use super::facts::Ruling;
@@ -33,6 +31,11 @@ pub fn verify<'a>(
     else {
         return Ok(None);
     };
+    if head.native.is_empty() && !head.proposed_native.is_empty() {
+        let mint = case.command(&format!("mint{}", here.history.base_flag()));
+        return Err(Error::failed("`run` recorded its baseline, so no store has its files")
+            .hint(format!("someone who may write to the store runs {mint}, and commits")));
+    }
     // Without a bump, a pull request cannot pass by loosening the rules that judge it.
     let unbumped_base = past.valid_base_manifest().filter(|base| head.version <= base.version);
     let is_judged_otherwise = here.history.has_other_settings(case.project) || past.base.id != case.id;
@@ -41,6 +44,9 @@ pub fn verify<'a>(
     let checker = |label| Checker { tools, case, base, label, flags_elsewhere: Some(flags) };
     let labels = (Label::own("gate"), Label::own("gate-replay"));
 
+    let is_replaced = |base: &&Manifest| {
+        !base.outputs().is_empty() && !head.outputs().is_empty() && base.outputs() != head.outputs()
+    };
     let mut steps = Vec::new();
     if ruling.action == Action::Execute {
         let fitting = here.running.choose(case, &here.cases, Fit::Closest)?;
@@ -53,7 +59,9 @@ pub fn verify<'a>(
         };
         if fitting.id == case.id {
             let executed = checker(&labels.0).check(&check)?;
-            let is_open = ruling.is_loosened && executed.status < Outcome::Failed;
+            // Two tolerances in a row, or a looser one, could let it pass far from the base's baseline.
+            let may_have_drifted = unbumped_base.map_or(ruling.is_loosened, |base| is_replaced(&base));
+            let is_open = may_have_drifted && executed.status == Outcome::Ok;
             steps.push(("executed", executed));
             if is_open {
                 steps.extend(
@@ -77,9 +85,6 @@ pub fn verify<'a>(
     if !head.native.is_empty() {
         steps.push(("replayed", checker(&labels.1).replay()?));
     }
-    let is_replaced = |base: &&Manifest| {
-        !base.outputs().is_empty() && !head.outputs().is_empty() && base.outputs() != head.outputs()
-    };
     if let Some(base) = unbumped_base.filter(is_replaced) {
         let [old, new] = [base, head].map(|manifest| Side::of_manifest(manifest, None));
         let mut report = CaseReport::compared(
@@ -99,7 +104,7 @@ pub fn verify<'a>(
     Ok(CaseReport::of_steps(steps))
 }
 
-/// What the run in the slot `label` has moved beyond the base's rules, while the bumped baseline shows no such move.
+/// What the run in the slot `label` has moved beyond the base's rules, while the head's baseline shows no such move.
 fn unrecorded(
     tools: &Tools,
     here: &Here,
@@ -115,21 +120,24 @@ fn unrecorded(
     let moves = |new: &Side| compare_runs(&old, new, &criteria).map(|report| report.files);
     let (shown, mut files) =
         (moves(&Side::of_manifest(head, None).with(&bundles.1))?, moves(&Side::of_run(&built))?);
-    let keys =
-        |file: &FileReport| BTreeSet::from_iter(file.findings.iter().map(|finding| finding.key.clone()));
-    files.retain(|file| {
-        let shows_it = |shown: &FileReport| {
-            shown.path == file.path
-                && !shown.status.passes()
-                && (shown.omitted_findings > 0 || keys(file).is_subset(&keys(shown)))
-        };
-        !file.status.passes() && !shown.iter().any(shows_it)
-    });
+    files.retain(|file| !file.status.passes() && !shown.iter().any(|shown| shows(shown, file)));
     let mint = case.command(&format!("mint --bump-version{}", here.history.base_flag()));
     Ok((!files.is_empty()).then(|| CaseReport {
-        hint: Some(format!(
-            "looser rules pass this, so the baseline has to show it to a reviewer: run {mint}"
-        )),
+        hint: Some(format!("the baseline has to show this to a reviewer: run {mint}")),
         ..CaseReport::compared(&case.id, files)
     }))
+}
+
+/// Whether each key of `file` differs in `shown` too, and by as much, give or take the next run's noise.
+fn shows(shown: &FileReport, file: &FileReport) -> bool {
+    const NOISE_FACTOR: f64 = 10.0;
+    let size = |finding: &Finding| match &finding.difference {
+        Difference::Values(values) => values.largest_absolute.as_ref().map_or(0.0, |worst| worst.difference),
+        _ => 0.0,
+    };
+    let is_shown = |finding: &Finding| match shown.findings.iter().find(|known| known.key == finding.key) {
+        Some(known) => size(finding) <= NOISE_FACTOR * size(known) || size(known) == 0.0,
+        None => shown.omitted_findings > 0,
+    };
+    shown.path == file.path && !shown.status.passes() && file.findings.iter().all(is_shown)
 }

@@ -62,6 +62,7 @@ pub fn of_settings(base: &Case, head: &Case, loosenings: &Loosenings) -> Vec<War
     let sees_less = new.execution_paths.as_ref().is_some_and(|new| {
         !new.is_empty() && !old.execution_paths.as_ref().is_some_and(|old| new.covers(old))
     });
+    let spares_more = new.execution_paths.is_none() && !old.extraction_paths.covers(&new.extraction_paths);
     // These leave the results' tolerances alone, so a new version would say nothing.
     let others = sentences([
         (base.frozen && !head.frozen, "it is no longer `frozen`"),
@@ -71,6 +72,7 @@ pub fn of_settings(base: &Case, head: &Case, loosenings: &Loosenings) -> Vec<War
             "`variant_command`, which chooses the baseline, has changed",
         ),
         (sees_less, "`execution_paths` is narrower"),
+        (spares_more, "`extraction_paths` is wider, and a change there is only replayed"),
     ]);
     let warning = |lead: &str, loosening: &Loosening| Warning {
         topic: format!("{lead}{}", loosening.change),

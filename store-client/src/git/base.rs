@@ -57,6 +57,9 @@ impl Repo {
             None => format!("{name}:{name}"),
         };
         let error = Error::new(format!("the base `{name}` does not exist in this clone"));
+        if self.remotes()?.is_empty() {
+            return Ok(error.hint("it has no remote, so name one of its own branches, as in --base main"));
+        }
         Ok(error.hint(format!("fetch it with `git fetch {remote} {refspec}`, or name another with --base")))
     }
 }

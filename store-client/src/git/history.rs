@@ -207,10 +207,16 @@ impl History {
                     manifest(&pairs[old].1),
                     |place, [from, to]| if *from == place { to.clone() } else { place },
                 );
-            let by_git = new.iter().position(|(_, _, path)| *path == place);
-            if let Some(found) =
-                by_git.or_else(|| new.iter().position(|(_, bytes, _)| Some(bytes) == earlier[old].as_ref()))
-            {
+            let alike =
+                Vec::from_iter((0..new.len()).filter(|&nth| Some(&new[nth].1) == earlier[old].as_ref()));
+            // Cases with the same results have the same manifest, which git too would pair at random.
+            let found = match alike[..] {
+                [_, _, ..] => {
+                    self.likest(&pairs[old].1, alike.iter().map(|&nth| (nth, new[nth].2.with_file_name(""))))?
+                }
+                _ => new.iter().position(|(_, _, path)| *path == place).or(alike.first().copied()),
+            };
+            if let Some(found) = found {
                 let at = new.remove(found).0;
                 pairs[at].1 = pairs[old].1.clone();
                 left.push(old);
@@ -220,6 +226,22 @@ impl History {
         left.retain(|&old| pairs[old].0.is_none());
         left.into_iter().rev().for_each(|old| drop(pairs.remove(old)));
         Ok(())
+    }
+
+    /// Which of `folders` has the most of the files that `case` had, or else its name.
+    fn likest(&self, case: &Case, folders: impl Iterator<Item = (usize, PathBuf)>) -> Result<Option<usize>> {
+        let paths = self.repo.files_at(&self.base, &case.dir)?;
+        let files = Vec::from_iter(paths.iter().zip(self.repo.read(&self.base, &paths)?));
+        let likeness = |(_, folder): &(usize, PathBuf)| {
+            let is_there = |(path, bytes): &&(&PathBuf, Option<Vec<u8>>)| {
+                path.strip_prefix(&case.dir).is_ok_and(|name| std::fs::read(folder.join(name)).ok() == *bytes)
+            };
+            std::cmp::Reverse((
+                files.iter().filter(is_there).count(),
+                folder.file_name() == case.dir.file_name(),
+            ))
+        };
+        Ok(folders.min_by_key(likeness).map(|(nth, _)| nth))
     }
 
     fn change_of(&self, path: &Path) -> Option<&Change> {

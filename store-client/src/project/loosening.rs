@@ -18,7 +18,9 @@ pub fn loosenings(base: &Case, head: &Case, files: &[&str]) -> Loosenings {
     let (old, mut all) = (base.rules(), loosened(&base.rules(), &head.rules(), files));
     let mut bare = without_new_reasons(base, head).map_or(all.clone(), |new| loosened(&old, &new, files));
     all.retain(|loosening| !bare.contains(loosening));
-    bare.extend(of_settings(base, head).into_iter().map(|change| Loosening { change, files: String::new() }));
+    bare.extend(
+        of_settings(base, head, files).into_iter().map(|change| Loosening { change, files: String::new() }),
+    );
     Loosenings { bare, with_reason: all }
 }
 
@@ -46,7 +48,7 @@ fn without_new_reasons(base: &Case, head: &Case) -> Option<Rules> {
     Some(Rules::new(rules).ok()?.for_case(&head.id))
 }
 
-fn of_settings(base: &Case, head: &Case) -> Vec<String> {
+fn of_settings(base: &Case, head: &Case, files: &[&str]) -> Vec<String> {
     let (old, new) = (base.suite, head.suite);
     let is_xfail_wider = head.xfail.is_some_and(|new| !base.xfail.is_some_and(|old| new.lies_within(old)));
     let is_committed_narrower =
@@ -67,7 +69,10 @@ fn of_settings(base: &Case, head: &Case) -> Vec<String> {
             "`rounding` now rounds both sides",
         ),
     ];
-    let redacted = new.redact.iter().filter(|rule| !old.redact.contains(rule));
+    let redacted = new
+        .redact
+        .iter()
+        .filter(|rule| !old.redact.contains(rule) && files.iter().any(|file| rule.applies_to(file)));
     let changes = changes.into_iter().filter(|(holds, _)| *holds).map(|(_, change)| change.to_owned());
     changes.chain(redacted.map(|rule| format!("a new `redact` rule hides `{}`", rule.subject()))).collect()
 }

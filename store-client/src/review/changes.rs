@@ -15,7 +15,8 @@ pub struct Reviewer<'a> {
 
 impl Reviewer<'_> {
     /// A case that changed beyond tolerance is `Failed`, and one that did not change at all is `Skipped`.
-    pub fn changes(&self, past: &Past) -> Result<CaseReport> {
+    /// A new one is set against the baseline that it has `displaced`, if any.
+    pub fn changes(&self, past: &Past, displaced: Option<&Past>) -> Result<CaseReport> {
         let case = past.case();
         let head = past.head.as_ref().map(Manifest::load).transpose()?.flatten();
         let moved =
@@ -26,6 +27,14 @@ impl Reviewer<'_> {
             (Some(_), None) => changed(past.retirement.map_or("its baseline was removed".into(), |record| {
                 format!("it was retired: {}", record.reason)
             })),
+            (None, Some(head))
+                if let Some((earlier, base)) =
+                    displaced.and_then(|earlier| Some((earlier, earlier.valid_base_manifest()?))) =>
+            {
+                let report = self.compare([&earlier.base, case], base, head)?;
+                let message = format!("a new baseline, beside {}, {}", earlier.base.id, report.message);
+                Ok(CaseReport { status: report.status.max(Outcome::Failed), message, ..report })
+            }
             (None, Some(head)) => changed(format!(
                 "a new baseline, with {} and {} committed",
                 count(head.outputs().len(), "native file"),
@@ -41,18 +50,18 @@ impl Reviewer<'_> {
                     format!("the same files, {}{moved}", versions(base, head)),
                 ))
             }
-            (Some(base), Some(head)) => self.compare(past, base, head),
+            (Some(base), Some(head)) => self.compare([&past.base, case], base, head),
         }
     }
 
-    fn compare(&self, past: &Past, base: &Manifest, head: &Manifest) -> Result<CaseReport> {
+    fn compare(&self, [earlier, case]: [&Case; 2], base: &Manifest, head: &Manifest) -> Result<CaseReport> {
         // The base's rules, so that looser ones cannot hide what came with them.
-        let (case, criteria) = (past.case(), Criteria::of(&past.base, self.tools.blobs));
+        let criteria = Criteria::of(earlier, self.tools.blobs);
         let (slot, unseen) = match self.slot_for_natives(case, base, head)? {
             Ok(slot) => (slot, None),
             Err(cause) => (None, Some(format!("its native files were not compared: {cause}"))),
         };
-        let bundles = (self.history.bundle_at_base(&past.base, base)?, Bundle::on_disk(case, head)?);
+        let bundles = (self.history.bundle_at_base(earlier, base)?, Bundle::on_disk(case, head)?);
         let RunReport { files, by_summary, .. } = compare_runs(
             &Side::of_manifest(base, None).with(&bundles.0),
             &Side::of_manifest(head, slot.as_ref()).with(&bundles.1),

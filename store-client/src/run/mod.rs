@@ -16,6 +16,7 @@ mod unused;
 mod variants;
 
 pub use bundling::{READ_WITH, redacted};
+pub use closest::closest_variant;
 pub use cost::{Cost, Costs, Reading};
 pub use locked_case::{Built, ExtractFrom, LockedCase, Tools, recover_all};
 pub use redact::Placeholders;

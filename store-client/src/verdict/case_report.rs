@@ -142,6 +142,11 @@ impl CaseReport {
     }
 
     pub fn print(&self, printer: &Printer, top: usize) {
+        self.print_verdict(printer, top);
+        self.warnings.iter().for_each(|warning| printer.warn(&format!("{}: {warning}", self.case)));
+    }
+
+    pub fn print_verdict(&self, printer: &Printer, top: usize) {
         let headline = format!("{}: {}", self.case, self.message);
         match self.status {
             Outcome::Skipped => printer.warn(&format!("{} was skipped: {}", self.case, self.message)),
@@ -164,6 +169,5 @@ impl CaseReport {
                 );
             }
         }
-        self.warnings.iter().for_each(|warning| printer.warn(&format!("{}: {warning}", self.case)));
     }
 }

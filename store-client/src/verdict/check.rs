@@ -7,6 +7,7 @@ use basemint_config::client::Xfail;
 
 use super::case_report::{CaseReport, Outcome};
 use super::compare::{Criteria, Layers, RunReport, compare_runs};
+use super::losses::losses;
 use super::rival::against_rival;
 use super::side::Side;
 use super::{bounds, xfail};
@@ -283,7 +284,8 @@ impl<'a> Checker<'a> {
                 Some("restore it from git: a baseline changes only through `accept` or `mint`".into());
         } else if report.status == Outcome::Failed && !is_out_of_bounds {
             if let Some(known) = settings.xfail {
-                match xfail::shortfall(known, &report.files, [&baseline, &new], &criteria)? {
+                let losses = losses(self.case, self.tools.blobs, manifest, built)?;
+                match xfail::shortfall(known, &report.files, &losses, [&baseline, &new], &criteria)? {
                     Some(shortfall) => report.details.push(shortfall),
                     None => {
                         let message = format!("{}; {}", known.reason, report.message);

@@ -4,6 +4,7 @@ use basemint_compare::{Aspect, Difference, FileReport, Rules, Status};
 use basemint_config::client::Xfail;
 
 use super::compare::{Criteria, compare_runs};
+use super::losses::Losses;
 use super::side::Side;
 use crate::error::{Error, Result};
 
@@ -11,10 +12,13 @@ use crate::error::{Error, Result};
 pub fn shortfall(
     xfail: &Xfail,
     files: &[FileReport],
+    losses: &Losses,
     sides: [&Side; 2],
     criteria: &Criteria,
 ) -> Result<Option<String>> {
-    if let Some(loss) = files.iter().find_map(loss_in) {
+    let non_finite = losses.non_finite.first().map(|line| format!("a new NaN or infinity, as in {line}"));
+    let vanished = || losses.vanished.first().map(|line| format!("a lost key, as in {line}"));
+    if let Some(loss) = non_finite.or_else(|| files.iter().find_map(loss_in)).or_else(vanished) {
         return Ok(Some(format!("`xfail` never excuses {loss}")));
     }
     let Some(case) = criteria.case().filter(|_| !xfail.places.is_empty()) else { return Ok(None) };
@@ -35,7 +39,6 @@ pub fn shortfall(
 
 fn loss_in(file: &FileReport) -> Option<String> {
     let of_finding = file.findings.iter().find_map(|finding| match &finding.difference {
-        _ if finding.has_new_non_finite() => Some("a new NaN or infinity"),
         Difference::Missing => Some("a lost key"),
         Difference::Structure { aspect: Aspect::Size, new, .. } if new == "0 bytes" => {
             Some("an emptied file")
