@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use crate::harness::Harness;
 use crate::measure::output;
-use crate::workshop::Workshop;
 
 /// Daemons on one bucket share their tokens, whose names must then differ.
 static STARTED: AtomicUsize = AtomicUsize::new(0);
@@ -22,39 +22,39 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub fn start(workshop: &Workshop) -> Result<Self> {
-        Self::configured(workshop, "")
+    pub fn start(harness: &Harness) -> Result<Self> {
+        Self::configured(harness, "")
     }
 
     /// With `settings` as its basemintd.toml.
-    pub fn configured(workshop: &Workshop, settings: &str) -> Result<Self> {
-        let data = TempDir::new_in(workshop.folder())?;
+    pub fn configured(harness: &Harness, settings: &str) -> Result<Self> {
+        let data = TempDir::new_in(harness.folder())?;
         std::fs::write(data.path().join(SETTINGS), settings)?;
-        let made = workshop
+        let made = harness
             .binary("basemintd")?
             .args(["token", "create", &format!("bench-{}", STARTED.fetch_add(1, Relaxed)), "--data-dir"])
             .arg(data.path())
             .output()?;
         ensure!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
-        let (process, url) = serve(workshop, &data)?;
+        let (process, url) = serve(harness, &data)?;
         Ok(Self { process, url, token: String::from_utf8(made.stdout)?.trim().to_owned(), data })
     }
 
     /// After a SIGKILL.
-    pub fn restart(&mut self, workshop: &Workshop) -> Result<()> {
+    pub fn restart(&mut self, harness: &Harness) -> Result<()> {
         self.process.kill().and_then(|()| self.process.wait())?;
-        (self.process, self.url) = serve(workshop, &self.data)?;
+        (self.process, self.url) = serve(harness, &self.data)?;
         Ok(())
     }
 
-    pub fn stored_blobs(&self, workshop: &Workshop) -> Result<usize> {
-        let mut find = workshop.peer("find");
+    pub fn stored_blobs(&self, harness: &Harness) -> Result<usize> {
+        let mut find = harness.peer("find");
         Ok(output(find.arg(self.data.path().join("blobs")).args(["-type", "f", "-printf", "."]))?.len())
     }
 
     /// `basemint`, with this store and a token that may write to it.
-    pub fn client(&self, workshop: &Workshop) -> Result<Command> {
-        let mut client = workshop.binary("basemint")?;
+    pub fn client(&self, harness: &Harness) -> Result<Command> {
+        let mut client = harness.binary("basemint")?;
         client.env("BASEMINT_STORE", &self.url).env("BASEMINT_TOKEN", &self.token);
         Ok(client)
     }
@@ -68,8 +68,8 @@ impl Daemon {
     }
 }
 
-fn serve(workshop: &Workshop, data: &TempDir) -> Result<(Child, String)> {
-    let mut serve = workshop.binary("basemintd")?;
+fn serve(harness: &Harness, data: &TempDir) -> Result<(Child, String)> {
+    let mut serve = harness.binary("basemintd")?;
     serve.args(["serve", "--listen", "127.0.0.1:0", "--data-dir"]).arg(data.path());
     serve.arg("--config").arg(data.path().join(SETTINGS));
     let mut process = serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;

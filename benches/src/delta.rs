@@ -4,15 +4,15 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::daemon::Daemon;
+use crate::harness::Harness;
 use crate::measure::{output, run as succeed};
 use crate::table::{Figures, verdict};
-use crate::workshop::Workshop;
 
-pub fn run(workshop: &Workshop) -> Result<()> {
-    succeed(&mut workshop.python(include_str!("../scripts/versions.py")))?;
-    let (daemon, figures) = (Daemon::start(workshop)?, Figures::begin()?);
+pub fn run(harness: &Harness) -> Result<()> {
+    succeed(&mut harness.python(include_str!("../scripts/versions.py")))?;
+    let (daemon, figures) = (Daemon::start(harness)?, Figures::begin()?);
     let client = |arguments: &[&str]| -> Result<Value> {
-        Ok(serde_json::from_str(&output(daemon.client(workshop)?.arg("--json").args(arguments))?)?)
+        Ok(serde_json::from_str(&output(daemon.client(harness)?.arg("--json").args(arguments))?)?)
     };
     for (name, change, goal) in [
         ("timestamp", "deflated, a new timestamp", 1.0),
@@ -23,7 +23,7 @@ pub fn run(workshop: &Workshop) -> Result<()> {
         let put = client(&["put", &new, "--base", &old])?;
         let digest = put["files"][0]["sha256"].as_str().context("no sha256")?;
         let get = client(&["get", digest, "--base", &old, "-o", "fetched"])?;
-        workshop.shell(&format!("cmp fetched {new}"))?;
+        harness.shell(&format!("cmp fetched {new}"))?;
         for (verb, report) in [("put", &put), ("get", &get)] {
             let (sent, size) =
                 report["wire_bytes"].as_f64().zip(put["files"][0]["size"].as_f64()).context("no sizes")?;

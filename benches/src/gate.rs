@@ -4,19 +4,19 @@ use std::io::{Write, stdout};
 
 use anyhow::Result;
 
+use crate::harness::Harness;
 use crate::measure::run as succeed;
 use crate::table::{Goal, Table};
-use crate::workshop::Workshop;
 
 const PROJECT: &str = include_str!("../scripts/gate.py");
 const FLOOR: &str = "git diff --name-only main && find cases -type f -exec sha256sum {} +";
 const GOAL_SECONDS: f64 = 0.3;
 
-pub fn run(workshop: &Workshop, table: &mut Table) -> Result<()> {
-    succeed(&mut workshop.python(PROJECT))?;
-    let race = workshop.race(
-        || succeed(workshop.binary("basemint")?.args(["ci-gate", "--plan", "--base", "main"])),
-        || succeed(workshop.peer("sh").args(["-c", FLOOR])),
+pub fn run(harness: &Harness, table: &mut Table) -> Result<()> {
+    succeed(&mut harness.python(PROJECT))?;
+    let race = harness.race(
+        || succeed(harness.binary("basemint")?.args(["ci-gate", "--plan", "--base", "main"])),
+        || succeed(harness.peer("sh").args(["-c", FLOOR])),
     )?;
     table.add("`ci-gate`, 91 cases", "`git diff` and `sha256sum`", &race, Goal::default())?;
     let verdict = if race.ours.seconds < GOAL_SECONDS { "met" } else { "MISSED" };

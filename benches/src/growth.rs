@@ -4,20 +4,20 @@ use std::fs;
 
 use anyhow::Result;
 
+use crate::harness::Harness;
 use crate::measure::{Sample, run as succeed};
 use crate::table::{Figures, MB, verdict};
-use crate::workshop::Workshop;
 
 const INPUTS: &str = include_str!("../scripts/growth.py");
 const COMMIT: &str =
     "git init -qb main && git add -A && git -c user.name=a -c user.email=a@example.org commit -qm0";
 
-pub fn run(workshop: &Workshop) -> Result<()> {
+pub fn run(harness: &Harness) -> Result<()> {
     let figures = Figures::begin()?;
-    let write = |job: &str, size: u64| succeed(workshop.python(INPUTS).args([job, &size.to_string()]));
-    let afresh = |job, size| workshop.shell("rm -rf ./* .git").and_then(|_| write(job, size));
-    let basemint = |arguments: &str| succeed(workshop.binary("basemint")?.args(arguments.split(' ')));
-    let bytes = |name: &str| fs::metadata(workshop.folder().join(name)).map(|file| file.len());
+    let write = |job: &str, size: u64| succeed(harness.python(INPUTS).args([job, &size.to_string()]));
+    let afresh = |job, size| harness.shell("rm -rf ./* .git").and_then(|_| write(job, size));
+    let basemint = |arguments: &str| succeed(harness.binary("basemint")?.args(arguments.split(' ')));
+    let bytes = |name: &str| fs::metadata(harness.folder().join(name)).map(|file| file.len());
     let cost = |sample: Sample| format!("{:.2} s, {} MB", sample.seconds, sample.peak_bytes.div_ceil(MB));
 
     afresh("json", 5_300_000)?;
@@ -33,8 +33,8 @@ pub fn run(workshop: &Workshop) -> Result<()> {
     let gate = |rules| -> Result<f64> {
         afresh("keys", rules)?;
         basemint("mint")?;
-        workshop.shell(COMMIT)?;
-        Ok(workshop.median(|| basemint("ci-gate --base main"))?.seconds)
+        harness.shell(COMMIT)?;
+        Ok(harness.median(|| basemint("ci-gate --base main"))?.seconds)
     };
     let (some, many) = (gate(1_000)?, gate(10_000)?);
     let result = format!("{some:.2} s; with ten times as many, {:.1}x", many / some);
@@ -43,7 +43,7 @@ pub fn run(workshop: &Workshop) -> Result<()> {
     afresh("cases", 300)?;
     basemint("mint")?;
     let check = |job| write(job, 300).and_then(|_| basemint("check"));
-    let race = workshop.race(|| check("ruled-cases"), || check("cases"))?;
+    let race = harness.race(|| check("ruled-cases"), || check("cases"))?;
     let result = format!("{:.2} s, or {:.2}x the time without", race.ours.seconds, 1.0 / race.ratio);
     figures.add(
         "`check` with a rule for each of 300 cases",

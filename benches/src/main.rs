@@ -6,6 +6,7 @@ mod delay;
 mod delta;
 mod gate;
 mod growth;
+mod harness;
 mod large;
 mod measure;
 mod netcdf;
@@ -15,20 +16,19 @@ mod serve;
 mod table;
 mod text;
 mod transfer;
-mod workshop;
 
 use std::io::{Write, stdout};
 
 use clap::Parser;
 
+use harness::Harness;
 use table::Table;
-use workshop::Workshop;
 
 /// Runs basemint's release binaries side by side with their peers, and prints a Markdown table
 #[derive(Parser)]
 struct Cli {
     #[command(flatten)]
-    settings: workshop::Settings,
+    settings: harness::Settings,
     /// With none, those from `sync` to `million` run in turn
     #[command(subcommand)]
     benchmark: Option<Benchmark>,
@@ -76,21 +76,21 @@ fn main() -> anyhow::Result<()> {
     })
 }
 
-fn run(benchmark: Benchmark, settings: workshop::Settings) -> anyhow::Result<()> {
-    let (workshop, mut table) = (Workshop::new(settings)?, Table::default());
+fn run(benchmark: Benchmark, settings: harness::Settings) -> anyhow::Result<()> {
+    let (harness, mut table) = (Harness::new(settings)?, Table::default());
     match benchmark {
-        Benchmark::Gate => gate::run(&workshop, &mut table),
-        Benchmark::Large => large::run(&workshop),
-        Benchmark::Netcdf => netcdf::run(&workshop, &mut table),
-        Benchmark::Text => text::run(&workshop, &mut table),
-        Benchmark::Arrays => arrays::run(&workshop, &mut table),
-        Benchmark::Growth => growth::run(&workshop),
-        Benchmark::Sync => transfer::sync(&workshop, &mut table),
-        Benchmark::ClimateRef => transfer::climate_ref(&workshop, &mut table),
-        Benchmark::Put => transfer::put(&workshop, &mut table),
-        Benchmark::Serve => serve::run(&workshop, &mut table),
-        Benchmark::Delta => delta::run(&workshop),
-        Benchmark::Tenfold => scale::tenfold(&workshop),
-        Benchmark::Million => scale::million(&workshop),
+        Benchmark::Gate => gate::run(&harness, &mut table),
+        Benchmark::Large => large::run(&harness),
+        Benchmark::Netcdf => netcdf::run(&harness, &mut table),
+        Benchmark::Text => text::run(&harness, &mut table),
+        Benchmark::Arrays => arrays::run(&harness, &mut table),
+        Benchmark::Growth => growth::run(&harness),
+        Benchmark::Sync => transfer::sync(&harness, &mut table),
+        Benchmark::ClimateRef => transfer::climate_ref(&harness, &mut table),
+        Benchmark::Put => transfer::put(&harness, &mut table),
+        Benchmark::Serve => serve::run(&harness, &mut table),
+        Benchmark::Delta => delta::run(&harness),
+        Benchmark::Tenfold => scale::tenfold(&harness),
+        Benchmark::Million => scale::million(&harness),
     }
 }

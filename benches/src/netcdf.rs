@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
+use crate::harness::Harness;
 use crate::measure::{run as succeed, run_expecting};
 use crate::table::{Goal, Table};
-use crate::workshop::Workshop;
 
 const INPUTS: &str = include_str!("../scripts/netcdf.py");
 const FILES: [&str; 2] = ["baseline.nc", "new.nc"];
@@ -18,14 +18,14 @@ const JOBS: [(&str, &str, &str, Option<f64>); 3] = [
     ("256 MiB NetCDF-3", "256", "classic", None),
 ];
 
-pub fn run(workshop: &Workshop, table: &mut Table) -> Result<()> {
-    let ours = |status| run_expecting(workshop.binary("basemint")?.arg("diff").args(FILES), status);
-    let nccmp = |status| run_expecting(workshop.peer("nccmp").args(NCCMP_OPTIONS).args(FILES), status);
+pub fn run(harness: &Harness, table: &mut Table) -> Result<()> {
+    let ours = |status| run_expecting(harness.binary("basemint")?.arg("diff").args(FILES), status);
+    let nccmp = |status| run_expecting(harness.peer("nccmp").args(NCCMP_OPTIONS).args(FILES), status);
     for (job, mebibytes, storage, ratio) in JOBS {
-        succeed(workshop.python(INPUTS).args(["write", mebibytes, storage]))?;
-        let race = workshop.race(|| ours(0), || nccmp(0))?;
+        succeed(harness.python(INPUTS).args(["write", mebibytes, storage]))?;
+        let race = harness.race(|| ours(0), || nccmp(0))?;
         // Neither may owe its time to stopping early.
-        succeed(workshop.python(INPUTS).arg("spoil"))?;
+        succeed(harness.python(INPUTS).arg("spoil"))?;
         ours(1).and_then(|_| nccmp(1))?;
         table.add(job, "nccmp", &race, Goal { ratio, peak_mb: Some(256), ..Goal::default() })?;
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use crate::harness::Harness;
 use crate::measure::run as succeed;
-use crate::workshop::Workshop;
 
 const BUCKET: &str = include_str!("../scripts/bucket.py");
 
@@ -18,7 +18,7 @@ pub struct Server {
 
 impl Server {
     /// It serves `blobs/`.
-    pub fn nginx(workshop: &Workshop) -> Result<Self> {
+    pub fn nginx(harness: &Harness) -> Result<Self> {
         let address = free_address()?;
         let scratch =
             ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path .;"));
@@ -28,27 +28,27 @@ impl Server {
                      server {{ listen {address}; root blobs; }} }}",
             scratch.concat()
         );
-        std::fs::write(workshop.folder().join("nginx.conf"), settings)?;
+        std::fs::write(harness.folder().join("nginx.conf"), settings)?;
         Self::start(
-            workshop.peer("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(workshop.folder()),
+            harness.peer("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(harness.folder()),
             &address,
         )
     }
 
     /// With the bucket `bench`, which anyone may read and write.
-    pub fn minio(workshop: &Workshop) -> Result<Self> {
-        let (address, mut minio) = (free_address()?, workshop.peer("minio"));
+    pub fn minio(harness: &Harness) -> Result<Self> {
+        let (address, mut minio) = (free_address()?, harness.peer("minio"));
         minio.args(["server", "minio", "--certs-dir", "minio-certs", "--quiet", "--address", &address]);
         minio.envs(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"].map(|name| (name, "off")));
         minio.envs([("MINIO_ROOT_USER", "bench"), ("MINIO_ROOT_PASSWORD", "bench-secret")]);
         let server = Self::start(&mut minio, &address)?;
-        succeed(server.boto3(workshop).arg("open"))?;
+        succeed(server.boto3(harness).arg("open"))?;
         Ok(server)
     }
 
     /// The settings that put a daemon in front of its bucket.
-    pub fn behind_a_daemon(&self, workshop: &Workshop) -> Result<String> {
-        let keys = workshop.folder().join("bucket.env");
+    pub fn behind_a_daemon(&self, harness: &Harness) -> Result<String> {
+        let keys = harness.folder().join("bucket.env");
         std::fs::write(&keys, "AWS_ACCESS_KEY_ID=bench\nAWS_SECRET_ACCESS_KEY=bench-secret\n")?;
         Ok(format!(
             "bucket = {{ url = 's3://bench', endpoint = '{}', credentials_file = {keys:?} }}",
@@ -56,8 +56,8 @@ impl Server {
         ))
     }
 
-    pub fn boto3(&self, workshop: &Workshop) -> Command {
-        let mut python = workshop.python(BUCKET);
+    pub fn boto3(&self, harness: &Harness) -> Command {
+        let mut python = harness.python(BUCKET);
         python.arg(&self.url).env("AWS_EC2_METADATA_DISABLED", "true");
         python
     }

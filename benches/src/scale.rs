@@ -5,28 +5,28 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 
 use crate::daemon::Daemon;
+use crate::harness::Harness;
 use crate::measure::{Race, run as succeed};
 use crate::table::{Figures, MB, verdict};
 use crate::transfer::{WORKLOAD, cold_sync, timed_put};
-use crate::workshop::Workshop;
 
-pub fn tenfold(workshop: &Workshop) -> Result<()> {
+pub fn tenfold(harness: &Harness) -> Result<()> {
     let mut medians = Vec::new();
     let mut daemon_peak = 0;
     let mut copies = Vec::new();
     for scale in ["1", "10"] {
-        workshop.shell("rm -rf blobs cases cache")?;
-        succeed(workshop.python(WORKLOAD).arg(scale))?;
+        harness.shell("rm -rf blobs cases cache")?;
+        succeed(harness.python(WORKLOAD).arg(scale))?;
         let round = |_| {
-            let (put, daemon) = timed_put(workshop)?;
-            let sync = cold_sync(workshop, &daemon.url)?;
+            let (put, daemon) = timed_put(harness)?;
+            let sync = cold_sync(harness, &daemon.url)?;
             daemon_peak = daemon.peak_bytes()?.div_ceil(MB);
             Ok([put, sync])
         };
         let Race { ours: put, peer: sync, .. } = Race::of(&(0..3).map(round).collect::<Result<Vec<_>>>()?);
         medians.push([put, sync]);
-        workshop.shell("rm -rf cache && sync")?;
-        copies.push(succeed(workshop.peer("sh").args(["-c", "cp -r blobs cache && sync"]))?.seconds);
+        harness.shell("rm -rf cache && sync")?;
+        copies.push(succeed(harness.peer("sh").args(["-c", "cp -r blobs cache && sync"]))?.seconds);
     }
     let figures = Figures::begin()?;
     for (verb, once, tenfold) in
@@ -51,16 +51,16 @@ pub fn tenfold(workshop: &Workshop) -> Result<()> {
     figures.add("`cp -r` and `sync(1)` of the same, once", &growth, "")
 }
 
-pub fn million(workshop: &Workshop) -> Result<()> {
-    let mut daemon = Daemon::start(workshop)?;
-    succeed(workshop.python(include_str!("../scripts/million.py")).args([&daemon.url, &daemon.token]))?;
+pub fn million(harness: &Harness) -> Result<()> {
+    let mut daemon = Daemon::start(harness)?;
+    succeed(harness.python(include_str!("../scripts/million.py")).args([&daemon.url, &daemon.token]))?;
     let start = Instant::now();
-    daemon.restart(workshop)?;
+    daemon.restart(harness)?;
     // The blob of eight zero bytes.
     let first = "af5570f5a1810b7af78caf4bc70a660f0df51e42baf91d4de5b2328de0e83dfc";
-    succeed(daemon.client(workshop)?.args(["get", first]))?;
+    succeed(daemon.client(harness)?.args(["get", first]))?;
     let seconds = start.elapsed().as_secs_f64();
-    ensure!(daemon.stored_blobs(workshop)? == 1_000_000, "the daemon lacks blobs");
+    ensure!(daemon.stored_blobs(harness)? == 1_000_000, "the daemon lacks blobs");
     let job = "From SIGKILL to the first blob served, with a million stored";
     Figures::begin()?.add(job, &format!("{seconds:.2} s"), &format!("under 2 s: {}", verdict(seconds < 2.0)))
 }

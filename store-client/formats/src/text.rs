@@ -59,6 +59,10 @@ fn is_unlike_text(head: &[u8]) -> bool {
     let lone_returns = head.windows(2).filter(|pair| pair[0] == b'\r' && pair[1] != b'\n').count();
     let is_in_line = |byte: u8| !matches!(byte, b'\n' | b'\r');
     let is_blank = share_of(|byte| *byte > b' ') == 0.0;
+    let invalid_bytes = head.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
+    if !head.iter().any(u8::is_ascii_graphic) && (invalid_bytes > 0 || head.contains(&11)) {
+        return true;
+    }
     // A page ends at the edge of a line. And tabs with neither lines nor numbers part no cells.
     if head
         .windows(3)
@@ -72,7 +76,7 @@ fn is_unlike_text(head: &[u8]) -> bool {
     head.len() >= 8
         && (is_blank
             || share_of(|byte| matches!(byte, 7 | 11 | 12 | 26 | 127)) > 0.1
-            || share(head.utf8_chunks().map(|chunk| chunk.invalid().len()).sum()) > 0.4
+            || share(invalid_bytes) > 0.4
             || (share(lone_returns) > 0.05 && share_of(|byte| *byte == b'\n') > 0.05))
 }
 

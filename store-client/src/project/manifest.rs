@@ -295,7 +295,7 @@ mod tests {
             (r#""schema": 1"#, r#""schema": 1, "catalog_hash": 5"#, "`catalog_hash` is 5"),
             ("m.json", "../m.json", "`committed`: the path \"../m.json\" holds `..`"),
             ("a.nc", "/etc/a.nc", "`native`: the path \"/etc/a.nc\" is absolute"),
-            ("a.nc", "regression/m.json", "a slot keeps for itself"),
+            ("a.nc", ".captured/m.json", "a slot keeps for itself"),
             (r#""sha256": ""#, r#""sha256": "../"#, "`native[\"a.nc\"].sha256` is"),
             (r#""size": 0"#, r#""size": -1"#, "`native[\"a.nc\"].size` is -1"),
             (r#""size": 0}"#, r#""size": 0}, "a.nc/b": {}"#, "both as a file and as a folder"),

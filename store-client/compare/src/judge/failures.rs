@@ -18,6 +18,7 @@ pub(super) struct Failures {
     pub open: Option<Distances>,
     /// One is known to be more than rounding.
     pub is_real: bool,
+    pub has_new_non_finite: bool,
     /// Places whose structure differs, and how many more there are.
     pub structure: (Vec<Finding>, u64),
 }
@@ -64,6 +65,8 @@ impl Failures {
     }
 
     pub fn offer_mismatch(&mut self, cells: [Cell; 2], place: Place) {
+        let [baseline, new] = cells.map(|cell| cell.number().map(|number| number.to_f64().is_finite()));
+        self.has_new_non_finite |= (baseline, new) == (Some(true), Some(false));
         self.is_real = true;
         if self.mismatch.as_ref().is_none_or(|first| place.0 < first.position) {
             self.mismatch = Some(Ranked::new(cells, place));
@@ -76,7 +79,9 @@ impl Failures {
     }
 
     pub fn merge(&mut self, other: Self) {
-        let Self { count, absolute, relative, mismatch, open, is_real, structure } = other;
+        let Self { count, absolute, relative, mismatch, open, is_real, has_new_non_finite, structure } =
+            other;
+        self.has_new_non_finite |= has_new_non_finite;
         (self.count, self.is_real) = (self.count + count, self.is_real || is_real);
         keep_worse(&mut self.absolute, absolute);
         keep_worse(&mut self.relative, relative);

@@ -106,6 +106,15 @@ impl Tile<'_> {
             }
             let measure = gauge.measure(old, fresh).filter(|_| judge.rules.goal.is_none());
             is_failing = measure.as_ref().is_some_and(|measure| measure.beyond + measure.mismatches > 0);
+            // Most strips' pairs are only counted, and a NaN may pass for a fill value.
+            let is_lost = |(old, fresh): (&T, &T)| {
+                old.is_finite() && !fresh.is_finite() && !fills[0].contains(&(*old).into())
+            };
+            if measure.as_ref().is_none_or(|measure| measure.mismatches > 0)
+                && old.iter().zip(fresh).any(is_lost)
+            {
+                judge.failures().has_new_non_finite = true;
+            }
             doubted.push((strip, measure));
         }
         self.count(judge, doubted, &|strip| gauge.measure(&baseline[strip.clone()], &new[strip]));

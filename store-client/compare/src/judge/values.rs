@@ -176,6 +176,9 @@ impl Judge {
         let [baseline, new, distance] = [old, fresh, steps].map(|[real, imaginary]| real.hypot(imaginary));
         let gap = Gap::between(baseline, new).map(|gap| Gap { distance, are_complex: true, ..gap });
         let texts = [old, fresh].map(|[real, imaginary]| format!("({real:?}{imaginary:+?}j)"));
+        if baseline.is_finite() && !new.is_finite() {
+            self.failures().has_new_non_finite = true;
+        }
         self.gap(gap, texts.each_ref().map(|text| Cell::Text(text.as_bytes())), place)
     }
 
@@ -328,7 +331,7 @@ impl Judge {
     }
 
     fn finding(&self, failures: Failures, file: &str, key: &Key, place: &dyn Fn(u64) -> String) -> Finding {
-        let Failures { count, absolute, relative, mismatch, is_real, .. } = failures;
+        let Failures { count, absolute, relative, mismatch, is_real, has_new_non_finite, .. } = failures;
         let severity = match (&mismatch, &relative) {
             (None, Some(relative)) => Severity::relative(relative.difference),
             _ => Severity::MISMATCH,
@@ -351,6 +354,7 @@ impl Judge {
             largest_absolute,
             largest_relative,
             first_mismatch: mismatch.map(|first| first.sample),
+            has_new_non_finite,
             tolerance,
             axis_limit: Some(self.limits.axis).filter(|most| most.is_finite() && is_by_axis),
             goal,

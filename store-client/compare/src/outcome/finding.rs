@@ -54,15 +54,7 @@ pub struct Finding {
 impl Finding {
     /// Whether a finite value has become NaN or infinite.
     pub fn has_new_non_finite(&self) -> bool {
-        let Difference::Values(values) = &self.difference else { return false };
-        let is_finite = |datum: &Datum| match datum {
-            Datum::Value(value) => value.as_f64().map(f64::is_finite),
-            Datum::Fill => None,
-        };
-        values
-            .first_mismatch
-            .iter()
-            .any(|pair| is_finite(&pair.baseline) == Some(true) && is_finite(&pair.new) == Some(false))
+        matches!(&self.difference, Difference::Values(values) if values.has_new_non_finite)
     }
 
     pub(crate) fn new(key: &str, severity: Severity, difference: Difference) -> Self {
@@ -165,6 +157,9 @@ pub struct ValueDifferences {
     pub largest_relative: Option<Deviation>,
     /// The first pair that is not two finite numbers.
     pub first_mismatch: Option<Sample>,
+    /// A finite value has become NaN or infinite.
+    #[serde(skip)]
+    pub has_new_non_finite: bool,
     pub tolerance: Tolerance,
     /// The values are an axis, which `rtol` may move no further than this.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -75,15 +75,33 @@ pub fn score(baseline: &[(&str, Input)], new: &[(&str, Input)], rules: &Rules) -
 
 /// What a rule gives a direction by name must not go unjudged.
 fn require_numbers(sheet: &Sheet, rules: &FileRules) -> Result<(), ReadError> {
-    for (name, kind) in &sheet.others {
-        let rules = rules.of(&Key::default().member(name));
-        if rules.goal.is_some() && rules.judge.better.by_key().is_some() && !rules.ignores_by_name() {
-            return Err(ReadError::new(format!(
-                "`{name}` has a direction, but is no number ({kind}); name its numbers' object in `metrics`, or take the file out of `metrics`"
-            )));
-        }
+    let mut others = sheet.others.iter();
+    match others.find_map(|(name, value)| directed_within(&Key::default().member(name), value, rules)) {
+        Some(key) => Err(ReadError::new(format!(
+            "`{}` has a direction, but only the plain numbers of an object that `metrics` names are judged; \
+             name its object there too, or take the file out of `metrics`",
+            key.shown()
+        ))),
+        None => Ok(()),
     }
-    Ok(())
+}
+
+fn directed_within(key: &Key, value: &Value, rules: &FileRules) -> Option<Key> {
+    let own = rules.of(key);
+    if own.goal.is_some()
+        && own.judge.better.by_key().is_some()
+        && !own.ignores_by_name()
+        && !own.is_optional()
+    {
+        return Some(key.clone());
+    }
+    match value {
+        Value::Object(members) => {
+            members.iter().find_map(|(name, member)| directed_within(&key.member(name), member, rules))
+        }
+        Value::Array(items) => items.iter().find_map(|item| directed_within(key, item, rules)),
+        _ => None,
+    }
 }
 
 /// Two runs' comparison under way.

@@ -137,6 +137,7 @@ impl Collector<'_> {
         let wants = self.scope.wants;
         let create = |key: &Key| wants(key).then(Statistics::default);
         let mut gatherer = Gatherer::new(&create);
+        gatherer.skips_comments = !is_summary;
         gatherer.frame(frame, labels.as_ref(), |gatherer| {
             if gatherer.slots.all.len() > HELD_KEYS {
                 self.add_gathered(gatherer, None);

@@ -29,6 +29,8 @@ pub(crate) struct Gatherer<'c, T> {
     pub slots: Slots<Option<T>>,
     /// Of all but the numbers of a text file.
     pub words: Checksum,
+    /// Otherwise a table's comment is a row like any other, as it is in every committed summary.
+    pub skips_comments: bool,
     create: &'c dyn Fn(&Key) -> Option<T>,
     columns: Vec<usize>,
     section: u64,
@@ -38,7 +40,7 @@ pub(crate) struct Gatherer<'c, T> {
 impl<'c, T: Gather> Gatherer<'c, T> {
     pub fn new(create: &'c dyn Fn(&Key) -> Option<T>) -> Self {
         let (slots, words, columns) = Default::default();
-        Self { slots, words, create, columns, section: 0, last_labels: 0 }
+        Self { slots, words, skips_comments: false, create, columns, section: 0, last_labels: 0 }
     }
 
     /// Hands over what has been gathered so far.
@@ -95,9 +97,13 @@ impl<'c, T: Gather> Gatherer<'c, T> {
                 self.line(row);
                 return Ok(goes_on(self));
             }
+            let is_comment = frame.rows.aside(row.text) == Some(Aside::Comment);
+            if is_comment && self.skips_comments {
+                return Ok(true);
+            }
             let mut cells = Vec::with_capacity(self.columns.len());
             frame.rows.split(row, &mut cells)?;
-            if cells.len() < frame.columns.len() && frame.rows.aside(row.text) != Some(Aside::Comment) {
+            if cells.len() < frame.columns.len() && !is_comment {
                 cells.resize(frame.columns.len(), Cell::Empty);
             }
             if labels.as_ref().is_some_and(|labels| labels.is_ignored(&cells) || labels.is_small(&cells)) {

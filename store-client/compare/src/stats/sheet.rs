@@ -11,8 +11,8 @@ pub(crate) struct Sheet {
     /// Numbers and nulls, in the order of their objects. A later one of the same name wins.
     pub metrics: Vec<(String, Value)>,
     pub scenarios: BTreeMap<String, Scenario>,
-    /// The members that are no numbers, each with what it is.
-    pub others: Vec<(String, &'static str)>,
+    /// The members that are neither numbers nor objects that the rules name.
+    pub others: Vec<(String, Value)>,
     /// How many of the objects that the rules name in this file it has.
     pub found: usize,
 }
@@ -83,6 +83,13 @@ impl Sheet {
             },
             _ => Ok(None),
         };
+        let is_named = |address: &str, member: &str| {
+            let below = format!("{}.{member}.", split_address(address).1);
+            let named = rules.metrics().iter().chain(rules.scenarios().map(|layout| &layout.at));
+            named.map(|other| split_address(other)).any(|(file, path)| {
+                file == name && format!("{path}.").starts_with(below.trim_start_matches('.'))
+            })
+        };
         let mut sheet = Self::default();
         for address in rules.metrics() {
             sheet.found += usize::from(object_at(address)?.is_some());
@@ -91,7 +98,8 @@ impl Sheet {
                     Value::Int(_) | Value::Float(_) | Value::Null => {
                         sheet.metrics.push((name.clone(), value.clone()))
                     }
-                    other => sheet.others.push((name.clone(), other.kind())),
+                    _ if is_named(address, name) => {}
+                    other => sheet.others.push((name.clone(), other.clone())),
                 }
             }
         }

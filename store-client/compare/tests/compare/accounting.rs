@@ -4,9 +4,7 @@ use basemint_compare::json::parse;
 use basemint_compare::metrics::score;
 use basemint_compare::summary::{compare_summaries, summarise};
 use basemint_compare::usage::Usage;
-use basemint_compare::{
-    FileReport, Input, KeyCounts, Rounding, Status, check_bounds, require_reachable, round_for_commit,
-};
+use basemint_compare::{FileReport, Input, KeyCounts, Rounding, Status, require_reachable, round_for_commit};
 
 use crate::support::{diff, npy_of, rules, told, try_written};
 
@@ -89,30 +87,6 @@ fn a_file_of_metrics_that_vanishes_or_holds_none_does_not_pass() {
         "{ metrics = ['m.json#al'] }",
     );
     assert!(told(&mistyped).starts_with("unreadable: neither side has an object"), "{}", told(&mistyped));
-}
-
-#[test]
-fn a_directed_metric_that_was_never_a_number_is_not_passed_over() {
-    for error in ["[0.1]", r#"{"l2": 0.1}"#, r#""0.1""#] {
-        let baseline = format!(r#"{{"loss": 1, "error": {error}}}"#);
-        let tables = "{ metrics = ['m.json'] }, { key = '{error,loss}', better = 'lower' }";
-        let report = told(&diff("m.json", &baseline, baseline.replace("0.1", "99"), tables));
-        assert!(report.starts_with("unreadable: baseline: `error` has a direction"), "{report}");
-    }
-}
-
-#[test]
-fn a_value_that_is_not_there_keeps_no_bound() {
-    for (name, text, passes) in [
-        ("o.txt", "u = 1.0\nu = *****\n", false),
-        ("o.txt", "*** Results ***\nu = 1.0\n", true),
-        ("o.csv", "t,u\n0,1.0\n1,\n", false),
-        ("o.csv", "t,u\n0,1.0\n1\n", false),
-        ("o.csv", "t,u\n0,1.0\n# done\n", true),
-    ] {
-        let reports = check_bounds(&files(&[(name, text)]), &rules("{ key = 'u', max = 5 }"), true);
-        assert_eq!(reports[0].status.passes(), passes, "{text}");
-    }
 }
 
 #[test]

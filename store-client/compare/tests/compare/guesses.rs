@@ -157,6 +157,8 @@ fn binary_is_never_read_as_text() {
     for (baseline, new) in [
         (classes(&[10, 12, 13]), classes(&[12, 12, 10])),
         (vec![10, 12, 13], vec![12, 12, 10]),
+        (b"\n\n\n\xc8\xc8\n\xc8\n".to_vec(), b"\n\xc8\xc8\n\n\n\xc8\n".to_vec()),
+        (b"\t\n\x0b\x0c".to_vec(), b"\x0c\n\t\x0b".to_vec()),
         (classes(b"A  \t"), classes(b"A\t  ")),
         (classes(&[9, 32, 32]), classes(&[32, 9, 10])),
         (b"\xff\xfe\x00\xd8AABB".to_vec(), b"\xff\xfe\x77\xd9AABB".to_vec()),

@@ -11,6 +11,7 @@ mod guesses;
 mod json;
 mod mutations;
 mod numpy;
+mod quantities;
 mod rules;
 mod strided;
 mod summary;

@@ -22,14 +22,14 @@ pub struct Settings {
     python: PathBuf,
 }
 
-pub struct Workshop {
+pub struct Harness {
     rounds: NonZeroUsize,
     binaries: PathBuf,
     python: PathBuf,
     folder: TempDir,
 }
 
-impl Workshop {
+impl Harness {
     pub fn new(Settings { rounds, binaries, python }: Settings) -> Result<Self> {
         let binaries = match binaries {
             Some(folder) => std::path::absolute(folder)?,
