@@ -141,7 +141,7 @@ impl<'a> Checker<'a> {
             (&self.base.unwrap_or(self.case).suite.cost, self.case.command("check --record-cost"));
         let Some(recorded) = recorded else {
             report.warnings.extend(limits.is_on().then(|| {
-                format!("its cost was not compared, as {COST} has none for {runner}; {record} records it")
+                format!("its cost was not compared, as {COST} has none for {runner}; `check --record-cost` records it")
             }));
             return;
         };
