@@ -6,7 +6,8 @@ use basemint_compare::{FileReport, Status};
 use basemint_config::client::Xfail;
 
 use super::case_report::{CaseReport, Outcome};
-use super::compare::{Criteria, Layers, RunReport, compare_runs};
+use super::compare::compare_runs;
+use super::criteria::{Criteria, Layers, RunReport};
 use super::losses::losses;
 use super::rival::against_rival;
 use super::side::Side;

@@ -4,7 +4,7 @@ use basemint_compare::json::{Value, round};
 use basemint_compare::metrics::score;
 use basemint_compare::{Datum, Difference, FileReport, Finding, Input, Rounding};
 
-use super::compare::Criteria;
+use super::criteria::Criteria;
 use super::pairing::by_name;
 use crate::project::{Bundle, Case, CommittedFile, REGRESSION};
 use crate::run::redacted;

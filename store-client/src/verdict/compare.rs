@@ -3,68 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use basemint_compare::metrics::Scorecard;
-use basemint_compare::{FileReport, Rules, Status};
+use basemint_compare::{FileReport, Status};
 
+use super::criteria::{Criteria, Layers, RunReport};
 use super::side::Side;
 use super::{committed, natives, summary};
 use crate::error::Result;
-use crate::project::{Case, REGRESSION, is_extracted, output_name};
-use crate::store::Blobs;
-
-/// The settings that decide a verdict. The gate takes them from the base branch.
-#[derive(Clone)]
-pub struct Criteria<'a> {
-    pub rules: Rules,
-    /// `None` for plain folders, whose files are all there, and all count.
-    pub project: Option<(&'a Case<'a>, &'a Blobs<'a>)>,
-    pub layers: Layers,
-}
-
-/// Which of a run's files are asked about.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Layers {
-    All,
-    /// What a replay makes anew: the bundle, and all else that `extract` writes.
-    Derived,
-    Bundle,
-}
-
-#[derive(Default)]
-pub struct RunReport {
-    pub files: Vec<FileReport>,
-    /// Of the metrics among the native files.
-    pub metrics: Scorecard,
-    /// The summary gave a verdict in place of the native files.
-    pub by_summary: bool,
-}
-
-impl<'a> Criteria<'a> {
-    pub fn of(case: &'a Case<'a>, blobs: &'a Blobs<'a>) -> Self {
-        Self { rules: case.rules(), project: Some((case, blobs)), layers: Layers::All }
-    }
-
-    #[must_use]
-    pub fn only(self, layers: Layers) -> Self {
-        Self { layers, ..self }
-    }
-
-    pub(super) fn case(&self) -> Option<&'a Case<'a>> {
-        self.project.map(|(case, _)| case)
-    }
-
-    /// Whether a rule, or a narrower `native`, takes a native file out on both sides.
-    pub(super) fn leaves_out(&self, name: &str) -> bool {
-        self.rules.ignores_file(output_name(name)) || self.case().is_some_and(|case| !case.is_native(name))
-    }
-}
-
-impl RunReport {
-    /// Whether the baseline can stand in for the new files: they pass, and not merely by being better.
-    pub fn stands(&self) -> bool {
-        self.files.iter().all(|file| file.status.passes() && !file.moved)
-    }
-}
+use crate::project::{REGRESSION, is_extracted};
 
 pub fn compare_runs(baseline: &Side, new: &Side, criteria: &Criteria) -> Result<RunReport> {
     let is_asked = |name: &Path| match criteria.layers {

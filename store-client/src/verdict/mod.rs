@@ -5,6 +5,7 @@ mod case_report;
 mod check;
 mod committed;
 mod compare;
+mod criteria;
 mod differences;
 mod losses;
 mod natives;
@@ -16,7 +17,8 @@ mod xfail;
 
 pub use case_report::{CaseReport, Outcome};
 pub use check::{Check, Checker, Outputs};
-pub use compare::{Criteria, Layers, RunReport, compare_runs};
+pub use compare::compare_runs;
+pub use criteria::{Criteria, Layers, RunReport};
 pub use differences::{Tally, explained, worst_first};
 pub use losses::losses;
 pub use side::Side;

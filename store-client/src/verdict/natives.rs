@@ -7,7 +7,7 @@ use basemint_compare::metrics::score;
 use basemint_compare::{FileReport, Input, Rounding, Status};
 use basemint_proto::BlobInfo;
 
-use super::compare::{Criteria, RunReport};
+use super::criteria::{Criteria, RunReport};
 use super::pairing::by_name;
 use super::side::{Native, Side};
 use crate::error::Result;

@@ -3,7 +3,8 @@
 use basemint_compare::Status;
 
 use super::case_report::{CaseReport, Outcome};
-use super::compare::{Criteria, compare_runs};
+use super::compare::compare_runs;
+use super::criteria::Criteria;
 use super::differences::Tally;
 use super::side::Side;
 use crate::error::{Error, Exit, Result};

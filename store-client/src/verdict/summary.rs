@@ -9,7 +9,7 @@ use basemint_compare::summary::{blind_spots, compare_summaries};
 use basemint_compare::{FileReport, Status};
 
 use super::committed::redacting_if_need_be;
-use super::compare::{Criteria, Layers, RunReport};
+use super::criteria::{Criteria, Layers, RunReport};
 use super::natives;
 use super::side::Side;
 use crate::project::{Bundle, REGRESSION, SUMMARY, output_name};

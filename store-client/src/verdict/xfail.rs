@@ -3,7 +3,8 @@
 use basemint_compare::{Aspect, Difference, FileReport, Rules, Status};
 use basemint_config::client::Xfail;
 
-use super::compare::{Criteria, compare_runs};
+use super::compare::compare_runs;
+use super::criteria::Criteria;
 use super::losses::Losses;
 use super::side::Side;
 use crate::error::{Error, Result};
