@@ -66,6 +66,12 @@ fn with_writers() -> World {
 }
 
 fn kill_mint(world: &World, signal: &str, first: &str) {
+    // A shell's background job ignores SIGQUIT, and so would its children. A handler is not inherited.
+    signal_hook::flag::register_conditional_default(
+        signal_hook::consts::SIGQUIT,
+        std::sync::Arc::new(true.into()),
+    )
+    .unwrap();
     let mut mint = world.command(crate::support::program("basemint")).arg("mint").spawn().unwrap();
     let started = "until [ \"$(cat ../pids 2> /dev/null | wc -l)\" = 2 ]; do sleep 0.05; done";
     world.shell(&format!("MINT={}; {started}; {first} kill -{signal} $MINT", mint.id())).exits(0);

@@ -10,7 +10,7 @@ mod suite;
 mod tolerances;
 mod xfail;
 
-use basemint_compare::Rule;
+use basemint_compare::{Rule, RuleTable};
 use basemint_proto::ProjectName;
 use serde::Deserialize;
 
@@ -42,6 +42,8 @@ pub struct ProjectConfig {
     pub suites: Vec<Suite>,
     /// The project's own `[[compare]]` rules. Each suite holds them too, followed by its preset's.
     pub rules: Vec<Rule>,
+    /// The same, by the table that they are written in.
+    pub tables: Vec<RuleTable>,
     /// The files of rules that were looked for, relative to the folder of `basemint.toml`.
     pub rule_files: Vec<String>,
 }
@@ -65,7 +67,7 @@ struct Written {
     #[serde(default)]
     suite: Vec<suite::Written>,
     #[serde(default)]
-    compare: Vec<Rule>,
+    compare: Vec<RuleTable>,
 }
 
 impl ProjectConfig {
@@ -80,13 +82,18 @@ impl ProjectConfig {
             rule_files.borrow_mut().push(name.to_owned());
             read(name)
         };
+        let rules = RuleTable::flatten(&written.compare);
         let suites = (1..)
             .zip(written.suite)
-            .map(|(number, suite)| {
-                suite.resolve(&format!("{file}, [[suite]] {number}"), &written.compare, read)
-            })
+            .map(|(number, suite)| suite.resolve(&format!("{file}, [[suite]] {number}"), &rules, read))
             .collect::<Result<_, _>>()?;
-        Ok(Self { store: written.store, suites, rules: written.compare, rule_files: rule_files.take() })
+        Ok(Self {
+            store: written.store,
+            suites,
+            rules,
+            tables: written.compare,
+            rule_files: rule_files.take(),
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use basemint_compare::Rule;
+use basemint_compare::{Rule, RuleTable};
 use serde::Deserialize;
 
 use super::suite;
@@ -31,7 +31,7 @@ struct Written {
     #[serde(default)]
     suite: Box<suite::Written>,
     #[serde(default)]
-    compare: Vec<Rule>,
+    compare: Vec<RuleTable>,
     #[serde(default)]
     tolerances: Dialect,
 }
@@ -56,8 +56,7 @@ impl Preset {
     /// `own` rules, and then this preset's. But a tolerance that it gives one key is in that key's units, so
     /// only a rule with a `key` outranks it.
     pub fn behind(&self, own: &[Rule]) -> Vec<Rule> {
-        let (narrow, wide) =
-            own.split_at(own.iter().rposition(|rule| rule.key.is_some()).map_or(0, |last| last + 1));
+        let (narrow, wide) = own.split_at(own.iter().rposition(Rule::names_key).map_or(0, |last| last + 1));
         let (of_keys, others): (Vec<_>, Vec<_>) =
             self.rules.iter().cloned().partition(|rule| rule.key.is_some() && rule.atol.is_some());
         [narrow, &of_keys, wide, &others].concat()
@@ -73,7 +72,11 @@ impl FromStr for Preset {
             return Err(format!("unknown preset `{name}`, expected {}", known.join(", ")));
         };
         let written: Written = crate::parse(name, text).map_err(|error| error.to_string())?;
-        Ok(Self { suite: written.suite, tolerances: written.tolerances, rules: written.compare })
+        Ok(Self {
+            suite: written.suite,
+            tolerances: written.tolerances,
+            rules: RuleTable::flatten(&written.compare),
+        })
     }
 }
 

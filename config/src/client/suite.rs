@@ -17,6 +17,8 @@ pub struct Suite {
     pub root: String,
     pub name: Option<RelPath>,
     pub execute: Option<String>,
+    /// The output that holds what `execute` prints.
+    pub stdout: Option<RelPath>,
     pub extract: Option<String>,
     pub env: BTreeMap<String, String>,
     pub timeout: Option<Timeout>,
@@ -103,6 +105,7 @@ pub(super) struct Written {
     name: Option<RelPath>,
     preset: Option<Preset>,
     execute: Option<String>,
+    stdout: Option<RelPath>,
     extract: Option<String>,
     env: BTreeMap<String, String>,
     timeout: Option<Timeout>,
@@ -150,6 +153,7 @@ impl Written {
             root: normalise(&root.replace('\\', "/")),
             name: self.name,
             execute: self.execute.or(preset.execute),
+            stdout: self.stdout.or(preset.stdout),
             extract: self.extract.or(preset.extract),
             env: preset.env.into_iter().chain(self.env).collect(),
             timeout: self.timeout.or(preset.timeout),
@@ -189,6 +193,12 @@ impl Suite {
 
     fn validate(&self) -> Result<(), String> {
         self.cost.validate()?;
+        if let Some(name) = self.stdout.as_ref().filter(|name| {
+            !self.native.matches(name.as_str())
+                && !self.committed.as_ref().is_some_and(|patterns| patterns.matches(name.as_str()))
+        }) {
+            return Err(format!("`stdout` is `{name}`, which would never be compared; add it to `native`"));
+        }
         let is_word = |tag: &&String| {
             !tag.is_empty() && !tag.contains([' ', '(', ')']) && !["and", "or", "not"].contains(&tag.as_str())
         };

@@ -19,19 +19,21 @@ mod judge;
 mod outcome;
 mod rules;
 mod run;
+mod select;
 mod stats;
+pub mod volatile;
 mod walk;
 
 pub use basemint_formats as formats;
 pub use basemint_model::{self as model, json, limits};
 pub use model::{Decimal, Input, ReadError, Source};
 pub use outcome::{
-    Aspect, Datum, Deviation, Difference, FileReport, Finding, KeyCounts, Sample, Severity, Status,
-    Suggestion, ValueDifferences,
+    Aspect, Datum, Deviation, Difference, Edit, FileReport, Finding, KeyCounts, NormExcess, ONLY_NEW, Sample,
+    Severity, Status, Suggestion, ValueDifferences,
 };
 pub use rules::{
-    Better, Events, Formula, Goal, Integers, Loosening, Rounding, Rule, RuleError, Rules, Scenarios,
-    Tolerance, loosened, require_reachable,
+    Better, Events, Formula, FreeSign, Goal, Integers, Likeness, Loosening, Norm, Rounding, Rule, RuleError,
+    RuleTable, Rules, Scenarios, Tolerance, loosened, require_reachable,
 };
 pub use run::{
     audit, check_bounds, compare, compare_nodes, loosened_in_file, metrics, round_for_commit, summary,

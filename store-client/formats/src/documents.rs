@@ -80,7 +80,10 @@ impl Rows for Trees {
 /// It is checked as JSON is, so that the same limits hold.
 pub(super) fn document(value: Value) -> Result<Node, ReadError> {
     Document::parse(value.to_string().into_bytes())
-        .map(Node::Document)
+        .map(|mut document| {
+            document.is_as_printed = false;
+            Node::Document(document)
+        })
         .map_err(|error| ReadError::new(error.cause))
 }
 

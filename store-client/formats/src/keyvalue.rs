@@ -53,7 +53,9 @@ fn entry(text: &str) -> Result<(&str, Document), String> {
             .filter(|rtol| rtol.is_finite() && *rtol >= 0.0)
             .ok_or("what follows `:::` must be a tolerance such as 1e-6, not below 0, or nothing")?,
     };
-    let mut document = Document::from(&value(written.trim()));
+    let written = written.trim();
+    let as_printed = number::parse(written.as_bytes()).and_then(|_| Document::parse(written.into()).ok());
+    let mut document = as_printed.unwrap_or_else(|| Document::from(&value(written)));
     document.rtol = (rtol > 0.0).then_some(rtol);
     Ok((key.trim(), document))
 }

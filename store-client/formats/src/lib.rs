@@ -1,10 +1,12 @@
 //! The formats, and the choice between them: by rule, then by signature, then by extension.
 
 mod documents;
+mod fortran;
 mod keyvalue;
 mod lines;
 mod netcdf;
 mod numpy;
+mod outline;
 mod png;
 mod table;
 mod text;
@@ -21,6 +23,7 @@ use basemint_model::{Format, Node, ReadError, ReadRules, Source};
 const FORMATS: &[&dyn Format] = &[
     &text::Bytes,
     &text::Text,
+    &fortran::ListDirected,
     &table::Csv,
     &documents::Json,
     &documents::JsonLines,
@@ -52,10 +55,27 @@ pub fn read(name: &str, source: &Source) -> Result<Node, ReadError> {
 pub fn open(name: &str, source: &Source, rules: &ReadRules) -> Result<Node, ReadError> {
     let named = FORMATS.iter().copied().find(|format| rules.format.as_deref() == Some(format.id()));
     let format = named.map_or_else(|| detect(name, source, rules), Ok)?;
-    let node = format.read(source, rules).map_err(|error| match format.name() {
+    let mut node = format.read(source, rules).map_err(|error| match format.name() {
         Some(name) => error.within(format_args!("cannot be read as {name}")),
         None => error,
     })?;
+    let unsuited = |setting: &str, what: &str| {
+        let id = format.id();
+        ReadError::new(format!(
+            "`{setting}` applies to {what}, and this file is read as `{id}`; give its rule a narrower `file`"
+        ))
+    };
+    match &mut node {
+        Node::Frame(frame) => frame.ends_in_block = lines::Lines::new(source, rules).ends_in_block()?,
+        _ if rules.between.is_none() => {}
+        _ if format.id() == keyvalue::KeyValue.id() => {
+            _ = lines::Lines::new(source, rules).ends_in_block()?;
+        }
+        _ => return Err(unsuited("between", "lines of text")),
+    }
+    if rules.widths.is_some() && format.id() != table::Csv.id() {
+        return Err(unsuited("widths", "tables"));
+    }
     let (declared, limit) = (node.declared_values(), declared_values(source.len()));
     if declared > limit {
         return Err(ReadError::new(format!(
@@ -67,7 +87,16 @@ pub fn open(name: &str, source: &Source, rules: &ReadRules) -> Result<Node, Read
 
 /// For a table whose other version is none.
 pub fn as_text(source: &Source, rules: &ReadRules) -> Result<Node, ReadError> {
-    text::Text.read(source, rules)
+    open("", source, &ReadRules { format: Some(text::Text.id().into()), ..rules.clone() })
+}
+
+/// As far as its name and its rules tell.
+pub fn may_be_text(name: &str, rules: &ReadRules) -> bool {
+    let extension = extension(name);
+    match rules.format.as_deref().filter(|id| *id != AUTO) {
+        Some(id) => [text::Text.id(), fortran::ListDirected.id()].contains(&id),
+        None => !FORMATS.iter().any(|format| format.extensions().contains(&extension.as_str())),
+    }
 }
 
 fn detect(name: &str, source: &Source, rules: &ReadRules) -> Result<&'static dyn Format, ReadError> {

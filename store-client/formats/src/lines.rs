@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::ops::Range;
 
-use regex::bytes::RegexSet;
+use regex::bytes::{Regex, RegexSet};
 
 use super::ReadRules;
 use basemint_model::limits::{LINE_BYTES, MIB};
@@ -20,6 +20,7 @@ pub(super) struct Lines {
     input: Box<dyn Read + Send>,
     ignored: Option<RegexSet>,
     ignored_any: bool,
+    blocks: Option<Blocks>,
     /// A table's. A line end within its quotes does not end a row, and a line of its tabs is not blank.
     delimiter: Option<u8>,
     /// In a table of one column, a blank line is an empty cell.
@@ -38,12 +39,30 @@ pub(super) struct Lines {
     at_end: bool,
 }
 
+/// Follows the blocks that `between` selects.
+struct Blocks {
+    ends: [Regex; 2],
+    is_within: bool,
+    found_any: bool,
+}
+
+impl Blocks {
+    /// The line that ends one block may start the next.
+    fn include(&mut self, line: &[u8]) -> bool {
+        let [start, end] = &self.ends;
+        self.is_within = (self.is_within && !end.is_match(line)) || start.is_match(line);
+        self.found_any |= self.is_within;
+        self.is_within
+    }
+}
+
 impl Lines {
     pub fn new(source: &Source, rules: &ReadRules) -> Self {
         Self {
             input: Box::new(source.text()),
             ignored: rules.ignore_lines.clone(),
             ignored_any: false,
+            blocks: rules.between.clone().map(|ends| Blocks { ends, is_within: false, found_any: false }),
             delimiter: None,
             keeps_blanks: false,
             tabs_above: 0,
@@ -67,17 +86,29 @@ impl Lines {
             return Ok(None);
         }
         self.batch.consume(1);
-        let (number, range) = &self.batch.rows[self.batch.taken - 1];
-        Ok(Some(Line { number: *number, text: &self.batch.bytes[range.clone()] }))
+        let (number, range, _) = &self.batch.rows[self.batch.taken - 1];
+        Ok(Some(Line::new(*number, &self.batch.bytes[range.clone()])))
+    }
+
+    /// Reads on to the end, and says whether that lies within a block of `between`.
+    pub fn ends_in_block(mut self) -> Result<bool, ReadError> {
+        while self.blocks.is_some() && self.next()?.is_some() {}
+        match self.blocks {
+            Some(Blocks { found_any: false, ends: [start, _], .. }) => Err(ReadError::new(format!(
+                "no line matches `{start}`, where `between` starts; mend that pattern, or give its rule a narrower `file`"
+            ))),
+            blocks => Ok(blocks.is_some_and(|blocks| blocks.is_within)),
+        }
     }
 
     fn discard_taken(&mut self) {
-        let Batch { bytes, rows, taken } = &mut self.batch;
-        self.tabs_above = rows.last().map_or(self.tabs_above, |(_, last)| tabs(&bytes[last.clone()]));
+        let Batch { bytes, rows, taken, placed } = &mut self.batch;
+        *placed = placed.saturating_sub(*taken);
+        self.tabs_above = rows.last().map_or(self.tabs_above, |(_, last, _)| tabs(&bytes[last.clone()]));
         rows.drain(..std::mem::take(taken));
-        let shift = rows.first().map_or(self.open.start, |(_, range)| range.start);
+        let shift = rows.first().map_or(self.open.start, |(_, range, _)| range.start);
         bytes.drain(..shift);
-        for range in rows.iter_mut().map(|(_, range)| range).chain([&mut self.open]) {
+        for range in rows.iter_mut().map(|(_, range, _)| range).chain([&mut self.open]) {
             *range = range.start - shift..range.end - shift;
         }
     }
@@ -97,8 +128,10 @@ impl Lines {
             let text = &bytes[self.open.start..end];
             let text = text.strip_suffix(b"\r").unwrap_or(text);
             self.ended_lines += 1;
+            let is_added = self.at_end && end + 1 == bytes.len() && text.is_empty();
             let is_ignored = self.quoted_bytes == 0
-                && self.ignored.as_ref().is_some_and(|patterns| patterns.is_match(text));
+                && (self.blocks.as_mut().is_some_and(|blocks| is_added || !blocks.include(text))
+                    || self.ignored.as_ref().is_some_and(|patterns| patterns.is_match(text)));
             self.ignored_any |= is_ignored;
             let counts = !is_ignored && self.ended_lines > self.top_line;
             if let Some(delimiter) = self.delimiter.filter(|_| self.has_quotes && counts)
@@ -109,7 +142,7 @@ impl Lines {
                 continue;
             }
             let is_row_of_empty_cells = || {
-                let above = rows.last().map_or(self.tabs_above, |(_, last)| tabs(&bytes[last.clone()]));
+                let above = rows.last().map_or(self.tabs_above, |(_, last, _)| tabs(&bytes[last.clone()]));
                 // The last line end was added, and ends no line of the file.
                 (self.keeps_blanks && !(self.at_end && end + 1 == bytes.len()))
                     || (tabs(text) > 0
@@ -117,7 +150,7 @@ impl Lines {
                             || (self.delimiter.is_none() && tabs(text) == above)))
             };
             if counts && (!text.trim_ascii_start().is_empty() || is_row_of_empty_cells()) {
-                rows.push((self.ended_lines, self.open.start..self.open.start + text.len()));
+                rows.push((self.ended_lines, self.open.start..self.open.start + text.len(), None));
             }
             (self.open.start, self.quoted_bytes) = (end + 1, 0);
         }

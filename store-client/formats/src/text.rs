@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use super::lines::Lines;
+use super::outline::outlined;
 use super::{Format, ReadRules, head};
 use basemint_model::{Aside, Frame, Node, ReadError, RowKind, Rows, Scan, Source};
 
@@ -38,7 +39,7 @@ struct Prose(Source, ReadRules);
 
 impl Rows for Prose {
     fn scan(&self) -> Box<dyn Scan + '_> {
-        Box::new(Lines::new(&self.0, &self.1))
+        outlined(Box::new(Lines::new(&self.0, &self.1)), &self.1)
     }
 
     #[inline]

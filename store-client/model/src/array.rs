@@ -1,5 +1,7 @@
 //! A typed n-dimensional array, and how its stored values are to be understood.
 
+use std::sync::Arc;
+
 use num_traits::ToPrimitive;
 
 use super::{Block, ElementType, ReadError, Region};
@@ -12,6 +14,7 @@ pub trait ArrayData: Send + Sync {
     fn read(&self, region: &Region, into: &mut Block) -> Result<(), ReadError>;
 }
 
+#[derive(Clone)]
 pub struct Array {
     pub element: ElementType,
     /// Empty for a scalar.
@@ -33,7 +36,9 @@ pub struct Array {
     pub packing: Option<Packing>,
     pub units: Option<String>,
     pub attributes: Object,
-    pub data: Box<dyn ArrayData>,
+    /// An axis that was cut or resampled, and what each of its places is called.
+    pub marks: Option<(usize, Arc<[f64]>)>,
+    pub data: Arc<dyn ArrayData>,
 }
 
 /// A value is `stored * scale + offset`.
@@ -104,7 +109,8 @@ impl Array {
             packing: None,
             units: None,
             attributes: Object::new(),
-            data: Box::new(data),
+            marks: None,
+            data: Arc::new(data),
         }
     }
 
@@ -166,10 +172,10 @@ impl Array {
         let mut indices = Vec::new();
         for (axis, side) in self.shape.iter().enumerate().rev() {
             let name = self.dimensions.get(axis).filter(|name| !name.is_empty());
-            indices.insert(
-                0,
-                format!("{}{}", name.map(|name| format!("{name}=")).unwrap_or_default(), position % side),
-            );
+            let marks = self.marks.as_ref().filter(|(marked, _)| *marked == axis);
+            let mark = marks.and_then(|(_, marks)| marks.get((position % side) as usize));
+            let index = mark.map_or_else(|| (position % side).to_string(), f64::to_string);
+            indices.insert(0, format!("{}{index}", name.map(|name| format!("{name}=")).unwrap_or_default()));
             position /= side;
         }
         if indices.is_empty() { String::new() } else { format!("[{}]", indices.join(", ")) }

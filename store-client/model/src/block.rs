@@ -174,6 +174,39 @@ impl Block {
         }
     }
 
+    /// Both hold one type.
+    #[must_use]
+    pub fn followed_by(mut self, later: Self) -> Self {
+        match (&mut self, later) {
+            (Self::Values(own), Self::Values(later)) => own.extend(later),
+            (own, later) => {
+                let bytes: &[u8] = with_numbers!(&later, numbers => bytemuck::cast_slice(numbers), _ => &[]);
+                with_numbers!(own, numbers => numbers.extend_from_slice(bytemuck::cast_slice(bytes)), _ => {});
+            }
+        }
+        self
+    }
+
+    /// Changes the sign of each number that `picked` says true for, if its type has signs.
+    pub fn negate(&mut self, picked: impl Iterator<Item = bool>) {
+        fn each<T: Copy>(numbers: &mut [T], picked: impl Iterator<Item = bool>, negated: fn(T) -> T) {
+            numbers
+                .iter_mut()
+                .zip(picked)
+                .filter(|(_, is_picked)| *is_picked)
+                .for_each(|(number, _)| *number = negated(*number));
+        }
+        match self {
+            Self::I8(numbers) => each(numbers, picked, i8::saturating_neg),
+            Self::I16(numbers) => each(numbers, picked, i16::saturating_neg),
+            Self::I32(numbers) => each(numbers, picked, i32::saturating_neg),
+            Self::I64(numbers) => each(numbers, picked, i64::saturating_neg),
+            Self::F32(numbers) => each(numbers, picked, |number| -number),
+            Self::F64(numbers) => each(numbers, picked, |number| -number),
+            _ => {}
+        }
+    }
+
     /// The given ranges, joined. None if one lies outside the block.
     pub fn select(&self, ranges: impl Iterator<Item = Range<u64>>) -> Option<Self> {
         fn pick<T: Clone>(all: &[T], ranges: impl Iterator<Item = Range<u64>>) -> Option<Vec<T>> {

@@ -11,6 +11,8 @@ pub enum Cell<'a> {
     Number(Number),
     /// A float as its [estimate](super::estimate) and its text. Most pairs pass on the estimate alone.
     Rough(f64, &'a [u8]),
+    /// A float and its text.
+    Printed(f64, &'a [u8]),
     /// Such as `(1+2j)`.
     Complex(&'a [u8]),
     Bool(bool),
@@ -23,12 +25,47 @@ pub enum Cell<'a> {
     Tree(Tree<'a>),
 }
 
-impl Cell<'_> {
+impl<'a> Cell<'a> {
+    #[inline]
+    pub fn printed(number: Number, text: &'a [u8]) -> Self {
+        match number {
+            Number::Float(float) => Self::Printed(float, text),
+            integer => Self::Number(integer),
+        }
+    }
+
+    /// A float's text, where that is known.
+    pub fn digits(self) -> &'a [u8] {
+        if let Self::Rough(_, text) | Self::Printed(_, text) = self { text } else { &[] }
+    }
+
+    /// The unit of a number's last digit, where that is known.
+    pub fn last_digit(self) -> Option<f64> {
+        match self {
+            Self::Number(Number::Int(_)) => Some(1.0),
+            Self::Rough(_, text) | Self::Printed(_, text) => number::last_digit(text),
+            _ => None,
+        }
+    }
+
+    /// It keeps its digits. What is no number stays as it is.
+    pub fn negated(self) -> Self {
+        match (self, self.number()) {
+            (Self::Rough(_, text) | Self::Printed(_, text), Some(number)) => {
+                Self::Printed(-number.to_f64(), text)
+            }
+            (_, Some(Number::Int(integer))) => Self::Number(Number::Int(integer.saturating_neg())),
+            (_, Some(Number::Float(float))) => Self::Number(Number::Float(-float)),
+            (_, None) => self,
+        }
+    }
+
     #[inline]
     pub fn number(self) -> Option<Number> {
         match self {
             Self::Number(number) => Some(number),
             Self::Rough(_, text) => number::parse(text),
+            Self::Printed(float, _) => Some(Number::Float(float)),
             _ => None,
         }
     }
@@ -37,7 +74,9 @@ impl Cell<'_> {
         match self {
             Self::Empty => "".into(),
             Self::Fill => Value::Null,
-            Self::Number(_) | Self::Rough(..) => self.number().map_or(Value::Null, Value::from),
+            Self::Number(_) | Self::Rough(..) | Self::Printed(..) => {
+                self.number().map_or(Value::Null, Value::from)
+            }
             Self::Bool(truth) => truth.into(),
             Self::Text(text) | Self::Complex(text) | Self::Ambiguous(text) => lossless_text(text).into(),
             Self::Quoted(field) => lossless_text(unquoted(field).trim_ascii()).into(),

@@ -51,6 +51,21 @@ pub fn has_origin(units: &str) -> bool {
     units.split_whitespace().nth(1).is_some_and(|word| ["since", "as"].contains(&&*word.to_lowercase()))
 }
 
+fn has_word(name: &str, known: &[&str]) -> bool {
+    let mut words = name.split(|character: char| !character.is_ascii_alphabetic());
+    words.any(|word| known.iter().any(|known| word.eq_ignore_ascii_case(known)))
+}
+
+pub fn names_a_time(name: &str) -> bool {
+    has_word(name, &["time", "times", "timestamp", "date", "datetime", "epoch", "jd", "mjd", "utc"])
+}
+
+/// Whether a dimension or a coordinate of this name follows a run's progress.
+pub fn names_steps(name: &str) -> bool {
+    let counters = ["step", "steps", "timestep", "iter", "iteration", "iterations", "cycle", "frame"];
+    name == "t" || names_a_time(name) || has_word(name, &counters)
+}
+
 pub fn same_units(baseline: Option<&str>, new: Option<&str>) -> bool {
     let [from, to] = [baseline, new].map(|units| time_units(units?));
     baseline == new || (from.is_some() && from == to)

@@ -21,6 +21,12 @@ pub struct Counted {
     pub unwritten: f64,
 }
 
+impl Default for Counted {
+    fn default() -> Self {
+        Self::ALL
+    }
+}
+
 impl Counted {
     pub const ALL: Self = Self { range: [-SENTINEL.next_down(), SENTINEL.next_down()], unwritten: f64::NAN };
 

@@ -11,12 +11,20 @@ pub struct Document {
     text: Vec<u8>,
     /// A relative tolerance that the file itself gives these values.
     pub rtol: Option<f64>,
+    /// Its numbers have the digits that the file gives them.
+    pub is_as_printed: bool,
 }
 
 impl Document {
     pub fn parse(text: Vec<u8>) -> Result<Self, ParseError> {
         json::check(&text)?;
-        Ok(Self { text, rtol: None })
+        Ok(Self { text, rtol: None, is_as_printed: true })
+    }
+
+    /// `text` is put together from the parts of valid documents.
+    pub fn replace(&mut self, text: Vec<u8>) {
+        debug_assert!(json::check(&text).is_ok());
+        self.text = text;
     }
 
     pub fn value(&self) -> Value {
@@ -30,7 +38,7 @@ impl Document {
 
 impl From<&Value> for Document {
     fn from(value: &Value) -> Self {
-        Self { text: value.to_string().into_bytes(), rtol: None }
+        Self { text: value.to_string().into_bytes(), rtol: None, is_as_printed: false }
     }
 }
 
@@ -42,6 +50,10 @@ impl<'a> Tree<'a> {
     /// `text` has passed [`json::check`], or was written from a [`Value`].
     pub fn of_valid(text: &'a [u8]) -> Self {
         Self(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii())
+    }
+
+    pub fn text(self) -> &'a [u8] {
+        self.0
     }
 
     pub fn is_object(self) -> bool {
@@ -75,7 +87,7 @@ impl<'a> Tree<'a> {
             [b'"', text @ .., b'"'] if !text.contains(&b'\\') => Cell::Text(text),
             b"true" => Cell::Bool(true),
             b"false" => Cell::Bool(false),
-            text => number::parse(text).map_or(Cell::Tree(self), Cell::Number),
+            text => number::parse(text).map_or(Cell::Tree(self), |number| Cell::printed(number, text)),
         }
     }
 
@@ -128,4 +140,26 @@ fn value_length(text: &[u8]) -> usize {
         }
     }
     at
+}
+
+/// The text of a list whose items are given as text.
+pub fn list_text(items: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
+    let mut text = vec![b'['];
+    for item in items {
+        text.extend((text.len() > 1).then_some(b','));
+        text.extend_from_slice(item.as_ref());
+    }
+    text.push(b']');
+    text
+}
+
+/// The same for an object.
+pub fn object_text(members: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[u8]>)>) -> Vec<u8> {
+    let members = members.into_iter();
+    let mut text = list_text(members.map(|(name, value)| {
+        [Value::from(name.as_ref()).to_string().as_bytes(), b":", value.as_ref()].concat()
+    }));
+    let last = text.len() - 1;
+    (text[0], text[last]) = (b'{', b'}');
+    text
 }

@@ -50,6 +50,11 @@ pub enum Decimal {
 pub struct ReadRules {
     pub format: Option<String>,
     pub ignore_lines: Option<RegexSet>,
+    pub ignore_text: Vec<Regex>,
+    /// The `line` of each rule for the file.
+    pub selected_lines: Option<RegexSet>,
+    pub between: Option<[Regex; 2]>,
+    pub widths: Option<Vec<NonZeroUsize>>,
     pub delimiter: Option<char>,
     pub decimal: Option<Decimal>,
     pub header_line: Option<u64>,

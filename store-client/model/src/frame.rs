@@ -4,8 +4,9 @@
 //! spill them whatever their format, and several threads can split them into cells.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::{Cell, Key, ReadError};
+use super::{Cell, Key, ReadError, RowBlock, Section};
 
 pub struct Frame<'a> {
     pub kind: RowKind,
@@ -15,6 +16,8 @@ pub struct Frame<'a> {
     pub titles: Batch,
     /// The header was guessed and holds a number, so it may be a row of data.
     pub has_doubtful_header: bool,
+    /// The file ends within a block that `between` selects.
+    pub ends_in_block: bool,
     pub rows: Box<dyn Rows + 'a>,
 }
 
@@ -72,7 +75,14 @@ pub trait Scan: Send {
 
 impl<'a> Frame<'a> {
     pub fn new(kind: RowKind, columns: Vec<Column>, rows: impl Rows + 'a) -> Self {
-        Self { kind, columns, titles: Batch::default(), has_doubtful_header: false, rows: Box::new(rows) }
+        Self {
+            kind,
+            columns,
+            titles: Batch::default(),
+            has_doubtful_header: false,
+            ends_in_block: false,
+            rows: Box::new(rows),
+        }
     }
 
     pub fn column(&self, index: usize) -> Column {
@@ -82,8 +92,10 @@ impl<'a> Frame<'a> {
 
     /// By its name, or as `column 3`.
     pub fn index_of(&self, wanted: &str) -> Option<usize> {
-        let by_number = || wanted.strip_prefix("column ")?.parse::<usize>().ok()?.checked_sub(1);
-        self.columns.iter().position(|column| column.name.as_deref() == Some(wanted)).or_else(by_number)
+        self.columns
+            .iter()
+            .position(|column| column.name.as_deref() == Some(wanted))
+            .or_else(|| Key::column_index(wanted))
     }
 
     /// Words a row's number.
@@ -94,14 +106,24 @@ impl<'a> Frame<'a> {
     /// The row's number and its start, for messages.
     pub fn quoted(&self, row: Line) -> String {
         let mut cells = Vec::new();
-        if self.kind != RowKind::Table
+        if matches!(self.kind, RowKind::Prose | RowKind::Trees)
             || self.rows.aside(row.text).is_some()
             || self.rows.split(row, &mut cells).is_err()
         {
             return row.quoted();
         }
-        Line { text: Vec::from_iter(cells.into_iter().map(Cell::written)).join(", ").as_bytes(), ..row }
-            .quoted()
+        let text = Vec::from_iter(cells.into_iter().map(Cell::written)).join(", ");
+        format!("{}, {}", self.place(row.number), Line::new(row.number, text.as_bytes()).excerpt())
+    }
+
+    /// All its rows, in memory, and whether a rule left a line out.
+    pub fn load(&self) -> Result<(Batch, bool), ReadError> {
+        let mut all = Batch::default();
+        let ignored_any = self.each_row(|row| {
+            all.push(row);
+            Ok(true)
+        })?;
+        Ok((all, ignored_any))
     }
 
     /// Visits the rows in order, while `visit` gives true. Says whether a rule left a line out.
@@ -130,25 +152,47 @@ pub struct Line<'a> {
     /// From 1, counting every line of the file.
     pub number: u64,
     pub text: &'a [u8],
+    /// Of a line of text that is in a table, or that a rule selects.
+    pub section: Option<&'a Arc<Section>>,
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
+    pub fn new(number: u64, text: &'a [u8]) -> Self {
+        Self { number, text, section: None }
+    }
+
+    #[inline]
+    pub fn section(self) -> Option<&'a Section> {
+        self.section.map(|section| &**section)
+    }
+
+    /// The rows that it is one of.
+    pub fn block(self) -> Option<RowBlock> {
+        self.section?.block
+    }
+
     /// The line's number and its start, for messages.
     pub fn quoted(self) -> String {
+        format!("line {}, {}", self.number, self.excerpt())
+    }
+
+    pub fn excerpt(self) -> String {
         const LENGTH: usize = 80;
         let text = self.text.trim_ascii();
         let start = String::from_utf8_lossy(&text[..text.len().min(LENGTH)]);
-        format!("line {}, \"{start}{}\"", self.number, if text.len() > LENGTH { "..." } else { "" })
+        format!("\"{start}{}\"", if text.len() > LENGTH { "..." } else { "" })
     }
 }
 
 #[derive(Clone, Default)]
 pub struct Batch {
     pub bytes: Vec<u8>,
-    /// Each row's number, and where it lies in `bytes`.
-    pub rows: Vec<(u64, Range<usize>)>,
+    /// Each row's number, where it lies in `bytes`, and its section.
+    pub rows: Vec<(u64, Range<usize>, Option<Arc<Section>>)>,
     /// How many of them have been used.
     pub taken: usize,
+    /// How many of them have been given their section.
+    pub placed: usize,
 }
 
 impl Batch {
@@ -162,8 +206,8 @@ impl Batch {
 
     #[inline]
     pub fn line(&self, index: usize) -> Line<'_> {
-        let (number, range) = &self.rows[self.taken + index];
-        Line { number: *number, text: &self.bytes[range.clone()] }
+        let (number, range, section) = &self.rows[self.taken + index];
+        Line { number: *number, text: &self.bytes[range.clone()], section: section.as_ref() }
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
@@ -171,7 +215,11 @@ impl Batch {
     }
 
     pub fn push(&mut self, line: Line) {
-        self.rows.push((line.number, self.bytes.len()..self.bytes.len() + line.text.len()));
+        self.rows.push((
+            line.number,
+            self.bytes.len()..self.bytes.len() + line.text.len(),
+            line.section.cloned(),
+        ));
         self.bytes.extend_from_slice(line.text);
     }
 
@@ -183,7 +231,7 @@ impl Batch {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.rows.clear();
-        self.taken = 0;
+        (self.taken, self.placed) = (0, 0);
     }
 }
 
@@ -197,5 +245,37 @@ impl Rows for Batch {
 impl Scan for Batch {
     fn fill(&mut self) -> Result<&mut Batch, ReadError> {
         Ok(self)
+    }
+}
+
+/// The rows of another scan, each replaced by those that `map` adds to a batch.
+pub struct Mapped<'s, F> {
+    scan: Box<dyn Scan + 's>,
+    map: F,
+    batch: Batch,
+}
+
+impl<'s, F: FnMut(Line, &mut Batch) + Send> Mapped<'s, F> {
+    pub fn new(scan: Box<dyn Scan + 's>, map: F) -> Self {
+        Self { scan, map, batch: Batch::default() }
+    }
+}
+
+impl<F: FnMut(Line, &mut Batch) + Send> Scan for Mapped<'_, F> {
+    fn fill(&mut self) -> Result<&mut Batch, ReadError> {
+        while self.batch.is_empty() {
+            self.batch.clear();
+            let rows = self.scan.fill()?;
+            if rows.is_empty() {
+                break;
+            }
+            rows.lines().for_each(|row| (self.map)(row, &mut self.batch));
+            rows.consume(rows.len());
+        }
+        Ok(&mut self.batch)
+    }
+
+    fn ignored_any(&self) -> bool {
+        self.scan.ignored_any()
     }
 }

@@ -45,6 +45,11 @@ pub fn unpacked_bytes(file_bytes: u64) -> u64 {
     file_bytes.saturating_mul(200).max(256 * MIB)
 }
 
+/// The most values that the repeat counts in a file of this size may stand for.
+pub fn repeated_values(file_bytes: u64) -> u64 {
+    file_bytes.saturating_mul(200).max(1 << 26)
+}
+
 /// Axes of one array.
 pub const AXES: usize = 32;
 

@@ -39,6 +39,21 @@ pub fn parse(text: &[u8]) -> Option<Number> {
     scan(text).filter(|(_, length)| *length == text.len()).map(|(number, _)| number)
 }
 
+/// The unit of the last digit of a decimal number, whose mark is a point or a comma. A comma is taken for
+/// a mark even where it groups digits, which only makes the unit smaller.
+pub fn last_digit(text: &[u8]) -> Option<f64> {
+    let text = str::from_utf8(text).ok()?.trim_start_matches(['+', '-', '\u{2212}']);
+    let (mantissa, exponent) =
+        text.split_at(text.find(['e', 'E', 'd', 'D', 'q', 'Q', '+', '-']).unwrap_or(text.len()));
+    let power: i32 = if exponent.is_empty() {
+        0
+    } else {
+        exponent.trim_start_matches(char::is_alphabetic).parse().ok()?
+    };
+    let decimals = mantissa.rsplit_once(['.', ',']).map_or(0, |(_, decimals)| decimals.len());
+    format!("1e{}", i64::from(power) - decimals as i64).parse().ok().filter(|_| !text.contains(['x', 'X']))
+}
+
 /// The imaginary part that `text` starts with, such as `+2.5j` or ` - 2.5im`, and its length.
 pub fn imaginary_part(text: &[u8]) -> Option<(f64, usize)> {
     let (&sign @ (b'+' | b'-'), rest) = text.trim_ascii_start().split_first()? else { return None };

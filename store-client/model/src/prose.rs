@@ -1,6 +1,11 @@
 //! Cuts a line into numbers and the words between them, and names each number by those words.
 
-use super::{Key, Number, number};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use regex::bytes::Regex;
+
+use super::{Cell, Key, Number, number};
 
 /// From this position after a label on, numbers share one key.
 const LAST_COLUMN: usize = 1000;
@@ -10,6 +15,19 @@ const LABEL_BYTES: usize = 80;
 pub struct Pieces<'a>(pub &'a [u8]);
 
 impl<'a> Pieces<'a> {
+    /// As [`Self::advance`], with a float's text, which shows its last digit.
+    #[inline]
+    pub fn next_cell(&mut self) -> (&'a [u8], Option<Cell<'a>>) {
+        let before = self.0.trim_ascii_start();
+        let (words, number) = self.advance();
+        (
+            words,
+            number.map(|number| {
+                Cell::printed(number, before[words.len()..before.len() - self.0.len()].trim_ascii_start())
+            }),
+        )
+    }
+
     /// The words up to the next number, trimmed, and that number. At the end of the line there is none.
     #[inline]
     pub fn advance(&mut self) -> (&'a [u8], Option<Number>) {
@@ -50,7 +68,7 @@ fn colour_code(text: &[u8]) -> Option<usize> {
 }
 
 /// The last stretch of `words` between colour codes that holds a letter.
-fn uncoloured(words: &[u8]) -> &[u8] {
+pub fn uncoloured(words: &[u8]) -> &[u8] {
     let mut end = words.len();
     for start in memchr::memrchr_iter(0x1b, words) {
         let stretch = &words[start + colour_code(&words[start..end]).unwrap_or(1)..end];
@@ -62,16 +80,14 @@ fn uncoloured(words: &[u8]) -> &[u8] {
     &words[..end]
 }
 
-fn is_letter(byte: &u8) -> bool {
+pub fn is_letter(byte: &u8) -> bool {
     byte.is_ascii_alphabetic() || !byte.is_ascii()
 }
 
 /// Whether a line holds a letter that is no part of a number.
 pub fn has_letters(line: &[u8]) -> bool {
-    let mut pieces = Pieces(line);
     line.iter().any(|byte| is_letter(byte) && byte | 0x20 != b'e')
-        && std::iter::from_fn(|| (!pieces.0.is_empty()).then(|| pieces.advance().0))
-            .any(|words| words.iter().any(is_letter))
+        && between_numbers(line).any(|words| words.iter().any(is_letter))
 }
 
 fn is_word_byte(byte: u8) -> bool {
@@ -148,13 +164,55 @@ impl<'a> Label<'a> {
     }
 
     pub fn key(self) -> Key {
+        self.key_below(&Key::default())
+    }
+
+    pub(super) fn key_below(self, above: &Key) -> Key {
         let name = words(self.words).collect::<Vec<_>>().join(&b' ');
         let name = String::from_utf8_lossy(&name[name.len().saturating_sub(LABEL_BYTES)..]);
-        let labelled = Key::default().member(&name);
+        let labelled = if name.is_empty() { above.clone() } else { above.member(&name) };
         match self.column {
             1 if !name.is_empty() => labelled,
             LAST_COLUMN => labelled.member(&format!("columns from {LAST_COLUMN}")).following_label(),
             column => labelled.member(&format!("column {column}")).following_label(),
         }
     }
+}
+
+/// The stretches of words on a line, without its numbers.
+pub fn between_numbers(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut pieces = Pieces(line);
+    std::iter::from_fn(move || (!pieces.0.is_empty()).then(|| pieces.advance().0))
+}
+
+pub fn numbers(line: &[u8]) -> impl Iterator<Item = Number> {
+    let mut pieces = Pieces(line);
+    std::iter::from_fn(move || pieces.advance().1)
+}
+
+/// A hash that two lines share if they have the same words, with numbers in the same places.
+pub fn wording(line: &[u8]) -> u64 {
+    let (mut pieces, mut hasher) = (Pieces(line), DefaultHasher::new());
+    loop {
+        let (between, number) = pieces.advance();
+        words(between).for_each(|word| word.hash(&mut hasher));
+        if number.is_none() {
+            return hasher.finish();
+        }
+        hasher.write_u8(0xff);
+    }
+}
+
+/// What `patterns` match in a line, in order: each one's groups, or all of it if it has none.
+pub fn matched(line: &[u8], patterns: &[Regex]) -> Vec<Range<usize>> {
+    let mut spans = Vec::new();
+    for found in patterns
+        .iter()
+        .filter(|pattern| pattern.is_match(line))
+        .flat_map(|pattern| pattern.captures_iter(line))
+    {
+        spans.extend(found.iter().skip(usize::from(found.len() > 1)).flatten().map(|part| part.range()));
+    }
+    spans.sort_by_key(|span| span.start);
+    spans
 }

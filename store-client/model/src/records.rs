@@ -33,7 +33,7 @@ pub fn frame(fields: Vec<Field<'_>>) -> Result<Frame<'_>, ReadError> {
     if width > LINE_BYTES / size_of::<Column>() as u64 {
         let limit = LINE_BYTES / MIB;
         return Err(ReadError::new(format!(
-            "one record takes more than the limit of {limit} MiB; sort the records and drop `key_columns`"
+            "one record takes more than the limit of {limit} MiB; sort the records, and drop `key_columns` or `order`"
         )));
     }
     let mut columns = Vec::new();
@@ -99,7 +99,7 @@ impl Scan for Cursor<'_, '_> {
             }
         }
         self.batch.clear();
-        (self.next..).zip(&rows).for_each(|(number, text)| self.batch.push(Line { number, text }));
+        (self.next..).zip(&rows).for_each(|(number, text)| self.batch.push(Line::new(number, text)));
         self.next += count;
         Ok(&mut self.batch)
     }

@@ -1,7 +1,5 @@
-use std::path::Path;
-
 use basemint_compare::json::float_text;
-use basemint_compare::{FileReport, Status};
+use basemint_compare::volatile::{Proposal, Survey};
 use serde::Serialize;
 use serde_json::json;
 
@@ -9,22 +7,24 @@ use super::Context;
 use super::selection::{Executing, ThisMachine};
 use super::sweep::Sweep;
 use crate::error::{Error, Exit, Result};
-use crate::project::Case;
+use crate::files::shown;
+use crate::project::{Case, Project};
 use crate::report::numbers::{brief, share};
 use crate::review::noise::{Measurements, Noise};
-use crate::run::{Built, ExtractFrom, Fit, Label, LockedCase, Tools};
+use crate::review::repeats::{Sources, differences};
+use crate::run::{Built, Fit, Label, Tools};
 use crate::terminal::Printer;
-use crate::verdict::{CaseReport, Criteria, Outcome, Side, compare_runs, worst_first};
 
 /// Every two runs are compared.
 const MOST_RUNS: u8 = 32;
 
-/// Measure each quantity's noise between runs, and print [[compare]] rules that allow for it
+/// Find what changes from run to run, and print [[compare]] rules that allow for it
 #[derive(clap::Args)]
 #[command(after_help = "\
-It exits 1 if the runs also differ in a way that no tolerance covers.
+It exits 1 if the runs also differ in a way that no tolerance covers; with --write, if they still fail.
 
 Example:
+  basemint calibrate --write
   basemint calibrate coarse --runs 5
   basemint calibrate coarse --from-dir slots/linux --from-dir slots/macos")]
 pub struct Args {
@@ -46,6 +46,9 @@ pub struct Args {
     /// How many times the largest measured difference the rules allow
     #[arg(long, value_name = "FACTOR", default_value = "10", value_parser = margin)]
     margin: f64,
+    /// Add the rules for dates, hosts and timings to basemint.toml
+    #[arg(long)]
+    write: bool,
 }
 
 fn margin(typed: &str) -> Result<f64, &'static str> {
@@ -82,35 +85,54 @@ impl Args {
         if self.executions() > 0 {
             cases = self.executing.without_slow(&self.sweep.cases, cases, printer)?;
         }
-        let (mut rows, mut exit) = (Vec::new(), Exit::Good);
-        printer.line(&format!(
-            "# Each rule allows {} times the largest difference between any two of {runs} runs.",
-            self.margin
-        ));
-        printer.line("# The first rule that matches wins, so put these above wider ones.");
-        for (case, measured) in cases.iter().zip(self.sweep.map(&cases, |case| self.measure(&tools, case))) {
-            match measured {
-                Ok(Measurements(noises)) if noises.is_empty() => {
-                    printer.line("");
-                    printer.line(&format!("# {}: the runs agree exactly, and need no rule.", case.id));
+        let sources =
+            Sources { slots: &self.from_slot, folders: &self.from_dir, executions: self.executions().into() };
+        let (mut survey, mut made, mut exit) = (Survey::default(), Vec::new(), Exit::Good);
+        let mut fail = |case: &Case, error: Error| {
+            exit = exit.max(error.exit);
+            printer.error(&error.about(&case.id));
+        };
+        for (case, outcome) in cases.iter().zip(self.sweep.map(&cases, |case| sources.runs(&tools, case))) {
+            match outcome {
+                Ok((runs, found)) => {
+                    survey.merge(found);
+                    made.push((case, runs));
                 }
-                Ok(Measurements(noises)) => {
-                    for ((file, key), noise) in noises {
-                        let (setting, value) = noise.setting(self.margin).unzip();
-                        let row = Row { case: &case.id, file, key, noise, setting, value };
-                        exit = exit.max(if setting.is_some() { Exit::Good } else { Exit::Failed });
-                        row.print(printer);
-                        rows.push(row);
-                    }
-                }
-                Err(error) => {
-                    exit = exit.max(error.exit);
-                    printer.error(&error.about(&case.id));
-                }
+                Err(error) => fail(case, error),
             }
         }
+        let proposal = survey.propose();
+        let measured = self.sweep.map(&made, |(case, runs)| self.measure(&tools, case, runs, &proposal));
+        cases
+            .iter()
+            .filter_map(|case| Some((case, sources.discard(&tools, case).err()?)))
+            .for_each(|(case, error)| fail(case, error));
+        let (mut rows, mut steady) = (Vec::new(), Vec::new());
+        for ((case, _), measured) in made.iter().zip(measured) {
+            let Ok(Measurements(noises)) = measured.map_err(|error| fail(case, error)) else { continue };
+            steady.extend(noises.is_empty().then_some(&case.id));
+            for ((file, key), mut noise) in noises {
+                let namesake = survey
+                    .namesake(&file, &key)
+                    .map(|other| format!("its key also selects `{other}`, so its rule needs a `line`"));
+                noise.mismatch = noise.mismatch.or(namesake);
+                let (setting, value) = noise.setting(self.margin).unzip();
+                rows.push(Row { case: &case.id, file, key, noise, setting, value });
+            }
+        }
+        let written = self.propose(
+            &project,
+            &Vec::from_iter(made.iter().map(|(case, _)| &case.id)),
+            &proposal,
+            printer,
+        )?;
+        self.print(runs, &steady, &rows, printer);
+        if rows.iter().any(|row| self.write || row.setting.is_none()) {
+            exit = exit.max(Exit::Failed);
+        }
+        let volatile = json!({"ignore_text": Vec::from_iter(proposal.text.keys()), "columns": proposal.columns, "refused": proposal.refused, "written": written});
         let status = ["ok", "failed", "error"][exit as usize];
-        printer.document(&json!({"status": status, "runs": runs, "margin": self.margin, "quantities": rows}));
+        printer.document(&json!({"status": status, "runs": runs, "margin": self.margin, "volatile": volatile, "quantities": rows}));
         Ok(exit)
     }
 
@@ -118,41 +140,87 @@ impl Args {
         self.runs.unwrap_or(if self.from_slot.is_empty() && self.from_dir.is_empty() { 3 } else { 0 })
     }
 
-    fn measure(&self, tools: &Tools, case: &Case) -> Result<Measurements> {
-        let held = LockedCase::open(tools, case, "calibrate")?;
-        let labels =
-            Vec::from_iter((0..usize::from(self.executions()) + self.from_dir.len()).map(Label::numbered));
-        let (of_folders, of_executions) = labels.split_at(self.from_dir.len());
-        let given = self.from_slot.iter().map(|label| held.existing(label));
-        let folders = self.from_dir.iter().zip(of_folders);
-        let folders = folders.map(|(folder, label)| held.adopt(Path::new(&case.expand(folder)), label));
-        let executed = of_executions.iter().map(|label| held.execute(label, ExtractFrom::AllOutputs));
-        let measured =
-            differences(case, tools, &given.chain(folders).chain(executed).collect::<Result<Vec<_>>>()?);
-        labels.iter().try_for_each(|label| held.slots.discard(label))?;
-        measured
+    /// With `--write`, only what still fails is of interest.
+    fn measure(
+        &self,
+        tools: &Tools,
+        case: &Case,
+        runs: &[Built],
+        proposal: &Proposal,
+    ) -> Result<Measurements> {
+        let rules = case.rules().followed_by(&proposal.rules()).map_err(|error| Error::caused_by(&error))?;
+        let exact = rules.measuring().map_err(|error| Error::caused_by(&error))?;
+        if !self.write {
+            return differences(case, tools, runs, exact);
+        }
+        let Measurements(mut failing) = differences(case, tools, runs, rules)?;
+        if !failing.is_empty() {
+            let Measurements(mut all) = differences(case, tools, runs, exact)?;
+            failing.iter_mut().for_each(|(quantity, noise)| {
+                all.remove(quantity).into_iter().for_each(|whole| *noise = whole)
+            });
+        }
+        Ok(Measurements(failing))
     }
-}
 
-fn differences(case: &Case, tools: &Tools, runs: &[Built]) -> Result<Measurements> {
-    let rules = case.rules().measuring().map_err(|error| Error::caused_by(&error))?;
-    let criteria = Criteria { rules, ..Criteria::of(case, tools.blobs) };
-    let mut measured = Measurements::default();
-    for (nth, later) in runs.iter().enumerate() {
-        for earlier in &runs[..nth] {
-            let report = CaseReport::compared(
-                &case.id,
-                compare_runs(&Side::of_run(earlier), &Side::of_run(later), &criteria)?.files,
-            );
-            if report.status == Outcome::Error {
-                let is_unreadable = |file: &FileReport| file.status == Status::Unreadable;
-                let details = worst_first(&Vec::from_iter(report.files.into_iter().filter(is_unreadable)), 0);
-                return Err(Error { details, ..Error::new(report.message) });
+    /// The rules were tried on the `surveyed` cases alone, and so apply to no other. Says whether it wrote any.
+    fn propose(
+        &self,
+        project: &Project,
+        surveyed: &[&String],
+        proposal: &Proposal,
+        printer: &Printer,
+    ) -> Result<bool> {
+        let base = |id: &str| id.split('@').next().unwrap_or_default().to_owned();
+        let bases = std::collections::BTreeSet::from_iter(surveyed.iter().map(|id| base(id)));
+        let is_whole = project.cases()?.iter().all(|case| bases.contains(&base(&case.id)));
+        let lines =
+            proposal.lines(&Vec::from_iter(bases.iter().filter(|_| !is_whole).map(|id| globset::escape(id))));
+        lines.iter().skip(1).for_each(|line| printer.line(line));
+        for refused in &proposal.refused {
+            printer.warn(&format!(
+                "{refused} looks volatile, but any rule for it would also leave out a result"
+            ));
+        }
+        if self.write && !proposal.is_empty() {
+            project.append(&lines)?;
+            printer.note(&format!(
+                "wrote these rules to {}; tried on every line of the runs, they leave out nothing but:",
+                shown(&project.file)
+            ));
+            let columns = proposal.columns.iter().map(|key| format!("the column `{key}`"));
+            proposal
+                .text
+                .values()
+                .map(|line| format!("a part of {line}"))
+                .chain(columns)
+                .for_each(|what| printer.note(&format!("  {what}")));
+        }
+        Ok(self.write && !proposal.is_empty())
+    }
+
+    fn print(&self, runs: usize, steady: &[&String], rows: &[Row], printer: &Printer) {
+        if !rows.is_empty() {
+            printer.line("");
+            printer.line(&format!(
+                "# Each rule allows {} times the largest difference between any two of {runs} runs.",
+                self.margin
+            ));
+            printer.line("# The first rule that matches wins, so put these above wider ones.");
+        }
+        rows.iter().for_each(|row| row.print(printer));
+        let agree = if self.write { "agree" } else { "agree exactly" };
+        match steady {
+            [] => {}
+            [only] => printer.line(&format!("# {only}: the runs {agree}, and need no other rule.")),
+            _ => {
+                printer.line(&format!("# {} cases: the runs {agree}, and need no other rule.", steady.len()))
             }
-            measured.add(&report.files);
+        }
+        if self.write && !rows.is_empty() {
+            printer.note("results differ between the runs too; a tolerance is yours to choose, so those rules are not written");
         }
     }
-    Ok(measured)
 }
 
 impl Row<'_> {

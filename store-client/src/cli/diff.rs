@@ -89,7 +89,7 @@ impl Args {
             Outcome::Error if tally.unreadable == 0 => return Err(Error::new(report.message)),
             Outcome::Error => Status::Unreadable,
             Outcome::Failed => Status::Different,
-            _ if tally.equivalent + tally.ignored > 0 => Status::Equivalent,
+            _ if tally.equivalent + tally.ignored + tally.added > 0 => Status::Equivalent,
             _ => Status::Identical,
         };
         let (unreadable, readable): (Vec<_>, Vec<_>) =

@@ -143,6 +143,7 @@ pub fn settings(base: &Case, head: &Case) -> Touched {
         ]),
         execution: first(&[
             ("execute", base.execute != head.execute),
+            ("stdout", old.stdout != new.stdout),
             ("env", base.env != head.env),
             ("inputs", base.inputs != head.inputs),
             ("native", base.native != head.native),

@@ -34,8 +34,7 @@ pub fn is_tightened(base: &Case, head: &Case, files: &[&str]) -> bool {
 /// already was for an earlier change.
 fn without_new_reasons(base: &Case, head: &Case) -> Option<Rules> {
     let (old, new) = (base.rules(), head.rules());
-    let selects_alike =
-        |one: &Rule, other: &Rule| (&one.case, &one.file, &one.key) == (&other.case, &other.file, &other.key);
+    let selects_alike = |one: &Rule, other: &Rule| one.selectors() == other.selectors();
     let has_new_reason = |rule: &Rule| {
         rule.reason.is_some()
             && !old.applying().any(|earlier| selects_alike(earlier, rule) && earlier.reason == rule.reason)

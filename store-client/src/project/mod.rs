@@ -13,6 +13,7 @@ mod retired;
 mod select;
 mod tags;
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, RelPath, Suite, normalise};
@@ -30,6 +31,7 @@ pub use tags::TagExpression;
 
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
+use crate::owned::Owned;
 
 pub struct Project {
     /// Absolute, with no link in it, so that it is the path that commands write into their outputs.
@@ -66,9 +68,31 @@ impl Project {
         let dir = fs_err::canonicalize(folder)?;
         let config = ProjectConfig::parse(&shown(file), &bytes, &|name| read_settings(&dir.join(name)))?;
         // Not in `parse`, since the gate must read a base that has the fault which its branch mends.
-        basemint_compare::require_reachable(&config.rules)
+        basemint_compare::require_reachable(&config.tables)
             .map_err(|error| Error::caused_by(&error).about(shown(file)))?;
         Ok(Self { config, retired: Retired::load(&dir)?, file: dir.join(name), dir })
+    }
+
+    /// Adds lines to the end of `basemint.toml`, whose every byte stays.
+    pub fn append(&self, lines: &[String]) -> Result<()> {
+        let file = fs_err::canonicalize(&self.file)?;
+        let mut bytes = files::read_limited(&file, MAX_BYTES as u64)?.unwrap_or_default();
+        let line_end = if bytes.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
+        let last = (!bytes.ends_with(b"\n")).then_some("");
+        bytes.extend(
+            last.into_iter()
+                .chain(lines.iter().map(String::as_str))
+                .flat_map(|line| line.bytes().chain(line_end.bytes())),
+        );
+        let refuse = |cause: String| {
+            Error::new(format!("cannot add to {}: {cause}", shown(&file)))
+                .hint("copy the rules into it yourself")
+        };
+        let config = ProjectConfig::parse(&shown(&file), &bytes, &|name| read_settings(&self.dir.join(name)))
+            .map_err(|error| refuse(error.to_string()))?;
+        basemint_compare::require_reachable(&config.tables).map_err(|error| refuse(error.to_string()))?;
+        Ok(Owned::by_format(file.clone())
+            .replace_with_mode(&bytes, fs_err::metadata(&file)?.permissions().mode())?)
     }
 
     /// The cases on disk and the declared ones, sorted by id, but for the retired.

@@ -43,8 +43,7 @@ impl FindingRow {
             Difference::Values(values) => Self::of_values(values),
             _ => None,
         };
-        let mut row =
-            row.unwrap_or_else(|| Self { sentence: finding.difference.to_string(), ..Self::default() });
+        let mut row = row.unwrap_or_else(|| Self { sentence: finding.sentence(), ..Self::default() });
         let suggestion = finding.suggestion.as_ref();
         row.notes.extend(
             suggestion.map(|it| format!("{}: {}", it.condition, it.rule.trim_end().replace('\n', " "))),
@@ -63,6 +62,7 @@ impl FindingRow {
             return Some(row);
         };
         row.notes.push(format!("{}, from {}", values.tolerance, values.rule));
+        row.notes.push(values.overview().join(", "));
         row.notes
             .extend(values.axis_limit.map(|most| format!("an axis may move by {} at most", brief(most, 3))));
         match numbers(sample).filter(|_| values.first_mismatch.is_none()) {

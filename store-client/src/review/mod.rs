@@ -3,3 +3,4 @@
 pub mod changes;
 pub mod drift;
 pub mod noise;
+pub mod repeats;

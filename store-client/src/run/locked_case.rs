@@ -142,7 +142,7 @@ impl<'a> LockedCase<'a> {
         let earlier_runs = runs_of(self.case.project);
         let mut slot = self.begin(label, "execute", catalog::hash(self.case)?)?;
         let sources = Sources::before_run(self.case, earlier_runs)?;
-        let usage = self.run_on_inputs(&mut slot, script).inspect_err(|_| drop(slot.mark_crashed()))?;
+        let usage = self.run_printing(&mut slot, script).inspect_err(|_| drop(slot.mark_crashed()))?;
         slot.record.sources = sources.after_run();
         (slot.cost.execute_seconds, slot.cost.peak_mb) = (Some(usage.seconds), Some(usage.peak_mb));
         if let Some(entry) =
@@ -155,7 +155,11 @@ impl<'a> LockedCase<'a> {
             ))
             .hint("make it choose another name"));
         }
-        if slot.outputs()?.is_empty() {
+        let is_silence = |name: &RelPath| {
+            Some(name) == self.case.suite.stdout.as_ref()
+                && fs_err::metadata(slot.dir.join(name)).is_ok_and(|file| file.len() == 0)
+        };
+        if slot.outputs()?.iter().all(is_silence) {
             return Err(
                 Error::failed("`execute` wrote no outputs").hint("make it write into $BASEMINT_OUTPUT_DIR")
             );
@@ -165,13 +169,32 @@ impl<'a> LockedCase<'a> {
         self.build(slot)
     }
 
-    fn run_on_inputs(&self, slot: &mut Slot, script: &str) -> Result<Usage> {
+    /// What it prints joins the outputs only at its end, since it may make their folder anew.
+    fn run_printing(&self, slot: &mut Slot, script: &str) -> Result<Usage> {
+        let Some(name) = &self.case.suite.stdout else { return self.run_on_inputs(slot, script, None) };
+        let (printed, output) = (slot.work.join("stdout"), slot.dir.join(name));
+        printed.remove()?;
+        let usage = self.run_on_inputs(slot, script, Some(&printed));
+        output
+            .ancestors()
+            .take_while(|folder| folder.starts_with(&slot.dir))
+            .try_for_each(files::refuse_symlink)?;
+        if output.exists() {
+            let error = Error::new(format!("`execute` wrote {name}, which `stdout` is to hold"))
+                .hint("give `stdout` another name");
+            return usage.and(Err(error));
+        }
+        let moved = printed.move_to(&output);
+        usage.and_then(|usage| Ok(moved.map(|()| usage)?))
+    }
+
+    fn run_on_inputs(&self, slot: &mut Slot, script: &str, stdout: Option<&Path>) -> Result<Usage> {
         let Some(inputs) = self.case.inputs_dir() else {
-            return self.run(slot, "execute", script, &self.case.project.dir);
+            return self.run(slot, "execute", script, &self.case.project.dir, stdout);
         };
         let copy = WorkingCopy::of(&inputs, Companion::Inputs.of(&slot.dir))?;
         slot.record.folders.push((OUTPUT_DIR.into(), copy.dir.to_string_lossy().into_owned()));
-        let usage = self.run(slot, "execute", script, &copy.dir);
+        let usage = self.run(slot, "execute", script, &copy.dir, stdout);
         // What a crashed run wrote is worth a look too.
         let collected = copy.collect(&slot.dir, self.tools.keep);
         if self.tools.keep {
@@ -270,7 +293,7 @@ impl<'a> LockedCase<'a> {
                 slot.restore_natives(self.case, from == ExtractFrom::NativesAlone)?;
             }
             let (usage, changed) =
-                slot.guarding_natives(|| self.run(slot, "extract", script, &self.case.project.dir))?;
+                slot.guarding_natives(|| self.run(slot, "extract", script, &self.case.project.dir, None))?;
             slot.stabilise_names(self.case)?;
             slot.capture_extracted(self.case, &changed)?;
             slot.find_leaks().map(|()| usage)
@@ -315,11 +338,13 @@ impl<'a> LockedCase<'a> {
         Ok(Built { slot, bundle })
     }
 
-    fn run(&self, slot: &Slot, name: &str, script: &str, dir: &Path) -> Result<Usage> {
+    fn run(&self, slot: &Slot, name: &str, script: &str, dir: &Path, stdout: Option<&Path>) -> Result<Usage> {
         let _busy = self.tools.printer.busy(&format!("{}: {name}", self.case.id));
         let log = (!self.tools.verbose).then_some(&*slot.log);
-        let usage =
-            command::run(self.case, &Step { name, script, dir, slot: &slot.dir, work: &slot.work, log });
+        let usage = command::run(
+            self.case,
+            &Step { name, script, dir, slot: &slot.dir, work: &slot.work, log, stdout },
+        );
         // The command may have made its folder anew.
         let vouched = slot.work.vouch_for(&slot.dir);
         usage.and_then(|usage| Ok(vouched.map(|()| usage)?))

@@ -294,16 +294,24 @@ impl<'a> Checker<'a> {
                     }
                 }
             }
-            report.hint = (!self.case.frozen).then(|| next_step(&report.files, adopt));
+            report.hint = (!self.case.frozen).then(|| next_step(self.case, &report.files, adopt));
         }
         Ok(report)
     }
 }
 
-/// Where logs alone differ, the cause is most often a date or a timing, which a new baseline would not cure.
-fn next_step(files: &[FileReport], adopt: &str) -> String {
-    let mut failed = files.iter().filter(|file| !file.status.passes());
-    let only_logs = failed.all(|file| file.status == Status::Different && file.path.ends_with(".log"));
-    let volatile = "drop lines that change with each run through `ignore_lines` in a [[compare]] rule; ";
-    format!("{}if the change is intended, run {adopt}", if only_logs { volatile } else { "" })
+/// A new baseline would not cure a date or a timing.
+fn next_step(case: &Case, files: &[FileReport], adopt: &str) -> String {
+    let mut failed = files.iter().filter(|file| !file.status.passes()).peekable();
+    if failed.peek().is_some() && failed.all(FileReport::looks_volatile) {
+        let calibrate = if case.execute.is_some() {
+            "calibrate --write"
+        } else {
+            "calibrate --write --from-dir RUN --from-dir RUN"
+        };
+        return format!(
+            "only dates, hosts or timings seem to differ; `basemint {calibrate}` finds the rules that leave them out"
+        );
+    }
+    format!("if the change is intended, run {adopt}")
 }

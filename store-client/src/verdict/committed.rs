@@ -53,7 +53,7 @@ fn as_written(baseline: &Bundle, new: &Bundle, criteria: &Criteria) -> Vec<FileR
         }
         report
     };
-    let mut reports = by_name([&baseline.files, &new.files], decided, both);
+    let mut reports = by_name([&baseline.files, &new.files], rules, decided, both);
     reports.iter_mut().for_each(|report| report.path.insert_str(0, &format!("{REGRESSION}/")));
     reports
 }

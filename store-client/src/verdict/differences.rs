@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt::{self, Display, Formatter};
 
-use basemint_compare::{FileReport, Status, Suggestion};
+use basemint_compare::{FileReport, ONLY_NEW, Status, Suggestion};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -17,6 +17,11 @@ pub struct Tally {
     pub not_compared: usize,
     /// The rules left nothing in them to compare.
     pub ignored: usize,
+    /// Only the new side has them, and `allow_extra` lets them pass.
+    pub added: usize,
+    /// Of those that are different, the ones that only hold more than the baseline.
+    #[serde(skip)]
+    only_new: usize,
     /// A summary stood in for them, and holds nothing of them.
     pub unseen: usize,
     /// Values, not files.
@@ -31,11 +36,13 @@ impl Tally {
                 Status::Unreadable => &mut tally.unreadable,
                 Status::NotCompared => &mut tally.not_compared,
                 Status::Different | Status::Missing | Status::Extra => &mut tally.different,
+                _ if !file.compared && !file.added.is_empty() => &mut tally.added,
                 _ if !file.compared && file.cause.is_some() => &mut tally.unseen,
                 _ if !file.compared => &mut tally.ignored,
                 Status::Identical => &mut tally.identical,
                 Status::Equivalent => &mut tally.equivalent,
             } += 1;
+            tally.only_new += usize::from(file.has_only_new());
             tally.passed_by_allowance += file.passed_by_allowance;
         }
         tally
@@ -48,6 +55,7 @@ impl Display for Tally {
             (self.unreadable, "unreadable"),
             (self.not_compared + self.unseen, "not compared"),
             (self.ignored, "ignored"),
+            (self.added, "new"),
         ] {
             if number > 0 {
                 write!(out, "{number} {kind}, ")?;
@@ -58,6 +66,12 @@ impl Display for Tally {
             "{} identical, {} within tolerance, {} different",
             self.identical, self.equivalent, self.different
         )?;
+        if self.different > 0
+            && self.only_new == self.different
+            && self.unreadable + self.not_compared + self.unseen == 0
+        {
+            write!(out, "; {ONLY_NEW}")?;
+        }
         match self.passed_by_allowance {
             0 => Ok(()),
             1 => out.write_str("; 1 value passed only as noise near zero"),

@@ -56,7 +56,7 @@ pub fn compare(
         (Ok(old), Ok(fresh)) => versions(output_name(name), [&old, &fresh], criteria),
         (Err(report), _) | (_, Err(report)) => *report,
     };
-    Ok(RunReport { files: by_name(files, decided, both), metrics, by_summary: false })
+    Ok(RunReport { files: by_name(files, rules, decided, both), metrics, by_summary: false })
 }
 
 /// Where each blob that is needed lies, or the report for a file whose blob is not to be had.

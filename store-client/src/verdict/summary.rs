@@ -43,7 +43,7 @@ pub fn complete(report: &mut RunReport, sides: [&Side; 2], bundles: [&Bundle; 2]
     };
     let is_open = |file: &&FileReport| match file.status.passes() {
         true => file.cause.is_some() && is_same(&file.path) || is_too_coarse(&old, &fresh, &file.path),
-        false => is_outdated,
+        false => is_outdated || file.status == Status::NotCompared,
     };
     let open = BTreeSet::from_iter(summarised.iter().filter(is_open).map(|file| file.path.clone()));
     let is_asked = |name: &Path| {

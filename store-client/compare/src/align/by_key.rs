@@ -1,6 +1,6 @@
 //! Pairs rows by the values of their key columns.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::sorted::{NamedRow, Sorted, Sorter};
 use super::{Align, RowPairs, Sink, Unpaired, on_both};
@@ -10,7 +10,11 @@ use basemint_model::{Aside, Batch, Frame, Key, Line, ReadError};
 /// How much of the baseline makes a batch of pairs.
 const BATCH_BYTES: usize = 1 << 20;
 
-pub(super) struct ByKey<'l>(pub &'l Labels);
+pub(super) struct ByKey<'l> {
+    pub labels: &'l Labels,
+    /// The baseline's names for new rows whose keys are only near to theirs.
+    pub renamed: HashMap<String, String>,
+}
 
 struct Side<'s> {
     frame: &'s Frame<'s>,
@@ -34,7 +38,9 @@ struct Member<'r> {
 
 impl Align for ByKey<'_> {
     fn pair(&self, frames: [&Frame; 2], sink: &mut Sink) -> Result<Unpaired, ReadError> {
-        let mut sides = on_both(frames, |frame| Side::read(frame, self.0))?;
+        let mut sides = on_both([0, 1], |side| {
+            Side::read(frames[side], self.labels, Some(&self.renamed).filter(|_| side == 1))
+        })?;
         let mut unpaired =
             Unpaired { ignored_any: sides.iter().any(|side| side.ignored_any), ..Unpaired::default() };
         let mut batches = <[Batch; 2]>::default();
@@ -75,11 +81,12 @@ impl ByKey<'_> {
             Some(Aside::Comment) => unpaired.add_comments(lines),
             _ => batches.iter_mut().zip(lines).for_each(|(batch, line)| batch.push(line)),
         };
-        if let ([old], [fresh], false) = (&sides[0].rows[..], &sides[1].rows[..], self.0.are_elaborate) {
+        if let ([old], [fresh], false) = (&sides[0].rows[..], &sides[1].rows[..], self.labels.are_elaborate) {
             add([old.line(), fresh.line()], unpaired);
             return Ok(());
         }
-        let members = |side: usize| sides[side].members(aside, self.0).map_err(|error| error.in_side(side));
+        let members =
+            |side: usize| sides[side].members(aside, self.labels).map_err(|error| error.in_side(side));
         let [mut baseline, mut new] = [members(0)?, members(1)?];
         unpaired.ignored_any |= baseline.iter().chain(&new).any(|member| member.is_small);
         let is_merged = |many: &[Member], one: &[Member]| {
@@ -115,7 +122,11 @@ impl ByKey<'_> {
 }
 
 impl<'s> Side<'s> {
-    fn read(frame: &'s Frame<'s>, labels: &'s Labels) -> Result<Self, ReadError> {
+    fn read(
+        frame: &'s Frame<'s>,
+        labels: &'s Labels,
+        renamed: Option<&HashMap<String, String>>,
+    ) -> Result<Self, ReadError> {
         let (labels, mut sorter, mut ignored_rows) = (labels.in_frame(frame)?, Sorter::default(), false);
         let ignored_lines = frame.each_row(|row| {
             let mut cells = Vec::with_capacity(frame.columns.len());
@@ -124,7 +135,11 @@ impl<'s> Side<'s> {
                 // No row of data has such a name.
                 Some(aside) => sorter.push(&[0xff, aside as u8], row)?,
                 None if labels.is_ignored(&cells) => ignored_rows = true,
-                None => sorter.push(labels.identity(&cells).as_bytes(), row)?,
+                None => {
+                    let name = labels.identity(&cells);
+                    sorter
+                        .push(renamed.and_then(|names| names.get(&name)).unwrap_or(&name).as_bytes(), row)?
+                }
             }
             Ok(true)
         })?;

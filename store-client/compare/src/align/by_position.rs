@@ -4,7 +4,7 @@
 use super::{Align, RowPairs, Sink, Unpaired, on_both};
 use basemint_model::{Aside, Frame, Key, ReadError};
 
-pub(super) struct ByPosition;
+pub(crate) struct ByPosition;
 
 impl Align for ByPosition {
     fn pair(&self, frames: [&Frame; 2], sink: &mut Sink) -> Result<Unpaired, ReadError> {

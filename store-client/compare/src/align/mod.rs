@@ -1,18 +1,37 @@
 //! Decides what is compared with what. Whatever finds no partner is handed back, and never dropped.
 
+mod any_order;
+pub(crate) mod arrays;
 mod by_key;
 mod by_position;
 mod columns;
+mod edits;
+pub(crate) mod items;
+mod matching;
 mod names;
+mod near_keys;
+mod neighbours;
+mod resampled;
+mod signs;
+mod sketch;
 mod sorted;
+mod timeline;
 mod unpaired;
 
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+pub(crate) use by_position::ByPosition;
 pub(crate) use columns::{Columns, SharedColumn};
 pub(crate) use names::{Paired, by_name};
+pub(crate) use resampled::resampled;
+pub(crate) use signs::{Signs, Spot};
+pub(crate) use timeline::Timeline;
 pub(crate) use unpaired::Unpaired;
 
+use crate::rules::{FileRules, KeyRules};
 use crate::stats::Labels;
-use basemint_model::{Batch, Frame, Line, ReadError};
+use basemint_model::{Batch, Frame, Line, ReadError, RowKind};
 
 /// A way to pair the rows of two frames, whatever their format.
 pub(crate) trait Align: Sync {
@@ -22,12 +41,50 @@ pub(crate) trait Align: Sync {
 
 pub(crate) type Sink<'s> = dyn FnMut(RowPairs) -> Result<(), ReadError> + 's;
 
-/// The alignment that a frame's rules ask for.
-pub(crate) fn choose(labels: Option<&Labels>) -> Box<dyn Align + '_> {
-    match labels {
-        Some(labels) => Box::new(by_key::ByKey(labels)),
-        None => Box::new(by_position::ByPosition),
+/// The alignment that a frame's `own` rules ask for.
+pub(crate) fn choose<'l>(
+    frames: [&Frame; 2],
+    labels: Option<&'l Labels>,
+    rules: &FileRules,
+    own: &KeyRules,
+) -> Result<Box<dyn Align + 'l>, ReadError> {
+    if let Some(labels) = labels {
+        return Ok(Box::new(by_key::ByKey { labels, renamed: HashMap::new() }));
     }
+    let may_be_unordered =
+        own.takes_any_order() || (frames[0].kind == RowKind::Trees && !own.key_columns().is_empty());
+    Ok(match may_be_unordered.then(|| any_order::AnyOrder::find(frames, rules, own)).transpose()?.flatten() {
+        Some(found) => Box::new(found),
+        None => Box::new(ByPosition),
+    })
+}
+
+/// A costlier alignment, for where the one chosen has `left` rows or paired lines of other words.
+pub(crate) fn retry<'l>(
+    frames: [&Frame; 2],
+    labels: Option<&'l Labels>,
+    rules: &FileRules,
+    left: &Unpaired,
+    is_reworded: bool,
+) -> Result<Option<Box<dyn Align + 'l>>, ReadError> {
+    match (labels, left.has_data()) {
+        (Some(labels), [true, true]) => {
+            let renamed = near_keys::find(frames, labels, rules)?;
+            Ok((!renamed.is_empty()).then(|| Box::new(by_key::ByKey { labels, renamed }) as _))
+        }
+        (None, sides)
+            if frames[0].kind == RowKind::Prose
+                && !rules.general.takes_any_order()
+                && (is_reworded || sides.contains(&true)) =>
+        {
+            Ok(edits::ByEdits::find(frames)?.map(|found| Box::new(found) as _))
+        }
+        _ => Ok(None),
+    }
+}
+
+pub(crate) fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fs::File;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use std::io::{self, BufRead, BufReader, BufWriter, Cursor, Write};
 use std::ops::Range;
 
@@ -25,7 +25,7 @@ pub(super) struct NamedRow {
 
 impl NamedRow {
     pub fn line(&self) -> Line<'_> {
-        Line { number: self.number, text: &self.text }
+        Line::new(self.number, &self.text)
     }
 
     /// Replaces it with the next row of a run, if there is one.
@@ -57,7 +57,7 @@ pub(super) struct Sorter {
 
 impl Sorter {
     pub fn push(&mut self, name: &[u8], line: Line) -> Result<(), ReadError> {
-        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(name);
+        let hash = super::hash(name);
         let head: Head = [line.number, name.len() as u64, line.text.len() as u64, hash];
         self.held.extend_from_slice(bytemuck::bytes_of(&head));
         let start = self.held.len();

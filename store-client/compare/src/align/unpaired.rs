@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::outcome::Difference;
+use crate::outcome::{Difference, Edit};
 use basemint_model::{Aside, Batch, Key, Line};
 
 #[derive(Default)]
@@ -15,13 +15,31 @@ pub(crate) struct Unpaired {
     pub ignored_any: bool,
 }
 
-/// For each side: how many rows only it has, and the line and the description of the first.
 #[derive(Default)]
-pub(crate) struct RowCounts([(u64, Option<(u64, String)>); 2]);
+pub(crate) struct RowCounts {
+    /// For each side: how many rows only it has, and the line and the description of the first.
+    sides: [(u64, Option<(u64, String)>); 2],
+    /// In how many places they were removed and inserted, where that is known.
+    places: [u64; 2],
+}
+
+/// The ranks of each side that are in no pair.
+pub(super) fn ranks(pairs: &[[usize; 2]], counts: [usize; 2]) -> [Vec<usize>; 2] {
+    [0, 1].map(|side| {
+        let mut is_paired = vec![false; counts[side]];
+        pairs.iter().for_each(|pair| is_paired[pair[side]] = true);
+        (0..counts[side]).filter(|&rank| !is_paired[rank]).collect()
+    })
+}
 
 impl Unpaired {
     pub fn of(&mut self, quantity: Key, aside: Option<Aside>) -> &mut RowCounts {
         self.rows.entry((quantity, aside)).or_default()
+    }
+
+    /// Whether each side has rows of data left.
+    pub fn has_data(&self) -> [bool; 2] {
+        [0, 1].map(|side| self.rows.iter().any(|((_, aside), counts)| aside.is_none() && counts.has(side)))
     }
 
     pub fn add_comments(&mut self, lines: [Line; 2]) {
@@ -30,17 +48,44 @@ impl Unpaired {
 }
 
 impl RowCounts {
+    pub fn in_places(places: [u64; 2]) -> Self {
+        Self { places, ..Self::default() }
+    }
+
     pub fn add(&mut self, side: usize, line: u64, describe: impl FnOnce() -> String) {
-        let (count, first) = &mut self.0[side];
-        *count += 1;
+        self.add_many(side, 1, line, describe);
+    }
+
+    fn add_many(&mut self, side: usize, more: u64, line: u64, describe: impl FnOnce() -> String) {
+        let (count, first) = &mut self.sides[side];
+        *count += more;
         if first.as_ref().is_none_or(|(earliest, _)| line < *earliest) {
             *first = Some((line, describe()));
         }
     }
 
+    pub fn merge(&mut self, other: &Self) {
+        for (side, (count, first)) in other.sides.iter().enumerate() {
+            first
+                .iter()
+                .for_each(|(line, description)| self.add_many(side, *count, *line, || description.clone()));
+            self.places[side] += other.places[side];
+        }
+    }
+
+    pub fn has(&self, side: usize) -> bool {
+        self.sides[side].0 > 0
+    }
+
     pub fn differences(self) -> impl Iterator<Item = Difference> {
-        let [missing, extra] = self.0.map(|(count, first)| Some((count, first?.1)));
-        let missing = missing.map(|(count, first)| Difference::MissingRows { count, first });
-        missing.into_iter().chain(extra.map(|(count, first)| Difference::ExtraRows { count, first }))
+        self.sides.into_iter().zip(self.places).enumerate().filter_map(|(side, ((count, first), places))| {
+            let (line, first) = first?;
+            let edit = (places > 0).then_some(Edit { line, places });
+            Some(if side == 0 {
+                Difference::MissingRows { count, first, edit }
+            } else {
+                Difference::ExtraRows { count, first, edit }
+            })
+        })
     }
 }

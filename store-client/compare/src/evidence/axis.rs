@@ -19,8 +19,10 @@ impl Axis {
     /// nearest variable of its name. One that cannot be read, or that turns back, is passed over.
     pub(crate) fn of(array: &Array, axis: usize, scopes: &[&Group], indices: &[u64]) -> (Self, Vec<f64>) {
         let name = axis_name(array, axis);
-        if let Some(Node::Array(coordinate)) = scopes.iter().rev().find_map(|group| group.members.get(&name))
-            && coordinate.shape == [array.shape[axis]]
+        let fits =
+            |node: &&Node| matches!(node, Node::Array(coordinate) if coordinate.shape == [array.shape[axis]]);
+        if let Some(Node::Array(coordinate)) =
+            scopes.iter().rev().filter_map(|group| group.members.get(&name)).find(fits)
             && coordinate.element.size().is_some()
             && !std::ptr::eq(coordinate, array)
             && let Ok(values) = pick(coordinate, indices)

@@ -58,12 +58,19 @@ pub struct Field {
     pub profile: Option<Series>,
 }
 
-type Gathering = dyn Fn(&[&str]) -> Result<Vec<Plot>, ReadError> + Send + Sync;
+/// A second look at a file that differs.
+pub(crate) trait Revisit: Send + Sync {
+    /// Judges it once more, watching some keys. Gathering for every key of every comparison would slow
+    /// them all, for figures that few runs ask for.
+    fn plots(&self, keys: &[&str]) -> Result<Vec<Plot>, ReadError>;
 
-/// Judges a file that differs once more, watching some keys. Gathering for every key of every comparison
-/// would slow them all, for figures that few runs ask for. It takes no part in equality.
+    /// Whether it would pass without its dates, hosts and timings.
+    fn looks_volatile(&self) -> bool;
+}
+
+/// It takes no part in equality.
 #[derive(Clone, Default)]
-pub struct Evidence(pub(crate) Option<Arc<Gathering>>);
+pub struct Evidence(pub(crate) Option<Arc<dyn Revisit>>);
 
 impl PartialEq for Evidence {
     fn eq(&self, _: &Self) -> bool {

@@ -1,4 +1,4 @@
-//! `min` and `max`: limits that a run must keep, whatever its baseline.
+//! `min`, `max` and `finite`: limits that a run must keep, whatever its baseline.
 
 use crate::outcome::{Difference, Finding, Outcome, Severity};
 use crate::rules::KeyRules;
@@ -8,7 +8,18 @@ use basemint_model::json::Value;
 
 /// None if the key has no bound.
 pub(crate) fn judge(key: &Key, figures: &Figures, rules: &KeyRules) -> Option<Outcome> {
-    let mut outcome = None;
+    let mut outcome = rules.bounds.finite.origin().filter(|_| rules.must_be_finite()).map(|origin| {
+        let count = figures.nan_count.unwrap_or(0)
+            + figures.infinity_count
+            + figures.negative_infinity_count
+            + figures.non_finite_complex;
+        let difference = Difference::NotFinite { count: Some(count), rule: origin.name.clone() };
+        if count == 0 {
+            Outcome::SAME
+        } else {
+            Finding::new(key.shown(), Severity::MISMATCH, difference).into()
+        }
+    });
     for (side, (bound, setting)) in
         [("min", &rules.bounds.min), ("max", &rules.bounds.max)].into_iter().enumerate()
     {

@@ -1,9 +1,9 @@
 //! The pairs of one key that failed: how many, and the few that its finding names.
 
 use crate::outcome::{Datum, Deviation, Finding, Sample};
-use basemint_model::Cell;
 use basemint_model::json::Value;
 use basemint_model::limits::FINDINGS;
+use basemint_model::{Cell, ReadError};
 
 /// Where a pair is: its rank in the file, and its name if the rank does not give that.
 pub(crate) type Place = (u64, String);
@@ -14,11 +14,16 @@ pub(super) struct Failures {
     pub absolute: Option<Ranked>,
     pub relative: Option<Ranked>,
     pub mismatch: Option<Ranked>,
+    /// Of the earliest.
+    pub first: Option<Place>,
+    /// One is of a kind that no norm may excuse.
+    pub is_beyond_norm: bool,
     /// Of those that have yet to be set against the whole of their quantity.
     pub open: Option<Distances>,
     /// One is known to be more than rounding.
     pub is_real: bool,
     pub has_new_non_finite: bool,
+    pub refusal: Option<ReadError>,
     /// Places whose structure differs, and how many more there are.
     pub structure: (Vec<Finding>, u64),
 }
@@ -53,14 +58,27 @@ impl Failures {
         &mut self,
         [absolute, relative]: [f64; 2],
         are_integers: bool,
+        is_unordered: bool,
         cells: [Cell; 2],
         place: impl FnOnce() -> Place,
     ) {
         let in_reach = |best: &Option<Ranked>, size| best.as_ref().is_none_or(|best| size >= best.difference);
-        if in_reach(&self.absolute, absolute) || in_reach(&self.relative, relative) {
-            let ranked = Ranked { difference: absolute, are_integers, ..Ranked::new(cells, place()) };
+        let may_be_worst = in_reach(&self.absolute, absolute) || in_reach(&self.relative, relative);
+        if !may_be_worst && !is_unordered {
+            return;
+        }
+        let place = place();
+        self.offer_first(&place);
+        if may_be_worst {
+            let ranked = Ranked { difference: absolute, are_integers, ..Ranked::new(cells, place) };
             keep_worse(&mut self.relative, Some(Ranked { difference: relative, ..ranked.clone() }));
             keep_worse(&mut self.absolute, Some(ranked));
+        }
+    }
+
+    fn offer_first(&mut self, place: &Place) {
+        if self.first.as_ref().is_none_or(|first| place.0 < first.0) {
+            self.first = Some(place.clone());
         }
     }
 
@@ -68,6 +86,7 @@ impl Failures {
         let [baseline, new] = cells.map(|cell| cell.number().map(|number| number.to_f64().is_finite()));
         self.has_new_non_finite |= (baseline, new) == (Some(true), Some(false));
         self.is_real = true;
+        self.offer_first(&place);
         if self.mismatch.as_ref().is_none_or(|first| place.0 < first.position) {
             self.mismatch = Some(Ranked::new(cells, place));
         }
@@ -79,9 +98,23 @@ impl Failures {
     }
 
     pub fn merge(&mut self, other: Self) {
-        let Self { count, absolute, relative, mismatch, open, is_real, has_new_non_finite, structure } =
-            other;
+        let Self {
+            count,
+            absolute,
+            relative,
+            mismatch,
+            first,
+            is_beyond_norm,
+            open,
+            is_real,
+            has_new_non_finite,
+            refusal,
+            structure,
+        } = other;
+        self.refusal = self.refusal.take().or(refusal);
         self.has_new_non_finite |= has_new_non_finite;
+        self.is_beyond_norm |= is_beyond_norm;
+        first.iter().for_each(|place| self.offer_first(place));
         (self.count, self.is_real) = (self.count + count, self.is_real || is_real);
         keep_worse(&mut self.absolute, absolute);
         keep_worse(&mut self.relative, relative);

@@ -1,8 +1,9 @@
 //! What a quantity's own baseline values add to its tolerance, or take from it.
 
-use crate::rules::{DEFAULT_RTOL, KeyRules, Rounding};
+use crate::rules::{DEFAULT_RTOL, Extent, KeyRules, Rounding};
 use crate::stats::{Course, Profile};
-use basemint_model::Key;
+use basemint_model::conventions::names_a_time;
+use basemint_model::{Counted, Key};
 
 /// The most that an exact zero may become, both outright and as a share of the median magnitude.
 const ZERO_NOISE: f64 = 1e-14;
@@ -18,6 +19,9 @@ pub(crate) struct Quantity {
     pub is_free_text: bool,
     /// Its rows have names or keys, so they may be several quantities.
     pub is_labelled: bool,
+    /// Its values are not judged in the order of the file.
+    pub is_unordered: bool,
+    pub counted: Counted,
     pub rounding: Rounding,
 }
 
@@ -39,12 +43,8 @@ pub(crate) enum AxisKind {
 
 impl AxisKind {
     pub fn of_name(key: &Key) -> Self {
-        const TIMES: [&str; 9] =
-            ["time", "times", "timestamp", "date", "datetime", "epoch", "jd", "mjd", "utc"];
-        let mut words = key.name().split(|character: char| !character.is_ascii_alphabetic());
-        let is_time = words.any(|word| TIMES.iter().any(|time| word.eq_ignore_ascii_case(time)));
         match key.name() {
-            _ if is_time => Self::Time,
+            _ if names_a_time(key.name()) => Self::Time,
             "t" => Self::TimeIfLarge,
             _ => Self::Unknown,
         }
@@ -53,8 +53,7 @@ impl AxisKind {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Limits {
-    /// What `floor` multiplies.
-    pub scale: f64,
+    pub extent: Extent,
     /// The most that `rtol` may give.
     pub axis: f64,
     /// The default allowances: for any value of a field that crosses zero, and for an exact zero.
@@ -64,7 +63,7 @@ pub(crate) struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { scale: 0.0, axis: f64::INFINITY, crossing: 0.0, zero: 0.0 }
+        Self { extent: Extent::default(), axis: f64::INFINITY, crossing: 0.0, zero: 0.0 }
     }
 }
 

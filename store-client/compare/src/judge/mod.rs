@@ -7,10 +7,12 @@ mod limits;
 pub(crate) mod pixels;
 mod printed;
 mod screen;
+mod sizes;
 mod strip;
 pub(crate) mod summary;
 pub(crate) mod tile;
 mod values;
+mod verdict;
 
 pub(crate) use limits::{AxisKind, Limits, Quantity};
 pub(crate) use values::Judge;

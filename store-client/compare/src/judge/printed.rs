@@ -1,5 +1,8 @@
 //! Numbers as people read them. In binary, `0.13 - 0.12` is a little more than `0.01`.
 
+use basemint_model::Cell;
+use basemint_model::json::round;
+
 /// The most that rounding to binary adds to a distance, as a share of the numbers.
 pub(super) const ROUNDING: f64 = 4.0 * f64::EPSILON;
 
@@ -16,6 +19,18 @@ pub(super) fn are_within(baseline: f64, new: f64, atol: f64) -> Option<bool> {
 #[inline(always)]
 pub(super) fn is_close_call(distance: f64, size: f64, atol: f64) -> bool {
     (atol > 0.0) & (distance <= atol + ROUNDING * size)
+}
+
+/// That many units of the last digit of the more finely printed number. It is 0 where their digits are unknown.
+#[inline]
+pub(super) fn last_digits(cells: [Cell; 2], count: f64) -> f64 {
+    if count == 0.0 {
+        return 0.0;
+    }
+    cells[0]
+        .last_digit()
+        .zip(cells[1].last_digit())
+        .map_or(0.0, |(old, fresh)| round(count * old.min(fresh), 14))
 }
 
 /// Its digits and their power of ten.

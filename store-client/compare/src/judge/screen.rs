@@ -97,7 +97,7 @@ impl<T: Float> Screen<T> {
             level: Level::new(),
             rtol: T::at_most(MARGIN * tolerance.rtol),
             axis: T::at_most(MARGIN * limits.axis),
-            absolute: T::at_most(MARGIN * tolerance.atol.max(tolerance.floor * limits.scale)),
+            absolute: T::at_most(MARGIN * tolerance.atol.max(tolerance.share_of(limits.extent))),
             fills: fills.map(|side| side.map(T::at_most)),
         }
     }
@@ -139,7 +139,8 @@ mod tests {
                 let (old, fresh) = (f32::from_bits(bits), f32::from_bits(bits + steps));
                 let distance = f64::from(fresh) - f64::from(old);
                 let passes = |rtol, atol| {
-                    let tolerance = Tolerance { formula: Formula::Baseline, rtol, atol, floor: 0.0 };
+                    let tolerance =
+                        Tolerance { formula: Formula::Baseline, rtol, atol, ..Tolerance::default() };
                     Screen::new(&tolerance, &Limits::default(), [NO_FILLS; 2]).passes(&[old], &[fresh])
                 };
                 let relative = distance / f64::from(old);

@@ -44,7 +44,7 @@ impl<T: Float> Gauge<T> {
             rtol: T::at_most(tolerance.rtol),
             atol: T::at_most(tolerance.atol),
             axis: T::at_most(limits.axis),
-            floor: T::at_most(tolerance.floor * limits.scale),
+            floor: T::at_most(tolerance.share_of(limits.extent)),
             allowances: [0.0, 1.0].map(|baseline| T::at_most(limits.allowance(baseline))),
             printing: T::at_most(if tolerance.atol > 0.0 { printed::ROUNDING } else { 0.0 }),
             fills: fills.map(|side| side.map(T::at_most)),

@@ -4,11 +4,11 @@
 
 use super::Quantity;
 use crate::outcome::{Aspect, Difference, Finding, Outcome, Severity};
-use crate::rules::{FileRules, Goal, KeyRules, Tolerance, Trend, half_unit};
+use crate::rules::{FileRules, Goal, KeyRules, Norm, Tolerance, Trend, half_unit};
 use crate::stats::Figures;
 use basemint_model::conventions::same_units;
 use basemint_model::json::Value;
-use basemint_model::{Key, SENTINEL};
+use basemint_model::{Key, ReadError, SENTINEL};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Measure {
@@ -68,7 +68,33 @@ pub(crate) fn judge(key: &Key, sides: [&Figures; 2], file: &FileRules, figures: 
             findings.push(Finding::new(key.shown(), Severity::relative(distance / reference), moved));
         }
     }
-    if has_improved { Outcome::Improved } else { Outcome::SAME }.with(findings)
+    let all = findings.len();
+    findings.retain(|finding| !may_be_excused(finding, &rules));
+    match (findings.len(), has_improved) {
+        (0, _) if all > 0 => Outcome::NotCompared(ReadError::new(BEYOND_SUMMARY).in_key(key)),
+        (_, true) => Outcome::Improved.with(findings),
+        (_, false) => Outcome::SAME.with(findings),
+    }
+}
+
+pub(crate) const BEYOND_SUMMARY: &str =
+    "its summary differs, but only the files can tell whether its rules allow that";
+
+/// Some settings let a statistic move by any amount, or by one that a summary does not know.
+fn may_be_excused(finding: &Finding, rules: &KeyRules) -> bool {
+    let Tolerance { period, outlier_share, last_digit, .. } = rules.floats;
+    let is_resampled = rules.coordinate().is_some();
+    match finding.difference {
+        Difference::Statistic { statistic: "norm", .. } => {
+            is_resampled || period + outlier_share + last_digit > 0.0
+        }
+        Difference::Statistic { statistic: "value" | "min" | "max" | "mean" | "modulus", .. } => {
+            is_resampled || period + outlier_share + last_digit > 0.0 || rules.free_sign().is_some()
+        }
+        Difference::Statistic { .. } => is_resampled,
+        Difference::Structure { aspect: Aspect::Shape, .. } => is_resampled || rules.takes_any_order(),
+        _ => false,
+    }
 }
 
 /// Each value may get better without limit, but worse only so far. So may their extremes and their mean.
@@ -106,9 +132,10 @@ fn described(key: &Key, sides: [&Figures; 2], file: &FileRules) -> Vec<Finding> 
     // NaN may be one side's fill value, and then equals the other side's.
     let [gaps, new_gaps] = sides.map(|side| side.nan_count.unwrap_or(0).saturating_add(side.fill_count));
     let text = |name, pair| exactly(key.shown(), name, pair).filter(|_| !has_complex_text(sides));
+    let takes_either = file.of(key).takes_any_type() && sides.iter().all(|side| side.range().is_some());
     let findings = [
         change(Aspect::Shape, |side| Some(format!("{:?}", side.shape.as_ref()?))),
-        change(Aspect::Type, |side| Some(format!("{:?}", side.element.as_ref()?))),
+        change(Aspect::Type, |side| Some(format!("{:?}", side.element.as_ref()?))).filter(|_| !takes_either),
         change(Aspect::Units, |side| Some(format!("{:?}", side.units.as_ref()?))).filter(|_| has_other_units),
         count("nan_count", |side| side.nan_count.unwrap_or(0)).filter(|_| gaps != new_gaps),
         count("fill_count", |side| side.fill_count).filter(|_| gaps != new_gaps),
@@ -129,6 +156,22 @@ pub(crate) fn exactly(key: &str, statistic: &'static str, pair: [Option<Value>; 
             Difference::Statistic { statistic, baseline, new, allowed: 0.0, tolerance, rule: String::new() };
         Finding::new(key, Severity::MISMATCH, moved)
     })
+}
+
+/// A variable's norm is no larger.
+pub(crate) fn norm_bound(figures: &Figures, norm: Norm) -> f64 {
+    let count: f64 = figures.shape.iter().flatten().map(|side| *side as f64).product();
+    let largest = figures.scale().unwrap_or(0.0).max(figures.modulus.unwrap_or(0.0));
+    let l2 = figures
+        .norm
+        .filter(|_| figures.modulus.is_none())
+        .unwrap_or(f64::INFINITY)
+        .min(largest * count.sqrt());
+    match norm {
+        Norm::L1 => l2 * count.sqrt(),
+        Norm::L2 => l2,
+        Norm::Max | Norm::None => largest,
+    }
 }
 
 /// Bounds the noise in one variable: under each formula, a value that passes has moved by no more than
@@ -165,10 +208,22 @@ impl Noise {
         let snapping = if quantity.is_float32 { 2e-7 } else { 1e-12 };
         let snapping = rules.judge.floor.get().unwrap_or(if are_integers { 0.0 } else { snapping });
         let by_modulus = tolerance.rtol.max(tolerance.floor) * margin * modulus;
+        let spread = sides[0].range().map_or(0.0, |[low, high]| {
+            high.min(SENTINEL) - low.max(-SENTINEL) + (margin - 1.0) * 2.0 * scale(sides[0])
+        });
+        let by_extent = tolerance.range_rtol * spread.max(2.0 * modulus).max(0.0);
+        let by_norm =
+            tolerance.norm.map_or(0.0, |norm| tolerance.allowed_norm(norm_bound(sides[0], norm) * margin));
         Self {
             tolerance,
             rtol: tolerance.rtol * margin,
-            absolute: tolerance.atol.max(tolerance.floor * scale(sides[0])).max(allowance) + by_modulus,
+            absolute: tolerance
+                .atol
+                .max(tolerance.floor * scale(sides[0]))
+                .max(allowance)
+                .max(by_extent)
+                .max(by_norm)
+                + by_modulus,
             snapped: snapping * scale(sides[0]).max(scale(sides[1])),
             largest: sides.iter().filter_map(|side| side.largest()).fold(0.0, f64::max),
             count: sides[0].shape.iter().flatten().map(|side| *side as f64).product(),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::screen::{self, Fills, Float, Screen};
+use super::sizes::Squares;
 use super::strip::{Gauge, Measure};
 use super::{Judge, Limits};
 use basemint_model::{Block, Decoder, WIDE_FILL};
@@ -22,7 +23,10 @@ pub(crate) struct Tile<'t> {
 impl Tile<'_> {
     pub fn judge(&self, judge: &mut Judge) {
         let ([old, fresh], len) = (self.decoders, self.blocks[0].len());
+        let floats = &judge.rules.floats;
         match (self.blocks, old.plain_fills().zip(fresh.plain_fills())) {
+            // The quick loops know of neither.
+            _ if floats.norm.is_some() || floats.period > 0.0 => self.one_by_one(judge),
             ([Block::F32(baseline), Block::F32(new)], Some(fills)) => {
                 self.floats(judge, [baseline, new], fills.into())
             }
@@ -32,15 +36,16 @@ impl Tile<'_> {
             ([baseline, new], _)
                 if self.are_integers()
                     && judge.rules.integers.floor == 0.0
+                    && judge.rules.integers.outlier_share == 0.0
                     && old.integer_fills == fresh.integer_fills
                     && baseline == new =>
             {
                 judge.total += len as u64;
+                judge.moves.count += len as u64;
             }
             // No float holds all of these.
             ([Block::I64(_) | Block::U64(_), _] | [_, Block::I64(_) | Block::U64(_)], _) => {
-                self.widen_range(judge, &old.widen(&self.blocks[0], 0..len));
-                strips(len).for_each(|strip| self.cells(judge, strip));
+                self.one_by_one(judge)
             }
             ([baseline, new], _) => {
                 self.floats(
@@ -54,6 +59,12 @@ impl Tile<'_> {
 
     fn are_integers(&self) -> bool {
         self.decoders.iter().all(|decoder| decoder.is_integer)
+    }
+
+    fn one_by_one(&self, judge: &mut Judge) {
+        let len = self.blocks[0].len();
+        self.widen_range(judge, &self.decoders[0].widen(&self.blocks[0], 0..len));
+        strips(len).for_each(|strip| self.cells(judge, strip));
     }
 
     fn cells(&self, judge: &mut Judge, strip: Range<usize>) {
@@ -90,15 +101,16 @@ impl Tile<'_> {
     fn floats<T: Float>(&self, judge: &mut Judge, [baseline, new]: [&[T]; 2], fills: [Fills; 2]) {
         judge.course.widen(screen::range(baseline, fills[0], &self.decoders[0].counted));
         let (tolerance, mut limits) =
-            (*judge.tolerance(self.are_integers()), Limits { scale: judge.scale(), ..judge.limits });
+            (*judge.tolerance(self.are_integers()), Limits { extent: judge.extent(), ..judge.limits });
         if self.are_integers() {
             (limits.crossing, limits.zero) = (0.0, 0.0);
         }
         let screen = Screen::new(&tolerance, &limits, fills);
         let gauge = Gauge::new(&tolerance, &limits, fills, self.decoders[0].nan_is_fill);
-        let (mut doubted, mut is_failing) = (Vec::new(), false);
+        let (mut doubted, mut is_failing, mut moves) = (Vec::new(), false, judge.moves);
         for strip in strips(baseline.len()) {
             let (old, fresh) = (&baseline[strip.clone()], &new[strip.clone()]);
+            moves.merge(Squares::of_differences(old, fresh, fills));
             // A failure seldom comes alone, so the screen would be wasted after one.
             if !is_failing && screen.passes(old, fresh) {
                 judge.total += strip.len() as u64;
@@ -118,6 +130,8 @@ impl Tile<'_> {
             doubted.push((strip, measure));
         }
         self.count(judge, doubted, &|strip| gauge.measure(&baseline[strip.clone()], &new[strip]));
+        // That has counted some pairs a second time.
+        judge.moves = moves;
     }
 
     /// Takes the measures' word, but for the few pairs that a finding may name, which it narrows down.
@@ -139,6 +153,7 @@ impl Tile<'_> {
             first_with_most(|measure| measure.distances.widest),
             first_with_most(|measure| measure.largest_relative),
             first_with_most(|measure| measure.mismatches.min(1) as f64),
+            first_with_most(|measure| measure.beyond.min(1) as f64),
         ];
         for (nth, (strip, measure)) in strips.into_iter().enumerate() {
             match measure {

@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use super::failures::{Distances, Failures, Place};
 use super::gap::Gap;
+use super::sizes::{Sizes, Squares};
 use super::{AxisKind, Limits, Quantity, printed};
 use crate::evidence::{Pair, Verdict};
-use crate::outcome::{Difference, Finding, Outcome, Severity, Suggestion, ValueDifferences};
-use crate::rules::{KeyRules, Tolerance, Trend};
+use crate::outcome::Finding;
+use crate::rules::{Extent, KeyRules, Tolerance, Trend};
 use crate::stats::{Course, Profile};
-use basemint_model::{Cell, Counted, Key, Number, estimate, number};
+use basemint_model::{Cell, Counted, Number, ReadError, estimate, number};
 
 #[derive(Clone)]
 pub(crate) struct Judge {
@@ -26,16 +27,28 @@ pub(crate) struct Judge {
     pub(super) by_allowance: u64,
     /// No pair of floats that passed was further apart.
     widest_pass: f64,
-    has_improved: bool,
+    /// The differences of all pairs of finite numbers.
+    pub(super) moves: Squares,
+    /// Where a `norm` judges: the baseline's magnitudes, and the differences.
+    pub(super) norms: Option<Box<[Sizes; 2]>>,
+    /// No pair may pass on a glance.
+    sees_all: bool,
+    pub(super) has_improved: bool,
+    /// Some new items hold it, which `allow_extra` lets pass.
+    pub(super) is_added: bool,
     /// A rule excused a place that only one side has.
-    left_out_any: bool,
-    failures: Option<Box<Failures>>,
+    pub(super) left_out_any: bool,
+    pub(super) failures: Option<Box<Failures>>,
 }
 
 impl Judge {
     pub fn new(rules: Arc<KeyRules>, quantity: Quantity) -> Self {
         let (limits, course) = Default::default();
         Self {
+            moves: Squares::default(),
+            norms: rules.floats.norm.map(|_| Box::default()),
+            sees_all: rules.floats.norm.is_some() || rules.free_sign().is_some(),
+            is_added: false,
             rules,
             quantity,
             limits,
@@ -52,7 +65,7 @@ impl Judge {
 
     /// The same settings and limits, with nothing counted.
     pub fn restarted(&self) -> Self {
-        let limits = Limits { scale: self.scale(), ..self.limits };
+        let limits = Limits { extent: self.extent(), ..self.limits };
         Self { limits, is_ignored: self.is_ignored, ..Self::new(self.rules.clone(), self.quantity) }
     }
 
@@ -69,7 +82,7 @@ impl Judge {
 
     /// False for a key that only leads to others.
     pub fn has_outcome(&self) -> bool {
-        self.total > 0 || self.left_out_any || self.failures.is_some()
+        self.total > 0 || self.left_out_any || self.is_added || self.failures.is_some()
     }
 
     pub fn is_one_plain_pass(&self) -> bool {
@@ -80,10 +93,18 @@ impl Judge {
         self.failures.get_or_insert_default()
     }
 
-    /// The baseline's largest magnitude so far, which can only make a `floor` too strict.
+    /// The baseline's so far, which can only make a share of it too strict.
     #[inline]
-    pub(super) fn scale(&self) -> f64 {
-        if self.quantity.is_lone { 0.0 } else { self.limits.scale.max(self.course.largest()) }
+    pub(super) fn extent(&self) -> Extent {
+        let Extent { largest, range } = self.limits.extent;
+        Extent {
+            largest: if self.quantity.is_lone { 0.0 } else { largest.max(self.course.largest()) },
+            range: if self.quantity.axis == AxisKind::Settled {
+                range
+            } else {
+                range.max(self.course.high - self.course.low)
+            },
+        }
     }
 
     pub(super) fn tolerance(&self, are_integers: bool) -> &Tolerance {
@@ -99,10 +120,12 @@ impl Judge {
         // Within `rtol` of both magnitudes is within it under each formula.
         let is_near = (distance <= rtol * old) & (distance <= rtol * fresh) & (distance <= self.limits.axis);
         // An estimate must not become the scale, which is part of a verdict.
-        let keeps_scale = self.rules.floats.floor == 0.0 || old * (1.0 + estimate::ERROR) <= self.scale();
-        let passes = ((is_near | (distance <= atol)) & keeps_scale) | self.is_ignored;
+        let keeps_scale =
+            self.rules.floats.floor == 0.0 || old * (1.0 + estimate::ERROR) <= self.extent().largest;
+        let passes = ((is_near | (distance <= atol)) & keeps_scale & !self.sees_all) | self.is_ignored;
         if passes {
-            self.total += 1;
+            (self.total, self.moves.count) = (self.total + 1, self.moves.count + 1);
+            self.moves.add((baseline - new).abs());
             self.widest_pass = if distance > self.widest_pass { distance } else { self.widest_pass };
             self.course.add(baseline);
         }
@@ -128,9 +151,13 @@ impl Judge {
         let numbers = cells.map(Cell::number);
         match numbers[0] {
             _ if self.quantity.axis == AxisKind::Settled => {}
-            Some(Number::Int(_)) if self.quantity.is_free_text => {}
+            Some(Number::Int(_)) if self.quantity.is_free_text && self.rules.integers.range_rtol == 0.0 => {}
             Some(number) => self.course.add(number.to_f64()),
             None => {}
+        }
+        if let [Some(old), Some(fresh)] = numbers {
+            let are_integers = matches!((old, fresh), (Number::Int(_), Number::Int(_)));
+            self.count([old, fresh].map(Number::to_f64), are_integers);
         }
         let gap = match (numbers, cells) {
             ([Some(Number::Int(old)), Some(Number::Int(fresh))], _) if old == fresh => {
@@ -156,6 +183,18 @@ impl Judge {
         self.gap(gap, cells, place)
     }
 
+    #[inline]
+    fn count(&mut self, [baseline, new]: [f64; 2], are_integers: bool) {
+        self.moves.count += u64::from(baseline.is_finite() && new.is_finite());
+        // An integer that must be exact is a count or an id, and may be far larger than its neighbours.
+        let counts = !are_integers || self.rules.integers.norm.is_some();
+        if let Some(norms) =
+            self.norms.as_mut().filter(|_| counts && self.quantity.counted.includes(baseline))
+        {
+            norms[0].add(baseline.abs());
+        }
+    }
+
     /// Judges two complex numbers, each as one value.
     #[inline]
     pub fn complex(&mut self, [old, fresh]: [[f64; 2]; 2], place: impl FnOnce() -> Place) -> Verdict {
@@ -170,7 +209,14 @@ impl Judge {
         let steps = [fresh[0] - old[0], fresh[1] - old[1]];
         let size = |[real, imaginary]: [f64; 2]| real.abs().max(imaginary.abs());
         let is_near = steps[0].abs() + steps[1].abs() < self.rules.floats.rtol * size(old).min(size(fresh));
-        if self.is_ignored || is_near || (is_same(old[0], fresh[0]) && is_same(old[1], fresh[1])) {
+        let modulus =
+            |parts: [f64; 2]| if self.sees_all { parts[0].hypot(parts[1]) } else { parts[0] + parts[1] };
+        self.count([old, fresh].map(modulus), false);
+        if is_near && !self.sees_all {
+            steps.into_iter().for_each(|step| self.moves.add(step.abs()));
+            return Verdict::Passes;
+        }
+        if self.is_ignored || (is_same(old[0], fresh[0]) && is_same(old[1], fresh[1])) {
             return Verdict::Passes;
         }
         let [baseline, new, distance] = [old, fresh, steps].map(|[real, imaginary]| real.hypot(imaginary));
@@ -191,11 +237,39 @@ impl Judge {
         };
         let tolerance = *self.tolerance(are_integers);
         let are_floats = !are_integers && !are_complex;
-        if distance <= tolerance.allowed_on_axis(baseline, new, self.scale(), self.limits.axis) + slack
-            || (are_floats
-                && printed::is_close_call(distance, baseline.abs().max(new.abs()), tolerance.atol)
-                && printed::are_within(baseline, new, tolerance.atol) == Some(true))
-        {
+        let distance = if are_complex { distance } else { tolerance.shortened(distance) };
+        self.moves.add(distance);
+        let is_within = |limit: f64| {
+            !are_complex
+                && limit > 0.0
+                && (distance <= limit
+                    || (are_floats
+                        && printed::is_close_call(distance, baseline.abs().max(new.abs()), limit)
+                        && printed::are_within(baseline, new, limit) == Some(true)))
+        };
+        let passes = distance
+            <= tolerance.allowed_on_axis(baseline, new, self.extent(), self.limits.axis) + slack
+            || is_within(tolerance.atol)
+            || is_within(printed::last_digits(cells, tolerance.last_digit));
+        if let Some(norms) = self.norms.as_mut().filter(|_| tolerance.norm.is_some()) {
+            // The verdict waits for the last pair.
+            norms[1].add((distance - slack).max(0.0));
+            self.widest_pass = self.widest_pass.max(distance);
+            let (leaves_axis, is_unordered) =
+                (!passes && distance > self.limits.axis, self.quantity.is_unordered);
+            let failures = self.failures();
+            (failures.count, failures.is_real) = (failures.count + 1, true);
+            failures.is_beyond_norm |= leaves_axis;
+            failures.offer(
+                [distance, distance / baseline.abs().max(new.abs())],
+                are_integers,
+                is_unordered,
+                cells,
+                place,
+            );
+            return if passes { Verdict::Passes } else { Verdict::Beyond };
+        }
+        if passes {
             self.widest_pass = self.widest_pass.max(distance);
             return Verdict::Passes;
         }
@@ -209,13 +283,16 @@ impl Judge {
             self.has_improved |= trend == Trend::Improved;
             return Verdict::Passes;
         }
+        let is_unordered = self.quantity.is_unordered;
         let failures = self.failures();
+        failures.is_beyond_norm = true;
         let least_from_zero = if baseline == 0.0 { distance } else { f64::INFINITY };
         (failures.count, failures.is_real) = (failures.count + 1, failures.is_real || are_integers);
         failures.add_distances(Distances { least: distance - slack, least_from_zero, widest: distance });
         failures.offer(
             [distance, distance / tolerance.formula.reference(baseline, new)],
             are_integers,
+            is_unordered,
             cells,
             place,
         );
@@ -227,8 +304,17 @@ impl Judge {
         self.failures().add_structure(finding);
     }
 
+    /// One of its settings cannot apply.
+    pub fn refuse(&mut self, cause: ReadError) {
+        self.failures().refusal.get_or_insert(cause);
+    }
+
     pub fn leave_out(&mut self) {
         self.left_out_any = true;
+    }
+
+    pub fn note_added(&mut self) {
+        self.is_added = true;
     }
 
     /// Records a pair that is known to differ, and has no distance.
@@ -243,7 +329,10 @@ impl Judge {
         let [baseline, new] = numbers.map(|number| number.map_or(f64::NAN, Number::to_f64));
         let tolerance = self.tolerance(matches!(numbers, [Some(Number::Int(_)), Some(Number::Int(_))]));
         let other = if new.is_finite() { new } else { baseline };
-        let allowed = tolerance.allowed_on_axis(baseline, other, self.scale(), self.limits.axis);
+        let allowed = tolerance.allowed_on_axis(baseline, other, self.extent(), self.limits.axis);
+        let allowed = allowed.max(printed::last_digits(cells, tolerance.last_digit));
+        let turns = ((new - baseline) / tolerance.period).round();
+        let new = if turns.is_finite() { new - turns * tolerance.period } else { new };
         Pair { baseline, new, allowed: allowed.max(self.limits.allowance(baseline)), verdict }
     }
 
@@ -260,6 +349,11 @@ impl Judge {
         self.by_allowance += other.by_allowance;
         self.has_improved |= other.has_improved;
         self.left_out_any |= other.left_out_any;
+        self.is_added |= other.is_added;
+        self.moves.merge(other.moves);
+        if let Some((own, theirs)) = self.norms.as_mut().zip(other.norms) {
+            own.iter_mut().zip(*theirs).for_each(|(own, theirs)| own.merge(theirs));
+        }
         other.failures.into_iter().for_each(|theirs| self.failures().merge(*theirs));
     }
 
@@ -286,9 +380,14 @@ impl Judge {
             profile.map_or([0.0; 2], |profile| self.quantity.allowances(&self.rules, profile));
         let axis = self.limits.axis.min(self.quantity.axis_limit(&self.rules, &self.course));
         let tightens = axis < self.limits.axis && self.widest_pass > axis;
-        self.limits = Limits { scale: self.scale(), axis, crossing, zero };
+        self.limits = Limits { extent: self.extent(), axis, crossing, zero };
         // The margin covers the rounding of the slack. A needless second look changes nothing.
-        let floor = self.rules.floats.floor.max(self.rules.integers.floor) * self.limits.scale * 1.000_001;
+        let floor = self
+            .rules
+            .floats
+            .share_of(self.limits.extent)
+            .max(self.rules.integers.share_of(self.limits.extent))
+            * 1.000_001;
         let excuses =
             self.open().is_some_and(|open| open.least <= floor.max(crossing) || open.least_from_zero <= zero);
         (tightens || excuses).then(|| self.restarted())
@@ -306,61 +405,6 @@ impl Judge {
     pub fn revise(&mut self, second: Self) {
         self.has_improved |= second.has_improved;
         (self.by_allowance, self.failures) = (second.by_allowance, second.failures);
-    }
-
-    /// The positions that its finding would name.
-    pub fn named_positions(&self) -> impl Iterator<Item = u64> {
-        let samples = self
-            .failures
-            .iter()
-            .flat_map(|failures| [&failures.absolute, &failures.relative, &failures.mismatch]);
-        samples.flatten().map(|sample| sample.position)
-    }
-
-    /// `place` words a position, for samples that have no place yet.
-    pub fn finish(mut self, file: &str, key: &Key, place: &dyn Fn(u64) -> String) -> Outcome {
-        let passed = match self.has_improved {
-            _ if self.is_ignored || (self.left_out_any && self.total == 0) => Outcome::Ignored,
-            true => Outcome::Improved,
-            false => Outcome::Within(self.by_allowance),
-        };
-        let Some(mut failures) = self.failures.take() else { return passed };
-        let (mut findings, omitted) = std::mem::take(&mut failures.structure);
-        findings.extend((failures.count > 0).then(|| self.finding(*failures, file, key, place)));
-        Outcome::Differs(findings, omitted)
-    }
-
-    fn finding(&self, failures: Failures, file: &str, key: &Key, place: &dyn Fn(u64) -> String) -> Finding {
-        let Failures { count, absolute, relative, mismatch, is_real, has_new_non_finite, .. } = failures;
-        let severity = match (&mismatch, &relative) {
-            (None, Some(relative)) => Severity::relative(relative.difference),
-            _ => Severity::MISMATCH,
-        };
-        let are_integers = relative.as_ref().is_some_and(|worst| worst.are_integers);
-        let (tolerance, goal) = (*self.tolerance(are_integers), self.rules.goal);
-        let rule = match goal {
-            Some(_) => self.rules.judge.goal_origin(),
-            None if are_integers && tolerance.is_exact() => "the rule for integers".into(),
-            None => self.rules.judge.tolerance_origin(),
-        };
-        let is_by_axis = relative.as_ref().is_some_and(|worst| worst.difference <= tolerance.rtol);
-        let faint = absolute.as_ref().filter(|_| !is_real && !is_by_axis && !self.rules.must_match());
-        let suggestion = faint.map(|worst| Suggestion::of_rounding(file, key, worst.difference));
-        let [largest_absolute, largest_relative, mismatch] = [absolute, relative, mismatch]
-            .map(|worst| Some(worst?.deviation(self.quantity.is_float32, place)));
-        let values = ValueDifferences {
-            differing: count,
-            total: self.total,
-            largest_absolute,
-            largest_relative,
-            first_mismatch: mismatch.map(|first| first.sample),
-            has_new_non_finite,
-            tolerance,
-            axis_limit: Some(self.limits.axis).filter(|most| most.is_finite() && is_by_axis),
-            goal,
-            rule,
-        };
-        Finding { suggestion, ..Finding::new(key.shown(), severity, Difference::Values(Box::new(values))) }
     }
 }
 

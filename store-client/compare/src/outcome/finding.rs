@@ -1,13 +1,12 @@
 //! What differs in one variable, column or key.
 
 use std::cmp::Ordering;
-use std::fmt::{self, Display, Formatter, Write};
 
 use serde::{Serialize, Serializer};
 
 use super::Suggestion;
 use crate::rules::{Goal, Tolerance};
-use basemint_model::json::{Value, float_text, round};
+use basemint_model::json::Value;
 
 /// Greater is worse, within a file and across files.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -49,6 +48,9 @@ pub struct Finding {
     pub difference: Difference,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suggestion: Option<Suggestion>,
+    /// What did not change in its file, where that is all the rest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remark: Option<&'static str>,
 }
 
 impl Finding {
@@ -57,8 +59,20 @@ impl Finding {
         matches!(&self.difference, Difference::Values(values) if values.has_new_non_finite)
     }
 
+    /// All but its key.
+    pub fn sentence(&self) -> String {
+        let remark = self.remark.map(|remark| format!("; {remark}")).unwrap_or_default();
+        match &self.difference {
+            Difference::MissingRows { first, edit: Some(_), .. }
+            | Difference::ExtraRows { first, edit: Some(_), .. } => {
+                format!("{}{remark} ({first})", self.difference)
+            }
+            difference => format!("{difference}{remark}"),
+        }
+    }
+
     pub(crate) fn new(key: &str, severity: Severity, difference: Difference) -> Self {
-        Self { key: key.into(), severity, difference, suggestion: None }
+        Self { key: key.into(), severity, difference, suggestion: None, remark: None }
     }
 
     pub(crate) fn structural(key: &str, difference: Difference) -> Self {
@@ -89,10 +103,14 @@ pub enum Difference {
     MissingRows {
         count: u64,
         first: String,
+        #[serde(flatten)]
+        edit: Option<Edit>,
     },
     ExtraRows {
         count: u64,
         first: String,
+        #[serde(flatten)]
+        edit: Option<Edit>,
     },
     Pixels {
         differing: u64,
@@ -126,6 +144,11 @@ pub enum Difference {
         limit: f64,
         rule: String,
     },
+    /// How many values are NaN or infinite. There is no count where the key is absent.
+    NotFinite {
+        count: Option<u64>,
+        rule: String,
+    },
     /// Files that no reader understands, and the offset where they part.
     Bytes {
         offset: u64,
@@ -145,6 +168,26 @@ pub enum Aspect {
     Tolerance,
     /// Which of a line's cells are empty.
     Columns,
+    /// Of the coordinate along which series are interpolated.
+    Range,
+    /// Whether the last block that `between` selects is complete.
+    Ending,
+}
+
+/// Where lines of text were inserted or removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Edit {
+    /// The first of them.
+    pub line: u64,
+    pub places: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct NormExcess {
+    #[serde(serialize_with = "strict_float")]
+    pub difference: f64,
+    #[serde(serialize_with = "strict_float")]
+    pub allowed: f64,
 }
 
 /// The values of one key that are out of tolerance.
@@ -157,6 +200,14 @@ pub struct ValueDifferences {
     pub largest_relative: Option<Deviation>,
     /// The first pair that is not two finite numbers.
     pub first_mismatch: Option<Sample>,
+    /// Over all pairs of finite numbers, also those that pass.
+    pub rms_difference: Option<f64>,
+    /// The leading digits that agree in the pair of numbers that is relatively furthest apart.
+    pub agreeing_digits: Option<u32>,
+    /// Where the runs first part. Empty where the key says it all.
+    pub first_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub norm: Option<NormExcess>,
     /// A finite value has become NaN or infinite.
     #[serde(skip)]
     pub has_new_non_finite: bool,
@@ -205,118 +256,4 @@ impl Serialize for Datum {
 
 pub(crate) fn strict_float<S: Serializer>(float: &f64, serializer: S) -> Result<S::Ok, S::Error> {
     Value::Float(*float).serialize(serializer)
-}
-
-/// One line of plain text: control characters, and others that cannot be told by eye, are escaped.
-impl Display for Finding {
-    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let separator = match self.difference {
-            _ if self.key.is_empty() => "",
-            Difference::Regressed { .. } => " ",
-            _ => ": ",
-        };
-        for character in format!("{}{separator}{}", self.key, self.difference).chars() {
-            if character.is_control() || !character.is_ascii() {
-                write!(out, "{}", character.escape_debug())?;
-            } else {
-                out.write_char(character)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Display for Difference {
-    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        match self {
-            Self::Values(values) => values.fmt(out),
-            Self::Missing => out.write_str("missing from the new file"),
-            Self::Extra => out.write_str("extra: not in the baseline"),
-            Self::Structure { aspect: Aspect::Columns, baseline, new } => {
-                write!(out, "its cells moved from {baseline} to {new}")
-            }
-            Self::Structure { aspect, baseline, new } => {
-                write!(out, "{} changed from {baseline} to {new}", format!("{aspect:?}").to_lowercase())
-            }
-            Self::MissingRows { count: 1, first } => write!(out, "1 missing row: {first}"),
-            Self::MissingRows { count, first } => write!(out, "{count} missing rows, the first: {first}"),
-            Self::ExtraRows { count: 1, first } => write!(out, "1 extra row: {first}"),
-            Self::ExtraRows { count, first } => write!(out, "{count} extra rows, the first: {first}"),
-            Self::Pixels { differing, total, largest, at, threshold, share, rule } => write!(
-                out,
-                "{differing} of {total} pixels differ, by up to {} levels of 255 at {at} \
-                 (pixel_threshold {threshold}, pixel_share {share}, from {rule})",
-                round(*largest, 3)
-            ),
-            Self::Statistic { statistic, baseline, new, allowed, tolerance, rule } => {
-                write!(out, "{statistic} changed from {baseline} to {new}")?;
-                if *allowed == 0.0 {
-                    return Ok(());
-                }
-                write!(out, ", by more than {} ({tolerance}, from {rule})", float_text(round(*allowed, 3)))
-            }
-            Self::Regressed { how, rule: None, .. } => write!(out, "regressed {how}"),
-            Self::Regressed { how, baseline, new, rule: Some(rule) } => {
-                write!(out, "regressed {how}: baseline {baseline}, new {new} ({rule})")
-            }
-            Self::OutOfBounds { value, bound, limit, rule } => {
-                let value = value
-                    .as_ref()
-                    .map_or("it is missing, or no number".into(), |value| format!("it reaches {value}"));
-                write!(out, "{value}, but `{bound}` is {} (from {rule})", float_text(*limit))
-            }
-            Self::Bytes { offset, baseline_size, new_size } => {
-                write!(
-                    out,
-                    "bytes differ from offset {offset} (baseline {baseline_size} bytes, new {new_size}); \
-                     binary data have no tolerance"
-                )
-            }
-        }
-    }
-}
-
-impl Display for ValueDifferences {
-    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let brief = |deviation: &Deviation| float_text(round(deviation.difference, 3));
-        let mut parts = Vec::new();
-        if self.total > 1 {
-            parts.push(format!("{} of {} values differ", self.differing, self.total));
-        }
-        parts.extend(self.first_mismatch.as_ref().map(Sample::to_string));
-        let (Some(absolute), Some(relative)) = (&self.largest_absolute, &self.largest_relative) else {
-            return out.write_str(&parts.join("; "));
-        };
-        if absolute.sample == relative.sample {
-            let worst = if self.differing > 1 { "worst " } else { "" };
-            let sample = &absolute.sample;
-            parts.push(format!("{worst}{sample}, off by {}, relative {}", brief(absolute), brief(relative)));
-        } else {
-            parts.push(format!("largest absolute {} {}", brief(absolute), absolute.sample));
-            parts.push(format!("largest relative {} {}", brief(relative), relative.sample));
-        }
-        let limit = self.goal.map_or_else(|| self.tolerance.to_string(), |goal| goal.to_string());
-        let axis = self
-            .axis_limit
-            .map(|most| format!("; an axis may move by {} at most", float_text(round(most, 3))));
-        write!(out, "{} ({limit}, from {}{})", parts.join("; "), self.rule, axis.unwrap_or_default())
-    }
-}
-
-impl Display for Sample {
-    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        if !self.at.is_empty() {
-            write!(out, "at {}: ", self.at)?;
-        }
-        write!(out, "baseline {}, new {}", self.baseline, self.new)
-    }
-}
-
-impl Display for Datum {
-    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        match self {
-            Self::Value(value) => value.fmt(out),
-            Self::Fill => out.write_str("fill value"),
-        }
-    }
 }

@@ -2,9 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::{Aspect, Difference, FileReport, Finding, Status};
+use super::{Aspect, Difference, FileReport, Finding, ONLY_NEW, Status};
 use crate::rules::FileRules;
 use basemint_model::{Key, ReadError};
+
+/// How many new keys a note names.
+const LISTED: usize = 20;
 
 #[must_use]
 pub(crate) enum Outcome {
@@ -12,6 +15,8 @@ pub(crate) enum Outcome {
     Within(u64),
     /// It passes, yet is no stand-in for the baseline.
     Improved,
+    /// Only the new side has it, which `allow_extra` lets pass.
+    Added,
     /// With the number of further findings that were not kept.
     Differs(Vec<Finding>, u64),
     Ignored,
@@ -47,6 +52,9 @@ pub(crate) struct Ledger<'a> {
     /// Some data were compared, and not only what describes them.
     has_data: bool,
     ignored_lines: bool,
+    /// All findings so far are lines that one side lacks; or keys that only the new side has.
+    only_lines: bool,
+    only_new: bool,
 }
 
 impl<'a> Ledger<'a> {
@@ -56,6 +64,8 @@ impl<'a> Ledger<'a> {
             report: FileReport::new(rules.name, Status::Equivalent),
             has_data: false,
             ignored_lines: false,
+            only_lines: true,
+            only_new: true,
         }
     }
 
@@ -73,7 +83,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn record(&mut self, key: &Key, outcome: Outcome) {
-        self.has_data |= !key.is_attribute() && !matches!(outcome, Outcome::Ignored);
+        self.has_data |= !key.is_attribute() && !matches!(outcome, Outcome::Ignored | Outcome::Added);
         self.record_description(key, outcome);
     }
 
@@ -87,6 +97,12 @@ impl<'a> Ledger<'a> {
                 report.passed_by_allowance += by_allowance;
             }
             Outcome::Improved => (report.keys.improved, report.moved) = (report.keys.improved + 1, true),
+            Outcome::Added => {
+                (report.keys.added, report.moved) = (report.keys.added + 1, true);
+                report
+                    .added
+                    .extend((report.added.len() < self.rules.most_findings).then(|| key.shown().into()));
+            }
             Outcome::Ignored if key.is_provenance() => report.keys.provenance += 1,
             Outcome::Ignored => report.keys.ignored += 1,
             Outcome::NotCompared(cause) => {
@@ -97,6 +113,15 @@ impl<'a> Ledger<'a> {
                 if !report.has_other_schema && self.rules.of(key).must_match() {
                     (report.has_other_schema, report.cause) = (true, findings.first().map(other_schema));
                 }
+                let is_insertion = |finding: &Finding| {
+                    matches!(
+                        finding.difference,
+                        Difference::ExtraRows { edit: Some(_), .. }
+                            | Difference::MissingRows { edit: Some(_), .. }
+                    )
+                };
+                self.only_lines &= findings.iter().all(is_insertion);
+                self.only_new &= findings.iter().all(|finding| finding.difference == Difference::Extra);
                 report.keys.differing += 1;
                 report.omitted_findings += omitted;
                 report.findings.extend(findings);
@@ -109,11 +134,13 @@ impl<'a> Ledger<'a> {
 
     /// A key that only one side has, and that the rules do not ignore.
     pub fn record_one_sided(&mut self, key: &Key, difference: Difference) {
-        let is_optional = self.rules.of(key).is_optional();
-        self.record(
-            key,
-            if is_optional { Outcome::Ignored } else { Finding::structural(key.shown(), difference).into() },
-        );
+        let rules = self.rules.of(key);
+        let outcome = match difference {
+            _ if rules.is_optional() => Outcome::Ignored,
+            Difference::Extra if rules.allows_extra() => Outcome::Added,
+            _ => Finding::structural(key.shown(), difference).into(),
+        };
+        self.record(key, outcome);
     }
 
     pub fn note_ignored_lines(&mut self, any: bool) {
@@ -133,7 +160,17 @@ impl<'a> Ledger<'a> {
         if report.has_other_schema {
             (report.findings, report.omitted_findings) = (Vec::new(), 0);
         }
-        let ignored_any = self.ignored_lines || report.keys.ignored > 0;
+        let remark = self.only_new.then_some(ONLY_NEW).or(self.only_lines.then_some("no number moved"));
+        if let Some(first) = report.findings.first_mut().filter(|_| report.cause.is_none()) {
+            first.remark = remark;
+        }
+        if !report.added.is_empty() {
+            let more = report.keys.added.saturating_sub(LISTED as u64);
+            let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+            let names = &report.added[..report.added.len().min(LISTED)];
+            report.notes.push(format!("new, and passed by `allow_extra`: {}{more}", names.join(", ")));
+        }
+        let ignored_any = self.ignored_lines || report.keys.ignored + report.keys.added > 0;
         (report.status, report.compared) = match report.keys {
             _ if report.cause.is_some() => (Status::Unreadable, false),
             keys if keys.differing > 0 => (Status::Different, true),

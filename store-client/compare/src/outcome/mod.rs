@@ -4,9 +4,12 @@ mod finding;
 mod ledger;
 mod report;
 mod suggestion;
+mod wording;
 
 pub(crate) use finding::strict_float;
-pub use finding::{Aspect, Datum, Deviation, Difference, Finding, Sample, Severity, ValueDifferences};
+pub use finding::{
+    Aspect, Datum, Deviation, Difference, Edit, Finding, NormExcess, Sample, Severity, ValueDifferences,
+};
 pub(crate) use ledger::{Ledger, Outcome};
-pub use report::{FileReport, KeyCounts, Status};
+pub use report::{FileReport, KeyCounts, ONLY_NEW, Status};
 pub use suggestion::Suggestion;

@@ -8,6 +8,8 @@ use super::{Difference, Finding, Severity};
 use crate::evidence::{Evidence, Plot};
 use basemint_model::ReadError;
 
+pub const ONLY_NEW: &str = "only new fields, no value moved";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -51,6 +53,8 @@ impl Display for Status {
 pub struct KeyCounts {
     pub within: u64,
     pub improved: u64,
+    /// Only the new side has them, and `allow_extra` lets them pass.
+    pub added: u64,
     pub differing: u64,
     /// By a rule.
     pub ignored: u64,
@@ -73,6 +77,9 @@ pub struct FileReport {
     /// Milder findings that were counted and not kept.
     pub omitted_findings: u64,
     pub keys: KeyCounts,
+    /// The first of the keys that `allow_extra` let pass. An empty one stands for the whole file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub added: Vec<String>,
     /// Values beyond their tolerance that a default allowance near zero let pass.
     pub passed_by_allowance: u64,
     #[serde(skip)]
@@ -99,6 +106,7 @@ impl FileReport {
             findings: Vec::new(),
             omitted_findings: 0,
             keys: KeyCounts::default(),
+            added: Vec::new(),
             passed_by_allowance: 0,
             evidence: Evidence::default(),
             moved: false,
@@ -119,6 +127,22 @@ impl FileReport {
         Self::new(path, Status::Extra)
     }
 
+    /// Of a file that only the new side has.
+    pub fn of_new(path: impl Into<String>, is_allowed: bool) -> Self {
+        if !is_allowed {
+            return Self::extra(path);
+        }
+        let notes = vec!["a new file, passed by `allow_extra`".into()];
+        Self { moved: true, added: vec![String::new()], notes, ..Self::ignored(path) }
+    }
+
+    /// It fails only for what the baseline lacks.
+    pub fn has_only_new(&self) -> bool {
+        self.status == Status::Extra
+            || self.findings.iter().all(|finding| finding.difference == Difference::Extra)
+                && self.findings.first().is_some_and(|first| first.remark.is_some())
+    }
+
     pub fn unreadable(path: impl Into<String>, cause: impl Display) -> Self {
         Self { cause: Some(cause.to_string()), ..Self::new(path, Status::Unreadable) }
     }
@@ -135,13 +159,18 @@ impl FileReport {
     /// Figures for the worst findings. Those that have no values to show get none.
     pub fn plots(&self) -> Result<Vec<Plot>, ReadError> {
         const KEYS: usize = 6;
-        let Some(gather) = &self.evidence.0 else { return Ok(Vec::new()) };
+        let Some(files) = &self.evidence.0 else { return Ok(Vec::new()) };
         let of_values =
             self.findings.iter().filter(|finding| matches!(finding.difference, Difference::Values(_)));
         let keys = Vec::from_iter(of_values.map(|finding| finding.key.as_str()).take(KEYS));
-        let mut plots = gather(&keys)?;
+        let mut plots = files.plots(&keys)?;
         plots.sort_by_key(|plot| keys.iter().position(|key| *key == plot.key));
         Ok(plots)
+    }
+
+    /// Whether it is a log that differs in nothing but dates, hosts and timings.
+    pub fn looks_volatile(&self) -> bool {
+        self.evidence.0.as_ref().is_some_and(|files| files.looks_volatile())
     }
 
     /// Adds what another check found in the same file.

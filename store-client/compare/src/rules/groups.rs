@@ -3,9 +3,13 @@
 //! Judging sees settings only through these groups, and each group's `looser_than` names all its fields. So
 //! a setting that the gate does not know of cannot have any effect.
 
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use super::{Better, DEFAULT_RTOL, Formula, Goal, Integers, Rule, Tolerance, half_unit};
+use super::{
+    Better, DEFAULT_RTOL, Extent, Formula, FreeSign, Goal, Integers, Likeness, Norm, Rule, Tolerance,
+    half_unit,
+};
 use basemint_model::Key;
 
 /// The rule that a setting comes from.
@@ -31,6 +35,11 @@ impl<T> Setting<T> {
 
     pub fn origin(&self) -> Option<&Origin> {
         self.0.as_ref().map(|(_, origin)| &**origin)
+    }
+
+    /// Whether both come from one rule.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.origin().zip(other.origin()).is_some_and(|(own, theirs)| std::ptr::eq(own, theirs))
     }
 }
 
@@ -72,10 +81,13 @@ macro_rules! group {
 group!(SelectRules(rule) {
     ignore: bool,
     /// A metric or a scenario is left out only by a rule that names it.
-    ignore_by_name: bool = rule.ignore.filter(|_| rule.key.is_some()),
+    ignore_by_name: bool = rule.ignore.filter(|_| rule.names_key()),
     /// Only a rule that names a key brings provenance back.
-    ignore_provenance: bool = rule.ignore.filter(|&ignore| ignore || rule.key.is_some()),
+    ignore_provenance: bool = rule.ignore.filter(|&ignore| ignore || rule.names_key()),
     optional: bool,
+    allow_extra: bool,
+    first: NonZeroU64,
+    last: NonZeroU64,
     must_match: bool,
 });
 
@@ -83,6 +95,9 @@ group!(AlignRules(rule) {
     key_columns: Vec<String>,
     name_column: Vec<String>,
     drop_below: f64,
+    order: Likeness,
+    interpolate: String,
+    free_sign: FreeSign,
 });
 
 group!(JudgeRules(rule) {
@@ -91,6 +106,12 @@ group!(JudgeRules(rule) {
     floor: f64,
     formula: Formula,
     integers: Integers,
+    range_rtol: f64,
+    last_digit: f64,
+    period: f64,
+    norm: Norm,
+    outlier_share: f64,
+    types: Likeness,
     pixel_threshold: f64,
     pixel_share: f64,
     better: Better,
@@ -103,6 +124,7 @@ group!(JudgeRules(rule) {
 group!(BoundRules(rule) {
     min: f64,
     max: f64,
+    finite: bool,
 });
 
 #[derive(Clone, Debug, Default)]
@@ -119,7 +141,7 @@ pub(crate) struct KeyRules {
 
 impl KeyRules {
     pub(super) fn of(rule: &Rule) -> Self {
-        let origin = Arc::new(Origin { name: rule.to_string(), names_key: rule.key.is_some() });
+        let origin = Arc::new(Origin { name: rule.to_string(), names_key: rule.names_key() });
         Self {
             select: SelectRules::of(rule, &origin),
             align: AlignRules::of(rule, &origin),
@@ -173,6 +195,43 @@ impl KeyRules {
         self.select.must_match.get().unwrap_or(false)
     }
 
+    pub fn allows_extra(&self) -> bool {
+        self.select.allow_extra.get().unwrap_or(false) && !self.must_match()
+    }
+
+    /// How many rows count from the start, and how many from the end. None if all do.
+    pub fn ends(&self) -> Option<[u64; 2]> {
+        let ends = [&self.select.first, &self.select.last].map(|end| end.get().map_or(0, NonZeroU64::get));
+        (ends != [0; 2]).then_some(ends)
+    }
+
+    pub fn takes_any_order(&self) -> bool {
+        self.align.order.get() == Some(Likeness::Any)
+    }
+
+    pub fn takes_any_type(&self) -> bool {
+        self.judge.types.get() == Some(Likeness::Any)
+    }
+
+    pub fn coordinate(&self) -> Option<&str> {
+        self.align.interpolate.as_ref().map(String::as_str).filter(|name| !name.is_empty())
+    }
+
+    #[inline]
+    pub fn free_sign(&self) -> Option<FreeSign> {
+        self.align.free_sign.get().filter(|vectors| *vectors != FreeSign::None)
+    }
+
+    /// A `finite` for a whole file leaves a key alone that is ignored by name.
+    pub fn must_be_finite(&self) -> bool {
+        self.bounds.finite.by_key().or(self.bounds.finite.get().filter(|_| !self.ignores_by_name()))
+            == Some(true)
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        self.bounds.min.get().or(self.bounds.max.get()).is_some() || self.must_be_finite()
+    }
+
     pub fn key_columns(&self) -> &[String] {
         self.align.key_columns.as_ref().map_or(&[], Vec::as_slice)
     }
@@ -180,27 +239,44 @@ impl KeyRules {
     /// Whether rounding `value` to `figures` digits would take more than a tenth of what a rule allows it.
     pub fn outdoes_rounding(&self, value: f64, figures: u32) -> bool {
         let is_written = self.judge.rtol.get().is_some() || self.must_match();
-        is_written && self.floats.allowed(value, value, 0.0) < 10.0 * half_unit(value, figures)
+        is_written && self.floats.allowed(value, value, Extent::default()) < 10.0 * half_unit(value, figures)
     }
 }
 
 impl JudgeRules {
     fn floats(&self) -> Tolerance {
-        Tolerance {
+        let tolerance = Tolerance {
             formula: self.formula.get().unwrap_or_default(),
             rtol: self.rtol.get().unwrap_or(DEFAULT_RTOL),
             atol: self.atol.get().unwrap_or(0.0),
-            floor: self.floor.get().unwrap_or(0.0),
-        }
+            norm: self.norm.get().filter(|norm| *norm != Norm::None && self.goal().is_none()),
+            period: self.period.get().unwrap_or(0.0),
+            ..Tolerance::default()
+        };
+        let [floor, range_rtol, last_digit, outlier_share] =
+            [&self.floor, &self.range_rtol, &self.last_digit, &self.outlier_share]
+                .map(|set| set.get().filter(|_| tolerance.norm.is_none()).unwrap_or(0.0));
+        Tolerance { floor, range_rtol, last_digit, outlier_share, ..tolerance }
     }
 
     pub(super) fn integers(&self) -> Tolerance {
-        let [rtol, atol, floor] =
-            [&self.rtol, &self.atol, &self.floor].map(|set| set.by_key().unwrap_or(0.0));
+        let floats = self.floats();
+        let by_key = |set: &Setting<f64>, value| set.by_key().map_or(0.0, |_| value);
         match self.integers.get() {
-            Some(Integers::Tolerant) => self.floats(),
-            Some(Integers::Exact) => Tolerance::default(),
-            None => Tolerance { rtol, atol, floor, ..self.floats() },
+            Some(Integers::Tolerant) => floats,
+            Some(Integers::Exact) => {
+                Tolerance { outlier_share: floats.outlier_share, ..Tolerance::default() }
+            }
+            None => Tolerance {
+                rtol: by_key(&self.rtol, floats.rtol),
+                atol: by_key(&self.atol, floats.atol),
+                floor: by_key(&self.floor, floats.floor),
+                range_rtol: by_key(&self.range_rtol, floats.range_rtol),
+                last_digit: by_key(&self.last_digit, floats.last_digit),
+                period: by_key(&self.period, floats.period),
+                norm: self.norm.by_key().and(floats.norm),
+                ..floats
+            },
         }
     }
 
@@ -216,7 +292,16 @@ impl JudgeRules {
     }
 
     pub fn tolerance_origin(&self) -> String {
-        names([self.rtol.origin(), self.atol.origin(), self.floor.origin(), self.formula.origin()])
+        let sizes = [
+            &self.rtol,
+            &self.atol,
+            &self.floor,
+            &self.range_rtol,
+            &self.last_digit,
+            &self.period,
+            &self.outlier_share,
+        ];
+        names(sizes.map(Setting::origin).into_iter().chain([self.formula.origin(), self.norm.origin()]))
     }
 
     pub fn goal_origin(&self) -> String {
@@ -234,7 +319,7 @@ impl JudgeRules {
     }
 }
 
-fn names<const N: usize>(origins: [Option<&Origin>; N]) -> String {
+fn names<'o>(origins: impl IntoIterator<Item = Option<&'o Origin>>) -> String {
     let mut names = Vec::new();
     for origin in origins.into_iter().flatten() {
         names.extend(Some(origin.name.as_str()).filter(|name| !names.contains(name)));

@@ -1,13 +1,20 @@
 //! Finds each way in which new rules let more pass than old ones.
 //!
-//! The keys in a file are unknown here. So each `key` pattern stands for a key, and so does each two that may
+//! The keys in a file are unknown here. So each `key` and `line` pattern stands for a key, and so does each two that may
 //! overlap, if one of them belongs to a rule that changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
 use super::looser::reads_looser;
-use super::{Compiled, FileRules, KeyPattern, KeyRules, Rules};
+use super::{Compiled, FileRules, KeyRules, Rules};
+
+/// The `key` and the `line` by which a rule selects within a file.
+type Part<'r> = [Option<&'r str>; 2];
+
+fn part(compiled: &Compiled) -> Part<'_> {
+    [compiled.rule.key.as_deref(), compiled.rule.line.as_deref()]
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Loosening {
@@ -34,7 +41,7 @@ pub fn loosened(
         let sides = [base.for_file(name), head.for_file(name)];
         let reach = (!base.ignores_file(name), [base, head].map(|rules| rules.bounds_reach(name)));
         let ranks = sides.each_ref().map(|side| Vec::from_iter(side.rules.iter().map(|rule| rule.rank)));
-        let changes = known.entry((ranks, reach)).or_insert_with(|| {
+        let changes = known.entry((ranks, reach, basemint_formats::extension(name))).or_insert_with(|| {
             let mut changes = of_file(&sides, reach);
             for (setting, differs) in [
                 ("metrics", base.metrics() != head.metrics()),
@@ -64,12 +71,12 @@ pub fn loosened(
 fn of_file(sides: &[FileRules; 2], (counted, bounded): (bool, [bool; 2])) -> Vec<String> {
     let by_key = sides.each_ref().map(|side| {
         let mut by_key = HashMap::<_, Vec<&Compiled>>::new();
-        side.rules.iter().for_each(|rule| by_key.entry(rule.rule.key.as_deref()).or_default().push(rule));
+        side.rules.iter().for_each(|rule| by_key.entry(part(rule)).or_default().push(rule));
         by_key
     });
-    let changes_for = |keys: &[&str]| {
+    let changes_for = |keys: &[Part]| {
         let [base, head] = by_key.each_ref().map(|by_key| {
-            let keys = keys.iter().copied().map(Some).chain([None]);
+            let keys = keys.iter().copied().chain([Part::default()]);
             let mut rules = Vec::from_iter(keys.filter_map(|key| by_key.get(&key)).flatten());
             rules.sort_by_key(|rule| rule.rank);
             KeyRules::merged(rules.into_iter().map(|rule| &rule.settings))
@@ -82,22 +89,32 @@ fn of_file(sides: &[FileRules; 2], (counted, bounded): (bool, [bool; 2])) -> Vec
     let all = patterns(sides.iter().flat_map(|side| side.rules.iter().copied()));
     let own = BTreeMap::from_iter(all.keys().map(|&key| (key, changes_for(&[key]))));
     let mut changes = general.clone();
-    let mut add = |key: &str, found: &[String], known: &[&Vec<String>]| {
+    let mut add = |part: &Part, found: &[String], known: &[&Vec<String>]| {
+        let selectors = ["key", "line"]
+            .into_iter()
+            .zip(part)
+            .filter_map(|(name, pattern)| Some(format!("{name} `{}`", (*pattern)?)));
+        let part = Vec::from_iter(selectors).join(" and ");
         let fresh = found.iter().filter(|change| !known.iter().any(|known| known.contains(change)));
-        changes.extend(fresh.map(|change| format!("{change} for key `{key}`")));
+        changes.extend(fresh.map(|change| format!("{change} for {part}")));
     };
     own.iter().for_each(|(key, found)| add(key, found, &[&general]));
     let edited = patterns(edited(&sides[0].rules, &sides[1].rules));
-    for (key, pattern) in &edited {
-        let is_new_pair = |other: &str| other < *key || !edited.contains_key(other);
-        for (other, _) in
-            all.iter().filter(|(other, theirs)| is_new_pair(other) && pattern.may_overlap(theirs))
+    let may_be_text = sides.iter().any(|side| basemint_formats::may_be_text(side.name, &side.read));
+    // A number in text has several names.
+    let may_overlap = |one: &Compiled, other: &Compiled| {
+        may_be_text
+            || one.key.as_ref().zip(other.key.as_ref()).is_none_or(|(one, other)| one.may_overlap(other))
+    };
+    for (key, rule) in &edited {
+        let is_new_pair = |other: &Part| other < key || !edited.contains_key(other);
+        for (other, _) in all.iter().filter(|(other, theirs)| is_new_pair(other) && may_overlap(rule, theirs))
         {
-            add(key, &changes_for(&[key, other]), &[&general, &own[key], &own[other]]);
+            add(key, &changes_for(&[*key, *other]), &[&general, &own[key], &own[other]]);
         }
     }
     if bounded == [true, false] && !changes.iter().any(|change| change.contains("` was removed")) {
-        changes.push("`min` and `max` no longer apply".into());
+        changes.push("its bounds no longer apply".into());
     }
     changes.extend(counted.then(|| reads_looser(&sides[1].read, &sides[0].read)).into_iter().flatten());
     let mut seen = BTreeSet::new();
@@ -105,8 +122,8 @@ fn of_file(sides: &[FileRules; 2], (counted, bounded): (bool, [bool; 2])) -> Vec
     changes
 }
 
-fn patterns<'r>(rules: impl Iterator<Item = &'r Compiled>) -> BTreeMap<&'r str, &'r KeyPattern> {
-    rules.filter_map(|rule| rule.rule.key.as_deref().zip(rule.key.as_ref())).collect()
+fn patterns<'r>(rules: impl Iterator<Item = &'r Compiled>) -> BTreeMap<Part<'r>, &'r Compiled> {
+    rules.filter(|compiled| compiled.rule.names_key()).map(|compiled| (part(compiled), compiled)).collect()
 }
 
 /// What lies between the rules that both lists start with, and those that both end with.

@@ -129,12 +129,22 @@ impl KeyPattern {
     }
 
     pub fn matches(&self, key: &Key) -> bool {
-        self.any.matches(key.path()) || (key.is_attribute() && self.attributes.matches(key.path()))
+        // `*time*` is meant for a timing, and not for all of a table whose heading holds that word.
+        let is_loose = self.any.written.trim_start_matches('/').starts_with(['*', '?']);
+        match key.below_heading().filter(|_| is_loose) {
+            _ if !key.is_in_text() => {
+                self.any.matches(key.path()) || (key.is_attribute() && self.attributes.matches(key.path()))
+            }
+            Some(rest) => {
+                self.is(key) || [rest, key.position()].into_iter().any(|path| self.any.matches(path))
+            }
+            None => key.paths().iter().any(|path| self.any.matches(path)),
+        }
     }
 
     /// Whether it names this very key, and not only one above it.
     pub(super) fn is(&self, key: &Key) -> bool {
-        self.any.is(key.path())
+        key.paths().iter().any(|path| self.any.is(path))
     }
 
     /// A key that it matches has one of these among its names. None if it holds a wildcard.

@@ -1,12 +1,14 @@
 //! Finds the rules that apply to a case, a file and a key.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use regex::bytes::RegexSet;
 
-use super::compiled::followed_by;
-use super::{Compiled, Integers, KeyRules, Rule, RuleError, Scenarios, split_address};
+use super::compiled::{followed_by, line_patterns};
+use super::{Compiled, Integers, KeyRules, Norm, Rule, RuleError, Scenarios, split_address};
 use basemint_model::Key;
 use basemint_model::ReadRules;
 use basemint_model::limits::FINDINGS;
@@ -25,6 +27,8 @@ impl Rules {
     pub fn new<'a>(rules: impl IntoIterator<Item = &'a Rule>) -> Result<Self, RuleError> {
         let all: Arc<[_]> =
             (0..).zip(rules).map(|(rank, rule)| Compiled::new(rule, rank)).collect::<Result<_, _>>()?;
+        // The patterns of any one file are fewer, and so compile too.
+        selected_lines(all.iter())?;
         Ok(Self { all, ..Self::default() }.with_active(|rule| rule.rule.case.is_none()))
     }
 
@@ -47,6 +51,10 @@ impl Rules {
             rtol: zero,
             atol: zero,
             floor: zero,
+            range_rtol: zero,
+            last_digit: zero,
+            outlier_share: zero,
+            norm: Some(Norm::None),
             integers: Some(Integers::Exact),
             pixel_threshold: zero,
             pixel_share: zero,
@@ -54,6 +62,11 @@ impl Rules {
         };
         let rules = Self::new([&exact].into_iter().chain(self.of_case().map(|compiled| &compiled.rule)))?;
         Ok(Self { keeps_all_findings: true, ..rules.with_active(|_| true) })
+    }
+
+    /// These rules of one case, and then `more`.
+    pub fn followed_by(&self, more: &[Rule]) -> Result<Self, RuleError> {
+        Ok(Self::new(self.applying().chain(more))?.with_active(|_| true))
     }
 
     /// All of them, for any case.
@@ -100,9 +113,9 @@ impl Rules {
         self.of_file(name).find_map(|rule| rule.format.as_deref()) == Some("keyvalue")
     }
 
-    /// The rules that set `min` or `max`.
+    /// The rules that set `min`, `max` or `finite`.
     pub fn bounds(&self) -> Vec<&Rule> {
-        self.of_case().map(|compiled| &compiled.rule).filter(|rule| rule.min.or(rule.max).is_some()).collect()
+        self.of_case().map(|compiled| &compiled.rule).filter(|rule| rule.is_bound()).collect()
     }
 
     fn of_file(&self, name: &str) -> impl Iterator<Item = &Rule> {
@@ -111,15 +124,20 @@ impl Rules {
 
     /// An ignored file is read only for a bound that selects it by `file`.
     pub(crate) fn bounds_reach(&self, name: &str) -> bool {
-        let mut bounds = self.of_file(name).filter(|rule| rule.min.or(rule.max).is_some());
+        let mut bounds = self.of_file(name).filter(|rule| rule.is_bound());
         bounds.any(|rule| rule.file.is_some() || !self.ignores_file(name))
     }
 
     /// Whether nothing in this file counts, not even that it exists.
     pub fn ignores_file(&self, name: &str) -> bool {
         // Ignoring one key decides nothing about the file; keeping one key keeps the file.
-        let mut decisive = self.of_file(name).filter(|rule| rule.key.is_none() || rule.ignore == Some(false));
+        let mut decisive = self.of_file(name).filter(|rule| !rule.names_key() || rule.ignore == Some(false));
         decisive.find_map(|rule| rule.ignore).unwrap_or(false) && !self.holds_metrics(name)
+    }
+
+    /// Whether this file passes where the baseline lacks it.
+    pub fn allows_extra_file(&self, name: &str) -> bool {
+        self.of_file(name).filter(|rule| !rule.names_key()).find_map(|rule| rule.allow_extra).unwrap_or(false)
     }
 
     pub(crate) fn for_file<'a>(&'a self, name: &'a str) -> FileRules<'a> {
@@ -129,22 +147,32 @@ impl Rules {
             match rule.key.as_ref().map(|key| key.last_names()) {
                 Some(Some(names)) => names.for_each(|name| by_name.entry(name).or_default().push(rule)),
                 Some(None) => with_wildcards.push(rule),
-                None => {}
+                None => with_wildcards.extend(rule.rule.names_key().then_some(rule)),
             }
         }
-        let keyless = Vec::from_iter(rules.iter().copied().filter(|rule| rule.key.is_none()));
+        let keyless = Vec::from_iter(rules.iter().copied().filter(|rule| !rule.rule.names_key()));
+        let mut read =
+            keyless.iter().fold(ReadRules::default(), |read, later| followed_by(read, &later.read));
+        read.selected_lines = selected_lines(rules.iter().copied()).unwrap_or_default();
         FileRules {
             name,
-            read: keyless.iter().fold(ReadRules::default(), |read, later| followed_by(read, &later.read)),
+            read,
             general: KeyRules::merged(keyless.iter().map(|rule| &rule.settings)).into(),
             most_findings: if self.keeps_all_findings { usize::MAX } else { FINDINGS },
             merged: Mutex::default(),
+            interpolates: rules.iter().any(|rule| rule.settings.coordinate().is_some()),
             rules,
             keyless,
             by_name,
             with_wildcards,
         }
     }
+}
+
+fn selected_lines<'r>(rules: impl Iterator<Item = &'r Compiled>) -> Result<Option<RegexSet>, RuleError> {
+    let patterns =
+        Vec::from_iter(BTreeSet::from_iter(rules.filter_map(|compiled| compiled.rule.line.clone())));
+    (!patterns.is_empty()).then(|| line_patterns("line", &patterns)).transpose()
 }
 
 /// The rules that apply to one file.
@@ -154,7 +182,9 @@ pub(crate) struct FileRules<'a> {
     /// For the file as a whole, and for each key that no rule names.
     pub general: Arc<KeyRules>,
     pub most_findings: usize,
-    pub(super) rules: Vec<&'a Compiled>,
+    /// For any key.
+    pub interpolates: bool,
+    pub rules: Vec<&'a Compiled>,
     keyless: Vec<&'a Compiled>,
     /// So that a key is put only to the rules that may match it.
     by_name: HashMap<&'a str, Vec<&'a Compiled>>,
@@ -164,11 +194,22 @@ pub(crate) struct FileRules<'a> {
 }
 
 impl<'a> FileRules<'a> {
-    /// The rules whose `key` matches, in order.
+    /// The rules whose `key` and `line` match, in order.
     pub fn naming(&self, key: &Key) -> Vec<&'a Compiled> {
-        let named = key.path().split('/').filter_map(|name| self.by_name.get(name)).flatten();
-        let mut rules = Vec::from_iter(named.chain(&self.with_wildcards).copied());
-        rules.retain(|rule| rule.key.as_ref().is_some_and(|pattern| pattern.matches(key)));
+        let mut rules = Vec::new();
+        if self.rules.len() == self.keyless.len() {
+            return rules;
+        }
+        let former_names = self.read.naming.aliases.iter().filter_map(|(from, to)| key.renamed(to, from));
+        for key in former_names.map(Cow::Owned).chain([Cow::Borrowed(key)]) {
+            let paths = key.paths();
+            let named = paths
+                .iter()
+                .flat_map(|path| path.split('/'))
+                .filter_map(|name| self.by_name.get(name))
+                .flatten();
+            rules.extend(named.chain(&self.with_wildcards).copied().filter(|rule| rule.selects_key(&key)));
+        }
         rules.sort_by_key(|rule| rule.rank);
         rules.dedup_by_key(|rule| rule.rank);
         rules
@@ -200,6 +241,11 @@ impl<'a> FileRules<'a> {
             KeyRules::merged(rules.iter().map(|rule| &rule.settings)).into()
         });
         merged.clone()
+    }
+
+    /// Whether the settings of any one rule for the file meet `test`.
+    pub fn any(&self, test: impl Fn(&KeyRules) -> bool) -> bool {
+        self.rules.iter().any(|rule| test(&rule.settings))
     }
 
     pub fn ignores(&self, key: &Key) -> bool {

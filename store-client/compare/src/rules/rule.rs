@@ -1,32 +1,44 @@
-//! One `[[compare]]` table.
+//! One rule, as it is written.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use super::{Better, Formula, Scenarios, split_address};
+use super::{Better, Formula, Norm, Scenarios, split_address};
 use basemint_formats as formats;
 use basemint_model::Decimal;
 
 /// Selects cases, files and keys, and sets how they are compared. An absent selector matches all.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(remote = "Self", deny_unknown_fields)]
-pub struct Rule {
+#[serde(deny_unknown_fields)]
+pub struct Rule<Selector = String> {
     /// What reports call this rule, in place of its selectors.
     pub name: Option<String>,
     /// Why it is looser than before, which spares its cases a new version.
     pub reason: Option<String>,
-    pub case: Option<String>,
-    pub file: Option<String>,
-    pub key: Option<String>,
+    pub case: Option<Selector>,
+    pub file: Option<Selector>,
+    pub key: Option<Selector>,
+    /// A regular expression for the lines of text whose numbers it selects.
+    pub line: Option<Selector>,
 
     pub rtol: Option<f64>,
     pub atol: Option<f64>,
     pub floor: Option<f64>,
     pub formula: Option<Formula>,
     pub integers: Option<Integers>,
+    /// A share of the baseline's maximum less its minimum.
+    pub range_rtol: Option<f64>,
+    /// How many units of its last printed digit a number may move.
+    pub last_digit: Option<f64>,
+    pub period: Option<f64>,
+    /// The tolerance holds for this norm of the differences, and not for each of them.
+    pub norm: Option<Norm>,
+    /// The share of a key's numbers that may fail, from 0 to 1.
+    pub outlier_share: Option<f64>,
+    pub types: Option<Likeness>,
     pub ignore: Option<bool>,
     /// How far a pixel's channel may move, in levels of 255, before the pixel counts as changed.
     pub pixel_threshold: Option<f64>,
@@ -34,7 +46,16 @@ pub struct Rule {
     pub pixel_share: Option<f64>,
     /// Columns or fields whose values pair the rows, in place of their order.
     pub key_columns: Option<Vec<String>>,
+    pub order: Option<Likeness>,
+    /// The coordinate whose grid may differ. An empty one undoes a later rule's.
+    pub interpolate: Option<String>,
+    pub free_sign: Option<FreeSign>,
+    /// How many rows or steps count, from the start and from the end.
+    pub first: Option<NonZeroU64>,
+    pub last: Option<NonZeroU64>,
 
+    /// The new side may have a key or a file that the baseline lacks.
+    pub allow_extra: Option<bool>,
     /// One side may lack the key.
     pub optional: Option<bool>,
     /// The key is a schema's version: if it differs, the comparison is refused.
@@ -51,9 +72,16 @@ pub struct Rule {
     /// Bounds on the new values, whatever the baseline.
     pub min: Option<f64>,
     pub max: Option<f64>,
+    pub finite: Option<bool>,
 
     /// Regular expressions for the lines of text, tables and JSON Lines that do not count.
     pub ignore_lines: Option<Vec<String>>,
+    /// Regular expressions for the parts of a text's lines that do not count: their groups, if they have any.
+    pub ignore_text: Option<Vec<String>>,
+    /// Regular expressions for the first line of each block that counts, and for the line after its last.
+    pub between: Option<[String; 2]>,
+    /// Of a table's fields, in characters.
+    pub widths: Option<Vec<NonZeroUsize>>,
     /// The reader, whatever the file's signature and extension.
     pub format: Option<String>,
     /// A space stands for any run of blanks.
@@ -89,6 +117,23 @@ pub enum Integers {
     Tolerant,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Likeness {
+    Same,
+    Any,
+}
+
+/// What makes a vector, all of whose values may change their sign together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FreeSign {
+    None,
+    Columns,
+    Rows,
+    All,
+}
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum RuleError {
     #[error("`{setting}` is {value}, but must be a finite number, 0 or more")]
@@ -99,7 +144,7 @@ pub enum RuleError {
     BadPattern { setting: &'static str, pattern: String, cause: String },
     #[error("this [[compare]] rule sets nothing; give it a setting such as `rtol`, `atol` or `ignore`")]
     SetsNothing,
-    #[error("`{0}` applies to a whole file; move it to a rule without `key`")]
+    #[error("`{0}` applies to a whole file; move it to a rule without `key` and `line`")]
     NotPerKey(&'static str),
     #[error("`delimiter` is {0:?}, but must be one ASCII character other than a quote or a line end")]
     BadDelimiter(char),
@@ -114,16 +159,43 @@ pub enum RuleError {
 }
 
 impl Rule {
+    pub(super) const SELECTORS: [&str; 4] = ["case", "file", "key", "line"];
+
+    /// In the order of [`Self::SELECTORS`].
+    pub fn selectors(&self) -> [Option<&str>; 4] {
+        [&self.case, &self.file, &self.key, &self.line].map(Option::as_deref)
+    }
+
+    /// Whether it selects only a part of a file.
+    pub fn names_key(&self) -> bool {
+        self.key.is_some() || self.line.is_some()
+    }
+
+    /// Whether it holds a run to something, whatever the baseline.
+    pub fn is_bound(&self) -> bool {
+        self.min.or(self.max).is_some() || self.finite == Some(true)
+    }
+
     /// What it sets, by name.
-    pub(super) fn settings(&self) -> toml::Table {
+    pub(crate) fn settings(&self) -> toml::Table {
         let mut settings = toml::Table::try_from(self).unwrap_or_default();
-        settings.retain(|name, _| !["name", "reason", "case", "file", "key"].contains(&name));
+        settings.retain(|name, _| !["name", "reason"].contains(&name) && !Self::SELECTORS.contains(&name));
         settings
     }
 
     /// Its selectors and those of its settings that decide which values a file has, if there are any.
     pub fn reading(&self) -> Option<String> {
-        const JUDGING: [&str; 16] = [
+        const JUDGING: [&str; 26] = [
+            "range_rtol",
+            "period",
+            "norm",
+            "outlier_share",
+            "types",
+            "order",
+            "interpolate",
+            "free_sign",
+            "allow_extra",
+            "finite",
             "rtol",
             "atol",
             "floor",
@@ -144,7 +216,9 @@ impl Rule {
         let mut settings = self.settings();
         settings.retain(|name, _| !JUDGING.contains(&name));
         let [file, key] = [&self.file, &self.key].map(|selector| selector.as_deref().unwrap_or_default());
-        (!settings.is_empty()).then(|| format!("{file}\n{key}\n{settings}"))
+        // The numbers of the lines that it selects are variables of their own.
+        let line = self.line.as_deref().unwrap_or_default();
+        (!settings.is_empty() || !line.is_empty()).then(|| format!("{file}\n{key}\n{settings}{line}"))
     }
 
     pub(super) fn check_settings(&self) -> Result<(), RuleError> {
@@ -155,6 +229,10 @@ impl Rule {
             ("rtol", self.rtol, f64::INFINITY),
             ("atol", self.atol, f64::INFINITY),
             ("floor", self.floor, f64::INFINITY),
+            ("range_rtol", self.range_rtol, f64::INFINITY),
+            ("last_digit", self.last_digit, f64::INFINITY),
+            ("period", self.period, f64::INFINITY),
+            ("outlier_share", self.outlier_share, 1.0),
             ("pixel_threshold", self.pixel_threshold, 255.0),
             ("pixel_share", self.pixel_share, 1.0),
             ("percent", self.percent, f64::INFINITY),
@@ -173,6 +251,9 @@ impl Rule {
         }
         let whole_file = [
             ("ignore_lines", self.ignore_lines.is_some()),
+            ("ignore_text", self.ignore_text.is_some()),
+            ("between", self.between.is_some()),
+            ("widths", self.widths.is_some()),
             ("format", self.format.is_some()),
             ("delimiter", self.delimiter.is_some()),
             ("decimal", self.decimal.is_some()),
@@ -186,7 +267,7 @@ impl Rule {
             ("ignore_rows", self.ignore_rows.is_some()),
             ("drop_below", self.drop_below.is_some()),
         ];
-        if let Some((setting, _)) = whole_file.iter().find(|(_, is_set)| *is_set && self.key.is_some()) {
+        if let Some((setting, _)) = whole_file.iter().find(|(_, is_set)| *is_set && self.names_key()) {
             return Err(RuleError::NotPerKey(setting));
         }
         if let Some(bad) = self.delimiter.filter(|mark| !mark.is_ascii() || matches!(mark, '"' | '\r' | '\n'))
@@ -197,13 +278,13 @@ impl Rule {
             return Err(RuleError::UnknownFormat(unknown.clone()));
         }
         self.check_consistency()?;
-        let settings = Self { name: None, case: None, file: None, key: None, ..self.clone() };
+        let settings = Self { name: None, case: None, file: None, key: None, line: None, ..self.clone() };
         if settings == Self::default() { Err(RuleError::SetsNothing) } else { Ok(()) }
     }
 
     fn check_consistency(&self) -> Result<(), RuleError> {
         let bounds = || [self.min, self.max].into_iter().flatten();
-        let selects = self.file.is_some() || self.key.is_some();
+        let selects = self.file.is_some() || self.names_key();
         let addresses =
             || self.metrics.iter().flatten().chain(self.scenarios.iter().map(|layout| &layout.at));
         let is_no_path = |address: &String| {
@@ -212,6 +293,21 @@ impl Rule {
         };
         let faults = [
             (self.ratio.is_some_and(|ratio| ratio < 1.0), "`ratio` must be 1 or more; 1.2 allows 20% more"),
+            (
+                self.norm.is_some_and(|norm| norm != Norm::None)
+                    && [self.floor, self.range_rtol, self.last_digit, self.outlier_share]
+                        .iter()
+                        .any(|set| *set > Some(0.0)),
+                "`norm` takes only `rtol` and `atol`; `floor`, `range_rtol`, `last_digit` and `outlier_share` judge single values",
+            ),
+            (
+                self.widths.as_ref().is_some_and(Vec::is_empty),
+                "`widths` is empty; give the width of each field",
+            ),
+            (
+                self.widths.is_some() && self.delimiter.is_some(),
+                "a table has either `widths` or a `delimiter`",
+            ),
             (bounds().any(|bound| bound.is_nan()), "`min` and `max` must be numbers"),
             (
                 self.min.zip(self.max).is_some_and(|(min, max)| min > max),
@@ -240,20 +336,15 @@ impl Display for Rule {
         if let Some(name) = &self.name {
             return out.write_str(name);
         }
-        let selectors: Vec<String> = [("case", &self.case), ("file", &self.file), ("key", &self.key)]
+        let selectors: Vec<String> = Self::SELECTORS
             .into_iter()
-            .filter_map(|(selector, pattern)| Some(format!("{selector} `{}`", pattern.as_ref()?)))
+            .zip(self.selectors())
+            .filter_map(|(selector, pattern)| Some(format!("{selector} `{}`", pattern?)))
             .collect();
         if selectors.is_empty() {
             out.write_str("the rule for all files")
         } else {
             write!(out, "the rule for {}", selectors.join(" and "))
         }
-    }
-}
-
-impl Serialize for Rule {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Self::serialize(self, serializer)
     }
 }

@@ -2,13 +2,18 @@
 
 use std::collections::HashMap;
 
-use super::{Compiled, Rule, RuleError};
+use super::{Compiled, Rule, RuleError, RuleTable};
 
 /// Refuses a list in which earlier rules shadow one wholly. It is for the rules that one person wrote in
 /// one place: flags are meant to shadow a project's rules, and those a preset's.
-pub fn require_reachable(rules: &[Rule]) -> Result<(), RuleError> {
+pub fn require_reachable(tables: &[RuleTable]) -> Result<(), RuleError> {
+    let rules = RuleTable::flatten(tables);
+    let table_of =
+        Vec::from_iter(tables.iter().enumerate().flat_map(|(nth, table)| table.0.iter().map(move |_| nth)));
+    // The patterns of a list may overlap, as long as one of them can win.
+    let mut hopes = Vec::from_iter(tables.iter().map(|table| table.0.len()));
     let compiled: Vec<_> =
-        (0..).zip(rules).map(|(rank, rule)| Compiled::new(rule, rank)).collect::<Result<_, _>>()?;
+        (0..).zip(&rules).map(|(rank, rule)| Compiled::new(rule, rank)).collect::<Result<_, _>>()?;
     let settings = Vec::from_iter(rules.iter().map(Rule::settings));
     let mut by_words = HashMap::<_, Vec<&Compiled>>::new();
     for (rank, later) in compiled.iter().enumerate() {
@@ -28,7 +33,7 @@ pub fn require_reachable(rules: &[Rule]) -> Result<(), RuleError> {
             .push(later);
         let winner = |(name, value): (&String, &toml::Value)| {
             covering.iter().find(|earlier| match (name.as_str(), settings[earlier.rank].get(name)) {
-                (_, None) | ("aliases" | "ignore_rows", _) => false,
+                (_, None) | ("aliases" | "ignore_rows" | "ignore_text", _) => false,
                 // Said again of one key or file, these mean more: see `SelectRules`, and what makes a table.
                 ("ignore" | "key_columns", Some(theirs)) => theirs != value,
                 _ => true,
@@ -36,9 +41,12 @@ pub fn require_reachable(rules: &[Rule]) -> Result<(), RuleError> {
         };
         let winners: Option<Vec<_>> = settings[rank].iter().map(winner).collect();
         if let Some(earlier) = winners.and_then(|winners| winners.into_iter().min_by_key(|rule| rule.rank)) {
-            let [rule, by] =
-                [later, *earlier].map(|one| format!("[[compare]] {} ({})", one.rank + 1, one.rule));
-            return Err(RuleError::Shadowed { rule, by });
+            hopes[table_of[rank]] -= 1;
+            if hopes[table_of[rank]] == 0 {
+                let [rule, by] = [later, *earlier]
+                    .map(|one| format!("[[compare]] {} ({})", table_of[one.rank] + 1, one.rule));
+                return Err(RuleError::Shadowed { rule, by });
+            }
         }
     }
     Ok(())

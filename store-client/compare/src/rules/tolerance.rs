@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use num_traits::Zero;
 use serde::{Deserialize, Serialize};
 
 use basemint_model::json::float_text;
@@ -42,6 +43,25 @@ impl Display for Formula {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Norm {
+    /// Each value is judged by itself.
+    None,
+    L1,
+    L2,
+    Max,
+}
+
+/// Of the baseline's values of one quantity.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Extent {
+    /// The largest magnitude, which `floor` multiplies.
+    pub largest: f64,
+    /// The maximum less the minimum, which `range_rtol` multiplies.
+    pub range: f64,
+}
+
 /// The settings that judge one key's numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Tolerance {
@@ -49,28 +69,59 @@ pub struct Tolerance {
     pub rtol: f64,
     pub atol: f64,
     pub floor: f64,
+    #[serde(skip_serializing_if = "f64::is_zero")]
+    pub range_rtol: f64,
+    #[serde(skip_serializing_if = "f64::is_zero")]
+    pub last_digit: f64,
+    #[serde(skip_serializing_if = "f64::is_zero")]
+    pub period: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub norm: Option<Norm>,
+    #[serde(skip_serializing_if = "f64::is_zero")]
+    pub outlier_share: f64,
 }
 
 impl Tolerance {
-    /// The largest difference that passes. `scale` is the largest magnitude in the baseline's column.
+    /// The largest difference that passes.
     #[inline]
-    pub fn allowed(&self, baseline: f64, new: f64, scale: f64) -> f64 {
-        self.allowed_on_axis(baseline, new, scale, f64::INFINITY)
+    pub(crate) fn allowed(&self, baseline: f64, new: f64, extent: Extent) -> f64 {
+        self.allowed_on_axis(baseline, new, extent, f64::INFINITY)
     }
 
     /// The same, where `rtol` gives no more than `most`.
     #[inline]
-    pub(crate) fn allowed_on_axis(&self, baseline: f64, new: f64, scale: f64, most: f64) -> f64 {
+    pub(crate) fn allowed_on_axis(&self, baseline: f64, new: f64, extent: Extent, most: f64) -> f64 {
         let relative = most.min(self.rtol * self.formula.reference(baseline, new));
         let by_formula = match self.formula {
             Formula::Baseline => self.atol + relative,
             Formula::Symmetric | Formula::Actual => relative.max(self.atol),
         };
-        by_formula.max(self.floor * scale)
+        by_formula.max(self.share_of(extent))
+    }
+
+    /// What any value of a quantity of this extent may move by, `atol` aside.
+    #[inline]
+    pub(crate) fn share_of(&self, extent: Extent) -> f64 {
+        (self.floor * extent.largest).max(self.range_rtol * extent.range)
+    }
+
+    /// The largest norm of the differences that passes, given the baseline's.
+    pub(crate) fn allowed_norm(&self, baseline: f64) -> f64 {
+        self.atol.max(self.rtol * baseline)
+    }
+
+    /// The short way round, where there is a period.
+    #[inline]
+    pub(crate) fn shortened(&self, distance: f64) -> f64 {
+        if self.period == 0.0 {
+            distance
+        } else {
+            (distance % self.period).min(self.period - distance % self.period)
+        }
     }
 
     pub fn is_exact(&self) -> bool {
-        self.rtol == 0.0 && self.atol == 0.0 && self.floor == 0.0
+        Self { formula: Formula::default(), norm: None, ..*self } == Self::default()
     }
 }
 
@@ -80,12 +131,21 @@ impl Display for Tolerance {
             return out.write_str("exact");
         }
         write!(out, "rtol {}", float_text(self.rtol))?;
-        for (name, value) in [("atol", self.atol), ("floor", self.floor)] {
+        for (name, value) in [
+            ("atol", self.atol),
+            ("floor", self.floor),
+            ("range_rtol", self.range_rtol),
+            ("last_digit", self.last_digit),
+            ("period", self.period),
+            ("outlier_share", self.outlier_share),
+        ] {
             if value > 0.0 {
                 write!(out, ", {name} {}", float_text(value))?;
             }
         }
-        if self.formula != Formula::Symmetric {
+        if let Some(norm) = self.norm {
+            write!(out, ", norm {}", format!("{norm:?}").to_lowercase())?;
+        } else if self.formula != Formula::Symmetric {
             write!(out, ", formula {}", self.formula)?;
         }
         Ok(())

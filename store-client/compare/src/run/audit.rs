@@ -4,11 +4,12 @@ use serde::Serialize;
 
 use super::summary::entries;
 use super::survey::survey;
+use crate::judge::summary::norm_bound;
 use crate::outcome::strict_float;
-use crate::rules::{FileRules, Formula, Rounding, Rules, Tolerance, half_unit};
+use crate::rules::{Extent, FileRules, Formula, KeyRules, Rounding, Rules, Tolerance, half_unit};
 use crate::stats::Figures;
-use basemint_model::json::Value;
-use basemint_model::{Input, Key, ReadError};
+use basemint_model::json::{Value, float_text};
+use basemint_model::{Input, Key, ReadError, number};
 
 /// How far one quantity may change and still pass.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -67,7 +68,23 @@ fn margins(name: &str, quantities: &[(Key, Figures)], rules: &Rules, rounding: R
     let margin = |(key, figures): &(Key, Figures)| {
         if figures.has_type("image") { Some(file.of_image(key)) } else { file.of_numbers(key, figures) }
     };
-    quantities.iter().filter_map(margin).collect()
+    let blind = quantities.iter().filter_map(|(key, figures)| file.blind_spot(key, figures));
+    quantities.iter().filter_map(margin).chain(blind).collect()
+}
+
+/// The changes that the rules let pass on purpose, whatever their size.
+fn unseen_changes(file: &FileRules, rules: &KeyRules) -> Vec<&'static str> {
+    let changes = [
+        (file.read.between.is_some(), "lines outside `between`"),
+        (rules.ends().is_some(), "rows outside `first` and `last`"),
+        (rules.takes_any_order(), "another `order`"),
+        (rules.coordinate().is_some(), "another grid, under `interpolate`"),
+        (rules.free_sign().is_some(), "a flip, under `free_sign`"),
+        (rules.floats.period > 0.0, "a whole `period`"),
+        (rules.takes_any_type(), "other `types`"),
+        (rules.allows_extra(), "new keys, under `allow_extra`"),
+    ];
+    changes.into_iter().filter_map(|(holds, change)| holds.then_some(change)).collect()
 }
 
 struct File<'a> {
@@ -89,6 +106,19 @@ impl File<'_> {
             ignored: false,
             rule,
         }
+    }
+
+    fn blind_spot(&self, key: &Key, figures: &Figures) -> Option<Margin> {
+        let rules = self.rules.of(key);
+        let changes = Some(unseen_changes(&self.rules, &rules))
+            .filter(|changes| !changes.is_empty() && !rules.ignores(key))?;
+        let any = self.margin(
+            key,
+            figures.scale()?,
+            f64::INFINITY,
+            format!("no verdict on {}", changes.join("; ")),
+        );
+        Some(Margin { ignored: true, absolute: f64::INFINITY, ..any })
     }
 
     fn of_image(&self, key: &Key) -> Margin {
@@ -118,11 +148,22 @@ impl File<'_> {
             // A lone number has no neighbours to set a floor by.
             tolerance.floor = 0.0;
         }
+        let count: u64 = figures.shape.iter().flatten().fold(1, |count, side| count.saturating_mul(*side));
+        let range = figures.range().map_or(0.0, |[low, high]| high.min(largest) - low.max(-largest));
+        let unit = figures
+            .last_digit
+            .or_else(|| number::last_digit(float_text(largest).trim_end_matches(".0").as_bytes()));
+        let shared = [
+            tolerance.last_digit * unit.unwrap_or(0.0),
+            // One value may take all that the norm allows.
+            tolerance.norm.map_or(0.0, |norm| tolerance.allowed_norm(norm_bound(figures, norm))),
+            if tolerance.outlier_share * count as f64 >= 1.0 { f64::INFINITY } else { 0.0 },
+        ];
         let absolute = |size: f64| {
             let by_goal = rules
                 .goal
                 .map_or(0.0, |goal| if size == 0.0 { goal.zero_step } else { goal.reach(size) * size });
-            let step = growth(&tolerance, size).max(by_goal);
+            let step = shared.into_iter().fold(growth(&tolerance, size, range).max(by_goal), f64::max);
             match self.rounding {
                 _ if figures.is_integer() && rules.goal.is_none() => step.floor(),
                 Rounding::Baseline(kept) | Rounding::Both(kept) if !rules.outdoes_rounding(size, kept) => {
@@ -148,9 +189,10 @@ impl File<'_> {
 }
 
 /// How far a value that is the largest of its kind may grow, which is never less than it may shrink.
-fn growth(tolerance: &Tolerance, size: f64) -> f64 {
-    let at_rest = tolerance.allowed(size, size, size);
+fn growth(tolerance: &Tolerance, size: f64, range: f64) -> f64 {
+    let at_rest = tolerance.allowed(size, size, Extent { largest: size, range });
     match tolerance.formula {
+        _ if tolerance.norm.is_some() => at_rest,
         Formula::Baseline => at_rest,
         _ if tolerance.rtol >= 1.0 => f64::INFINITY,
         _ => at_rest.max(size * tolerance.rtol / (1.0 - tolerance.rtol)),

@@ -1,11 +1,11 @@
-//! Holds a run's files to their `min` and `max`.
+//! Holds a run's files to their `min`, `max` and `finite`.
 
-use super::survey::{sheet, survey};
+use super::survey::{read, sheet};
 use crate::judge::bounds;
 use crate::outcome::{Difference, FileReport, Finding, Ledger};
-use crate::rules::Rules;
-use crate::stats::{Figures, Run};
-use basemint_model::{Input, Key, ReadError};
+use crate::rules::{FileRules, Rules};
+use crate::stats::{Figures, Run, Scope, collect};
+use basemint_model::{Input, Key, Node, ReadError};
 
 /// What a report calls the outputs as a whole.
 const OUTPUTS: &str = "outputs";
@@ -13,8 +13,7 @@ const OUTPUTS: &str = "outputs";
 /// A report for each of a run's `files` that holds a bounded quantity. If these are all of its files, so
 /// that `is_whole`, a bound that nothing meets fails too.
 pub fn check_bounds(files: &[(&str, Input)], rules: &Rules, is_whole: bool) -> Vec<FileReport> {
-    let mut unmet =
-        Vec::from_iter(rules.of_case().filter(|compiled| compiled.rule.min.or(compiled.rule.max).is_some()));
+    let mut unmet = Vec::from_iter(rules.of_case().filter(|compiled| compiled.rule.is_bound()));
     let mut reports = Vec::new();
     if unmet.is_empty() {
         return reports;
@@ -24,9 +23,7 @@ pub fn check_bounds(files: &[(&str, Input)], rules: &Rules, is_whole: bool) -> V
         let (mut ledger, mut judged_any) = (Ledger::new(&for_file), false);
         let quantities = quantities.map_err(|cause| reports.push(FileReport::unreadable(name, cause)));
         for (key, figures) in quantities.unwrap_or_default() {
-            unmet.retain(|rule| {
-                !(rule.selects_file(name) && rule.key.as_ref().is_none_or(|pattern| pattern.matches(&key)))
-            });
+            unmet.retain(|rule| !(rule.selects_file(name) && rule.selects_key(&key)));
             if let Some(outcome) = bounds::judge(&key, &figures, &for_file.of(&key)) {
                 ledger.record(&Key::default(), outcome);
                 judged_any = true;
@@ -40,7 +37,10 @@ pub fn check_bounds(files: &[(&str, Input)], rules: &Rules, is_whole: bool) -> V
         let mut ledger = Ledger::new(&for_file);
         for rule in unmet.iter().map(|compiled| &compiled.rule) {
             let (bound, limit) = rule.min.map_or(("max", rule.max.unwrap_or_default()), |min| ("min", min));
-            let absent = Difference::OutOfBounds { value: None, bound, limit, rule: rule.to_string() };
+            let absent = match rule.min.or(rule.max) {
+                Some(_) => Difference::OutOfBounds { value: None, bound, limit, rule: rule.to_string() },
+                None => Difference::NotFinite { count: None, rule: rule.to_string() },
+            };
             ledger.record(
                 &Key::default(),
                 Finding::structural(rule.key.as_deref().unwrap_or_default(), absent).into(),
@@ -78,11 +78,23 @@ fn quantities<'n>(files: &[(&'n str, Input)], rules: &Rules) -> Vec<(&'n str, Qu
         files.iter().filter(|(name, _)| !rules.holds_metrics(name) && rules.bounds_reach(name))
     {
         let for_file = rules.for_file(name);
-        let is_bounded = |key: &Key| {
-            let bounds = &for_file.of(key).bounds;
-            bounds.min.get().or(bounds.max.get()).is_some()
-        };
-        found.push((name, survey(name, input, rules, &is_bounded)));
+        found.push((name, bounded(input, &for_file)));
     }
     found
+}
+
+/// A bound holds for all rows, also for those that `first` and `last` leave out of a comparison.
+fn bounded(input: Input, rules: &FileRules) -> Quantities {
+    let wants = &|key: &Key| rules.of(key).is_bounded();
+    let mut quantities = match read(input, rules)? {
+        Some(Node::Bytes) if rules.general.must_be_finite() => {
+            return Err(ReadError::new(
+                "`finite` cannot apply, as no format reads this file; give its rule a narrower `file`",
+            ));
+        }
+        Some(node) => collect(&node, rules, &Scope { figures: None, most: usize::MAX, wants })?.quantities(),
+        None => Vec::new(),
+    };
+    quantities.retain(|(key, _)| wants(key));
+    Ok(quantities)
 }

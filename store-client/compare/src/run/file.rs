@@ -6,10 +6,11 @@ use std::sync::Arc;
 use super::metrics::score;
 use super::survey::open;
 use crate::align::on_both;
-use crate::evidence::{Evidence, Plot};
+use crate::evidence::{Evidence, Plot, Revisit};
 use crate::outcome::{Difference, FileReport, Finding, Ledger, Severity, Status};
 use crate::rules::{Rounding, Rules};
-use crate::walk;
+use crate::volatile::{Machine, Survey};
+use crate::{select, walk};
 use basemint_formats as formats;
 use basemint_model::json::float_text;
 use basemint_model::{Input, Key, Node, ReadError, RowKind, Source};
@@ -82,6 +83,9 @@ fn try_compare(
         [Node::Frame(old), Node::Frame(fresh)] if old.kind != fresh.kind && nodes.iter().all(is_lines) => {
             nodes = on_both(sources, |source| formats::as_text(source, &for_file.read))?;
         }
+        [Node::Bytes, Node::Bytes] if let Err(cause) = select::kept(Node::Bytes, &for_file) => {
+            return Err(cause);
+        }
         [old, fresh]
             if is_lines(old) != is_lines(fresh) || matches!(nodes, [Node::Bytes, _] | [_, Node::Bytes]) =>
         {
@@ -91,7 +95,14 @@ fn try_compare(
         }
         _ => {}
     }
-    let (mut report, plots) = walk::compare(nodes.each_ref(), &for_file, rounding.of_file(name), watched);
+    let rounding = rounding.of_file(name);
+    let nodes = on_both(nodes, |mut node| {
+        if let Node::Document(document) = &mut node {
+            document.is_as_printed &= rounding == Rounding::None;
+        }
+        select::kept(select::renamed(node, &for_file), &for_file)
+    })?;
+    let (mut report, plots) = walk::compare(nodes.each_ref(), &for_file, rounding, watched);
     // Lines that are all comments, or all ignored, hold no keys.
     report.compared &= !rules.reads_tolerances_in(name) || report.keys != Default::default();
     Ok((noted(report), plots))
@@ -109,18 +120,51 @@ fn encoding_note(sources: [&Source; 2]) -> Option<String> {
 }
 
 /// It holds paths and not open files, of which a sweep could gather too many.
+struct Held {
+    name: String,
+    sides: [Result<PathBuf, Vec<u8>>; 2],
+    rules: Rules,
+    rounding: Rounding,
+}
+
 fn evidence(name: &str, inputs: [Input; 2], rules: &Rules, rounding: Rounding) -> Evidence {
-    let (name, rules) = (name.to_owned(), rules.clone());
-    let held: [Result<PathBuf, Vec<u8>>; 2] = inputs.map(|input| match input {
+    let sides = inputs.map(|input| match input {
         Input::Path(path) => Ok(path.into()),
         Input::Bytes(bytes) => Err(bytes.into()),
     });
-    Evidence(Some(Arc::new(move |keys| {
-        let inputs = held
+    Evidence(Some(Arc::new(Held { name: name.into(), sides, rules: rules.clone(), rounding })))
+}
+
+impl Held {
+    fn inputs(&self) -> [Input<'_>; 2] {
+        self.sides
             .each_ref()
-            .map(|held| held.as_ref().map_or_else(|bytes| Input::Bytes(bytes), |path| Input::Path(path)));
-        Ok(try_compare(&name, inputs, &rules, rounding, Some(keys))?.1)
-    })))
+            .map(|side| side.as_ref().map_or_else(|bytes| Input::Bytes(bytes), |path| Input::Path(path)))
+    }
+}
+
+impl Revisit for Held {
+    fn plots(&self, keys: &[&str]) -> Result<Vec<Plot>, ReadError> {
+        Ok(try_compare(&self.name, self.inputs(), &self.rules, self.rounding, Some(keys))?.1)
+    }
+
+    fn looks_volatile(&self) -> bool {
+        // It is only for a hint, and slower than the comparison.
+        const MOST_BYTES: u64 = 8 << 20;
+        let (mut survey, inputs) = (Survey::default(), self.inputs());
+        if !Source::open(inputs[1]).is_ok_and(|source| source.len() <= MOST_BYTES)
+            || survey.add(&self.name, &inputs, &self.rules, &Machine::default()).is_err()
+        {
+            return false;
+        }
+        let rules = Some(survey.propose())
+            .filter(|proposal| !proposal.is_empty())
+            .and_then(|proposal| self.rules.followed_by(&proposal.rules()).ok());
+        rules.is_some_and(|rules| {
+            try_compare(&self.name, inputs, &rules, self.rounding, None)
+                .is_ok_and(|(report, _)| report.status.passes())
+        })
+    }
 }
 
 /// One sentence for each key to which the `head` version of a baseline file gives a wider tolerance.

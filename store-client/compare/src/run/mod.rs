@@ -13,3 +13,4 @@ pub mod usage;
 pub use bounds::check_bounds;
 pub use file::{compare, compare_nodes, loosened_in_file};
 pub use rounding::round_for_commit;
+pub(crate) use survey::read;

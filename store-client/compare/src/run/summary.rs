@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use super::metrics::Scorecard;
 use super::survey::entry;
 use crate::align::{Paired, by_name};
-use crate::judge::summary::{exactly, judge};
-use crate::outcome::{Aspect, Difference, FileReport, Finding, Ledger, Outcome};
+use crate::judge::summary::{BEYOND_SUMMARY, exactly, judge};
+use crate::outcome::{Aspect, Difference, FileReport, Finding, Ledger, Outcome, Status};
 use crate::rules::{FileRules, Rules};
 use crate::stats::{Entry, Run, Scope, Unseen};
 use basemint_model::json::{Object, Value};
@@ -93,9 +93,9 @@ pub fn compare_summaries(
     let mut reports = Scorecard::of(&runs, rules).files;
     for (name, paired) in by_name(baseline, new).filter(|(name, _)| !rules.ignores_file(name)) {
         reports.push(match paired {
-            Paired::Both(entries) => file(&entries, &rules.for_file(name), figures),
+            Paired::Both(entries) => file(entries, &rules.for_file(name), figures),
             Paired::One(_, Difference::Missing) => FileReport::missing(name),
-            Paired::One(..) => FileReport::extra(name),
+            Paired::One(..) => FileReport::of_new(name, rules.allows_extra_file(name)),
         });
     }
     reports.retain(|report| !leave_out(&report.path));
@@ -103,8 +103,12 @@ pub fn compare_summaries(
     Ok(reports)
 }
 
-fn file(entries: &[Entry; 2], rules: &FileRules, figures: u32) -> FileReport {
-    let [baseline, new] = entries;
+fn file(mut entries: [Entry; 2], rules: &FileRules, figures: u32) -> FileReport {
+    // Summaries of the first release name no tables.
+    if entries[0].names_tables() != entries[1].names_tables() {
+        entries.iter_mut().for_each(Entry::pool_by_position);
+    }
+    let [baseline, new] = &entries;
     match entries.each_ref().map(|entry| entry.unseen == Some(Unseen::Unreadable)) {
         [false, true] => {
             return FileReport::unreadable(rules.name, "the new file could not be read for the summary");
@@ -133,18 +137,30 @@ fn file(entries: &[Entry; 2], rules: &FileRules, figures: u32) -> FileReport {
         ),
     ];
     let mut ledger = Ledger::new(rules);
-    whole_file.into_iter().flatten().for_each(|finding| ledger.record(&Key::default(), finding.into()));
+    let undecided = || Outcome::NotCompared(ReadError::new(BEYOND_SUMMARY));
+    for finding in whole_file.into_iter().flatten() {
+        let may_pass = rules.general.coordinate().is_some()
+            || (rules.general.allows_extra() && new.omitted_values > baseline.omitted_values);
+        ledger.record(&Key::default(), if may_pass { undecided() } else { finding.into() });
+    }
+    // Lines in another order may stand under other headings.
+    let may_be_renamed = rules.general.takes_any_order() && baseline.text_checksum.is_some();
     for (path, paired) in by_name(&baseline.variables, &new.variables)
         .filter(|(path, _)| cut.is_none_or(|last| Some(*path) <= last))
     {
-        let key = baseline.key(path);
+        let key = if baseline.variables.contains_key(path) { baseline } else { new }.key(path);
         match paired {
             _ if rules.ignores(&key) => ledger.record(&key, Outcome::Ignored),
             Paired::Both(sides) => ledger.record(&key, judge(&key, sides, rules, figures)),
+            Paired::One(..) if may_be_renamed => ledger.record(&key, undecided()),
             Paired::One(_, difference) => ledger.record_one_sided(&key, difference),
         }
     }
-    let report = ledger.finish();
+    let report = match ledger.finish() {
+        report if report.status != Status::Unreadable || report.has_other_schema => report,
+        report if report.findings.is_empty() => return FileReport { status: Status::NotCompared, ..report },
+        report => FileReport { status: Status::Different, cause: None, compared: true, ..report },
+    };
     let is_blind = entries.iter().any(|entry| entry.unseen.is_some())
         || (baseline.variables.is_empty() && !baseline.is_empty);
     FileReport { compared: report.compared && (!is_blind || !report.findings.is_empty()), ..report }

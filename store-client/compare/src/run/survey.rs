@@ -1,15 +1,23 @@
 //! The figures of each quantity in one file, for what needs no second file.
 
 use crate::rules::{FileRules, Rules};
+use crate::select;
 use crate::stats::{Entry, Figures, Scope, Sheet, collect};
 use basemint_formats as formats;
 use basemint_model::{Input, Key, Node, ReadError, Source};
 
-/// None for an empty file.
+/// What counts in a file. None for an empty one.
 pub(super) fn open(input: Input, rules: &FileRules) -> Result<Option<Node>, ReadError> {
+    read(input, rules)?.map(|node| select::kept(node, rules)).transpose()
+}
+
+/// With all its rows.
+pub(crate) fn read(input: Input, rules: &FileRules) -> Result<Option<Node>, ReadError> {
     let source = Source::open(input)?;
     let source = formats::gunzip(&source)?.unwrap_or(source);
-    (!source.is_empty()).then(|| formats::open(rules.name, &source, &rules.read)).transpose()
+    (!source.is_empty())
+        .then(|| Ok(select::renamed(formats::open(rules.name, &source, &rules.read)?, rules)))
+        .transpose()
 }
 
 pub(super) fn sheet(name: &str, input: Input, rules: &Rules) -> Result<Sheet, ReadError> {

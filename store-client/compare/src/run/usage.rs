@@ -36,7 +36,7 @@ struct Progress {
 pub struct Unmatched {
     /// As reports call it.
     pub rule: String,
-    /// `case`, `file` or `key`.
+    /// `case`, `file`, `key` or `line`.
     pub selector: &'static str,
     pub nearest: Option<String>,
 }
@@ -58,7 +58,7 @@ impl Usage {
                 open.iter().copied().partition(|rule| rule.selects_file(name));
             others.iter().for_each(|rule| self.miss(rule, Stage::File, name));
             seeking.retain(|rule| {
-                self.reach(rule, if rule.key.is_some() { Stage::Key } else { Stage::Matched })
+                self.reach(rule, if rule.rule.names_key() { Stage::Key } else { Stage::Matched })
             });
             if seeking.is_empty() {
                 continue;
@@ -72,7 +72,8 @@ impl Usage {
             keys.iter()
                 .flat_map(|key| for_file.naming(key))
                 .for_each(|rule| _ = self.reach(rule, Stage::Matched));
-            for rule in seeking.into_iter().filter(|rule| self.reach(rule, Stage::Key)) {
+            for rule in seeking.into_iter().filter(|rule| rule.key.is_some() && self.reach(rule, Stage::Key))
+            {
                 keys.iter().for_each(|key| self.miss(rule, Stage::Key, key.shown()));
             }
         }
@@ -104,11 +105,21 @@ impl Usage {
 
     /// In their order. A rule that sets `optional` expects its key to be absent at times, and is left out.
     pub fn unmatched(self) -> Vec<Unmatched> {
+        let progress = Vec::from_iter(self.rules.all().iter().zip(self.progress.into_inner()));
+        // Of lists of files and of keys, not every file need have every key.
+        let is_met_elsewhere = |rule: &Rule, stage| {
+            let mut matched = progress.iter().filter(|(_, progress)| progress.stage == Stage::Matched);
+            matched.any(|(other, _)| {
+                selector(&other.rule, stage) == selector(rule, stage)
+                    && other.rule.settings() == rule.settings()
+            })
+        };
         let describe = |(Compiled { rule, .. }, Progress { stage, nearest }): (&Compiled, Progress)| {
-            let (selector, _) = selector(rule, stage).filter(|_| rule.optional != Some(true))?;
+            let (selector, _) = selector(rule, stage)
+                .filter(|_| rule.optional != Some(true) && !is_met_elsewhere(rule, stage))?;
             Some(Unmatched { rule: rule.to_string(), selector, nearest: nearest.map(|(_, name)| name) })
         };
-        self.rules.all().iter().zip(self.progress.into_inner()).filter_map(describe).collect()
+        progress.iter().cloned().filter_map(describe).collect()
     }
 }
 
@@ -116,7 +127,9 @@ fn selector(rule: &Rule, stage: Stage) -> Option<(&'static str, &str)> {
     match stage {
         Stage::Case => Some(("case", rule.case.as_deref()?)),
         Stage::File => Some(("file", rule.file.as_deref()?)),
-        Stage::Key => Some(("key", rule.key.as_deref()?)),
+        Stage::Key => {
+            rule.key.as_deref().map(|key| ("key", key)).or(rule.line.as_deref().map(|line| ("line", line)))
+        }
         Stage::Matched => None,
     }
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use super::figures::APART;
 use super::statistics::Statistics;
 use super::{Entry, Figures, Gather, Gatherer, Labels, Unseen};
 use crate::rules::FileRules;
 use basemint_model::{
-    Array, Block, Cell, Decoder, Document, Frame, Group, Key, Node, ReadError, RowKind, Tiling, Tree,
-    WIDE_FILL,
+    Array, Block, Cell, Decoder, Document, Frame, Group, Key, Node, ReadError, Tiling, Tree, WIDE_FILL,
 };
 
 /// An array is summed in this many parts, in order, whatever the number of threads.
@@ -51,9 +51,14 @@ pub(crate) fn collect(node: &Node, rules: &FileRules, scope: &Scope) -> Result<E
 
 impl Collector<'_> {
     fn add(&mut self, key: Key, statistics: Statistics, description: Figures) {
-        match self.variables.get_mut(key.path()) {
+        let mut name = key.lines().iter().fold(key.path().to_owned(), |name, line| name + APART + line);
+        if self.variables.get(&name).is_some_and(|(known, ..)| known.in_text() != key.in_text()) {
+            name = name + APART + key.position();
+        }
+        let description = Figures { in_text: key.in_text().cloned(), ..description };
+        match self.variables.get_mut(&name) {
             Some((_, known, _)) => known.merge(statistics),
-            None => drop(self.variables.insert(key.path().into(), (key, statistics, description))),
+            None => drop(self.variables.insert(name, (key, statistics, description))),
         }
         if self.variables.len() > self.scope.most {
             self.entry.omitted_values +=
@@ -128,11 +133,11 @@ impl Collector<'_> {
 
     fn frame(&mut self, frame: &Frame) -> Result<(), ReadError> {
         let is_summary = self.scope.figures.is_some();
+        let labels = Labels::of(&[frame], self.rules)?;
         // Two tables with other numbers of rows may then pass, so no statistic is safe.
-        if is_summary && frame.kind == RowKind::Table && self.rules.reshapes_rows() {
+        if is_summary && labels.is_some() && self.rules.reshapes_rows() {
             return Ok(());
         }
-        let labels = Labels::of(&[frame], self.rules)?;
         let labels = labels.filter(|labels| labels.name.is_some() || (labels.are_elaborate && !is_summary));
         let wants = self.scope.wants;
         let create = |key: &Key| wants(key).then(Statistics::default);

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use super::Sheet;
 use basemint_model::json::{Object, Value};
-use basemint_model::{Key, SENTINEL};
+use basemint_model::{InText, Key, SENTINEL};
+
+/// Follows the path in the name of a variable, where other numbers of its text may have that path too.
+pub(super) const APART: &str = " \u{223c} ";
 
 /// Why a file's entry says less than usual.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,7 +31,7 @@ impl Unseen {
 pub(crate) struct Entry {
     pub is_empty: bool,
     pub unseen: Option<Unseen>,
-    /// By the path of their key.
+    /// By the path of their key, and what sets it [apart](APART).
     pub variables: BTreeMap<String, Figures>,
     /// Of the variables that sort after those.
     pub omitted_values: u64,
@@ -47,6 +50,9 @@ pub(crate) struct Figures {
     pub rtol: Option<f64>,
     /// Where a rule needs more than the summary's own.
     pub figures: Option<u32>,
+    pub in_text: Option<InText>,
+    /// The unit of its largest number's last digit, where a rule counts in such units.
+    pub last_digit: Option<f64>,
 
     /// Written even as 0, where there are several numbers.
     pub nan_count: Option<u64>,
@@ -78,6 +84,8 @@ pub(crate) struct Figures {
     pub count: u64,
     /// Empty cells, and numbers printed as stars. Nor this.
     pub gaps: u64,
+    /// Among a table's complex cells, which count as strings. Nor this.
+    pub non_finite_complex: u64,
 }
 
 impl Figures {
@@ -119,7 +127,12 @@ impl Figures {
 
     fn into_json(self) -> Value {
         let count = |count: u64| (count > 0).then(|| count.into());
+        let InText { position, has_heading, lines } = self.in_text.unwrap_or_default();
         object([
+            ("position", (!position.is_empty()).then(|| position.into())),
+            ("has_heading", has_heading.then_some(true.into())),
+            ("lines", (!lines.is_empty()).then(|| Vec::from_iter(lines.into_iter().map(Value::from)).into())),
+            ("last_digit", self.last_digit.map(Value::from)),
             ("shape", self.shape.map(|sides| Vec::from_iter(sides.into_iter().map(Value::from)).into())),
             ("type", self.element.map(Value::from)),
             ("units", self.units.map(Value::from)),
@@ -146,7 +159,15 @@ impl Figures {
         let whole = |name| json.get(name).and_then(Value::as_u64);
         let float = |name| json.get(name).and_then(Value::as_f64);
         let text = |name| json.get(name).and_then(Value::as_str).map(str::to_owned);
+        let lines = json.get("lines").and_then(Value::as_array).unwrap_or_default();
+        let lines = lines.iter().filter_map(Value::as_str).map(str::to_owned).collect();
         Self {
+            in_text: text("position").map(|position| InText {
+                position,
+                has_heading: json.get("has_heading").is_some(),
+                lines,
+            }),
+            last_digit: float("last_digit"),
             shape: json.get("shape").and_then(|sides| sides.as_array()?.iter().map(Value::as_u64).collect()),
             element: text("type"),
             units: text("units"),
@@ -173,6 +194,9 @@ impl Figures {
 
 impl Entry {
     pub fn key(&self, path: &str) -> Key {
+        if let Some(in_text) = self.variables.get(path).and_then(|figures| figures.in_text.clone()) {
+            return Key::from_path(path.split(APART).next().unwrap_or(path)).with_text(in_text);
+        }
         let key = Key::from_path(path);
         let is_later_number = self.text_checksum.is_some() && key.name().starts_with("column");
         if is_later_number { key.following_label() } else { key }

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::Labels;
 use super::checksum::Checksum;
-use basemint_model::prose::{Label, Pieces, has_letters, words};
+use basemint_model::prose::{Label, Pieces, has_letters, wording, words};
 use basemint_model::{Aside, Cell, Frame, Key, Line, Number, ReadError, RowKind, Slots, Tree, number};
 
 pub(crate) trait Gather {
@@ -139,8 +139,8 @@ impl<'c, T: Gather> Gatherer<'c, T> {
         let wording = if has_words && T::HAS_SECTIONS { wording(line.text) } else { 0 };
         let (mut pieces, mut label, mut modulus) = (Pieces(line.text), Label::default(), None);
         let mut index = 0;
-        loop {
-            let (between, number) = pieces.advance();
+        for rank in 0.. {
+            let (between, cell) = pieces.next_cell();
             if !between.is_empty() {
                 self.words.add(words(between).flat_map(|word| word.iter().chain(b" ")));
             }
@@ -150,11 +150,11 @@ impl<'c, T: Gather> Gatherer<'c, T> {
                 lost.advance(between[..stars].trim_ascii());
                 // Stars that frame a heading are none.
                 if !(has_words && lost.words.is_empty()) {
-                    let slot = self.slots.of_label(lost, self.create);
+                    let slot = self.slots.of_number(line.section(), lost, rank, self.create);
                     self.cell(slot, Cell::Empty, 0);
                 }
             }
-            let Some(number) = number else { break };
+            let Some((cell, number)) = cell.and_then(|cell| Some((cell, cell.number()?))) else { break };
             label.advance(between);
             // `tally 1: 5.0` and `tally 2: 7.0` share only a prefix.
             let section = if label.column == 1 { wording } else { index ^ wording };
@@ -163,20 +163,14 @@ impl<'c, T: Gather> Gatherer<'c, T> {
             }
             let as_real = number::imaginary_part(pieces.0).map(|(part, _)| part.hypot(number.to_f64()));
             let size = std::mem::replace(&mut modulus, as_real).or(as_real);
-            let slot = self.slots.of_label(label, self.create);
+            let slot = self.slots.of_number(line.section(), label, rank, self.create);
             if let Some(state) = &mut self.slots[slot] {
-                state.add(Cell::Number(number), if label.words.is_empty() { self.section } else { section });
+                state.add(cell, if label.words.is_empty() { self.section } else { section });
                 size.into_iter().for_each(|size| state.add_modulus(size));
             }
         }
         self.section += u64::from(has_words);
     }
-}
-
-fn wording(line: &[u8]) -> u64 {
-    let mut pieces = Pieces(line);
-    let between = std::iter::from_fn(|| (!pieces.0.is_empty()).then(|| pieces.advance().0));
-    between.flat_map(words).map(Cell::Text).fold(0, with_label)
 }
 
 /// Mixes in a cell that may name a quantity. A date does not, nor does a word for a missing value.

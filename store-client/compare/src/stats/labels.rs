@@ -34,11 +34,19 @@ impl Labels {
             return Ok(None);
         }
         let (by, align) = (rules.general.key_columns(), &rules.general.align);
-        let mut names = align.name_column.as_ref().into_iter().flatten();
+        let names = align.name_column.as_ref().into_iter().flatten();
+        let mut names = names.flat_map(|name| [Some(name), rules.read.naming.aliases.get(name)]).flatten();
         let name = names.find(|name| frames[0].index_of(name).is_some()).cloned();
         let all_words = by.iter().any(|key| key == ALL_WORDS);
         let mut keys = if all_words { word_columns(frames, rules)? } else { Vec::new() };
         for key in by.iter().filter(|key| *key != ALL_WORDS).chain(&name) {
+            let key = rules
+                .read
+                .naming
+                .aliases
+                .get(key)
+                .filter(|_| frames[0].index_of(key).is_none())
+                .unwrap_or(key);
             keys.extend((!keys.contains(key)).then(|| key.clone()));
         }
         let least = align.drop_below.get().unwrap_or(0.0);
@@ -160,8 +168,14 @@ fn word_columns(frames: &[&Frame], rules: &FileRules) -> Result<Vec<String>, Rea
                 cells.iter().rposition(|cell| !matches!(cell, Cell::Empty)).map_or(0, |last| last + 1);
             has_number.resize(has_number.len().max(extent), false);
             for (cell, found) in cells.iter().zip(&mut has_number) {
-                *found |=
-                    matches!(cell, Cell::Number(_) | Cell::Rough(..) | Cell::Complex(_) | Cell::Ambiguous(_));
+                *found |= matches!(
+                    cell,
+                    Cell::Number(_)
+                        | Cell::Rough(..)
+                        | Cell::Printed(..)
+                        | Cell::Complex(_)
+                        | Cell::Ambiguous(_)
+                );
             }
             Ok(true)
         });

@@ -32,6 +32,9 @@ pub(super) struct Statistics {
     /// The magnitude that the floor multiplies.
     scale: f64,
     modulus: Option<f64>,
+    non_finite_complex: u64,
+    /// The text of its largest float.
+    peak: Vec<u8>,
     lists: u64,
     faintest: Option<(f64, u64)>,
     sums: [f64; 3],
@@ -54,6 +57,8 @@ impl Default for Statistics {
             integers: (i128::MAX, i128::MIN, 0),
             scale: 0.0,
             modulus: None,
+            non_finite_complex: 0,
+            peak: Vec::new(),
             lists: 0,
             faintest: None,
             sums: [0.0; 3],
@@ -109,6 +114,10 @@ impl Statistics {
             self.faintest.into_iter().chain(theirs).min_by(|one, other| one.0.total_cmp(&other.0));
         self.lists += other.lists;
         other.modulus.into_iter().for_each(|modulus| self.add_modulus(modulus));
+        if other.scale > self.scale || self.finite == 0 {
+            self.peak = other.peak;
+        }
+        self.non_finite_complex += other.non_finite_complex;
         self.finite += other.finite;
         self.nans += other.nans;
         self.fills += other.fills;
@@ -170,6 +179,8 @@ impl Statistics {
             norm: has_several.then(|| round(self.norm(), figures)),
             floor_scale: (has_several && self.largest() >= SENTINEL).then(|| round(self.scale, figures)),
             modulus: self.modulus.map(|modulus| round(modulus, figures)),
+            last_digit: (rules.floats.last_digit > 0.0).then(|| number::last_digit(&self.peak)).flatten(),
+            non_finite_complex: self.non_finite_complex,
             lists: self.lists,
             faintest: self.faintest,
             count,
@@ -194,13 +205,19 @@ impl Gather for Statistics {
     #[inline]
     fn add(&mut self, cell: Cell, _: u64) {
         match (cell, cell.number()) {
-            (_, Some(number)) => self.add_number(number),
+            (_, Some(number)) => {
+                if number.to_f64().abs() > self.scale || self.finite == 0 {
+                    self.peak.clear();
+                    self.peak.extend_from_slice(cell.digits());
+                }
+                self.add_number(number);
+            }
             (Cell::Fill, _) => self.fills += 1,
             (Cell::Complex(text), _) => {
+                let modulus = number::complex(text).map_or(0.0, |[real, imaginary]| real.hypot(imaginary));
                 self.add_value(&cell.value());
-                self.add_modulus(
-                    number::complex(text).map_or(0.0, |[real, imaginary]| real.hypot(imaginary)),
-                );
+                self.add_modulus(modulus);
+                self.non_finite_complex += u64::from(!modulus.is_finite());
             }
             _ => self.add_value(&cell.value()),
         }

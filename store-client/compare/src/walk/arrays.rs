@@ -6,11 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::judges::{Judges, Source};
+use super::structure::shape_change;
 use super::{Walk, maps, narrow, trees};
+use crate::align;
 use crate::judge::tile::Tile;
 use crate::judge::{AxisKind, Judge, Quantity};
 use crate::outcome::Outcome;
 use crate::rules::KeyRules;
+use crate::select::Ask;
 use crate::stats::{Counts, Course, NARROW, Profile};
 use basemint_model::conventions::has_origin;
 use basemint_model::{
@@ -27,18 +30,55 @@ pub(super) struct ArrayPair<'a> {
     pub tiling: Tiling,
 }
 
+/// `parts` are one pair of arrays, or the real and the imaginary.
 pub(super) fn numbers(
     walk: &mut Walk,
     key: &Key,
-    sides: [&Array; 2],
+    rules: Arc<KeyRules>,
+    parts: &[[&Array; 2]],
     scopes: &[&Group],
 ) -> Result<Outcome, ReadError> {
-    let pair = ArrayPair::new(key, &[sides]);
-    let judge = pair.judge(walk.rules.of(key), scopes.last().copied())?;
-    if walk.watches(key) && !pair.is_complex() {
-        walk.plot(key, maps::figure(sides, &judge, scopes)?);
+    let (group, mut findings, mut grid) = (scopes.last().copied(), Vec::new(), Group::default());
+    let mut arranged = Vec::from_iter(parts.iter().map(|sides| sides.map(Array::clone)));
+    let own = rules
+        .coordinate()
+        .map(|name| align::arrays::own_timeline(key, name, parts[0]))
+        .transpose()?
+        .flatten();
+    let shared = walk
+        .timeline
+        .clone()
+        .filter(|timeline| timeline.key == *key || rules.coordinate() == Some(&timeline.name));
+    if let Some(timeline) = own.as_ref().or(shared.as_deref()) {
+        walk.met.note(Ask::Interpolate);
+        findings.extend(timeline.other_range.clone().filter(|_| own.is_some() || timeline.key == *key));
+        if timeline.key == *key {
+            return Ok(Outcome::SAME.with(findings));
+        }
+        for sides in &mut arranged {
+            align::arrays::resampled(sides.each_ref(), timeline)
+                .into_iter()
+                .for_each(|resampled| *sides = resampled);
+        }
+        grid.members.insert(timeline.name.clone(), Node::Array(align::arrays::points(timeline)));
     }
-    Ok(judge.finish(walk.rules.name, key, &|position| sides[0].index_text(position)))
+    if arranged[0][0].shape != arranged[0][1].shape {
+        return Ok(shape_change(key, parts[0]).into());
+    }
+    let axis = axis_kind(key, parts[0][0], group);
+    if let Some(vectors) =
+        rules.free_sign().filter(|_| axis == AxisKind::Unknown || rules.align.free_sign.by_key().is_some())
+        && align::arrays::flip(&mut arranged, vectors).map_err(|error| error.in_key(key))?
+    {
+        walk.met.note(Ask::FreeSign);
+    }
+    let parts = Vec::from_iter(arranged.iter().map(<[Array; 2]>::each_ref));
+    let pair = ArrayPair::new(key, &parts);
+    let judge = pair.judge(rules, axis, group)?;
+    if walk.watches(key) && !pair.is_complex() {
+        walk.plot(key, maps::figure(parts[0], &judge, &[&[&grid], scopes].concat())?);
+    }
+    Ok(judge.finish(walk.rules.name, key, &|position| parts[0][0].index_text(position)).with(findings))
 }
 
 fn axis_kind(key: &Key, array: &Array, group: Option<&Group>) -> AxisKind {
@@ -70,21 +110,11 @@ fn is_labelled(array: &Array, group: &Group) -> bool {
     group.members.values().any(|member| matches!(member, Node::Array(other) if names_rows(other)))
 }
 
-pub(super) fn complex(
-    walk: &Walk,
-    key: &Key,
-    rules: Arc<KeyRules>,
-    parts: [[&Array; 2]; 2],
-) -> Result<Outcome, ReadError> {
-    let judge = ArrayPair::new(key, &parts).judge(rules, None)?;
-    Ok(judge.finish(walk.rules.name, key, &|position| parts[0][0].index_text(position)))
-}
-
 /// Strings and ragged elements. The keys within those get outcomes of their own.
 pub(super) fn values(walk: &mut Walk, key: &Key, sides: [&Array; 2]) -> Result<Outcome, ReadError> {
     let (pair, mut blocks) = (ArrayPair::new(key, &[sides]), <[Block; 2]>::default());
     let quantity = Quantity { is_lone: true, axis: AxisKind::Settled, ..Quantity::default() };
-    let mut judges = Judges::new(Source::new(walk.rules, quantity), false);
+    let mut judges = Judges::new(Source::new(walk, quantity), false);
     let slot = judges.of_key(key.clone());
     for tile in 0..pair.tiling.count() {
         let region = pair.read(0, tile, &mut blocks)?;
@@ -142,11 +172,17 @@ impl<'a> ArrayPair<'a> {
         Ok(region)
     }
 
-    fn judge(&self, rules: Arc<KeyRules>, group: Option<&Group>) -> Result<Judge, ReadError> {
+    fn judge(&self, rules: Arc<KeyRules>, axis: AxisKind, group: Option<&Group>) -> Result<Judge, ReadError> {
         let is_float32 = self.parts[0].0.iter().any(|side| side.element == ElementType::F32);
-        let mut blank =
-            Judge::new(rules, Quantity { is_float32, axis: AxisKind::Settled, ..Quantity::default() });
-        blank.limits.axis = self.axis_limit(&blank, axis_kind(self.key, self.baseline(), group))?;
+        let (counted, is_unordered) = (self.parts[0].1[0].counted, true);
+        let mut blank = Judge::new(
+            rules,
+            Quantity { is_float32, counted, is_unordered, axis: AxisKind::Settled, ..Quantity::default() },
+        );
+        blank.limits.axis = self.axis_limit(&blank, axis)?;
+        if blank.rules.floats.range_rtol > 0.0 {
+            blank.limits.extent.range = self.range()?;
+        }
         let (mut judge, failed) = self.sweep(&blank, self.tiling.count(), |nth| nth)?;
         let may_be_excused =
             judge.may_be_excused() && !group.is_some_and(|group| is_labelled(self.baseline(), group));
@@ -199,6 +235,24 @@ impl<'a> ArrayPair<'a> {
             visit(&decoder.widen(block, start..block.len().min(start + STRIP)), &decoder.counted);
         }
         Ok(())
+    }
+
+    /// The baseline's maximum less its minimum.
+    fn range(&self) -> Result<f64, ReadError> {
+        let shares =
+            self.on_workers(self.tiling.count(), <(Course, Block)>::default, |(course, block), tile| {
+                (0..self.parts.len()).try_for_each(|part| {
+                    self.each_strip(part, tile, block, |values, counted| {
+                        values
+                            .iter()
+                            .filter(|value| counted.includes(**value))
+                            .for_each(|&value| course.widen([value; 2]))
+                    })
+                })
+            })?;
+        let mut all = Course::default();
+        shares.iter().for_each(|(course, _)| all.append(course));
+        Ok((all.high - all.low).max(0.0))
     }
 
     fn profile(&self) -> Result<Profile, ReadError> {

@@ -9,17 +9,19 @@ use super::judges::{self, Judges, Source};
 use super::lines::{self, Wording};
 use super::rows::Table;
 use super::{Walk, leftovers};
-use crate::align::{self, Align, Columns, Unpaired};
+use crate::align::{self, Align, ByPosition, Columns, Signs, Unpaired};
 use crate::evidence::{Axis, Figure, RowWatch};
 use crate::judge::{Judge, Quantity};
-use crate::outcome::Outcome;
+use crate::outcome::{Aspect, Finding, Outcome};
+use crate::rules::KeyRules;
+use crate::select::Ask;
 use crate::stats::Labels;
 use basemint_model::{Batch, Frame, Key, ReadError, RowKind, Slots};
 
 struct FramePair<'p> {
     frames: [&'p Frame<'p>; 2],
     labels: Option<&'p Labels>,
-    align: &'p dyn Align,
+    align: Box<dyn Align + 'p>,
     /// None for text, whose numbers are named by the words before them.
     table: Option<Table<'p>>,
     source: Source<'p>,
@@ -31,17 +33,59 @@ struct Rest {
     wording: Wording,
     rows: u64,
     forgotten: Forgotten,
+    signs: Option<Signs>,
 }
 
-/// `key` is empty, unless the frames are a part of their file.
-pub(super) fn compare(walk: &mut Walk, key: &Key, frames: [&Frame; 2]) -> Result<(), ReadError> {
+/// `key` is empty, unless the frames are a part of their file. `own` are the rules for their rows.
+pub(super) fn compare(
+    walk: &mut Walk,
+    key: &Key,
+    frames: [&Frame; 2],
+    own: &KeyRules,
+) -> Result<(), ReadError> {
+    if frames[0].ends_in_block != frames[1].ends_in_block {
+        let [from, to] = frames.map(|frame| {
+            if frame.ends_in_block { "within a block of `between`" } else { "after the last block" }
+        });
+        walk.ledger.record(key, Finding::change(key.shown(), Aspect::Ending, from, to).into());
+    }
+    let Some((resampled, findings)) =
+        own.coordinate().map(|name| align::resampled(frames, name)).transpose()?.flatten()
+    else {
+        return rows(walk, key, frames, own, None);
+    };
+    walk.met.note(Ask::Interpolate);
+    findings.into_iter().for_each(|finding| walk.ledger.record(key, finding.into()));
+    rows(walk, key, resampled.each_ref(), own, own.coordinate())
+}
+
+fn rows(
+    walk: &mut Walk,
+    key: &Key,
+    frames: [&Frame; 2],
+    own: &KeyRules,
+    coordinate: Option<&str>,
+) -> Result<(), ReadError> {
     let labels = match frames[0].kind {
-        RowKind::Records => Some(Labels::listed(walk.rules.of(key).key_columns())),
+        RowKind::Records => Some(own.key_columns()).filter(|keys| !keys.is_empty()).map(Labels::listed),
         _ => Labels::of(&frames, walk.rules)?,
     };
+    if own.takes_any_order() {
+        walk.met.note(Ask::Order);
+    }
     let titles = asides(walk, frames.map(|frame| frame.titles.clone()))?;
-    let align = align::choose(labels.as_ref());
-    let mut pair = FramePair::new(walk, frames, labels.as_ref(), &*align)?;
+    let mut pair = FramePair::new(
+        walk,
+        frames,
+        labels.as_ref(),
+        align::choose(frames, labels.as_ref(), walk.rules, own)?,
+    )?;
+    pair.source.quantity.is_unordered =
+        labels.is_some() || own.takes_any_order() || !own.key_columns().is_empty();
+    if let Some(table) = &mut pair.table {
+        table.coordinate =
+            coordinate.and_then(|name| Some((name, [frames[0].index_of(name)?, frames[1].index_of(name)?])));
+    }
     for (key, difference) in
         pair.table.iter_mut().flat_map(|table| std::mem::take(&mut table.columns.one_sided))
     {
@@ -51,12 +95,18 @@ pub(super) fn compare(walk: &mut Walk, key: &Key, frames: [&Frame; 2]) -> Result
             walk.ledger.record_one_sided(&key, difference)
         }
     }
-    let (judges, mut rest) = pair.judge()?;
+    let (mut judges, mut rest) = pair.judge()?;
+    if let Some(better) =
+        align::retry(frames, labels.as_ref(), walk.rules, &rest.unpaired, rest.wording.judge.differing() > 0)?
+    {
+        pair.align = better;
+        (judges, rest) = pair.judge()?;
+    }
     if walk.watched.is_some() {
-        pair.plot(walk, &judges)?;
+        pair.plot(walk, &judges, rest.signs.as_ref())?;
     }
     asides(walk, std::mem::take(&mut rest.unpaired.comments))?;
-    leftovers::record(walk, key, frames, titles, std::mem::take(&mut rest.unpaired));
+    leftovers::record(walk, key, frames, titles, std::mem::take(&mut rest.unpaired), &judges);
     pair.record(walk, judges, rest, true)
 }
 
@@ -65,7 +115,7 @@ impl<'p> FramePair<'p> {
         walk: &Walk<'w>,
         frames: [&'p Frame; 2],
         labels: Option<&'p Labels>,
-        align: &'p dyn Align,
+        align: Box<dyn Align + 'p>,
     ) -> Result<Self, ReadError> {
         let kind = frames[0].kind;
         let of_side = |side: usize| {
@@ -76,34 +126,40 @@ impl<'p> FramePair<'p> {
         };
         let (old, fresh) = (of_side(0)?, of_side(1)?);
         let columns = Columns::pair(frames, old.as_ref().map_or(&[], |labels| &labels.keys))?;
-        let table = (kind != RowKind::Prose).then_some(Table { frames, columns, labels: fresh });
+        let table =
+            (kind != RowKind::Prose).then_some(Table { frames, columns, labels: fresh, coordinate: None });
         let quantity = Quantity {
             is_free_text: kind == RowKind::Prose,
             is_lone: kind == RowKind::Trees,
-            is_labelled: labels
-                .is_some_and(|labels| labels.keys.iter().any(|key| Some(key) != labels.name.as_ref())),
+            // Where each number is a line of its own, no layout tells the quantities apart.
+            is_labelled: walk.rules.read.format.as_deref() == Some("fortran-list")
+                || labels
+                    .is_some_and(|labels| labels.keys.iter().any(|key| Some(key) != labels.name.as_ref())),
             rounding: walk.rounding,
             ..Quantity::default()
         };
-        Ok(Self { frames, labels, align, table, source: Source::new(walk.rules, quantity) })
+        Ok(Self { frames, labels, align, table, source: Source::new(walk, quantity) })
     }
 
     fn judge(&self) -> Result<(Slots<Judge>, Rest), ReadError> {
-        let mut first = Judges::new(self.source, false);
+        let signs = self.source.learn_signs(|judges| self.pass(judges, true).map(drop))?;
+        let source = self.source.with_signs(signs.as_ref());
+        let mut first = Judges::new(source, false);
         let mut rest = self.pass(&mut first, true)?;
         let (recurring, pass) =
             (rest.forgotten.recurring(&first.slots), |again: &mut Judges| self.pass(again, false).map(drop));
-        judges::repeat(self.source, &mut first.slots, &recurring, pass, |partial, whole| *partial = whole)?;
+        judges::repeat(source, &mut first.slots, &recurring, pass, |partial, whole| *partial = whole)?;
         judges::settle(
-            self.source,
+            source,
             &mut first.slots,
             |gatherer| gatherer.frame(self.frames[0], self.labels, |_| true),
             pass,
         )?;
         if rest.wording.has_moved {
-            lines::moved_cells(self.frames, self.align, &mut rest.wording.judge)?;
+            lines::moved_cells(self.frames, &*self.align, &mut rest.wording.judge)?;
         }
-        Ok((first.slots, rest))
+        let judges = first.slots;
+        Ok((judges, Rest { signs, ..rest }))
     }
 
     /// Its keys are its columns.
@@ -143,12 +199,12 @@ impl<'p> FramePair<'p> {
             rows += pairs.len() as u64;
             Ok(())
         })?;
-        Ok(Rest { unpaired, wording, rows, forgotten })
+        Ok(Rest { unpaired, wording, rows, forgotten, signs: None })
     }
 
-    fn plot(&self, walk: &mut Walk, judges: &Slots<Judge>) -> Result<(), ReadError> {
+    fn plot(&self, walk: &mut Walk, judges: &Slots<Judge>, signs: Option<&Signs>) -> Result<(), ReadError> {
         let (mut rows, mut lines) = (RowWatch::default(), Default::default());
-        let curves = judges::watch(walk, self.source, judges, |watchers| {
+        let curves = judges::watch(walk, self.source.with_signs(signs), judges, |watchers| {
             let unpaired = self.align.pair(self.frames, &mut |pairs| {
                 match &self.table {
                     Some(table) => table.judge(watchers, pairs, Some(&mut rows))?,
@@ -158,7 +214,8 @@ impl<'p> FramePair<'p> {
             });
             unpaired.map(drop)
         })?;
-        let first = Some(self.frames[0].column(0).key).filter(|first| !walk.watches(first));
+        let first = Some(self.frames[0].column(self.table.as_ref().map_or(0, Table::leading)).key)
+            .filter(|first| !walk.watches(first));
         for (key, curves) in curves {
             let series = match self.frames[0].kind {
                 RowKind::Prose => curves.series(&key, Axis::counting("line")),
@@ -230,9 +287,8 @@ fn asides(walk: &mut Walk, lines: [Batch; 2]) -> Result<Unpaired, ReadError> {
     if lines.iter().all(Batch::is_empty) {
         return Ok(Unpaired::default());
     }
-    let (frames, align) =
-        (lines.map(|lines| Frame::new(RowKind::Prose, Vec::new(), lines)), align::choose(None));
-    let pair = FramePair::new(walk, frames.each_ref(), None, &*align)?;
+    let frames = lines.map(|lines| Frame::new(RowKind::Prose, Vec::new(), lines));
+    let pair = FramePair::new(walk, frames.each_ref(), None, Box::new(ByPosition))?;
     let (judges, mut rest) = pair.judge()?;
     let unpaired = std::mem::take(&mut rest.unpaired);
     pair.record(walk, judges, rest, false).map(|()| unpaired)

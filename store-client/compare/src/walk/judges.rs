@@ -3,17 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::Walk;
+use crate::align::{Signs, Spot};
 use crate::evidence::Curves;
 use crate::judge::{AxisKind, Judge, Quantity};
 use crate::rules::FileRules;
+use crate::select::{Ask, Met};
 use crate::stats::{Gatherer, Profile};
-use basemint_model::{Key, ReadError, Slots};
+use basemint_model::{Cell, Key, Number, ReadError, Slots};
 
 /// Where a pass gets its judges from.
 #[derive(Clone, Copy)]
 pub(super) struct Source<'s> {
     pub rules: &'s FileRules<'s>,
+    pub met: &'s Met,
     pub quantity: Quantity,
+    signs: Option<&'s Signs>,
     /// The tolerance that the baseline file itself gives.
     pub own_rtol: Option<f64>,
     /// On a later pass, the judges of the only keys that count.
@@ -21,8 +25,42 @@ pub(super) struct Source<'s> {
 }
 
 impl<'s> Source<'s> {
-    pub fn new(rules: &'s FileRules<'s>, quantity: Quantity) -> Self {
-        Self { rules, quantity, own_rtol: None, again: None }
+    pub fn new<'w: 's>(walk: &Walk<'w>, quantity: Quantity) -> Self {
+        Self { rules: walk.rules, met: walk.met, quantity, signs: None, own_rtol: None, again: None }
+    }
+
+    pub fn with_signs(self, signs: Option<&'s Signs>) -> Self {
+        Self { signs, ..self }
+    }
+
+    /// Makes a pass to find the vectors that are flipped, if the rules let any be.
+    pub fn learn_signs(
+        self,
+        pass: impl FnOnce(&mut Judges) -> Result<(), ReadError>,
+    ) -> Result<Option<Signs>, ReadError> {
+        if !self.rules.any(|rules| rules.free_sign().is_some()) {
+            return Ok(None);
+        }
+        let signs =
+            Signs::learn(|signs| pass(&mut Judges::new(Source { signs: Some(signs), ..self }, false)))?;
+        Ok(signs.inspect(|_| self.met.note(Ask::FreeSign)))
+    }
+
+    /// Whether the new cell is a part of a flipped vector. `spot` is none for one that is in no vector.
+    #[inline]
+    pub fn flips(&self, judge: &Judge, cells: [Cell; 2], spot: impl FnOnce() -> Option<Spot>) -> bool {
+        let Some((signs, vectors)) = self.signs.and_then(|signs| Some((signs, judge.rules.free_sign()?)))
+        else {
+            return false;
+        };
+        let counts = !judge.is_ignored
+            && (judge.quantity.axis == AxisKind::Unknown || judge.rules.align.free_sign.by_key().is_some());
+        match (cells.map(Cell::number), spot()) {
+            ([Some(old), Some(fresh)], Some(spot)) if counts => {
+                signs.flips(vectors, spot, [old, fresh].map(Number::to_f64))
+            }
+            _ => false,
+        }
     }
 
     pub fn judge(&self, key: &Key) -> Judge {
@@ -138,4 +176,9 @@ pub(super) fn watch(
     pass(&mut watchers)?;
     let curves = watchers.curves.into_iter().flatten();
     Ok(curves.map(|(slot, curves)| (watchers.slots.all[slot].0.clone(), curves)).collect())
+}
+
+/// Whether two cells may number their rows, and so be in no vector.
+pub(super) fn is_id(cells: [Cell; 2]) -> bool {
+    matches!(cells, [Cell::Number(Number::Int(old)), Cell::Number(Number::Int(fresh))] if old == fresh && old >= 0)
 }

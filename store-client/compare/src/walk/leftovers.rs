@@ -2,14 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use basemint_model::{Aside, Frame, Key};
+use basemint_model::{Aside, Frame, Key, Slots};
 
 use super::Walk;
 use crate::align::Unpaired;
+use crate::judge::Judge;
 use crate::outcome::{Finding, Outcome, Suggestion};
 
 /// Rows that may be a result or may be nothing are reported as what they are, with the rule that leaves them out.
-pub(super) fn record(walk: &mut Walk, owner: &Key, frames: [&Frame; 2], titles: Unpaired, rows: Unpaired) {
+pub(super) fn record(
+    walk: &mut Walk,
+    owner: &Key,
+    frames: [&Frame; 2],
+    titles: Unpaired,
+    rows: Unpaired,
+    judges: &Slots<Judge>,
+) {
     walk.ledger.note_ignored_lines(rows.ignored_any);
     let (mut doubtful, mut patterns) = (Vec::new(), BTreeSet::new());
     for counts in titles.rows.into_values() {
@@ -30,6 +38,15 @@ pub(super) fn record(walk: &mut Walk, owner: &Key, frames: [&Frame; 2], titles: 
         }
         let is_named = quantity != Key::default();
         let (key, rules) = (if is_named { &quantity } else { owner }, walk.rules.of(&quantity));
+        if is_named
+            && rules.allows_extra()
+            && !counts.has(0)
+            && judges.find(key).is_none()
+            && !rules.ignores(key)
+        {
+            walk.ledger.record(key, Outcome::Added);
+            continue;
+        }
         let findings = counts.differences().map(|difference| Finding::structural(key.shown(), difference));
         let is_excused = is_named && (rules.ignores(key) || rules.is_optional());
         walk.ledger

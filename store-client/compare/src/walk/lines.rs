@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use regex::bytes::{Captures, Regex};
 
-use super::judges::Judges;
-use crate::align::{Align, RowPairs, on_both};
+use super::judges::{Judges, is_id};
+use crate::align::{Align, RowPairs, Spot, on_both};
 use crate::evidence::{ChangedLine, Pair, Verdict, Worst};
 use crate::judge::Judge;
 use crate::outcome::{Aspect, Finding};
 use basemint_model::estimate::between_blanks;
 use basemint_model::grid::{self, Edges, Ruler};
-use basemint_model::prose::{Label, Pieces, same_words};
-use basemint_model::{Cell, Frame, Line, ReadError, number};
+use basemint_model::prose::{Label, Pieces, same_words, wording};
+use basemint_model::{Cell, Frame, Line, Number, ReadError, number};
 
 /// What the lines show apart from their numbers.
 pub(super) struct Wording {
@@ -51,7 +51,10 @@ impl Wording {
 #[inline]
 fn line<'t>(judges: &mut Judges, lines: [Line<'t>; 2], worst: &mut Option<(Pair, Option<usize>)>) -> bool {
     let (mut old, mut fresh, mut label) = (Pieces(lines[0].text), Pieces(lines[1].text), Label::default());
-    let slot_of = |judges: &mut Judges, label| judges.slots.of_label(label, |key| judges.source.judge(key));
+    let section = lines[0].section();
+    let slot_of = |judges: &mut Judges, label, rank| {
+        judges.slots.of_number(section, label, rank, |key| judges.source.judge(key))
+    };
     let place = || (lines[1].number, String::new());
     let mut rank = 0;
     loop {
@@ -61,26 +64,31 @@ fn line<'t>(judges: &mut Judges, lines: [Line<'t>; 2], worst: &mut Option<(Pair,
             && let Some((to, new_rest)) = between_blanks(fresh.0)
             && !may_go_on(rest)
         {
-            let slot = slot_of(judges, label.next());
+            let slot = slot_of(judges, label.next(), rank);
             if !judges.slots[slot].passes_roughly(from, to) {
                 break;
             }
-            (old.0, fresh.0, label) = (rest, new_rest, label.next());
+            (old.0, fresh.0, label, rank) = (rest, new_rest, label.next(), rank + 1);
         }
-        let ((words, from), (new_words, to)) = (old.advance(), fresh.advance());
+        let ((words, from), (new_words, to)) = (old.next_cell(), fresh.next_cell());
         let (true, Some(from), Some(to)) = (same_words(words, new_words), from, to) else {
             return same_words(words, new_words) && from.is_none() && to.is_none();
         };
         label.advance(words);
-        let (slot, cells) = (slot_of(judges, label), [from, to].map(Cell::Number));
+        let slot = slot_of(judges, label, rank);
+        let judge = &judges.slots[slot];
+        let flips = judges.source.flips(judge, [from, to], || spot(lines[0], rank, [from, to], judge));
+        let cells = [from, if flips { to.negated() } else { to }];
         let mut verdict = None;
         if let Some(((imaginary, _), (new_imaginary, _))) =
             number::imaginary_part(old.0).zip(number::imaginary_part(fresh.0))
         {
             // A rule for one of the parts takes them apart.
-            let other = slot_of(judges, label.next());
+            let other = slot_of(judges, label.next(), rank + 1);
             if Arc::ptr_eq(&judges.slots[slot].rules, &judges.slots[other].rules) {
-                let parts = [[from.to_f64(), imaginary], [to.to_f64(), new_imaginary]];
+                let [real, new_real] = cells.map(|cell| cell.number().map_or(f64::NAN, Number::to_f64));
+                let parts =
+                    [[real, imaginary], [new_real, if flips { -new_imaginary } else { new_imaginary }]];
                 verdict = Some(judges.slots[slot].complex(parts, place));
                 (_, _, label) = (old.advance(), fresh.advance(), label.next());
             }
@@ -101,6 +109,16 @@ fn line<'t>(judges: &mut Judges, lines: [Line<'t>; 2], worst: &mut Option<(Pair,
         }
         rank += step;
     }
+}
+
+/// Outside a table, numbers make a vector only if a rule names them.
+fn spot(line: Line, rank: usize, cells: [Cell; 2], judge: &Judge) -> Option<Spot> {
+    let whole = match line.block() {
+        Some(block) => block.first_line,
+        None => judge.rules.align.free_sign.by_key().map(|_| wording(line.text))?,
+    };
+    let is_id = rank == 0 && is_id(cells) && line.text.contains(&b'.');
+    (!is_id).then_some(Spot { whole, matrix: 0, row: line.number, column: rank as u64 })
 }
 
 /// Whether what follows a number may be its imaginary part, as in `1.0 + 2.0im`.

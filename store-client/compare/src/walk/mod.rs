@@ -8,17 +8,23 @@ mod images;
 mod judges;
 mod leftovers;
 mod lines;
+mod lists;
 mod maps;
 mod narrow;
 mod nodes;
 mod records;
 mod rows;
 mod structure;
+mod trail;
 mod trees;
 
+use std::rc::Rc;
+
+use crate::align::Timeline;
 use crate::evidence::{Figure, Plot};
-use crate::outcome::{FileReport, Ledger};
+use crate::outcome::{FileReport, Ledger, Outcome};
 use crate::rules::{FileRules, Rounding};
+use crate::select::Met;
 use basemint_model::{Key, Node};
 
 /// One file's comparison under way.
@@ -26,6 +32,9 @@ struct Walk<'a> {
     rules: &'a FileRules<'a>,
     ledger: Ledger<'a>,
     rounding: Rounding,
+    met: &'a Met,
+    /// The coordinate of the group in hand, or of one around it.
+    timeline: Option<Rc<Timeline>>,
     /// One format names every axis and the other need not, so a name on one side only says nothing.
     forgives_unnamed_axes: bool,
     /// The keys to gather figures for, if any are wanted.
@@ -41,8 +50,11 @@ pub(crate) fn compare(
     watched: Option<&[&str]>,
 ) -> (FileReport, Vec<Plot>) {
     let names_axes = nodes.map(|node| matches!(node, Node::Group(group) if group.always_names_axes));
+    let met = &Met::default();
     let mut walk = Walk {
         rules,
+        met,
+        timeline: None,
         ledger: Ledger::new(rules),
         rounding,
         forgives_unnamed_axes: names_axes[0] != names_axes[1],
@@ -50,6 +62,9 @@ pub(crate) fn compare(
         plots: Vec::new(),
     };
     nodes::compare(&mut walk, &Key::default(), nodes, &[]);
+    if let Err(cause) = met.require_all(nodes[0], rules) {
+        walk.ledger.record(&Key::default(), Outcome::NotCompared(cause));
+    }
     (walk.ledger.finish(), walk.plots)
 }
 

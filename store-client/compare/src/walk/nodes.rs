@@ -1,11 +1,13 @@
 //! Pairs the nodes of two files by name, and hands each pair to the walk for its kind.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::structure::{attributes, described, is_ignored, one_sided, shape_change};
 use super::{Walk, arrays, frames, images, records, trees};
-use crate::align::{Paired, by_name};
+use crate::align::{self, Paired, by_name};
 use crate::outcome::{Aspect, Finding, Outcome};
+use crate::select::Ask;
 use basemint_model::json::float_text;
 use basemint_model::{Array, Document, Group, Key, Node, ReadError};
 
@@ -14,14 +16,12 @@ pub(super) fn compare(walk: &mut Walk, key: &Key, nodes: [&Node; 2], scopes: &[&
     let outcome = match nodes {
         [Node::Document(old), Node::Document(fresh)] => return documents(walk, key, [old, fresh]),
         [Node::Frame(old), Node::Frame(fresh)] if old.kind == fresh.kind => {
-            match frames::compare(walk, key, [old, fresh]) {
+            match frames::compare(walk, key, [old, fresh], &walk.rules.general) {
                 Ok(()) => return,
                 Err(cause) => Err(cause),
             }
         }
-        [Node::Records(old), Node::Records(fresh)]
-            if !walk.rules.of(key).key_columns().is_empty() && !walk.rules.ignores(key) =>
-        {
+        [Node::Records(old), Node::Records(fresh)] if is_table(walk, key, old) => {
             match records::compare(walk, key, [old, fresh]) {
                 Ok(others) => {
                     return others.into_iter().for_each(|(key, nodes)| compare(walk, &key, nodes, &[]));
@@ -31,6 +31,14 @@ pub(super) fn compare(walk: &mut Walk, key: &Key, nodes: [&Node; 2], scopes: &[&
         }
         [Node::Group(old), Node::Group(fresh)] | [Node::Records(old), Node::Records(fresh)] => {
             return groups(walk, key, [old, fresh], scopes);
+        }
+        [Node::Array(old), Node::Array(fresh)]
+            if records::are_rows([old, fresh], key, &walk.rules.of(key)) =>
+        {
+            match records::arrays(walk, key, &[("", key.clone(), [old, fresh])]) {
+                Ok(()) => return,
+                Err(cause) => Err(cause.in_key(key)),
+            }
         }
         [Node::Array(old), Node::Array(fresh)] => return array(walk, key, [old, fresh], scopes),
         _ if nodes.iter().all(|node| is_ignored(walk, key, node)) => Ok(Outcome::Ignored),
@@ -46,13 +54,31 @@ pub(super) fn compare(walk: &mut Walk, key: &Key, nodes: [&Node; 2], scopes: &[&
     walk.ledger.record(key, outcome.unwrap_or_else(Outcome::NotCompared));
 }
 
-fn groups(walk: &mut Walk, key: &Key, [baseline, new]: [&Group; 2], scopes: &[&Group]) {
+/// Whether a compound's records pair otherwise than by position.
+fn is_table(walk: &Walk, key: &Key, fields: &Group) -> bool {
+    let rules = walk.rules.of(key);
+    let has_coordinate = rules.coordinate().is_some_and(|name| fields.members.contains_key(name));
+    !rules.ignores(key) && (!rules.key_columns().is_empty() || rules.takes_any_order() || has_coordinate)
+}
+
+fn groups(walk: &mut Walk, key: &Key, sides: [&Group; 2], scopes: &[&Group]) {
+    let outer = walk.timeline.clone();
+    match align::arrays::timeline(key, sides, walk.rules) {
+        Ok(own) => walk.timeline = own.map(Into::into).or(outer.clone()),
+        Err(cause) => walk.ledger.record(key, Outcome::NotCompared(cause.in_key(key))),
+    }
+    members(walk, key, sides, scopes);
+    walk.timeline = outer;
+}
+
+fn members(walk: &mut Walk, key: &Key, [baseline, new]: [&Group; 2], scopes: &[&Group]) {
     attributes(walk, key, [&baseline.attributes, &new.attributes]);
     // A dimension on one side only shows in the variables that use it.
     for (name, paired) in by_name(&baseline.dimensions, &new.dimensions) {
         let key = key.variable(name);
         if let Paired::Both([old, fresh]) = paired
             && old != fresh
+            && walk.timeline.as_ref().is_none_or(|timeline| timeline.dimension.as_ref() != Some(name))
             && !walk.rules.ignores(&key)
         {
             walk.ledger.record(
@@ -61,21 +87,36 @@ fn groups(walk: &mut Walk, key: &Key, [baseline, new]: [&Group; 2], scopes: &[&G
             );
         }
     }
-    let judged = complex_fields(walk, key, [baseline, new]);
-    let scopes = [scopes, &[baseline]].concat();
+    let (judged, scopes) = (complex_fields(walk, key, [baseline, new]), [scopes, &[baseline]].concat());
+    let mut rows = BTreeMap::<_, Vec<_>>::new();
     for (name, paired) in
-        by_name(&baseline.members, &new.members).filter(|(name, _)| !judged.contains(&name.as_str()))
+        by_name(&baseline.members, &new.members).filter(|(name, _)| !judged.contains(name.as_str()))
     {
+        let key = key.variable(name);
         match paired {
-            Paired::Both(nodes) => compare(walk, &key.variable(name), nodes, &scopes),
-            Paired::One(node, difference) => one_sided(walk, &key.variable(name), node, difference),
+            Paired::Both([Node::Array(old), Node::Array(fresh)])
+                if records::are_rows([old, fresh], &key, &walk.rules.of(&key)) =>
+            {
+                rows.entry([old.shape[0], fresh.shape[0]]).or_default().push((
+                    name.as_str(),
+                    key,
+                    [old, fresh],
+                ));
+            }
+            Paired::Both(nodes) => compare(walk, &key, nodes, &scopes),
+            Paired::One(node, difference) => one_sided(walk, &key, node, difference),
+        }
+    }
+    for members in rows.values() {
+        if let Err(cause) = records::arrays(walk, key, members) {
+            walk.ledger.record(key, Outcome::NotCompared(cause.in_key(&members[0].1)));
         }
     }
 }
 
 /// Judges the fields that are the parts of a complex number as one value, and gives their names.
-fn complex_fields<'g>(walk: &mut Walk, key: &Key, groups: [&'g Group; 2]) -> Vec<&'g str> {
-    let (mut judged, theirs) = (Vec::new(), groups[1].complex_fields());
+fn complex_fields<'g>(walk: &mut Walk, key: &Key, groups: [&'g Group; 2]) -> BTreeSet<&'g str> {
+    let (mut judged, theirs) = (BTreeSet::new(), groups[1].complex_fields());
     for names in groups[0].complex_fields().into_iter().filter(|names| theirs.contains(names)) {
         let fields = names.map(|name| groups.map(|group| group.members.get(name)));
         let [[Some(Node::Array(a)), Some(Node::Array(b))], [Some(Node::Array(c)), Some(Node::Array(d))]] =
@@ -89,14 +130,14 @@ fn complex_fields<'g>(walk: &mut Walk, key: &Key, groups: [&'g Group; 2]) -> Vec
             described(walk, &keys[part], parts[part]).is_empty() && !walk.rules.ignores(&keys[part])
         };
         if Arc::ptr_eq(&walk.rules.of(&keys[0]), &walk.rules.of(&keys[1]))
-            && a.shape == b.shape
+            && (a.shape == b.shape || walk.timeline.is_some())
             && (0..2).all(are_plain)
         {
             keys.iter()
                 .zip(parts)
                 .for_each(|(key, sides)| attributes(walk, key, sides.map(|side| &side.attributes)));
             let whole = names[0].rsplit_once('.').map_or(key.clone(), |(stem, _)| key.variable(stem));
-            let outcome = arrays::complex(walk, &whole, walk.rules.of(&keys[0]), parts);
+            let outcome = arrays::numbers(walk, &whole, walk.rules.of(&keys[0]), &parts, &[]);
             walk.ledger.record(&whole, outcome.unwrap_or_else(Outcome::NotCompared));
             judged.extend(names);
         }
@@ -125,13 +166,15 @@ fn array(walk: &mut Walk, key: &Key, sides: [&Array; 2], scopes: &[&Group]) {
     if walk.rules.ignores(key) {
         return walk.ledger.record(key, Outcome::Ignored);
     }
-    let mut findings = described(walk, key, sides);
+    let rules = walk.rules.of(key);
+    let may_turn = rules.takes_any_order() && !sides[0].shape.is_empty();
+    let turned =
+        may_turn.then(|| align::arrays::transposed(sides)).inspect(|_| walk.met.note(Ask::Order)).flatten();
+    let sides = [sides[0], turned.as_ref().unwrap_or(sides[1])];
+    let findings = described(walk, key, sides);
     let outcome = match sides.map(|side| side.element.size().is_some()) {
-        _ if sides[0].shape != sides[1].shape => {
-            findings.push(shape_change(key, sides));
-            Ok(Outcome::SAME)
-        }
-        [true, true] => arrays::numbers(walk, key, sides, scopes),
+        [true, true] => arrays::numbers(walk, key, rules, &[sides], scopes),
+        _ if sides[0].shape != sides[1].shape => Ok(shape_change(key, sides).into()),
         [false, false] => arrays::values(walk, key, sides),
         _ => Ok(Outcome::SAME),
     };

@@ -1,17 +1,19 @@
 //! Judges pairs of rows that have columns.
 
-use super::judges::Judges;
+use super::judges::{Judges, is_id};
 use super::trees;
-use crate::align::{Columns, RowPairs, SharedColumn};
+use crate::align::{Columns, RowPairs, SharedColumn, Spot};
 use crate::evidence::{ChangedCell, ChangedRow, Pair, RowWatch, Verdict, excerpt};
 use crate::stats::RowLabels;
-use basemint_model::{Cell, Frame, Line, ReadError, RowKind, lossless_text};
+use basemint_model::{Cell, Frame, Line, Number, ReadError, RowKind, lossless_text};
 
 pub(super) struct Table<'t> {
     pub frames: [&'t Frame<'t>; 2],
     pub columns: Columns,
     /// Of the new side, if rows pair by key.
     pub labels: Option<RowLabels<'t>>,
+    /// Its name and each side's column, if rows were interpolated.
+    pub coordinate: Option<(&'t str, [usize; 2])>,
 }
 
 impl Table<'_> {
@@ -49,7 +51,7 @@ impl Table<'_> {
                         .and_then(|index| cells[side].get(index))
                         .map_or(Cell::Empty, |cell| *cell)
                 };
-                let pair = [cell(0), cell(1)];
+                let mut pair = [cell(0), cell(1)];
                 let slot = match (parent, slots.get(nth)) {
                     (None, Some(&Some(slot))) => slot,
                     _ if shared.column.name.is_none() && matches!(pair, [Cell::Empty, Cell::Empty]) => {
@@ -63,12 +65,25 @@ impl Table<'_> {
                         *slots[nth].insert(slot)
                     }
                 };
+                if judges.slots[slot].rules.free_sign().is_some() {
+                    let has_floats =
+                        || cells[0].iter().any(|cell| matches!(cell.number(), Some(Number::Float(_))));
+                    let is_id = shared.first == 0
+                        && is_id(pair)
+                        && self.frames[0].kind == RowKind::Table
+                        && has_floats();
+                    let spot = Spot { whole: 0, matrix: 0, row: lines[0].number, column: nth as u64 };
+                    if judges.source.flips(&judges.slots[slot], pair, || (!is_id).then_some(spot)) {
+                        pair[1] = pair[1].negated();
+                    }
+                }
                 if let ([Cell::Rough(old, _), Cell::Rough(fresh, _)], None) = (pair, &watch)
                     && judges.slots[slot].passes_roughly(old, fresh)
                 {
                     continue;
                 }
-                let verdict = self.cells(judges, slot, pair, lines, &|| self.place(&cells[1], shared))?;
+                let verdict = self
+                    .cells(judges, slot, pair, lines, &|| self.place(lines[1].number, &cells[1], shared))?;
                 if let Some(verdict) = verdict.filter(|_| watch.is_some() && !judges.slots[slot].is_ignored) {
                     seen.push((
                         slot,
@@ -84,6 +99,11 @@ impl Table<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The baseline's column that figures run along.
+    pub fn leading(&self) -> usize {
+        self.coordinate.map_or(0, |(_, [index, _])| index)
     }
 
     /// There is no one verdict on two trees.
@@ -124,8 +144,15 @@ impl Table<'_> {
     }
 
     /// Empty where the row's line says it all.
-    fn place(&self, cells: &[Cell], shared: &SharedColumn) -> String {
-        let name = self.labels.as_ref().map(|labels| labels.identity(cells)).unwrap_or_default();
+    fn place(&self, number: u64, cells: &[Cell], shared: &SharedColumn) -> String {
+        let name = match (&self.labels, self.coordinate) {
+            (Some(labels), _) => labels.identity(cells),
+            (_, Some((name, [_, index]))) => {
+                format!("{name}={}", cells.get(index).map(|cell| cell.written()).unwrap_or_default())
+            }
+            _ if self.frames[1].kind == RowKind::Records => number.to_string(),
+            _ => String::new(),
+        };
         match (self.frames[1].kind, shared.column.item) {
             (RowKind::Records, Some(item)) => format!("[{name}, item {item}]"),
             (RowKind::Records, None) => format!("[{name}]"),
@@ -142,7 +169,7 @@ impl Table<'_> {
         cells: &[Vec<Cell>; 2],
         seen: &[(usize, String, [Cell; 2], Pair)],
     ) {
-        let first = cells[0].first().copied().unwrap_or(Cell::Empty);
+        let first = cells[0].get(self.leading()).copied().unwrap_or(Cell::Empty);
         let x = first.number().map(|number| number.to_f64()).filter(|x| x.is_finite());
         // Rows that pair by key come in no order.
         let index = self.labels.as_ref().map(|_| line.number);

@@ -47,6 +47,8 @@ pub(super) fn described(walk: &Walk, key: &Key, sides: [&Array; 2]) -> Vec<Findi
     };
     let has_other_units = !same_units(baseline.units.as_deref(), new.units.as_deref());
     let is_forgiven = walk.forgives_unnamed_axes && sides.iter().any(|side| side.dimensions.is_empty());
+    let may_differ =
+        sides.iter().all(|side| side.element.size().is_some()) && walk.rules.of(key).takes_any_type();
     let changes =
         [
             change(has_other_units && !walk.rules.ignores(&key.attribute("units")), Aspect::Units, |array| {
@@ -59,7 +61,7 @@ pub(super) fn described(walk: &Walk, key: &Key, sides: [&Array; 2]) -> Vec<Findi
                 }
             }),
             change(
-                (baseline.element, baseline.is_complex) != (new.element, new.is_complex),
+                baseline.is_complex != new.is_complex || (baseline.element != new.element && !may_differ),
                 Aspect::Type,
                 |array| format!("{}{}", if array.is_complex { "complex " } else { "" }, array.element.name()),
             ),

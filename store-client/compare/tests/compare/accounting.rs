@@ -161,7 +161,10 @@ fn a_rule_that_matched_nothing_in_a_sweep_is_named_with_the_nearest() {
     let tables = "{ key = 'u_vel', rtol = 0 }, { file = 'flow.cvs', rtol = 0 }, { case = 'haet', rtol = 0 }, \
         { case = 'wave', key = 'uvel', rtol = 0 }, { key = 'spare', optional = true }, { key = 'uvel', atol = 1 }, \
         { key = 'runs.flux', atol = 1 }, { key = 'elapsed', ignore = true }, { file = '*.npy', atol = 1 }, { atol = 2 }";
-    let (usage, array) = (Usage::new(&try_written(tables).unwrap()).unwrap(), npy_of(&[1.0]));
+    let (usage, array) = (
+        Usage::new(&basemint_compare::RuleTable::flatten(&try_written(tables).unwrap())).unwrap(),
+        npy_of(&[1.0]),
+    );
     usage.see(
         "heat",
         &files(&[("flow.csv", "t,uvel\n0,1.5\n"), ("run.log", "elapsed 1.5\n")]),

@@ -57,13 +57,13 @@ fn findings_name_the_key_both_values_and_the_tolerance() {
         (
             r#"{"a": {"b": 2e-13}}"#,
             r#"{"a": {"b": 4e-13}}"#,
-            "a.b: baseline 2e-13, new 4e-13, off by 2e-13, relative 0.5 (rtol 1e-06, from the defaults)",
+            "a.b: baseline 2e-13, new 4e-13, off by 2e-13, relative 0.5 (rtol 1e-06, from the defaults); 0 digits agree",
         ),
         (
             r#"{"n": 100000000000000000000001}"#,
             r#"{"n": 100000000000000000000002}"#,
             "n: baseline 100000000000000000000001, new 100000000000000000000002, off by 1.0, relative 1e-23 \
-             (exact, from the rule for integers)",
+             (exact, from the rule for integers); 23 digits agree",
         ),
         (r#"{"a": NaN}"#, r#"{"a": 1}"#, "a: baseline NaN, new 1"),
         (r#"{"a": 1}"#, r#"{"a": NaN}"#, "a: baseline 1, new NaN"),

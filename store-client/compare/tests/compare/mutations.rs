@@ -30,7 +30,10 @@ fn files(values: &[f64]) -> Vec<(&'static str, &'static str, &'static str, Vec<u
         ("text", "x.txt", "", each(&|_, value| format!("{value}\n")).into()),
         ("text", "x.log", "", each(&|n, value| format!("step {n}: x = {value} m\n")).into()),
         ("text", "x.out", "", each(&|_, value| format!("{value:>30}")).into()),
+        ("fortran-list", "x.txt", "{ format = 'fortran-list' },", list.clone().into()),
         ("csv", "x.csv", "", rows.clone().into()),
+        ("csv", "x.csv", "{ order = 'any' },", rows.clone().into()),
+        ("csv", "x.csv", "{ interpolate = 'id' },", rows.clone().into()),
         ("csv", "x.csv", keyed, rows.clone().into()),
         ("csv", "x.csv", "", format!("x,y\n1,2\n{}", each(&|_, value| format!("# x = {value}\n"))).into()),
         (

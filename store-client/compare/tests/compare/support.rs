@@ -4,20 +4,20 @@
 use std::path::Path;
 use std::process::Command;
 
-use basemint_compare::{FileReport, Input, Rounding, Rule, Rules, compare};
+use basemint_compare::{FileReport, Input, Rounding, RuleTable, Rules, compare};
 use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 
 /// Rules from the inside of a TOML array, such as `{ key = "flux", rtol = 0.1 }, { atol = 1 }`.
-pub fn try_written(tables: &str) -> Result<Vec<Rule>, toml::de::Error> {
+pub fn try_written(tables: &str) -> Result<Vec<RuleTable>, toml::de::Error> {
     #[derive(serde::Deserialize)]
     struct Config {
-        compare: Vec<Rule>,
+        compare: Vec<RuleTable>,
     }
     toml::from_str(&format!("compare = [{tables}]")).map(|config: Config| config.compare)
 }
 
 pub fn try_rules(tables: &str) -> Result<Rules, toml::de::Error> {
-    try_written(tables).map(|written| Rules::new(&written).unwrap())
+    try_written(tables).map(|written| Rules::new(&RuleTable::flatten(&written)).unwrap())
 }
 
 /// The rules that a report suggests, as [`rules`] takes them.

@@ -76,8 +76,8 @@ fn findings_name_the_label_and_the_line() {
             ("rows 1..12\n", "rows 1..120\n", "", "rows 1: at line 1: baseline 12, new 120"),
             ("mass.....1.0\n", "mass.....1.0000001\n", "", "equivalent"),
             ("x nan\n", "x 1.0\n", "", "x: at line 1: baseline NaN, new 1.0"),
-            ("1.0\n2.0\n3.0\n", "1.0\n", "", "2 missing rows, the first: line 2, \"2.0\""),
-            ("1.0\n", "\n", "", "1 missing row"),
+            ("1.0\n2.0\n3.0\n", "1.0\n", "", "2 lines removed at line 2; no number moved (\"2.0\")"),
+            ("1.0\n", "\n", "", "1 line removed"),
             (
                 "Run on Monday\nx 1.0\n",
                 "Run on Friday\nRun on 2 cores\nx 1.0\n",

@@ -33,7 +33,7 @@ pub(super) fn cell(text: &[u8], decimal: Mark) -> Cell<'_> {
     if decimal.is_point()
         && let Some(number) = number::parse(text)
     {
-        return Cell::Number(number);
+        return Cell::printed(number, text);
     }
     let reading = |mark| match decimal {
         Mark::Known(known) if known != mark => None,
@@ -43,7 +43,7 @@ pub(super) fn cell(text: &[u8], decimal: Mark) -> Cell<'_> {
         (Some(point), Some(comma)) if point != comma => Cell::Ambiguous(text),
         (None, Some(_)) if decimal == Mark::Mixed => Cell::Text(text),
         (None, Some(_)) if decimal == Mark::Unknown => Cell::Ambiguous(text),
-        (Some(number), _) | (_, Some(number)) => Cell::Number(number),
+        (Some(number), _) | (_, Some(number)) => Cell::printed(number, text),
         _ if text.eq_ignore_ascii_case(b"true") => Cell::Bool(true),
         _ if text.eq_ignore_ascii_case(b"false") => Cell::Bool(false),
         _ if number::complex(text).is_some() => Cell::Complex(text),

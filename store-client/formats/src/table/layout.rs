@@ -8,7 +8,7 @@ use crate::lines::{Lines, ends_in_quotes};
 use basemint_model::Decimal;
 use basemint_model::limits::TABLE_COLUMNS;
 use basemint_model::prose::words;
-use basemint_model::{Cell, Number, ReadError, number};
+use basemint_model::{Cell, ReadError, number};
 
 const SAMPLE_LINES: usize = 500;
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -147,7 +147,7 @@ impl Top {
         let has = |row: &Row, kind: fn(Cell) -> bool| row.cells().any(|text| kind(cell(text, decimal)));
         let has_fraction = |row: &Row| {
             has(row, |cell| match cell {
-                Cell::Number(Number::Float(float)) => float.is_finite(),
+                Cell::Printed(float, _) => float.is_finite(),
                 _ => matches!(cell, Cell::Ambiguous(_)),
             })
         };
@@ -162,7 +162,7 @@ impl Top {
         let first = &rows[titles];
         // pandas leaves the name of its index empty, and may number the other columns.
         let is_header = |row: &Row| !has_fraction(row) && (has_words(row) || row.cell(0).is_empty());
-        let has_number = |row: &Row| has(row, |cell| matches!(cell, Cell::Number(_)));
+        let has_number = |row: &Row| has(row, |cell| cell.number().is_some());
         // A title as wide as the table shows by the blank line below it or, above one column, as a phrase.
         let data = titles + rows[titles..].iter().position(has_number).unwrap_or(0);
         if let [.., title, header, first_data] = &rows[titles..=data]

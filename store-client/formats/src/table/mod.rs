@@ -2,6 +2,7 @@
 
 mod cell;
 mod fields;
+mod fixed;
 mod layout;
 
 use std::collections::HashMap;
@@ -12,7 +13,7 @@ use fields::{BLANKS, Fields, Row, plain};
 use layout::{Sample, Top};
 
 use super::lines::Lines;
-use super::{Format, ReadRules, as_text};
+use super::{Format, ReadRules, text};
 use basemint_model::estimate::estimate;
 use basemint_model::limits::TABLE_COLUMNS;
 use basemint_model::{
@@ -36,11 +37,14 @@ impl Format for Csv {
     }
 
     fn read(&self, source: &Source, rules: &ReadRules) -> Result<Node, ReadError> {
+        if let Some(widths) = &rules.widths {
+            return fixed::frame(source, rules, widths).map(Node::Frame);
+        }
         let sample = Sample::take(Lines::new(source, rules))?;
         let delimiter =
             rules.delimiter.map_or_else(|| sample.delimiter(rules.decimal), |mark| Ok(mark as u8))?;
         if delimiter == BLANKS && !rules.declares_table {
-            return as_text(source, rules);
+            return text::Text.read(source, rules);
         }
         let mut rows = sample.rows(delimiter);
         let decimal = match rules.decimal.map_or_else(|| cell::decimal_mark(&rows, delimiter), Mark::Known) {
@@ -87,7 +91,7 @@ impl Format for Csv {
         for row in &rows {
             let filled = Vec::from_iter(row.cells().filter(|cell| !cell.is_empty()));
             let text = filled.join(if delimiter == BLANKS { &b" "[..] } else { b", " });
-            frame.titles.push(Line { number: row.line, text: &text });
+            frame.titles.push(Line::new(row.line, &text));
         }
         Ok(Node::Frame(frame))
     }

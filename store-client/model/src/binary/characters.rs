@@ -43,7 +43,7 @@ pub fn strings(mut bytes: Array, padding: Padding) -> Array {
 }
 
 struct Strings {
-    bytes: Box<dyn ArrayData>,
+    bytes: std::sync::Arc<dyn ArrayData>,
     width: u64,
     padding: Padding,
 }

@@ -40,6 +40,8 @@ pub struct Step<'a> {
     pub work: &'a Owned,
     /// Where its output is appended. With none, it goes to our stderr.
     pub log: Option<&'a Path>,
+    /// A file that gets its standard output, in place of the log.
+    pub stdout: Option<&'a Path>,
 }
 
 fn place(command: &mut Command, case: &Case, dir: &Path) {
@@ -78,7 +80,12 @@ pub fn run(case: &Case, step: &Step) -> Result<Usage> {
         }
         None => command.stdout(std::io::stderr()),
     };
-    let (outcome, remedy) = match start_and_wait(&mut command, case.timeout) {
+    if let Some(path) = step.stdout {
+        command.stdout(files::create_new(path)?.into_file());
+    }
+    let ending =
+        echoing(step.stdout.filter(|_| step.log.is_none()), || start_and_wait(&mut command, case.timeout));
+    let (outcome, remedy) = match ending {
         Ok(Some(status)) if status.success() => match supervisor::read(&report)? {
             Ending::Succeeded(usage) => return Ok(usage),
             Ending::Failed(BROKEN_PIPE) => (
@@ -106,8 +113,36 @@ pub fn run(case: &Case, step: &Step) -> Result<Usage> {
         Some(log) => (tail(log)?, format!("in {}", shown(log))),
         None => (Vec::new(), "above".into()),
     };
+    let printed = step.stdout.filter(|_| step.log.is_some()).map(tail).transpose()?.unwrap_or_default();
+    let details = [printed, details].concat();
+    let place = match step
+        .stdout
+        .and(case.suite.stdout.as_ref())
+        .filter(|_| step.log.is_some() && !Job::current().in_ci)
+    {
+        Some(name) => format!("{place} and {}", shown(&step.slot.join(name))),
+        None => place,
+    };
     let error = Error::failed(format!("`{}` {outcome}", step.name));
     Err(Error { details, ..error }.hint(format!("{remedy}its whole output is {place}")))
+}
+
+/// Shows what is added to `file` for as long as `work` goes on. A pipe could be held open by a stray process.
+fn echoing<T>(file: Option<&Path>, work: impl FnOnce() -> std::io::Result<T>) -> std::io::Result<T> {
+    let Some(mut file) = file.map(fs_err::File::open).transpose()? else { return work() };
+    let (finished, watch) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let mut goes_on = true;
+            while goes_on {
+                goes_on = watch.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout);
+                let _ = std::io::copy(&mut file, &mut std::io::stderr());
+            }
+        });
+        let result = work();
+        drop(finished);
+        result
+    })
 }
 
 /// Ends what a killed basemint and its killed supervisor left running in a slot. It takes the case's lock.

@@ -94,7 +94,7 @@ impl Sources {
             Self::Executed(snapshot) => snapshot,
         };
         if snapshot.settings != settings(case) {
-            return Ok(Some("`execute`, `env` or `inputs` has changed".into()));
+            return Ok(Some("`execute`, `env`, `inputs` or `stdout` has changed".into()));
         }
         let survey = Survey::of(case.project)?;
         let (mut new, mut changed) = (survey.own_files(case), Vec::new());
@@ -142,7 +142,9 @@ fn digest_of(natives: &Natives) -> Digest {
 }
 
 fn settings(case: &Case) -> Digest {
-    Digest::of(serde_json::json!([case.execute, case.env, case.inputs]).to_string().as_bytes())
+    Digest::of(
+        serde_json::json!([case.execute, case.env, case.inputs, case.suite.stdout]).to_string().as_bytes(),
+    )
 }
 
 fn name_of(case: &Case, path: &Path) -> String {

@@ -1,6 +1,7 @@
 //! NetCDF, HDF5 and PNG. The Python scripts beside these tests write their inputs.
 #![allow(clippy::unwrap_used)]
 
+mod arranged;
 mod differential;
 mod images;
 mod refusals;

@@ -54,7 +54,7 @@ fn a_change_is_named(folder: &Path) {
             ("base.nc", "celsius.nc", "", r#"tas: units changed from "K" to "degC""#),
             ("base.nc", "retitled.nc", "", r#"@title: baseline "a run", new "another run""#),
             ("base.nc", "same provenance.nc", "{ key = 'history', ignore = false }", "@history: …"),
-            ("base.nc", "extra.nc", "", "psl: extra: not in the baseline"),
+            ("base.nc", "extra.nc", "", "psl: extra: not in the baseline; only new fields, no value moved"),
             ("extra.nc", "base.nc", "", "psl: missing from the new file"),
             ("base.nc", "double.nc", "", "tas: type changed from float32 to float64"),
             (

@@ -1,0 +1,200 @@
+//! The parts of one line that may be volatile, by their looks and by the words around them.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use basemint_model::prose::Pieces;
+
+const MONTHS: [&str; 12] =
+    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?-u){text}")).expect("the tests compile each pattern")
+}
+
+static STAMP: LazyLock<Regex> = LazyLock::new(|| {
+    let month = format!("(?i:{})[a-zA-Z]{{0,6}}", MONTHS.join("|"));
+    let numeric = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d";
+    let date = format!(
+        r"(?:{numeric}|\d\d?[ -]+{month}[ ,-]+\d{{4}}|\d\d?-{month}-\d\d|{month}\.? +\d\d?(?:,? +\d{{4}})?)"
+    );
+    let clock = r"\d+:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M\b)?(?:Z| ?[+-]\d\d:?\d\d| (?:[A-Z]{1,3}T|UTC)\b)?";
+    let weekday = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? +)?";
+    let others = r"20\d{6}[T_-]\d{6}|(?:\d+h)?\d+m\d+(?:\.\d+)?s";
+    pattern(&format!(
+        r"\b(?:{weekday}{date}(?:(?:T|_|,? +(?:at +)?){clock}(?:,? +\d{{4}}\b)?|\b)|{clock}(?:,? +{date})?|{others})"
+    ))
+});
+
+/// In `node 17`, the node is a mesh's.
+static NAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i)\b(?:(?:host ?name|host|pid|job ?id|process id)\b[ \t]*[:=]?[ \t]*(\w[\w.-]*)",
+        r"|(?:node ?name|node|machine|(?:running|run|started|executed|executing) on(?: host| node| machine)?)\b[ \t]*[:=]?[ \t]*'?([a-z][\w.-]*))",
+    ))
+});
+
+/// Of the words before a number, and of those after it.
+struct Wording([Regex; 2]);
+
+static SURE: LazyLock<Wording> = LazyLock::new(|| {
+    Wording([
+        r"(?i)\b(?:cpu|wall|wall[ _-]?clock|execution|clock|loop)[ _-]?(?:time|clock|seconds|secs)\b|\bcpu[ \t]*[:=]$|^(?:real|user|sys)$",
+        r"(?i)^% ?cpu\b",
+    ].map(pattern))
+});
+
+static LIKELY: LazyLock<Wording> = LazyLock::new(|| {
+    Wording([
+        r"(?i)time|timing|elapsed|duration|\btook\b|\bcpu|\bwall[^a-z]*$|\bsec(?:ond)?s\b|performance|throughput|speed-?up|memory|\brss\b|(?:done|finished|completed|converged) (?:in|after)$",
+        r"(?i)^[(\[]?(?:(?:cpu[ -])?(?:sec|secs|seconds)\b|[kmg]i?b(?:ytes)?\b|\S*(?:step|iter|it|cell|flop|update|byte|[kmg]i?b)s?/s(?:ec(?:ond)?)?\b|(?:ns|tau|steps)/day|hours/ns|s/(?:it|step))",
+    ].map(pattern))
+});
+
+/// The times of what is simulated.
+static PHYSICAL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)ignition|residence|delay|relax|arrival|travel|passage|decay|life|simulated|sim\w*[ _]time|model|physical|scale|mean|period|constant|time[ _-]?step$|\bdt\b",
+    )
+});
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Cue {
+    None,
+    /// It is volatile if it moves.
+    Likely,
+    Sure,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Number,
+    /// A date, a clock or a duration.
+    Stamp,
+    /// Of a host, or the id of a process.
+    Name,
+}
+
+#[derive(Clone)]
+pub(super) struct Part {
+    pub span: Range<usize>,
+    pub kind: Kind,
+    pub cue: Cue,
+}
+
+/// Where and when the runs are made.
+#[derive(Default)]
+pub struct Machine {
+    pub host: String,
+    /// The year, month and day of each date that is today somewhere.
+    pub days: Vec<[u32; 3]>,
+}
+
+impl Machine {
+    fn is_today(&self, stamp: &[u8]) -> bool {
+        let text = String::from_utf8_lossy(stamp).to_lowercase();
+        // What stands beside a colon is the clock's.
+        let fields = text
+            .split(|mark: char| !mark.is_ascii_digit() && mark != ':')
+            .filter(|field| !field.contains(':'));
+        let numbers = Vec::from_iter(fields.filter_map(|field| field.parse::<u32>().ok()));
+        let name = (1..).zip(MONTHS).find_map(|(month, name)| text.contains(name).then_some(month));
+        self.days.iter().any(|&[year, month, day]| {
+            [year, year % 100].into_iter().any(|year| match name {
+                Some(named) => {
+                    named == month
+                        && [[day, year], [year, day]].iter().any(|order| {
+                            numbers.starts_with(order)
+                                || numbers.first().zip(numbers.last()) == Some((&order[0], &order[1]))
+                        })
+                }
+                None => [
+                    &[year, month, day][..],
+                    &[day, month, year],
+                    &[month, day, year],
+                    &[year * 10_000 + month * 100 + day],
+                ]
+                .iter()
+                .any(|order| numbers.starts_with(order)),
+            })
+        })
+    }
+
+    fn is_host(&self, name: &[u8]) -> bool {
+        let first =
+            |name: &[u8]| name.split(|byte| *byte == b'.').next().unwrap_or_default().to_ascii_lowercase();
+        first(name) == first(self.host.as_bytes())
+    }
+
+    /// Wherever it stands, if it is like no word.
+    fn own_name(&self, line: &[u8]) -> Option<Range<usize>> {
+        let is_unlike_words = self.host.len() > 4
+            && self.host.contains(char::is_alphabetic)
+            && !self.host.chars().all(char::is_alphabetic);
+        let start = memchr::memmem::find(line, self.host.as_bytes()).filter(|_| is_unlike_words)?;
+        Some(start..start + self.host.len())
+    }
+}
+
+pub(super) fn of_words(before: &[u8], after: &[u8]) -> Cue {
+    // In `t = 5 s, residual = 1e-9`, the first words belong to the number before.
+    let before = before.rsplit(|byte| b",;|".contains(byte)).next().unwrap_or_default().trim_ascii();
+    let has =
+        |wording: &Wording| wording.0[0].is_match(before) || wording.0[1].is_match(after.trim_ascii_start());
+    match () {
+        () if PHYSICAL.is_match(before) => Cue::None,
+        () if has(&SURE) => Cue::Sure,
+        () if has(&LIKELY) => Cue::Likely,
+        () => Cue::None,
+    }
+}
+
+/// All its stamps, names and numbers, in order.
+pub(super) fn parts(line: &[u8], machine: &Machine) -> Vec<Part> {
+    let cue = |is_sure| if is_sure { Cue::Sure } else { Cue::Likely };
+    let stamps = STAMP.find_iter(line).map(|found| Part {
+        span: found.range(),
+        kind: Kind::Stamp,
+        cue: cue(machine.is_today(found.as_bytes())),
+    });
+    let names = NAME
+        .captures_iter(line)
+        .filter_map(|found| Some(found.get(1).or(found.get(2))?.range()))
+        .chain(machine.own_name(line));
+    let names =
+        names.map(|span| Part { cue: cue(machine.is_host(&line[span.clone()])), span, kind: Kind::Name });
+    let mut known = Vec::from_iter(stamps.chain(names));
+    known.sort_by_key(|part| part.span.start);
+    let (mut parts, mut end) = (Vec::new(), 0);
+    for part in known.into_iter().map(Some).chain([None]) {
+        let Some(stretch) = line.get(end..part.as_ref().map_or(line.len(), |part| part.span.start)) else {
+            continue;
+        };
+        let mut pieces = Pieces(stretch);
+        loop {
+            let before = pieces.0.trim_ascii_start();
+            let (words, Some(_)) = pieces.advance() else { break };
+            let offset = |rest: &[u8]| end + stretch.len() - rest.len();
+            parts.push(Part {
+                span: offset(before[words.len()..].trim_ascii_start())..offset(pieces.0),
+                kind: Kind::Number,
+                cue: Cue::None,
+            });
+        }
+        end = part.as_ref().map_or(end, |part| part.span.end);
+        parts.extend(part);
+    }
+    let mut start = 0;
+    for part in &mut parts {
+        let (before, after) = (&line[start..part.span.start], &line[part.span.end..]);
+        // `seconds` before the next number is the unit of the last.
+        let before = LIKELY.0[1]
+            .find(before.trim_ascii_start())
+            .filter(|_| start > 0)
+            .map_or(before, |unit| &before.trim_ascii_start()[unit.end()..]);
+        (part.cue, start) = (part.cue.max(of_words(before, after)), part.span.end);
+    }
+    parts
+}

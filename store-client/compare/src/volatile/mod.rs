@@ -1,0 +1,14 @@
+//! Finds what in a log tells when, where or how fast it was written, and the rules that leave just that out.
+//!
+//! A simulation has dates and times of its own, so a look is seldom enough. A part counts as volatile if its
+//! wording leaves no doubt, if it is today's date or this machine's name, or if it moved between two runs
+//! whose results did not.
+
+mod cues;
+mod patterns;
+mod proposal;
+mod survey;
+
+pub use cues::Machine;
+pub use proposal::Proposal;
+pub use survey::Survey;

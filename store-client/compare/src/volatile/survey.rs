@@ -1,0 +1,257 @@
+//! What several runs' logs show of each kind of line, and of each column of their tables.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::cues::{self, Cue, Kind, Machine, Part};
+use crate::align::hash;
+use crate::rules::Rules;
+use crate::run::read;
+use basemint_model::prose::{Label, Pieces, has_letters, words};
+use basemint_model::{Input, Key, Line, Node, ReadError, RowKind, Slots, number};
+
+/// Noise in a result's last digits moves it less than this, and a timing moves more.
+const JUMP: f64 = 1e-4;
+
+/// One line, for all that have its words.
+pub(super) struct Sample {
+    pub text: Vec<u8>,
+    /// Those whose cue is sure are volatile.
+    pub parts: Vec<Part>,
+    pub files: BTreeSet<String>,
+}
+
+pub(super) struct Column {
+    pub cue: Cue,
+    pub files: BTreeSet<String>,
+}
+
+/// A table in a log, and the name of one of its columns.
+pub(super) type ColumnId = (u64, String);
+
+#[derive(Default)]
+pub struct Survey {
+    pub(super) lines: BTreeMap<u64, Sample>,
+    pub(super) columns: BTreeMap<ColumnId, Column>,
+    /// Of every number in text, with its file and its column.
+    pub(super) keys: BTreeSet<(String, Key, Option<ColumnId>)>,
+    /// What was seen to be volatile, though its wording was not enough.
+    moved: BTreeSet<Place>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Place {
+    Part(u64, usize),
+    Column(ColumnId),
+}
+
+/// What one run has at one place.
+#[derive(Default)]
+struct Tally {
+    count: u64,
+    sum: f64,
+    /// Of a stamp or a name.
+    first: Option<Vec<u8>>,
+}
+
+impl Tally {
+    fn jumps_to(&self, other: &Self) -> bool {
+        self.first != other.first || (self.sum - other.sum).abs() > JUMP * self.sum.max(other.sum)
+    }
+}
+
+impl Survey {
+    /// Takes one file, as each run wrote it. What is no text is passed over.
+    pub fn add(
+        &mut self,
+        name: &str,
+        runs: &[Input],
+        rules: &Rules,
+        machine: &Machine,
+    ) -> Result<(), ReadError> {
+        let (for_file, mut tallies) = (rules.for_file(name), Vec::new());
+        if rules.ignores_file(name) || !basemint_formats::may_be_text(name, &for_file.read) {
+            return Ok(());
+        }
+        for &input in runs {
+            let Some(Node::Frame(frame)) = read(input, &for_file)? else { return Ok(()) };
+            let (mut tally, mut slots) = (HashMap::new(), Slots::default());
+            frame.each_row(|line| {
+                let keys = numbers(line, &mut slots, |key| for_file.ignores(key));
+                self.line(name, line, &keys, machine, &mut tally);
+                Ok(frame.kind == RowKind::Prose)
+            })?;
+            self.keys.extend(slots.all.into_iter().map(|(key, (column, _))| (name.into(), key, column)));
+            tallies.push(tally);
+        }
+        let Some((first, later)) = tallies.split_first() else { return Ok(()) };
+        let others = |place| later.iter().filter_map(move |tally| tally.get(place));
+        let jumping = Vec::from_iter(
+            first.iter().filter(|(place, own)| others(*place).any(|other| own.jumps_to(other))),
+        );
+        // Where results move as much, that a time moved says nothing.
+        let results_move = jumping.iter().any(|(place, _)| self.cue(place) == Cue::None);
+        for (place, own) in jumping {
+            if self.cue(place) == Cue::Likely
+                && (own.first.is_some() || !results_move)
+                && others(place).all(|other| other.count == own.count)
+            {
+                self.moved.insert(place.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// `is_ignored` says for each of its numbers whether a rule leaves it out already.
+    fn line(
+        &mut self,
+        file: &str,
+        line: Line,
+        is_ignored: &[bool],
+        machine: &Machine,
+        tallies: &mut HashMap<Place, Tally>,
+    ) {
+        let mut parts = cues::parts(line.text, machine);
+        let are_numbers =
+            parts.len() == is_ignored.len() && parts.iter().all(|part| part.kind == Kind::Number);
+        let starts = [0].into_iter().chain(parts.iter().map(|part| part.span.end));
+        let ends =
+            parts.iter().map(|part| (part.span.start, Some(part.kind))).chain([(line.text.len(), None)]);
+        let wording = starts.zip(ends).fold(0, |sum, (start, (end, kind))| {
+            hash((words(&line.text[start..end]).fold(sum, |sum, word| hash((sum, word))), kind))
+        });
+        for (rank, part) in parts.iter_mut().enumerate() {
+            let column = column(line, rank).filter(|_| are_numbers);
+            if column.is_some() || (are_numbers && is_ignored[rank]) {
+                part.cue = Cue::None;
+            }
+            if are_numbers && is_ignored[rank] {
+                continue;
+            }
+            if let Some(id) = &column {
+                let known = self
+                    .columns
+                    .entry(id.clone())
+                    .or_insert_with(|| Column { cue: column_cue(line, &id.1), files: BTreeSet::new() });
+                known.files.extend((!known.files.contains(file)).then(|| file.into()));
+            }
+            let (tally, text) = (
+                tallies.entry(column.map_or(Place::Part(wording, rank), Place::Column)).or_default(),
+                &line.text[part.span.clone()],
+            );
+            tally.count += 1;
+            match part.kind {
+                Kind::Number => tally.sum += number::parse(text).map_or(0.0, |number| number.to_f64().abs()),
+                Kind::Stamp | Kind::Name => drop(tally.first.get_or_insert_with(|| text.into())),
+            }
+        }
+        if has_letters(line.text) || !are_numbers {
+            let sample = self.lines.entry(wording).or_insert_with(|| Sample {
+                text: line.text.into(),
+                parts: parts.clone(),
+                files: BTreeSet::new(),
+            });
+            sample.files.extend((!sample.files.contains(file)).then(|| file.into()));
+            // A simulated calendar may pass through today.
+            sample.parts.iter_mut().zip(parts).for_each(|(known, part)| known.cue = known.cue.min(part.cue));
+        }
+    }
+
+    fn cue(&self, place: &Place) -> Cue {
+        match place {
+            Place::Part(wording, rank) => {
+                self.lines.get(wording).map_or(Cue::None, |sample| sample.parts[*rank].cue)
+            }
+            Place::Column(id) => self.columns[id].cue,
+        }
+    }
+
+    /// Whether it has a clock that only a later run can tell from a simulated one.
+    pub fn has_doubtful_stamps(&self) -> bool {
+        self.lines
+            .values()
+            .flat_map(|sample| &sample.parts)
+            .any(|part| part.kind == Kind::Stamp && part.cue != Cue::Sure)
+    }
+
+    /// Adds another case.
+    pub fn merge(&mut self, other: Self) {
+        for (wording, sample) in other.lines {
+            let known = self.lines.entry(wording).or_insert_with(|| Sample {
+                text: sample.text,
+                parts: sample.parts.clone(),
+                files: BTreeSet::new(),
+            });
+            known.files.extend(sample.files);
+            known
+                .parts
+                .iter_mut()
+                .zip(sample.parts)
+                .for_each(|(known, part)| known.cue = known.cue.min(part.cue));
+        }
+        for (id, Column { cue, files }) in other.columns {
+            self.columns.entry(id).or_insert(Column { cue, files: BTreeSet::new() }).files.extend(files);
+        }
+        self.keys.extend(other.keys);
+        self.moved.extend(other.moved);
+    }
+
+    /// Makes sure of what has moved. In a table of timings, one column that moved speaks for the others.
+    pub(super) fn conclude(&mut self) {
+        for place in std::mem::take(&mut self.moved) {
+            match place {
+                Place::Part(wording, rank) => self
+                    .lines
+                    .get_mut(&wording)
+                    .into_iter()
+                    .for_each(|sample| sample.parts[rank].cue = Cue::Sure),
+                Place::Column(id) => {
+                    let is_breakdown = self.keys.iter().any(|(_, key, column)| {
+                        column.as_ref() == Some(&id)
+                            && key.below_heading().unwrap_or(key.path()).contains('/')
+                    });
+                    let spoken_for = self.columns.iter_mut().filter(|(other, column)| {
+                        **other == id || (is_breakdown && other.0 == id.0 && column.cue == Cue::Likely)
+                    });
+                    spoken_for.for_each(|(_, column)| column.cue = Cue::Sure);
+                }
+            }
+        }
+    }
+
+    /// Another number of a log that a rule for `key` would also select, as `column 5` does any table's fifth.
+    pub fn namesake(&self, file: &str, key: &str) -> Option<&str> {
+        let mut keys = self.keys.iter().filter(|(name, ..)| name == file).map(|(_, key, _)| key);
+        let own = keys.clone().find(|known| known.shown() == key)?;
+        keys.find(|other| other.shown() != key && other.paths().iter().any(|path| path == own.path()))
+            .map(Key::shown)
+    }
+}
+
+fn column(line: Line, rank: usize) -> Option<ColumnId> {
+    Some((line.block()?.table, line.section()?.names.columns.get(rank)?.clone()))
+}
+
+/// Beside a column of times, one of shares may be of those times.
+fn column_cue(line: Line, name: &str) -> Cue {
+    let cue = |name: &str| cues::of_words(name.as_bytes(), b"");
+    let is_timed = line.section().is_some_and(|section| {
+        section.names.row.is_some() && section.names.columns.iter().any(|name| cue(name) != Cue::None)
+    });
+    if is_timed && name.contains('%') { Cue::Likely } else { cue(name) }
+}
+
+/// Notes the key of each of a line's numbers, and says of each whether it is ignored.
+fn numbers(
+    line: Line,
+    slots: &mut Slots<(Option<ColumnId>, bool)>,
+    ignores: impl Fn(&Key) -> bool,
+) -> Vec<bool> {
+    let (mut pieces, mut label, mut all) = (Pieces(line.text), Label::default(), Vec::new());
+    while let (words, Some(_)) = pieces.advance() {
+        label.advance(words);
+        let slot =
+            slots.of_number(line.section(), label, all.len(), |key| (column(line, all.len()), ignores(key)));
+        all.push(slots[slot].1);
+    }
+    all
+}

@@ -1,0 +1,116 @@
+//! What `calibrate` takes for a date, a host or a timing, and what it must not.
+
+use basemint_compare::volatile::{Machine, Proposal, Survey};
+use basemint_compare::{Input, Rounding, Rules, compare};
+
+use crate::support::diff;
+
+fn proposal(runs: [&str; 2]) -> Proposal {
+    let (mut survey, machine) =
+        (Survey::default(), Machine { host: "node17.example.org".into(), days: vec![[2031, 3, 4]] });
+    survey
+        .add("run.log", &runs.map(|run| Input::Bytes(run.as_bytes())), &Rules::default(), &machine)
+        .expect("it is text");
+    survey.propose()
+}
+
+fn passes(proposal: &Proposal, [baseline, new]: [&str; 2]) -> bool {
+    let rules = Rules::new(&proposal.rules()).expect("they are valid");
+    compare(
+        "run.log",
+        Input::Bytes(baseline.as_bytes()),
+        Input::Bytes(new.as_bytes()),
+        &rules,
+        Rounding::None,
+    )
+    .status
+    .passes()
+}
+
+#[test]
+fn a_later_run_passes_and_no_other_number_may_move() {
+    // Two runs and a later one. `#` stands for a result on the same line.
+    for lines in [
+        ["Started Tue Mar  4 10:00:01 CET 2031", "", "Started Mon Nov 17 09:12:44 CEST 2032"],
+        ["date: 04/03/2031, # cells", "", "date: 17/11/2032, # cells"],
+        ["run # of March 4, 2031", "", "run # of November 17, 2032"],
+        ["2031-03-04T10:00:01.25Z E = #", "", "2032-11-17T09:12:44.5Z E = #"],
+        ["2031-03-04 10:00:01,023 INFO step #", "", "2032-11-17 09:12:44,500 INFO step #"],
+        ["[10:00:01] E = #", "[10:00:02] E = #", "[09:12:44] E = #"],
+        ["Running on node17 with # ranks", "", "Running on gpu-3.example.org with # ranks"],
+        ["pid 411 has #", "pid 412 has #", "pid 7 has #"],
+        ["Loop time of 0.12 on 1 procs for # steps", "", "Loop time of 1.5e-2 on 1 procs for # steps"],
+        [
+            "CPU time for SCF 0.10 sec, wall time 0.03 sec, E = #",
+            "",
+            "CPU time for SCF 12.10 sec, wall time 1.03 sec, E = #",
+        ],
+        ["Total wall time: 0:00:00", "", "Total wall time: 11:02:31"],
+        ["49.3% CPU use with # tasks", "", "100.0% CPU use with # tasks"],
+        ["real\t0m0.003s", "", "real\t12m1.500s"],
+        ["Total Solver Time: 0.0123", "Total Solver Time: 0.0151", "Total Solver Time: 3.5"],
+        ["iter # elapsed 0.52 s", "iter # elapsed 0.61 s", "iter # elapsed 10.2 s"],
+        [
+            "Step CPU TotEng\n0 0.00 1.5\n50 0.02 #",
+            "Step CPU TotEng\n0 0.00 1.5\n50 0.03 #",
+            "Step CPU TotEng\n0 0.01 1.5\n50 1.25 #",
+        ],
+        [
+            "Part | avg time | %total\nPair | 0.5 | 58.9\nComm | 0.1 | 9.1",
+            "Part | avg time | %total\nPair | 0.6 | 58.9\nComm | 0.1 | 9.1",
+            "Part | avg time | %total\nPair | 7.5 | 1.9\nComm | 2.1 | 0.1",
+        ],
+    ] {
+        let log = |line: &str, n: &str, energy: &str| {
+            format!("energy = {energy}\n{}\n", line.replace(" #", &format!(" {n}")))
+        };
+        let [first, second, later] = lines.map(|line| if line.is_empty() { lines[0] } else { line });
+        let (baseline, proposal) =
+            (log(first, "7", "1.5"), proposal([&log(first, "7", "1.5"), &log(second, "7", "1.5")]));
+        let told = proposal.lines(&[]).join("\n");
+        assert!(passes(&proposal, [&baseline, &log(later, "7", "1.5")]), "{later}{told}");
+        assert!(!passes(&proposal, [&baseline, &log(later, "7", "1.6")]), "{later}{told}");
+        assert_eq!(
+            passes(&proposal, [&baseline, &log(later, "8", "1.5")]),
+            !later.contains(" #"),
+            "{later}{told}"
+        );
+        assert!(diff("run.log", &baseline, log(later, "7", "1.5"), "").looks_volatile(), "{later}");
+        assert!(!diff("run.log", &baseline, log(later, "7", "1.6"), "").looks_volatile(), "{later}");
+    }
+}
+
+#[test]
+fn what_is_simulated_is_left_alone() {
+    for runs in [
+        ["model time 2000-01-01 06:00:00", ""],
+        ["day 2031-03-03\nday 2031-03-04\nday 2031-03-05", ""],
+        ["LAMMPS (29 Aug 2024)", ""],
+        ["time = 0.5 s\nelapsed time 1.5 s", ""],
+        ["wall temperature = 300.5\nwall time scale 0.25", ""],
+        ["node 17 has the largest stress", "node 18 has the largest stress"],
+        ["time = 0.5000000001", "time = 0.5000000002"],
+        ["ignition time = 1.23 s", "ignition time = 1.31 s"],
+        ["speed 3.2 m/s", "speed 3.3 m/s"],
+        ["time 1.0 energy 5.3", "time 1.0 energy 5.9"],
+        ["Time Count\n0.51 7\n0.93 8", "Time Count\n0.62 9\n1.10 11"],
+    ] {
+        let proposal = proposal(runs.map(|run| if run.is_empty() { runs[0] } else { run }));
+        assert!(proposal.is_empty(), "{}{}", runs[0], proposal.lines(&[]).join("\n"));
+    }
+}
+
+#[test]
+fn a_rule_that_would_also_hide_a_result_is_refused() {
+    let log = |clock| format!("{clock} started\n06:00:00 sunrise\n");
+    let proposal = proposal([&log("10:00:01"), &log("10:00:02")]);
+    assert!(passes(&proposal, [&log("10:00:01"), &log("11:11:11")]));
+    assert!(!passes(&proposal, [&log("10:00:01"), &log("10:00:01").replace("06:00", "07:00")]));
+    let log = |clock| format!("at {clock}\nat 06:00:00 1.5\n");
+    let proposal = self::proposal([&log("10:00:01"), &log("10:00:02")]);
+    assert!(
+        proposal.is_empty() && proposal.refused == ["\"at 10:00:01\""],
+        "{}",
+        proposal.lines(&[]).join("\n")
+    );
+}

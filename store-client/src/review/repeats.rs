@@ -1,0 +1,111 @@
+//! Several runs of one case, and how they differ.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use basemint_compare::volatile::{Machine, Survey};
+use basemint_compare::{FileReport, Input, Rules, Status};
+
+use super::noise::Measurements;
+use crate::error::{Error, Result};
+use crate::project::Case;
+use crate::run::{Built, ExtractFrom, Label, LockedCase, Tools};
+use crate::verdict::{CaseReport, Criteria, Outcome, Side, compare_runs, worst_first};
+
+/// Runs that start this far apart print different clocks.
+const TICK: Duration = Duration::from_millis(1050);
+
+/// Where the runs come from.
+pub struct Sources<'a> {
+    pub slots: &'a [Label],
+    pub folders: &'a [String],
+    pub executions: usize,
+}
+
+impl Sources<'_> {
+    fn labels(&self) -> Vec<Label> {
+        (0..self.folders.len() + self.executions).map(Label::numbered).collect()
+    }
+
+    /// The slots stay until they are [discarded](Self::discard).
+    pub fn runs(&self, tools: &Tools, case: &Case) -> Result<(Vec<Built>, Survey)> {
+        let (held, labels) = (LockedCase::open(tools, case, "calibrate")?, self.labels());
+        let (of_folders, of_executions) = labels.split_at(self.folders.len());
+        let given = self.slots.iter().map(|label| held.existing(label));
+        let folders = self
+            .folders
+            .iter()
+            .zip(of_folders)
+            .map(|(folder, label)| held.adopt(Path::new(&case.expand(folder)), label));
+        let (mut runs, mut first_ended) =
+            (given.chain(folders).collect::<Result<Vec<_>>>()?, None::<Instant>);
+        for (nth, label) in of_executions.iter().enumerate() {
+            if let Some(ended) = first_ended.filter(|_| nth + 1 == of_executions.len())
+                && ended.elapsed() < TICK
+                && survey(case, &runs[runs.len() - 1..])?.has_doubtful_stamps()
+            {
+                std::thread::sleep(TICK.saturating_sub(ended.elapsed()));
+            }
+            runs.push(held.execute(label, ExtractFrom::AllOutputs)?);
+            first_ended.get_or_insert_with(Instant::now);
+        }
+        survey(case, &runs).map(|survey| (runs, survey))
+    }
+
+    pub fn discard(&self, tools: &Tools, case: &Case) -> Result<()> {
+        let held = LockedCase::open(tools, case, "calibrate")?;
+        self.labels().iter().try_for_each(|label| held.slots.discard(label))
+    }
+}
+
+fn this_machine() -> Machine {
+    let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
+    let days = [today.yesterday(), Ok(today), today.tomorrow()].into_iter().flatten();
+    Machine {
+        host: rustix::system::uname().nodename().to_string_lossy().into(),
+        days: days
+            .map(|day| {
+                [day.year(), day.month().into(), day.day().into()].map(|field| field.unsigned_abs().into())
+            })
+            .collect(),
+    }
+}
+
+fn survey(case: &Case, runs: &[Built]) -> Result<Survey> {
+    let (mut survey, mut files, rules, machine) =
+        (Survey::default(), BTreeMap::<_, Vec<_>>::new(), case.rules(), this_machine());
+    for run in runs {
+        run.slot
+            .readable_outputs()?
+            .into_iter()
+            .for_each(|(name, path)| files.entry(name).or_default().push(path));
+    }
+    for (name, paths) in files {
+        // The comparison names a file that counts and cannot be read.
+        let _ =
+            survey.add(&name, &Vec::from_iter(paths.iter().map(|path| Input::Path(path))), &rules, &machine);
+    }
+    Ok(survey)
+}
+
+/// What fails under `rules`, between every two runs.
+pub fn differences(case: &Case, tools: &Tools, runs: &[Built], rules: Rules) -> Result<Measurements> {
+    let (criteria, mut measured) =
+        (Criteria { rules, ..Criteria::of(case, tools.blobs) }, Measurements::default());
+    for (nth, later) in runs.iter().enumerate() {
+        for earlier in &runs[..nth] {
+            let report = CaseReport::compared(
+                &case.id,
+                compare_runs(&Side::of_run(earlier), &Side::of_run(later), &criteria)?.files,
+            );
+            if report.status == Outcome::Error {
+                let is_unreadable = |file: &FileReport| file.status == Status::Unreadable;
+                let details = worst_first(&Vec::from_iter(report.files.into_iter().filter(is_unreadable)), 0);
+                return Err(Error { details, ..Error::new(report.message) });
+            }
+            measured.add(&report.files);
+        }
+    }
+    Ok(measured)
+}
