@@ -32,6 +32,24 @@ elif job == "keyed":
     for name, noise in (("baseline.csv", ""), ("new.csv", "0000001")):
         Path(name).write_text("id,x\n" + "".join(f"{n},{n % 97}.25{noise}\n" for n in ids))
         random.shuffle(ids)
+elif job == "interpolate":
+    Path("basemint.toml").write_text("[[compare]]\ninterpolate = 't'\nrange_rtol = 1e-3\n")
+    for name in ("baseline.csv", "new.csv"):
+        times = [0.0, *sorted(random.random() for _ in range(size - 2)), 1.0]
+        Path(name).write_text("t,u,v\n" + "".join(f"{t!r},{t * t:.9g},{1 - t:.9g}\n" for t in times))
+elif job in ("reorder", "reorder-crowded"):
+    # Crowded, each point has about eight others within its tolerance.
+    atol = size ** (-1 / 3) if job == "reorder-crowded" else 1e-8
+    Path("basemint.toml").write_text(f"[[compare]]\norder = 'any'\natol = {atol}\n")
+    points = [(random.random(), random.random(), random.random()) for _ in range(size)]
+    for name in ("baseline.csv", "new.csv"):
+        rows = (",".join(f"{x + atol * random.random() / 10:.12f}" for x in point) for point in points)
+        Path(name).write_text("x,y,z\n" + "\n".join(rows))
+        random.shuffle(points)
+elif job == "insert":
+    lines = [f"{n} {random.random():.6f} {random.random():.6f}\n" for n in range(size)]
+    Path("baseline.log").write_text("".join(lines))
+    Path("new.log").write_text("".join("a note\n" * (n % 1000 == 7) + line for n, line in enumerate(lines)))
 elif job == "keys":
     project(1, [f"file = '/o.csv'\nkey = '/v{n}'\nrtol = 1e-4" for n in range(size)])
     table("o.csv", size)

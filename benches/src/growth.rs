@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 
 use crate::harness::Harness;
-use crate::measure::{Sample, run as succeed};
+use crate::measure::{Sample, run_expecting, run as succeed};
 use crate::table::{Figures, MB, verdict};
 
 const INPUTS: &str = include_str!("../scripts/growth.py");
@@ -29,6 +29,35 @@ pub fn run(harness: &Harness) -> Result<()> {
     let sample = basemint("diff baseline.csv new.csv")?;
     let goal = format!("256 MB: {}", verdict(sample.peak_bytes < 256 * MB));
     figures.add("`diff` of 4 million shuffled rows, by key", &cost(sample), &goal)?;
+
+    for (job, file, what) in [
+        ("interpolate", "csv", "on another grid"),
+        ("reorder", "csv", "in another order"),
+        ("reorder-crowded", "csv", "in another order, closer than their tolerance"),
+        ("insert", "log", "of a log, with one in 1,000 inserted"),
+    ] {
+        let time = |rows| -> Result<Sample> {
+            afresh(job, rows)?;
+            let status = i32::from(job == "insert");
+            harness.median(|| {
+                run_expecting(
+                    harness
+                        .binary("basemint")?
+                        .arg("diff")
+                        .args(["baseline", "new"].map(|side| format!("{side}.{file}"))),
+                    status,
+                )
+            })
+        };
+        let (some, many) = (time(200_000)?, time(2_000_000)?);
+        let ratio = many.seconds / some.seconds;
+        let result = format!("{}; with ten times as many, {ratio:.1}x", cost(some));
+        figures.add(
+            &format!("`diff` of 200,000 rows {what}"),
+            &result,
+            &format!("12x: {}", verdict(ratio <= 12.0)),
+        )?;
+    }
 
     let gate = |rules| -> Result<f64> {
         afresh("keys", rules)?;

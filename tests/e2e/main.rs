@@ -28,6 +28,7 @@ mod gate_warnings;
 mod heat;
 mod lfs_door;
 mod lifecycle;
+mod logs;
 mod manual;
 mod minting;
 mod mirrors;

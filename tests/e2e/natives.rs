@@ -121,9 +121,9 @@ fn the_hints_lead_a_newcomer_to_mint_and_past_a_logs_timing() {
         .write("model/run.log", "Wall time 1.7 s\nEnergy 2.0\n")
         .run("check")
         .exits(1)
-        .says("`ignore_lines`");
+        .says("`basemint calibrate --write`");
     let other = world.write("model/table.csv", "t,wave\n0.0,-5.0\n1.0,6.0\n").run("check");
-    assert!(!other.exits(1).stdout.contains("ignore_lines"));
+    assert!(!other.exits(1).stdout.contains("calibrate"));
 }
 
 #[test]

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use basemint_compare::json::float_text;
 use basemint_compare::volatile::{Proposal, Survey};
 use serde::Serialize;
@@ -8,7 +10,7 @@ use super::selection::{Executing, ThisMachine};
 use super::sweep::Sweep;
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
-use crate::project::{Case, Project};
+use crate::project::{Case, MANIFEST, Project};
 use crate::report::numbers::{brief, share};
 use crate::review::noise::{Measurements, Noise};
 use crate::review::repeats::{Sources, differences};
@@ -103,9 +105,8 @@ impl Args {
         }
         let proposal = survey.propose();
         let measured = self.sweep.map(&made, |(case, runs)| self.measure(&tools, case, runs, &proposal));
-        cases
-            .iter()
-            .filter_map(|case| Some((case, sources.discard(&tools, case).err()?)))
+        made.iter()
+            .filter_map(|(case, _)| Some((case, sources.discard(&tools, case).err()?)))
             .for_each(|(case, error)| fail(case, error));
         let (mut rows, mut steady) = (Vec::new(), Vec::new());
         for ((case, _), measured) in made.iter().zip(measured) {
@@ -163,7 +164,8 @@ impl Args {
         Ok(Measurements(failing))
     }
 
-    /// The rules were tried on the `surveyed` cases alone, and so apply to no other. Says whether it wrote any.
+    /// The rules were tried on the `surveyed` cases alone, and so apply to no other baseline. Says whether it
+    /// wrote any.
     fn propose(
         &self,
         project: &Project,
@@ -172,8 +174,11 @@ impl Args {
         printer: &Printer,
     ) -> Result<bool> {
         let base = |id: &str| id.split('@').next().unwrap_or_default().to_owned();
-        let bases = std::collections::BTreeSet::from_iter(surveyed.iter().map(|id| base(id)));
-        let is_whole = project.cases()?.iter().all(|case| bases.contains(&base(&case.id)));
+        let bases = BTreeSet::from_iter(surveyed.iter().map(|id| base(id)));
+        let is_whole = project
+            .cases()?
+            .iter()
+            .all(|case| bases.contains(&base(&case.id)) || !case.dir.join(MANIFEST).exists());
         let lines =
             proposal.lines(&Vec::from_iter(bases.iter().filter(|_| !is_whole).map(|id| globset::escape(id))));
         lines.iter().skip(1).for_each(|line| printer.line(line));

@@ -28,7 +28,7 @@ pub struct Args {
     /// Compare the committed bundle alone, which needs no store
     #[arg(long)]
     committed_only: bool,
-    /// Hold the outputs to `min` and `max` alone, which needs no baseline
+    /// Hold the outputs to `min`, `max` and `finite` alone, which needs no baseline
     #[arg(long, conflicts_with_all = ["committed_only", "compare_to", "baseline"])]
     bounds_only: bool,
     /// Compare what the slot already holds, without executing

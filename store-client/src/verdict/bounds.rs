@@ -1,4 +1,4 @@
-//! `min` and `max` on a run's outputs, which need no baseline.
+//! `min`, `max` and `finite` on a run's outputs, which need no baseline.
 
 use std::path::PathBuf;
 
@@ -47,5 +47,5 @@ pub fn require(case: &Case, slot: &Slot) -> Result<()> {
     let details = abridged(worst_first(&breaches, 0).into_iter());
     let exit = CaseReport::compared(&case.id, breaches).status.exit();
     Err(Error { exit, details, ..Error::new("its outputs are not within their bounds") }
-        .hint("mend the code, or change `min` or `max` in basemint.toml"))
+        .hint("mend the code, or change `min`, `max` or `finite` in basemint.toml"))
 }

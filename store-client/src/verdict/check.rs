@@ -40,7 +40,7 @@ pub enum Outputs<'a> {
 pub struct Check<'a> {
     pub outputs: Outputs<'a>,
     pub committed_only: bool,
-    /// Hold the outputs to `min` and `max`, and to no baseline.
+    /// Hold the outputs to their bounds, and to no baseline.
     pub bounds_only: bool,
     /// The command of another build to compare with, besides the baseline.
     pub rival: Option<&'a str>,
@@ -58,7 +58,7 @@ impl<'a> Checker<'a> {
         let manifest = Manifest::load(self.case)?;
         if check.bounds_only && self.case.rules().bounds().is_empty() {
             return Err(
-                Error::new("no rule gives it a `min` or a `max`").hint("add one, or drop --bounds-only")
+                Error::new("no rule gives it a `min` or a `max`, or sets `finite`").hint("add one, or drop --bounds-only")
             );
         }
         if manifest.is_none() && check.rival.is_none() && !check.bounds_only {

@@ -18,7 +18,7 @@ static STAMP: LazyLock<Regex> = LazyLock::new(|| {
     let month = format!("(?i:{})[a-zA-Z]{{0,6}}", MONTHS.join("|"));
     let numeric = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d";
     let date = format!(
-        r"(?:{numeric}|\d\d?[ -]+{month}[ ,-]+\d{{4}}|\d\d?-{month}-\d\d|{month}\.? +\d\d?(?:,? +\d{{4}})?)"
+        r"(?:{numeric}|\d\d?[ ./-]+{month}[ ,./-]+\d{{4}}|\d\d?-{month}-\d\d|{month}\.? +\d\d?(?:,? +\d{{4}})?)"
     );
     let clock = r"\d+:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M\b)?(?:Z| ?[+-]\d\d:?\d\d| (?:[A-Z]{1,3}T|UTC)\b)?";
     let weekday = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? +)?";

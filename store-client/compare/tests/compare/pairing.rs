@@ -174,7 +174,8 @@ fn a_figure_shows_the_points_and_the_signs_that_were_compared() {
     let points = |baseline, new, settings| match diff("t.csv", baseline, new, settings)
         .plots()
         .unwrap()
-        .pop().unwrap()
+        .pop()
+        .unwrap()
         .figure
     {
         Figure::Series(series) => {

@@ -33,6 +33,7 @@ fn a_later_run_passes_and_no_other_number_may_move() {
     for lines in [
         ["Started Tue Mar  4 10:00:01 CET 2031", "", "Started Mon Nov 17 09:12:44 CEST 2032"],
         ["date: 04/03/2031, # cells", "", "date: 17/11/2032, # cells"],
+        ["1UDATE   04.march.2031", "", "1UDATE   17.november.2032"],
         ["run # of March 4, 2031", "", "run # of November 17, 2032"],
         ["2031-03-04T10:00:01.25Z E = #", "", "2032-11-17T09:12:44.5Z E = #"],
         ["2031-03-04 10:00:01,023 INFO step #", "", "2032-11-17 09:12:44,500 INFO step #"],
