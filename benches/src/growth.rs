@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 
 use crate::harness::Harness;
-use crate::measure::{Sample, run_expecting, run as succeed};
+use crate::measure::{Sample, run as succeed, run_expecting};
 use crate::table::{Figures, MB, verdict};
 
 const INPUTS: &str = include_str!("../scripts/growth.py");

@@ -57,9 +57,8 @@ impl<'a> Checker<'a> {
     pub fn check(&self, check: &Check) -> Result<CaseReport> {
         let manifest = Manifest::load(self.case)?;
         if check.bounds_only && self.case.rules().bounds().is_empty() {
-            return Err(
-                Error::new("no rule gives it a `min` or a `max`, or sets `finite`").hint("add one, or drop --bounds-only")
-            );
+            return Err(Error::new("no rule gives it a `min` or a `max`, or sets `finite`")
+                .hint("add one, or drop --bounds-only"));
         }
         if manifest.is_none() && check.rival.is_none() && !check.bounds_only {
             return self.without_baseline();
