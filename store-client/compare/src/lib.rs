@@ -26,16 +26,16 @@ mod walk;
 
 pub use basemint_formats as formats;
 pub use basemint_model::{self as model, json, limits};
-pub use model::{Decimal, Input, ReadError, Source};
+pub use model::{Container, Decimal, Input, ReadError, Source, Stored};
 pub use outcome::{
     Aspect, Datum, Deviation, Difference, Edit, FileReport, Finding, KeyCounts, NormExcess, ONLY_NEW, Sample,
     Severity, Status, Suggestion, ValueDifferences,
 };
 pub use rules::{
-    Better, Events, Formula, FreeSign, Goal, Integers, Likeness, Loosening, Norm, Rounding, Rule, RuleError,
-    RuleTable, Rules, Scenarios, Tolerance, loosened, require_reachable,
+    Better, Converter, Events, Formula, FreeSign, Goal, Integers, Likeness, Loosening, Norm, Rounding, Rule,
+    RuleError, RuleTable, Rules, Scenarios, Tolerance, loosened, require_reachable,
 };
 pub use run::{
-    audit, check_bounds, compare, compare_nodes, loosened_in_file, metrics, round_for_commit, summary,
-    tracked, usage,
+    Leaf, Output, audit, check_bounds, compare, compare_nodes, leaves, loosened_in_file, metrics, outputs,
+    reach, round_for_commit, summary, tracked, usage,
 };

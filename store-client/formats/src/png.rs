@@ -5,7 +5,7 @@ use std::io::BufReader;
 use png::{BitDepth, Decoder, DecodingError, Transformations};
 use positioned_io::Cursor;
 
-use super::{Format, ReadRules};
+use super::{Format, Probe, ReadRules};
 use basemint_model::binary::scratch::Scratch;
 use basemint_model::limits::{INTERLACED_IMAGE_BYTES, MIB, PIXELS};
 use basemint_model::{Array, ArrayData, Block, ElementType, Node, ReadError, Region, Source};
@@ -27,7 +27,7 @@ impl Format for Png {
         &["png"]
     }
 
-    fn has_signature(&self, head: &[u8]) -> bool {
+    fn has_signature(&self, Probe { head, .. }: &Probe) -> bool {
         head.starts_with(b"\x89PNG\r\n\x1a\n")
     }
 

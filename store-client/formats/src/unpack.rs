@@ -1,30 +1,46 @@
 //! Unpacks compressed data into a temporary file, where readers can seek and memory is not spent.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read};
+use std::io::{self, BufWriter, Read, Write};
+use std::sync::Arc;
 
-use flate2::bufread::MultiGzDecoder;
-
+use basemint_codecs::Codec;
+use basemint_model::binary::budget::Budget;
 use basemint_model::limits::{MIB, unpacked_bytes};
 use basemint_model::{ReadError, Source};
 
+/// The extensions of the wrappings.
+pub const WRAPPINGS: [&str; 4] = ["gz", "xz", "bz2", "zst"];
+
 const BUFFER_BYTES: usize = 256 << 10;
 
-/// What a gzip file holds. None for any other file.
-pub fn gunzip(source: &Source) -> Result<Option<Source>, ReadError> {
-    if !source.read_vec(0, 3).is_ok_and(|magic| magic == [0x1f, 0x8b, 8]) {
-        return Ok(None);
-    }
-    let mut spool = Spool::new(source)?;
-    let packed = BufReader::with_capacity(BUFFER_BYTES, source.stream());
-    spool.append(MultiGzDecoder::new(packed)).map_err(|error| error.within("cannot be read as gzip"))?;
-    spool.finish().map(Some)
+pub(super) fn wrapping(source: &Source) -> Option<(&'static str, Codec)> {
+    Some(match source.read_vec(0, source.len().min(10)).ok()?[..] {
+        [0x1f, 0x8b, 8, ..] => ("gzip", Codec::Gzip),
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ("xz", Codec::Xz),
+        [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', b'&', ..]
+        | [b'B', b'Z', b'h', _, 0x17, b'r', b'E', ..] => ("bzip2", Codec::Bzip2),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => ("zstd", Codec::Zstd),
+        _ => return None,
+    })
+}
+
+/// What a compressed file holds. None for any other file.
+pub fn unwrapped(source: &Source) -> Result<Option<Source>, ReadError> {
+    let Some((name, codec)) = wrapping(source) else { return Ok(None) };
+    let unpack = |reader| {
+        Spool::new(source)?
+            .append(reader)
+            .map_err(|error| error.within(format_args!("cannot be read as {name}")))
+    };
+    Ok(codec.reader(source)?.map(unpack).transpose()?.map(|inner| inner.in_place_of(source)))
 }
 
 pub(super) struct Spool {
     file: BufWriter<File>,
+    written: Source,
     len: u64,
-    limit: u64,
+    pub room: Arc<Budget>,
 }
 
 impl Spool {
@@ -32,27 +48,45 @@ impl Spool {
         let file = tempfile::tempfile().map_err(|error| {
             ReadError::new(format!("cannot create a temporary file: {error}; check TMPDIR"))
         })?;
+        let shared = packed.place().and_then(|(container, _)| container.room.clone());
         Ok(Self {
+            written: Source::new(file.try_clone()?, u64::MAX),
             file: BufWriter::with_capacity(BUFFER_BYTES, file),
             len: 0,
-            limit: unpacked_bytes(packed.len()),
+            room: shared
+                .unwrap_or_else(|| Budget::new("the unpacked data", unpacked_bytes(packed.len())).into()),
         })
     }
 
-    /// Gives the offset and the length of what was added.
-    pub fn append(&mut self, unpacked: impl Read) -> Result<(u64, u64), ReadError> {
-        let offset = self.len;
-        self.len += io::copy(&mut unpacked.take((self.limit - offset).saturating_add(1)), &mut self.file)?;
-        if self.len > self.limit {
-            return Err(ReadError::new(format!(
-                "unpacks to more than {} MiB, the limit for a file of its size; store it uncompressed",
-                self.limit / MIB
-            )));
-        }
-        Ok((offset, self.len - offset))
+    pub fn append(&mut self, mut unpacked: impl Read) -> Result<Source, ReadError> {
+        self.store(|output| Ok(io::copy(&mut unpacked, output).map(drop)?))
     }
 
-    pub fn finish(self) -> Result<Source, ReadError> {
-        Source::from_file(self.file.into_inner().map_err(io::IntoInnerError::into_error)?)
+    /// Holds what `write` writes.
+    pub fn store(
+        &mut self,
+        write: impl FnOnce(&mut Self) -> Result<(), ReadError>,
+    ) -> Result<Source, ReadError> {
+        let offset = self.len;
+        write(self)?;
+        self.flush()?;
+        self.written.slice(offset, self.len - offset)
+    }
+}
+
+impl Write for Spool {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.room.spend(bytes.len() as u64).map_err(|_| {
+            let limit = self.room.limit / MIB;
+            io::Error::other(format!(
+                "unpacks to more than {limit} MiB, the limit for a file of its size; store it uncompressed"
+            ))
+        })?;
+        self.len += bytes.len() as u64;
+        self.file.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
     }
 }

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use num_traits::ToPrimitive;
 
 use super::{Block, ElementType, ReadError, Region};
-use crate::json::{Object, Value};
+use crate::block::Numeric;
+use crate::json::{Object, Value, float_text, round};
+use crate::limits::MESH_SIZE;
+use crate::mesh::{CELL, POINT};
 
 /// Reads parts of one array. Several threads call it at once, in no fixed order.
 pub trait ArrayData: Send + Sync {
@@ -38,8 +41,18 @@ pub struct Array {
     pub attributes: Object,
     /// An axis that was cut or resampled, and what each of its places is called.
     pub marks: Option<(usize, Arc<[f64]>)>,
+    /// Its type in the file, where `element` only stands in for that.
+    pub stored_as: Option<&'static str>,
+    /// The file has more digits than `element` holds.
+    pub is_rounded: bool,
+    /// The attributes that, in its format, say only when, where or how it was written.
+    pub provenance: &'static [&'static str],
+    pub locate: Option<Locate>,
     pub data: Arc<dyn ArrayData>,
 }
+
+/// Where in space the value at these indices lies.
+pub type Locate = Arc<dyn Fn(&[u64]) -> Option<[f64; 3]> + Send + Sync>;
 
 /// A value is `stored * scale + offset`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,6 +123,10 @@ impl Array {
             units: None,
             attributes: Object::new(),
             marks: None,
+            stored_as: None,
+            is_rounded: false,
+            provenance: &[],
+            locate: None,
             data: Arc::new(data),
         }
     }
@@ -150,6 +167,49 @@ impl Array {
         self
     }
 
+    pub fn of_floats(shape: Vec<u64>, values: Vec<f64>) -> Self {
+        Self::in_memory(ElementType::F64, shape, values.into())
+    }
+
+    /// Names its first axes.
+    #[must_use]
+    pub fn along(mut self, names: &[&str]) -> Self {
+        self.dimensions =
+            (0..self.shape.len()).map(|axis| names.get(axis).copied().unwrap_or_default().into()).collect();
+        self
+    }
+
+    pub fn axis(&self, name: &str) -> Option<usize> {
+        self.dimensions.iter().position(|dimension| dimension == name)
+    }
+
+    pub fn type_name(&self) -> &'static str {
+        self.stored_as.unwrap_or(self.element.name())
+    }
+
+    /// All its stored values, in memory.
+    pub fn load(&self) -> Result<Block, ReadError> {
+        if self.len() > 4 * MESH_SIZE {
+            return Err(ReadError::new(format!(
+                "it has {} values that must be held at once; check that the file is not damaged",
+                self.len()
+            )));
+        }
+        let mut block = Block::default();
+        block.bytes_mut(self.element, 0);
+        if !self.is_empty() {
+            self.read(&Region::whole(&self.shape), &mut block)?;
+        }
+        Ok(block)
+    }
+
+    /// The same, as numbers of one type.
+    pub fn numbers<T: Numeric>(&self) -> Result<Vec<T>, ReadError> {
+        self.load()?.cast().ok_or_else(|| {
+            ReadError::new("it has words, or numbers out of range, where indices or coordinates belong")
+        })
+    }
+
     /// The number of values, saturating.
     pub fn len(&self) -> u64 {
         self.shape.iter().copied().fold(1, u64::saturating_mul)
@@ -167,18 +227,25 @@ impl Array {
         }
     }
 
-    /// A row-major position as `[time=3, y=7]`, or `[3, 7]` where the axes have no names.
-    pub fn index_text(&self, mut position: u64) -> String {
-        let mut indices = Vec::new();
-        for (axis, side) in self.shape.iter().enumerate().rev() {
+    /// A row-major position as `[time=3, y=7]`, or `[3, 7]` where the axes have no names. A place in space
+    /// comes first, and stands in for the number of a point or a cell.
+    pub fn index_text(&self, position: u64) -> String {
+        let indices = crate::region::indices(position, &self.shape);
+        let site = self.locate.as_ref().and_then(|locate| locate(&indices));
+        let spell = |(axis, &index): (usize, &u64)| {
             let name = self.dimensions.get(axis).filter(|name| !name.is_empty());
+            if site.is_some() && name.is_some_and(|name| [POINT, CELL].contains(&name.as_str())) {
+                return None;
+            }
             let marks = self.marks.as_ref().filter(|(marked, _)| *marked == axis);
-            let mark = marks.and_then(|(_, marks)| marks.get((position % side) as usize));
-            let index = mark.map_or_else(|| (position % side).to_string(), f64::to_string);
-            indices.insert(0, format!("{}{index}", name.map(|name| format!("{name}=")).unwrap_or_default()));
-            position /= side;
-        }
-        if indices.is_empty() { String::new() } else { format!("[{}]", indices.join(", ")) }
+            let index = marks
+                .and_then(|(_, marks)| marks.get(index as usize))
+                .map_or_else(|| index.to_string(), f64::to_string);
+            Some(format!("{}{index}", name.map(|name| format!("{name}=")).unwrap_or_default()))
+        };
+        let indices = Vec::from_iter(indices.iter().enumerate().filter_map(spell));
+        let indices = (!indices.is_empty()).then(|| format!("[{}]", indices.join(", ")));
+        Vec::from_iter(site.map(site_text).into_iter().chain(indices)).join(" ")
     }
 
     /// Reads a region, and checks that the reader gave all of it: a short block must not pass.
@@ -190,6 +257,11 @@ impl Array {
             Err(ReadError::new("the data do not match the declared shape and type; the file is damaged"))
         }
     }
+}
+
+/// Such as `(0.5, 0.25, 0.0)`.
+pub fn site_text(site: [f64; 3]) -> String {
+    format!("({})", site.map(|coordinate| float_text(round(coordinate, 8))).join(", "))
 }
 
 struct InMemory {

@@ -76,6 +76,10 @@ pub enum Block {
     Values(Vec<Value>),
 }
 
+pub trait Numeric: num_traits::NumCast + Copy {}
+
+impl<T: num_traits::NumCast + Copy> Numeric for T {}
+
 /// Evaluates `$body` with the block's vector of numbers, whatever their type.
 #[macro_export]
 macro_rules! with_numbers {
@@ -174,14 +178,36 @@ impl Block {
         }
     }
 
+    /// Its numbers as another type. None if that cannot hold one of them.
+    pub fn cast<T: Numeric>(&self) -> Option<Vec<T>> {
+        with_numbers!(self, numbers => {
+            let mut cast = Vec::with_capacity(numbers.len());
+            for number in numbers {
+                cast.push(T::from(*number)?);
+            }
+            Some(cast)
+        }, _ => None)
+    }
+
+    /// The same for a type that is chosen at run time.
+    pub fn converted(&self, element: ElementType) -> Option<Self> {
+        let mut block = Self::empty(element);
+        with_numbers!(&mut block, numbers => *numbers = self.cast()?, _ => return None);
+        Some(block)
+    }
+
+    /// Those of its numbers, in native order.
+    pub fn bytes(&self) -> &[u8] {
+        with_numbers!(self, numbers => bytemuck::cast_slice(numbers), _ => &[])
+    }
+
     /// Both hold one type.
     #[must_use]
     pub fn followed_by(mut self, later: Self) -> Self {
         match (&mut self, later) {
             (Self::Values(own), Self::Values(later)) => own.extend(later),
             (own, later) => {
-                let bytes: &[u8] = with_numbers!(&later, numbers => bytemuck::cast_slice(numbers), _ => &[]);
-                with_numbers!(own, numbers => numbers.extend_from_slice(bytemuck::cast_slice(bytes)), _ => {});
+                with_numbers!(own, numbers => numbers.extend_from_slice(bytemuck::cast_slice(later.bytes())), _ => {});
             }
         }
         self
@@ -212,7 +238,10 @@ impl Block {
         fn pick<T: Clone>(all: &[T], ranges: impl Iterator<Item = Range<u64>>) -> Option<Vec<T>> {
             let mut picked = Vec::new();
             for range in ranges {
-                picked.extend_from_slice(all.get(range.start as usize..range.end as usize)?);
+                match all.get(range.start as usize..range.end as usize)? {
+                    [only] => picked.push(only.clone()),
+                    several => picked.extend_from_slice(several),
+                }
             }
             Some(picked)
         }

@@ -30,6 +30,20 @@ pub fn is_provenance(name: &str, value: &Value) -> bool {
         || (PROVENANCE.contains(&name) && items.iter().all(|item| item.as_str().is_some()))
 }
 
+/// Whether an attribute says where on the sky, on a map or in time something lies, so that its size says
+/// nothing of how far it may move.
+pub fn is_position(name: &str) -> bool {
+    is_listed(
+        &["CRVAL*", "MJD*", "JD-*", "JDREF", "TSTART", "TSTOP", "ModelTiepointTag", "ModelTransformationTag"],
+        name,
+    )
+}
+
+/// An entry that ends in `*` stands for all names that start so.
+pub fn is_listed(list: &[&str], name: &str) -> bool {
+    list.iter().any(|entry| entry.strip_suffix('*').map_or(*entry == name, |start| name.starts_with(start)))
+}
+
 /// Whether two values of an attribute list the same variables, in whatever order.
 pub fn list_the_same(name: &str, values: [&Value; 2]) -> bool {
     let words_each = match name {

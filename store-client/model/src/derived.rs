@@ -12,8 +12,17 @@ impl<F: Fn(&Region) -> Result<Block, ReadError> + Send + Sync> ArrayData for Der
     }
 }
 
+/// An array whose regions `read` makes.
+pub fn computed(
+    element: ElementType,
+    shape: Vec<u64>,
+    read: impl Fn(&Region) -> Result<Block, ReadError> + Send + Sync + 'static,
+) -> Array {
+    Array::new(element, shape, Derived(read))
+}
+
 /// `source`'s description, with the values that `read` makes of it.
-fn derive(
+pub fn derive(
     source: &Array,
     shape: Vec<u64>,
     read: impl Fn(&Array, &Region) -> Result<Block, ReadError> + Send + Sync + 'static,
@@ -22,9 +31,21 @@ fn derive(
     Array { shape, data: Arc::new(Derived(move |region: &Region| read(&own, region))), ..source.clone() }
 }
 
-fn read(array: &Array, region: &Region) -> Result<Block, ReadError> {
+pub fn read(array: &Array, region: &Region) -> Result<Block, ReadError> {
     let mut block = Block::default();
     array.read(region, &mut block).map(|()| block)
+}
+
+/// With each block of values changed into one of the type `element`.
+pub fn mapped(
+    source: &Array,
+    element: ElementType,
+    change: impl Fn(Block) -> Result<Block, ReadError> + Send + Sync + 'static,
+) -> Array {
+    Array {
+        element,
+        ..derive(source, source.shape.clone(), move |source, region| change(read(source, region)?))
+    }
 }
 
 /// Only these steps along the first axis, which rise.
@@ -70,7 +91,7 @@ pub fn transposed(source: &Array, order: Vec<usize>) -> Array {
             .select(offsets.into_iter().map(|offset| offset..offset + 1))
             .ok_or_else(ReadError::truncated)
     });
-    Array { dimensions, chunk: Some(chunk.unwrap_or(rows)), marks: None, ..turned }
+    Array { dimensions, chunk: Some(chunk.unwrap_or(rows)), marks: None, locate: None, ..turned }
 }
 
 /// With the other sign at each row-major position that `flips` picks. Fill values stay.
@@ -110,12 +131,19 @@ impl Stencil {
         if self.weight < 0.5 { left } else { right }
     }
 
+    /// A gap reaches no further than its own points, or the other side's could widen unseen.
     fn blend(self, [left, right]: [f64; 2]) -> f64 {
-        if left == right { left } else { left * (1.0 - self.weight) + right * self.weight }
+        match [left, right].map(|value| value.is_finite() && value != WIDE_FILL) {
+            _ if left == right || self.weight == 0.0 => left,
+            [true, true] => left * (1.0 - self.weight) + right * self.weight,
+            [true, false] => left,
+            [false, true] => right,
+            [false, false] => self.nearer([left, right]),
+        }
     }
 }
 
-/// The numbers at these points of one axis, as floats. Next to a fill value there is a fill value.
+/// The numbers at these points of one axis, as floats.
 pub fn resampled(source: &Array, axis: usize, points: Arc<[Stencil]>) -> Array {
     let (mut shape, decoder) = (source.shape.clone(), Decoder::new(source));
     shape[axis] = points.len() as u64;
@@ -133,13 +161,7 @@ pub fn resampled(source: &Array, axis: usize, points: Arc<[Stencil]>) -> Array {
             for point in points {
                 let [left, right] =
                     [point.left, point.right()].map(|index| &slab[(index - low) * inner..][..inner]);
-                let blend = |(&left, &right): (&f64, &f64)| {
-                    if left == WIDE_FILL || right == WIDE_FILL {
-                        WIDE_FILL
-                    } else {
-                        point.blend([left, right])
-                    }
-                };
+                let blend = |(&left, &right): (&f64, &f64)| point.blend([left, right]);
                 values.extend(left.iter().zip(right).map(blend));
             }
         }
@@ -151,5 +173,5 @@ pub fn resampled(source: &Array, axis: usize, points: Arc<[Stencil]>) -> Array {
     let mut fills = Vec::from_iter(source.fills.iter().copied().find(|fill| fill.to_f64().is_nan()));
     fills.push(Number::Float(fill));
     let valid = if source.packing.is_some() { [f64::NEG_INFINITY, f64::INFINITY] } else { source.valid };
-    Array { element, fills, valid, packing: None, marks: None, ..sampled }
+    Array { element, fills, valid, packing: None, marks: None, stored_as: None, ..sampled }
 }

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use super::{Cell, number};
 use crate::json::{self, ParseError, Value};
 
+#[derive(Clone)]
 pub struct Document {
     /// Always valid, which is why a [`Tree`] needs no checks.
     text: Vec<u8>,

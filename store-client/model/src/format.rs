@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use regex::bytes::{Regex, RegexSet};
 use serde::{Deserialize, Serialize};
 
-use crate::{Naming, Node, ReadError, Source};
+use crate::{Container, Naming, Node, ReadError, Source};
 
 /// Turns one kind of file into the model.
 pub trait Format: Sync {
@@ -22,8 +22,8 @@ pub trait Format: Sync {
         &[]
     }
 
-    /// Whether a file that starts with `head` is surely of this format.
-    fn has_signature(&self, _head: &[u8]) -> bool {
+    /// Whether the file is surely of this format.
+    fn has_signature(&self, _probe: &Probe) -> bool {
         false
     }
 
@@ -34,6 +34,41 @@ pub trait Format: Sync {
 
     /// Reads the structure. Arrays and frames keep a clone of `source`, and read their data later.
     fn read(&self, source: &Source, rules: &ReadRules) -> Result<Node, ReadError>;
+
+    /// Whether it holds files, each of which is read on its own.
+    fn is_archive(&self) -> bool {
+        false
+    }
+
+    fn members(&self, _source: &Source) -> Result<Container, ReadError> {
+        Ok(Container::default())
+    }
+
+    /// Whether a file of this name may stand for others. It decides without the file's bytes.
+    fn may_lead(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// The other files that reading this one opens.
+    fn references(&self, _source: &Source) -> Result<Vec<Reference>, ReadError> {
+        Ok(Vec::new())
+    }
+}
+
+/// What a format is told by.
+pub struct Probe<'p> {
+    /// The file's first bytes.
+    pub head: &'p [u8],
+    /// In lower case, without the dot.
+    pub extension: &'p str,
+    pub source: &'p Source,
+}
+
+pub struct Reference {
+    /// As the file spells it.
+    pub path: String,
+    /// All that it holds is compared through the file that names it.
+    pub is_part: bool,
 }
 
 /// A table's decimal mark.
@@ -49,6 +84,8 @@ pub enum Decimal {
 #[derive(Clone, Debug, Default)]
 pub struct ReadRules {
     pub format: Option<String>,
+    pub dtype: Option<Vec<String>>,
+    pub convert: Option<String>,
     pub ignore_lines: Option<RegexSet>,
     pub ignore_text: Vec<Regex>,
     /// The `line` of each rule for the file.

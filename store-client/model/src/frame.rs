@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::{Cell, Key, ReadError, RowBlock, Section};
 
+#[derive(Clone)]
 pub struct Frame<'a> {
     pub kind: RowKind,
     /// A row may have more cells than these declare. The rest have no name.
@@ -18,7 +19,7 @@ pub struct Frame<'a> {
     pub has_doubtful_header: bool,
     /// The file ends within a block that `between` selects.
     pub ends_in_block: bool,
-    pub rows: Box<dyn Rows + 'a>,
+    pub rows: Arc<dyn Rows + 'a>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,7 +82,7 @@ impl<'a> Frame<'a> {
             titles: Batch::default(),
             has_doubtful_header: false,
             ends_in_block: false,
-            rows: Box::new(rows),
+            rows: Arc::new(rows),
         }
     }
 

@@ -7,6 +7,7 @@ mod array;
 pub mod binary;
 mod block;
 mod cell;
+pub mod container;
 pub mod conventions;
 mod decoder;
 pub mod derived;
@@ -19,9 +20,11 @@ pub mod grid;
 pub mod json;
 mod key;
 pub mod limits;
+pub mod mesh;
 mod naming;
 pub mod number;
 pub mod prose;
+pub mod rearranged;
 pub mod records;
 mod region;
 mod section;
@@ -30,24 +33,26 @@ mod source;
 
 use std::collections::BTreeMap;
 
-pub use array::{Array, ArrayData, Number, Packing};
+pub use array::{Array, ArrayData, Locate, Number, Packing, site_text};
 
-pub use block::{Block, ElementType};
+pub use block::{Block, ElementType, Numeric};
 pub use cell::{Cell, lossless_text, unquoted};
+pub use container::{Container, Stored};
 pub use decoder::{Counted, Decoder, SENTINEL, WIDE_FILL};
 pub use document::{Document, Tree, list_text, object_text};
 pub use error::ReadError;
-pub use format::{Decimal, Format, ReadRules};
+pub use format::{Decimal, Format, Probe, ReadRules, Reference};
 pub use frame::{Aside, Batch, Column, Frame, Line, Mapped, RowKind, Rows, Scan};
 pub use key::{InText, Key, SLASH_IN_NAME};
 pub use naming::Naming;
-pub use region::{Region, Tiling};
+pub use region::{Region, Tiling, indices};
 pub use section::{Names, RowBlock, Section};
 pub use slots::Slots;
 pub use source::{Input, Source};
 
 use crate::json::Object;
 
+#[derive(Clone)]
 pub enum Node {
     Document(Document),
     Array(Array),
@@ -63,7 +68,7 @@ pub enum Node {
     Unreadable(ReadError),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Group {
     pub members: BTreeMap<String, Node>,
     pub attributes: Object,
@@ -71,9 +76,45 @@ pub struct Group {
     pub dimensions: BTreeMap<String, u64>,
     /// It is the root of a file whose format names every axis, whether or not its writer cared to.
     pub always_names_axes: bool,
+    /// The attributes and members that, in its format, say only when, where or how it was written.
+    pub provenance: &'static [&'static str],
+    pub geometry: Option<mesh::Geometry>,
+}
+
+impl From<Array> for Node {
+    fn from(array: Array) -> Self {
+        Self::Array(array)
+    }
+}
+
+impl From<Group> for Node {
+    fn from(group: Group) -> Self {
+        Self::Group(group)
+    }
+}
+
+impl From<json::Value> for Node {
+    fn from(value: json::Value) -> Self {
+        Self::Document((&value).into())
+    }
+}
+
+impl<T: Into<Node>> From<Result<T, ReadError>> for Node {
+    fn from(read: Result<T, ReadError>) -> Self {
+        read.map_or_else(Self::Unreadable, Into::into)
+    }
 }
 
 impl Node {
+    /// The array that it must be.
+    pub fn into_array(self) -> Result<Array, ReadError> {
+        match self {
+            Self::Array(array) => Ok(array),
+            Self::Unreadable(cause) => Err(cause),
+            other => Err(ReadError::new(format!("it has {} where an array belongs", other.kind()))),
+        }
+    }
+
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Document(document) => document.root().kind(),
@@ -100,6 +141,23 @@ impl Node {
 }
 
 impl Group {
+    pub fn of(members: impl IntoIterator<Item = (impl Into<String>, Node)>) -> Self {
+        Self {
+            members: members.into_iter().map(|(name, node)| (name.into(), node)).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn add(&mut self, name: impl Into<String>, member: impl Into<Node>) -> Result<(), ReadError> {
+        binary::insert_new(&mut self.members, name.into(), member.into())
+    }
+
+    /// Of its member `name`, where its own is `key`.
+    pub fn key_of(&self, key: &Key, name: &str) -> Key {
+        let member = key.variable(name);
+        if conventions::is_listed(self.provenance, name) { member.provenance(true) } else { member }
+    }
+
     /// The real and imaginary fields of each complex number in a compound, by name.
     pub fn complex_fields(&self) -> Vec<[&str; 2]> {
         let floats = |name: &str| match self.members.get_key_value(name)? {

@@ -40,7 +40,7 @@ pub const SUMMARY_VARIABLES: usize = 1000;
 /// Variables that a summary lists for all its files.
 pub const CASE_VARIABLES: usize = 2000;
 
-/// The most that a gzip or `.npz` file of this size may unpack to.
+/// The most that a compressed file or an archive of this size may unpack to.
 pub fn unpacked_bytes(file_bytes: u64) -> u64 {
     file_bytes.saturating_mul(200).max(256 * MIB)
 }
@@ -91,3 +91,15 @@ pub fn declared_bytes(file_bytes: u64) -> u64 {
 pub fn heap_bytes(file_bytes: u64) -> u64 {
     file_bytes.saturating_mul(64).max(256 * MIB)
 }
+
+/// Files in a row, each of which refers to the next.
+pub const LINKED_FILES: usize = 8;
+
+/// Archives within archives.
+pub const ARCHIVE_NESTING: usize = 4;
+
+/// What a library or a codec must hold in memory whole: a block, a tile or a batch of rows.
+pub const PIECE_BYTES: u64 = 1024 * MIB;
+
+/// Points, or cells, of one mesh.
+pub const MESH_SIZE: u64 = 1 << 30;

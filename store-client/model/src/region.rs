@@ -35,6 +35,25 @@ impl Region {
         position
     }
 
+    /// Cuts it along a grid of chunks: each one's place in the grid, and the region's part within that chunk.
+    pub fn pieces<'a>(&'a self, chunk: &'a [u64]) -> impl Iterator<Item = (Vec<u64>, Self)> + 'a {
+        let end = |axis: usize| self.start[axis] + self.count[axis];
+        let first = Vec::from_iter(self.start.iter().zip(chunk).map(|(start, side)| start / side));
+        let counts =
+            Vec::from_iter((0..chunk.len()).map(|axis| end(axis).div_ceil(chunk[axis]) - first[axis]));
+        (0..counts.iter().product()).map(move |nth| {
+            let (mut position, mut inside) = (indices(nth, &counts), self.clone());
+            for (axis, side) in chunk.iter().enumerate() {
+                position[axis] += first[axis];
+                let corner = position[axis] * side;
+                let start = corner.max(self.start[axis]);
+                (inside.start[axis], inside.count[axis]) =
+                    (start - corner, end(axis).min(corner.saturating_add(*side)) - start);
+            }
+            (position, inside)
+        })
+    }
+
     /// The region as the longest possible ranges of row-major positions, in order.
     pub fn runs<'a>(&'a self, shape: &'a [u64]) -> impl Iterator<Item = Range<u64>> + 'a {
         let partial = (0..shape.len()).rfind(|&axis| self.count[axis] != shape[axis]).unwrap_or(0);
@@ -44,6 +63,15 @@ impl Region {
             start..start + run
         })
     }
+}
+
+/// Along each axis, of a row-major position.
+pub fn indices(mut position: u64, shape: &[u64]) -> Vec<u64> {
+    let mut indices = vec![0; shape.len()];
+    for (index, side) in indices.iter_mut().zip(shape).rev() {
+        (*index, position) = (position % side, position / side);
+    }
+    indices
 }
 
 /// Small enough that two tiles stay in the processor's cache.

@@ -12,6 +12,7 @@ use crate::verdict::{Criteria, Side, compare_runs};
 
 pub const BUNDLE_CHANGED: &str = "the committed bundle has changed";
 pub const NATIVES_CHANGED: &str = "the native files have changed beyond tolerance";
+const NATIVES_UNREAD: &str = "the native files have changed, and cannot be read here to say how far";
 const NATIVES_UNKNOWN: &str = "the native files have changed, and the base's are not at hand to say how far";
 
 /// Each case at the merge base. `None` outside git, where the baseline on disk stands in.
@@ -89,12 +90,15 @@ pub fn bump_for(
     }
     let (old, new) = (Side::of_manifest(base, None), Side::of_manifest(next, slot));
     let report = compare_runs(&old, &new, &Criteria::of(base_case, held.tools.blobs))?;
-    let is_unknown = report.files.iter().any(|file| file.status == Status::NotCompared);
-    if report.stands() {
-        Ok(None)
+    let has = |status| report.files.iter().any(|file| file.status == status);
+    let cause = if has(Status::NotCompared) {
+        NATIVES_UNKNOWN
+    } else if has(Status::Unreadable) {
+        NATIVES_UNREAD
     } else {
-        bump(if is_unknown { NATIVES_UNKNOWN } else { NATIVES_CHANGED }, report.files)
-    }
+        NATIVES_CHANGED
+    };
+    if report.stands() { Ok(None) } else { bump(cause, report.files) }
 }
 
 /// By their effect on this case, so that a rule for another one, or a new order, is no change.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use basemint_compare::{Rules, Status};
+use basemint_compare::{FileReport, Rules, Status};
 use basemint_config::client::RelPath;
 use basemint_proto::BlobInfo;
 
@@ -140,22 +140,49 @@ fn equivalent_blobs(held: &LockedCase, current: &Manifest, fresh: &Built) -> Res
     let reports =
         compare_runs(&Side::of_natives(&current.native, None), &Side::of_run(fresh), &criteria)?.files;
     let equivalent = reports.iter().filter(|report| report.status == Status::Equivalent && !report.moved);
-    let mut stored: Vec<_> =
-        equivalent.filter_map(|report| current.native.get_key_value(report.path.as_str())).collect();
-    stored.retain(|(name, blob)| new.get(*name).is_some_and(|fresh| fresh != *blob));
+    let mut stored: Vec<_> = equivalent
+        .flat_map(files_of)
+        .filter_map(|name| current.native.get_key_value(name.as_str()))
+        .collect();
+    stored.retain(|(name, _)| new.contains_key(*name));
+    if stored.iter().all(|(name, blob)| new.get(*name) == Some(blob)) {
+        return Ok(Natives::new());
+    }
     // Files that the rules ignore were not fetched to be compared.
-    let ignored = stored.iter().filter(|(name, _)| criteria.rules.ignores_file(output_name(name.as_str())));
-    let lacking = blobs.fetch(ignored.map(|(_, blob)| **blob), Trust::Hash)?;
+    let lacking = blobs.fetch(
+        stored.iter().filter(|(name, blob)| new.get(*name) != Some(blob)).map(|(_, blob)| **blob),
+        Trust::Hash,
+    )?;
     let (placeholders, mut keepable) = (fresh.slot.placeholders(held.case)?, Natives::new());
     for (name, blob) in stored.into_iter().filter(|(_, blob)| !lacking.contains(&blob.digest)) {
-        let file = [(name.clone(), blobs.cache.path_of(&blob.digest))];
+        let file = [(name.clone(), source_of(held, fresh, name, blob))];
         if !placeholders.redactor(output_name(name.as_str())).changes(&file[0].1)?
             && fresh.slot.secrets.find(&file)?.is_empty()
         {
             keepable.insert(name.clone(), *blob);
         }
     }
+    keep_outputs_whole(&mut keepable, &reports);
     Ok(keepable)
+}
+
+/// The baseline's files that a report is about.
+fn files_of(report: &FileReport) -> &[String] {
+    if report.parts.iter().all(Vec::is_empty) { std::slice::from_ref(&report.path) } else { &report.parts[0] }
+}
+
+/// An old index with new pieces is no output of either run.
+fn keep_outputs_whole(kept: &mut Natives, reports: &[FileReport]) {
+    let is_broken = |kept: &Natives, report: &FileReport| {
+        let count = files_of(report).iter().filter(|name| kept.contains_key(name.as_str())).count();
+        count > 0
+            && (!report.status.passes()
+                || report.parts[0] != report.parts[1]
+                || count < files_of(report).len())
+    };
+    while let Some(broken) = reports.iter().find(|report| is_broken(kept, report)) {
+        files_of(broken).iter().for_each(|name| _ = kept.remove(name.as_str()));
+    }
 }
 
 /// A new version records this run, also in what the case's rules ignore or tolerate.
@@ -165,9 +192,7 @@ fn differing_by_noise_alone(held: &LockedCase, keepable: &Natives, fresh: &Built
     kept.retain(|name, _| !own.rules.ignores_file(output_name(name.as_str())));
     let defaults = Criteria { rules: Rules::default(), ..own };
     let reports = compare_runs(&Side::of_natives(&kept, None), &Side::of_run(fresh), &defaults)?.files;
-    for report in reports.iter().filter(|report| !report.status.passes()) {
-        kept.remove(report.path.as_str());
-    }
+    keep_outputs_whole(&mut kept, &reports);
     Ok(kept)
 }
 

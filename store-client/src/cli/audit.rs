@@ -1,5 +1,5 @@
 use basemint_compare::audit::{Margin, audit, audit_summary};
-use basemint_compare::{Input, Rounding};
+use basemint_compare::{Input, Rounding, leaves};
 use serde::Serialize;
 use serde_json::json;
 
@@ -107,7 +107,7 @@ impl Args {
     fn margins(&self, blobs: &Blobs, case: &Case) -> Result<Option<Vec<Margin>>> {
         let Some(manifest) = Manifest::load(case)? else { return Ok(None) };
         let (rules, bundle) = (case.rules(), Bundle::on_disk(case, &manifest)?);
-        let of_file = |name: &str, input, rounding| match rules.ignores_file(name) {
+        let of_file = |name: &str, input: Input, rounding| match rules.ignores_file(name) {
             true => Ok(Vec::new()),
             false => {
                 audit(name, input, &rules, rounding).map_err(|error| Error::caused_by(&error).about(name))
@@ -133,8 +133,9 @@ impl Args {
             manifest.native.iter().filter(|(name, _)| reads_natives && !case.is_committed(name.as_str()));
         blobs.fetch(natives.clone().map(|(_, blob)| *blob), Trust::Hash)?.refuse()?;
         let paths = Vec::from_iter(natives.map(|(name, blob)| (name, blobs.cache.path_of(&blob.digest))));
-        for (name, path) in &paths {
-            margins.extend(of_file(name.as_str(), Input::Path(path), Rounding::None)?);
+        let leaves = leaves(paths.iter().map(|(name, path)| (name.as_str(), Input::Path(path))), &rules);
+        for leaf in leaves.iter().filter(|leaf| !leaf.is_archive) {
+            margins.extend(of_file(&leaf.name, leaf.input(), Rounding::None)?);
         }
         Ok(Some(margins))
     }

@@ -1,6 +1,7 @@
 //! The options that every verb takes, and the project and store that they lead to.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use basemint_proto::{RepositoryId, Verb};
 
@@ -9,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::folders;
 use crate::project::Project;
 use crate::retention::repository_of;
+use crate::run::command::Conversion;
 use crate::run::{Tools, recover_all};
 use crate::store::{Attribution, Blobs, Choice, Location, NamedBy, Remote};
 use crate::terminal::Printer;
@@ -36,11 +38,17 @@ pub struct Globals {
 pub struct Context {
     pub globals: Globals,
     pub printer: Printer,
+    /// The verb runs the project's commands in any case.
+    pub runs_commands: bool,
 }
 
 impl Context {
     pub fn project_if_any(&self) -> Result<Option<Project>> {
-        Project::find(self.globals.config.as_deref())
+        let converting = |project: Project| {
+            let conversion = Conversion { dir: project.dir.clone(), is_trusted: self.runs_commands };
+            Project { converter: Some(Arc::new(conversion)), ..project }
+        };
+        Ok(Project::find(self.globals.config.as_deref())?.map(converting))
     }
 
     pub fn project(&self) -> Result<Project> {

@@ -103,7 +103,7 @@ impl Args {
     }
 
     fn compare_paths(&self, context: &Context) -> Result<Verdicts> {
-        let (project, (baseline, new)) = (context.project_if_any()?, listings(&self.a, &self.b)?);
+        let (project, ((baseline, new), only)) = (context.project_if_any()?, listings(&self.a, &self.b)?);
         let home = project.as_ref().map_or(Path::new(""), |project| &project.dir);
         let read = |name: &str| {
             read_settings(&if self.tolerances.is_some() { name.into() } else { home.join(name) })
@@ -119,8 +119,10 @@ impl Args {
         let outputs = Vec::from_iter(
             new.iter().map(|(name, path)| (output_name(&name.to_string_lossy()).to_owned(), path.clone())),
         );
+        let rules = rules.converting(project.as_ref().and_then(|project| project.converter.clone()));
         let criteria = Criteria { rules, project: None, layers: Layers::All };
-        let report = compare_runs(&Side::of_files(baseline), &Side::of_files(new), &criteria)?;
+        let report =
+            compare_runs(&Side::of_files(baseline, only.clone()), &Side::of_files(new, only), &criteria)?;
         // Any two folders may be given, so only a run of metrics must hold all that is bounded.
         let is_whole = self.b.is_dir() && !report.metrics.files.is_empty();
         Ok((report, bounds::of_files(&outputs, &criteria.rules, is_whole)))
@@ -161,7 +163,10 @@ impl Args {
         let held = LockedCase::open(&tools, case, "diff")?;
         let (baseline, new) = (held.existing(&labels[0])?, held.existing(&labels[1])?);
         let rules = self.rules(&Vec::from_iter(case.suite.rules.written().cloned()))?.for_case(&case.id);
-        let criteria = Criteria { rules, ..Criteria::of(case, &blobs) };
+        let criteria = Criteria {
+            rules: rules.converting(case.project.converter.clone()),
+            ..Criteria::of(case, &blobs)
+        };
         let report = compare_runs(&Side::of_run(&baseline), &Side::of_run(&new), &criteria)?;
         Ok((report, bounds::of_slot(&new.slot, &criteria.rules)?))
     }

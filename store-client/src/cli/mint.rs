@@ -71,7 +71,8 @@ pub struct Permission {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let project = context.project()?;
+        let mut project = context.project()?;
+        project.converter.take_if(|_| self.bundle.from_bundle.is_some());
         let origin = match (&self.from_dir, &self.from_slot) {
             (Some(folder), _) => Origin::Folder(folder.clone()),
             (_, Some(_)) => Origin::Slot,

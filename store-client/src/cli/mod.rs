@@ -114,7 +114,12 @@ pub fn main() -> u8 {
 
 impl Cli {
     fn run(self) -> Exit {
-        let context = Context { printer: Printer::new(self.globals.json), globals: self.globals };
+        allow_more_files();
+        let context = Context {
+            printer: Printer::new(self.globals.json),
+            runs_commands: self.verb.runs_commands(),
+            globals: self.globals,
+        };
         let done = interrupt::install(owned::discard_partial)
             .map_err(Into::into)
             .and_then(|()| self.verb.run(&context));
@@ -129,7 +134,37 @@ impl Cli {
     }
 }
 
+/// A series of steps may have a file open for each, and the usual limit is 1,024.
+fn allow_more_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    const WANTED: u64 = 16_384;
+    let limit = getrlimit(Resource::Nofile);
+    // A limit that was set lower on purpose stays.
+    if limit.current == Some(1024) {
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit { current: Some(limit.maximum.map_or(WANTED, |most| most.min(WANTED))), ..limit },
+        );
+    }
+}
+
 impl Verb {
+    fn runs_commands(&self) -> bool {
+        use Verb::{Accept, Baseline, Build, Calibrate, Check, CiGate, Mint, Replay, Run};
+        matches!(
+            self,
+            Run(_)
+                | Build(_)
+                | Mint(_)
+                | Replay(_)
+                | Check(_)
+                | Accept(_)
+                | Baseline(_)
+                | CiGate(_)
+                | Calibrate(_)
+        )
+    }
+
     fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Init(args) => args.run(context),

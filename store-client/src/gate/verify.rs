@@ -135,9 +135,10 @@ fn shows(shown: &FileReport, file: &FileReport) -> bool {
         Difference::Values(values) => values.largest_absolute.as_ref().map_or(0.0, |worst| worst.difference),
         _ => 0.0,
     };
-    let is_shown = |finding: &Finding| match shown.findings.iter().find(|known| known.key == finding.key) {
-        Some(known) => size(finding) <= NOISE_FACTOR * size(known) || size(known) == 0.0,
-        None => shown.omitted_findings > 0,
-    };
+    let is_shown =
+        |finding: &Finding| match shown.findings.iter().find(|known| known.label() == finding.label()) {
+            Some(known) => size(finding) <= NOISE_FACTOR * size(known) || size(known) == 0.0,
+            None => shown.omitted_findings > 0,
+        };
     shown.path == file.path && !shown.status.passes() && file.findings.iter().all(is_shown)
 }

@@ -143,8 +143,18 @@ impl History {
             match ProjectConfig::parse("the base's basemint.toml", &bytes, &read) {
                 Ok(config) => {
                     let retired = Retired::parse(&self.at_base(&Retired::path(&dir))?.unwrap_or_default());
-                    self.base_project =
-                        Some(Project { dir, file, config, retired: retired.unwrap_or_default() });
+                    let relative = |change: &Change| {
+                        Some(pathdiff::diff_paths(&change.path, &dir)?.to_string_lossy().into_owned())
+                    };
+                    let changed_since = self.changes.iter().filter_map(relative).collect();
+                    self.base_project = Some(Project {
+                        dir,
+                        file,
+                        config,
+                        retired: retired.unwrap_or_default(),
+                        changed_since,
+                        converter: head.converter.clone(),
+                    });
                 }
                 Err(error) => {
                     self.config_problem = Some(format!("{error}; the head's settings stand in for it"))

@@ -112,7 +112,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn rules(&self) -> Rules {
-        self.suite.rules.for_case(&self.id)
+        self.suite.rules.for_case(&self.id).converting(self.project.converter.clone())
     }
 
     /// How its committed JSON was rounded.

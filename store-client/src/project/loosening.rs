@@ -73,5 +73,28 @@ fn of_settings(base: &Case, head: &Case, files: &[&str]) -> Vec<String> {
         .iter()
         .filter(|rule| !old.redact.contains(rule) && files.iter().any(|file| rule.applies_to(file)));
     let changes = changes.into_iter().filter(|(holds, _)| *holds).map(|(_, change)| change.to_owned());
+    let (rules, changed) = (head.rules(), &base.project.changed_since);
+    let scripts = rules
+        .conversions(files)
+        .flat_map(|command| changed.iter().filter(move |file| is_named_in(command, file)));
+    let changes = changes.chain(scripts.map(|file| format!("`convert` runs {file}, which has changed")));
     changes.chain(redacted.map(|rule| format!("a new `redact` rule hides `{}`", rule.subject()))).collect()
+}
+
+/// As a path, or as Python's module or package.
+fn is_named_in(command: &str, file: &str) -> bool {
+    let words = command.split(|mark: char| mark.is_whitespace() || "\"'`;|&()<>=".contains(mark));
+    words
+        .map(|word| {
+            word.rsplit_once("_DIR")
+                .map_or(word, |(_, rest)| rest.trim_start_matches(['}', '/']))
+                .trim_start_matches("./")
+        })
+        .any(|word| {
+            let module = word.replace('.', "/");
+            file == word
+                || file.strip_suffix(".py").is_some_and(|stem| {
+                    !word.is_empty() && (stem == module || stem.starts_with(&format!("{module}/")))
+                })
+        })
 }

@@ -15,7 +15,9 @@ mod tags;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use basemint_compare::Converter;
 use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, RelPath, Suite, normalise};
 
 pub use bundle::{Bundle, CommittedFile, MAX_FILE_BYTES, SUMMARY};
@@ -39,6 +41,10 @@ pub struct Project {
     pub file: PathBuf,
     pub config: ProjectConfig,
     pub retired: Retired,
+    /// Of the base's project: the files that have changed since, from `dir`.
+    pub changed_since: Vec<String>,
+    /// What runs a rule's `convert`. A verb that runs none of the project's code has none.
+    pub converter: Option<Arc<dyn Converter>>,
 }
 
 /// A file of settings beside `basemint.toml`.
@@ -70,7 +76,14 @@ impl Project {
         // Not in `parse`, since the gate must read a base that has the fault which its branch mends.
         basemint_compare::require_reachable(&config.tables)
             .map_err(|error| Error::caused_by(&error).about(shown(file)))?;
-        Ok(Self { config, retired: Retired::load(&dir)?, file: dir.join(name), dir })
+        Ok(Self {
+            config,
+            retired: Retired::load(&dir)?,
+            file: dir.join(name),
+            dir,
+            changed_since: Vec::new(),
+            converter: None,
+        })
     }
 
     /// Adds lines to the end of `basemint.toml`, whose every byte stays.

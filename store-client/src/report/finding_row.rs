@@ -48,7 +48,7 @@ impl FindingRow {
         row.notes.extend(
             suggestion.map(|it| format!("{}: {}", it.condition, it.rule.trim_end().replace('\n', " "))),
         );
-        Self { key: finding.key.clone(), ..row }
+        Self { key: finding.label(), ..row }
     }
 
     fn of_values(values: &ValueDifferences) -> Option<Self> {

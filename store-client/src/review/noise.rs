@@ -34,7 +34,10 @@ impl Measurements {
             if matches!(report.status, Status::Missing | Status::Extra) {
                 self.of(file, "").mismatch = Some("only some runs write it".into());
             }
-            report.findings.iter().for_each(|finding| self.of(file, &finding.key).add(&finding.difference));
+            for finding in &report.findings {
+                self.of(format!("{file}/{}", finding.member).trim_end_matches('/'), &finding.key)
+                    .add(&finding.difference);
+            }
         }
     }
 

@@ -51,6 +51,14 @@ fn is_store_credential(name: &str) -> bool {
     STORE_CREDENTIALS.contains(&name) || name.starts_with("ACTIONS_ID_TOKEN_")
 }
 
+/// The name of one that this process has.
+pub fn store_credential() -> Option<String> {
+    std::env::vars_os()
+        .filter(|(_, value)| !value.is_empty())
+        .filter_map(|(name, _)| name.into_string().ok())
+        .find(|name| is_store_credential(name))
+}
+
 /// Whether a command is kept from inheriting it.
 pub fn is_withheld(name: &str) -> bool {
     is_store_credential(name)

@@ -1,7 +1,6 @@
 //! Compares two runs. Every verb does so here, and each file of either side gets exactly one report.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use basemint_compare::{FileReport, Status};
 
@@ -12,7 +11,7 @@ use crate::error::Result;
 use crate::project::{REGRESSION, is_extracted};
 
 pub fn compare_runs(baseline: &Side, new: &Side, criteria: &Criteria) -> Result<RunReport> {
-    let is_asked = |name: &Path| match criteria.layers {
+    let is_asked = |name: &str| match criteria.layers {
         Layers::All => true,
         Layers::Derived => is_extracted(name),
         Layers::Bundle => false,

@@ -4,10 +4,13 @@ use basemint_compare::json::Value;
 use basemint_compare::summary::summarise;
 use basemint_compare::{Input, Rounding, Rules, compare};
 
+use super::criteria::Criteria;
+use super::holdings::Holdings;
+use super::side::Side;
 use crate::error::Result;
 use crate::project::{Bundle, Case, Manifest, REGRESSION, output_name};
 use crate::run::Built;
-use crate::store::{Blobs, Trust};
+use crate::store::Blobs;
 
 /// A line for each variable.
 #[derive(Default)]
@@ -26,20 +29,21 @@ pub fn losses(
 ) -> Result<Losses> {
     let (rules, committed, mut losses) = (case.rules(), Bundle::on_disk(case, baseline)?, Losses::default());
     let summary = committed.summary().ok().flatten();
-    for (native, blob) in &slot.record.native {
-        let (name, path, stored) =
-            (output_name(native.as_str()), slot.original(native), baseline.outputs().get(native));
-        if stored == Some(blob) || rules.ignores_file(name) {
-            continue;
-        }
-        let is_at_hand =
-            |blob: &&_| blobs.fetch([**blob], Trust::Hash).is_ok_and(|lacking| lacking.refuse().is_ok());
-        match stored.filter(is_at_hand).map(|blob| blobs.cache.path_of(&blob.digest)) {
-            Some(stored) => losses.add_files(name, name, [Input::Path(&stored), Input::Path(&path)], &rules),
-            None if let Some(old) = summary.as_ref().and_then(|summary| summary.get("files")?.get(name)) => {
-                losses.add_entries(name, [old, &entry(name, Input::Path(&path), &rules)]);
+    let sides = [
+        Side::of_manifest(baseline, Some(slot)).if_at_hand(),
+        Side::of_natives(&slot.record.native, Some(slot)),
+    ];
+    let criteria = Criteria::of(case, blobs);
+    let held = Holdings::new(sides.each_ref(), &criteria, &|_| true)?;
+    for native in held.outputs[1].keys().filter(|native| !rules.ignores_file(output_name(native))) {
+        let name = output_name(native);
+        match (held.versions(native), summary.as_ref().zip(held.input(1, native))) {
+            (Some(Ok(inputs)), _) => losses.add_files(name, name, inputs, &rules),
+            (None, _) if held.outputs[0].contains_key(native) => {}
+            (_, Some((old, input))) => {
+                losses.add_summaries(name, name, [old, &summary_of(name, input, &rules)])
             }
-            None => {}
+            _ => {}
         }
     }
     for (name, file) in bundle.files.iter().filter(|_| !bundle.is_summary) {
@@ -53,15 +57,27 @@ pub fn losses(
 
 impl Losses {
     fn add_files(&mut self, shown: &str, name: &str, inputs: [Input; 2], rules: &Rules) {
-        let ([old, new], known) = (inputs.map(|input| entry(name, input, rules)), self.non_finite.len());
-        self.add_entries(shown, [&old, &new]);
+        let ([old, new], known) = (inputs.map(|input| summary_of(name, input, rules)), self.non_finite.len());
+        self.add_summaries(shown, name, [&old, &new]);
         // Counts miss a NaN that has moved, and one that is also the fill value.
-        let has_gaps = variables(&new)
-            .any(|(_, variable)| non_finite(variable) > 0 || variable.get("fill_count").is_some());
-        if self.non_finite.len() == known && (has_gaps || new.get("unseen").is_some()) {
+        let may_hide_one = |entry: &Value| {
+            entry.get("unseen").is_some()
+                || variables(entry)
+                    .any(|(_, variable)| non_finite(variable) > 0 || variable.get("fill_count").is_some())
+        };
+        if self.non_finite.len() == known && entries(&new).any(|(_, entry)| may_hide_one(entry)) {
             let findings = compare(name, inputs[0], inputs[1], rules, Rounding::None).findings;
             let lost = findings.iter().filter(|finding| finding.has_new_non_finite());
             self.non_finite.extend(lost.map(|finding| format!("{shown}: {finding}")));
+        }
+    }
+
+    /// `new` is of the output `name` alone, with any members.
+    fn add_summaries(&mut self, shown: &str, name: &str, [old, new]: [&Value; 2]) {
+        for (own, entry) in entries(new) {
+            if let Some(before) = old.get("files").and_then(|files| files.get(own)) {
+                self.add_entries(&format!("{shown}{}", &own[name.len()..]), [before, entry]);
+            }
         }
     }
 
@@ -80,10 +96,12 @@ impl Losses {
     }
 }
 
-/// A file's entry in a summary.
-fn entry(name: &str, input: Input, rules: &Rules) -> Value {
-    let summary = summarise([(name, input)], rules, 7).value;
-    summary.get("files").and_then(|files| files.get(name)).cloned().unwrap_or(Value::Null)
+fn summary_of(name: &str, input: Input, rules: &Rules) -> Value {
+    summarise([(name, input)], rules, 7).value
+}
+
+fn entries(summary: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    summary.get("files").and_then(Value::as_object).into_iter().flatten()
 }
 
 fn non_finite(variable: &Value) -> u64 {

@@ -7,6 +7,7 @@ mod committed;
 mod compare;
 mod criteria;
 mod differences;
+mod holdings;
 mod losses;
 mod natives;
 mod pairing;

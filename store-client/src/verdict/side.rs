@@ -1,8 +1,10 @@
 //! One side of a comparison: a baseline, a slot or a folder.
 
 use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use basemint_compare::model::lossless_text;
 use basemint_proto::BlobInfo;
 
 use crate::project::{Bundle, Manifest, Natives};
@@ -14,6 +16,8 @@ pub struct Side<'a> {
     pub(super) bundle: Option<&'a Bundle>,
     /// Its native files were never minted, so no store need have them.
     pub(super) awaits_mint: bool,
+    /// Where one file was given, its name. The others are there because it refers to them.
+    only: Option<PathBuf>,
 }
 
 #[derive(Clone)]
@@ -38,9 +42,13 @@ impl Native {
 
 impl<'a> Side<'a> {
     /// Paths by name.
-    pub fn of_files(files: BTreeMap<PathBuf, PathBuf>) -> Self {
+    pub fn of_files(files: BTreeMap<PathBuf, PathBuf>, only: Option<PathBuf>) -> Self {
         let natives = files.into_iter().map(|(name, path)| (name, Native::At(path, None))).collect();
-        Self { natives, ..Self::default() }
+        Self { natives, only, ..Self::default() }
+    }
+
+    pub(super) fn counts(&self, name: &str) -> bool {
+        self.only.as_ref().is_none_or(|only| lossless_text(only.as_os_str().as_bytes()) == name)
     }
 
     /// Those that `slot` does not hold come from the cache or the store.
@@ -57,6 +65,11 @@ impl<'a> Side<'a> {
 
     pub fn of_manifest(manifest: &Manifest, slot: Option<&Slot>) -> Self {
         Self { awaits_mint: manifest.native.is_empty(), ..Self::of_natives(manifest.outputs(), slot) }
+    }
+
+    /// A store that lacks its files, or is out of reach, is then no error.
+    pub(super) fn if_at_hand(self) -> Self {
+        Self { awaits_mint: true, ..self }
     }
 
     pub fn of_run(Built { slot, bundle }: &'a Built) -> Self {

@@ -46,15 +46,14 @@ pub fn complete(report: &mut RunReport, sides: [&Side; 2], bundles: [&Bundle; 2]
         false => is_outdated || file.status == Status::NotCompared,
     };
     let open = BTreeSet::from_iter(summarised.iter().filter(is_open).map(|file| file.path.clone()));
-    let is_asked = |name: &Path| {
-        let name = name.to_string_lossy();
-        open.contains(output_name(&name)) && !report.files.iter().any(|file| file.path == name)
-    };
+    let asked = BTreeSet::from_iter(report.files.iter().flat_map(names));
+    let is_asked = |name: &str| open.contains(output_name(name)) && !asked.contains(name);
     let settled = natives::compare(sides, criteria, &is_asked).unwrap_or_default().files;
     report.files.extend(
         settled.into_iter().filter(|file| ![Status::NotCompared, Status::Unreadable].contains(&file.status)),
     );
-    let known = BTreeSet::from_iter(report.files.iter().map(|file| output_name(&file.path).to_owned()));
+    let known =
+        BTreeSet::from_iter(report.files.iter().flat_map(names).map(|name| output_name(name).to_owned()));
     summarised.retain(|file| !known.contains(&file.path));
     for file in
         summarised.iter_mut().filter(|file| file.status.passes() && is_too_coarse(&old, &fresh, &file.path))
@@ -67,6 +66,11 @@ pub fn complete(report: &mut RunReport, sides: [&Side; 2], bundles: [&Bundle; 2]
     report.files.extend(summarised);
     report.files.sort_by(|one, other| one.path.cmp(&other.path));
     report.by_summary = true;
+}
+
+/// Its own, and those of the files that it stands for.
+fn names(file: &FileReport) -> impl Iterator<Item = &str> {
+    [&file.path].into_iter().chain(file.parts.iter().flatten()).map(String::as_str)
 }
 
 /// Whether a rule has come to ask for more digits of a variable of `file` than the `baseline` has.

@@ -1,6 +1,6 @@
 //! What `xfail` excuses: the mismatch that was known.
 
-use basemint_compare::{Aspect, Difference, FileReport, Rules, Status};
+use basemint_compare::{Aspect, Difference, FileReport, Status};
 use basemint_config::client::Xfail;
 
 use super::compare::compare_runs;
@@ -23,7 +23,9 @@ pub fn shortfall(
         return Ok(Some(format!("`xfail` never excuses {loss}")));
     }
     let Some(case) = criteria.case().filter(|_| !xfail.places.is_empty()) else { return Ok(None) };
-    let rules = Rules::new(xfail.places.iter().chain(criteria.rules.applying()))
+    let rules = criteria
+        .rules
+        .replaced(xfail.places.iter().chain(criteria.rules.applying()))
         .map_err(|error| Error::caused_by(&error))?;
     let rest =
         compare_runs(sides[0], sides[1], &Criteria { rules: rules.for_case(&case.id), ..criteria.clone() })?;
@@ -32,8 +34,8 @@ pub fn shortfall(
         let key = file
             .findings
             .first()
-            .filter(|finding| !finding.key.is_empty())
-            .map(|finding| format!(": {}", finding.key));
+            .filter(|finding| !finding.label().is_empty())
+            .map(|finding| format!(": {}", finding.label()));
         format!("`xfail` does not name {}{}", file.path, key.unwrap_or_default())
     }))
 }

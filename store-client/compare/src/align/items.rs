@@ -1,7 +1,9 @@
 //! Pairs the items of two lists in a document: by their keys, in any order, or along a coordinate.
 
+use std::collections::BTreeMap;
+
 use super::sketch::{Purpose, Sketches};
-use super::{Timeline, unpaired};
+use super::{Paired, Timeline, by_name, unpaired};
 use crate::outcome::Finding;
 use crate::rules::{FileRules, KeyRules};
 use crate::select::Ask;
@@ -25,7 +27,12 @@ pub(crate) struct Around<'a> {
     pub list: Option<&'a KeyRules>,
     /// A coordinate that stands beside it.
     pub timeline: Option<&'a Timeline>,
+    /// The orders that it shares with the lists beside it.
+    pub orders: &'a [Order],
 }
+
+/// How the items of all sibling lists of these lengths pair.
+pub(crate) type Order = ([usize; 2], Vec<[usize; 2]>);
 
 /// None if they pair as they are. A rule that reorders a list leaves the lists within it alone.
 pub(crate) fn arrange(
@@ -68,7 +75,9 @@ pub(crate) fn arrange(
             "`key_columns` cannot apply, as not every item of this list has `{names}`; name members that all have, or give its rule another `key`"
         )));
     }
-    let ranks = by_keys.or_else(|| takes_any_order.then(|| in_any_order(key, &items, rules)));
+    let shared = around.orders.iter().find(|(lengths, _)| *lengths == items.each_ref().map(Vec::len));
+    let own_order = || shared.map_or_else(|| in_any_order(key, &items, rules), |(_, ranks)| ranks.clone());
+    let ranks = by_keys.or_else(|| takes_any_order.then(own_order));
     Ok(ranks.map(|ranks| reordered(key, &items, &ranks)))
 }
 
@@ -116,6 +125,38 @@ pub(super) fn in_any_order(key: &Key, items: &[Vec<Tree>; 2], rules: &FileRules)
         }
     }
     sketches.pairs()
+}
+
+/// Lists of one length in one object are the columns of a table, whose rows stay together.
+pub(crate) fn orders(key: &Key, objects: [Tree; 2], rules: &FileRules) -> Vec<Order> {
+    let mut tables = BTreeMap::<_, Vec<_>>::new();
+    for (name, paired) in
+        rules.reorders.then(|| by_name(objects[0].members(), objects[1].members())).into_iter().flatten()
+    {
+        let key = key.member(&name);
+        if let Paired::Both(lists) = paired
+            && lists.iter().all(|list| list.is_list())
+            && rules.of(&key).takes_any_order()
+            && !rules.ignores(&key)
+        {
+            let items = lists.map(|list| Vec::from_iter(list.items()));
+            tables.entry(items.each_ref().map(Vec::len)).or_default().push((key, items));
+        }
+    }
+    let order = |(lengths, columns): ([usize; 2], Vec<(Key, [Vec<Tree>; 2])>)| {
+        let mut sketches = Sketches::new(rules, Purpose::Rows);
+        let slots = Vec::from_iter(columns.iter().map(|(key, _)| sketches.slot(key.clone(), false)));
+        for (side, rank) in (0..2).flat_map(|side| (0..lengths[side]).map(move |rank| (side, rank))) {
+            sketches.side = side;
+            columns
+                .iter()
+                .zip(&slots)
+                .for_each(|((_, items), slot)| sketches.cell(*slot, items[side][rank].cell()));
+            sketches.end_row(rank);
+        }
+        (lengths, sketches.pairs())
+    };
+    tables.into_iter().filter(|(_, columns)| columns.len() > 1).map(order).collect()
 }
 
 fn reordered(key: &Key, items: &[Vec<Tree>; 2], ranks: &[[usize; 2]]) -> Arranged {

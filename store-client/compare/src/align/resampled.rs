@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
+use std::sync::Arc;
 
 use super::{Timeline, items, on_both};
 use crate::outcome::Finding;
@@ -90,7 +91,7 @@ pub(crate) fn resampled<'f>(frames: [&'f Frame; 2], name: &str) -> Result<Option
             }
         }
         let (frame, (rows, ignored_any, _)) = (frames[side], std::mem::take(&mut sides[side]));
-        let rows = Box::new(Resampled { frame, name: name.into(), rows, ignored_any, steps: all });
+        let rows = Arc::new(Resampled { frame, name: name.into(), rows, ignored_any, steps: all });
         Frame { rows, columns: frame.columns.clone(), titles: frame.titles.clone(), ..*frame }
     });
     Ok(Some((resampled, findings)))

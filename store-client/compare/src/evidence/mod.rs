@@ -46,6 +46,8 @@ pub struct Field {
     pub size: [usize; 2],
     /// Rows and columns of values.
     pub shape: [u64; 2],
+    /// For a mesh, whose values lie on no grid: how many there are, and of what.
+    pub mesh: Option<(u64, &'static str)>,
     /// The row and column of the worst cell.
     pub worst: [usize; 2],
     pub axes: [Axis; 2],

@@ -134,6 +134,10 @@ impl Quantity {
             (AxisKind::Settled, _) => None,
             (AxisKind::Origin, _) => Some(0.0),
             (AxisKind::Time | AxisKind::Coordinate, Some((_, mean, _))) => Some(mean),
+            // One moment in seconds or milliseconds since 1970, as `last = 1` leaves.
+            (AxisKind::Time, None) if range == 0.0 => {
+                [1.0, 1e3].into_iter().find(|unit| (1e9..5e9).contains(&(largest / unit)))
+            }
             // Times far from their origin, as in a table that repeats them for each station.
             (AxisKind::Time, None) => {
                 (range > 0.0 && range <= 0.01 * largest).then(|| range / (course.count - 1) as f64)

@@ -41,6 +41,9 @@ impl PartialOrd for Severity {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
+    /// The file within an archive that it is about.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub member: String,
     /// Empty for the file as a whole.
     pub key: String,
     pub severity: Severity,
@@ -59,7 +62,12 @@ impl Finding {
         matches!(&self.difference, Difference::Values(values) if values.has_new_non_finite)
     }
 
-    /// All but its key.
+    /// Its key, after any member.
+    pub fn label(&self) -> String {
+        labelled(&self.member, &self.key)
+    }
+
+    /// All but its label.
     pub fn sentence(&self) -> String {
         let remark = self.remark.map(|remark| format!("; {remark}")).unwrap_or_default();
         match &self.difference {
@@ -72,7 +80,7 @@ impl Finding {
     }
 
     pub(crate) fn new(key: &str, severity: Severity, difference: Difference) -> Self {
-        Self { key: key.into(), severity, difference, suggestion: None, remark: None }
+        Self { member: String::new(), key: key.into(), severity, difference, suggestion: None, remark: None }
     }
 
     pub(crate) fn structural(key: &str, difference: Difference) -> Self {
@@ -85,6 +93,10 @@ impl Finding {
             Difference::Structure { aspect, baseline: baseline.to_string(), new: new.to_string() },
         )
     }
+}
+
+pub(crate) fn labelled(member: &str, key: &str) -> String {
+    format!("{member}{}{key}", if member.is_empty() || key.is_empty() { "" } else { ": " })
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -168,6 +180,8 @@ pub enum Aspect {
     Tolerance,
     /// Which of a line's cells are empty.
     Columns,
+    /// Of the cells that meet in a point of a mesh.
+    Connections,
     /// Of the coordinate along which series are interpolated.
     Range,
     /// Whether the last block that `between` selects is complete.

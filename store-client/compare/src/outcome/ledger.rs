@@ -143,6 +143,11 @@ impl<'a> Ledger<'a> {
         self.record(key, outcome);
     }
 
+    /// How many keys have failed so far.
+    pub fn differing(&self) -> u64 {
+        self.report.keys.differing
+    }
+
     pub fn note_ignored_lines(&mut self, any: bool) {
         self.ignored_lines |= any;
     }

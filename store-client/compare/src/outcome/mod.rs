@@ -2,10 +2,12 @@
 
 mod finding;
 mod ledger;
+mod members;
 mod report;
 mod suggestion;
 mod wording;
 
+pub(crate) use finding::labelled;
 pub(crate) use finding::strict_float;
 pub use finding::{
     Aspect, Datum, Deviation, Difference, Edit, Finding, NormExcess, Sample, Severity, ValueDifferences,

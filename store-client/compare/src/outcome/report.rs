@@ -63,9 +63,27 @@ pub struct KeyCounts {
     pub not_compared: u64,
 }
 
+impl std::ops::AddAssign for KeyCounts {
+    fn add_assign(
+        &mut self,
+        Self { within, improved, added, differing, ignored, provenance, not_compared }: Self,
+    ) {
+        self.within += within;
+        self.improved += improved;
+        self.added += added;
+        self.differing += differing;
+        self.ignored += ignored;
+        self.provenance += provenance;
+        self.not_compared += not_compared;
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct FileReport {
     pub path: String,
+    /// The files that it stands for, in the baseline and in the new run, where those are not just `path`.
+    #[serde(skip)]
+    pub parts: [Vec<String>; 2],
     pub status: Status,
     /// Why the file is unreadable, or was not compared.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,6 +119,7 @@ impl FileReport {
         Self {
             path: path.into(),
             status,
+            parts: Default::default(),
             cause: None,
             compared,
             findings: Vec::new(),
@@ -162,7 +181,8 @@ impl FileReport {
         let Some(files) = &self.evidence.0 else { return Ok(Vec::new()) };
         let of_values =
             self.findings.iter().filter(|finding| matches!(finding.difference, Difference::Values(_)));
-        let keys = Vec::from_iter(of_values.map(|finding| finding.key.as_str()).take(KEYS));
+        let labels = Vec::from_iter(of_values.map(Finding::label).take(KEYS));
+        let keys = Vec::from_iter(labels.iter().map(String::as_str));
         let mut plots = files.plots(&keys)?;
         plots.sort_by_key(|plot| keys.iter().position(|key| *key == plot.key));
         Ok(plots)

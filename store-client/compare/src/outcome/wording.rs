@@ -9,11 +9,11 @@ use basemint_model::json::{float_text, round};
 impl Display for Finding {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let separator = match self.difference {
-            _ if self.key.is_empty() => "",
+            _ if self.key.is_empty() && self.member.is_empty() => "",
             Difference::Regressed { .. } => " ",
             _ => ": ",
         };
-        for character in format!("{}{separator}{}", self.key, self.sentence()).chars() {
+        for character in format!("{}{separator}{}", self.label(), self.sentence()).chars() {
             if character.is_control() || !character.is_ascii() {
                 write!(out, "{}", character.escape_debug())?;
             } else {

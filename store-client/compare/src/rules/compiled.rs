@@ -78,6 +78,8 @@ fn read_rules(rule: &Rule) -> Result<ReadRules, RuleError> {
         && rule.key_columns.as_ref().is_some_and(|by| !by.is_empty());
     Ok(ReadRules {
         format: rule.format.clone(),
+        dtype: rule.dtype.as_ref().map(|types| types.all().to_vec()),
+        convert: rule.convert.clone(),
         ignore_lines: rule
             .ignore_lines
             .as_deref()
@@ -113,6 +115,8 @@ pub(super) fn followed_by(mut first: ReadRules, later: &ReadRules) -> ReadRules 
     first.naming.ignored.extend(later.naming.ignored.iter().cloned());
     ReadRules {
         format: first.format.or_else(|| later.format.clone()),
+        dtype: first.dtype.or_else(|| later.dtype.clone()),
+        convert: first.convert.or_else(|| later.convert.clone()),
         ignore_lines: first.ignore_lines.or_else(|| later.ignore_lines.clone()),
         ignore_text: [&first.ignore_text[..], &later.ignore_text].concat(),
         selected_lines: None,

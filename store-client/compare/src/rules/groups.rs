@@ -169,11 +169,19 @@ impl KeyRules {
 
     /// What the baseline file itself gives a key outranks the rules.
     pub fn with_own_rtol(self: Arc<Self>, rtol: Option<f64>) -> Arc<Self> {
-        let Some(rtol) = rtol else { return self };
+        rtol.map_or(self.clone(), |rtol| self.with_rtol(rtol, "the baseline's own line"))
+    }
+
+    pub(super) fn with_rtol(&self, rtol: f64, origin: &str) -> Arc<Self> {
         let mut own = Self::default();
-        let origin = Origin { name: "the baseline's own line".into(), names_key: true };
+        let origin = Origin { name: origin.into(), names_key: true };
         own.judge.rtol = Setting(Some((rtol, origin.into())));
-        Self::merged([&own, &*self]).into()
+        Self::merged([&own, self]).into()
+    }
+
+    /// They have become floats, and may differ by no more than the rounding of that.
+    pub fn for_blended_integers(&self) -> Self {
+        Self { floats: Tolerance { rtol: self.integers.rtol.max(1e-14), ..self.integers }, ..self.clone() }
     }
 
     pub fn ignores(&self, key: &Key) -> bool {

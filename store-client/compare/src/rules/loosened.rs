@@ -5,6 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use super::looser::reads_looser;
 use super::{Compiled, FileRules, KeyRules, Rules};
@@ -36,8 +39,8 @@ pub fn loosened(
     file_names: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> Vec<Loosening> {
     let (mut order, mut files_of, mut known) = (Vec::new(), HashMap::<_, Vec<String>>::new(), HashMap::new());
-    for name in file_names {
-        let name = name.as_ref();
+    for name in file_names.into_iter().flat_map(|name| with_members(name.as_ref(), [base, head])) {
+        let name = name.as_str();
         let sides = [base.for_file(name), head.for_file(name)];
         let reach = (!base.ignores_file(name), [base, head].map(|rules| rules.bounds_reach(name)));
         let ranks = sides.each_ref().map(|side| Vec::from_iter(side.rules.iter().map(|rule| rule.rank)));
@@ -65,6 +68,28 @@ pub fn loosened(
         Loosening { change, files }
     };
     order.into_iter().map(loosening).collect()
+}
+
+/// An archive's members are unknown here too. So each `file` pattern stands for one.
+fn with_members(name: &str, sides: [&Rules; 2]) -> Vec<String> {
+    static WILDCARD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[*?]+|\[([^\]])[^\]]*\]|\{([^,}]*)[^}]*\}").expect("it is valid"));
+    let rules =
+        sides.into_iter().filter(|_| basemint_formats::may_be_archive(name)).flat_map(Rules::applying);
+    let members = rules.filter_map(|rule| {
+        let last = rule.file.as_deref()?.trim_end_matches('/');
+        let example = WILDCARD.replace_all(last, |found: &Captures| {
+            found.get(1).or(found.get(2)).map_or("x", |first| first.as_str()).to_owned()
+        });
+        let inside =
+            example.trim_start_matches('/').splitn(name.matches('/').count() + 2, '/').last()?.to_owned();
+        let below = format!("{name}/{}", example.trim_start_matches("x/"));
+        Some([format!("{name}/{inside}"), below])
+    });
+    let reaches_more = |member: &String| {
+        sides.iter().any(|rules| rules.for_file(member).rules.len() > rules.for_file(name).rules.len())
+    };
+    [name.to_owned()].into_iter().chain(BTreeSet::from_iter(members.flatten().filter(reaches_more))).collect()
 }
 
 /// `counted` says whether the base compares the file at all, and `bounded` whether each side bounds it.

@@ -180,6 +180,8 @@ pub(super) fn reads_looser(head: &ReadRules, base: &ReadRules) -> Vec<String> {
     // A heading only words a place. Lines are selected, and a table is declared, by what is judged apart.
     let ReadRules {
         format,
+        dtype,
+        convert,
         ignore_lines,
         ignore_text,
         delimiter,
@@ -200,6 +202,8 @@ pub(super) fn reads_looser(head: &ReadRules, base: &ReadRules) -> Vec<String> {
         changed("between", from, to).filter(|_| to.is_some()),
         changed("widths", &base.widths, widths),
         changed("format", &base.format, format).filter(|_| format.as_deref() != Some("bytes")),
+        changed("dtype", &base.dtype, dtype),
+        changed("convert", &base.convert, convert),
         changed("delimiter", &base.delimiter, delimiter),
         changed("decimal", &base.decimal, decimal),
         changed("header_line", &base.header_line, header_line),

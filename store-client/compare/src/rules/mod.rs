@@ -19,6 +19,7 @@ pub(crate) use goal::{Trend, percent_change};
 pub(crate) use groups::KeyRules;
 pub use loosened::{Loosening, loosened};
 pub(crate) use pattern::KeyPattern;
+pub use resolve::Converter;
 pub(crate) use resolve::FileRules;
 pub use resolve::Rules;
 pub use rule::{FreeSign, Integers, Likeness, Rule, RuleError};

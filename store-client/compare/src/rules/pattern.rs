@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use globset::{GlobBuilder, GlobSet};
 
 use super::RuleError;
+use basemint_formats::WRAPPINGS;
 use basemint_model::{Key, SLASH_IN_NAME};
 
 const ANY_DEPTH: &str = "**/";
@@ -35,9 +36,13 @@ impl Pattern {
         } else {
             format!("{ANY_DEPTH}{name}")
         };
-        let mut built = Self::build("file", pattern, [format!("{glob}.gz"), glob])?;
+        let mut built = Self::build(
+            "file",
+            pattern,
+            WRAPPINGS.iter().map(|extension| format!("{glob}.{extension}")).chain([glob.clone()]),
+        )?;
         // A rule for `*.gz` does not cover one for `*.nc`.
-        built.spellings.remove(0);
+        built.spellings.drain(..WRAPPINGS.len());
         Ok(built)
     }
 

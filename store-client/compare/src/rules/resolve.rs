@@ -9,9 +9,15 @@ use regex::bytes::RegexSet;
 
 use super::compiled::{followed_by, line_patterns};
 use super::{Compiled, Integers, KeyRules, Norm, Rule, RuleError, Scenarios, split_address};
-use basemint_model::Key;
-use basemint_model::ReadRules;
+use basemint_model::conventions::is_position;
 use basemint_model::limits::FINDINGS;
+use basemint_model::{Key, ReadError, ReadRules, Source};
+
+/// Runs a rule's `convert`. Only whoever may run the project's commands has one.
+pub trait Converter: std::fmt::Debug + Send + Sync {
+    /// What `command` prints of `source`, which is the file `name`.
+    fn convert(&self, command: &str, name: &str, source: &Source) -> Result<Source, ReadError>;
+}
 
 /// An ordered list of rules. Those that name a `case` apply only after [`Rules::for_case`]. Clones share
 /// what was compiled.
@@ -21,6 +27,7 @@ pub struct Rules {
     /// The places in `all` of those that apply.
     active: Arc<[usize]>,
     keeps_all_findings: bool,
+    converter: Option<Arc<dyn Converter>>,
 }
 
 impl Rules {
@@ -35,6 +42,16 @@ impl Rules {
     #[must_use]
     pub fn for_case(&self, id: &str) -> Self {
         self.with_active(|rule| rule.selects_case(id))
+    }
+
+    #[must_use]
+    pub fn converting(self, converter: Option<Arc<dyn Converter>>) -> Self {
+        Self { converter, ..self }
+    }
+
+    /// Other rules for the same case.
+    pub fn replaced<'a>(&self, rules: impl IntoIterator<Item = &'a Rule>) -> Result<Self, RuleError> {
+        Ok(Self::new(rules)?.with_active(|_| true).converting(self.converter.clone()))
     }
 
     fn with_active(&self, applies: impl Fn(&Compiled) -> bool) -> Self {
@@ -60,13 +77,12 @@ impl Rules {
             pixel_share: zero,
             ..Rule::default()
         };
-        let rules = Self::new([&exact].into_iter().chain(self.of_case().map(|compiled| &compiled.rule)))?;
-        Ok(Self { keeps_all_findings: true, ..rules.with_active(|_| true) })
+        Ok(Self { keeps_all_findings: true, ..self.replaced([&exact].into_iter().chain(self.applying()))? })
     }
 
     /// These rules of one case, and then `more`.
     pub fn followed_by(&self, more: &[Rule]) -> Result<Self, RuleError> {
-        Ok(Self::new(self.applying().chain(more))?.with_active(|_| true))
+        self.replaced(self.applying().chain(more))
     }
 
     /// All of them, for any case.
@@ -132,7 +148,31 @@ impl Rules {
     pub fn ignores_file(&self, name: &str) -> bool {
         // Ignoring one key decides nothing about the file; keeping one key keeps the file.
         let mut decisive = self.of_file(name).filter(|rule| !rule.names_key() || rule.ignore == Some(false));
-        decisive.find_map(|rule| rule.ignore).unwrap_or(false) && !self.holds_metrics(name)
+        let keeps_a_member = || {
+            basemint_formats::may_be_archive(name)
+                && self.applying().any(|rule| rule.ignore == Some(false) && rule.file.is_some())
+        };
+        decisive.find_map(|rule| rule.ignore).unwrap_or(false)
+            && !self.holds_metrics(name)
+            && !keeps_a_member()
+    }
+
+    /// The `convert` commands that may run on these files.
+    pub fn conversions<'r>(&'r self, files: &'r [&str]) -> impl Iterator<Item = &'r str> {
+        let may_reach = |rule: &&Compiled| {
+            files.iter().any(|file| rule.selects_file(file) || basemint_formats::may_be_archive(file))
+        };
+        self.of_case()
+            .filter(|compiled| compiled.rule.convert.is_some())
+            .filter(may_reach)
+            .filter_map(|compiled| compiled.rule.convert.as_deref())
+    }
+
+    /// Whether a rule asks something of the file `part` that none asks of `whole`.
+    pub(crate) fn sets_apart(&self, part: &str, whole: &str) -> bool {
+        let unplaced = |rule: &Rule| Rule { file: None, ..rule.clone() };
+        let mut own = self.of_case().filter(|rule| rule.selects_file(part) && !rule.selects_file(whole));
+        own.any(|own| !self.of_file(whole).any(|shared| unplaced(shared) == unplaced(&own.rule)))
     }
 
     /// Whether this file passes where the baseline lacks it.
@@ -154,12 +194,15 @@ impl Rules {
         let mut read =
             keyless.iter().fold(ReadRules::default(), |read, later| followed_by(read, &later.read));
         read.selected_lines = selected_lines(rules.iter().copied()).unwrap_or_default();
+        read.convert.take_if(|command| command.trim().is_empty());
         FileRules {
             name,
+            converter: self.converter.as_deref(),
             read,
             general: KeyRules::merged(keyless.iter().map(|rule| &rule.settings)).into(),
             most_findings: if self.keeps_all_findings { usize::MAX } else { FINDINGS },
             merged: Mutex::default(),
+            reorders: rules.iter().any(|rule| rule.settings.takes_any_order()),
             interpolates: rules.iter().any(|rule| rule.settings.coordinate().is_some()),
             rules,
             keyless,
@@ -179,11 +222,13 @@ fn selected_lines<'r>(rules: impl Iterator<Item = &'r Compiled>) -> Result<Optio
 pub(crate) struct FileRules<'a> {
     pub name: &'a str,
     pub read: ReadRules,
+    pub converter: Option<&'a dyn Converter>,
     /// For the file as a whole, and for each key that no rule names.
     pub general: Arc<KeyRules>,
     pub most_findings: usize,
     /// For any key.
     pub interpolates: bool,
+    pub reorders: bool,
     pub rules: Vec<&'a Compiled>,
     keyless: Vec<&'a Compiled>,
     /// So that a key is put only to the rules that may match it.
@@ -227,7 +272,13 @@ impl<'a> FileRules<'a> {
                 |rule: &Compiled| KeyRules::merged([&rule.settings, &own]).looser_than(&own).is_empty();
             named.retain(|rule| !is_inherited(rule) || tightens(rule));
         }
-        self.merge(named)
+        const POSITION_RTOL: f64 = 1e-11;
+        match self.merge(named) {
+            rules if key.is_attribute() && is_position(key.name()) && rules.judge.rtol.by_key().is_none() => {
+                rules.with_rtol(rules.floats.rtol.min(POSITION_RTOL), "the limit for a position")
+            }
+            rules => rules,
+        }
     }
 
     fn merge(&self, mut rules: Vec<&'a Compiled>) -> Arc<KeyRules> {
@@ -250,6 +301,11 @@ impl<'a> FileRules<'a> {
 
     pub fn ignores(&self, key: &Key) -> bool {
         self.of(key).ignores(key)
+    }
+
+    /// As [`Self::reshapes_rows`], but for `aliases` alone, which any variable may have.
+    pub fn drops_rows(&self) -> bool {
+        self.reshapes_rows() && (self.read.naming.aliases.is_empty() || !self.read.naming.ignored.is_empty())
     }
 
     /// Whether the rules merge, rename or drop some of a table's rows.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Better, Formula, Norm, Scenarios, split_address};
 use basemint_formats as formats;
-use basemint_model::Decimal;
+use basemint_model::{Decimal, ReadError};
 
 /// Selects cases, files and keys, and sets how they are compared. An absent selector matches all.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -84,6 +84,10 @@ pub struct Rule<Selector = String> {
     pub widths: Option<Vec<NonZeroUsize>>,
     /// The reader, whatever the file's signature and extension.
     pub format: Option<String>,
+    /// How NumPy would spell the items of a plain binary file, or those of each of its records.
+    pub dtype: Option<Strings>,
+    /// A command that prints a file in a form that can be read. An empty one undoes a later rule's.
+    pub convert: Option<String>,
     /// A space stands for any run of blanks.
     pub delimiter: Option<char>,
     pub decimal: Option<Decimal>,
@@ -107,6 +111,22 @@ pub struct Rule<Selector = String> {
     /// The objects whose numbers are a run's metrics, as `file` or `file#path`. A later one wins.
     pub metrics: Option<Vec<String>>,
     pub scenarios: Option<Scenarios>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(untagged, expecting = "it takes a string, or a list of strings")]
+pub enum Strings {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Strings {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::One(only) => std::slice::from_ref(only),
+            Self::Several(all) => all,
+        }
+    }
 }
 
 /// Whether two integers take the tolerance. Unset, they take only what a rule with a `key` sets.
@@ -154,6 +174,8 @@ pub enum RuleError {
         "{rule} can never apply, as {by} comes first and sets the same; move it above that rule, or remove it"
     )]
     Shadowed { rule: String, by: String },
+    #[error("`dtype`: {0}")]
+    BadDtype(ReadError),
     #[error("{0}")]
     Inconsistent(&'static str),
 }
@@ -255,6 +277,8 @@ impl Rule {
             ("between", self.between.is_some()),
             ("widths", self.widths.is_some()),
             ("format", self.format.is_some()),
+            ("dtype", self.dtype.is_some()),
+            ("convert", self.convert.is_some()),
             ("delimiter", self.delimiter.is_some()),
             ("decimal", self.decimal.is_some()),
             ("header_line", self.header_line.is_some()),
@@ -277,6 +301,11 @@ impl Rule {
         if let Some(unknown) = self.format.as_ref().filter(|format| !formats::ids().any(|id| id == *format)) {
             return Err(RuleError::UnknownFormat(unknown.clone()));
         }
+        self.dtype
+            .iter()
+            .flat_map(Strings::all)
+            .try_for_each(|spelled| formats::check_dtype(spelled))
+            .map_err(RuleError::BadDtype)?;
         self.check_consistency()?;
         let settings = Self { name: None, case: None, file: None, key: None, line: None, ..self.clone() };
         if settings == Self::default() { Err(RuleError::SetsNothing) } else { Ok(()) }

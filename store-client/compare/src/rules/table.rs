@@ -1,7 +1,8 @@
 //! A `[[compare]]` table, whose selectors may be lists.
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, de};
 
+use super::rule::Strings;
 use super::{Compiled, Rule};
 
 const MOST_COMBINATIONS: usize = 100_000;
@@ -9,13 +10,6 @@ const MOST_COMBINATIONS: usize = 100_000;
 /// A rule for each combination of its selectors' patterns.
 #[derive(Clone, Debug)]
 pub struct RuleTable(pub Vec<Rule>);
-
-#[derive(Deserialize, Serialize)]
-#[serde(untagged, expecting = "a selector takes a pattern, or a list of patterns")]
-enum Patterns {
-    One(String),
-    Several(Vec<String>),
-}
 
 impl RuleTable {
     pub fn flatten(tables: &[Self]) -> Vec<Rule> {
@@ -26,17 +20,13 @@ impl RuleTable {
 /// Validates as it reads, so that the error carries the table's place in the file.
 impl<'de> Deserialize<'de> for RuleTable {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut written = Rule::<Patterns>::deserialize(deserializer)?;
+        let mut written = Rule::<Strings>::deserialize(deserializer)?;
         let selectors =
             [&mut written.case, &mut written.file, &mut written.key, &mut written.line].map(Option::take);
         let settings = toml::Table::try_from(written).map_err(de::Error::custom)?;
         let mut rules: Vec<Rule> = vec![settings.try_into().map_err(de::Error::custom)?];
         for (nth, (name, patterns)) in Rule::SELECTORS.into_iter().zip(selectors).enumerate() {
-            let patterns = match patterns {
-                None => continue,
-                Some(Patterns::One(only)) => vec![only],
-                Some(Patterns::Several(patterns)) => patterns,
-            };
+            let Some(patterns) = patterns.as_ref().map(Strings::all) else { continue };
             if patterns.is_empty() {
                 return Err(de::Error::custom(format!(
                     "`{name}` is an empty list; leave it out to match everything"

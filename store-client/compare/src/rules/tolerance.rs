@@ -91,7 +91,9 @@ impl Tolerance {
     /// The same, where `rtol` gives no more than `most`.
     #[inline]
     pub(crate) fn allowed_on_axis(&self, baseline: f64, new: f64, extent: Extent, most: f64) -> f64 {
-        let relative = most.min(self.rtol * self.formula.reference(baseline, new));
+        // Whole turns do not make an angle any larger.
+        let turn = if self.period > 0.0 { self.period } else { f64::INFINITY };
+        let relative = most.min(self.rtol * self.formula.reference(baseline, new).min(turn));
         let by_formula = match self.formula {
             Formula::Baseline => self.atol + relative,
             Formula::Symmetric | Formula::Actual => relative.max(self.atol),
@@ -113,7 +115,9 @@ impl Tolerance {
     /// The short way round, where there is a period.
     #[inline]
     pub(crate) fn shortened(&self, distance: f64) -> f64 {
-        if self.period == 0.0 {
+        // Beyond this, what is left of whole turns is rounding.
+        const MOST_TURNS: f64 = 1e6;
+        if self.period == 0.0 || distance > MOST_TURNS * self.period {
             distance
         } else {
             (distance % self.period).min(self.period - distance % self.period)

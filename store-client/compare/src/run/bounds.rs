@@ -1,5 +1,6 @@
 //! Holds a run's files to their `min`, `max` and `finite`.
 
+use super::outputs::{inputs, leaves};
 use super::survey::{read, sheet};
 use crate::judge::bounds;
 use crate::outcome::{Difference, FileReport, Finding, Ledger};
@@ -18,7 +19,8 @@ pub fn check_bounds(files: &[(&str, Input)], rules: &Rules, is_whole: bool) -> V
     if unmet.is_empty() {
         return reports;
     }
-    for (name, quantities) in quantities(files, rules) {
+    let leaves = leaves(files.iter().copied(), rules);
+    for (name, quantities) in quantities(&inputs(&leaves), rules) {
         let for_file = rules.for_file(name);
         let (mut ledger, mut judged_any) = (Ledger::new(&for_file), false);
         let quantities = quantities.map_err(|cause| reports.push(FileReport::unreadable(name, cause)));

@@ -4,16 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::metrics::score;
+use super::opening::{self, is_lines};
+use super::outputs::{Output, members, outputs};
 use super::survey::open;
-use crate::align::on_both;
+use crate::align::{Paired, by_name, on_both};
 use crate::evidence::{Evidence, Plot, Revisit};
-use crate::outcome::{Difference, FileReport, Finding, Ledger, Severity, Status};
-use crate::rules::{Rounding, Rules};
+use crate::outcome::{Difference, FileReport, Finding, Ledger, Severity, Status, labelled};
+use crate::rules::{FileRules, Rounding, Rules};
 use crate::volatile::{Machine, Survey};
 use crate::{select, walk};
-use basemint_formats as formats;
+use basemint_formats::{self as formats, Reach};
 use basemint_model::json::float_text;
-use basemint_model::{Input, Key, Node, ReadError, RowKind, Source};
+use basemint_model::{Container, Input, Key, Node, ReadError, Source};
 
 /// Compares two versions of the file `name`, which selects the rules and, failing a signature, the format.
 pub fn compare(name: &str, baseline: Input, new: Input, rules: &Rules, rounding: Rounding) -> FileReport {
@@ -54,35 +56,36 @@ fn try_compare(
         Source::open(inputs[1]).map_err(ReadError::in_new)?,
     ];
     let (is_ignored, plain) = (rules.ignores_file(name), |report| Ok((report, Vec::new())));
-    let Some(mut offset) = packed[0].first_difference(&packed[1])? else {
+    let for_file = rules.for_file(name);
+    let mut offset = packed[0].first_difference(&packed[1])?;
+    if offset.is_none() && (is_ignored || reach_the_same(packed.each_ref(), &for_file)?) {
         return plain(FileReport { compared: !is_ignored, ..FileReport::identical(name) });
-    };
+    }
     if is_ignored {
         return plain(FileReport::ignored(name));
     }
-    let unpacked = on_both(packed.each_ref(), formats::gunzip)?;
+    if let [Some(old), Some(fresh)] = on_both(packed.each_ref(), |source| members(name, source, rules))? {
+        return Ok(archives([&old, &fresh], &for_file, rules, watched));
+    }
+    let unpacked = on_both(packed.each_ref(), |source| opening::unwrapped(source, &for_file))?;
     let sources = [0, 1].map(|side| unpacked[side].as_ref().unwrap_or(&packed[side]));
     if unpacked.iter().any(Option::is_some) {
-        let Some(found) = sources[0].first_difference(sources[1])? else {
+        offset = sources[0].first_difference(sources[1])?;
+        if offset.is_none() && reach_the_same(sources, &for_file)? {
             return plain(FileReport::new(name, Status::Equivalent));
-        };
-        offset = found;
+        }
     }
-    let (for_file, [baseline_size, new_size]) = (rules.for_file(name), sources.map(Source::len));
+    let (offset, [baseline_size, new_size]) = (offset.unwrap_or(0), sources.map(Source::len));
     if baseline_size == 0 || new_size == 0 {
         return plain(Ledger::of_sizes(&for_file, [baseline_size, new_size]));
     }
-    let mut nodes = on_both(sources, |source| formats::open(name, source, &for_file.read))?;
-    let is_lines = |node: &Node| matches!(node, Node::Frame(frame) if frame.kind != RowKind::Trees);
+    let nodes = opening::nodes(sources, &for_file)?;
     let note = nodes.iter().any(is_lines).then(|| encoding_note(sources)).flatten();
     let noted = |mut report: FileReport| {
         report.notes.extend(note.filter(|_| !report.status.passes()));
         report
     };
     match &nodes {
-        [Node::Frame(old), Node::Frame(fresh)] if old.kind != fresh.kind && nodes.iter().all(is_lines) => {
-            nodes = on_both(sources, |source| formats::as_text(source, &for_file.read))?;
-        }
         [Node::Bytes, Node::Bytes] if let Err(cause) = select::kept(Node::Bytes, &for_file) => {
             return Err(cause);
         }
@@ -108,6 +111,67 @@ fn try_compare(
     Ok((noted(report), plots))
 }
 
+/// For two files with the same bytes: whether those that they refer to are all there, and the same too.
+fn reach_the_same(sources: [&Source; 2], rules: &FileRules) -> Result<bool, ReadError> {
+    let reach = |side: usize| Reach::of(rules.name, sources[side], &rules.read);
+    let new = reach(1);
+    let (Some((old_files, _)), Some((new_files, _)), false) =
+        (sources[0].place(), sources[1].place(), new.is_empty())
+    else {
+        return Ok(true);
+    };
+    if new.lacks_any || Some(reach(0)).is_some_and(|old| old.lacks_any || old.files != new.files) {
+        return Ok(false);
+    }
+    for name in &new.files {
+        if old_files
+            .open(name)
+            .map_err(ReadError::in_baseline)?
+            .first_difference(&new_files.open(name).map_err(ReadError::in_new)?)?
+            .is_some()
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Each member is compared as the file `ARCHIVE/MEMBER` would be.
+fn archives(
+    sides: [&Container; 2],
+    own: &FileRules,
+    rules: &Rules,
+    watched: Option<&[&str]>,
+) -> (FileReport, Vec<Plot>) {
+    let (named, mut plots) = (|member: &str| format!("{}/{member}", own.name), Vec::new());
+    let [baseline, new] = sides.map(|files| outputs(files, rules, &named));
+    let report = |(member, paired): (String, Paired<Output>)| {
+        let name = named(&member);
+        let keys = watched.map(|labels| {
+            let within = labels.iter().filter_map(|label| label.strip_prefix(&member));
+            Vec::from_iter(within.filter_map(|rest| {
+                rest.strip_prefix(": ").or(rest.strip_prefix('/')).or(rest.is_empty().then_some(rest))
+            }))
+        });
+        match paired {
+            _ if rules.ignores_file(&name) || keys.as_ref().is_some_and(Vec::is_empty) => {
+                FileReport::ignored(name)
+            }
+            Paired::One(_, Difference::Missing) => FileReport::missing(name),
+            Paired::One(..) => FileReport::of_new(&name, rules.allows_extra_file(&name)),
+            Paired::Both([old, fresh]) => {
+                let inputs = [Input::Member(sides[0], &old.lead), Input::Member(sides[1], &fresh.lead)];
+                let (report, own) = try_compare(&name, inputs, rules, Rounding::None, keys.as_deref())
+                    .unwrap_or_else(|cause| (FileReport::unreadable(&name, cause), Vec::new()));
+                plots.extend(own.into_iter().map(|plot| Plot { key: labelled(&member, &plot.key), ..plot }));
+                report
+            }
+        }
+    };
+    let reports = by_name(baseline, new).map(report).collect();
+    (FileReport::of_members(own.name, reports, own.most_findings), plots)
+}
+
 fn encoding_note(sources: [&Source; 2]) -> Option<String> {
     let side = match sources.map(formats::is_unicode) {
         [true, false] => "the new file",
@@ -122,24 +186,33 @@ fn encoding_note(sources: [&Source; 2]) -> Option<String> {
 /// It holds paths and not open files, of which a sweep could gather too many.
 struct Held {
     name: String,
-    sides: [Result<PathBuf, Vec<u8>>; 2],
+    sides: [Kept; 2],
     rules: Rules,
     rounding: Rounding,
 }
 
+enum Kept {
+    Path(PathBuf),
+    Bytes(Vec<u8>),
+    Member(Container, String),
+}
+
 fn evidence(name: &str, inputs: [Input; 2], rules: &Rules, rounding: Rounding) -> Evidence {
     let sides = inputs.map(|input| match input {
-        Input::Path(path) => Ok(path.into()),
-        Input::Bytes(bytes) => Err(bytes.into()),
+        Input::Path(path) => Kept::Path(path.into()),
+        Input::Bytes(bytes) => Kept::Bytes(bytes.into()),
+        Input::Member(files, name) => Kept::Member(files.clone(), name.into()),
     });
     Evidence(Some(Arc::new(Held { name: name.into(), sides, rules: rules.clone(), rounding })))
 }
 
 impl Held {
     fn inputs(&self) -> [Input<'_>; 2] {
-        self.sides
-            .each_ref()
-            .map(|side| side.as_ref().map_or_else(|bytes| Input::Bytes(bytes), |path| Input::Path(path)))
+        self.sides.each_ref().map(|side| match side {
+            Kept::Path(path) => Input::Path(path),
+            Kept::Bytes(bytes) => Input::Bytes(bytes),
+            Kept::Member(files, name) => Input::Member(files, name),
+        })
     }
 }
 

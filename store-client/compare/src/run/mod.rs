@@ -4,6 +4,8 @@ pub mod audit;
 mod bounds;
 mod file;
 pub mod metrics;
+mod opening;
+mod outputs;
 mod rounding;
 pub mod summary;
 mod survey;
@@ -12,5 +14,6 @@ pub mod usage;
 
 pub use bounds::check_bounds;
 pub use file::{compare, compare_nodes, loosened_in_file};
+pub use outputs::{Leaf, Output, leaves, outputs, reach};
 pub use rounding::round_for_commit;
 pub(crate) use survey::read;

@@ -3,11 +3,12 @@
 //! Data that differ only within their tolerance give summaries that pass. The converse cannot hold:
 //! a summary does not see, for one, values that changed places.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
 use super::metrics::Scorecard;
+use super::outputs::{Leaf, leaves};
 use super::survey::entry;
 use crate::align::{Paired, by_name};
 use crate::judge::summary::{BEYOND_SUMMARY, exactly, judge};
@@ -15,7 +16,7 @@ use crate::outcome::{Aspect, Difference, FileReport, Finding, Ledger, Outcome, S
 use crate::rules::{FileRules, Rules};
 use crate::stats::{Entry, Run, Scope, Unseen};
 use basemint_model::json::{Object, Value};
-use basemint_model::limits::{CASE_VARIABLES, SUMMARY_VARIABLES};
+use basemint_model::limits::{CASE_VARIABLES, FINDINGS, SUMMARY_VARIABLES};
 use basemint_model::{Input, Key, ReadError};
 
 pub struct Summary {
@@ -33,10 +34,15 @@ pub fn summarise<'a>(
 ) -> Summary {
     const FILES_AT_ONCE: usize = 64;
     let figures = figures.clamp(1, 17);
-    let files: Vec<_> = files.into_iter().filter(|(name, _)| !rules.ignores_file(name)).collect();
+    let mut files = leaves(files, rules);
+    files.retain(|leaf| !rules.ignores_file(&leaf.name));
     let (mut entries, mut unreadable, mut most) = (Vec::new(), Vec::new(), SUMMARY_VARIABLES);
     for files in files.chunks(FILES_AT_ONCE) {
-        let describe = |&(name, input): &(&str, Input)| {
+        let describe = |leaf: &Leaf| {
+            if leaf.is_archive {
+                return Ok(Entry { is_archive: true, ..Entry::default() });
+            }
+            let (name, input) = (&leaf.name, leaf.input());
             let for_file = rules.for_file(name);
             entry(
                 name,
@@ -45,7 +51,8 @@ pub fn summarise<'a>(
                 &Scope { figures: Some(figures), most, wants: &|key| !for_file.ignores(key) },
             )
         };
-        for ((name, _), entry) in files.iter().zip(files.par_iter().map(describe).collect::<Vec<_>>()) {
+        for (Leaf { name, .. }, entry) in files.iter().zip(files.par_iter().map(describe).collect::<Vec<_>>())
+        {
             let entry = entry.map_err(|cause| unreadable.push((name.to_string(), cause)));
             entries.push((
                 name,
@@ -90,6 +97,9 @@ pub fn compare_summaries(
         run(&mut baseline, rules).map_err(ReadError::in_baseline)?,
         run(&mut new, rules).map_err(ReadError::in_new)?,
     ];
+    let archives = BTreeSet::from_iter(
+        baseline.iter().chain(&new).filter(|(_, entry)| entry.is_archive).map(|(name, _)| *name),
+    );
     let mut reports = Scorecard::of(&runs, rules).files;
     for (name, paired) in by_name(baseline, new).filter(|(name, _)| !rules.ignores_file(name)) {
         reports.push(match paired {
@@ -97,6 +107,18 @@ pub fn compare_summaries(
             Paired::One(_, Difference::Missing) => FileReport::missing(name),
             Paired::One(..) => FileReport::of_new(name, rules.allows_extra_file(name)),
         });
+    }
+    // An inner archive sorts after the one around it.
+    for archive in archives.into_iter().rev() {
+        let is_within = |report: &mut FileReport| {
+            report.path.strip_prefix(archive).is_some_and(|rest| rest.starts_with('/'))
+        };
+        let members = Vec::from_iter(reports.extract_if(.., is_within));
+        if let Some(own) =
+            reports.iter_mut().find(|own| own.path == archive && own.status.passes() && own.compared)
+        {
+            *own = FileReport::of_members(archive, members, FINDINGS);
+        }
     }
     reports.retain(|report| !leave_out(&report.path));
     reports.sort_by(|one, other| one.path.cmp(&other.path));
@@ -114,6 +136,9 @@ fn file(mut entries: [Entry; 2], rules: &FileRules, figures: u32) -> FileReport 
             return FileReport::unreadable(rules.name, "the new file could not be read for the summary");
         }
         [true, _] => return FileReport::ignored(rules.name),
+        [false, false] if baseline.is_archive && new.is_archive => {
+            return FileReport::new(rules.name, Status::Equivalent);
+        }
         [false, false] if baseline.is_empty != new.is_empty => {
             let [from, to] = [baseline, new].map(|entry| if entry.is_empty { "empty" } else { "not empty" });
             return Ledger::of_one(rules, Finding::change("", Aspect::Size, from, to));

@@ -1,9 +1,9 @@
 //! The figures of each quantity in one file, for what needs no second file.
 
+use super::opening;
 use crate::rules::{FileRules, Rules};
 use crate::select;
 use crate::stats::{Entry, Figures, Scope, Sheet, collect};
-use basemint_formats as formats;
 use basemint_model::{Input, Key, Node, ReadError, Source};
 
 /// What counts in a file. None for an empty one.
@@ -14,10 +14,8 @@ pub(super) fn open(input: Input, rules: &FileRules) -> Result<Option<Node>, Read
 /// With all its rows.
 pub(crate) fn read(input: Input, rules: &FileRules) -> Result<Option<Node>, ReadError> {
     let source = Source::open(input)?;
-    let source = formats::gunzip(&source)?.unwrap_or(source);
-    (!source.is_empty())
-        .then(|| Ok(select::renamed(formats::open(rules.name, &source, &rules.read)?, rules)))
-        .transpose()
+    let source = opening::unwrapped(&source, rules)?.unwrap_or(source);
+    (!source.is_empty()).then(|| Ok(select::renamed(opening::node(&source, rules)?, rules))).transpose()
 }
 
 pub(super) fn sheet(name: &str, input: Input, rules: &Rules) -> Result<Sheet, ReadError> {

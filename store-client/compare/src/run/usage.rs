@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use parking_lot::Mutex;
 
+use super::outputs::{inputs, leaves};
 use super::survey::{open, sheet};
 use crate::rules::{Compiled, Rule, RuleError, Rules};
 use crate::stats::each_key;
@@ -53,7 +54,8 @@ impl Usage {
         let own = self.rules.for_case(case);
         let open = Vec::from_iter(own.of_case().filter(|rule| self.reach(rule, Stage::File)));
         self.rules.all().iter().for_each(|rule| self.miss(rule, Stage::Case, case));
-        for &(name, input) in files {
+        let leaves = if open.is_empty() { Vec::new() } else { leaves(files.iter().copied(), rules) };
+        for (name, input) in inputs(&leaves) {
             let (mut seeking, others): (Vec<_>, Vec<_>) =
                 open.iter().copied().partition(|rule| rule.selects_file(name));
             others.iter().for_each(|rule| self.miss(rule, Stage::File, name));

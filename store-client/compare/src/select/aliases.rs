@@ -2,6 +2,7 @@
 //! both names, each keeps its own.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use crate::rules::FileRules;
 use basemint_model::json::{self, Value};
@@ -18,7 +19,7 @@ pub(crate) fn renamed(mut node: Node, rules: &FileRules) -> Node {
     match node {
         _ if aliases.is_empty() || rules.read.format.as_deref() == Some("keyvalue") => {}
         Node::Frame(frame) if frame.kind == RowKind::Trees => {
-            node = Node::Frame(Frame { rows: Box::new(RenamedTrees(frame.rows, aliases.clone())), ..frame });
+            node = Node::Frame(Frame { rows: Arc::new(RenamedTrees(frame.rows, aliases.clone())), ..frame });
         }
         _ => rename(&mut node, aliases),
     }
@@ -78,7 +79,7 @@ fn tree(within: Tree, aliases: &Aliases) -> Vec<u8> {
     object_text(names.into_iter().zip(members.iter().map(|(_, member)| tree(*member, aliases))))
 }
 
-struct RenamedTrees(Box<dyn Rows>, Aliases);
+struct RenamedTrees(Arc<dyn Rows>, Aliases);
 
 impl Rows for RenamedTrees {
     fn scan(&self) -> Box<dyn Scan + '_> {

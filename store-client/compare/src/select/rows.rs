@@ -5,6 +5,8 @@
 
 use std::collections::HashMap;
 
+use std::sync::Arc;
+
 use super::is_kept;
 use basemint_model::prose::{numbers, wording};
 use basemint_model::{Aside, Batch, Cell, Frame, Line, Mapped, Number, ReadError, RowKind, Rows, Scan};
@@ -38,7 +40,7 @@ impl Series {
 }
 
 struct Cut {
-    rows: Box<dyn Rows>,
+    rows: Arc<dyn Rows>,
     kind: RowKind,
     ends: [u64; 2],
     series: HashMap<(u64, u64), Series>,
@@ -52,7 +54,7 @@ pub(super) fn cut(frame: Frame<'static>, ends: [u64; 2]) -> Result<Frame<'static
             .for_each(|name| series.entry(name).or_default().add(line, frame.kind));
         Ok(true)
     })?;
-    Ok(Frame { rows: Box::new(Cut { rows: frame.rows, kind: frame.kind, ends, series }), ..frame })
+    Ok(Frame { rows: Arc::new(Cut { rows: frame.rows, kind: frame.kind, ends, series }), ..frame })
 }
 
 /// None for what is always kept.

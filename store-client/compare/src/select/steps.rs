@@ -8,6 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{is_kept, ranks};
 use crate::rules::{FileRules, KeyRules};
 use basemint_model::conventions::{has_origin, names_steps};
+use basemint_model::mesh::{CELL, POINT};
+use basemint_model::rearranged::picked;
 use basemint_model::{Array, Group, Key, Node, Tree, derived, list_text, object_text};
 
 /// Says whether there was anything to cut.
@@ -22,14 +24,20 @@ struct Cutter<'r> {
     found_any: bool,
 }
 
-/// An array's first axis, or a list: its name if it has one, and its length.
+/// The axis that is named as steps, or else the first. A mesh's points and cells are none.
+fn axis_of(array: &Array) -> Option<usize> {
+    let axis = array.dimensions.iter().position(|name| names_steps(name)).unwrap_or(0);
+    (axis < array.shape.len() && ![array.axis(POINT), array.axis(CELL)].contains(&Some(axis))).then_some(axis)
+}
+
+/// That axis of an array, or a list: its name if it has one, and its length.
 type Run = (Option<String>, u64);
 
 fn run_of(node: &Node) -> Option<Run> {
     match node {
-        Node::Array(array) => {
-            Some((array.dimensions.first().filter(|name| !name.is_empty()).cloned(), *array.shape.first()?))
-        }
+        Node::Array(array) => axis_of(array).map(|axis| {
+            (array.dimensions.get(axis).filter(|name| !name.is_empty()).cloned(), array.shape[axis])
+        }),
         Node::Records(fields) => fields.members.values().find_map(run_of),
         _ => None,
     }
@@ -54,9 +62,16 @@ impl Cutter<'_> {
     /// `outer` are the steps of the groups around it.
     fn node(&mut self, key: &Key, node: &mut Node, is_steps: bool, outer: &BTreeSet<Run>) {
         match node {
-            Node::Array(array) if !array.shape.is_empty() => {
+            Node::Array(array) if let Some(axis) = axis_of(array) => {
                 if let Some(ends) = self.ends(&self.rules.of(key), is_steps) {
-                    *array = derived::steps(array, ranks(ends, array.shape[0]).collect());
+                    let kept = || ranks(ends, array.shape[axis]);
+                    *array = match axis {
+                        0 => derived::steps(array, kept().collect()),
+                        _ => Array {
+                            marks: Some((axis, kept().map(|rank| rank as f64).collect())),
+                            ..picked(array, axis, kept().map(|rank| rank as u32).collect())
+                        },
+                    };
                 }
             }
             Node::Records(fields) => {
@@ -85,9 +100,10 @@ impl Cutter<'_> {
             Some((run, is_named))
         };
         let mut steps = steps(group.members.iter().filter_map(described).collect());
-        // Below the root, a group of one length may as well be a mesh.
+        // Below the root, a group of one length may as well be a mesh. So is one with named axes beside each other.
+        let is_grid = group.members.values().any(|member| matches!(member, Node::Array(array) if array.dimensions.iter().filter(|name| !name.is_empty()).count() > 1));
         steps.retain(|run| {
-            *key == Key::default()
+            (*key == Key::default() && !is_grid)
                 || group.members.iter().filter_map(described).any(|(own, is_named)| is_named && own == *run)
         });
         let inherited = steps.iter().chain(outer).filter(|(name, _)| name.is_some()).cloned().collect();

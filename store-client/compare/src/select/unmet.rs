@@ -107,6 +107,19 @@ pub(super) fn require_suited(node: &Node, rules: &FileRules) -> Result<(), ReadE
     if matches!(node, Node::Bytes) {
         Met::default().require_all(node, rules)?;
     }
+    if rules.interpolates && rules.any(|settings| settings.judge.period.get() > Some(0.0)) {
+        let mut wraps = None;
+        let has_both = |key: &Key| {
+            Some(rules.of(key))
+                .is_some_and(|own| own.floats.period > 0.0 && own.coordinate().is_some() && !own.ignores(key))
+        };
+        each_key(&Key::default(), node, rules, &mut |key| {
+            wraps = wraps.take().or(Some(key).filter(has_both))
+        })?;
+        wraps.map_or(Ok(()), |key| {
+            Err(Ask::Interpolate.refusal("values with a `period` may wrap between two points").in_key(&key))
+        })?;
+    }
     if !Ask::LastDigit.may_be_in(rules) {
         return Ok(());
     }

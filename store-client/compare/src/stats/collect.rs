@@ -8,6 +8,7 @@ use super::figures::APART;
 use super::statistics::Statistics;
 use super::{Entry, Figures, Gather, Gatherer, Labels, Unseen};
 use crate::rules::FileRules;
+use basemint_model::mesh::{CELLS, Geometry};
 use basemint_model::{
     Array, Block, Cell, Decoder, Document, Frame, Group, Key, Node, ReadError, Tiling, Tree, WIDE_FILL,
 };
@@ -106,7 +107,20 @@ impl Collector<'_> {
     }
 
     fn group(&mut self, key: &Key, group: &Group) -> Result<(), ReadError> {
-        group.members.iter().try_for_each(|(name, member)| self.node(&key.variable(name), member))?;
+        // A summary must not depend on how many pieces repeat a point.
+        let merged = self.scope.figures.and_then(|_| super::pieces::merged(group).transpose()).transpose()?;
+        let (group, cells) = (merged.as_ref().unwrap_or(group), key.variable(CELLS));
+        if let Some(Geometry::Cells(count, _)) = group.geometry
+            && (self.scope.wants)(&cells)
+            && self.scope.figures.is_some()
+        {
+            self.add(
+                cells,
+                Statistics::default(),
+                Figures { shape: Some(vec![count]), element: Some(CELLS.into()), ..Figures::default() },
+            );
+        }
+        group.members.iter().try_for_each(|(name, member)| self.node(&group.key_of(key, name), member))?;
         for parts in group.complex_fields().into_iter().map(|names| names.map(|name| key.variable(name))) {
             let largest = |part: &Key| self.variables.get(part.path()).map_or(0.0, |known| known.1.largest());
             let modulus = largest(&parts[0]).hypot(largest(&parts[1]));

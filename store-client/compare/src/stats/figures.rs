@@ -30,6 +30,8 @@ impl Unseen {
 #[derive(Default)]
 pub(crate) struct Entry {
     pub is_empty: bool,
+    /// Its members have entries of their own.
+    pub is_archive: bool,
     pub unseen: Option<Unseen>,
     /// By the path of their key, and what sets it [apart](APART).
     pub variables: BTreeMap<String, Figures>,
@@ -229,6 +231,7 @@ impl Entry {
         let variables =
             Object::from_iter(self.variables.into_iter().map(|(path, one)| (path, one.into_json())));
         object([
+            ("archive", self.is_archive.then_some(true.into())),
             ("empty", self.is_empty.then_some(true.into())),
             ("unseen", self.unseen.map(|unseen| unseen.reason().into())),
             ("omitted_values", (self.omitted_values > 0).then(|| self.omitted_values.into())),
@@ -242,6 +245,7 @@ impl Entry {
         let variables = json.get("variables").and_then(Value::as_object).into_iter().flatten();
         let mut reasons = [Unseen::Unreadable, Unseen::Opaque, Unseen::TooMany].into_iter();
         Self {
+            is_archive: json.get("archive").is_some(),
             is_empty: json.get("empty").is_some(),
             unseen: reasons.find(|unseen| Some(unseen.reason()) == text("unseen")),
             variables: variables.map(|(path, one)| (path.clone(), Figures::from_json(one))).collect(),

@@ -3,6 +3,7 @@
 use super::{Gatherer, Labels, Profile};
 use crate::rules::FileRules;
 use basemint_model::json::Object;
+use basemint_model::mesh::CELLS;
 use basemint_model::{Document, Frame, Key, Node, ReadError, RowKind};
 
 pub(crate) fn each_key(
@@ -21,11 +22,12 @@ pub(crate) fn each_key(
         }
         Node::Group(group) | Node::Records(group) => {
             of_attributes(key, &group.attributes, visit);
+            group.geometry.iter().for_each(|_| visit(key.variable(CELLS)));
             group.dimensions.keys().for_each(|name| visit(key.variable(name)));
             group
                 .members
                 .iter()
-                .try_for_each(|(name, member)| each_key(&key.variable(name), member, rules, visit))?;
+                .try_for_each(|(name, member)| each_key(&group.key_of(key, name), member, rules, visit))?;
         }
         Node::Bytes | Node::Unreadable(_) => {}
     }

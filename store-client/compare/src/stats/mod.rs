@@ -7,6 +7,7 @@ mod figures;
 mod gather;
 mod keys;
 mod labels;
+mod pieces;
 mod pooled;
 mod profile;
 mod sheet;

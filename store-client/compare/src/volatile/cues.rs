@@ -41,14 +41,14 @@ struct Wording([Regex; 2]);
 
 static SURE: LazyLock<Wording> = LazyLock::new(|| {
     Wording([
-        r"(?i)\b(?:cpu|wall|wall[ _-]?clock|execution|clock|loop)[ _-]?(?:time|clock|seconds|secs)\b|\bcpu[ \t]*[:=]$|^(?:real|user|sys)$",
+        r"(?i)\b(?:cpu|wall|wall[ _-]?clock|execution|clock|loop)[ _-]?(?:time|clock|seconds|secs)\b|\bcpu[ \t]*[:=]$",
         r"(?i)^% ?cpu\b",
     ].map(pattern))
 });
 
 static LIKELY: LazyLock<Wording> = LazyLock::new(|| {
     Wording([
-        r"(?i)time|timing|elapsed|duration|\btook\b|\bcpu|\bwall[^a-z]*$|\bsec(?:ond)?s\b|performance|throughput|speed-?up|memory|\brss\b|(?:done|finished|completed|converged) (?:in|after)$",
+        r"(?i)time|timing|elapsed|duration|\btook\b|\bcpu|\bwall[^a-z]*$|\bsec(?:ond)?s\b|performance|throughput|speed-?up|memory|\brss\b|(?:done|finished|completed|converged) (?:in|after)$|^(?:real|user|sys)$",
         r"(?i)^[(\[]?(?:(?:cpu[ -])?(?:sec|secs|seconds)\b|[kmg]i?b(?:ytes)?\b|\S*(?:step|iter|it|cell|flop|update|byte|[kmg]i?b)s?/s(?:ec(?:ond)?)?\b|(?:ns|tau|steps)/day|hours/ns|s/(?:it|step))",
     ].map(pattern))
 });
@@ -56,7 +56,7 @@ static LIKELY: LazyLock<Wording> = LazyLock::new(|| {
 /// The times of what is simulated.
 static PHYSICAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)ignition|residence|delay|relax|arrival|travel|passage|decay|life|simulated|sim\w*[ _]time|model|physical|scale|mean|period|constant|time[ _-]?step$|\bdt\b",
+        r"(?i)ignition|extinction|escape|collision|contact|\bhit|residence|delay|relax|arrival|travel|passage|decay|life|simulated|sim\w*[ _]time|model|physical|scale|mean|period|constant|time[ _-]?step$|\bdt\b",
     )
 });
 
@@ -153,11 +153,13 @@ pub(super) fn of_words(before: &[u8], after: &[u8]) -> Cue {
 
 /// All its stamps, names and numbers, in order.
 pub(super) fn parts(line: &[u8], machine: &Machine) -> Vec<Part> {
+    // The shell's own `time`. Elsewhere, `real` is as likely the part of a complex number.
+    static TIMED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:real|user|sys)\s+\d+m[\d.]+s\s*$"));
     let cue = |is_sure| if is_sure { Cue::Sure } else { Cue::Likely };
     let stamps = STAMP.find_iter(line).map(|found| Part {
         span: found.range(),
         kind: Kind::Stamp,
-        cue: cue(machine.is_today(found.as_bytes())),
+        cue: cue(machine.is_today(found.as_bytes()) || TIMED.is_match(line)),
     });
     let names = NAME
         .captures_iter(line)

@@ -237,7 +237,16 @@ fn column_cue(line: Line, name: &str) -> Cue {
     let is_timed = line.section().is_some_and(|section| {
         section.names.row.is_some() && section.names.columns.iter().any(|name| cue(name) != Cue::None)
     });
-    if is_timed && name.contains('%') { Cue::Likely } else { cue(name) }
+    let has_imaginary = line.section().is_some_and(|section| {
+        section.names.columns.iter().any(|name| name.to_lowercase().starts_with("im"))
+    });
+    if has_imaginary && name.eq_ignore_ascii_case("real") {
+        Cue::None
+    } else if is_timed && name.contains('%') {
+        Cue::Likely
+    } else {
+        cue(name)
+    }
 }
 
 /// Notes the key of each of a line's numbers, and says of each whether it is ignored.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::judges::{Judges, Source};
 use super::structure::shape_change;
-use super::{Walk, maps, narrow, trees};
+use super::{Walk, maps, narrow, surface, trees};
 use crate::align;
 use crate::judge::tile::Tile;
 use crate::judge::{AxisKind, Judge, Quantity};
@@ -34,7 +34,7 @@ pub(super) struct ArrayPair<'a> {
 pub(super) fn numbers(
     walk: &mut Walk,
     key: &Key,
-    rules: Arc<KeyRules>,
+    mut rules: Arc<KeyRules>,
     parts: &[[&Array; 2]],
     scopes: &[&Group],
 ) -> Result<Outcome, ReadError> {
@@ -60,6 +60,9 @@ pub(super) fn numbers(
                 .into_iter()
                 .for_each(|resampled| *sides = resampled);
         }
+        if parts[0].iter().all(|side| Decoder::new(side).is_integer) {
+            rules = rules.for_blended_integers().into();
+        }
         grid.members.insert(timeline.name.clone(), Node::Array(align::arrays::points(timeline)));
     }
     if arranged[0][0].shape != arranged[0][1].shape {
@@ -74,9 +77,15 @@ pub(super) fn numbers(
     }
     let parts = Vec::from_iter(arranged.iter().map(<[Array; 2]>::each_ref));
     let pair = ArrayPair::new(key, &parts);
-    let judge = pair.judge(rules, axis, group)?;
+    let on_mesh = walk.on_mesh.remove(key);
+    let judge = pair.judge(rules, axis, group, on_mesh.as_ref().and_then(|on_mesh| on_mesh.spacing))?;
     if walk.watches(key) && !pair.is_complex() {
-        walk.plot(key, maps::figure(parts[0], &judge, &[&[&grid], scopes].concat())?);
+        let drawn = on_mesh.map(|on_mesh| surface::figure(parts[0], &judge, &on_mesh)).transpose()?.flatten();
+        let figure = drawn.map_or_else(
+            || maps::figure(parts[0], &judge, &[&[&grid], scopes].concat()),
+            |figure| Ok(Some(figure)),
+        )?;
+        walk.plot(key, figure);
     }
     Ok(judge.finish(walk.rules.name, key, &|position| parts[0][0].index_text(position)).with(findings))
 }
@@ -172,14 +181,28 @@ impl<'a> ArrayPair<'a> {
         Ok(region)
     }
 
-    fn judge(&self, rules: Arc<KeyRules>, axis: AxisKind, group: Option<&Group>) -> Result<Judge, ReadError> {
+    /// A mesh's coordinates come with their largest, and their mean spacing.
+    fn judge(
+        &self,
+        rules: Arc<KeyRules>,
+        axis: AxisKind,
+        group: Option<&Group>,
+        spacing: Option<[f64; 2]>,
+    ) -> Result<Judge, ReadError> {
         let is_float32 = self.parts[0].0.iter().any(|side| side.element == ElementType::F32);
         let (counted, is_unordered) = (self.parts[0].1[0].counted, true);
         let mut blank = Judge::new(
             rules,
             Quantity { is_float32, counted, is_unordered, axis: AxisKind::Settled, ..Quantity::default() },
         );
-        blank.limits.axis = self.axis_limit(&blank, axis)?;
+        blank.limits.axis = match spacing {
+            Some([largest, step]) => {
+                let mut course = Course::default();
+                [largest - step, largest].into_iter().for_each(|value| course.add(value));
+                Quantity { axis: AxisKind::Coordinate, ..blank.quantity }.axis_limit(&blank.rules, &course)
+            }
+            None => self.axis_limit(&blank, axis)?,
+        };
         if blank.rules.floats.range_rtol > 0.0 {
             blank.limits.extent.range = self.range()?;
         }

@@ -13,7 +13,7 @@ use basemint_model::{Cell, Tree};
 pub(super) fn compare(judges: &mut Judges, slot: usize, lists: [Tree; 2], trail: &Trail) {
     let (key, judge) = &mut judges.slots.all[slot];
     let rules = judge.rules.clone();
-    let within = trail.within(Around { list: Some(&rules), timeline: None });
+    let within = trail.within(Around { list: Some(&rules), ..Around::default() });
     match items::arrange(key, lists, judges.source.rules, &rules, trail.around) {
         Ok(Some(arranged)) => {
             judges.source.met.note(arranged.by);

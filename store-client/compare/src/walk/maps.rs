@@ -5,7 +5,7 @@ use crate::judge::Judge;
 use basemint_model::{Array, Block, Decoder, Group, ReadError, Region, Tiling};
 
 /// The most cells along a side of a map.
-const CELLS: u64 = 200;
+pub(super) const CELLS: u64 = 200;
 /// An axis this short holds components, and is no side of a map while a longer one is there.
 const COMPONENTS: u64 = 4;
 /// How many values are decoded at once.
@@ -66,6 +66,7 @@ pub(super) fn figure(
                 cells,
                 size,
                 shape: [shape[down], shape[across]],
+                mesh: None,
                 worst: cell(worst.0),
                 extents: axes.each_ref().map(|(_, ends)| [ends[0], ends[1]]),
                 axes: axes.map(|(axis, _)| axis),
@@ -88,7 +89,7 @@ fn located(trace: Trace, array: &Array, axis: usize, scopes: &[&Group]) -> Optio
 }
 
 /// Hands on each pair of `slice`, with its position in the array and its verdict.
-fn visit(
+pub(super) fn visit(
     sides: [&Array; 2],
     slice: &Region,
     settled: &Judge,

@@ -10,14 +10,17 @@ mod leftovers;
 mod lines;
 mod lists;
 mod maps;
+mod meshes;
 mod narrow;
 mod nodes;
 mod records;
 mod rows;
 mod structure;
+mod surface;
 mod trail;
 mod trees;
 
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use crate::align::Timeline;
@@ -25,7 +28,7 @@ use crate::evidence::{Figure, Plot};
 use crate::outcome::{FileReport, Ledger, Outcome};
 use crate::rules::{FileRules, Rounding};
 use crate::select::Met;
-use basemint_model::{Key, Node};
+use basemint_model::{Array, Key, Node};
 
 /// One file's comparison under way.
 struct Walk<'a> {
@@ -40,6 +43,10 @@ struct Walk<'a> {
     /// The keys to gather figures for, if any are wanted.
     watched: Option<&'a [&'a str]>,
     plots: Vec<Plot>,
+    /// By their lengths: the arrays of the group in hand whose rows may come in any order.
+    rows: BTreeMap<[u64; 2], Vec<(Key, [Array; 2])>>,
+    /// By its key: where the values of a mesh's array lie.
+    on_mesh: HashMap<Key, meshes::OnMesh>,
 }
 
 /// With `watched`, it also gathers figures: of the file as a whole, and of those keys.
@@ -60,6 +67,8 @@ pub(crate) fn compare(
         forgives_unnamed_axes: names_axes[0] != names_axes[1],
         watched,
         plots: Vec::new(),
+        on_mesh: HashMap::new(),
+        rows: BTreeMap::new(),
     };
     nodes::compare(&mut walk, &Key::default(), nodes, &[]);
     if let Err(cause) = met.require_all(nodes[0], rules) {

@@ -1,10 +1,10 @@
 //! Pairs the nodes of two files by name, and hands each pair to the walk for its kind.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::structure::{attributes, described, is_ignored, one_sided, shape_change};
-use super::{Walk, arrays, frames, images, records, trees};
+use super::{Walk, arrays, frames, images, meshes, records, trees};
 use crate::align::{self, Paired, by_name};
 use crate::outcome::{Aspect, Finding, Outcome};
 use crate::select::Ask;
@@ -29,6 +29,15 @@ pub(super) fn compare(walk: &mut Walk, key: &Key, nodes: [&Node; 2], scopes: &[&
                 Err(cause) => Err(cause.in_key(key)),
             }
         }
+        [Node::Group(old), Node::Group(fresh)]
+            if (old.geometry.is_some() || fresh.geometry.is_some())
+                && !nodes.iter().all(|node| is_ignored(walk, key, node)) =>
+        {
+            match meshes::compare(walk, key, [old, fresh], scopes) {
+                Ok(()) => return,
+                Err(cause) => Err(cause.in_key(key)),
+            }
+        }
         [Node::Group(old), Node::Group(fresh)] | [Node::Records(old), Node::Records(fresh)] => {
             return groups(walk, key, [old, fresh], scopes);
         }
@@ -43,7 +52,7 @@ pub(super) fn compare(walk: &mut Walk, key: &Key, nodes: [&Node; 2], scopes: &[&
         [Node::Array(old), Node::Array(fresh)] => return array(walk, key, [old, fresh], scopes),
         _ if nodes.iter().all(|node| is_ignored(walk, key, node)) => Ok(Outcome::Ignored),
         [Node::Image(old), Node::Image(fresh)] => {
-            attributes(walk, key, [&old.attributes, &fresh.attributes]);
+            attributes(walk, key, [&old.attributes, &fresh.attributes], &[]);
             images::compare(walk, key, [old, fresh])
         }
         [Node::Unreadable(cause), _] => Err(cause.refusing(key).in_baseline()),
@@ -61,7 +70,7 @@ fn is_table(walk: &Walk, key: &Key, fields: &Group) -> bool {
     !rules.ignores(key) && (!rules.key_columns().is_empty() || rules.takes_any_order() || has_coordinate)
 }
 
-fn groups(walk: &mut Walk, key: &Key, sides: [&Group; 2], scopes: &[&Group]) {
+pub(super) fn groups(walk: &mut Walk, key: &Key, sides: [&Group; 2], scopes: &[&Group]) {
     let outer = walk.timeline.clone();
     match align::arrays::timeline(key, sides, walk.rules) {
         Ok(own) => walk.timeline = own.map(Into::into).or(outer.clone()),
@@ -72,7 +81,16 @@ fn groups(walk: &mut Walk, key: &Key, sides: [&Group; 2], scopes: &[&Group]) {
 }
 
 fn members(walk: &mut Walk, key: &Key, [baseline, new]: [&Group; 2], scopes: &[&Group]) {
-    attributes(walk, key, [&baseline.attributes, &new.attributes]);
+    attributes(
+        walk,
+        key,
+        [&baseline.attributes, &new.attributes],
+        [baseline, new]
+            .map(|side| side.provenance)
+            .into_iter()
+            .max_by_key(|list| list.len())
+            .unwrap_or_default(),
+    );
     // A dimension on one side only shows in the variables that use it.
     for (name, paired) in by_name(&baseline.dimensions, &new.dimensions) {
         let key = key.variable(name);
@@ -88,27 +106,39 @@ fn members(walk: &mut Walk, key: &Key, [baseline, new]: [&Group; 2], scopes: &[&
         }
     }
     let (judged, scopes) = (complex_fields(walk, key, [baseline, new]), [scopes, &[baseline]].concat());
-    let mut rows = BTreeMap::<_, Vec<_>>::new();
+    let outer = std::mem::take(&mut walk.rows);
     for (name, paired) in
         by_name(&baseline.members, &new.members).filter(|(name, _)| !judged.contains(name.as_str()))
     {
-        let key = key.variable(name);
+        let key = baseline.key_of(key, name);
         match paired {
             Paired::Both([Node::Array(old), Node::Array(fresh)])
                 if records::are_rows([old, fresh], &key, &walk.rules.of(&key)) =>
             {
-                rows.entry([old.shape[0], fresh.shape[0]]).or_default().push((
-                    name.as_str(),
-                    key,
-                    [old, fresh],
-                ));
+                walk.rows
+                    .entry([old.shape[0], fresh.shape[0]])
+                    .or_default()
+                    .push((key, [old.clone(), fresh.clone()]));
             }
             Paired::Both(nodes) => compare(walk, &key, nodes, &scopes),
             Paired::One(node, difference) => one_sided(walk, &key, node, difference),
         }
     }
-    for members in rows.values() {
-        if let Err(cause) = records::arrays(walk, key, members) {
+    for (lengths, members) in std::mem::replace(&mut walk.rows, outer) {
+        // One that is alone in its group, as `id/value` is, goes with those of the groups beside it.
+        if members.len() == 1 && scopes.len() > 1 {
+            walk.rows.entry(lengths).or_default().extend(members);
+            continue;
+        }
+        let name = |own: &Key| own.shown()[key.shown().len()..].trim_start_matches('/').to_owned();
+        let names = Vec::from_iter(members.iter().map(|(own, _)| name(own)));
+        let members = Vec::from_iter(
+            names
+                .iter()
+                .zip(&members)
+                .map(|(name, (own, sides))| (name.as_str(), own.clone(), sides.each_ref())),
+        );
+        if let Err(cause) = records::arrays(walk, key, &members) {
             walk.ledger.record(key, Outcome::NotCompared(cause.in_key(&members[0].1)));
         }
     }
@@ -135,7 +165,7 @@ fn complex_fields<'g>(walk: &mut Walk, key: &Key, groups: [&'g Group; 2]) -> BTr
         {
             keys.iter()
                 .zip(parts)
-                .for_each(|(key, sides)| attributes(walk, key, sides.map(|side| &side.attributes)));
+                .for_each(|(key, sides)| attributes(walk, key, sides.map(|side| &side.attributes), &[]));
             let whole = names[0].rsplit_once('.').map_or(key.clone(), |(stem, _)| key.variable(stem));
             let outcome = arrays::numbers(walk, &whole, walk.rules.of(&keys[0]), &parts, &[]);
             walk.ledger.record(&whole, outcome.unwrap_or_else(Outcome::NotCompared));
@@ -162,7 +192,7 @@ fn documents(walk: &mut Walk, key: &Key, [baseline, new]: [&Document; 2]) {
 }
 
 fn array(walk: &mut Walk, key: &Key, sides: [&Array; 2], scopes: &[&Group]) {
-    attributes(walk, key, sides.map(|side| &side.attributes));
+    attributes(walk, key, sides.map(|side| &side.attributes), sides[0].provenance);
     if walk.rules.ignores(key) {
         return walk.ledger.record(key, Outcome::Ignored);
     }
@@ -172,11 +202,20 @@ fn array(walk: &mut Walk, key: &Key, sides: [&Array; 2], scopes: &[&Group]) {
         may_turn.then(|| align::arrays::transposed(sides)).inspect(|_| walk.met.note(Ask::Order)).flatten();
     let sides = [sides[0], turned.as_ref().unwrap_or(sides[1])];
     let findings = described(walk, key, sides);
+    let is_too_fine =
+        sides.iter().any(|side| side.is_rounded) && rules.floats.rtol < 1e-15 && rules.floats.atol == 0.0;
     let outcome = match sides.map(|side| side.element.size().is_some()) {
         [true, true] => arrays::numbers(walk, key, rules, &[sides], scopes),
         _ if sides[0].shape != sides[1].shape => Ok(shape_change(key, sides).into()),
         [false, false] => arrays::values(walk, key, sides),
         _ => Ok(Outcome::SAME),
+    };
+    let outcome = match outcome {
+        Ok(Outcome::Within(_)) if is_too_fine => Err(ReadError::new(
+            "its values have more digits than a double, so they cannot be held to an `rtol` below 1e-15",
+        )
+        .in_key(key)),
+        other => other,
     };
     walk.ledger.record(key, outcome.unwrap_or_else(Outcome::NotCompared).with(findings));
 }

@@ -48,7 +48,7 @@ fn add_field<'g>(
     sides: [&'g Array; 2],
     fields: &mut [Vec<Field<'g>>; 2],
 ) {
-    structure::attributes(walk, key, sides.map(|side| &side.attributes));
+    structure::attributes(walk, key, sides.map(|side| &side.attributes), sides[0].provenance);
     let (mut findings, is_alike) =
         (structure::described(walk, key, sides), sides[0].shape[1..] == sides[1].shape[1..]);
     findings.extend((!is_alike).then(|| structure::shape_change(key, sides)));
@@ -69,7 +69,7 @@ fn gather<'g>(
     fields: &mut [Vec<Field<'g>>; 2],
     others: &mut Members<'g>,
 ) {
-    structure::attributes(walk, key, groups.map(|group| &group.attributes));
+    structure::attributes(walk, key, groups.map(|group| &group.attributes), groups[0].provenance);
     for (name, paired) in by_name(&groups[0].members, &groups[1].members) {
         let (key, name) = (key.variable(name), format!("{prefix}{name}"));
         match paired {

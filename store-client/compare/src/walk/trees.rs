@@ -4,7 +4,7 @@ use super::judges::{self, Judges, Source, is_id};
 use super::trail::{Step, Trail};
 use super::{Walk, lists};
 use crate::align::items::{self, Around};
-use crate::align::{Paired, Timeline, by_name};
+use crate::align::{Paired, by_name};
 use crate::evidence::{Axis, Figure};
 use crate::judge::{Judge, Quantity};
 use crate::outcome::{Aspect, Difference, Finding, Outcome};
@@ -14,22 +14,21 @@ use basemint_model::{Key, ReadError, Slots, Tree};
 
 /// Compares two documents, or two parts of them that no list holds.
 pub(super) fn compare(walk: &mut Walk, key: &Key, trees: [Tree; 2], own_rtol: Option<f64>) {
-    beside(walk, key, trees, own_rtol, None);
+    beside(walk, key, trees, own_rtol, Around::default());
 }
 
-/// `timeline` is the coordinate in an object around them.
-fn beside(walk: &mut Walk, key: &Key, trees: [Tree; 2], own_rtol: Option<f64>, timeline: Option<&Timeline>) {
+fn beside(walk: &mut Walk, key: &Key, trees: [Tree; 2], own_rtol: Option<f64>, around: Around) {
     // Such a member is the only one with its key, and so needs no judge that outlasts it.
     if trees.iter().all(|tree| tree.is_object()) && complex(key, trees).is_none() {
         let own = items::timeline(key, trees, walk.rules).unwrap_or_else(|cause| {
             walk.ledger.record(key, Outcome::NotCompared(cause.in_key(key)));
             None
         });
+        let orders = items::orders(key, trees, walk.rules);
+        let around = Around { list: None, timeline: own.as_ref().or(around.timeline), orders: &orders };
         for (name, paired) in by_name(trees[0].members(), trees[1].members()) {
             match paired {
-                Paired::Both(members) => {
-                    beside(walk, &key.member(&name), members, own_rtol, own.as_ref().or(timeline))
-                }
+                Paired::Both(members) => beside(walk, &key.member(&name), members, own_rtol, around),
                 Paired::One(member, difference) => one_sided(walk, &key.member(&name), member, difference),
             }
         }
@@ -41,7 +40,7 @@ fn beside(walk: &mut Walk, key: &Key, trees: [Tree; 2], own_rtol: Option<f64>, t
     let pass = |judges: &mut Judges| {
         let slot = judges.of_key(key.clone());
         let origin = Step::Origin { place: &|| key.shown().into(), is_row: false };
-        values(judges, slot, trees, &Trail::new(origin, 0, Around { list: None, timeline }));
+        values(judges, slot, trees, &Trail::new(origin, 0, around));
         Ok(())
     };
     let conclude = |walk: &mut Walk| -> Result<(), ReadError> {
@@ -108,7 +107,7 @@ pub(super) fn pair(
         &Trail::new(
             Step::Origin { place: origin, is_row: true },
             rank,
-            Around { list: Some(&rules), timeline: None },
+            Around { list: Some(&rules), ..Around::default() },
         ),
     );
 }
@@ -123,8 +122,12 @@ pub(super) fn values(judges: &mut Judges, slot: usize, trees: [Tree; 2], trail: 
             judge.refuse(cause.in_key(key));
             None
         });
-        let trail =
-            trail.within(Around { timeline: timeline.as_ref().or(trail.around.timeline), ..trail.around });
+        let orders = items::orders(key, trees, judges.source.rules);
+        let trail = trail.within(Around {
+            timeline: timeline.as_ref().or(trail.around.timeline),
+            orders: &orders,
+            ..trail.around
+        });
         for (name, paired) in by_name(old.members(), fresh.members()) {
             let (child, trail) = (judges.of_member(slot, &name), trail.then(Step::Member(&name)));
             match paired {

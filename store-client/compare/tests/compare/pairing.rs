@@ -170,6 +170,47 @@ fn series_must_span_one_range_but_for_a_last_small_step() {
 }
 
 #[test]
+fn no_setting_reaches_further_than_it_says() {
+    let (any, by, wraps) = ("{ order = 'any' }", "{ interpolate = 't' }", "{ period = 360, rtol = 1e-3 }");
+    let columns = r#"{"id": [1, 2, 3], "y": [0.1, 0.2, 0.3]}"#;
+    assert_reports(
+        "m.json",
+        &[
+            (columns, r#"{"id": [3, 1, 2], "y": [0.3, 0.1, 0.2]}"#, any, "equivalent"),
+            (columns, r#"{"id": [1, 2, 3], "y": [0.3, 0.2, 0.1]}"#, any, "y: 2 of 3 values differ"),
+        ],
+    );
+    assert_reports(
+        "t.csv",
+        &[
+            (
+                "t,y\n0,1.0\n50,nan\n100,1.0\n",
+                "t,y\n0,1.0\n1,nan\n50,nan\n100,1.0\n",
+                by,
+                "y: 1 of 4 values differ",
+            ),
+            ("a\n10.0\n", "a\n1e30\n", wraps, "a: "),
+            ("a\n10.0\n", "a\n36040.0\n", wraps, "a: "),
+            (
+                "t,a\n0,350.0\n2,10.0\n",
+                "t,a\n0,350.0\n1,180.0\n2,10.0\n",
+                "{ period = 360, interpolate = 't' }",
+                "unreadable",
+            ),
+            (
+                "time,u\n1700000000.0,1\n1700000060.0,2\n",
+                "time,u\n1700000600.0,1\n1700000660.0,2\n",
+                "{ last = 1 }",
+                "time: ",
+            ),
+        ],
+    );
+    let regions =
+        |flux| format!("Region 1\nid flux\n1 {flux}\n2 0.2\n\nRegion 2\nid flux\n1 100.0\n2 900.0\n");
+    assert_reports("run.log", &[(&regions("0.1"), &regions("0.15"), "{ range_rtol = 1e-3 }", "flux: ")]);
+}
+
+#[test]
 fn a_figure_shows_the_points_and_the_signs_that_were_compared() {
     let points = |baseline, new, settings| match diff("t.csv", baseline, new, settings)
         .plots()

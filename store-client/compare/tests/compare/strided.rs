@@ -34,6 +34,8 @@ proptest! {
         }
         let source = Source::from(bytes);
         prop_assert!(Strided::new(&source, 8, &shape, strides.clone(), item).is_err());
-        prop_assert_eq!(Strided::new(&source, 7, &shape, strides, item)?.read_items(&region)?, expected);
+        let mut found = vec![0; expected.len()];
+        Strided::new(&source, 7, &shape, strides, item)?.read_placed(&region, &row_major(&region.count, item), &mut found)?;
+        prop_assert_eq!(found, expected);
     }
 }

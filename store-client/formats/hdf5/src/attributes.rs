@@ -1,5 +1,7 @@
 //! An object's attributes, from its header and from dense storage.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use crate::cursor::{Cursor, fault};
 use hdf5_reader::messages::attribute_info;
 use hdf5_reader::messages::dataspace::{self, DataspaceType};
@@ -114,8 +116,11 @@ fn value(file: &File, mut datatype: Datatype, shape: &[u64], rest: &[u8]) -> Res
     match &mut datatype.class {
         // NetCDF-4 writes empty text as no value at all.
         Class::Text(_) if stored.is_empty() => return Ok("".into()),
-        // It also calls its text terminated, though a zero byte may be part of it.
-        Class::Text(padding @ Padding::Terminated) => *padding = Padding::Zeros,
+        Class::Text(padding @ Padding::Terminated) if file.keeps_tails => {
+            let has_tail = |text: &[u8]| text.iter().skip_while(|byte| **byte != 0).any(|byte| *byte != 0);
+            file.has_tails.fetch_or(stored.chunks(datatype.bytes as usize).any(has_tail), Relaxed);
+            *padding = Padding::Zeros;
+        }
         _ => {}
     }
     let decoder = Decoder { file, budget: &file.metadata };

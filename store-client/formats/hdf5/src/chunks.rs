@@ -1,26 +1,23 @@
-//! Reads regions of a chunked dataset, decompressing each chunk once however the regions cut it.
+//! Where a chunked dataset's chunks are, and what was done to them.
 
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use crate::cursor::Cursor;
-use parking_lot::Mutex;
 
 use super::attributes::Dataspace;
 use super::file::{File, damaged};
 use super::filters::Pipeline;
 use super::header::{Header, kind};
 use super::index::{Grid, Index, Stored};
-use super::storage::Part;
+use basemint_model::binary::chunked::{Chunked, cropped};
+use basemint_model::binary::elements::Spaced;
 use basemint_model::binary::strided::row_major;
-use basemint_model::{ReadError, Region, Source};
+use basemint_model::{ReadError, Source};
 
 /// Finding a chunk costs about as much as reading this many bytes.
 const LOOKUP_BYTES: u64 = 1024;
 /// Uncompressed chunks are read in pieces that stay in the processor's cache.
 const PIECE_BYTES: u64 = 256 << 10;
-/// Beyond this many partly read chunks, further ones are decompressed again for each part.
-const MOST_KEPT: usize = 1 << 16;
 
 pub(super) struct Chunks {
     file: Arc<File>,
@@ -32,13 +29,6 @@ pub(super) struct Chunks {
     index: Index,
     filters: Pipeline,
     filters_edges: bool,
-    /// Chunks that were read in part, by position, until the rest has been read too.
-    kept: Mutex<HashMap<Vec<u64>, Kept>>,
-}
-
-struct Kept {
-    decoded: Arc<OnceLock<Result<Source, ReadError>>>,
-    unread_bytes: u64,
 }
 
 impl Chunks {
@@ -95,7 +85,6 @@ impl Chunks {
             index: Index::Empty,
             filters: filters.transpose()?.unwrap_or_default(),
             filters_edges: true,
-            kept: Mutex::default(),
         })
     }
 
@@ -106,78 +95,27 @@ impl Chunks {
         sides.map(|(&side, stride)| side.min(most(stride))).collect()
     }
 
-    /// `region` lies within the extent. `placing` gives the byte strides of `output`, and `fill`
-    /// writes the fill value over a region that starts at the slice it is given.
-    pub fn read(
-        &self,
-        part: &Part,
-        region: &Region,
-        placing: &[u64],
-        output: &mut [u8],
-        fill: impl Fn(&Region, &mut [u8]) -> Result<(), ReadError>,
-    ) -> Result<(), ReadError> {
-        let chunk = &self.grid.chunk;
-        let first: Vec<u64> = region.start.iter().zip(chunk).map(|(start, side)| start / side).collect();
-        let end = |axis: usize| region.start[axis] + region.count[axis];
-        let (mut position, mut inside) = (first.clone(), region.clone());
-        loop {
-            let mut placed_at = 0;
-            for (axis, side) in chunk.iter().enumerate() {
-                let corner = position[axis] * side;
-                let start = corner.max(region.start[axis]);
-                inside.start[axis] = start - corner;
-                inside.count[axis] = end(axis).min(corner + side) - start;
-                placed_at += (start - region.start[axis]) * placing[axis];
-            }
-            let output = &mut output[placed_at as usize..];
-            match self.index.find(&self.file, &self.grid, &position)? {
-                Some(stored) => {
-                    let elements = self.elements(&position, stored, inside.len() as u64 * part.item_bytes)?;
-                    part.within(&elements, chunk, &self.strides)?.read_placed(&inside, placing, output)?;
-                }
-                None => fill(&inside, output)?,
-            }
-            let has_more = |&axis: &usize| (position[axis] + 1) * chunk[axis] < end(axis);
-            let Some(axis) = (0..chunk.len()).rfind(has_more) else { return Ok(()) };
-            position[axis] += 1;
-            position[axis + 1..].copy_from_slice(&first[axis + 1..]);
-        }
+    pub fn opened(self, fill: Source) -> Chunked {
+        let used_bytes = if self.filters.is_empty() { 0 } else { self.used_bytes };
+        let mut chunked = Chunked::new(self.extent.clone(), self.grid.chunk.clone(), fill, move |position| {
+            self.load(position)
+        });
+        chunked.used_bytes = used_bytes;
+        chunked
     }
 
-    /// A chunk's elements, of which the caller is about to read `wanted_bytes`.
-    fn elements(&self, position: &[u64], stored: Stored, wanted_bytes: u64) -> Result<Source, ReadError> {
-        let sides = self.grid.chunk.iter().zip(&self.extent).zip(position);
-        let in_extent: u64 =
-            sides.map(|((side, extent), index)| (extent - index * side).min(*side)).product();
-        let is_edge = in_extent < self.grid.chunk.iter().product();
-        let skipped = if is_edge && !self.filters_edges { u32::MAX } else { stored.skipped_filters };
-        let decode = || {
-            let raw = self.file.source.slice(stored.address, stored.bytes)?;
-            self.filters.undo(raw, skipped, self.grid.chunk_bytes, &self.file.scratch)
+    fn load(&self, position: &[u64]) -> Result<Option<Spaced>, ReadError> {
+        let Some(Stored { address, bytes, skipped_filters }) =
+            self.index.find(&self.file, &self.grid, position)?
+        else {
+            return Ok(None);
         };
-        let all_bytes = in_extent * self.used_bytes;
-        if self.filters.is_empty() || wanted_bytes >= all_bytes {
-            return decode();
-        }
-        self.keep(position, all_bytes, wanted_bytes).get_or_init(decode).clone()
-    }
-
-    fn keep(
-        &self,
-        position: &[u64],
-        all_bytes: u64,
-        wanted_bytes: u64,
-    ) -> Arc<OnceLock<Result<Source, ReadError>>> {
-        let mut kept = self.kept.lock();
-        let mut chunk = kept
-            .remove(position)
-            .unwrap_or_else(|| Kept { decoded: Arc::default(), unread_bytes: all_bytes });
-        let decoded = chunk.decoded.clone();
-        chunk.unread_bytes = chunk.unread_bytes.saturating_sub(wanted_bytes);
-        if chunk.unread_bytes > 0 && kept.len() < MOST_KEPT {
-            kept.insert(position.to_vec(), chunk);
-        }
-        decoded
+        let is_plain =
+            !self.filters_edges && cropped(&self.extent, &self.grid.chunk, position) != self.grid.chunk;
+        let (stored, skipped) =
+            (self.file.source.slice(address, bytes)?, if is_plain { u32::MAX } else { skipped_filters });
+        let source = self.filters.undo(stored, skipped, self.grid.chunk_bytes, &self.file.scratch)?;
+        Ok(Some(Spaced { source, shape: self.grid.chunk.clone(), strides: self.strides.clone() }))
     }
 }
 

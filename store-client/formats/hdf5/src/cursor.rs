@@ -1,17 +1,10 @@
 //! `hdf5-reader`'s cursor and storage, with errors in our words.
 
+pub(super) use basemint_model::binary::{damaged, unsupported};
 use basemint_model::limits::{BLOCK_BYTES, MIB};
 use basemint_model::{ReadError, Source};
 use hdf5_reader::error::Error;
 use hdf5_reader::storage::{Storage, StorageBuffer};
-
-pub(super) fn damaged(fault: impl std::fmt::Display) -> ReadError {
-    ReadError::new(format!("the file is damaged ({fault}); write it again"))
-}
-
-pub(super) fn unsupported(feature: impl std::fmt::Display) -> ReadError {
-    ReadError::new(format!("{feature} cannot be read"))
-}
 
 pub(super) fn read_block(source: &Source, address: u64, len: u64) -> Result<Vec<u8>, ReadError> {
     source.require(address, len)?;

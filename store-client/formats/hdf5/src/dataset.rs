@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::assembled::Mappings;
 use super::attributes::Dataspace;
 use super::datatype::{Class, Datatype};
 use super::file::File;
 use super::header::{Header, kind};
 use super::number::Number;
-use super::storage::{Part, Storage};
+use super::storage::Storage;
 use super::values::Decoder;
 use basemint_model::binary::budget::{Budget, VALUE_BYTES};
 use basemint_model::binary::characters::{Padding, strings};
+use basemint_model::binary::elements::{Elements, Part};
 use basemint_model::binary::insert_new;
 use basemint_model::binary::netcdf::{apply_unsigned, default_fill, values};
 use basemint_model::json::{Object, Value};
@@ -29,7 +31,8 @@ const VALUE_WORK_BYTES: u64 = 256;
 pub(super) struct Dataset {
     pub space: Dataspace,
     pub attributes: Object,
-    header: Header,
+    pub header: Header,
+    mappings: Option<Mappings>,
 }
 
 /// The shape that a dataset is read in, and the names of its axes.
@@ -59,8 +62,26 @@ impl Leaf<'_> {
 }
 
 impl Dataset {
-    pub fn new(file: &File, header: Header, attributes: Object) -> Result<Self, ReadError> {
-        Ok(Self { space: Dataspace::parse(file, header.require(kind::DATASPACE)?)?, attributes, header })
+    /// `depth` counts the virtual datasets that it is opened for.
+    pub fn new(
+        file: &Arc<File>,
+        header: Header,
+        attributes: Object,
+        depth: usize,
+    ) -> Result<Self, ReadError> {
+        let mut space = Dataspace::parse(file, header.require(kind::DATASPACE)?)?;
+        let mappings = Mappings::parse(file, &header, depth)?;
+        mappings.iter().try_for_each(|mappings| mappings.extend(file, &mut space.shape))?;
+        Ok(Self { space, attributes, header, mappings })
+    }
+
+    pub fn storage(
+        &self,
+        file: &Arc<File>,
+        element_bytes: u64,
+        used_bytes: u64,
+    ) -> Result<Storage, ReadError> {
+        Storage::open(file, &self.header, &self.space, element_bytes, used_bytes, self.mappings.as_ref())
     }
 
     pub fn into_node(self, file: &Arc<File>, axes: &Axes, is_netcdf: bool) -> Result<Node, ReadError> {
@@ -68,9 +89,11 @@ impl Dataset {
         let mut leaves = Vec::new();
         collect_leaves(&datatype, Part::whole(datatype.bytes), String::new(), &mut leaves, &file.metadata)?;
         let work = leaves.iter().map(Leaf::work_bytes).fold(datatype.bytes, u64::saturating_add);
-        file.datasets.spend(axes.shape.iter().copied().fold(work, u64::saturating_mul))?;
+        if self.mappings.is_none() {
+            file.datasets.spend(axes.shape.iter().copied().fold(work, u64::saturating_mul))?;
+        }
         let used_bytes = leaves.iter().map(|leaf| leaf.part.bytes_per_element()).sum();
-        let storage = Arc::new(Storage::open(file, &self.header, &self.space, datatype.bytes, used_bytes)?);
+        let storage = Arc::new(self.storage(file, datatype.bytes, used_bytes)?);
         let builder = Builder { file, storage, axes };
         if let [only] = &leaves[..]
             && only.name.is_empty()
@@ -156,7 +179,7 @@ impl Builder<'_> {
             }
             Class::Refused(cause) => return Err(cause.clone()),
             Class::Sequence(_) => self.values(leaf, ElementType::Ragged, SEQUENCE_GUESS_BYTES),
-            Class::ObjectReference => self.values(leaf, ElementType::Ragged, STRING_GUESS_BYTES),
+            Class::Reference(_) => self.values(leaf, ElementType::Ragged, STRING_GUESS_BYTES),
             _ => self.values(leaf, ElementType::Text, STRING_GUESS_BYTES.max(2 * part.item_bytes)),
         };
         Ok(array.with_attributes(attributes))
@@ -170,7 +193,7 @@ impl Builder<'_> {
             block.bytes_mut(number.element, 1).copy_from_slice(&stored);
             block.make_native(number.big_endian);
         } else {
-            number.decode(&stored, &mut block);
+            number.decode(&stored, &mut block).ok()?;
         }
         values(block).first()?.as_f64().filter(|value| *value != 0.0)
     }
@@ -178,7 +201,8 @@ impl Builder<'_> {
     fn numbers(&self, part: &Part, number: Number) -> Array {
         let data = Numbers { storage: self.storage.clone(), part: part.clone(), number };
         let chunk = self.storage.piece().map(|piece| [piece, part.shape.clone()].concat());
-        Array { chunk, ..self.shaped(part, number.element, data) }
+        let stored_as = number.is_wide().then_some("long double");
+        Array { chunk, stored_as, is_rounded: number.is_wide(), ..self.shaped(part, number.element, data) }
     }
 
     fn values(&self, leaf: &Leaf, element: ElementType, value_bytes: u64) -> Array {
@@ -202,12 +226,6 @@ impl Builder<'_> {
     }
 }
 
-fn read_items(storage: &Storage, part: &Part, region: &Region) -> Result<Vec<u8>, ReadError> {
-    let mut stored = vec![0; region.len() * part.item_bytes as usize];
-    storage.read(part, region, &mut stored)?;
-    Ok(stored)
-}
-
 struct Numbers {
     storage: Arc<Storage>,
     part: Part,
@@ -220,7 +238,7 @@ impl ArrayData for Numbers {
             self.storage.read(&self.part, region, into.bytes_mut(self.number.element, region.len()))?;
             into.make_native(self.number.big_endian);
         } else {
-            self.number.decode(&read_items(&self.storage, &self.part, region)?, into);
+            self.number.decode(&self.storage.read_items(&self.part, region)?, into)?;
         }
         Ok(())
     }
@@ -237,7 +255,7 @@ impl ArrayData for Values {
     fn read(&self, region: &Region, into: &mut Block) -> Result<(), ReadError> {
         *into = Block::default();
         let budget = Budget::new("a few neighbouring elements", RAGGED_BYTES);
-        let stored = read_items(&self.storage, &self.part, region)?;
+        let stored = self.storage.read_items(&self.part, region)?;
         *into = Decoder { file: &self.file, budget: &budget }.list(&self.datatype, &stored)?.into();
         Ok(())
     }

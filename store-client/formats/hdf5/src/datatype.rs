@@ -28,9 +28,17 @@ pub(super) enum Class {
     Array(Vec<u64>, Box<Datatype>),
     VariableText,
     Sequence(Box<Datatype>),
-    ObjectReference,
+    Reference(Referent),
     /// The other fields of a compound can still be read.
     Refused(ReadError),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Referent {
+    Object,
+    Region,
+    /// Since HDF5 1.12, each reference says what it is for.
+    Any,
 }
 
 #[derive(Clone)]
@@ -87,8 +95,11 @@ fn parse(cursor: &mut Cursor, depth: usize) -> Result<Datatype, ReadError> {
         4 => number(Number::integer(flags, bytes, cursor.read_bytes(4)?, false)),
         5 => Class::Opaque(Padding::Zeros.text(cursor.read_bytes((flags & 0xff) as usize)?)),
         6 => compound(cursor, prefix)?,
-        7 if flags & 0xf == 0 => Class::ObjectReference,
-        7 => Class::Refused(unsupported("a reference to a region, an attribute or another file")),
+        7 => Class::Reference(match flags & 0xf {
+            0 => Referent::Object,
+            1 => Referent::Region,
+            _ => Referent::Any,
+        }),
         8 => enumeration(cursor, prefix)?,
         9 => match (flags & 0xf, parse(cursor, prefix.depth)?) {
             (1, _) => Class::VariableText,
@@ -146,7 +157,7 @@ fn enumeration(cursor: &mut Cursor, prefix: Prefix) -> Result<Class, ReadError> 
     let names = (0..prefix.flags & 0xffff).map(|_| member_name(cursor, prefix.version));
     let names: Vec<String> = names.collect::<Result<_, _>>()?;
     let mut numbers = Block::default();
-    number.decode(cursor.read_bytes(names.len() * number.bytes)?, &mut numbers);
+    number.decode(cursor.read_bytes(names.len() * number.bytes)?, &mut numbers)?;
     Ok(Class::Enum(number, names.into_iter().zip(values(numbers)).collect()))
 }
 

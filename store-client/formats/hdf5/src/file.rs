@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use crate::cursor::{Bytes, Cursor, fault};
@@ -22,6 +22,12 @@ const CACHE_BYTES: u64 = 4 * MIB;
 pub(super) const CHECKSUM_BYTES: u64 = 4;
 
 pub(super) struct File {
+    /// As it stands among other files.
+    pub whole: Source,
+    /// NetCDF-4 calls its text terminated, though a zero byte may be part of it.
+    pub keeps_tails: bool,
+    /// Some attribute has gone on past its terminator.
+    pub has_tails: AtomicBool,
     /// From the superblock on, which is where addresses count from.
     pub source: Source,
     pub address_bytes: u8,
@@ -42,7 +48,7 @@ pub(super) struct File {
 
 /// Calls into `hdf5-reader` where it computes with the file's numbers.
 pub(super) fn guarded<T>(call: impl FnOnce() -> Result<T, Error>) -> Result<T, ReadError> {
-    catch_unwind(AssertUnwindSafe(call)).map_err(|_| damaged("impossible sizes"))?.map_err(fault)
+    basemint_model::binary::guarded(|| call().map_err(fault))
 }
 
 impl File {
@@ -65,6 +71,9 @@ impl File {
             return Err(unsupported("addresses that are not 2, 4 or 8 bytes wide"));
         }
         Ok(Self {
+            whole: whole.clone(),
+            keeps_tails: true,
+            has_tails: AtomicBool::default(),
             source: whole.slice(superblock.base_address, whole.len() - superblock.base_address)?,
             address_bytes: superblock.offset_size,
             length_bytes: superblock.length_size,
@@ -75,7 +84,7 @@ impl File {
             chunks: Budget::new("the declared chunks", declared_bytes(whole.len())),
             heap_loads: Budget::new("the heaps that the values refer to", declared_bytes(whole.len())),
             heap_values: Budget::new("the values of variable length", heap_bytes(whole.len())),
-            scratch: Scratch::default(),
+            scratch: whole.scratch(),
             paths: OnceLock::new(),
             blocks: Cache::default(),
             heaps: Cache::default(),

@@ -3,6 +3,7 @@
 //! `hdf5-reader` supplies the superblock, the heaps, the simple messages and three rare filters.
 //! The rest is read here: where that crate would misread, leave something out or hold a whole array.
 
+mod assembled;
 mod attributes;
 mod btree;
 mod chunks;
@@ -10,6 +11,7 @@ mod cursor;
 mod dataset;
 mod datatype;
 mod dense;
+mod external;
 mod file;
 mod filters;
 mod global_heap;
@@ -18,13 +20,17 @@ mod index;
 mod links;
 mod number;
 mod scales;
+mod selection;
 mod storage;
 mod values;
 mod walk;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use dataset::Dataset;
+pub use external::find;
+use external::{Linked, link_to};
 use file::{File, damaged};
 use hdf5_reader::superblock::HDF5_MAGIC;
 use header::kind;
@@ -33,8 +39,8 @@ use walk::{Found, Place};
 
 use basemint_model::binary::characters::Padding;
 use basemint_model::binary::insert_new;
-use basemint_model::json::{Object, Value};
-use basemint_model::{Format, ReadRules};
+use basemint_model::json::Object;
+use basemint_model::{Format, Probe, ReadRules, Reference};
 use basemint_model::{Group, Node, ReadError, Source};
 
 /// The attribute under which the bytes before the superblock are compared.
@@ -56,50 +62,73 @@ impl Format for Hdf5 {
     }
 
     /// A block of the user's own may come first.
-    fn has_signature(&self, head: &[u8]) -> bool {
+    fn has_signature(&self, Probe { head, .. }: &Probe) -> bool {
         [0, 512, 1024, 2048, 4096]
             .iter()
             .any(|&at| head.get(at..).is_some_and(|rest| rest.starts_with(&HDF5_MAGIC)))
     }
 
     fn read(&self, source: &Source, _: &ReadRules) -> Result<Node, ReadError> {
-        let file = Arc::new(File::open(source)?);
-        let describe =
-            |(place, found): walk::Entry| (place, found.and_then(|found| Member::new(&file, found)));
-        let members: Vec<_> = walk::walk(&file)?.into_iter().map(describe).collect();
-        let root = assemble(&file, members);
-        // A limit concerns the whole file, whichever member happened to reach it.
-        [&file.metadata, &file.datasets, &file.chunks].iter().try_for_each(|budget| budget.spend(0))?;
-        let mut root = root?;
-        let user_bytes = source.len() - file.source.len();
-        file.metadata.spend(user_bytes)?;
-        let user_block = Padding::Zeros.text(&source.read_vec(0, user_bytes)?);
-        if let Node::Group(group) = &mut root
-            && !user_block.is_empty()
-        {
-            insert_new(&mut group.attributes, USER_BLOCK.into(), user_block.into())?;
-        }
-        Ok(root)
+        read(source)
     }
+
+    fn references(&self, source: &Source) -> Result<Vec<Reference>, ReadError> {
+        external::references(source)
+    }
+}
+
+fn read(source: &Source) -> Result<Node, ReadError> {
+    let list = |keeps_tails| {
+        let (mut file, mut linked) = (File::open(source)?, Linked::default());
+        file.keeps_tails = keeps_tails;
+        let file = Arc::new(file);
+        let describe = |(place, found): walk::Entry| {
+            (place, found.and_then(|found| Member::new(&file, found, &mut linked)))
+        };
+        let members: Members = walk::walk(&file)?.into_iter().map(describe).collect();
+        Ok::<_, ReadError>((file, members))
+    };
+    let (mut file, mut members) = list(true)?;
+    if file.has_tails.load(Relaxed) && !dimensions(&members).is_netcdf {
+        (file, members) = list(false)?;
+    }
+    let root = assemble(&file, members);
+    // A limit concerns the whole file, whichever member happened to reach it.
+    [&file.metadata, &file.datasets, &file.chunks].iter().try_for_each(|budget| budget.spend(0))?;
+    let mut root = root?;
+    let user_bytes = source.len() - file.source.len();
+    file.metadata.spend(user_bytes)?;
+    let user_block = Padding::Zeros.text(&source.read_vec(0, user_bytes)?);
+    if let Node::Group(group) = &mut root
+        && !user_block.is_empty()
+    {
+        if user_block.starts_with("MATLAB 7.3 MAT-file") {
+            group.provenance = &[USER_BLOCK];
+        }
+        insert_new(&mut group.attributes, USER_BLOCK.into(), user_block.into())?;
+    }
+    Ok(root)
 }
 
 enum Member {
     Group(Object),
     Dataset(Dataset),
     NamedType(Object),
-    SoftLink(String),
+    /// What a link stands for.
+    Link(Node),
 }
 
 impl Member {
-    fn new(file: &File, found: Found) -> Result<Self, ReadError> {
+    fn new(file: &Arc<File>, found: Found, linked: &mut Linked) -> Result<Self, ReadError> {
         match found {
-            Found::SoftLink(target) => Ok(Self::SoftLink(target)),
+            Found::SoftLink(target) => Ok(Self::Link(link_to(&target))),
+            Found::External { file: other, path } => linked.follow(file, &other, &path).map(Self::Link),
             Found::Group(header) => attributes::read(file, &header).map(Self::Group),
             Found::Other(header) => {
                 let attributes = attributes::read(file, &header)?;
                 header.require(kind::DATATYPE)?;
                 match header.find(kind::DATASPACE).or(header.find(kind::LAYOUT)) {
-                    Some(_) => Dataset::new(file, header, attributes).map(Self::Dataset),
+                    Some(_) => Dataset::new(file, header, attributes, 0).map(Self::Dataset),
                     None => Ok(Self::NamedType(attributes)),
                 }
             }
@@ -111,7 +140,7 @@ impl Member {
             Self::Group(attributes) | Self::Dataset(Dataset { attributes, .. }) => {
                 scales::shows_netcdf(attributes)
             }
-            Self::NamedType(_) | Self::SoftLink(_) => false,
+            Self::NamedType(_) | Self::Link(_) => false,
         }
     }
 }
@@ -146,9 +175,7 @@ fn assemble(file: &Arc<File>, members: Members) -> Result<Node, ReadError> {
             // The datasets of a named type show all of it but its attributes.
             Member::NamedType(attributes) if attributes.is_empty() => Ok(None),
             Member::NamedType(attributes) => Ok(Some(Node::Group(Group { attributes, ..contents }))),
-            Member::SoftLink(target) => {
-                Ok(Some(Node::Document((&Value::from(format!("link to {target}"))).into())))
-            }
+            Member::Link(node) => Ok(Some(node)),
             Member::Dataset(dataset) if scales::is_dimension_only(&dataset.attributes) => Ok(None),
             Member::Dataset(mut dataset) => {
                 let axes = dimensions.take_axes(&place.path, &mut dataset);

@@ -15,7 +15,9 @@ use super::file::{File, at, guarded};
 use super::header::{Header, kind};
 use basemint_model::ReadError;
 use basemint_model::binary::budget::VALUE_BYTES;
+use basemint_model::binary::characters::text;
 use basemint_model::binary::insert_new;
+use basemint_model::limits::NESTING;
 
 type Links = BTreeMap<String, LinkTarget>;
 
@@ -28,6 +30,9 @@ pub(super) fn read(file: &File, header: &Header) -> Result<Option<Links>, ReadEr
     let (offsets, lengths) = (file.address_bytes, file.length_bytes);
     let mut links = Links::new();
     let mut add = |message: &[u8]| {
+        if let Some((name, path)) = user_defined(message)? {
+            return insert_new(&mut links, name, LinkTarget::Soft { path });
+        }
         let link = guarded(|| link::parse(&mut Cursor::new(message).0, offsets, lengths, message.len()))?;
         insert_new(&mut links, link.name, link.target)
     };
@@ -41,6 +46,42 @@ pub(super) fn read(file: &File, header: &Header) -> Result<Option<Links>, ReadEr
         }
     }
     Ok(Some(links))
+}
+
+/// The name and a description of a link that only its writer can follow.
+fn user_defined(message: &[u8]) -> Result<Option<(String, String)>, ReadError> {
+    const HAS_ORDER: u8 = 4;
+    const HAS_TYPE: u8 = 8;
+    const HAS_CHARSET: u8 = 16;
+    let [_, flags, class @ 65..=255, rest @ ..] = message else { return Ok(None) };
+    if flags & HAS_TYPE == 0 {
+        return Ok(None);
+    }
+    let mut cursor = Cursor::new(rest);
+    cursor.skip(8 * usize::from(flags & HAS_ORDER != 0) + usize::from(flags & HAS_CHARSET != 0))?;
+    let mut sized = |width| cursor.read_uvar(width).and_then(|len| cursor.read_bytes(len as usize)).map(text);
+    Ok(Some((sized(1 << (flags & 3))?, format!("what a link of type {class} makes of \"{}\"", sized(2)?))))
+}
+
+/// The object at `path`, through soft links too.
+pub(super) fn follow(file: &File, path: &str) -> Result<Header, ReadError> {
+    let reversed = |path: &str| {
+        Vec::from_iter(path.rsplit('/').filter(|name| !["", "."].contains(name)).map(String::from))
+    };
+    let (mut names, mut address) = (reversed(path), file.root);
+    for _ in 0..2 * NESTING {
+        let header = Header::read(file, address)?;
+        let Some(name) = names.pop() else { return Ok(header) };
+        match read(file, &header)?.and_then(|mut links| links.remove(&name)) {
+            Some(LinkTarget::Hard { address: next }) => address = next,
+            Some(LinkTarget::Soft { path }) => {
+                address = if path.starts_with('/') { file.root } else { address };
+                names.extend(reversed(&path));
+            }
+            _ => break,
+        }
+    }
+    Err(ReadError::new("that file has no such dataset"))
 }
 
 /// The original form of a group: a B-tree of entries, whose names are in a heap.

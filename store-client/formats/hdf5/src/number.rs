@@ -26,6 +26,10 @@ enum Coding {
     },
     Half,
     Brain,
+    /// x87's 80 bits, or IEEE's 128, by the bits of their fractions. They are rounded to 64.
+    Wide {
+        fraction: u32,
+    },
 }
 
 const BIG_ENDIAN: u32 = 1;
@@ -53,7 +57,7 @@ impl Number {
         Ok(Self { element, big_endian: flags & BIG_ENDIAN != 0, bytes: bytes as usize, coding })
     }
 
-    /// From the twelve bytes that describe a float. Wider floats would lose digits, and are refused.
+    /// From the twelve bytes that describe a float.
     pub fn float(flags: u32, bytes: u64, properties: &[u8]) -> Result<Self, ReadError> {
         const PADDING_BITS: u32 = 0b1110;
         const IMPLIED_LEADING_ONE: u32 = 0x20;
@@ -64,6 +68,19 @@ impl Number {
                 && flags & !(BIG_ENDIAN | PADDING_BITS) == u32::from(bits - 1) << 8 | IMPLIED_LEADING_ONE
                 && properties == [0, 0, bits, 0, mantissa, exponent, 0, mantissa, bias_low, bias_high, 0, 0]
         };
+        for (fraction, mantissa, bits) in [(63, 64, 80), (112, 112, 128)] {
+            if (u64::from(bits) / 8..=16).contains(&bytes)
+                && properties == [0, 0, bits, 0, mantissa, 15, 0, mantissa, 0xff, 0x3f, 0, 0]
+            {
+                let coding = Coding::Wide { fraction };
+                return Ok(Self {
+                    element: ElementType::F64,
+                    big_endian: flags & BIG_ENDIAN != 0,
+                    bytes: bytes as usize,
+                    coding,
+                });
+            }
+        }
         let known = [
             (8, 23, ElementType::F32, Coding::Plain),
             (11, 52, ElementType::F64, Coding::Plain),
@@ -81,22 +98,28 @@ impl Number {
         self.coding == Coding::Plain
     }
 
+    pub fn is_wide(self) -> bool {
+        matches!(self.coding, Coding::Wide { .. })
+    }
+
     /// Replaces `into` with the numbers in `stored`.
-    pub fn decode(self, stored: &[u8], into: &mut Block) {
+    pub fn decode(self, stored: &[u8], into: &mut Block) -> Result<(), ReadError> {
         let width = self.element.size().unwrap_or(1);
         let output = into.bytes_mut(self.element, stored.len() / self.bytes);
         for (number, output) in stored.chunks_exact(self.bytes).zip(output.chunks_exact_mut(width)) {
-            output.copy_from_slice(&self.bits(number).to_le_bytes()[..width]);
+            output.copy_from_slice(&self.bits(number)?.to_le_bytes()[..width]);
         }
         into.make_native(false);
+        Ok(())
     }
 
     /// The bits of one number as `element`.
-    fn bits(self, stored: &[u8]) -> u64 {
-        let append = |word: u64, &byte: &u8| word << 8 | u64::from(byte);
-        let word =
+    fn bits(self, stored: &[u8]) -> Result<u64, ReadError> {
+        let append = |word: u128, &byte: &u8| word << 8 | u128::from(byte);
+        let wide =
             if self.big_endian { stored.iter().fold(0, append) } else { stored.iter().rfold(0, append) };
-        match self.coding {
+        let word = wide as u64;
+        Ok(match self.coding {
             Coding::Plain => word,
             Coding::Bits { offset, precision, is_signed } => {
                 let (top, spare) = (word << (64 - offset - precision), 64 - precision);
@@ -104,6 +127,37 @@ impl Number {
             }
             Coding::Half => f16::from_bits(word as u16).to_f32().to_bits().into(),
             Coding::Brain => bf16::from_bits(word as u16).to_f32().to_bits().into(),
-        }
+            Coding::Wide { fraction } => narrowed(wide, fraction)?.to_bits(),
+        })
     }
+}
+
+fn narrowed(bits: u128, fraction_bits: u32) -> Result<f64, ReadError> {
+    const BIAS: i32 = 16383;
+    // x87 stores the leading one.
+    let top = (bits >> fraction_bits.max(64)) as u16;
+    let (fraction, exponent) = (bits & ((1 << fraction_bits) - 1), i32::from(top & 0x7fff) - BIAS);
+    let size = match exponent {
+        16384 => {
+            if fraction == 0 {
+                f64::INFINITY
+            } else {
+                f64::NAN
+            }
+        }
+        -16383 if fraction == 0 => 0.0,
+        -1022..=1022 => {
+            (fraction | 1 << fraction_bits) as f64 / 2_f64.powi(fraction_bits as i32) * 2_f64.powi(exponent)
+        }
+        // These lose nothing if they began as doubles.
+        -1074..=1023
+            if fraction.trailing_zeros() as i32 >= fraction_bits as i32 - (exponent + 1074).min(52) =>
+        {
+            (fraction | 1 << fraction_bits) as f64 / 2_f64.powi(fraction_bits as i32)
+                * 2_f64.powi(exponent / 2)
+                * 2_f64.powi(exponent - exponent / 2)
+        }
+        _ => return Err(unsupported("a long double beyond the range of a double")),
+    };
+    Ok(if top >> 15 == 1 { -size } else { size })
 }

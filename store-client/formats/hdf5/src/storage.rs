@@ -5,48 +5,15 @@ use std::sync::Arc;
 use crate::cursor::{Cursor, fault};
 use hdf5_reader::messages::fill_value;
 
+use super::assembled::Mappings;
 use super::attributes::Dataspace;
 use super::chunks::Chunks;
 use super::file::{File, damaged, unsupported};
 use super::header::{Header, kind};
-use basemint_model::binary::strided::{Strided, row_major};
+use basemint_model::binary::chunked::Chunked;
+use basemint_model::binary::elements::{Elements, Part};
+use basemint_model::binary::strided::row_major;
 use basemint_model::{ReadError, Region, Source};
-
-/// What one array takes from each element: all of it, or one field. A part may have axes of its own,
-/// which follow the dataset's.
-#[derive(Clone)]
-pub(super) struct Part {
-    pub offset: u64,
-    pub shape: Vec<u64>,
-    pub strides: Vec<u64>,
-    pub item_bytes: u64,
-}
-
-impl Part {
-    pub fn whole(element_bytes: u64) -> Self {
-        Self { offset: 0, shape: Vec::new(), strides: Vec::new(), item_bytes: element_bytes }
-    }
-
-    pub fn field(&self, offset: u64, item_bytes: u64) -> Self {
-        Self { offset: self.offset + offset, item_bytes, ..self.clone() }
-    }
-
-    /// Sees each item as an array of smaller ones.
-    pub fn split(&self, shape: &[u64], item_bytes: u64) -> Self {
-        let strides = [&self.strides[..], &row_major(shape, item_bytes)].concat();
-        Self { offset: self.offset, shape: [&self.shape, shape].concat(), strides, item_bytes }
-    }
-
-    pub fn bytes_per_element(&self) -> u64 {
-        self.shape.iter().product::<u64>() * self.item_bytes
-    }
-
-    /// This part of the elements that lie in `source` at the given strides.
-    pub fn within(&self, source: &Source, shape: &[u64], strides: &[u64]) -> Result<Strided, ReadError> {
-        let (shape, strides) = ([shape, &self.shape].concat(), [strides, &self.strides].concat());
-        Strided::new(source, self.offset, &shape, strides, self.item_bytes)
-    }
-}
 
 pub(super) struct Storage {
     /// The stored shape. NetCDF-4 may read beyond it, and finds fill values there.
@@ -60,7 +27,8 @@ pub(super) struct Storage {
 enum Layout {
     Unwritten,
     Contiguous(Source),
-    Chunked(Box<Chunks>),
+    /// With the shape of the pieces that are cheapest to read whole.
+    Chunked(Box<Chunked>, Vec<u64>),
 }
 
 impl Storage {
@@ -71,6 +39,7 @@ impl Storage {
         space: &Dataspace,
         element_bytes: u64,
         used_bytes: u64,
+        mappings: Option<&Mappings>,
     ) -> Result<Self, ReadError> {
         if header.find(kind::EXTERNAL_FILES).is_some() {
             return Err(ReadError::new("its values are stored in another file, which is never opened"));
@@ -81,7 +50,11 @@ impl Storage {
                 .filter(|_| bytes > 0)
                 .map_or(Ok(Layout::Unwritten), |at| file.source.slice(at, bytes).map(Layout::Contiguous))
         };
-        let chunked = |chunks: Chunks| Layout::Chunked(Box::new(chunks));
+        let fill = fill(file, header, element_bytes)?;
+        let chunked = |chunks: Chunks| {
+            let piece = chunks.piece();
+            Layout::Chunked(chunks.opened(fill.clone()).into(), piece)
+        };
         let element = [element_bytes, used_bytes];
         let with_old_index = |rank, cursor: &mut Cursor| {
             Chunks::with_old_index(file, header, space, element, rank, cursor).map(chunked)
@@ -95,8 +68,8 @@ impl Storage {
             (3..=5, 1) => contiguous(file.address(&mut cursor)?)?,
             (3, 2) => with_old_index(cursor.read_u8()?, &mut cursor)?,
             (4 | 5, 2) => chunked(Chunks::with_new_index(file, header, space, element, &mut cursor)?),
-            (4 | 5, 3) => {
-                return Err(ReadError::new("it is a virtual dataset, whose sources are never opened"));
+            (4 | 5, 3) if let Some(mappings) = mappings => {
+                Layout::Contiguous(mappings.assemble(file, header, &space.shape, &fill)?)
             }
             (1 | 2, rank) => match cursor.read_bytes(6)?[0] {
                 1 => contiguous(file.address(&mut cursor)?)?,
@@ -105,21 +78,17 @@ impl Storage {
             },
             (version, class) => return Err(unsupported(format_args!("layout {class} of version {version}"))),
         };
-        Ok(Self {
-            extent: space.shape.clone(),
-            element_bytes,
-            fill: fill(file, header, element_bytes)?,
-            layout,
-        })
+        Ok(Self { extent: space.shape.clone(), element_bytes, fill, layout })
     }
 
     /// The shape of the pieces that are cheapest to read whole, along the dataset's own axes.
     pub fn piece(&self) -> Option<Vec<u64>> {
-        if let Layout::Chunked(chunks) = &self.layout { Some(chunks.piece()) } else { None }
+        if let Layout::Chunked(_, piece) = &self.layout { Some(piece.clone()) } else { None }
     }
+}
 
-    /// Fills `output` with the part's items in `region`, in row-major order.
-    pub fn read(&self, part: &Part, region: &Region, output: &mut [u8]) -> Result<(), ReadError> {
+impl Elements for Storage {
+    fn read(&self, part: &Part, region: &Region, output: &mut [u8]) -> Result<(), ReadError> {
         let placing = row_major(&region.count, part.item_bytes);
         let fill = |region: &Region, output: &mut [u8]| {
             let rank = self.extent.len();
@@ -138,7 +107,7 @@ impl Storage {
             Layout::Contiguous(source) => part
                 .within(source, &self.extent, &row_major(&self.extent, self.element_bytes))?
                 .read_placed(&stored, &placing, output),
-            Layout::Chunked(chunks) => chunks.read(part, &stored, &placing, output, fill),
+            Layout::Chunked(chunks, _) => chunks.read_placed(part, &stored, &placing, output),
         }
     }
 }
@@ -154,9 +123,8 @@ fn fill(file: &File, header: &Header, element_bytes: u64) -> Result<Source, Read
         }
         _ => None,
     };
-    file.metadata.spend(element_bytes)?;
     match declared {
         Some(value) if value.len() as u64 != element_bytes => Err(damaged("a fill value has the wrong size")),
-        value => Ok(value.unwrap_or_else(|| vec![0; element_bytes as usize]).into()),
+        value => Ok(value.map_or_else(|| Source::zeros(element_bytes), Source::from)),
     }
 }

@@ -4,9 +4,10 @@ use std::fmt::Write;
 
 use crate::cursor::Cursor;
 
-use super::datatype::{Class, Datatype};
-use super::file::{File, damaged};
+use super::datatype::{Class, Datatype, Referent};
+use super::file::{File, damaged, unsupported};
 use super::number::Number;
+use super::selection::Selection;
 use basemint_model::binary::budget::{Budget, VALUE_BYTES};
 use basemint_model::binary::characters::Padding;
 use basemint_model::binary::insert_new;
@@ -25,7 +26,7 @@ impl Decoder<'_> {
     pub fn list(&self, datatype: &Datatype, stored: &[u8]) -> Result<Vec<Value>, ReadError> {
         self.budget.spend(stored.len() as u64 / datatype.bytes * VALUE_BYTES)?;
         match datatype.class {
-            Class::Number(number) => Ok(numbers(number, stored)),
+            Class::Number(number) => numbers(number, stored),
             _ => {
                 stored.chunks_exact(datatype.bytes as usize).map(|item| self.value(datatype, item)).collect()
             }
@@ -46,9 +47,9 @@ impl Decoder<'_> {
 
     fn value(&self, datatype: &Datatype, stored: &[u8]) -> Result<Value, ReadError> {
         let value = match &datatype.class {
-            Class::Number(number) => attribute_value(numbers(*number, stored)),
+            Class::Number(number) => attribute_value(numbers(*number, stored)?),
             Class::Enum(number, members) => {
-                let code = attribute_value(numbers(*number, stored));
+                let code = attribute_value(numbers(*number, stored)?);
                 members
                     .iter()
                     .find(|(_, member)| *member == code)
@@ -68,7 +69,7 @@ impl Decoder<'_> {
             Class::Array(shape, item) => self.nested(item, shape, stored)?,
             Class::VariableText => Padding::Zeros.text(&self.heap_object(stored, 1)?).into(),
             Class::Sequence(item) => self.list(item, &self.heap_object(stored, item.bytes)?)?.into(),
-            Class::ObjectReference => self.path(stored)?,
+            Class::Reference(referent) => self.reference(*referent, stored)?,
             Class::Refused(cause) => return Err(cause.clone()),
         };
         if let Value::String(text) = &value {
@@ -89,6 +90,46 @@ impl Decoder<'_> {
         object.map(Vec::from).ok_or_else(|| damaged("a value is not in its heap"))
     }
 
+    /// The path of its object, and then any region or attribute.
+    fn reference(&self, referent: Referent, stored: &[u8]) -> Result<Value, ReadError> {
+        const OBJECT: u8 = 2;
+        const REGION: u8 = 3;
+        const ATTRIBUTE: u8 = 4;
+        let region = |object: &[u8], rest: &mut Cursor| {
+            let selection = Selection::parse(rest)?.value()?;
+            self.budget.spend(selection.as_array().map_or(0, <[_]>::len) as u64 * 8 * VALUE_BYTES)?;
+            Ok(Value::Array(vec![self.path(object)?, selection]))
+        };
+        match (referent, stored) {
+            (Referent::Object, _) => self.path(stored),
+            _ if stored.iter().all(|byte| *byte == 0) => Ok(Value::Null),
+            (Referent::Region, _) => {
+                let mut cursor = Cursor::new(stored);
+                let heap = self.file.global_heap(self.file.required_address(&mut cursor)?)?;
+                let mut cursor = Cursor::new(
+                    heap.get(cursor.read_u32_le()?).ok_or_else(|| damaged("a region is not in its heap"))?,
+                );
+                region(cursor.read_bytes(self.file.address_bytes.into())?, &mut cursor)
+            }
+            (_, [OBJECT, 0, _, object @ ..]) => self.path(object),
+            (_, [class @ (REGION | ATTRIBUTE), 0, place @ ..]) => {
+                let held = self.heap_object(place, 1)?;
+                let mut cursor = Cursor::new(&held);
+                let len = cursor.read_u8()?;
+                let object = cursor.read_bytes(len.into())?;
+                if *class == REGION {
+                    return cursor.skip(8).and_then(|()| region(object, &mut cursor));
+                }
+                let len = cursor.read_u16_le()?;
+                Ok(Value::Array(vec![
+                    self.path(object)?,
+                    Padding::Zeros.text(cursor.read_bytes(len.into())?).into(),
+                ]))
+            }
+            _ => Err(unsupported("a reference into another file")),
+        }
+    }
+
     fn path(&self, reference: &[u8]) -> Result<Value, ReadError> {
         let Some(address @ 1..) = self.file.address(&mut Cursor::new(reference))? else {
             return Ok(Value::Null);
@@ -99,10 +140,10 @@ impl Decoder<'_> {
     }
 }
 
-pub(super) fn numbers(number: Number, stored: &[u8]) -> Vec<Value> {
+pub(super) fn numbers(number: Number, stored: &[u8]) -> Result<Vec<Value>, ReadError> {
     let mut block = Block::default();
-    number.decode(stored, &mut block);
-    values(block)
+    number.decode(stored, &mut block)?;
+    Ok(values(block))
 }
 
 fn opaque(tag: &str, stored: &[u8]) -> String {

@@ -1,4 +1,4 @@
-//! Lists everything that a file's groups link to. No link leads out of the file.
+//! Lists everything that a file's groups link to.
 
 use std::collections::HashMap;
 
@@ -26,6 +26,10 @@ pub(super) enum Found {
     Other(Header),
     /// Not followed: its target is compared where it is.
     SoftLink(String),
+    External {
+        file: String,
+        path: String,
+    },
 }
 
 pub(super) type Entry = (Place, Result<Found, ReadError>);
@@ -51,11 +55,9 @@ impl Walk<'_> {
         self.file.metadata.spend(OBJECT_BYTES + 2 * place.path.len() as u64)?;
         let found = match target {
             LinkTarget::Soft { path } => Ok(Found::SoftLink(path)),
-            LinkTarget::External { filename, .. } => Err(ReadError::new(format!(
-                "it is a link into `{filename}`, and other files are never opened"
-            ))),
+            LinkTarget::External { filename, path } => Ok(Found::External { file: filename, path }),
             LinkTarget::Hard { address } if self.ancestors.contains(&address) => {
-                Err(ReadError::new("it is a link to a group that contains it"))
+                Ok(Found::SoftLink(self.paths[&address].clone()))
             }
             LinkTarget::Hard { address } => return self.visit_object(place, address),
         };

@@ -5,7 +5,7 @@ mod header;
 use basemint_model::binary::{insert_new, netcdf as conventions};
 use header::{Header, Variable};
 
-use super::{Format, ReadRules};
+use super::{Format, Probe, ReadRules};
 use basemint_model::binary::characters::{Padding, strings};
 use basemint_model::binary::strided::{Strided, row_major};
 use basemint_model::{Array, Group, Node, ReadError, Source};
@@ -21,7 +21,7 @@ impl Format for Classic {
         Some("NetCDF-3")
     }
 
-    fn has_signature(&self, head: &[u8]) -> bool {
+    fn has_signature(&self, Probe { head, .. }: &Probe) -> bool {
         matches!(head, [b'C', b'D', b'F', 1 | 2 | 5, ..])
     }
 

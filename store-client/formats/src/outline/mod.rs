@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use regex::bytes::{Captures, Regex, RegexSet};
 
+use basemint_model::conventions::names_steps;
 use basemint_model::prose::{matched, numbers, wording};
 use basemint_model::{Batch, Line, Mapped, Names, Number, ReadError, ReadRules, RowBlock, Scan, Section};
 use shape::Shape;
@@ -74,6 +75,12 @@ impl Scan for Outlined<'_> {
     fn ignored_any(&self) -> bool {
         self.0.ignored_any() || self.1.ignores_text
     }
+}
+
+fn counts_steps(line: &[u8]) -> bool {
+    let is_step = |word: &str| names_steps(word) || word.to_lowercase().starts_with("inc");
+    numbers(line).next().is_some()
+        && String::from_utf8_lossy(line).split(|mark: char| !mark.is_alphabetic()).any(is_step)
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -167,18 +174,22 @@ impl Outline {
         let columns: Arc<[String]> = header::names(&top, row, shape).into();
         let is_header = !columns.is_empty() || (header::may_be_one(&top) && shape::width(&top) > 1);
         let title = if is_header { title } else { Vec::new() };
+        let whole = |number| if let Number::Int(integer) = number { Some(integer) } else { None };
+        let integers =
+            Vec::from_iter([&title, &top].into_iter().flat_map(|line| numbers(line)).filter_map(whole));
         // A header may be repeated on each page, with no title.
         let table = match self.owners.get(&hash((&top, "header"))) {
             Some(&table) if title.is_empty() && is_header => table,
-            _ => hash((wording(&top), wording(&title))),
+            // Blocks that count steps are one series. Any other number, as in `Region 2`, makes another table.
+            _ if [&title, &top].into_iter().any(|line| counts_steps(line)) => {
+                hash((wording(&top), wording(&title)))
+            }
+            _ => hash((wording(&top), wording(&title), &integers)),
         };
         if is_header {
             self.owners.insert(hash((&top, "header")), table);
         }
-        let integers = [&title, &top].into_iter().flat_map(|line| numbers(line));
-        let name = integers.fold(table, |name, number| {
-            if let Number::Int(integer) = number { hash((name, integer)) } else { name }
-        });
+        let name = hash((table, integers));
         let rank = self.blocks.entry(name).and_modify(|count| *count += 1).or_default();
         let block = RowBlock { first_line, table, name: hash((name, *rank)) };
         self.table = Some(Table {

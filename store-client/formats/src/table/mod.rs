@@ -4,6 +4,7 @@ mod cell;
 mod fields;
 mod fixed;
 mod layout;
+mod rendered;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -11,6 +12,8 @@ use std::ops::Range;
 use cell::{Mark, cell};
 use fields::{BLANKS, Fields, Row, plain};
 use layout::{Sample, Top};
+pub(crate) use rendered::quoted;
+pub use rendered::{as_table, with_times};
 
 use super::lines::Lines;
 use super::{Format, ReadRules, text};

@@ -10,7 +10,7 @@ pub const VALUE_BYTES: u64 = 32;
 
 pub struct Budget {
     subject: &'static str,
-    limit: u64,
+    pub limit: u64,
     spent: AtomicU64,
 }
 

@@ -51,13 +51,6 @@ impl Strided {
         Numbers { items: self, element, big_endian }
     }
 
-    /// The region's items in row-major order, for types that need decoding.
-    pub fn read_items(&self, region: &Region) -> Result<Vec<u8>, ReadError> {
-        let mut items = vec![0; region.len() * self.item_bytes as usize];
-        self.read_into(region, &mut items)?;
-        Ok(items)
-    }
-
     fn read_into(&self, region: &Region, output: &mut [u8]) -> Result<(), ReadError> {
         if output.len() as u64 != region.len() as u64 * self.item_bytes {
             return Err(ReadError::new("the size of an element does not match its type"));

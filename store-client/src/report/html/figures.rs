@@ -120,7 +120,10 @@ fn of_field<'a>(key: &str, field: &Field) -> Result<View<'a>> {
     let ([rows, columns], flips) = (field.shape, maps::flips(field));
     let thinned =
         if field.size == [rows as usize, columns as usize] { "" } else { ", each cell showing its worst" };
-    caption.notes.push(format!("{rows} × {columns} values{thinned}"));
+    caption.notes.push(field.mesh.map_or_else(
+        || format!("{rows} × {columns} values{thinned}"),
+        |(total, kind)| format!("a mesh of {}", count(total as usize, kind)),
+    ));
     let axis = |axis: usize| {
         let [first, last] = field.extents[axis];
         let figures = if field.axes[axis].is_coordinate { 3 } else { 17 };

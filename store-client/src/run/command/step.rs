@@ -203,7 +203,7 @@ fn tail(log: &Path) -> std::io::Result<Vec<String>> {
 }
 
 /// They reach CI logs and reports, so no secret stays in them.
-fn last_lines(printed: &[u8]) -> Vec<String> {
+pub(super) fn last_lines(printed: &[u8]) -> Vec<String> {
     let text = Secrets::of_environment([]).masked(&String::from_utf8_lossy(printed));
     let lines: Vec<_> = text.lines().map(str::to_owned).collect();
     lines[lines.len().saturating_sub(TAIL_LINES)..].to_vec()

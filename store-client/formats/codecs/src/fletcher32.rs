@@ -1,9 +1,10 @@
 //! HDF5's Fletcher checksum, over big-endian 16-bit words.
 
 use super::BUFFER_BYTES;
-use crate::file::{CHECKSUM_BYTES, damaged};
+use basemint_model::binary::damaged;
 use basemint_model::{ReadError, Source};
 
+const CHECKSUM_BYTES: u64 = 4;
 const MODULUS: u64 = 65535;
 
 /// The data without the checksum that ends them.

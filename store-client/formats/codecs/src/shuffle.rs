@@ -5,8 +5,8 @@ use std::io::{self, BufReader};
 use positioned_io::ReadAt;
 
 use super::pour;
-use crate::file::unsupported;
 use basemint_model::binary::scratch::Scratch;
+use basemint_model::binary::unsupported;
 use basemint_model::limits::MIB;
 use basemint_model::{ReadError, Source};
 
@@ -46,17 +46,22 @@ impl Unshuffled {
         for (index, plane) in (0..).zip(planes.chunks_exact_mut(count)) {
             self.planes.read_exact_at(index * self.items + first, plane)?;
         }
-        match self.item_bytes as usize {
-            2 => interleave::<2>(&planes, output),
-            4 => interleave::<4>(&planes, output),
-            8 => interleave::<8>(&planes, output),
-            width => {
-                for (index, plane) in planes.chunks_exact(count).enumerate() {
-                    output[index..].iter_mut().step_by(width).zip(plane).for_each(|(to, from)| *to = *from);
-                }
+        interleaved(&planes, self.item_bytes as usize, output);
+        Ok(())
+    }
+}
+
+/// `planes` are not empty, and hold whole items.
+pub(super) fn interleaved(planes: &[u8], item_bytes: usize, output: &mut [u8]) {
+    match item_bytes {
+        2 => interleave::<2>(planes, output),
+        4 => interleave::<4>(planes, output),
+        8 => interleave::<8>(planes, output),
+        width => {
+            for (index, plane) in planes.chunks_exact(planes.len() / width).enumerate() {
+                output[index..].iter_mut().step_by(width).zip(plane).for_each(|(to, from)| *to = *from);
             }
         }
-        Ok(())
     }
 }
 

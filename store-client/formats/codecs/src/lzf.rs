@@ -3,8 +3,8 @@
 use std::io::{BufRead, Write};
 
 use super::BUFFER_BYTES;
-use crate::file::damaged;
 use basemint_model::ReadError;
+use basemint_model::binary::damaged;
 
 const WINDOW_BYTES: usize = 8192;
 const LONG_COPY: usize = 7;

@@ -1,32 +1,19 @@
 //! Undoes a chunk's filters. The common ones stream, so a chunk of any size takes bounded memory.
 
-mod fletcher32;
-mod lzf;
-mod shuffle;
-
-use std::io::{self, BufRead, BufReader, Read, Write};
-
 use crate::cursor::{Cursor, fault};
 use hdf5_reader::filters::{nbit, scaleoffset, szip};
 use hdf5_reader::messages::filter_pipeline;
 
 use super::file::{File, damaged, guarded, unsupported};
+use basemint_codecs::Codec;
 use basemint_model::binary::scratch::Scratch;
 use basemint_model::limits::{MIB, UNSTREAMED_CHUNK_BYTES};
 use basemint_model::{ReadError, Source};
 
-/// Few enough for the processor's cache, and many enough that a call costs little.
-const BUFFER_BYTES: u64 = 128 << 10;
-
 type Unstreamed = fn(&[u8], &[u32], usize) -> hdf5_reader::error::Result<Vec<u8>>;
 
 enum Filter {
-    Deflate,
-    Shuffle { item_bytes: u64 },
-    Fletcher32,
-    Bzip2,
-    Lzf,
-    Zstd,
+    Common(Codec),
     Unstreamed { decode: Unstreamed, parameters: Vec<u32> },
 }
 
@@ -49,17 +36,21 @@ impl Pipeline {
         let filters = parsed.filters.into_iter().map(|filter| {
             let unstreamed = |decode| Filter::Unstreamed { decode, parameters: filter.client_data.clone() };
             Ok(match (filter.id, &filter.client_data[..]) {
-                (1, _) => ("deflate", Filter::Deflate),
-                (2, &[item_bytes]) => ("shuffle", Filter::Shuffle { item_bytes: item_bytes.into() }),
+                (1, _) => ("deflate", Filter::Common(Codec::Zlib)),
+                (2, &[item_bytes]) => {
+                    ("shuffle", Filter::Common(Codec::Shuffle { item_bytes: item_bytes.into() }))
+                }
                 // Values of variable length are never shuffled, and the writer then sets no size.
-                (2, _) => ("shuffle", Filter::Shuffle { item_bytes: 0 }),
-                (3, _) => ("fletcher32", Filter::Fletcher32),
+                (2, _) => ("shuffle", Filter::Common(Codec::Shuffle { item_bytes: 0 })),
+                (3, _) => ("fletcher32", Filter::Common(Codec::Fletcher32)),
                 (4, _) => ("szip", unstreamed(szip::decompress_with_limit)),
                 (5, _) => ("nbit", unstreamed(nbit::decompress_with_limit)),
                 (6, _) => ("scaleoffset", unstreamed(scaleoffset::decompress_with_limit)),
-                (307, _) => ("bzip2", Filter::Bzip2),
-                (32000, _) => ("lzf", Filter::Lzf),
-                (32015, _) => ("zstd", Filter::Zstd),
+                (307, _) => ("bzip2", Filter::Common(Codec::Bzip2)),
+                (32000, _) => ("lzf", Filter::Common(Codec::Lzf)),
+                (32001, _) => ("blosc", Filter::Common(Codec::Blosc)),
+                (32004, _) => ("lz4", Filter::Common(Codec::Lz4Blocks)),
+                (32015, _) => ("zstd", Filter::Common(Codec::Zstd)),
                 (id, _) => {
                     let name = filter.name.as_deref().unwrap_or("unnamed");
                     let cause = unsupported(format_args!("filter {id} ({name})"));
@@ -105,17 +96,8 @@ impl Pipeline {
 
 impl Filter {
     fn undo(&self, data: Source, capacity: u64, scratch: &Scratch) -> Result<Source, ReadError> {
-        let input = || buffered(data.stream(), data.len());
-        let expand = |decoder: &mut dyn Read| {
-            scratch.store(capacity, |output| pour(buffered(decoder, capacity), output))
-        };
         match self {
-            Self::Deflate => expand(&mut flate2::bufread::ZlibDecoder::new(input())),
-            Self::Bzip2 => expand(&mut bzip2::bufread::BzDecoder::new(input())),
-            Self::Zstd => expand(&mut zstd::Decoder::with_buffer(input())?),
-            Self::Lzf => scratch.store(capacity, |output| lzf::decode(input(), output)),
-            Self::Shuffle { item_bytes } => shuffle::undo(data, *item_bytes, scratch),
-            Self::Fletcher32 => fletcher32::verify(&data),
+            Self::Common(codec) => codec.undo(data, capacity, scratch),
             Self::Unstreamed { .. } if capacity.max(data.len()) > UNSTREAMED_CHUNK_BYTES / 8 * 9 + 1024 => {
                 let most = UNSTREAMED_CHUNK_BYTES / MIB;
                 Err(ReadError::new(format!("it is larger than {most} MiB; write smaller chunks")))
@@ -126,21 +108,5 @@ impl Filter {
                 scratch.store(capacity, |output| Ok(output.write_all(&decoded)?))
             }
         }
-    }
-}
-
-fn buffered<R: Read>(reader: R, len: u64) -> BufReader<R> {
-    BufReader::with_capacity(len.clamp(1, BUFFER_BYTES) as usize, reader)
-}
-
-fn pour(mut input: BufReader<impl Read>, output: &mut dyn Write) -> Result<(), ReadError> {
-    loop {
-        let piece = input.fill_buf().map_err(|error: io::Error| damaged(error))?;
-        if piece.is_empty() {
-            return Ok(());
-        }
-        output.write_all(piece)?;
-        let len = piece.len();
-        input.consume(len);
     }
 }

@@ -4,7 +4,7 @@ use basemint_model::json::{Object, Value};
 
 const NESTING: usize = 32;
 
-pub(super) fn parse(text: &str) -> Option<Value> {
+pub(crate) fn parse(text: &str) -> Option<Value> {
     let mut rest = Rest(text);
     rest.value(0).filter(|_| rest.0.trim_ascii().is_empty())
 }

@@ -1,17 +1,12 @@
 //! NumPy's `.npy` files, and `.npz` archives of them.
 
-mod dtype;
-mod literal;
-
-use zip::{CompressionMethod, ZipArchive};
-
-use super::unpack::Spool;
-use super::{Format, ReadRules};
-use basemint_model::binary::strided::row_major;
+use super::archive;
+use super::dtype::{self, Dtype, literal};
+use super::{Format, Probe, ReadRules};
+use basemint_model::binary::elements::Spaced;
 use basemint_model::json::Value;
 use basemint_model::limits::MIB;
 use basemint_model::{Group, Node, ReadError, Source};
-use dtype::{Dtype, Placement};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -30,7 +25,7 @@ impl Format for Npy {
         &["npy"]
     }
 
-    fn has_signature(&self, head: &[u8]) -> bool {
+    fn has_signature(&self, Probe { head, .. }: &Probe) -> bool {
         head.starts_with(MAGIC)
     }
 
@@ -39,12 +34,9 @@ impl Format for Npy {
         let malformed = || ReadError::new("the header lacks a valid `descr`, `shape` or `fortran_order`");
         let dtype = Dtype::new(header.get("descr").ok_or_else(malformed)?)?;
         let shape = header.get("shape").and_then(dtype::shape).ok_or_else(malformed)?;
-        let strides = match header.get("fortran_order") {
-            Some(Value::Bool(false)) => row_major(&shape, dtype.size),
-            Some(Value::Bool(true)) => {
-                let reversed: Vec<u64> = shape.iter().rev().copied().collect();
-                row_major(&reversed, dtype.size).into_iter().rev().collect()
-            }
+        let laid_out = match header.get("fortran_order") {
+            Some(Value::Bool(false)) => Spaced::row_major,
+            Some(Value::Bool(true)) => Spaced::column_major,
             _ => return Err(malformed()),
         };
         let data_bytes = shape.iter().copied().fold(dtype.size, u64::saturating_mul);
@@ -54,7 +46,7 @@ impl Format for Npy {
                 "more data follow the array; save one array a file, or use `numpy.savez`",
             ));
         }
-        dtype.node(source, Placement { offset, shape, strides })
+        dtype.node(&laid_out(source.slice(offset, data_bytes)?, &shape, dtype.size)?.into())
     }
 }
 
@@ -97,26 +89,10 @@ impl Format for Npz {
     }
 
     fn read(&self, source: &Source, _: &ReadRules) -> Result<Node, ReadError> {
-        let mut archive = ZipArchive::new(source.stream()).map_err(ReadError::new)?;
-        if archive.has_duplicate_names() {
-            return Err(ReadError::new("two of its members have the same name"));
-        }
-        let (mut spool, mut members) = (Spool::new(source)?, Vec::new());
-        for index in 0..archive.len() {
-            let mut member = archive.by_index(index).map_err(ReadError::new)?;
-            let name = member.name().map_err(ReadError::new)?.into_owned();
-            let in_place = member.data_start().filter(|_| member.compression() == CompressionMethod::Stored);
-            let range = match in_place {
-                Some(offset) => (offset, member.size()),
-                None => spool.append(&mut member).map_err(|error| error.within(&name))?,
-            };
-            members.push((name, in_place.is_some(), range));
-        }
-        let (unpacked, mut group) = (spool.finish()?, Group::default());
-        for (name, is_in_place, (offset, len)) in members {
-            let bytes = if is_in_place { source } else { &unpacked }.slice(offset, len)?;
-            let node = Npy.read(&bytes, &ReadRules::default()).unwrap_or_else(Node::Unreadable);
-            if group.members.insert(name.strip_suffix(".npy").unwrap_or(&name).into(), node).is_some() {
+        let (members, mut group) = (archive::zip(source)?, Group::default());
+        for name in members.names("") {
+            let node = Node::from(Npy.read(&members.open(name)?, &ReadRules::default()));
+            if group.members.insert(name.strip_suffix(".npy").unwrap_or(name).into(), node).is_some() {
                 return Err(ReadError::new(format!("two of its members are named {name}")));
             }
         }

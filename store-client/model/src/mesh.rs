@@ -1,0 +1,203 @@
+//! What makes a group a mesh: its points, and in the groups below it, lists of cells over those points.
+//!
+//! A block of elements, a boundary and a set of nodes are all such lists. An array's values belong to points
+//! or to its list's cells by the name of an axis.
+
+use std::sync::Arc;
+
+use crate::binary::damaged;
+use crate::limits::MESH_SIZE;
+use crate::{Array, Group, ReadError};
+
+pub const POINT: &str = "point";
+pub const CELL: &str = "cell";
+/// The member that holds the coordinates, and what a finding calls a list's cells.
+pub const POINTS: &str = "points";
+pub const CELLS: &str = "cells";
+
+/// Ends each face of a polyhedron.
+pub const FACE_END: u32 = u32::MAX;
+
+/// The kinds of cells, as VTK numbers them.
+pub mod kind {
+    pub const VERTEX: u16 = 1;
+    pub const VERTICES: u16 = 2;
+    pub const LINE: u16 = 3;
+    pub const POLYLINE: u16 = 4;
+    pub const TRIANGLE: u16 = 5;
+    pub const STRIP: u16 = 6;
+    pub const POLYGON: u16 = 7;
+    pub const PIXEL: u16 = 8;
+    pub const QUAD: u16 = 9;
+    pub const TETRA: u16 = 10;
+    pub const VOXEL: u16 = 11;
+    pub const HEXAHEDRON: u16 = 12;
+    pub const WEDGE: u16 = 13;
+    pub const PYRAMID: u16 = 14;
+    pub const POLYHEDRON: u16 = 42;
+    /// Of these nothing is known but their points. A format may add to it, to tell its own apart.
+    pub const OTHER: u16 = 1000;
+
+    /// The kind that the first points of a cell of higher order make.
+    pub fn linear(kind: u16) -> u16 {
+        match kind {
+            23 | 28 | 30 | 70 | 77 => QUAD,
+            24 | 71 | 78 => TETRA,
+            25 | 29 | 33 | 72 | 79 => HEXAHEDRON,
+            26 | 31 | 32 | 73 | 80 => WEDGE,
+            27 | 37 | 74 | 81 => PYRAMID,
+            other => other,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum Geometry {
+    /// With the coordinates, a row for each point, and where each piece's points end. Pieces repeat the points
+    /// that they share.
+    Points { coordinates: Box<Array>, piece_ends: Vec<u64> },
+    /// With their number. They are loaded when they are paired.
+    Cells(u64, LoadCells),
+}
+
+pub type LoadCells = Arc<dyn Fn() -> Result<Cells, ReadError> + Send + Sync>;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Cells {
+    pub kinds: Vec<u16>,
+    ends: Vec<usize>,
+    corners: Vec<u32>,
+}
+
+impl Cells {
+    /// `ends` say where each cell's corners end.
+    pub fn new(kinds: Vec<u16>, ends: Vec<usize>, corners: Vec<u32>) -> Result<Self, ReadError> {
+        if kinds.len() != ends.len()
+            || !ends.is_sorted()
+            || ends.last().copied().unwrap_or(0) != corners.len()
+        {
+            return Err(damaged("its cells, their types and their offsets do not fit together"));
+        }
+        Ok(Self { kinds, ends, corners })
+    }
+
+    /// All with `width` corners.
+    pub fn uniform(kind: u16, width: usize, corners: Vec<u32>) -> Result<Self, ReadError> {
+        let count = corners.len().checked_div(width).unwrap_or(0);
+        Self::new(vec![kind; count], (1..=count).map(|nth| nth * width).collect(), corners)
+    }
+
+    pub fn len(&self) -> usize {
+        self.kinds.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.kinds.is_empty()
+    }
+
+    pub fn push(&mut self, kind: u16, corners: impl IntoIterator<Item = u32>) {
+        self.corners.extend(corners);
+        self.kinds.push(kind);
+        self.ends.push(self.corners.len());
+    }
+
+    /// As they are stored, with any [`FACE_END`].
+    #[inline]
+    pub fn get(&self, cell: usize) -> Option<&[u32]> {
+        let end = *self.ends.get(cell)?;
+        Some(&self.corners[cell.checked_sub(1).map_or(0, |before| self.ends[before])..end])
+    }
+
+    #[inline]
+    pub fn corners(&self, cell: usize) -> impl Iterator<Item = u32> + Clone {
+        self.get(cell).unwrap_or_default().iter().copied().filter(|corner| *corner != FACE_END)
+    }
+
+    /// Adds a cell of `other`, with its points numbered anew.
+    pub fn copy(
+        &mut self,
+        other: &Self,
+        cell: usize,
+        renumbered: impl Fn(u32) -> u32,
+    ) -> Result<(), ReadError> {
+        let corners = other.get(cell).ok_or_else(|| damaged("it names a cell that it lacks"))?;
+        self.push(
+            other.kinds[cell],
+            corners.iter().map(|&corner| if corner == FACE_END { corner } else { renumbered(corner) }),
+        );
+        Ok(())
+    }
+
+    /// Fails unless they are `count`, and name only that many `points`.
+    pub fn checked(self, count: u64, points: u64) -> Result<Self, ReadError> {
+        if count.max(points) > MESH_SIZE {
+            return Err(ReadError::new(format!(
+                "it has more than the limit of {MESH_SIZE} points or cells; write it in parts"
+            )));
+        }
+        let has_faces = self.kinds.contains(&kind::POLYHEDRON);
+        let is_point = |corner: &u32| u64::from(*corner) < points || (has_faces && *corner == FACE_END);
+        if self.len() as u64 != count || !self.corners.iter().all(is_point) {
+            return Err(damaged("its cells are not as many as it says, or name points that it lacks"));
+        }
+        Ok(self)
+    }
+
+    /// The pairs of corners that an edge joins, where the corners alone do not say so.
+    pub fn each_edge(&self, cell: usize, mut visit: impl FnMut(u32, u32)) {
+        let corners = self.get(cell).unwrap_or_default();
+        let paths: &[&[usize]] = match kind::linear(self.kinds[cell]) {
+            kind::QUAD => &[&[0, 1, 2, 3, 0]],
+            kind::PIXEL => &[&[0, 1, 3, 2, 0]],
+            kind::HEXAHEDRON => &[&[0, 1, 2, 3, 0, 4, 5, 6, 7, 4], &[1, 5], &[2, 6], &[3, 7]],
+            kind::VOXEL => &[&[0, 1, 3, 2, 0, 4, 5, 7, 6, 4], &[1, 5], &[2, 6], &[3, 7]],
+            kind::WEDGE => &[&[0, 1, 2, 0, 3, 4, 5, 3], &[1, 4], &[2, 5]],
+            kind::PYRAMID => &[&[0, 1, 2, 3, 0, 4, 1], &[2, 4, 3]],
+            kind::POLYLINE | kind::STRIP => {
+                return corners.windows(2).for_each(|ends| visit(ends[0], ends[1]));
+            }
+            kind::POLYGON | kind::POLYHEDRON => {
+                for ring in corners.split(|corner| *corner == FACE_END) {
+                    ring.iter().zip(ring.iter().cycle().skip(1)).for_each(|(from, to)| visit(*from, *to));
+                }
+                return;
+            }
+            _ => return,
+        };
+        for ends in paths.iter().flat_map(|path| path.windows(2)) {
+            corners
+                .get(ends[0])
+                .zip(corners.get(ends[1]))
+                .into_iter()
+                .for_each(|(from, to)| visit(*from, *to));
+        }
+    }
+}
+
+impl Group {
+    /// A mesh, so far without cells or fields.
+    pub fn mesh(coordinates: Array, piece_ends: Vec<u64>) -> Result<Self, ReadError> {
+        let (&[count, 1..=3], Some(_)) = (&coordinates.shape[..], coordinates.element.size()) else {
+            return Err(damaged("its points do not have one to three coordinates"));
+        };
+        Cells::default().checked(0, count)?;
+        let coordinates = coordinates.along(&[POINT]);
+        let geometry = Some(Geometry::Points { coordinates: coordinates.clone().into(), piece_ends });
+        Ok(Self { geometry, ..Self::of([(POINTS, coordinates.into())]) })
+    }
+
+    /// A list of cells, so far without fields.
+    pub fn cells(count: u64, load: impl Fn() -> Result<Cells, ReadError> + Send + Sync + 'static) -> Self {
+        Self { geometry: Some(Geometry::Cells(count, Arc::new(load))), ..Self::default() }
+    }
+}
+
+/// The rows of a mesh's coordinates, with zeros for those that it lacks.
+pub fn sites(coordinates: &Array) -> Result<Vec<[f64; 3]>, ReadError> {
+    let width = coordinates.shape.get(1).map_or(1, |width| *width as usize).max(1);
+    Ok(coordinates
+        .numbers::<f64>()?
+        .chunks(width)
+        .map(|row| std::array::from_fn(|axis| row.get(axis).copied().unwrap_or(0.0)))
+        .collect())
+}
