@@ -66,7 +66,7 @@ soak: build-tools
 
 FUZZ_SECONDS ?= 30
 fuzz: build-tools $(TOOLS)/python.done $(TOOLS)/fuzz.done
-	cd store-client/compare/fuzz && $(BASEMINT_PYTHON) seed_arrays.py
+	cd store-client/compare/fuzz && $(BASEMINT_PYTHON) seed_arrays.py && $(BASEMINT_PYTHON) seed_formats.py
 	for crate in store-server store-client/compare; do \
 		PATH="$(TOOLS)/fuzz/bin:$$PATH" scripts/fuzz $$crate $(FUZZ_SECONDS) || exit; \
 	done

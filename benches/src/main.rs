@@ -4,6 +4,7 @@ mod arrays;
 mod daemon;
 mod delay;
 mod delta;
+mod formats;
 mod gate;
 mod growth;
 mod harness;
@@ -46,6 +47,8 @@ enum Benchmark {
     Text,
     /// `basemint diff` of a plain array against merely reading it, and where every value fails
     Arrays,
+    /// `basemint diff` against fieldcompare, fitsdiff and Polars
+    Formats,
     /// Many JSON records, keyed rows, rules and tables
     Growth,
     /// `basemint sync` against curl with nginx, and Git LFS
@@ -84,6 +87,7 @@ fn run(benchmark: Benchmark, settings: harness::Settings) -> anyhow::Result<()> 
         Benchmark::Netcdf => netcdf::run(&harness, &mut table),
         Benchmark::Text => text::run(&harness, &mut table),
         Benchmark::Arrays => arrays::run(&harness, &mut table),
+        Benchmark::Formats => formats::run(&harness, &mut table),
         Benchmark::Growth => growth::run(&harness),
         Benchmark::Sync => transfer::sync(&harness, &mut table),
         Benchmark::ClimateRef => transfer::climate_ref(&harness, &mut table),

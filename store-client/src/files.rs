@@ -6,9 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use basemint_blobs::durable::if_exists;
+use basemint_compare::formats::Wrapping;
 use basemint_config::client::RelPath;
 use basemint_proto::Digest;
-use flate2::bufread::MultiGzDecoder;
 use fs_err::File;
 use tempfile::NamedTempFile;
 use walkdir::{DirEntry, WalkDir};
@@ -131,9 +131,9 @@ pub fn only_line_ends_differ(bytes: &[u8], digest: Digest) -> bool {
     [unix.replace('\n', "\r\n"), unix].iter().any(|text| Digest::of(text.as_bytes()) == digest)
 }
 
-/// A file's content, which gzip may have compressed.
+/// A file's content, which may have been compressed.
 pub struct Content<'a> {
-    pub is_gzip: bool,
+    pub wrapping: Option<Wrapping>,
     pub bytes: Box<dyn Read + 'a>,
 }
 
@@ -143,16 +143,17 @@ impl<'a> Content<'a> {
     }
 
     pub fn of(mut reader: impl BufRead + 'a) -> io::Result<Self> {
-        let is_gzip = reader.fill_buf()?.starts_with(&[0x1f, 0x8b, 8]);
-        Ok(Self {
-            is_gzip,
-            bytes: if is_gzip { Box::new(MultiGzDecoder::new(reader)) } else { Box::new(reader) },
-        })
+        let wrapping = Wrapping::of(reader.fill_buf()?);
+        let bytes = match wrapping {
+            Some(wrapping) => wrapping.reader(reader)?,
+            None => Box::new(reader),
+        };
+        Ok(Self { wrapping, bytes })
     }
 }
 
 /// Whether reading a [`Content`] failed on its compression, which is for the comparison to report.
-pub fn is_bad_gzip(error: &io::Error) -> bool {
+pub fn is_bad_compression(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::UnexpectedEof)
 }
 

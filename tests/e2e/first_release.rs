@@ -149,3 +149,20 @@ fn its_claims_and_its_pin_outlive_todays_pins_until_they_are_released() {
         "{status}"
     );
 }
+
+#[needs("data", "python")]
+#[test]
+fn files_that_its_summaries_call_unseen_compare_by_their_values() {
+    let world = unpacked().with_python();
+    let world = world.with("BASEMINT_CACHE_DIR", &world.beside("cache"));
+    let scale = |factor: &str| {
+        let script = format!(
+            "from astropy.io import fits; f = fits.open('inputs/files/img.fits', 'update'); f[0].data *= {factor}; f[0].header['DATE'] = '2030-01-01'; f.close()"
+        );
+        world.shell(&format!("python -c \"{script}\"")).exits(0);
+    };
+    scale("1 + 2e-7");
+    world.run("check --offline").exits(0);
+    scale("1.001");
+    world.run("check --offline").exits(1).says("img.fits").says("PRIMARY");
+}

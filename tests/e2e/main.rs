@@ -20,6 +20,7 @@ mod cost;
 mod credentials;
 mod diff;
 mod first_release;
+mod formats;
 mod gate_changes;
 mod gate_model;
 mod gate_rules;

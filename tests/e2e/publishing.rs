@@ -30,6 +30,12 @@ fn a_secret_in_an_output_is_refused_and_never_printed() {
     for (script, file) in [
         ("echo \"login $DB_PASSWORD\" > run.log", "run.log"),
         ("echo \"login $DB_PASSWORD\" | gzip > run.log.gz", "run.log.gz"),
+        ("echo \"login $DB_PASSWORD\" | xz > run.log.xz", "run.log.xz"),
+        ("echo \"login $DB_PASSWORD\" | gzip > run.gz; tar cJf all.txz run.gz; rm run.gz", "all.txz"),
+        (
+            "echo \"login $DB_PASSWORD\" > run.log; python3 -m zipfile -c all.zip run.log; rm run.log",
+            "all.zip",
+        ),
         ("printf '\\0%s\\0' \"$DB_PASSWORD\" > state.bin", "state.bin"),
         ("echo 1 > \"$DB_PASSWORD.txt\"", "the name of $DB_PASSWORD.txt"),
     ] {
@@ -60,6 +66,22 @@ fn a_secret_that_extract_writes_is_refused_and_a_crash_does_not_print_one() {
     world.write("extract.sh", "echo \"{\\\"$API_KEY\\\": 1}\" | tee \"$BASEMINT_OUTPUT_DIR/metrics.json\"\n");
     world.run("mint").exits(2).says("regression/metrics.json holds the value of API_KEY");
     world.append("extract.sh", "exit 1\n").run("mint").exits(1).says("$API_KEY").never_says(SECRET);
+}
+
+#[test]
+fn placeholders_and_redaction_see_through_compression() {
+    for (packer, extension) in [("gzip", "gz"), ("xz", "xz"), ("bzip2", "bz2"), ("zstd", "zst")] {
+        let (world, log) = (World::plain(), format!("run.log.{extension}"));
+        world.append(
+            "sim.sh",
+            &format!("echo \"on $HOST in $PWD: 1.5\" | {packer} > \"$BASEMINT_OUTPUT_DIR/{log}\"\n"),
+        );
+        world.set("redact = [{ pattern = 'node[0-9]+' }]").with("HOST", "node1").run("mint").exits(0);
+        let digest = world.manifest()["native"][&log]["sha256"].as_str().unwrap().to_owned();
+        let stored = world.shell(&format!("{packer} -d < $(find ../store -name {digest})")).exits(0).stdout;
+        assert_eq!(stored, "on <REDACTED> in <PROJECT_DIR>: 1.5\n");
+        world.commit().cloned("other", "").with("HOST", "node2").run("check").exits(0);
+    }
 }
 
 #[test]

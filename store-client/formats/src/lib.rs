@@ -27,9 +27,10 @@ mod zarr;
 
 use std::io::Read;
 
+pub use basemint_codecs::Wrapping;
 pub use reach::{Reach, may_lead, output_name};
 pub use table::{as_table, with_times};
-pub use unpack::{WRAPPINGS, unwrapped};
+pub use unpack::unwrapped;
 
 use basemint_model::limits::declared_values;
 use basemint_model::{Container, Format, Group, Node, Probe, ReadError, ReadRules, Reference, Source};
@@ -100,7 +101,7 @@ fn in_format(format: &dyn Format, error: ReadError) -> ReadError {
 
 /// The files within an archive. None for any other file, which is then not unpacked.
 pub fn members(name: &str, source: &Source, rules: &ReadRules) -> Result<Option<Container>, ReadError> {
-    let wrapped = unpack::wrapping(source).map(|(_, codec)| codec.reader(source)).transpose()?.flatten();
+    let wrapped = unpack::wrapping(source).map(|wrapping| wrapping.reader(source.buffered())).transpose()?;
     let start = wrapped.map_or(source.clone(), |reader| head(reader).unwrap_or_default().into());
     let Some(format) = told(name, &start, rules)?.filter(|format| format.is_archive()) else {
         return Ok(None);
@@ -245,9 +246,7 @@ pub fn may_be_archive(name: &str) -> bool {
 /// In lower case, and from before that of a wrapping.
 pub fn extension(name: &str) -> String {
     let name = name.to_lowercase();
-    let name =
-        name.rsplit_once('.').filter(|(_, last)| WRAPPINGS.contains(last)).map_or(&*name, |(stem, _)| stem);
-    name.rsplit_once('.').map(|(_, extension)| extension.into()).unwrap_or_default()
+    Wrapping::stem(&name).rsplit_once('.').map(|(_, extension)| extension.into()).unwrap_or_default()
 }
 
 /// Whether the file starts as UTF-8 text does, or as UTF-16 with a byte order mark.

@@ -5,7 +5,9 @@ use super::{Format, ReadRules};
 use basemint_model::binary::budget::Budget;
 use basemint_model::binary::damaged;
 use basemint_model::binary::elements::Spaced;
-use basemint_model::{Group, Node, ReadError, Source};
+use basemint_model::json::Value;
+use basemint_model::limits::MIB;
+use basemint_model::{Group, Node, ReadError, Source, lossless_text};
 
 /// About what a record takes in memory, for each of its fields.
 const FIELD_BYTES: u64 = 384;
@@ -56,7 +58,14 @@ impl Format for Unformatted {
         let (mut group, mut at, scratch) = (Group::default(), 0, source.scratch());
         while at < source.len() {
             let name = format!("record {}", group.members.len() + 1);
-            let mut parts = marks.record(source, &mut at).map_err(|error| {
+            let (rest, record) = (source.slice(at, source.len() - at)?, marks.record(source, &mut at));
+            if record.is_err()
+                && let Some(text) = closing_text(&rest)
+            {
+                group.add("text", Value::from(text))?;
+                break;
+            }
+            let mut parts = record.map_err(|error| {
                 ReadError::new(format!("{name}: {error}, or set `format = \"raw\"` if it has no records"))
             })?;
             let len = parts.iter().map(Source::len).sum();
@@ -78,6 +87,15 @@ impl Format for Unformatted {
         }
         Ok(group.into())
     }
+}
+
+/// Some programs append a note to their records. No record that was cut short looks like one.
+fn closing_text(rest: &Source) -> Option<String> {
+    let bytes = rest.read_whole(MIB).ok().filter(|bytes| bytes.len() > 8)?;
+    bytes
+        .iter()
+        .all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+        .then(|| lossless_text(&bytes))
 }
 
 pub(super) fn has_records(source: &Source) -> bool {

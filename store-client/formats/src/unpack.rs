@@ -4,36 +4,23 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::sync::Arc;
 
-use basemint_codecs::Codec;
+use basemint_codecs::Wrapping;
 use basemint_model::binary::budget::Budget;
 use basemint_model::limits::{MIB, unpacked_bytes};
 use basemint_model::{ReadError, Source};
 
-/// The extensions of the wrappings.
-pub const WRAPPINGS: [&str; 4] = ["gz", "xz", "bz2", "zst"];
-
 const BUFFER_BYTES: usize = 256 << 10;
 
-pub(super) fn wrapping(source: &Source) -> Option<(&'static str, Codec)> {
-    Some(match source.read_vec(0, source.len().min(10)).ok()?[..] {
-        [0x1f, 0x8b, 8, ..] => ("gzip", Codec::Gzip),
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ("xz", Codec::Xz),
-        [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', b'&', ..]
-        | [b'B', b'Z', b'h', _, 0x17, b'r', b'E', ..] => ("bzip2", Codec::Bzip2),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => ("zstd", Codec::Zstd),
-        _ => return None,
-    })
+pub(super) fn wrapping(source: &Source) -> Option<Wrapping> {
+    Wrapping::of(&source.read_vec(0, source.len().min(10)).ok()?)
 }
 
 /// What a compressed file holds. None for any other file.
 pub fn unwrapped(source: &Source) -> Result<Option<Source>, ReadError> {
-    let Some((name, codec)) = wrapping(source) else { return Ok(None) };
-    let unpack = |reader| {
-        Spool::new(source)?
-            .append(reader)
-            .map_err(|error| error.within(format_args!("cannot be read as {name}")))
-    };
-    Ok(codec.reader(source)?.map(unpack).transpose()?.map(|inner| inner.in_place_of(source)))
+    let Some(wrapping) = wrapping(source) else { return Ok(None) };
+    let inner = Spool::new(source)?.append(wrapping.reader(source.buffered())?);
+    let inner = inner.map_err(|error| error.within(format_args!("cannot be read as {}", wrapping.name())))?;
+    Ok(Some(inner.in_place_of(source)))
 }
 
 pub(super) struct Spool {

@@ -93,7 +93,7 @@ fn start_of(path: &Path) -> Result<Vec<u8>> {
     let start =
         bytes.skip_while(|byte| byte.as_ref().is_ok_and(u8::is_ascii_whitespace)).take(LFS_POINTER.len());
     match start.collect() {
-        Err(error) if files::is_bad_gzip(&error) => Ok(vec![0]),
+        Err(error) if files::is_bad_compression(&error) => Ok(vec![0]),
         start => Ok(start?),
     }
 }

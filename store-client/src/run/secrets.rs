@@ -5,6 +5,7 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use aho_corasick::AhoCorasick;
+use basemint_compare::{Source, formats};
 use basemint_config::client::RelPath;
 use basemint_proto::Digest;
 use rayon::prelude::*;
@@ -71,13 +72,20 @@ impl Secrets {
 
     /// Adds the value that `leak` found, wherever the file at `path` now holds it.
     pub fn recall(&mut self, leak: &Leak, path: &Path) -> io::Result<()> {
-        let bytes: Box<dyn Read> = match leak.in_name {
-            true => Box::new(leak.file.as_str().as_bytes()),
-            false => match files::if_exists(Content::open(path))? {
-                Some(content) => content.bytes,
-                None => return Ok(()),
-            },
-        };
+        match leak.in_name {
+            true => self.recall_in(leak, &mut leak.file.as_str().as_bytes()),
+            false => {
+                let mut recall = |bytes: &mut dyn Read| {
+                    self.recall_in(leak, bytes);
+                    Ok(())
+                };
+                files::if_exists(each_content(&leak.file, path, &mut recall))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn recall_in(&mut self, leak: &Leak, bytes: &mut dyn Read) {
         let (mut window, mut sum) = (VecDeque::new(), 0);
         for byte in BufReader::new(bytes).bytes().map_while(Result::ok) {
             window.push_back(byte);
@@ -88,7 +96,6 @@ impl Secrets {
                 break;
             }
         }
-        Ok(())
     }
 
     /// `text` with each value replaced by its variable's name.
@@ -107,8 +114,9 @@ impl Secrets {
         let values = Vec::from_iter(&self.0);
         let in_file = |(file, path): &(RelPath, PathBuf)| -> Result<Vec<Leak>> {
             let in_name = values_in(&finder, file.as_str().as_bytes())?.into_iter().map(|nth| (true, nth));
-            let in_content =
-                values_in(&finder, Content::open(path)?.bytes)?.into_iter().map(|nth| (false, nth));
+            let mut found = BTreeSet::new();
+            each_content(file, path, &mut |bytes| values_in(&finder, bytes).map(|more| found.extend(more)))?;
+            let in_content = found.into_iter().map(|nth| (false, nth));
             let leak = |(in_name, nth): (bool, usize)| {
                 let (value, variable) = values[nth];
                 let (length, sum) = (value.len(), value.iter().copied().map(u64::from).sum());
@@ -143,12 +151,33 @@ impl Secrets {
     }
 }
 
+type Visit<'v> = &'v mut dyn FnMut(&mut dyn Read) -> io::Result<()>;
+
+/// Visits what a file holds, and if it is an archive, what its members do.
+fn each_content(name: &RelPath, path: &Path, visit: Visit) -> io::Result<()> {
+    fn within(name: &str, source: &Source, visit: Visit) -> io::Result<()> {
+        visit(&mut Content::of(source.buffered())?.bytes)?;
+        // As a plain zip, a workbook shows all of its parts. One that is damaged is for the comparison to report.
+        let members =
+            formats::members(if name.ends_with(".tar") { name } else { "" }, source, &Default::default());
+        let members = members.ok().flatten().unwrap_or_default();
+        members
+            .names("")
+            .try_for_each(|name| within(name, &members.open(name).map_err(io::Error::other)?, visit))
+    }
+    within(
+        name.as_str(),
+        &Source::from_file(fs_err::File::open(path)?.into_file()).map_err(io::Error::other)?,
+        visit,
+    )
+}
+
 /// The number of each value that `reader` holds.
 fn values_in(finder: &AhoCorasick, mut reader: impl Read) -> io::Result<BTreeSet<usize>> {
     let (mut window, mut passed, mut places) = (Vec::new(), 0, BTreeSet::new());
     loop {
         let ended = match reader.by_ref().take(CHUNK).read_to_end(&mut window) {
-            Err(error) if files::is_bad_gzip(&error) => true,
+            Err(error) if files::is_bad_compression(&error) => true,
             read => (read? as u64) < CHUNK,
         };
         for found in finder.find_overlapping_iter(&window) {

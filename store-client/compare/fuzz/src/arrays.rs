@@ -1,13 +1,17 @@
 //! For formats in which a few bytes may declare more values than a fuzzer has time for.
 
-use basemint_compare::model::{Block, Node, Region};
+use basemint_compare::model::{Block, Node, ReadRules, Region};
 use basemint_compare::{Rounding, Rules, Source, Status, compare_nodes, formats};
 
 const FEW_VALUES: u64 = 1 << 14;
 
-/// Reads a file and the corners of its arrays. If they are small, the file must not differ from itself.
 pub fn exercise_arrays(name: &str, data: &[u8]) {
-    let Ok(node) = formats::read(name, &Source::from(data.to_vec())) else { return };
+    exercise_source(name, &data.to_vec().into(), &ReadRules::default());
+}
+
+/// Reads a file and the corners of its arrays. If they are small, the file must not differ from itself.
+pub fn exercise_source(name: &str, source: &Source, rules: &ReadRules) {
+    let Ok(node) = formats::open(name, source, rules) else { return };
     if !matches!(node, Node::Bytes) && read_corners(&node) <= FEW_VALUES {
         let report = compare_nodes(name, &node, &node, &Rules::default(), Rounding::None);
         assert_ne!(report.status, Status::Different, "{report:?}");

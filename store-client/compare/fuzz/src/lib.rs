@@ -2,7 +2,7 @@
 
 mod arrays;
 
-pub use arrays::exercise_arrays;
+pub use arrays::{exercise_arrays, exercise_source};
 use basemint_compare::summary::{compare_summaries, summarise};
 use basemint_compare::{FileReport, Input, Rounding, Rules, compare};
 
@@ -27,4 +27,10 @@ pub fn exercise_with_edit(name: &str, data: &[u8], rules: &Rules) {
         edited[place] = byte;
     }
     exercise(name, file, &edited, rules);
+}
+
+/// What precedes the first `mark`, and what follows it.
+pub fn split(data: &[u8], mark: u8) -> (&[u8], &[u8]) {
+    let mut parts = data.splitn(2, |byte| *byte == mark);
+    (parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use globset::{GlobBuilder, GlobSet};
 
 use super::RuleError;
-use basemint_formats::WRAPPINGS;
+use basemint_formats::Wrapping;
 use basemint_model::{Key, SLASH_IN_NAME};
 
 const ANY_DEPTH: &str = "**/";
@@ -39,10 +39,10 @@ impl Pattern {
         let mut built = Self::build(
             "file",
             pattern,
-            WRAPPINGS.iter().map(|extension| format!("{glob}.{extension}")).chain([glob.clone()]),
+            Wrapping::EXTENSIONS.iter().map(|extension| format!("{glob}.{extension}")).chain([glob.clone()]),
         )?;
         // A rule for `*.gz` does not cover one for `*.nc`.
-        built.spellings.drain(..WRAPPINGS.len());
+        built.spellings.drain(..Wrapping::EXTENSIONS.len());
         Ok(built)
     }
 

@@ -13,6 +13,7 @@ mod logs;
 mod mutations;
 mod numpy;
 mod pairing;
+mod peers;
 mod quantities;
 mod rules;
 mod settings;

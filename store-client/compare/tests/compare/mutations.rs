@@ -24,6 +24,8 @@ fn files(values: &[f64]) -> Vec<(&'static str, &'static str, &'static str, Vec<u
     let records = npy("[('id', '<i8'), ('x', '<f8')]", &format!("{},", values.len()), &records);
     let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
     gzip.write_all(rows.as_bytes()).expect("memory takes any write");
+    let plain = Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
+    let mark = (plain.len() as u32).to_le_bytes();
     let keyed = "{ key_columns = ['id'] },";
     vec![
         ("bytes", "x.bin", "", [&[0], &npy_of(values)[..]].concat()),
@@ -55,6 +57,10 @@ fn files(values: &[f64]) -> Vec<(&'static str, &'static str, &'static str, Vec<u
         ),
         ("toml", "x.toml", "", format!("x = [{lower}]").into()),
         ("keyvalue", "x.txt", "{ format = 'keyvalue' },", each(&|n, value| format!("x{n}={value}\n")).into()),
+        ("xml", "x.xml", "", format!("<x>{list}</x>").into()),
+        ("xml", "x.xml", "", format!("<x>{}</x>", each(&|_, value| format!("<v at='{value}'/>"))).into()),
+        ("raw", "x.bin", "{ format = 'raw', dtype = '<f8' },", plain.clone()),
+        ("fortran-unformatted", "x.dat", "{ dtype = '<f8' },", [&mark[..], &plain, &mark].concat()),
         ("npy", "x.npy", "", npy_of(values)),
         ("npy", "x.npy", "", records.clone()),
         ("npy", "x.npy", keyed, records),
@@ -62,7 +68,10 @@ fn files(values: &[f64]) -> Vec<(&'static str, &'static str, &'static str, Vec<u
 }
 
 /// Python's libraries write the rest, in `mutations.py`.
-const BY_PYTHON: [&str; 4] = ["netcdf3", "npz", "hdf5", "png"];
+const BY_PYTHON: [&str; 16] = [
+    "arrow", "fits", "hdf5", "matlab", "netcdf3", "npz", "parquet", "png", "tar", "tiff", "vtk", "vtk-xml",
+    "xdmf", "xlsx", "zarr", "zip",
+];
 
 #[test]
 fn every_format_is_covered() {
@@ -114,7 +123,7 @@ fn no_changed_value_passes_in_a_binary_format() {
     let folder = tempfile::tempdir().unwrap();
     let listed = python(include_str!("mutations.py"), folder.path());
     for id in BY_PYTHON {
-        let stems = Vec::from_iter(listed.lines().filter(|stem| stem.starts_with(id)));
+        let stems = Vec::from_iter(listed.lines().filter(|stem| stem.starts_with(&format!("{id} "))));
         assert!(stems.len() >= 40, "{id}");
         for stem in stems {
             let [old, fresh] =

@@ -1,10 +1,12 @@
 //! What the tests share.
 #![allow(clippy::unwrap_used)]
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use basemint_compare::{FileReport, Input, Rounding, RuleTable, Rules, compare};
+use basemint_compare::model::{Container, Stored};
+use basemint_compare::{FileReport, Input, Rounding, RuleTable, Rules, Source, compare};
 use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 
 /// Rules from the inside of a TOML array, such as `{ key = "flux", rtol = 0.1 }, { atol = 1 }`.
@@ -46,14 +48,24 @@ pub fn told(report: &FileReport) -> String {
 }
 
 /// The path in an environment variable, which the test names with `#[needs]`.
-pub fn required(variable: &str) -> std::path::PathBuf {
+pub fn required(variable: &str) -> PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}")).into()
 }
 
 /// Runs a Python script in `folder`, and gives what it printed.
 pub fn python(script: &str, folder: &Path) -> String {
-    let output =
-        Command::new(required("BASEMINT_PYTHON")).args(["-c", script]).current_dir(folder).output().unwrap();
+    printed(["-c", script], folder)
+}
+
+/// The same for a script beside these tests.
+pub fn script(name: &str, folder: &Path, arguments: &[PathBuf]) -> String {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compare").join(name);
+    printed([&script].into_iter().chain(arguments), folder)
+}
+
+fn printed(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>, folder: &Path) -> String {
+    let mut python = Command::new(required("BASEMINT_PYTHON"));
+    let output = python.arg("-B").args(arguments).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
@@ -99,4 +111,13 @@ pub fn in_each_format(values: &[f64]) -> [(&'static str, Vec<u8>); 4] {
 
 pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}
+
+/// The file, as one of the outputs in its folder.
+pub fn among_siblings(file: &Path) -> Source {
+    let folder = file.parent().unwrap();
+    let name = |path: &Path| path.strip_prefix(folder).unwrap().to_str().unwrap().to_owned();
+    let paths = walkdir::WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path());
+    let files = paths.filter(|path| path.is_file()).map(|path| (name(&path), Stored::At(path)));
+    Container::new(files.collect()).open(&name(file)).unwrap()
 }

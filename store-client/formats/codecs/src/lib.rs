@@ -5,8 +5,11 @@ mod blosc;
 mod fletcher32;
 mod lzf;
 mod shuffle;
+mod wrapping;
 
 use std::io::{self, BufRead, BufReader, Read, Write};
+
+pub use wrapping::Wrapping;
 
 use basemint_model::binary::damaged;
 use basemint_model::binary::scratch::Scratch;
@@ -73,17 +76,10 @@ impl Codec {
 
     /// None for a codec that cannot be read from as it goes.
     pub fn reader(self, data: &Source) -> io::Result<Option<Box<dyn Read>>> {
-        const XZ_DICTIONARY_KIB: u32 = 256 << 10;
-        Ok(Some(match self {
-            Self::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(data.buffered())),
-            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(data.buffered())),
-            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(data.buffered())),
-            Self::Zstd => Box::new(zstd::Decoder::with_buffer(data.buffered())?),
-            Self::Xz => {
-                Box::new(lzma_rust2::XzReader::new_mem_limit(data.buffered(), true, XZ_DICTIONARY_KIB))
-            }
-            _ => return Ok(None),
-        }))
+        match self {
+            Self::Zlib => Ok(Some(Box::new(flate2::bufread::ZlibDecoder::new(data.buffered())))),
+            _ => self.wrapping().map(|wrapping| wrapping.reader(data.buffered())).transpose(),
+        }
     }
 }
 

@@ -5,10 +5,10 @@ use arrow_array::{Array as ArrowArray, OffsetSizeTrait};
 use arrow_schema::{DataType, TimeUnit};
 use num_traits::{AsPrimitive, ToPrimitive};
 
-use basemint_model::binary::netcdf;
+use basemint_model::binary::{characters, netcdf};
 use basemint_model::binary::{damaged, unsupported};
 use basemint_model::json::{Object, Value};
-use basemint_model::{Array, Block, ElementType, Number, ReadError, lossless_text};
+use basemint_model::{Array, Block, ElementType, Number, ReadError};
 
 /// Numbers that no one has a use for. A column that holds one is refused.
 const NULL_I64: i64 = i64::MIN + 0x05ee_d5ee;
@@ -172,8 +172,11 @@ fn values(array: &dyn ArrowArray) -> Result<Vec<Value>, ReadError> {
 
 fn others(array: &dyn ArrowArray) -> Result<Vec<Value>, ReadError> {
     use DataType as Arrow;
-    fn texts<'a>(cells: impl Iterator<Item = Option<&'a (impl AsRef<[u8]> + ?Sized + 'a)>>) -> Vec<Value> {
-        cells.map(|cell| cell.map_or(Value::Null, |text| lossless_text(text.as_ref()).into())).collect()
+    fn texts<'a>(cells: impl Iterator<Item = Option<&'a str>>) -> Vec<Value> {
+        cells.map(|cell| cell.map_or(Value::Null, Value::from)).collect()
+    }
+    fn escaped<'a>(cells: impl Iterator<Item = Option<&'a [u8]>>) -> Vec<Value> {
+        cells.map(|cell| cell.map_or(Value::Null, |bytes| characters::text(bytes).into())).collect()
     }
     fn lists<O: OffsetSizeTrait>(items: &dyn ArrowArray, offsets: &[O]) -> Result<Vec<Value>, ReadError> {
         let (first, last) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
@@ -191,10 +194,10 @@ fn others(array: &dyn ArrowArray) -> Result<Vec<Value>, ReadError> {
         Arrow::Utf8 => texts(array.as_string::<i32>().iter()),
         Arrow::LargeUtf8 => texts(array.as_string::<i64>().iter()),
         Arrow::Utf8View => texts(array.as_string_view().iter()),
-        Arrow::Binary => texts(array.as_binary::<i32>().iter()),
-        Arrow::LargeBinary => texts(array.as_binary::<i64>().iter()),
-        Arrow::BinaryView => texts(array.as_binary_view().iter()),
-        Arrow::FixedSizeBinary(_) => texts(array.as_fixed_size_binary().iter()),
+        Arrow::Binary => escaped(array.as_binary::<i32>().iter()),
+        Arrow::LargeBinary => escaped(array.as_binary::<i64>().iter()),
+        Arrow::BinaryView => escaped(array.as_binary_view().iter()),
+        Arrow::FixedSizeBinary(_) => escaped(array.as_fixed_size_binary().iter()),
         Arrow::Decimal32(_, scale) => {
             decimals(data.buffer::<i32>(0)[..len].iter().map(|digits| i128::from(*digits)).collect(), *scale)
         }

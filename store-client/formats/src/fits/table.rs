@@ -81,7 +81,7 @@ impl Table {
                 letters.bytes().next().unwrap_or(b'?'),
             );
             let heap_letter = matches!(letter, b'P' | b'Q')
-                .then(|| letters.bytes().nth(1).unwrap_or(b'?'))
+                .then(|| letters.as_bytes().get(1).copied().unwrap_or(b'?'))
                 .filter(|_| repeat == 1);
             columns.push(Column {
                 name: header.text(&format!("TTYPE{nth}")),

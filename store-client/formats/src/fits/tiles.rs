@@ -217,16 +217,18 @@ impl Tiles {
                 if sides[0] * sides[1] != count {
                     return Err(damaged("a tile has another size"));
                 }
-                let pixels = filled(len, |pixels| {
+                let wide = filled(len, |pixels| {
                     hcompress::read::HCDecoder::new().read64(&bytes, smooth as i32, pixels)
                 })?;
                 // A lossy tile may overshoot its type.
                 let [low, high] = match self.element {
                     ElementType::U8 => [0, 255],
                     ElementType::I16 => [i16::MIN.into(), i16::MAX.into()],
-                    _ => [i64::MIN, i64::MAX],
+                    _ => [i32::MIN, i32::MAX],
                 };
-                Vec::from_iter(pixels.into_iter().map(|pixel| pixel.clamp(low, high))).into()
+                // The library works in 64 bits, and leaves pixels of 32 at the start of that room.
+                let pixels = &bytemuck::cast_slice::<i64, i32>(&wide)[..len];
+                Vec::from_iter(pixels.iter().map(|pixel| *pixel.clamp(&low, &high))).into()
             }
             ("PLIO_1", _) => {
                 let words =

@@ -38,6 +38,7 @@ pub(super) enum Shape {
     Lattice([u64; 3], Sites),
 }
 
+#[expect(clippy::large_enum_variant, reason = "a mesh has one for each piece")]
 pub(super) enum Sites {
     /// The coordinates along x, y and z, and a matrix that turns them.
     Axes(Box<[Array; 3]>, Option<Vec<f64>>),

@@ -79,7 +79,10 @@ impl Arrays {
             .ok()
             .and_then(|(dtype, _)| dtype.number())
             .filter(|_| kind.ends_with(|last: char| last.is_ascii_digit()));
-        let element = known.map(|(element, _)| element).or((kind == "String").then_some(ElementType::U8));
+        // Printed characters may have a sign.
+        let is_printed = array.get("format").is_none_or(|format| format == "ascii");
+        let character = if is_printed { ElementType::I16 } else { ElementType::U8 };
+        let element = known.map(|(element, _)| element).or((kind == "String").then_some(character));
         let element = element.ok_or_else(|| unsupported(format_args!("an array of type {kind}")))?;
         let bytes = match (array.get("format").unwrap_or("ascii"), &self.appended) {
             ("ascii", _) => None,
@@ -172,9 +175,8 @@ impl Arrays {
 
 /// Each ends in a zero byte.
 fn strings(bytes: &Array) -> Result<Array, ReadError> {
-    let bytes = bytes.load()?;
+    let bytes = Vec::from_iter(bytes.numbers::<i16>()?.into_iter().map(|character| character as u8));
     let texts = bytes
-        .bytes()
         .split_inclusive(|byte| *byte == 0)
         .map(|text| Value::from(lossless_text(text.strip_suffix(&[0]).unwrap_or(text))));
     let texts = Vec::from_iter(texts);

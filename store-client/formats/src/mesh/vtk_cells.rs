@@ -9,6 +9,7 @@ use basemint_model::{Array, ReadError};
 
 /// Lists of indices, one after the other.
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a mesh has a few for each piece")]
 pub(super) enum Lists {
     /// With where each ends, perhaps after a zero for where the first starts.
     Ended { items: Array, ends: Array, skipped: usize },

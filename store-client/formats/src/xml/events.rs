@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read};
 
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use quick_xml::events::{BytesStart, Event as Markup};
 
 use crate::unpack::Spool;
@@ -47,6 +49,17 @@ fn reader(source: &Source) -> quick_xml::Reader<Box<dyn BufRead>> {
     reader
 }
 
+fn declared_encoding(source: &Source) -> Option<&'static Encoding> {
+    let mut buffer = Vec::new();
+    let Markup::Decl(declaration) =
+        reader(&source.slice(0, source.len().min(256)).ok()?).read_event_into(&mut buffer).ok()?
+    else {
+        return None;
+    };
+    // The declaration could be read, so the file is not UTF-16, whatever it says.
+    Encoding::for_label(&declaration.encoding()?.ok()?).map(Encoding::output_encoding)
+}
+
 /// An entity that the file declares itself stays as it is written.
 pub(crate) fn unescaped(text: &[u8]) -> String {
     let text = lossless_text(text);
@@ -56,7 +69,12 @@ pub(crate) fn unescaped(text: &[u8]) -> String {
 impl Events {
     pub fn new(source: &Source) -> Result<Self, ReadError> {
         let has_mark = source.read_vec(0, 1).is_ok_and(|first| first[0] >= 0xef);
-        let source = if has_mark { Spool::new(source)?.append(source.text())? } else { source.clone() };
+        let source = match declared_encoding(source).filter(|encoding| *encoding != UTF_8) {
+            _ if has_mark => Spool::new(source)?.append(source.text())?,
+            None => source.clone(),
+            other => Spool::new(source)?
+                .append(DecodeReaderBytesBuilder::new().encoding(other).build(source.stream()))?,
+        };
         Ok(Self {
             reader: reader(&source),
             source,

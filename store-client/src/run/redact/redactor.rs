@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
+use basemint_compare::formats::Wrapping;
 use basemint_compare::json::{self, Charset, Value};
 use basemint_config::client::{Redaction, Target};
 
@@ -78,7 +79,7 @@ impl<'a> Redactor<'a> {
     }
 
     fn steps(&self) -> Steps<'_> {
-        let name = self.file.trim_end_matches(".gz");
+        let name = Wrapping::stem(self.file);
         let mut steps = Vec::from_iter(self.of_paths());
         let in_json = |in_strings| Box::new(JsonRedaction { rules: &self.rules, in_strings });
         if self.rules.is_empty() {
@@ -100,7 +101,7 @@ impl<'a> Redactor<'a> {
     }
 
     fn of_patterns(&self) -> impl Iterator<Item = Box<dyn Rewrite + '_>> {
-        let is_log = LOGS.iter().any(|ending| self.file.trim_end_matches(".gz").ends_with(ending));
+        let is_log = LOGS.iter().any(|ending| Wrapping::stem(self.file).ends_with(ending));
         self.rules.iter().filter_map(move |rule| match &rule.target {
             Target::Text(regex) => Some(Box::new(Pattern { regex, rule, all: &self.rules, is_log }) as _),
             Target::Key(_) => None,

@@ -1,11 +1,8 @@
-//! Rewrites text as it streams, on bytes, so that line ends and encodings survive. It sees through gzip.
+//! Rewrites text as it streams, on bytes, so that line ends and encodings survive. It sees through compression.
 
 use std::io::{self, BufWriter, Read, Write};
 use std::ops::Range;
 use std::path::Path;
-
-use flate2::Compression;
-use flate2::write::GzEncoder;
 
 use crate::files::{self, Content};
 
@@ -42,18 +39,16 @@ pub trait Rewrite {
 
     fn changes(&self, mut content: Content) -> io::Result<bool> {
         match self.stream(&mut content.bytes, &mut io::sink()) {
-            Err(error) if files::is_bad_gzip(&error) => Ok(false),
+            Err(error) if files::is_bad_compression(&error) => Ok(false),
             seen => Ok(seen? == Seen::Changed),
         }
     }
 
-    fn write(&self, mut content: Content, mut writer: &mut dyn Write) -> io::Result<()> {
-        if content.is_gzip {
-            let mut encoder = BufWriter::new(GzEncoder::new(&mut writer, Compression::default()));
-            self.stream(&mut content.bytes, &mut encoder)?;
-            encoder.into_inner()?.finish()?;
-        } else {
-            self.stream(&mut content.bytes, writer)?;
+    fn write(&self, mut content: Content, writer: &mut dyn Write) -> io::Result<()> {
+        let mut rewrite = |output: &mut dyn Write| self.stream(&mut content.bytes, output).map(drop);
+        match content.wrapping {
+            Some(wrapping) => wrapping.pack(writer, rewrite)?,
+            None => rewrite(writer)?,
         }
         writer.flush()
     }

@@ -2,21 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
+use basemint_compare::formats;
 use basemint_compare::json::{self, Charset, Object, Value};
 use basemint_compare::model::{Array, Block, Node, Packing, Region};
-use basemint_compare::{Input, Source, formats};
 use basemint_needs::needs;
 use tempfile::TempDir;
 
 use super::{files_in, script, written_by};
-use crate::support::required;
+use crate::support::{among_siblings, required};
 
 /// Checks the files against Python, and lists what was refused.
 fn refusals(files: &[PathBuf]) -> Vec<String> {
     let (folder, mut refused, mut dumps) = (TempDir::new().unwrap(), Vec::new(), Vec::new());
     for path in files {
         let name = path.file_name().unwrap().to_str().unwrap();
-        let read = formats::read(name, &Source::open(Input::Path(path)).unwrap());
+        let read = formats::read(name, &among_siblings(path));
         let tree = dump(&read.unwrap_or_else(Node::Unreadable), name, &mut refused);
         let whole = object([("path", path.to_str().unwrap().into()), ("tree", tree)]);
         dumps.push(folder.path().join(format!("{}.json", dumps.len())));
@@ -127,15 +127,23 @@ fn real_files_are_read_exactly() {
 #[test]
 fn troublesome_files_are_read_exactly_or_refused() {
     let data = required("BASEMINT_TEST_DATA");
-    let refused = "vds.h5/v: it is a virtual dataset, whose sources are never opened";
-    assert_refusals(&data.join("netcdf-generated"), 8, &[refused]);
+    assert_refusals(&data.join("netcdf-generated"), 8, &[]);
+    let lacking = [
+        ("1_vds.h5/vds_dset", "1_a.h5"),
+        ("h5diff_types.h5/ext_link", "filename"),
+        ("tall.h5/g1/g1.2/extlink", "somefile"),
+    ];
+    let refused = lacking.map(|(key, file)| {
+        format!("{key}: it refers to `{file}`, which is not among the outputs; write that file there too")
+    });
+    assert_refusals(&data.join("formats/hdf5-refused"), 10, &refused.each_ref().map(String::as_str));
 }
 
 #[needs("python")]
 #[test]
 fn every_layout_filter_and_type_of_hdf5_is_read_exactly() {
     let folder = written_by("varied_hdf5.py");
-    assert_refusals(folder.path(), 18, &[]);
+    assert_refusals(folder.path(), 24, &[]);
 }
 
 #[needs("python")]

@@ -8,20 +8,14 @@ mod refusals;
 mod verdicts;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use basemint_compare::{Input, Rounding, compare};
 use tempfile::TempDir;
 
-use crate::support::{required, rules, told};
+use crate::support::{rules, told};
 
-/// Runs one of the scripts in `folder`, and gives what it printed.
 fn script(name: &str, folder: &Path, arguments: &[PathBuf]) -> String {
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compare/arrays").join(name);
-    let mut python = Command::new(required("BASEMINT_PYTHON"));
-    let output = python.arg(script).args(arguments).current_dir(folder).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    crate::support::script(&format!("arrays/{name}"), folder, arguments)
 }
 
 /// A folder of the files that a script writes.

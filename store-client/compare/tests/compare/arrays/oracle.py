@@ -6,6 +6,7 @@ misreading. A member that basemint refused is not one: the Rust side lists those
 
 import json
 import math
+import pathlib
 import sys
 import warnings
 
@@ -33,10 +34,23 @@ def text(raw):
     return "".join(map(spell, decoded))
 
 
+def selection(space):
+    """The corner and the shape of each block."""
+    if space.get_select_type() in (h5py.h5s.SEL_ALL, h5py.h5s.SEL_NONE):
+        return None if space.get_select_npoints() else []
+    if space.get_select_type() == h5py.h5s.SEL_POINTS:
+        return [[point, [1] * len(point)] for point in space.get_select_elem_pointlist().tolist()]
+    return [
+        [first.tolist(), (last - first + 1).tolist()] for first, last in space.get_select_hyper_blocklist()
+    ]
+
+
 def plain(value, file):
     """One element, or an array of them, as JSON holds it."""
     if isinstance(value, h5py.Empty):
         return "" if value.dtype.kind == "S" else []
+    if isinstance(value, h5py.RegionReference) and value:
+        return [file[value].name, selection(h5py.h5r.get_region(value, file.id))]
     if isinstance(value, h5py.Reference):
         return file[value].name if value else None
     if isinstance(value, (bytes, str)):
@@ -48,6 +62,8 @@ def plain(value, file):
         return {name: plain(value[name], file) for name in names} if names else "0x" + value.tobytes().hex()
     if isinstance(value, np.complexfloating):
         return {"r": float(value.real), "i": float(value.imag)}
+    if isinstance(value, np.longdouble):
+        return float(value)
     if isinstance(value, np.bool_):
         return "TRUE" if value else "FALSE"
     return value.item() if isinstance(value, np.generic) else value
@@ -119,7 +135,9 @@ def array(values, names, attributes, file, is_row=True):
 
 
 def numbers(values, attributes):
-    stored = {"bool": "int8", "float16": "float32"}.get(values.dtype.name, values.dtype.name)
+    stored = {"bool": "int8", "float16": "float32", "float128": "float64"}.get(
+        values.dtype.name, values.dtype.name
+    )
     values = values.astype(stored)
     if values.dtype.kind == "i" and str(attributes.get("_Unsigned")).lower() == "true":
         del attributes["_Unsigned"]
@@ -160,6 +178,14 @@ def leaves(values, prefix="", rank=None):
 def h5_dataset(dataset):
     if dataset.shape is None:
         return array(np.empty(0, dataset.dtype), [], h5_attributes(dataset), dataset.file)
+    if isinstance(stored := dataset.id.get_type(), h5py.h5t.TypeFloatID) and stored.get_size() > 8:
+        # NumPy lacks some of these types, so the library rounds them.
+        dataset.id.read(h5py.h5s.ALL, h5py.h5s.ALL, values := np.empty(dataset.shape))
+        return array(values, [], h5_attributes(dataset), dataset.file)
+    if isinstance(stored, h5py.h5t.TypeOpaqueID) and stored.get_tag():
+        dataset.id.read(h5py.h5s.ALL, h5py.h5s.ALL, values := np.empty(dataset.shape, dataset.dtype), stored)
+        expected = array(values, [], h5_attributes(dataset), dataset.file)
+        return expected | {"values": [f"{text(stored.get_tag())} {value}" for value in expected["values"]]}
     names = [axis[0].name.rsplit("/", 1)[-1] if len(axis) else "" for axis in dataset.dims]
     if dataset.is_scale and names:
         names[0] = dataset.name.rsplit("/", 1)[-1]
@@ -171,22 +197,28 @@ def is_dimension_only(item):
 
 
 def h5_member(group, name, ours):
-    link = group.get(name, getlink=True)
     if "refused" in ours:
         return ours
+    if group.id.links.get_info(name.encode()).type > h5py.h5l.TYPE_EXTERNAL:
+        return ours  # Only its writer can follow it.
+    link = group.get(name, getlink=True)
     if isinstance(link, h5py.SoftLink):
         return {"value": f"link to {link.path}"}
-    item = group[name]
+    item, above = group[name], [pathlib.PurePosixPath(group.name), *pathlib.PurePosixPath(group.name).parents]
+    if any(group[str(path)] == item for path in above):
+        return {"value": f"link to {group.file[item.ref].name}"}
     if isinstance(item, h5py.Group):
         return h5_group(item, ours)
     if isinstance(item, h5py.Datatype):
         return {"members": {}, "dimensions": {}, "attributes": h5_attributes(item)} if item.attrs else None
+    if isinstance(stored := item.id.get_type(), h5py.h5t.TypeReferenceID) and stored.get_size() > 12:
+        return ours  # h5py cannot read the references of HDF5 1.12.
     return None if is_dimension_only(item) else h5_dataset(item)
 
 
 def h5_group(group, ours):
     members = {name: h5_member(group, name, ours.get("members", {}).get(name, {})) for name in group}
-    hard = [name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink)]
+    hard = [name for name in group if group.id.links.get_info(name.encode()).type == h5py.h5l.TYPE_HARD]
     scales = [name for name in hard if isinstance(group[name], h5py.Dataset) and group[name].is_scale]
     attributes = h5_attributes(group)
     if comment := group.id.get_comment(b"."):

@@ -24,14 +24,10 @@ fn what_is_not_read_never_passes() {
 
 fn a_refused_member_fails_the_file_until_ignored(folder: &Path) {
     for (name, cause) in [
-        ("virtual", "it is a virtual dataset"),
-        ("external link", "it is a link into `other.h5`"),
+        ("virtual", "it refers to `other.h5`, which is not among the outputs"),
+        ("external link", "it refers to `other.h5`, which is not among the outputs"),
         ("external values", "its values are stored in another file"),
-        ("blosc", "filter 32001 (blosc) cannot be read; write it with deflate or zstd"),
-        ("long double", "a float of 16 bytes in this layout cannot be read"),
-        ("long double attribute", "attribute `wide`: a float of 16 bytes"),
-        ("region", "a reference to a region"),
-        ("cycle", "it is a link to a group that contains it"),
+        ("blosc2", "filter 32026 (blosc2) cannot be read; write it with deflate or zstd"),
         ("nested type", "a type nested more than 16 deep"),
         ("damaged fletcher32", "a chunk fails fletcher32: the file is damaged (a wrong checksum)"),
         ("damaged deflate", "a chunk fails deflate"),

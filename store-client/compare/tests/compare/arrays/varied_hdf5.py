@@ -74,6 +74,9 @@ def filters(file):
         "lzf": {"compression": "lzf"},
         "zstd": hdf5plugin.Zstd(),
         "bzip2": hdf5plugin.BZip2(),
+        "lz4": hdf5plugin.LZ4(nbytes=256),
+        "blosc": hdf5plugin.Blosc("blosclz"),
+        "blosc_bits": hdf5plugin.Blosc("zstd", shuffle=hdf5plugin.Blosc.BITSHUFFLE),
         "szip_nn": {"compression": "szip", "compression_opts": ("nn", 8)},
         "szip_ec": {"compression": "szip", "compression_opts": ("ec", 16)},
         "none": {},
@@ -112,6 +115,7 @@ def types(file):
     ragged = np.array([np.arange(n, dtype="f4") for n in (2, 0, 1, 5)], h5py.vlen_dtype("f4"))
     samples = {dtype: field((3, 4), dtype) for dtype in NUMBERS} | {
         "special": np.array([np.nan, np.inf, -np.inf, -0.0, 5e-324]),
+        "long double": field((5,), "f8").astype(np.longdouble) / 3,
         "extreme": np.array([2**64 - 1, 0], "u8"),
         "bool": np.array([True, False]),
         "complex": np.array([1 + 2j, -3j]),
@@ -136,6 +140,8 @@ def types(file):
     )
     file.create_dataset("of arrays", (3,), np.dtype(("i2", (2, 2))))[...] = field((3, 2, 2), "i2")
     file["references"] = np.array([file["bool"].ref, file.ref, h5py.Reference()], h5py.ref_dtype)
+    grid = file["<f8"]
+    file["regions"] = np.array([grid.regionref[1:, 2:4], grid.regionref[grid[...] > 0]], h5py.regionref_dtype)
     file.attrs["null"], file.attrs["none"] = h5py.Empty("i4"), np.zeros(0)
 
 
@@ -151,6 +157,7 @@ def structure(file):
         file[f"flat/{number}"] = number
     file["a/b/ç/data"] = field((4, 3))
     file["again"], file["soft"], file["dangling"] = file["a/b"], h5py.SoftLink("/a"), h5py.SoftLink("/no")
+    file["a/b/circle"] = file["a"]
     file["time"], file["on time"] = np.arange(4.0), field((4, 2))
     file["time"].make_scale("time")
     file["on time"].dims[0].attach_scale(file["time"])
@@ -158,7 +165,18 @@ def structure(file):
     file.id.set_comment(b"a", b"a comment")
 
 
-for write in (layouts, long_indexes, filters, types, structure):
+def links(file):
+    with h5py.File(source := f"source of {file.filename}", "w") as other:
+        other["run/data"], other["wide"] = field((4, 6)), field((8, 8))
+    file["own"], file["outer"] = field((6,)), h5py.ExternalLink(source, "/run")
+    layout = h5py.VirtualLayout((9, 6), "f4")
+    layout[:4] = h5py.VirtualSource(source, "run/data", (4, 6))
+    layout[4:8:2, ::2] = h5py.VirtualSource(source, "wide", (8, 8))[1:3, 2:5]
+    layout[8] = h5py.VirtualSource(".", "own", (6,))
+    file.create_virtual_dataset("virtual", layout, fillvalue=-1)
+
+
+for write in (layouts, long_indexes, filters, types, structure, links):
     for version in ("earliest", "v110", "latest"):
         with h5py.File(f"{write.__name__}_{version}.h5", "w", libver=version) as file:
             write(file)

@@ -1,0 +1,128 @@
+"""The same solution in other numberings and partitions, and real changes within those."""
+
+import numpy as np
+from pairs import pair
+from solids import Box, by_meshio, cgns, exodus, pvtu
+
+box = Box(4)
+
+
+def changed(change, start=None):
+    other = (start or box).rerun()
+    change(other)
+    return other
+
+
+def hotter(other):
+    other.heat[other.point_at(0.5, 0.25, 0.75)] += 1
+
+
+def denser(other):
+    other.density[other.cell_at(0.125, 0.375, 0.875)] *= 1.00001
+
+
+def swapped(other):
+    other.heat[:2] = other.heat[1::-1].copy()
+
+
+def moved(other):
+    other.points[other.point_at(0.5, 0.5, 0.5), 0] += 1e-4
+
+
+def twisted(other):
+    other.cells[3, :2] = other.cells[3, 1::-1].copy()
+
+
+def turned(other):
+    other.cells = other.cells[:, [1, 2, 3, 0, 5, 6, 7, 4]]
+
+
+def holed(other):
+    kept = np.arange(len(other.cells)) != other.cell_at(0.375, 0.375, 0.375)
+    other.cells, other.density = other.cells[kept], other.density[kept]
+
+
+WRITERS = {
+    "u.vtu": by_meshio,
+    "u.vtk": by_meshio,
+    "u.xdmf": by_meshio,
+    "u.pvtu": pvtu,
+    "u.e": exodus,
+    "u.cgns": cgns,
+}
+for file, write in WRITERS.items():
+    pair(f"{file} renumbered", file, write, (box, box.rerun()), 0)
+    for change, status, said in [
+        (turned, 0, ""),
+        (hotter, 1, "(0.5, 0.25, 0.75)"),
+        (denser, 1, "(0.125, 0.375, 0.875)"),
+        (swapped, 1, "values differ"),
+        (moved, 1, "points: "),
+        (twisted, 1, "the cell at"),
+        (holed, 1, "1 missing row: the cell at (0.375, 0.375, 0.375)"),
+    ]:
+        pair(f"{file} {change.__name__}", file, write, (box, changed(change)), status, said)
+    pair(f"{file} tolerated", file, write, (box, changed(hotter)), 0, rule="key = 'T', atol = 1.5")
+    pair(f"{file} other field", file, write, (box, changed(denser)), 1, "rho", "key = 'T', atol = 1.5")
+
+
+def shared_out(path, side):
+    pvtu(path, *side)
+
+
+pair("more ranks", "u.pvtu", shared_out, [(box, 1), (box.rerun(), 5)], 0)
+pair("ghosts", "u.pvtu", shared_out, [(box, 2, 3), (box.rerun(), 3, 7)], 0)
+pair("ghosts and a change", "u.pvtu", shared_out, [(box, 2, 3), (changed(denser), 3, 7)], 1, "rho")
+
+
+def with_last_piece(edit):
+    def write(path, is_new):
+        pvtu(path, box)
+        if is_new:
+            edit(path.with_name("u_1.vtu"))
+
+    return write
+
+
+def one_copy_hotter(path):
+    part = box.part(np.arange(32, 64))
+    hotter(part)
+    by_meshio(path, part)
+
+
+pair("one copy of a point", "u.pvtu", with_last_piece(one_copy_hotter), (False, True), 1, "(0.5, 0.25, 0.75)")
+pair("a lost piece", "u.pvtu", with_last_piece(lambda path: path.unlink()), (False, True), 2, "`u_1.vtu`")
+cut = with_last_piece(lambda path: path.write_bytes(path.read_bytes()[:900]))
+pair("a cut piece", "u.pvtu", cut, (False, True), 2, "ends too early")
+
+# Each cell has points of its own, as with discontinuous elements.
+cracked = box.copy()
+cracked.points, cracked.heat = box.points[box.cells.ravel()], 300.0 + np.arange(box.cells.size)
+cracked.cells = np.arange(box.cells.size).reshape(-1, 8)
+
+
+def across_the_crack(other):
+    both = np.flatnonzero(np.abs(other.points - [0, 0, 0.25]).sum(1) < 1e-9)
+    other.heat[both] = other.heat[both[::-1]]
+
+
+pair("cracked", "u.vtu", by_meshio, (cracked, cracked.rerun()), 0)
+pair(
+    "across the crack",
+    "u.vtu",
+    by_meshio,
+    (cracked, changed(across_the_crack, cracked)),
+    1,
+    "(0.0, 0.0, 0.25)",
+)
+opened = cracked.copy()
+opened.heat = box.heat[box.cells.ravel()]
+pair("a new crack", "u.vtu", by_meshio, (box, opened), 1, "several")
+doubled = box.part(np.r_[0:64, 0:64])
+doubled.density[64:] = 7
+pair("twin cells", "u.vtu", by_meshio, (doubled, doubled.rerun()), 2, "nothing tells apart")
+
+later = box.copy()
+later.energy = 4.6
+pair("a global", "u.e", exodus, (box, later), 1, "global/energy")
+pair("the title asked for", "u.e", exodus, (box, box.rerun()), 1, "Tuesday", "key = '@title', ignore = false")
