@@ -85,6 +85,9 @@ pub(super) fn zip(source: &Source) -> Result<Container, ReadError> {
     if archive.has_duplicate_names() {
         return Err(ReadError::new("two of its members have the same name"));
     }
+    if archive.offset() > 0 {
+        return Err(ReadError::new("data precede it; put all members into one archive"));
+    }
     let (mut members, mut in_place_bytes) = (Members::of(source)?, 0_u64);
     for index in 0..archive.len() {
         let mut member = archive.by_index(index).map_err(ReadError::new)?;

@@ -28,7 +28,7 @@ mod zarr;
 use std::io::Read;
 
 pub use basemint_codecs::Wrapping;
-pub use reach::{Reach, may_lead, output_name};
+pub use reach::{Reach, may_lead, output_name, possible_leads};
 pub use table::{as_table, with_times};
 pub use unpack::unwrapped;
 
@@ -101,9 +101,7 @@ fn in_format(format: &dyn Format, error: ReadError) -> ReadError {
 
 /// The files within an archive. None for any other file, which is then not unpacked.
 pub fn members(name: &str, source: &Source, rules: &ReadRules) -> Result<Option<Container>, ReadError> {
-    let wrapped = unpack::wrapping(source).map(|wrapping| wrapping.reader(source.buffered())).transpose()?;
-    let start = wrapped.map_or(source.clone(), |reader| head(reader).unwrap_or_default().into());
-    let Some(format) = told(name, &start, rules)?.filter(|format| format.is_archive()) else {
+    let Some(format) = told(name, &start_within(source)?, rules)?.filter(|format| format.is_archive()) else {
         return Ok(None);
     };
     let source = unwrapped(source)?.unwrap_or_else(|| source.clone());
@@ -216,6 +214,7 @@ fn told(name: &str, source: &Source, rules: &ReadRules) -> Result<Option<&'stati
     let is_list = |format: &dyn Format| {
         xml::root_name(&head).is_some()
             && source.place().is_none()
+            && format.may_refer(&head)
             && format.references(source).is_ok_and(|others| !others.is_empty())
     };
     let format =
@@ -225,11 +224,22 @@ fn told(name: &str, source: &Source, rules: &ReadRules) -> Result<Option<&'stati
 
 /// The other files that reading this one opens. One that cannot be read says so when it is compared.
 fn references(name: &str, source: &Source, rules: &ReadRules) -> Vec<Reference> {
-    told(name, source, rules)
-        .ok()
-        .flatten()
-        .and_then(|format| format.references(source).ok())
-        .unwrap_or_default()
+    let found = || {
+        let start = start_within(source)?;
+        let head = head(start.stream())?;
+        match told(name, &start, rules)?.filter(|format| format.may_refer(&head)) {
+            Some(format) => format.references(&unwrapped(source)?.unwrap_or_else(|| source.clone())),
+            None => Ok(Vec::new()),
+        }
+    };
+    found().unwrap_or_default()
+}
+
+/// Enough of a file to tell its format, out of any wrapping.
+fn start_within(source: &Source) -> Result<Source, ReadError> {
+    let wrapped = unpack::wrapping(source).map(|wrapping| wrapping.reader(source.buffered())).transpose()?;
+    Ok(wrapped
+        .map_or(source.clone(), |reader| Source::from(head(reader).unwrap_or_default()).in_place_of(source)))
 }
 
 fn head(file: impl Read) -> Result<Vec<u8>, ReadError> {

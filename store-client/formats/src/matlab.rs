@@ -15,6 +15,7 @@ use basemint_model::binary::{damaged, unsupported};
 use basemint_model::derived::mapped;
 use basemint_model::json::Value;
 use basemint_model::limits::{AXES, LINE_BYTES, NESTING, declared_bytes};
+use basemint_model::rearranged::slice;
 use basemint_model::{Array, ElementType, Group, Node, ReadError, Source, lossless_text};
 
 use ElementType::{F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
@@ -305,6 +306,14 @@ fn version_4(source: &Source, budget: &Budget) -> Result<Group, ReadError> {
         let is_text = words[0] % 10 == 1;
         budget.spend(VARIABLE_BYTES + if is_text { 4 * real.len() } else { 0 })?;
         let node = match is_text {
+            // A sparse matrix has a row for each value, which starts with its place.
+            _ if words[0] % 10 == 2 && words[2] > 2 => {
+                let place = |axis| Ok::<_, ReadError>(widened(slice(&real, 1, axis)?, I64));
+                let values =
+                    complex(slice(&real, 1, 2)?, (words[2] > 3).then(|| slice(&real, 1, 3)).transpose()?)?;
+                Group::of([("rows", place(0).into()), ("columns", place(1).into()), ("values", values)])
+                    .into()
+            }
             true => lines(&by_columns(bytes, &[real.len()], element, big_endian)?.numbers()?, &real.shape),
             false => complex(real, imaginary.map(|(array, _)| array))?,
         };

@@ -16,6 +16,11 @@ pub fn output_name(name: &str) -> &str {
     zarr::folder_of(name).and_then(|folder| folder.strip_suffix('/')).unwrap_or(name)
 }
 
+/// The files that may lead the output `name`.
+pub fn possible_leads(name: &str) -> impl Iterator<Item = String> {
+    [name.into()].into_iter().chain(zarr::LEADS.into_iter().map(move |lead| format!("{name}/{lead}")))
+}
+
 /// The other files that reading one opens, by their names in its container.
 #[derive(Clone, Default)]
 pub struct Reach {

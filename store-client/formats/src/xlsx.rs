@@ -10,6 +10,9 @@ use basemint_model::binary::{damaged, guarded};
 use basemint_model::json::float_text;
 use basemint_model::{Container, Node, ReadError, Source};
 
+/// Those that have a date: from 1900 to 9999.
+const DAYS: std::ops::Range<f64> = 0.0..2_958_466.0;
+
 pub(super) struct Xlsx;
 
 impl Format for Xlsx {
@@ -73,19 +76,24 @@ fn spelled(value: DataRef, formula: Option<String>) -> Option<String> {
     Some(match value {
         DataRef::Empty => table::quoted(&format!("={}", formula?)),
         DataRef::Int(integer) => integer.to_string(),
+        // Excel keeps 15 digits, so no larger number is a count.
+        DataRef::Float(float) if float.abs() >= 1e15 => format!("{float:e}"),
         DataRef::Float(float) => float_text(float).trim_end_matches(".0").into(),
         DataRef::Bool(truth) => truth.to_string(),
-        DataRef::DateTime(time) if time.is_datetime() => {
+        DataRef::DateTime(time) if time.is_datetime() && DAYS.contains(&time.as_f64()) => {
             let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
             format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{milli:03}")
         }
+        DataRef::DateTime(time) if time.is_datetime() => {
+            format!("day_{}", float_text(time.as_f64()).replace('-', "minus_"))
+        }
         DataRef::DateTime(duration) => float_text(duration.as_f64()),
-        DataRef::SharedString(text) => table::quoted(text),
+        DataRef::SharedString(text) => table::as_text(text),
         DataRef::String(text) if text.is_empty() && formula.is_some() => {
             return spelled(DataRef::Empty, formula);
         }
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            table::quoted(&text)
+            table::as_text(&text)
         }
         DataRef::Error(error) => table::quoted(&error.to_string()),
     })

@@ -92,7 +92,7 @@ pub fn joined(from: &str, path: &str) -> Option<String> {
 
 pub(crate) fn absent(path: &str) -> ReadError {
     ReadError::new(format!(
-        "it refers to `{path}`, which is not among the outputs; write that file there too"
+        "it refers to `{path}`, which is not among the outputs; write that file there too, and let `native` take it"
     ))
 }
 

@@ -23,6 +23,34 @@ const PROVENANCE: &[&str] = &[
     "uuid",
 ];
 
+/// In FITS: on the sky, and in time. In GeoTIFF: on a map.
+const POSITIONS: [&str; 24] = [
+    "CRVAL*",
+    "TCRVL*",
+    "RA",
+    "RA_*",
+    "DEC",
+    "DEC_*",
+    "OBSGEO-*",
+    "BJD*",
+    "HJD*",
+    "JD",
+    "JD-*",
+    "JD_*",
+    "JDREF*",
+    "MJD*",
+    "EXPSTART",
+    "EXPMID",
+    "EXPEND",
+    "TIMEZERO",
+    "TSTART*",
+    "TSTOP*",
+    "RESTFRQ",
+    "RESTFREQ",
+    "ModelTiepointTag",
+    "ModelTransformationTag",
+];
+
 /// A number under one of these names is a result: `history` may as well hold residuals.
 pub fn is_provenance(name: &str, value: &Value) -> bool {
     let items = value.as_array().unwrap_or(std::slice::from_ref(value));
@@ -33,10 +61,7 @@ pub fn is_provenance(name: &str, value: &Value) -> bool {
 /// Whether an attribute says where on the sky, on a map or in time something lies, so that its size says
 /// nothing of how far it may move.
 pub fn is_position(name: &str) -> bool {
-    is_listed(
-        &["CRVAL*", "MJD*", "JD-*", "JDREF", "TSTART", "TSTOP", "ModelTiepointTag", "ModelTransformationTag"],
-        name,
-    )
+    is_listed(&POSITIONS, name)
 }
 
 /// An entry that ends in `*` stands for all names that start so.

@@ -49,6 +49,11 @@ pub trait Format: Sync {
         false
     }
 
+    /// Whether a file that starts so is worth asking for its references.
+    fn may_refer(&self, _head: &[u8]) -> bool {
+        false
+    }
+
     /// The other files that reading this one opens.
     fn references(&self, _source: &Source) -> Result<Vec<Reference>, ReadError> {
         Ok(Vec::new())

@@ -35,12 +35,16 @@ pub mod kind {
     pub const WEDGE: u16 = 13;
     pub const PYRAMID: u16 = 14;
     pub const POLYHEDRON: u16 = 42;
-    /// Of these nothing is known but their points. A format may add to it, to tell its own apart.
-    pub const OTHER: u16 = 1000;
+    /// Of these nothing is known but their points, in their order.
+    pub const OTHER: u16 = 999;
+    /// Their points count in any order. A format may add to it, to tell its own apart.
+    pub const SET: u16 = 1000;
 
     /// The kind that the first points of a cell of higher order make.
     pub fn linear(kind: u16) -> u16 {
         match kind {
+            21 | 35 | 68 | 75 => LINE,
+            22 | 34 | 69 | 76 => TRIANGLE,
             23 | 28 | 30 | 70 | 77 => QUAD,
             24 | 71 | 78 => TETRA,
             25 | 29 | 33 | 72 | 79 => HEXAHEDRON,
@@ -143,34 +147,50 @@ impl Cells {
         Ok(self)
     }
 
-    /// The pairs of corners that an edge joins, where the corners alone do not say so.
+    /// The pairs of points that say how a cell is put together, where its points alone do not.
     pub fn each_edge(&self, cell: usize, mut visit: impl FnMut(u32, u32)) {
-        let corners = self.get(cell).unwrap_or_default();
-        let paths: &[&[usize]] = match kind::linear(self.kinds[cell]) {
-            kind::QUAD => &[&[0, 1, 2, 3, 0]],
-            kind::PIXEL => &[&[0, 1, 3, 2, 0]],
-            kind::HEXAHEDRON => &[&[0, 1, 2, 3, 0, 4, 5, 6, 7, 4], &[1, 5], &[2, 6], &[3, 7]],
-            kind::VOXEL => &[&[0, 1, 3, 2, 0, 4, 5, 7, 6, 4], &[1, 5], &[2, 6], &[3, 7]],
-            kind::WEDGE => &[&[0, 1, 2, 0, 3, 4, 5, 3], &[1, 4], &[2, 5]],
-            kind::PYRAMID => &[&[0, 1, 2, 3, 0, 4, 1], &[2, 4, 3]],
-            kind::POLYLINE | kind::STRIP => {
-                return corners.windows(2).for_each(|ends| visit(ends[0], ends[1]));
+        const RING: &[[usize; 2]] = &[[0, 1], [1, 2], [2, 3], [3, 0]];
+        const TETRA: &[[usize; 2]] = &[[0, 1], [1, 2], [2, 0], [0, 3], [1, 3], [2, 3]];
+        let points = self.get(cell).unwrap_or_default();
+        let mut along = |paths: &[&[usize]]| {
+            paths
+                .iter()
+                .flat_map(|path| path.windows(2))
+                .for_each(|ends| visit(points[ends[0]], points[ends[1]]))
+        };
+        // All formats agree on where these quadratic cells have the middles of their edges.
+        let (corners, halved) = match (kind::linear(self.kinds[cell]), points.len()) {
+            (_, 0..=2)
+            | (kind::TRIANGLE, 3)
+            | (kind::TETRA, 4)
+            | (kind::VERTEX | kind::VERTICES | kind::SET.., _) => return,
+            (kind::QUAD, 4) => return along(&[&[0, 1, 2, 3, 0]]),
+            (kind::PIXEL, 4) => return along(&[&[0, 1, 3, 2, 0]]),
+            (kind::HEXAHEDRON, 8) => {
+                return along(&[&[0, 1, 2, 3, 0, 4, 5, 6, 7, 4], &[1, 5], &[2, 6], &[3, 7]]);
             }
-            kind::POLYGON | kind::POLYHEDRON => {
-                for ring in corners.split(|corner| *corner == FACE_END) {
+            (kind::VOXEL, 8) => return along(&[&[0, 1, 3, 2, 0, 4, 5, 7, 6, 4], &[1, 5], &[2, 6], &[3, 7]]),
+            (kind::WEDGE, 6) => return along(&[&[0, 1, 2, 0, 3, 4, 5, 3], &[1, 4], &[2, 5]]),
+            (kind::PYRAMID, 5) => return along(&[&[0, 1, 2, 3, 0, 4, 1], &[2, 4, 3]]),
+            (kind::POLYLINE | kind::STRIP, _) => {
+                return points.windows(2).for_each(|ends| visit(ends[0], ends[1]));
+            }
+            (kind::POLYGON | kind::POLYHEDRON, _) => {
+                for ring in points.split(|corner| *corner == FACE_END) {
                     ring.iter().zip(ring.iter().cycle().skip(1)).for_each(|(from, to)| visit(*from, *to));
                 }
                 return;
             }
-            _ => return,
+            (kind::LINE, 3) => (2, &RING[..1]),
+            (kind::TRIANGLE, 6 | 7) => (3, &TETRA[..3]),
+            (kind::QUAD, 8 | 9) => (4, RING),
+            (kind::TETRA, 10) => (4, TETRA),
+            // A path through all its points, whose start is marked.
+            _ => {
+                return points[..1].iter().chain(points).zip(points).for_each(|(from, to)| visit(*from, *to));
+            }
         };
-        for ends in paths.iter().flat_map(|path| path.windows(2)) {
-            corners
-                .get(ends[0])
-                .zip(corners.get(ends[1]))
-                .into_iter()
-                .for_each(|(from, to)| visit(*from, *to));
-        }
+        (corners..).zip(halved).for_each(|(middle, [from, to])| along(&[&[*from, middle, middle, *to]]));
     }
 }
 

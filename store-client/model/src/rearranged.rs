@@ -91,7 +91,11 @@ pub fn joined(mut parts: Vec<Array>) -> Result<Array, ReadError> {
 }
 
 pub fn running_sums(counts: impl Iterator<Item = u64>) -> Vec<u64> {
-    counts.scan(0_u64, |sum, count| Some(*sum = sum.saturating_add(count)).map(|()| *sum)).collect()
+    let add = |sum: &mut u64, count| {
+        *sum = sum.saturating_add(count);
+        Some(*sum)
+    };
+    counts.scan(0, add).collect()
 }
 
 /// The entries at these indices of one axis. It holds one slab of the source in memory: all of that axis and

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use basemint_compare::{FileReport, Rules, Status};
+use basemint_compare::{Rules, Status};
 use basemint_config::client::RelPath;
 use basemint_proto::BlobInfo;
 
 use super::bump::{BUNDLE_CHANGED, Bump, NATIVES_CHANGED, References, bump_for};
 use super::current::{self, bundle_stands};
 use super::fitness::require_fit;
+use super::kept::{Kept, files_of};
 use crate::error::{Error, Exit, Result};
 use crate::project::{Bundle, Manifest, Naming, Natives, output_name, promotion};
 use crate::run::{Built, ExtractFrom, Label, LockedCase};
@@ -67,7 +68,7 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
         )));
     }
     let exact = options.exact || references.may_hide_a_move(held, &built)?;
-    let keepable = if exact { Natives::new() } else { equivalent_blobs(held, &current, &built)? };
+    let keepable = if exact { Kept::default() } else { equivalent_blobs(held, &current, &built)? };
     let rederive = exact || options.bump_version && options.origin == Origin::Replay;
     let mut draft = draft_of(held, rederive, &built, &keepable)?;
     if let Some(bump) = change_of(held, references, &draft, &built)? {
@@ -96,7 +97,7 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
 }
 
 /// The baseline that `built` gives, with the stored blobs of `keepable` in place of its own if they will do.
-fn draft_of(held: &LockedCase, rederive: bool, built: &Built, keepable: &Natives) -> Result<Draft> {
+fn draft_of(held: &LockedCase, rederive: bool, built: &Built, keepable: &Kept) -> Result<Draft> {
     let current = held.next_manifest();
     let (native, bundle) = keeping(held, keepable, built)?
         .unwrap_or_else(|| (built.slot.record.native.clone(), built.bundle.clone()));
@@ -134,19 +135,25 @@ fn change_of(
 }
 
 /// The stored blobs that are equivalent to the new files, can be fetched, and hold nothing to redact.
-fn equivalent_blobs(held: &LockedCase, current: &Manifest, fresh: &Built) -> Result<Natives> {
+fn equivalent_blobs(held: &LockedCase, current: &Manifest, fresh: &Built) -> Result<Kept> {
     let (blobs, new) = (held.tools.blobs, &fresh.slot.record.native);
     let criteria = Criteria::of(held.case, blobs);
     let reports =
         compare_runs(&Side::of_natives(&current.native, None), &Side::of_run(fresh), &criteria)?.files;
-    let equivalent = reports.iter().filter(|report| report.status == Status::Equivalent && !report.moved);
-    let mut stored: Vec<_> = equivalent
-        .flat_map(files_of)
+    let equivalent = reports.iter().filter(|report| match report.status {
+        Status::Equivalent => {
+            !report.moved && files_of(report, 1).iter().any(|name| new.contains_key(name.as_str()))
+        }
+        // It may share a part with one that is only equivalent.
+        Status::Identical => files_of(report, 0).len() > 1,
+        _ => false,
+    });
+    let stored: Vec<_> = equivalent
+        .flat_map(|report| files_of(report, 0))
         .filter_map(|name| current.native.get_key_value(name.as_str()))
         .collect();
-    stored.retain(|(name, _)| new.contains_key(*name));
     if stored.iter().all(|(name, blob)| new.get(*name) == Some(blob)) {
-        return Ok(Natives::new());
+        return Ok(Kept::default());
     }
     // Files that the rules ignore were not fetched to be compared.
     let lacking = blobs.fetch(
@@ -162,48 +169,26 @@ fn equivalent_blobs(held: &LockedCase, current: &Manifest, fresh: &Built) -> Res
             keepable.insert(name.clone(), *blob);
         }
     }
-    keep_outputs_whole(&mut keepable, &reports);
-    Ok(keepable)
-}
-
-/// The baseline's files that a report is about.
-fn files_of(report: &FileReport) -> &[String] {
-    if report.parts.iter().all(Vec::is_empty) { std::slice::from_ref(&report.path) } else { &report.parts[0] }
-}
-
-/// An old index with new pieces is no output of either run.
-fn keep_outputs_whole(kept: &mut Natives, reports: &[FileReport]) {
-    let is_broken = |kept: &Natives, report: &FileReport| {
-        let count = files_of(report).iter().filter(|name| kept.contains_key(name.as_str())).count();
-        count > 0
-            && (!report.status.passes()
-                || report.parts[0] != report.parts[1]
-                || count < files_of(report).len())
-    };
-    while let Some(broken) = reports.iter().find(|report| is_broken(kept, report)) {
-        files_of(broken).iter().for_each(|name| _ = kept.remove(name.as_str()));
-    }
+    Ok(Kept::whole_outputs(keepable, &reports))
 }
 
 /// A new version records this run, also in what the case's rules ignore or tolerate.
-fn differing_by_noise_alone(held: &LockedCase, keepable: &Natives, fresh: &Built) -> Result<Natives> {
+fn differing_by_noise_alone(held: &LockedCase, keepable: &Kept, fresh: &Built) -> Result<Kept> {
     let own = Criteria::of(held.case, held.tools.blobs);
-    let mut kept = keepable.clone();
+    let mut kept = keepable.blobs.clone();
     kept.retain(|name, _| !own.rules.ignores_file(output_name(name.as_str())));
     let defaults = Criteria { rules: Rules::default(), ..own };
     let reports = compare_runs(&Side::of_natives(&kept, None), &Side::of_run(fresh), &defaults)?.files;
-    keep_outputs_whole(&mut kept, &reports);
-    Ok(kept)
+    Ok(Kept::whole_outputs(kept, &reports))
 }
 
 /// The native set with the blobs of `stored` kept, and the bundle derived from exactly that set.
 /// Drift cannot add up, since the comparison is always with the kept one.
-fn keeping(held: &LockedCase, stored: &Natives, fresh: &Built) -> Result<Option<(Natives, Bundle)>> {
-    if stored.is_empty() {
+fn keeping(held: &LockedCase, stored: &Kept, fresh: &Built) -> Result<Option<(Natives, Bundle)>> {
+    if stored.blobs.is_empty() {
         return Ok(None);
     }
-    let mut chosen = fresh.slot.record.native.clone();
-    chosen.extend(stored.clone());
+    let chosen = stored.within(&fresh.slot.record.native);
     let label = Label::own(".kept");
     let rederived =
         held.materialise(&label, &chosen, None, &|name| source_of(held, fresh, name, &chosen[name]));

@@ -4,6 +4,7 @@ mod accept;
 mod bump;
 mod current;
 mod fitness;
+mod kept;
 mod mint;
 mod publish;
 mod seed;

@@ -109,7 +109,7 @@ fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
         .hint("narrow `native`, or name the outputs that go to git with `committed`"));
     }
     let unreadable =
-        |(name, cause)| format!("{name} cannot be read, so only the same bytes will pass: {cause}");
+        |(name, cause)| format!("{name} cannot be read, so its values cannot be compared: {cause}");
     let warnings = summary.unreadable.into_iter().map(unreadable).collect();
     let files =
         BTreeMap::from([(RelPath::try_from(SUMMARY.to_owned())?, CommittedFile { bytes, unrounded: None })]);

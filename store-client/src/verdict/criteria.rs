@@ -1,8 +1,12 @@
 //! What a comparison of two runs is asked, and what it answers.
 
+use std::path::Path;
+
+use basemint_compare::formats::possible_leads;
 use basemint_compare::metrics::Scorecard;
 use basemint_compare::{FileReport, Rules};
 
+use super::side::Side;
 use crate::project::{Case, output_name};
 use crate::store::Blobs;
 
@@ -47,9 +51,17 @@ impl<'a> Criteria<'a> {
         self.project.map(|(case, _)| case)
     }
 
-    /// Whether a rule, or a narrower `native`, takes a native file out on both sides.
-    pub(super) fn leaves_out(&self, name: &str) -> bool {
-        self.rules.ignores_file(output_name(name)) || self.case().is_some_and(|case| !case.is_native(name))
+    /// Whether a rule, or a narrower `native`, takes an output out on both sides.
+    pub(super) fn leaves_out(&self, name: &str, sides: [&Side; 2]) -> bool {
+        let is_native = |case: &Case| {
+            let is_there =
+                |lead: &String| sides.iter().any(|side| side.natives.contains_key(Path::new(lead)));
+            match possible_leads(name).find(is_there) {
+                Some(lead) => case.is_native(&lead),
+                None => possible_leads(name).any(|lead| case.is_native(&lead)),
+            }
+        };
+        self.rules.ignores_file(output_name(name)) || !self.case().is_none_or(is_native)
     }
 }
 

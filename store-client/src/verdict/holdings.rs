@@ -58,7 +58,7 @@ impl<'a> Holdings<'a> {
             // Only its lead says what belongs to an output.
             held.fetch(held.natives.each_ref().map(|side| {
                 side.keys()
-                    .filter(|name| formats::may_lead(name) && !criteria.leaves_out(name))
+                    .filter(|name| formats::may_lead(name) && !criteria.leaves_out(name, sides))
                     .cloned()
                     .collect()
             }))?;
@@ -114,7 +114,9 @@ impl<'a> Holdings<'a> {
         {
             wanted.iter_mut().for_each(|side| side.extend([output.lead.clone(), name.clone()]));
         }
-        for (name, fresh) in self.outputs[1].iter().filter(|(name, _)| !self.criteria.leaves_out(name)) {
+        for (name, fresh) in
+            self.outputs[1].iter().filter(|(name, _)| !self.criteria.leaves_out(name, self.sides))
+        {
             let Some(old) = self.outputs[0].get(name) else { continue };
             let reach =
                 |side: usize| reach(&self.files[side], &[old, fresh][side].lead, output_name(name), rules);

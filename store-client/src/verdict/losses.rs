@@ -76,7 +76,10 @@ impl Losses {
     fn add_summaries(&mut self, shown: &str, name: &str, [old, new]: [&Value; 2]) {
         for (own, entry) in entries(new) {
             if let Some(before) = old.get("files").and_then(|files| files.get(own)) {
-                self.add_entries(&format!("{shown}{}", &own[name.len()..]), [before, entry]);
+                self.add_entries(
+                    &format!("{shown}{}", own.strip_prefix(name).unwrap_or_default()),
+                    [before, entry],
+                );
             }
         }
     }

@@ -30,7 +30,7 @@ pub fn compare(sides: [&Side; 2], criteria: &Criteria, is_asked: &dyn Fn(&str) -
         let lacking = located.iter().flatten().find_map(|(_, path)| path.clone().err());
         let scored = || metrics.files.iter().find(|file| file.path == output_name(name)).cloned();
         match name {
-            _ if criteria.leaves_out(name) => Some(FileReport::ignored(name)),
+            _ if criteria.leaves_out(name, sides) => Some(FileReport::ignored(name)),
             _ if has_none => Some(FileReport::not_compared(name, "the baseline names no native files")),
             _ if rules.holds_metrics(output_name(name)) => lacking.map(|report| *report).or_else(scored),
             _ => None,

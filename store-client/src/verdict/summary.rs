@@ -21,8 +21,9 @@ pub fn complete(report: &mut RunReport, sides: [&Side; 2], bundles: [&Bundle; 2]
     if criteria.layers == Layers::All && !report.files.iter().any(is_lacking) {
         return;
     }
-    let mut summarised =
-        redacting_if_need_be(bundles[0], criteria, |baseline| compare(baseline, bundles[1], criteria));
+    let mut summarised = redacting_if_need_be(bundles[0], criteria, |baseline| {
+        compare([baseline, bundles[1]], sides, criteria)
+    });
     let [old, fresh] = bundles.map(|bundle| bundle.summary().ok().flatten().unwrap_or(Value::Null));
     let is_outdated = old.get(READ_WITH) != fresh.get(READ_WITH);
     if criteria.layers == Layers::All {
@@ -85,7 +86,7 @@ fn is_too_coarse(baseline: &Value, new: &Value, file: &str) -> bool {
 }
 
 /// A report for each summarised file. One that a summary cannot see into is not `compared`, and has a `cause`.
-fn compare(baseline: &Bundle, new: &Bundle, criteria: &Criteria) -> Vec<FileReport> {
+fn compare([baseline, new]: [&Bundle; 2], sides: [&Side; 2], criteria: &Criteria) -> Vec<FileReport> {
     let unreadable = |cause: &dyn std::fmt::Display| {
         vec![FileReport::unreadable(format!("{REGRESSION}/{SUMMARY}"), cause)]
     };
@@ -94,7 +95,8 @@ fn compare(baseline: &Bundle, new: &Bundle, criteria: &Criteria) -> Vec<FileRepo
         [Err(cause), _] | [_, Err(cause)] => return unreadable(&cause),
         _ => return Vec::new(),
     };
-    let reports = compare_summaries(&baseline, &new, &criteria.rules, |name| criteria.leaves_out(name));
+    let reports =
+        compare_summaries(&baseline, &new, &criteria.rules, |name| criteria.leaves_out(name, sides));
     let mut reports = reports.unwrap_or_else(|cause| unreadable(&cause));
     let blind: BTreeMap<_, _> = blind_spots(&new).into_iter().chain(blind_spots(&baseline)).collect();
     for report in reports.iter_mut().filter(|report| report.status.passes()) {

@@ -34,16 +34,13 @@ fn another_machines_run_passes_and_a_change_fails_in_every_verb() {
     let clone = world.commit().cloned("clone", "");
     ["replay", "check", "audit --native"].into_iter().for_each(|verb| _ = clone.run(verb).exits(0));
     ["ci-gate", "mint"].into_iter().for_each(|verb| _ = world.run(verb).exits(0));
-    assert_eq!(world.manifest()["test_case_version"], 1);
-    let clone = world.commit().cloned("second", "");
-    ["replay", "check"].into_iter().for_each(|verb| _ = clone.run(verb).exits(0));
+    // The stored outputs stay, though their parts have other names now, so that no drift adds up.
+    assert_eq!(world.shell("git status --porcelain").stdout, "");
 
     simulate(&world, "wrong");
     assert_eq!(differing(&world.run("diff ../first ../wrong --json").exits(1).json()["files"]), OUTPUTS);
-    for verb in ["check", "check --committed-only", "ci-gate", "mint"] {
-        OUTPUTS
-            .into_iter()
-            .fold(world.run(&format!("{verb} --top 99")).exits(1), |output, file| output.says(file));
+    for verb in ["check --json", "check --committed-only --json", "ci-gate --json", "mint --json"] {
+        OUTPUTS.into_iter().fold(world.run(verb).exits(1), |output, file| output.says(file));
     }
     world.run("mint --bump-version").exits(0);
     world.commit().run("ci-gate").exits(0);
@@ -64,4 +61,21 @@ fn a_mesh_is_drawn_and_calibrated() {
         "cp -R ../first/. \"$BASEMINT_OUTPUT_DIR\"; cd ..; mv first was; mv wrong first; mv was wrong\n",
     );
     world.run("calibrate").says("point_data/T");
+}
+
+#[needs("python")]
+#[test]
+fn a_zarr_counts_where_a_pattern_takes_its_files() {
+    for setting in ["native = ['u.zarr/**']", "committed = ['u.zarr/.zgroup', 'u.zarr/T/*']"] {
+        let world = World::plain();
+        world.set(setting);
+        written_by(&world, "rounds.py && mv first again wrong ..");
+        simulate(&world, "first");
+        world.run("mint").exits(0);
+        simulate(&world, "wrong");
+        for verb in ["check", "check --committed-only", "mint"] {
+            world.run(verb).exits(1).says("u.zarr");
+        }
+        world.run("mint --bump-version").exits(0);
+    }
 }

@@ -1,5 +1,6 @@
 """The same solution in other numberings and partitions, and real changes within those."""
 
+import meshio
 import numpy as np
 from pairs import pair
 from solids import Box, by_meshio, cgns, exodus, pvtu
@@ -126,3 +127,114 @@ later = box.copy()
 later.energy = 4.6
 pair("a global", "u.e", exodus, (box, later), 1, "global/energy")
 pair("the title asked for", "u.e", exodus, (box, box.rerun()), 1, "Tuesday", "key = '@title', ignore = false")
+pair("cells ignored", "u.vtu", by_meshio, (box, changed(twisted)), 1, "rho", "key = 'cells', ignore = true")
+hot = box.copy()
+hotter(hot)
+pair("a rule for pieces", "u.pvtu", pvtu, (box, hot), 1, 'file = "u.pvtu"`', "file = '*.vtu', atol = 2")
+
+
+def one_cell(path, side):
+    kind, order, *flags = side
+    points = np.random.default_rng(1).random((len(order), 3))
+    ghosts = {"vtkGhostType": [np.uint8([1])], "rho": [flags]} if flags else {}
+    meshio.write_points_cells(path, points, [(kind, [order])], cell_data=ghosts)
+
+
+def swapping(count, one, other):
+    return [{one: other, other: one}.get(nth, nth) for nth in range(count)]
+
+
+for kind, count in {"line3": 3, "triangle6": 6, "quad9": 9, "tetra10": 10, "hexahedron20": 20}.items():
+    for one in 0, count - 2:
+        sides = [(kind, list(range(count))), (kind, swapping(count, one, count - 1))]
+        pair(f"{kind} with point {one} elsewhere", "u.vtu", one_cell, sides, 1, "the cell at")
+pair(
+    "triangle6 turned",
+    "u.vtu",
+    one_cell,
+    [("triangle6", [0, 1, 2, 3, 4, 5]), ("triangle6", [1, 2, 0, 4, 5, 3])],
+    0,
+)
+pair(
+    "triangle6 shifted",
+    "u.vtu",
+    one_cell,
+    [("triangle6", [0, 1, 2, 3, 4, 5]), ("triangle6", [3, 4, 5, 1, 2, 0])],
+    1,
+)
+pair(
+    "a ghost without an owner",
+    "u.vtu",
+    one_cell,
+    [("triangle", [0, 1, 2], rho) for rho in (1.0, 2.0)],
+    1,
+    "rho",
+)
+
+
+def far_grid(path, shift):
+    points = " ".join(f"{5e5 + x} {4e6 + y + shift} 0" for y in range(3) for x in range(3))
+    head = "# vtk DataFile Version 3.0\ngrid\nASCII\nDATASET STRUCTURED_GRID\nDIMENSIONS 3 3 1"
+    path.write_text(f"{head}\nPOINTS 9 double\n{points}\n")
+
+
+pair("a curved grid far from the origin", "u.vtk", far_grid, (0, 1), 1, "points")
+pair("the same grid but for rounding", "u.vtk", far_grid, (0, 1e-9), 0)
+
+
+def listed(path, side):
+    by_meshio(path.with_name("u.vtu"), side)
+    path.write_text(
+        '<VTKFile type="Collection"><!-- of <UnstructuredGrid> -->'
+        '<Collection><DataSet timestep="0" file="u.vtu"/></Collection></VTKFile>'
+    )
+
+
+pair(
+    "a list with a comment",
+    "u.pvd",
+    listed,
+    (box, changed(hotter)),
+    1,
+    "u.pvd",
+    "file = '*.vtu', ignore = true",
+)
+
+XDMF = """<Xdmf Version="3.0"><Domain><DataItem Dimensions="1">10</DataItem>
+<Grid><Time TimeType="Range" Value="0 11"/>
+<Topology TopologyType="Triangle" NumberOfElements="1" Order="0 1 2"/>
+<Geometry GeometryType="XY" Units="mm"><DataItem Dimensions="3 2">0 0 1 0 0 1</DataItem></Geometry>
+<Attribute Name="T"><Information Name="scale" Value="12"/>
+<DataItem Dimensions="3" Format="Binary" Precision="8" Seek="4">u.bin</DataItem></Attribute>
+<Attribute Name="p" Center="Edge"><DataItem ItemType="Function" Function="$0">
+<DataItem ItemType="Function" Function="abs($0)"><DataItem Dimensions="3">1 2 3</DataItem></DataItem>
+</DataItem></Attribute></Grid></Domain></Xdmf>"""
+
+
+def described(path, side):
+    text, head, heat = side
+    path.write_text(text)
+    path.with_name("u.bin").write_bytes(head + np.full(3, heat).tobytes())
+
+
+PLAIN = (XDMF, b"head", 1.5)
+for old, new, said in [
+    (">10<", ">20<", "unused/item 1"),
+    ("0 11", "0 21", "time"),
+    ("0 1 2", "0 2 1", "Order"),
+    ("mm", "km", "Units"),
+    ('"12"', '"22"', "T.scale.Value"),
+    ("Edge", "Face", "Center"),
+    ("abs", "exp", "Function"),
+]:
+    pair(
+        f"xdmf {said.replace('/', ' ')}",
+        "u.xmf",
+        described,
+        [PLAIN, (XDMF.replace(old, new), *PLAIN[1:])],
+        1,
+        said,
+    )
+pair("xdmf binary noise", "u.xmf", described, [PLAIN, (XDMF, b"head", 1.5 + 1e-12)], 0)
+pair("xdmf binary value", "u.xmf", described, [PLAIN, (XDMF, b"head", 1.6)], 1, "point_data/T")
+pair("xdmf binary rest", "u.xmf", described, [PLAIN, (XDMF, b"HEAD", 1.5)], 1, "unused/bytes")

@@ -143,7 +143,8 @@ pub(crate) fn orders(key: &Key, objects: [Tree; 2], rules: &FileRules) -> Vec<Or
             tables.entry(items.each_ref().map(Vec::len)).or_default().push((key, items));
         }
     }
-    let order = |(lengths, columns): ([usize; 2], Vec<(Key, [Vec<Tree>; 2])>)| {
+    type Column<'t> = (Key, [Vec<Tree<'t>>; 2]);
+    let order = |(lengths, columns): ([usize; 2], Vec<Column>)| {
         let mut sketches = Sketches::new(rules, Purpose::Rows);
         let slots = Vec::from_iter(columns.iter().map(|(key, _)| sketches.slot(key.clone(), false)));
         for (side, rank) in (0..2).flat_map(|side| (0..lengths[side]).map(move |rank| (side, rank))) {

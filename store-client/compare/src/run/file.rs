@@ -82,7 +82,9 @@ fn try_compare(
     let nodes = opening::nodes(sources, &for_file)?;
     let note = nodes.iter().any(is_lines).then(|| encoding_note(sources)).flatten();
     let noted = |mut report: FileReport| {
-        report.notes.extend(note.filter(|_| !report.status.passes()));
+        if !report.status.passes() {
+            report.notes.extend(note.into_iter().chain(part_note(sources[1], &for_file, rules)));
+        }
         report
     };
     match &nodes {
@@ -170,6 +172,14 @@ fn archives(
     };
     let reports = by_name(baseline, new).map(report).collect();
     (FileReport::of_members(own.name, reports, own.most_findings), plots)
+}
+
+fn part_note(source: &Source, own: &FileRules, rules: &Rules) -> Option<String> {
+    let (parts, name) = (Reach::of(own.name, source, &own.read).parts, own.name);
+    let part = parts.iter().find(|part| rules.sets_apart(part, name))?;
+    Some(format!(
+        "a rule for its part {part} does not hold for the whole; give that rule `file = \"{name}\"`"
+    ))
 }
 
 fn encoding_note(sources: [&Source; 2]) -> Option<String> {

@@ -78,7 +78,10 @@ pub(super) fn numbers(
     let parts = Vec::from_iter(arranged.iter().map(<[Array; 2]>::each_ref));
     let pair = ArrayPair::new(key, &parts);
     let on_mesh = walk.on_mesh.remove(key);
-    let judge = pair.judge(rules, axis, group, on_mesh.as_ref().and_then(|on_mesh| on_mesh.spacing))?;
+    let spacing = on_mesh
+        .as_ref()
+        .map_or_else(|| super::meshes::spacing_of_grid(key, parts[0][0]), |own| Ok(own.spacing))?;
+    let judge = pair.judge(rules, axis, group, spacing)?;
     if walk.watches(key) && !pair.is_complex() {
         let drawn = on_mesh.map(|on_mesh| surface::figure(parts[0], &judge, &on_mesh)).transpose()?.flatten();
         let figure = drawn.map_or_else(

@@ -10,7 +10,7 @@ use crate::outcome::{Aspect, Difference, Finding, Outcome};
 use crate::rules::DEFAULT_RTOL;
 use basemint_model::mesh::{CELL, CELLS, Geometry, POINT, POINTS, sites};
 use basemint_model::rearranged::picked;
-use basemint_model::{Array, Block, Group, Key, Node, ReadError, derived, site_text};
+use basemint_model::{Array, Block, Group, Key, Node, ReadError, Region, derived, site_text};
 
 /// Coordinates that differ by no more than this share of the mesh's size are the same, however small they are.
 const ROUNDING: f64 = 1e-14;
@@ -99,7 +99,8 @@ pub(super) fn compare(
     record_unpaired(walk, key, &keys, &meshes, &pairing);
     let arranged = [0, 1].map(|side| {
         let mut group = Group { geometry: None, ..groups[side].clone() };
-        Arranger { walk, side, meshes: &meshes, pairing: &pairing, keys: &keys }.group(key, &mut group, None);
+        Arranger { walk, side, root: key, meshes: &meshes, pairing: &pairing, keys: &keys }
+            .group(key, &mut group, None);
         group
     });
     let arranged = without_rounding(walk, key, arranged, &meshes[0]);
@@ -125,24 +126,25 @@ fn load<'g>(group: &Group, lists: impl Iterator<Item = &'g Geometry>) -> Result<
     Ok(Mesh { lists: lists.map(cells).collect::<Result<_, _>>()?, sites, piece_ends: piece_ends.clone() })
 }
 
+fn unpaired(key: &Key, meshes: &[Arc<Mesh>; 2], list: Option<usize>, pairs: &Pairs) -> Vec<Finding> {
+    Vec::from_iter([0, 1].into_iter().filter_map(|side| {
+        let site = site_text(site_in(&meshes[side], list, *pairs.unpaired[side].first()? as usize));
+        let (count, first) = (
+            pairs.unpaired[side].len() as u64,
+            format!("the {} at {site}", if list.is_some() { CELL } else { POINT }),
+        );
+        Some(Finding::structural(
+            key.shown(),
+            if side == 0 {
+                Difference::MissingRows { count, first, edit: None }
+            } else {
+                Difference::ExtraRows { count, first, edit: None }
+            },
+        ))
+    }))
+}
+
 fn record_unpaired(walk: &mut Walk, key: &Key, keys: &[Key], meshes: &[Arc<Mesh>; 2], pairing: &Pairing) {
-    let findings = |key: &Key, list: Option<usize>, pairs: &Pairs| {
-        Vec::from_iter([0, 1].into_iter().filter_map(|side| {
-            let site = site_text(site_in(&meshes[side], list, *pairs.unpaired[side].first()? as usize));
-            let (count, first) = (
-                pairs.unpaired[side].len() as u64,
-                format!("the {} at {site}", if list.is_some() { CELL } else { POINT }),
-            );
-            Some(Finding::structural(
-                key.shown(),
-                if side == 0 {
-                    Difference::MissingRows { count, first, edit: None }
-                } else {
-                    Difference::ExtraRows { count, first, edit: None }
-                },
-            ))
-        }))
-    };
     let of_points = key.variable(POINTS);
     let parted = [0, 1].into_iter().filter_map(|side| {
         let site = site_text(meshes[side].sites[*pairing.parted[side].first()? as usize]);
@@ -154,7 +156,7 @@ fn record_unpaired(walk: &mut Walk, key: &Key, keys: &[Key], meshes: &[Arc<Mesh>
             counts[1 - side],
         ))
     });
-    let found = Vec::from_iter(findings(&of_points, None, &pairing.points).into_iter().chain(parted));
+    let found = Vec::from_iter(unpaired(&of_points, meshes, None, &pairing.points).into_iter().chain(parted));
     if !found.is_empty() && !walk.rules.ignores(&of_points) {
         walk.ledger.record(&of_points, Outcome::SAME.with(found));
     }
@@ -162,7 +164,7 @@ fn record_unpaired(walk: &mut Walk, key: &Key, keys: &[Key], meshes: &[Arc<Mesh>
         let outcome = if walk.rules.ignores(&key) {
             Outcome::Ignored
         } else {
-            Outcome::SAME.with(findings(&key, Some(list), pairs))
+            Outcome::SAME.with(unpaired(&key, meshes, Some(list), pairs))
         };
         walk.ledger.record_description(&key, outcome);
     }
@@ -172,6 +174,7 @@ fn record_unpaired(walk: &mut Walk, key: &Key, keys: &[Key], meshes: &[Arc<Mesh>
 struct Arranger<'a, 'w> {
     walk: &'a mut Walk<'w>,
     side: usize,
+    root: &'a Key,
     meshes: &'a [Arc<Mesh>; 2],
     pairing: &'a Pairing,
     /// Of the lists of cells.
@@ -217,6 +220,13 @@ impl Arranger<'_, '_> {
             *array = picked(array, axis, order);
         }
         if self.side == 0 {
+            // Where the points or the cells are ignored, nothing else says that some of its values have no partner.
+            let owner =
+                list.map_or_else(|| self.root.variable(POINTS), |list| self.keys[list].variable(CELLS));
+            let lost = unpaired(&key, self.meshes, list, pairs);
+            if !lost.is_empty() && self.walk.rules.ignores(&owner) && !self.walk.rules.ignores(&key) {
+                self.walk.ledger.record(&key, Outcome::SAME.with(lost));
+            }
             let on_mesh = OnMesh { mesh: mesh.clone(), list, order, spacing: None };
             self.walk.on_mesh.insert(key, on_mesh.clone());
             array.locate = Some(Arc::new(move |indices: &[u64]| Some(on_mesh.site(*indices.get(axis)?))));
@@ -224,13 +234,38 @@ impl Arranger<'_, '_> {
     }
 }
 
+/// The largest coordinate of so many points, and their mean spacing.
+fn spacing(bounds: Bounds, count: usize) -> Option<[f64; 2]> {
+    let largest = bounds.low.into_iter().chain(bounds.high).fold(0.0, |largest, end| end.abs().max(largest));
+    Some([largest, bounds.spacing(count)]).filter(|[_, step]| *step > 0.0)
+}
+
+/// The same, if `array` holds the coordinates of a curved grid: all of them, or as in CGNS one.
+pub(super) fn spacing_of_grid(key: &Key, array: &Array) -> Result<Option<[f64; 2]>, ReadError> {
+    const ROWS_AT_ONCE: u64 = 64;
+    let (width, count) = match (key.name(), &array.shape[..]) {
+        (POINTS, &[z, y, x, width @ 1..=3]) if array.axis("z") == Some(0) => (width, z * y * x),
+        ("CoordinateX" | "CoordinateY" | "CoordinateZ", sides @ [_, _, ..]) => {
+            (1, sides.iter().copied().fold(1, u64::max))
+        }
+        _ => return Ok(None),
+    };
+    let (whole, mut ends) = (Region::whole(&array.shape), Vec::new());
+    let rows = [&[1, ROWS_AT_ONCE], &array.shape[2..]].concat();
+    for (position, mut region) in whole.pieces(&rows).filter(|_| !array.is_empty()) {
+        region.start = position.iter().zip(&rows).map(|(nth, side)| nth * side).collect();
+        let values = derived::read(array, &region)?.cast::<f64>().unwrap_or_default();
+        let site = |row: &[f64]| std::array::from_fn(|axis| row.get(axis).copied().unwrap_or(0.0));
+        let bounds = Bounds::of(&Vec::from_iter(values.chunks(width as usize).map(site)));
+        ends.extend([bounds.low, bounds.high]);
+    }
+    Ok(spacing(Bounds::of(&ends), count as usize))
+}
+
 /// Says what the coordinates' limit is, and takes their rounding away unless the rules are tighter than that.
 fn without_rounding(walk: &mut Walk, key: &Key, mut groups: [Group; 2], mesh: &Mesh) -> [Group; 2] {
     let (key, bounds) = (key.variable(POINTS), Bounds::of(&mesh.sites));
-    let largest = bounds.low.into_iter().chain(bounds.high).fold(0.0, |largest, end| end.abs().max(largest));
-    walk.on_mesh.entry(key.clone()).and_modify(|on_mesh| {
-        on_mesh.spacing = Some([largest, bounds.spacing(mesh.sites.len())]).filter(|[_, step]| *step > 0.0)
-    });
+    walk.on_mesh.entry(key.clone()).and_modify(|on_mesh| on_mesh.spacing = spacing(bounds, mesh.sites.len()));
     let (rules, [baseline, new]) = (walk.rules.of(&key), &mut groups);
     if let (Some(Node::Array(old)), Some(Node::Array(fresh))) =
         (baseline.members.get(POINTS), new.members.get_mut(POINTS))

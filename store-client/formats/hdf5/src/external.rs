@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::assembled::{Mappings, SAME_FILE};
 use super::file::File;
+use super::header::kind;
 use super::walk::{Found, walk};
 use basemint_model::json::Value;
 use basemint_model::limits::NESTING;
@@ -11,6 +12,8 @@ use basemint_model::{Node, ReadError, Reference, Source};
 
 /// What stands for a link that is not followed, before its target.
 const LINK_TO: &str = "link to ";
+/// No file has this name, so one that refers to it is read, and says what is wrong.
+const UNKNOWN: &str = "";
 /// About what a node takes in memory.
 const NODE_BYTES: u64 = 512;
 
@@ -24,12 +27,14 @@ pub(super) fn references(source: &Source) -> Result<Vec<Reference>, ReadError> {
     for (_, found) in walk(&file)? {
         match found {
             Ok(Found::External { file, .. }) => paths.push(file),
+            Ok(Found::Other(header)) if header.find(kind::EXTERNAL_FILES).is_some() => {
+                paths.push(UNKNOWN.into())
+            }
             Ok(Found::Other(header)) => match Mappings::parse(&file, &header, 0) {
                 Ok(mappings) => paths.extend(
                     mappings.into_iter().flat_map(|mappings| mappings.all).map(|mapping| mapping.file),
                 ),
-                // No file has this name, so it is read, and says what is wrong.
-                Err(_) => paths.push(String::new()),
+                Err(_) => paths.push(UNKNOWN.into()),
             },
             _ => {}
         }

@@ -72,6 +72,10 @@ impl Format for Hdf5 {
         read(source)
     }
 
+    fn may_refer(&self, _: &[u8]) -> bool {
+        true
+    }
+
     fn references(&self, source: &Source) -> Result<Vec<Reference>, ReadError> {
         external::references(source)
     }

@@ -6,7 +6,7 @@ mod values;
 
 use std::collections::HashMap;
 
-use arrow_schema::{Field, Schema};
+use arrow_schema::{DataType, Field, Schema};
 use parking_lot::Mutex;
 
 pub(super) use self::parquet::Parquet;
@@ -92,6 +92,42 @@ fn attributes(metadata: &HashMap<String, String>) -> Object {
     metadata.iter().map(|(name, text)| (name.clone(), value(text))).collect()
 }
 
+/// A field's own notes, and the types and notes of those within it.
+fn described(field: &Field) -> Result<Object, ReadError> {
+    let inner = |name: &str, field: &Field| {
+        let mut all = described(field)?;
+        all.insert("#type".into(), Kind::of(field.data_type())?.spelled().into());
+        Ok((format!("#{name}"), all.into()))
+    };
+    let within: Result<Vec<_>, ReadError> = match field.data_type() {
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+            inner("items", item).map(|only| vec![only])
+        }
+        DataType::Struct(fields) => {
+            fields.iter().map(|field| inner(&format!("field {}", field.name()), field)).collect()
+        }
+        DataType::Map(entry, _) if let DataType::Struct(fields) = entry.data_type() => {
+            ["keys", "values"].into_iter().zip(fields).map(|(name, field)| inner(name, field)).collect()
+        }
+        _ => Ok(Vec::new()),
+    };
+    Ok(attributes(&field.metadata().clone().into_iter().collect()).into_iter().chain(within?).collect())
+}
+
+/// What pandas keeps nowhere but in its copy of the schema: an index that counts evenly, and a frame's `attrs`.
+fn only_in_pandas(schema: &Value) -> Object {
+    let is_usual = |index: &Value| {
+        [("start", 0.into()), ("step", 1.into()), ("name", Value::Null)]
+            .iter()
+            .all(|(name, usual)| index.get(name).is_none_or(|own| own == usual))
+    };
+    let indexes = schema.get("index_columns").and_then(Value::as_array).unwrap_or_default();
+    let attrs =
+        schema.get("attributes").filter(|attrs| attrs.as_object().is_none_or(|attrs| !attrs.is_empty()));
+    let found = [("index", indexes.iter().find(|index| !is_usual(index))), ("attrs", attrs)];
+    found.into_iter().filter_map(|(name, value)| Some((name.into(), value?.clone()))).collect()
+}
+
 /// `opener` takes a column's number. `batch` rows are cheapest to read together.
 fn table<F>(schema: &Schema, rows: u64, batch: u64, opener: impl Fn(usize) -> F) -> Result<Group, ReadError>
 where
@@ -102,19 +138,10 @@ where
         provenance: PROVENANCE,
         ..Group::default()
     };
-    // pandas keeps an index that counts evenly nowhere else.
-    let indexes = table
+    let own = table.attributes.get("pandas").map(only_in_pandas).unwrap_or_default();
+    table
         .attributes
-        .get("pandas")
-        .and_then(|own| own.get("index_columns")?.as_array())
-        .unwrap_or_default();
-    let is_usual = |index: &Value| {
-        [("start", 0), ("step", 1)]
-            .iter()
-            .all(|(name, usual)| index.get(name).is_none_or(|own| own.as_u64() == Some(*usual)))
-    };
-    let range = indexes.iter().find(|index| !is_usual(index)).cloned();
-    table.attributes.extend(range.map(|range| ("index".into(), range)));
+        .extend(own.into_iter().chain(schema.fields().is_empty().then(|| ("rows".into(), rows.into()))));
     let column = |nth, field: &Field| {
         let kind = Kind::of(field.data_type())?;
         let array = Array::new(
@@ -122,11 +149,7 @@ where
             vec![rows],
             Column { open: opener(nth), cursors: Mutex::default(), rows },
         );
-        Ok(kind.describe(Array {
-            chunk: Some(vec![batch]),
-            attributes: attributes(&field.metadata().clone().into_iter().collect()),
-            ..array
-        }))
+        Ok(kind.describe(Array { chunk: Some(vec![batch]), attributes: described(field)?, ..array }))
     };
     for (nth, field) in schema.fields().iter().enumerate() {
         table.add(field.name(), Node::from(column(nth, field)))?;

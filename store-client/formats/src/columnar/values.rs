@@ -73,6 +73,11 @@ impl Kind {
         Ok(Self { element, name, units })
     }
 
+    pub fn spelled(&self) -> String {
+        Vec::from_iter([self.name.unwrap_or(self.element.name())].into_iter().chain(self.units.as_deref()))
+            .join(" in ")
+    }
+
     pub fn describe(self, array: Array) -> Array {
         let fill = match self.element {
             ElementType::I64 => Some(Number::Int(NULL_I64.into())),
@@ -213,7 +218,18 @@ fn others(array: &dyn ArrowArray) -> Result<Vec<Value>, ReadError> {
             array.as_fixed_size_list().values(),
             &Vec::from_iter((0..=len as i64).map(|row| row * i64::from(*width))),
         )?,
-        Arrow::Map(..) => lists(array.as_map().entries(), array.as_map().value_offsets())?,
+        Arrow::Map(..) => {
+            let (mut maps, key) = (
+                lists(array.as_map().entries(), array.as_map().value_offsets())?,
+                array.as_map().entries().column_names()[0],
+            );
+            for map in &mut maps {
+                if let Value::Array(entries) = map {
+                    entries.sort_by_cached_key(|entry| entry.get(key).map(Value::to_string));
+                }
+            }
+            maps
+        }
         Arrow::Struct(fields) => {
             let mut objects = vec![Object::new(); len];
             for (field, column) in fields.iter().zip(array.as_struct().columns()) {

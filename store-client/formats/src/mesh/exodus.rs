@@ -255,10 +255,11 @@ impl File {
     }
 }
 
-/// The first points of an element of any order are those of the linear one.
+/// The first points of an element of any order are those of the linear one. A shell numbers its sides otherwise,
+/// so it takes the quadratic kind.
 fn kind_of(name: &str) -> u16 {
     let known = [
-        ("TRISH", kind::OTHER),
+        ("TRISH", 22),
         ("TRI", kind::TRIANGLE),
         ("QUA", kind::QUAD),
         ("SHELL", 23),
@@ -294,10 +295,8 @@ fn side_cells(blocks: &[Cells], elements: &[u32], sides: &[u32]) -> Result<Cells
         };
         let (all, own) = (block.get(element).unwrap_or_default(), table.get(side as usize));
         let again = own.into_iter().flat_map(|own| own.iter().filter_map(|corner| all.get(*corner)));
-        cells.push(
-            kind::OTHER + own.map_or(1 + side.min(1000) as u16, |_| 0),
-            all.iter().chain(again).copied(),
-        );
+        cells
+            .push(kind::SET + own.map_or(1 + side.min(1000) as u16, |_| 0), all.iter().chain(again).copied());
     }
     Ok(cells)
 }

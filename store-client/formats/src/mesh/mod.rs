@@ -11,6 +11,7 @@ mod vtk_legacy;
 mod vtk_xml;
 mod xdmf;
 mod xdmf_items;
+mod xdmf_notes;
 mod xpath;
 
 pub(super) use vtk_legacy::Legacy;

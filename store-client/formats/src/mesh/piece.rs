@@ -118,7 +118,7 @@ pub(super) fn assembled(mut pieces: Vec<Piece>) -> Result<Group, ReadError> {
         pieces.retain(|piece| piece.shape.counts() != [0, 0]);
     }
     if pieces.iter().all(|piece| matches!(piece.shape, Shape::Cells { .. })) && !pieces.is_empty() {
-        return unstructured(pieces.into_iter().map(ghosts::without).collect::<Result<_, _>>()?);
+        return unstructured(ghosts::without(pieces)?);
     }
     let one = |piece: Piece| match piece.shape {
         Shape::Lattice(counts, sites) => lattice(counts, sites, [piece.point_data, piece.cell_data]),

@@ -6,13 +6,15 @@ use super::piece::{FIELD_DATA, Piece, Shape, Sites, assembled};
 use super::vtk_arrays::{APPENDED, Arrays};
 use super::vtk_cells::{Faces, Lists, polygonal, unstructured};
 use super::{named, series};
-use crate::xml::{Element, root_name};
+use crate::xml::{Element, root_attribute, root_name};
 use crate::{Format, Probe, ReadRules};
 use basemint_model::binary::{damaged, unsupported};
 use basemint_model::rearranged::reshaped;
 use basemint_model::{Array, Group, Node, ReadError, Reference, Source};
 
 const LISTS: [&str; 7] = ["pvd", "pvti", "pvtp", "pvtr", "pvts", "pvtu", "vtm"];
+/// The types that hold their own data.
+const WHOLE: [&str; 5] = ["ImageData", "PolyData", "RectilinearGrid", "StructuredGrid", "UnstructuredGrid"];
 const FAMILIES: [&str; 4] = ["Verts", "Lines", "Polys", "Strips"];
 
 pub(crate) struct VtkXml;
@@ -38,15 +40,11 @@ impl Format for VtkXml {
         name.rsplit_once('.').is_some_and(|(_, extension)| LISTS.contains(&extension))
     }
 
+    fn may_refer(&self, head: &[u8]) -> bool {
+        root_attribute(head, "type").is_none_or(|kind| !WHOLE.contains(&kind.as_str()))
+    }
+
     fn references(&self, source: &Source) -> Result<Vec<Reference>, ReadError> {
-        let head = crate::head(source.stream())?;
-        let holds = |kind: &str| memchr::memmem::find(&head, format!("<{kind}").as_bytes()).is_some();
-        if ["UnstructuredGrid", "PolyData", "ImageData", "RectilinearGrid", "StructuredGrid"]
-            .into_iter()
-            .any(holds)
-        {
-            return Ok(Vec::new());
-        }
         let (root, mut references) = (Element::root(source, APPENDED)?, Vec::new());
         let mut open = vec![&root];
         while let Some(element) = open.pop() {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::piece::{FIELD_DATA, Piece, Shape, Sites, assembled};
 use super::xdmf_items::{ITEM, Items, references};
+use super::xdmf_notes::notes;
 use super::{indices, named, on_cells, series, set_of_cells, set_of_points};
 use crate::xml::{Element, root_name, worded};
 use crate::{Format, Probe, ReadRules};
@@ -67,10 +68,12 @@ impl Format for Xdmf {
         [".xdmf", ".xmf", ".xmf2", ".xmf3"].iter().any(|extension| name.ends_with(extension))
     }
 
+    fn may_refer(&self, _: &[u8]) -> bool {
+        true
+    }
+
     fn references(&self, source: &Source) -> Result<Vec<Reference>, ReadError> {
-        let mut found = Vec::new();
-        references(&document(source)?, &mut found);
-        Ok(found)
+        Ok(references(&document(source)?))
     }
 
     fn read(&self, source: &Source, _: &ReadRules) -> Result<Node, ReadError> {
@@ -80,6 +83,8 @@ impl Format for Xdmf {
             Node::Group(group) => group,
             other => Group::of([("grid", other)]),
         };
+        items.unused()?.map(|rest| root.add("unused", rest)).transpose()?;
+        root.attributes.extend(notes(&document.children[0])?);
         items.unnamed()?.map(|rest| root.add("unnamed", rest)).transpose()?;
         Ok(root.into())
     }
@@ -155,13 +160,16 @@ fn collection<'d>(items: &Items<'d>, element: &'d Element, depth: usize) -> Resu
         match child.name.as_str() {
             "Grid" | "Domain" => {}
             "Topology" | "Geometry" | "Attribute" | "Set" if is_mesh => {}
-            // The grids that use these compare them, and an HDF5 file's are compared in any case.
+            // The grids that use these compare them, and the rest are compared as unused.
             "Topology" | "Geometry" | ITEM if element.name != "Grid" => {}
             "Information" => fields.add(
                 name,
                 worded(format!("{} {}", child.get("Value").unwrap_or_default(), child.text()?).as_bytes()),
             )?,
-            "Time" if let Some(time) = time_of(&children)? => fields.add("time", Value::from(time))?,
+            "Time" if let Some(times) = child.numbers::<f64>("Value")? => match times[..] {
+                [only] => fields.add("time", Value::from(only))?,
+                _ => fields.add("time", Array::of_floats(vec![times.len() as u64], times))?,
+            },
             "Time" | "Attribute" => {
                 add_all(name, items.arrays(child, 0), |name, array| fields.add(name, array))?
             }

@@ -1,7 +1,8 @@
 //! XDMF's arrays, which lie in its text, in HDF5 files or in binary ones.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 
 use super::{printed, xpath};
 use crate::dtype::{self, size_of};
@@ -10,7 +11,7 @@ use crate::{Format, ReadRules};
 use basemint_hdf5::Hdf5;
 use basemint_model::binary::budget::Budget;
 use basemint_model::binary::{damaged, unsupported};
-use basemint_model::rearranged::{picked, reshaped};
+use basemint_model::rearranged::{joined, picked, reshaped};
 use basemint_model::{Array, ElementType, Group, Node, ReadError, Reference, Source};
 
 pub(super) const ITEM: &str = "DataItem";
@@ -21,6 +22,10 @@ pub(super) struct Items<'d> {
     pub document: &'d Element,
     /// In the order of their first use: each HDF5 file's name, its contents, and the paths that were used whole.
     files: RefCell<Vec<(String, Node, BTreeSet<String>)>>,
+    /// The same for binary files, with the bytes that were used.
+    binaries: RefCell<Vec<(String, Source, Vec<Range<u64>>)>>,
+    /// The items whose values were read.
+    used: RefCell<HashSet<*const Element>>,
     found: RefCell<HashMap<&'d str, Vec<&'d Element>>>,
     /// What paths lead to may be used any number of times.
     uses: Budget,
@@ -40,16 +45,28 @@ fn address(item: &Element) -> Result<(String, String), ReadError> {
     Ok((file.trim().into(), path.trim().trim_matches('/').into()))
 }
 
-/// A binary file may hold more than is named, so it is compared on its own too.
-pub(super) fn references(element: &Element, found: &mut Vec<Reference>) {
-    let is_plain = element.name == ITEM && element.children.is_empty() && element.get("Reference").is_none();
-    if is_plain && is(element, "Format", "HDF") {
-        found.extend(address(element).map(|(path, _)| Reference { path, is_part: true }));
-    } else if is_plain && is(element, "Format", "Binary") {
-        found.extend(element.text().map(|path| Reference { path, is_part: false }));
-    }
-    found.extend(element.get("href").map(|path| Reference { path: path.into(), is_part: false }));
-    element.children.iter().for_each(|child| references(child, found));
+/// It and all within it.
+fn elements(root: &Element) -> Box<dyn Iterator<Item = &Element> + '_> {
+    Box::new([root].into_iter().chain(root.children.iter().flat_map(elements)))
+}
+
+fn holds_values(element: &Element) -> bool {
+    element.name == ITEM && element.children.is_empty() && element.get("Reference").is_none()
+}
+
+pub(super) fn references(document: &Element) -> Vec<Reference> {
+    let of = |element: &Element| match element.get("href") {
+        Some(path) => Some(Reference { path: path.into(), is_part: false }),
+        None if !holds_values(element) => None,
+        None if is(element, "Format", "HDF") => {
+            address(element).ok().map(|(path, _)| Reference { path, is_part: true })
+        }
+        None if is(element, "Format", "Binary") => {
+            element.text().ok().map(|path| Reference { path, is_part: true })
+        }
+        None => None,
+    };
+    elements(document).filter_map(of).collect()
 }
 
 impl<'d> Items<'d> {
@@ -58,6 +75,8 @@ impl<'d> Items<'d> {
             source,
             document,
             files: RefCell::default(),
+            binaries: RefCell::default(),
+            used: RefCell::default(),
             found: RefCell::default(),
             uses: Budget::for_metadata(source.len()),
         }
@@ -107,16 +126,12 @@ impl<'d> Items<'d> {
             match item.get("ItemType").unwrap_or("Uniform").to_lowercase().as_str() {
                 _ if depth > MOST_REFERENCES => return Err(damaged("its items lead in a circle")),
                 "uniform" => {
-                    arrays.push(self.uniform(item, depth == 0 || !is(owner, "ItemType", "HyperSlab"))?)
+                    // A hyperslab's second item is the array that it takes a part of.
+                    let is_whole = depth == 0 || !is(owner, "ItemType", "HyperSlab") || arrays.is_empty();
+                    arrays.push(self.uniform(item, is_whole)?)
                 }
                 "hyperslab" => arrays.push(slab(&self.arrays(item, depth + 1)?)?),
-                "function" => {
-                    let function = ("function".to_owned(), item.get("Function").unwrap_or_default().into());
-                    arrays.extend(self.arrays(item, depth + 1)?.into_iter().map(|mut array| {
-                        array.attributes.extend([function.clone()]);
-                        array
-                    }));
-                }
+                "function" => arrays.extend(self.arrays(item, depth + 1)?),
                 other => return Err(unsupported(format_args!("an item of type {other}"))),
             }
         }
@@ -125,6 +140,7 @@ impl<'d> Items<'d> {
 
     fn uniform(&self, item: &Element, is_whole: bool) -> Result<Array, ReadError> {
         use ElementType::{F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
+        self.used.borrow_mut().extend(is_whole.then_some(std::ptr::from_ref(item)));
         let (shape, format) =
             (item.numbers::<u64>("Dimensions")?, item.get("Format").unwrap_or("XML").to_uppercase());
         let kind = item.get("NumberType").or(item.get("DataType")).unwrap_or("Float").to_lowercase();
@@ -168,10 +184,11 @@ impl<'d> Items<'d> {
             })?,
             "BINARY" if item.get("Compression").is_none_or(|name| name == "Raw") => {
                 let count = item.count("Dimensions")?.unwrap_or(0);
-                let bytes = self
-                    .source
-                    .beside(&item.text()?)?
-                    .slice(item.count("Seek")?.unwrap_or(0), count.saturating_mul(size_of(element)))?;
+                let bytes = self.bytes(
+                    &item.text()?,
+                    item.count("Seek")?.unwrap_or(0),
+                    count.saturating_mul(size_of(element)),
+                )?;
                 dtype::numbers(bytes, &[count], element, is(item, "Endian", "Big"))?
             }
             other => return Err(unsupported(format_args!("an item in the format {other}"))),
@@ -179,6 +196,41 @@ impl<'d> Items<'d> {
         shape
             .filter(|shape| shape.len() <= basemint_model::limits::AXES)
             .map_or(Ok(array.clone()), |shape| reshaped(&array, shape))
+    }
+
+    fn bytes(&self, file: &str, start: u64, len: u64) -> Result<Source, ReadError> {
+        let (name, mut files) = (self.source.resolve(file)?, self.binaries.borrow_mut());
+        let nth = files.iter().rposition(|(known, ..)| *known == name).unwrap_or(files.len());
+        if nth == files.len() {
+            files.push((name, self.source.beside(file)?, Vec::new()));
+        }
+        files[nth].1.slice(start, len).inspect(|_| files[nth].2.push(start..start + len))
+    }
+
+    /// The items that no grid has used whole, and then the bytes of binary files that no item has.
+    pub fn unused(&self) -> Result<Option<Group>, ReadError> {
+        let is_left = |item: &&Element| {
+            holds_values(item)
+                && !is(item, "Format", "HDF")
+                && !self.used.borrow().contains(&std::ptr::from_ref(*item))
+        };
+        let mut rest = Group::default();
+        for (nth, item) in (1..).zip(elements(self.document).filter(is_left)) {
+            rest.add(format!("item {nth}"), self.uniform(item, true))?;
+        }
+        let mut gaps = Vec::new();
+        for (_, file, mut used) in self.binaries.take() {
+            used.sort_by_key(|range| range.start);
+            let mut end = 0;
+            for range in used.into_iter().chain(std::iter::once(file.len()..file.len())) {
+                if let Some(len @ 1..) = range.start.checked_sub(end) {
+                    gaps.push(dtype::numbers(file.slice(end, len)?, &[len], ElementType::U8, false)?);
+                }
+                end = end.max(range.end);
+            }
+        }
+        rest.members.extend((!gaps.is_empty()).then(|| ("bytes".into(), joined(gaps).into())));
+        Ok(Some(rest).filter(|rest| !rest.members.is_empty()))
     }
 
     fn place_of(&self, file: &str) -> Result<usize, ReadError> {
@@ -205,11 +257,9 @@ impl<'d> Items<'d> {
 
     /// All else that its HDF5 files hold, since nothing but this file stands for them.
     pub fn unnamed(self) -> Result<Option<Group>, ReadError> {
-        let mut all = Vec::new();
-        references(self.document, &mut all);
-        all.iter()
-            .filter(|reference| reference.is_part)
-            .try_for_each(|reference| self.place_of(&reference.path).map(drop))?;
+        for item in elements(self.document).filter(|item| holds_values(item) && is(item, "Format", "HDF")) {
+            self.place_of(&address(item)?.0)?;
+        }
         let mut left = Vec::from_iter(
             self.files.into_inner().into_iter().filter_map(|(_, root, used)| without(root, "", &used)),
         );

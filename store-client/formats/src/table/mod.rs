@@ -12,8 +12,8 @@ use std::ops::Range;
 use cell::{Mark, cell};
 use fields::{BLANKS, Fields, Row, plain};
 use layout::{Sample, Top};
-pub(crate) use rendered::quoted;
 pub use rendered::{as_table, with_times};
+pub(crate) use rendered::{as_text, quoted};
 
 use super::lines::Lines;
 use super::{Format, ReadRules, text};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::civil::{DateTime, Time};
 
 use super::Csv;
+use super::cell::{Mark, cell};
 use crate::unpack::Spool;
 use crate::{Format, ReadRules};
 use basemint_model::conventions::is_listed;
@@ -18,6 +19,16 @@ use basemint_model::{
 
 pub(crate) fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('"', "\"\""))
+}
+
+/// Text that would read as something else starts with an apostrophe, as it is typed into a spreadsheet.
+pub(crate) fn as_text(text: &str) -> String {
+    match cell(text.trim().as_bytes(), Mark::Unknown) {
+        Cell::Text(_) | Cell::Empty => quoted(text),
+        // A spreadsheet has no other way to hold these.
+        other if other.number().is_some_and(|number| !number.to_f64().is_finite()) => quoted(text),
+        _ => quoted(&format!("'{text}")),
+    }
 }
 
 /// Of one unit of a column of times.

@@ -26,6 +26,7 @@ pub(crate) enum Event {
     Text(Source),
     End,
     DocumentType(String),
+    Instruction(String),
 }
 
 pub(crate) struct Events {
@@ -128,6 +129,7 @@ impl Events {
                 },
                 Markup::CData(text) if !text.trim_ascii().is_empty() => literal(&text),
                 Markup::DocType(text) => Event::DocumentType(lossless_text(&text)),
+                Markup::PI(text) => Event::Instruction(lossless_text(&text)),
                 Markup::Eof if self.open.is_empty() && self.has_root => return Ok(None),
                 Markup::Eof => return Err(ReadError::truncated()),
                 _ => continue,

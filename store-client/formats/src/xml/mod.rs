@@ -3,7 +3,7 @@
 mod events;
 mod tree;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use tree::Element;
 
@@ -27,6 +27,14 @@ pub(crate) fn root_name(head: &[u8]) -> Option<&[u8]> {
     let tag =
         start.split(|byte| *byte == b'<').find(|tag| tag.first().is_some_and(u8::is_ascii_alphabetic))?;
     tag.split(|byte| byte.is_ascii_whitespace() || b"/>".contains(byte)).next()
+}
+
+/// An attribute of the first element, if `head` holds all of its tag.
+pub(crate) fn root_attribute(head: &[u8], name: &str) -> Option<String> {
+    let Event::Start { attributes, .. } = Events::new(&head.to_vec().into()).ok()?.next().ok()?? else {
+        return None;
+    };
+    attributes.into_iter().find(|(own, _)| own == name).map(|(_, value)| value.trim().into())
 }
 
 impl Format for Xml {
@@ -60,10 +68,21 @@ impl Format for Xml {
                     outer.push((name, std::mem::replace(&mut own, Open { attributes, ..Open::default() })))
                 }
                 Event::Text(text) => {
+                    if let Some((child, _)) =
+                        own.order.last().filter(|(last, _)| last != TEXT && !own.text.is_empty())
+                    {
+                        own.text.push_str(&format!("<{child}> "));
+                    }
                     own.follow(TEXT);
                     own.text.extend([unescaped(&text.read_whole(JSON_BYTES)?), " ".into()]);
                 }
                 Event::DocumentType(text) => own.attributes.push(("#doctype".into(), text)),
+                Event::Instruction(text) => {
+                    own.children
+                        .entry("#instruction".into())
+                        .or_default()
+                        .push(worded(text.as_bytes()).to_string().into());
+                }
                 Event::End => {
                     let Some((name, parent)) = outer.pop() else { break };
                     let child = std::mem::replace(&mut own, parent).into_json();
@@ -107,7 +126,8 @@ impl Open {
         );
         members.extend((!self.text.is_empty()).then(|| (TEXT.into(), json(worded(self.text.as_bytes())))));
         // Where each name has one run, its list shows how long that is.
-        let alternates = self.order.len() > self.children.len() + usize::from(!self.text.is_empty());
+        let alternates =
+            self.order.len() > BTreeSet::from_iter(self.order.iter().map(|(name, _)| name)).len();
         let runs = self.order.iter().map(|(name, count)| {
             if alternates && *count > 1 && name != TEXT { format!("{name}*{count}") } else { name.clone() }
         });

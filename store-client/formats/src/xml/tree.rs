@@ -54,7 +54,7 @@ impl Element {
                     open.last_mut().into_iter().for_each(|element| element.texts.push(text.clone()))
                 }
                 Event::End => close(&mut open),
-                Event::DocumentType(_) => {}
+                Event::DocumentType(_) | Event::Instruction(_) => {}
             }
         }
         let roots = open.pop().map(|document| document.children).unwrap_or_default();

@@ -52,6 +52,9 @@ pub(super) fn read(
 ) -> Result<Node, ReadError> {
     let shape = metadata.get("shape").and_then(dtype::shape).ok_or_else(|| damaged("it has no shape"))?;
     let chunks = Chunks::of(folder, metadata, shape.len(), root.scratch())?;
+    if let Some(name) = folder.chunks().find(|name| !chunks.is_one(name, &shape)) {
+        return Err(folder.stray(name));
+    }
     let values = chunks
         .chunk
         .iter()
@@ -252,11 +255,26 @@ impl Chunks {
         Ok(Self { folder, naming, chunk, chain: Chain::of(codecs, rank)?, shards, scratch })
     }
 
-    fn file(&self, position: &[u64]) -> Result<Option<Source>, ReadError> {
+    fn name(&self, position: &[u64]) -> String {
         let parts = Vec::from_iter(
             self.naming.0.map(String::from).into_iter().chain(position.iter().map(u64::to_string)),
         );
-        let name = if parts.is_empty() { "0".into() } else { parts.join(&self.naming.1) };
+        if parts.is_empty() { "0".into() } else { parts.join(&self.naming.1) }
+    }
+
+    /// Whether an array of this shape reads the file `name`.
+    fn is_one(&self, name: &str, shape: &[u64]) -> bool {
+        let position = Vec::from_iter(name.split(['.', '/']).flat_map(str::parse::<u64>).take(shape.len()));
+        let side = |axis: usize| {
+            self.chunk[axis].saturating_mul(self.shards.as_ref().map_or(1, |shards| shards.counts[axis]))
+        };
+        let is_within =
+            |axis: usize| position.get(axis).is_some_and(|nth| *nth < shape[axis].div_ceil(side(axis)));
+        (0..shape.len()).all(is_within) && self.name(&position) == name
+    }
+
+    fn file(&self, position: &[u64]) -> Result<Option<Source>, ReadError> {
+        let name = self.name(position);
         self.folder
             .has(&name)
             .then(|| self.folder.files.open(&format!("{}{name}", self.folder.path)))

@@ -14,6 +14,7 @@ use basemint_model::{Container, Group, Node, ReadError, Reference, Source};
 const V3: &str = "zarr.json";
 const ARRAY: &str = ".zarray";
 const GROUP: &str = ".zgroup";
+pub(super) const LEADS: [&str; 3] = [V3, ARRAY, GROUP];
 const ATTRIBUTES: &str = ".zattrs";
 /// A copy of all the other metadata.
 const CONSOLIDATED: &str = ".zmetadata";
@@ -22,7 +23,7 @@ pub(super) struct Zarr;
 
 /// The folder, with its slash, that the file `name` makes a Zarr of.
 pub fn folder_of(name: &str) -> Option<&str> {
-    let last = name.rsplit('/').next().filter(|last| [V3, ARRAY, GROUP].contains(last))?;
+    let last = name.rsplit('/').next().filter(|last| LEADS.contains(last))?;
     name.strip_suffix(last)
 }
 
@@ -45,6 +46,10 @@ impl Format for Zarr {
 
     fn read(&self, source: &Source, _: &ReadRules) -> Result<Node, ReadError> {
         Folder::of(source)?.node(source, 0)
+    }
+
+    fn may_refer(&self, _: &[u8]) -> bool {
+        true
     }
 
     fn references(&self, source: &Source) -> Result<Vec<Reference>, ReadError> {
@@ -114,6 +119,14 @@ impl Folder {
         self.children().filter(|_| depth < NESTING).for_each(|(_, child)| child.list(names, depth + 1));
     }
 
+    /// It was listed as a part, so nothing else compares it.
+    fn stray(&self, name: &str) -> ReadError {
+        ReadError::new(format!(
+            "{}{name} is no chunk of any array; check that the program finished, and wrote into an empty folder",
+            self.path
+        ))
+    }
+
     fn document(&self, name: &str) -> Result<Object, ReadError> {
         if !self.has(name) {
             return Ok(Object::new());
@@ -144,14 +157,10 @@ impl Folder {
             _ => self.document(ATTRIBUTES)?,
         };
         let is_array = metadata.contains_key("shape");
-        // It was listed as a part, so nothing else compares it.
         let stray =
             if is_array { self.children().next().map(|(name, _)| name) } else { self.chunks().next() };
         if let Some(name) = stray {
-            return Err(ReadError::new(format!(
-                "{}{name} belongs to no array; check that the program finished writing it",
-                self.path
-            )));
+            return Err(self.stray(name));
         }
         if is_array {
             return array::read(self, root, &metadata.into(), attributes);

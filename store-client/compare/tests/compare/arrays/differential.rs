@@ -134,7 +134,7 @@ fn troublesome_files_are_read_exactly_or_refused() {
         ("tall.h5/g1/g1.2/extlink", "somefile"),
     ];
     let refused = lacking.map(|(key, file)| {
-        format!("{key}: it refers to `{file}`, which is not among the outputs; write that file there too")
+        format!("{key}: it refers to `{file}`, which is not among the outputs; write that file there too, and let `native` take it")
     });
     assert_refusals(&data.join("formats/hdf5-refused"), 10, &refused.each_ref().map(String::as_str));
 }

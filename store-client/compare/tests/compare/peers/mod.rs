@@ -117,7 +117,7 @@ peers! {
     fits_is_read_as_astropy_does: "of_fits.py", 38;
     tables_are_read_as_pyarrow_and_openpyxl_do: "of_tables.py", 25;
     zarr_is_read_as_zarr_does: "of_zarr.py", 6;
-    tiff_is_read_as_tifffile_does: "of_tiff.py", 41;
+    tiff_is_read_as_tifffile_does: "of_tiff.py", 46;
     matlab_and_raw_files_are_read_as_scipy_does: "of_scipy.py", 23;
     xml_and_archives_are_read_as_python_does: "of_python.py", 22;
 }
