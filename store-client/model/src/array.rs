@@ -189,12 +189,7 @@ impl Array {
 
     /// All its stored values, in memory.
     pub fn load(&self) -> Result<Block, ReadError> {
-        if self.len() > 4 * MESH_SIZE {
-            return Err(ReadError::new(format!(
-                "it has {} values that must be held at once; check that the file is not damaged",
-                self.len()
-            )));
-        }
+        self.len_in_memory()?;
         let mut block = Block::default();
         block.bytes_mut(self.element, 0);
         if !self.is_empty() {
@@ -203,11 +198,41 @@ impl Array {
         Ok(block)
     }
 
+    fn len_in_memory(&self) -> Result<usize, ReadError> {
+        if self.len() > 4 * MESH_SIZE {
+            return Err(ReadError::new(format!(
+                "it has {} values that must be held at once; check that the file is not damaged",
+                self.len()
+            )));
+        }
+        Ok(self.len() as usize)
+    }
+
     /// The same, as numbers of one type.
     pub fn numbers<T: Numeric>(&self) -> Result<Vec<T>, ReadError> {
-        self.load()?.cast().ok_or_else(|| {
-            ReadError::new("it has words, or numbers out of range, where indices or coordinates belong")
-        })
+        let mut all = Vec::with_capacity(self.len_in_memory()?);
+        self.each_slab::<T>(|numbers| all.extend(numbers))?;
+        Ok(all)
+    }
+
+    /// Gives its numbers in order, some whole entries of the first axis at a time.
+    pub fn each_slab<T: Numeric>(&self, mut visit: impl FnMut(Vec<T>)) -> Result<(), ReadError> {
+        const VALUES: u64 = 1 << 16;
+        let (len, mut block) = (self.len_in_memory()? as u64, Block::default());
+        let rows = self.shape.first().copied().unwrap_or(1);
+        let of_chunk = self.chunk.iter().flatten().next().map_or(1, |side| rows.min(len).min(*side).max(1));
+        let step = (VALUES.saturating_mul(rows) / len.max(1)).clamp(1, VALUES).next_multiple_of(of_chunk);
+        for start in (0..rows.min(len)).step_by(step as usize) {
+            let mut region = Region::whole(&self.shape);
+            if !self.shape.is_empty() {
+                (region.start[0], region.count[0]) = (start, step.min(rows - start));
+            }
+            self.read(&region, &mut block)?;
+            visit(block.cast().ok_or_else(|| {
+                ReadError::new("it has words, or numbers out of range, where indices or coordinates belong")
+            })?);
+        }
+        Ok(())
     }
 
     /// The number of values, saturating.

@@ -69,7 +69,7 @@ pub const RAGGED_BYTES: u64 = 64 * MIB;
 pub const UNSTREAMED_CHUNK_BYTES: u64 = 16 * MIB;
 
 /// Decompressed data that one file keeps in memory. More goes to a temporary file.
-pub const SCRATCH_BYTES: u64 = 40 * MIB;
+pub const SCRATCH_BYTES: u64 = 24 * MIB;
 
 /// Pixels of one image.
 pub const PIXELS: u64 = 1 << 27;

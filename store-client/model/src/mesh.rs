@@ -215,9 +215,8 @@ impl Group {
 /// The rows of a mesh's coordinates, with zeros for those that it lacks.
 pub fn sites(coordinates: &Array) -> Result<Vec<[f64; 3]>, ReadError> {
     let width = coordinates.shape.get(1).map_or(1, |width| *width as usize).max(1);
-    Ok(coordinates
-        .numbers::<f64>()?
-        .chunks(width)
-        .map(|row| std::array::from_fn(|axis| row.get(axis).copied().unwrap_or(0.0)))
-        .collect())
+    let mut sites = Vec::with_capacity((coordinates.len() / width as u64).min(MESH_SIZE) as usize);
+    let site = |row: &[f64]| std::array::from_fn(|axis| row.get(axis).copied().unwrap_or(0.0));
+    coordinates.each_slab(|rows| sites.extend(rows.chunks(width).map(site)))?;
+    Ok(sites)
 }

@@ -17,13 +17,16 @@ use basemint_model::{Array, ElementType, Group, Node, ReadError, Reference, Sour
 pub(super) const ITEM: &str = "DataItem";
 const MOST_REFERENCES: usize = 16;
 
+/// In the order of their first use: each file's name, its contents, and what was used of them.
+type Opened<Contents, Used> = RefCell<Vec<(String, Contents, Used)>>;
+
 pub(super) struct Items<'d> {
     pub source: &'d Source,
     pub document: &'d Element,
-    /// In the order of their first use: each HDF5 file's name, its contents, and the paths that were used whole.
-    files: RefCell<Vec<(String, Node, BTreeSet<String>)>>,
-    /// The same for binary files, with the bytes that were used.
-    binaries: RefCell<Vec<(String, Source, Vec<Range<u64>>)>>,
+    /// HDF5 files, with the paths that were used whole.
+    files: Opened<Node, BTreeSet<String>>,
+    /// Binary files, with the bytes that were used.
+    binaries: Opened<Source, Vec<Range<u64>>>,
     /// The items whose values were read.
     used: RefCell<HashSet<*const Element>>,
     found: RefCell<HashMap<&'d str, Vec<&'d Element>>>,

@@ -47,7 +47,7 @@ fn codec(compression: u64) -> Result<Option<Codec>, ReadError> {
 fn sample_type(tags: &mut Tags, bits: u64, big_endian: bool) -> Result<Dtype, ReadError> {
     let letter = ["u", "i", "f", "u", "", "c"]
         .get(tags.one(Tag::SampleFormat, 1)?.wrapping_sub(1) as usize)
-        .filter(|letter| bits % 8 == 0 || (bits < 8 && **letter == "u"));
+        .filter(|letter| bits.is_multiple_of(8) || (bits < 8 && **letter == "u"));
     let dtype = letter.and_then(|letter| {
         Dtype::simple(&format!("{}{letter}{}", if big_endian { '>' } else { '<' }, bits.div_ceil(8)))
     });
@@ -63,7 +63,7 @@ pub(super) fn read(
     big_endian: bool,
     is_alone: bool,
 ) -> Result<Array, ReadError> {
-    let extent = vec![
+    let extent = [
         tags.one(IMAGE_DEPTH, 1)?,
         tags.one(Tag::ImageLength, 0)?,
         tags.one(Tag::ImageWidth, 0)?,
