@@ -21,7 +21,7 @@ endif
 
 PYTHON_SOURCE := benches/scripts examples python
 
-.PHONY: build release wheel deb test-install demo test lint bench soak fuzz build-tools test-tools
+.PHONY: build release wheel deb test-install demo test lint bench bench-ensembles soak fuzz build-tools test-tools
 
 build: build-tools
 	cargo build --locked --bin basemint --bin basemintd
@@ -58,6 +58,10 @@ lint: build-tools $(TOOLS)/python.done
 bench: release $(TOOLS)/python.done $(TOOLS)/minio.done $(if $(filter netcdf,$(BENCH)),$(TOOLS)/nccmp.done)
 	@scripts/install-packages bench
 	PATH="$$PATH:/usr/sbin:$(TOOLS)/minio/bin:$(TOOLS)/nccmp/bin" cargo run --locked -p basemint-benches -- $(BENCH)
+
+# The table of docs/statistics.md. It takes the MPAS tables in $(BASEMINT_TEST_DATA)/mpas.
+bench-ensembles: release
+	PATH="$(CURDIR)/target/release:$$PATH" python3 benches/scripts/ensembles.py "$(BASEMINT_TEST_DATA)/mpas" 100 20
 
 # 200 SIGKILLs, 50 power cuts and the long model test. The power cuts need root.
 soak: build-tools

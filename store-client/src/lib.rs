@@ -15,6 +15,7 @@ mod gate;
 mod git;
 mod interrupt;
 mod owned;
+mod parallel;
 mod process_tree;
 pub mod project;
 mod report;

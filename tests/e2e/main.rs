@@ -19,6 +19,7 @@ mod conformance;
 mod cost;
 mod credentials;
 mod diff;
+mod ensembles;
 mod first_release;
 mod formats;
 mod gate_changes;

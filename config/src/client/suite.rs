@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use basemint_compare::{Rule, Rules};
+use basemint_compare::{Ensemble, Rule, Rules};
 use serde::Deserialize;
 
 use super::{
@@ -29,6 +29,7 @@ pub struct Suite {
     pub folder_tags: bool,
     pub frozen: bool,
     pub matrix: Matrix,
+    pub ensemble: Option<Ensemble>,
     /// Prints the platform or the version that chooses among a case's baselines.
     pub variant_command: Option<String>,
     pub cost: CostLimits,
@@ -60,6 +61,7 @@ pub struct CaseSettings {
     pub inputs: Option<String>,
     pub native: Option<Patterns>,
     pub matrix: Option<Matrix>,
+    pub ensemble: Option<Ensemble>,
     pub xfail: Option<Xfail>,
     pub frozen: Option<bool>,
 }
@@ -114,6 +116,7 @@ pub(super) struct Written {
     folder_tags: Option<bool>,
     frozen: Option<bool>,
     matrix: Option<Matrix>,
+    ensemble: Option<Ensemble>,
     variant_command: Option<String>,
     cost: CostLimits,
     tolerances: Option<String>,
@@ -162,6 +165,7 @@ impl Written {
             folder_tags: self.folder_tags.or(preset.folder_tags).unwrap_or_default(),
             frozen: self.frozen.or(preset.frozen).unwrap_or_default(),
             matrix: self.matrix.or(preset.matrix).unwrap_or_default(),
+            ensemble: self.ensemble.or(preset.ensemble),
             variant_command: self.variant_command.or(preset.variant_command),
             cost: self.cost.or(preset.cost),
             native: self.native.or(preset.native).unwrap_or_else(Patterns::everything),

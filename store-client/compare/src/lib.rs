@@ -28,14 +28,14 @@ pub use basemint_formats as formats;
 pub use basemint_model::{self as model, json, limits};
 pub use model::{Container, Decimal, Input, ReadError, Source, Stored};
 pub use outcome::{
-    Aspect, Datum, Deviation, Difference, Edit, FileReport, Finding, KeyCounts, NormExcess, ONLY_NEW, Sample,
-    Severity, Status, Suggestion, ValueDifferences,
+    Aspect, Datum, Deviation, Difference, Edit, Excess, FileReport, Finding, KeyCounts, NormExcess, ONLY_NEW,
+    Sample, Sensitivity, Severity, Shift, Status, Suggestion, Test, Uncertain, ValueDifferences,
 };
 pub use rules::{
-    Better, Converter, Events, Formula, FreeSign, Goal, Integers, Likeness, Loosening, Norm, Rounding, Rule,
-    RuleError, RuleTable, Rules, Scenarios, Tolerance, loosened, require_reachable,
+    Better, Converter, Ensemble, Events, Formula, FreeSign, Goal, Integers, Likeness, Loosening, Norm,
+    Rounding, Rule, RuleError, RuleTable, Rules, Scenarios, Tolerance, loosened, require_reachable,
 };
 pub use run::{
-    Leaf, Output, audit, check_bounds, compare, compare_nodes, leaves, loosened_in_file, metrics, outputs,
-    reach, round_for_commit, summary, tracked, usage,
+    Leaf, Output, audit, check_bounds, compare, compare_nodes, ensemble, leaves, loosened_in_file, metrics,
+    outputs, reach, round_for_commit, summary, tracked, usage,
 };

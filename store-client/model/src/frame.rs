@@ -33,6 +33,12 @@ pub enum RowKind {
     Records,
 }
 
+impl RowKind {
+    pub fn row_name(self) -> &'static str {
+        if self == Self::Records { "record" } else { "line" }
+    }
+}
+
 /// One place in a row. Those that hold the items of one field share its key.
 #[derive(Clone, Default)]
 pub struct Column {
@@ -101,7 +107,7 @@ impl<'a> Frame<'a> {
 
     /// Words a row's number.
     pub fn place(&self, number: u64) -> String {
-        if self.kind == RowKind::Records { format!("record {number}") } else { format!("line {number}") }
+        format!("{} {number}", self.kind.row_name())
     }
 
     /// The row's number and its start, for messages.

@@ -30,6 +30,7 @@ mod region;
 mod section;
 mod slots;
 mod source;
+pub mod uncertainty;
 
 use std::collections::BTreeMap;
 

@@ -103,3 +103,9 @@ pub const PIECE_BYTES: u64 = 1024 * MIB;
 
 /// Points, or cells, of one mesh.
 pub const MESH_SIZE: u64 = 1 << 30;
+
+/// The values of one key of a text file that `sigma` holds until it has read their errors.
+pub const UNCERTAIN_VALUES: usize = 16_000_000;
+
+/// An ensemble's members, times the variables of each.
+pub const ENSEMBLE_VARIABLES: usize = 500_000;

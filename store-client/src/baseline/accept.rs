@@ -5,14 +5,15 @@ use super::current::{self, bundle_stands, propose};
 use super::fitness::require_fit;
 use crate::error::Result;
 use crate::project::{Manifest, Natives};
-use crate::run::{Built, ExtractFrom, Label, LockedCase};
+use crate::run::{Built, ExtractFrom, Label, LockedCase, Runs};
 use crate::verdict::{CaseReport, Layers, Side};
 
 pub fn accept(held: &LockedCase, label: &Label, references: &References, force: bool) -> Result<CaseReport> {
     held.require_own_bundle()?;
     // The extractor may have been mended since.
-    let built = held.rebuild(label, ExtractFrom::RestoredOutputs)?;
-    let Built { slot, bundle } = &built;
+    let built =
+        held.with_others(label, Runs::Whole, |label| held.rebuild(label, ExtractFrom::RestoredOutputs))?;
+    let Built { slot, bundle, .. } = &built;
     require_fit(held, &built, false, force)?;
     let mut next = held.next_manifest();
     next.catalog_hash = slot.record.catalog_hash.clone();

@@ -14,9 +14,11 @@ pub fn compare(held: &LockedCase, current: &Manifest, new: &Side, layers: Layers
 
 /// Whether the committed files in place are intact, and equivalent to `bundle`, which goes with `built`.
 pub fn bundle_stands(held: &LockedCase, current: &Manifest, built: &Built, bundle: &Bundle) -> Result<bool> {
+    // What an ensemble commits is new with each of its members, so only those can tell.
+    let layers = if current.is_ensemble() { Layers::All } else { Layers::Bundle };
     Ok(current.committed.keys().eq(bundle.files.keys())
         && integrity::drift(held.case, current)?.is_empty()
-        && compare(held, current, &Side::of_run(built).with(bundle), Layers::Bundle)?.stands())
+        && compare(held, current, &Side::of_run(built).with(bundle), layers)?.stands())
 }
 
 /// Makes `manifest` name the run's native files, and keeps them in the cache, where `check` finds them.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use basemint_compare::Rules;
 
+use super::soundness::require_sound;
 use crate::error::{Error, Result};
 use crate::files::{self, Content, LFS_POINTER, shown};
 use crate::project::{catalog, is_extracted, output_name};
@@ -20,14 +21,19 @@ pub(super) fn require_fit(held: &LockedCase, built: &Built, is_named: bool, forc
     slot.secrets.refuse(&slot.record.leaks)?;
     // A named baseline is a record of the past, which outlives the inputs that made it.
     if !is_named {
-        require_same_catalog(held, slot)?;
-        bounds::require(held.case, slot)?;
+        built.slots().try_for_each(|slot| require_same_catalog(held, slot))?;
+        bounds::require(held.case, built)?;
     }
-    if force {
-        return Ok(());
+    if !force {
+        require_plausible(held, built, is_named)?;
     }
+    held.case.ensemble.map_or(Ok(()), |settings| require_sound(held, built, settings, force))
+}
+
+fn require_plausible(held: &LockedCase, built: &Built, is_named: bool) -> Result<()> {
+    let slot = &built.slot;
     // A run that this very process made is the one that was asked for.
-    if built.cost().is_none() && !is_named {
+    if !built.is_of_this_process && !is_named {
         require_fresh(held, built)?;
     }
     let (rules, current) = (held.case.rules(), held.next_manifest());
@@ -50,7 +56,7 @@ fn require_same_catalog(held: &LockedCase, slot: &Slot) -> Result<()> {
 }
 
 fn require_fresh(held: &LockedCase, built: &Built) -> Result<()> {
-    let slot = &built.slot;
+    let slot = built.slots().find(|slot| slot.edited.is_some()).unwrap_or(&built.slot);
     let cause = match (&slot.edited, built.staleness(held.case)?) {
         (Some(name), _) => {
             format!(

@@ -12,8 +12,8 @@ use super::current::{self, bundle_stands};
 use super::fitness::require_fit;
 use super::kept::{Kept, files_of};
 use crate::error::{Error, Exit, Result};
-use crate::project::{Bundle, Manifest, Naming, Natives, output_name, promotion};
-use crate::run::{Built, ExtractFrom, Label, LockedCase};
+use crate::project::{Bundle, MEMBERS, Manifest, Naming, Natives, output_name, promotion};
+use crate::run::{Built, ExtractFrom, Label, LockedCase, Runs};
 use crate::store::{BlobFile, Trust};
 use crate::terminal::{bytes, count};
 use crate::verdict::{CaseReport, Criteria, Layers, Outcome, Side, compare_runs};
@@ -23,8 +23,8 @@ pub enum Origin {
     Execute,
     Replay,
     Slot,
-    /// A folder of results, whose path may hold `$BASEMINT_CASE_DIR`.
-    Folder(String),
+    /// A folder of results for each run. Their paths may hold `$BASEMINT_CASE_DIR`.
+    Folders(Vec<String>),
 }
 
 pub struct MintOptions {
@@ -51,9 +51,11 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
     held.require_own_bundle()?;
     let current = held.next_manifest();
     let built = match &options.origin {
-        Origin::Folder(path) => held.adopt(held.case.expand(path).as_ref(), &options.label)?,
-        Origin::Execute => held.execute(&options.label, ExtractFrom::NativesAlone)?,
-        Origin::Slot => held.rebuild(&options.label, ExtractFrom::NativesAlone)?,
+        Origin::Folders(paths) => held.adopt_all(paths, &options.label, Runs::Whole)?,
+        Origin::Execute => held.execute_all(&options.label, ExtractFrom::NativesAlone, Runs::Whole)?,
+        Origin::Slot => held.with_others(&options.label, Runs::Whole, |label| {
+            held.rebuild(label, ExtractFrom::NativesAlone)
+        })?,
         Origin::Replay if current.native.is_empty() => {
             return CaseReport::skipped_unless_named(held.case, "it has no native files to replay", "mint");
         }
@@ -68,7 +70,11 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
         )));
     }
     let exact = options.exact || references.may_hide_a_move(held, &built)?;
-    let keepable = if exact { Kept::default() } else { equivalent_blobs(held, &current, &built)? };
+    let keepable = if exact || held.case.ensemble.is_some() {
+        Kept::default()
+    } else {
+        equivalent_blobs(held, &current, &built)?
+    };
     let rederive = exact || options.bump_version && options.origin == Origin::Replay;
     let mut draft = draft_of(held, rederive, &built, &keepable)?;
     if let Some(bump) = change_of(held, references, &draft, &built)? {
@@ -92,6 +98,10 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
     }
     held.tools.blobs.upload_natives(&held.case.id, &current.native, &next.native, &files)?;
     let changed = held.promote(&next, bundle.as_ref())?;
+    // Runs that were there before this mint stay.
+    if options.origin != Origin::Slot {
+        held.release(&options.label)?;
+    }
     let message = if changed { format!("minted {}", describe(&next)) } else { "unchanged".into() };
     Ok(CaseReport { cost: built.cost(), ..CaseReport::done(held.case, message, changed) })
 }
@@ -99,6 +109,12 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
 /// The baseline that `built` gives, with the stored blobs of `keepable` in place of its own if they will do.
 fn draft_of(held: &LockedCase, rederive: bool, built: &Built, keepable: &Kept) -> Result<Draft> {
     let current = held.next_manifest();
+    // An ensemble is kept whole, or not at all.
+    let may_stay =
+        !rederive && current.native.contains_key(MEMBERS) && current.native != built.slot.record.native;
+    if may_stay && bundle_stands(held, &current, built, &built.bundle)? {
+        return Ok(Draft { manifest: current, bundle: None });
+    }
     let (native, bundle) = keeping(held, keepable, built)?
         .unwrap_or_else(|| (built.slot.record.native.clone(), built.bundle.clone()));
     // The last digits of an extraction differ between machines, which is no reason to rewrite it.

@@ -8,6 +8,7 @@ mod kept;
 mod mint;
 mod publish;
 mod seed;
+mod soundness;
 
 pub use accept::accept;
 pub use bump::References;

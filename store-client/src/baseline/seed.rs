@@ -41,7 +41,7 @@ pub fn seed(
     let built = build()?;
     let report = match kept {
         Some(current) => {
-            bounds::require(held.case, &built.slot)?;
+            bounds::require(held.case, &built)?;
             CaseReport::done(held.case, leave_alone(held, current, &built)?, false)
         }
         None => seed_bundle(held, &built, force)?,
@@ -50,7 +50,7 @@ pub fn seed(
 }
 
 fn seed_bundle(held: &LockedCase, built: &Built, force: bool) -> Result<CaseReport> {
-    let (case, Built { slot, bundle }) = (held.case, built);
+    let (case, Built { slot, bundle, .. }) = (held.case, built);
     let mut manifest = held.next_manifest();
     require_fit(held, built, false, force)?;
     (manifest.committed, manifest.catalog_hash) = (bundle.digests(), slot.record.catalog_hash.clone());

@@ -9,6 +9,8 @@ use crate::error::{Error, Exit, Result};
 use crate::project::{Bundle, Case, Manifest};
 use crate::report::numbers::{brief, share};
 use crate::store::{Blobs, Trust};
+use crate::verdict::ensemble::{members_of, reference};
+use crate::verdict::{Criteria, Side};
 
 /// List the quantities in which a large change would pass unnoticed
 #[derive(clap::Args)]
@@ -42,6 +44,8 @@ struct Row<'a> {
     #[serde(flatten)]
     margin: Margin,
     flagged: bool,
+    #[serde(skip)]
+    is_of_ensemble: bool,
 }
 
 impl Args {
@@ -52,6 +56,7 @@ impl Args {
         for (case, margins) in cases.iter().zip(self.sweep.map(&cases, |case| self.margins(&blobs, case))) {
             match margins {
                 Ok(Some(margins)) => rows.extend(margins.into_iter().map(|margin| Row {
+                    is_of_ensemble: case.ensemble.is_some() && margin.is_statistical(),
                     case: &case.id,
                     flagged: !margin.ignored && margin.worst() > self.threshold,
                     margin,
@@ -68,7 +73,7 @@ impl Args {
         if audited == 0 && errors.is_empty() {
             errors.push(Error::new("nothing was audited: no baseline holds a number that counts"));
         }
-        rows.retain(|row| row.flagged || self.all);
+        rows.retain(|row| row.flagged || row.is_of_ensemble || self.all);
         rows.sort_by(|one, other| {
             one.margin
                 .ignored
@@ -87,7 +92,12 @@ impl Args {
             "in {flagged} of {audited} {quantities}, a change of more than {} passes{aside}",
             share(self.threshold)
         ));
-        if flagged > 0 {
+        if rows.iter().any(|row| row.flagged && row.margin.is_statistical()) {
+            printer.note(
+                "hint: longer averages, or for an ensemble a larger `check`, make a statistical test sharper",
+            );
+        }
+        if rows.iter().any(|row| row.flagged && !row.margin.is_statistical()) {
             printer.note(
                 "hint: give them a tighter [[compare]] rule; `basemint calibrate` measures what they need",
             );
@@ -118,7 +128,16 @@ impl Args {
                 Error::new(format!("its committed file {name} is missing")).hint("restore it from git")
             );
         }
-        let reads_natives = self.native && !manifest.native.is_empty();
+        if let Some(settings) = case.ensemble.filter(|_| manifest.is_ensemble()) {
+            let (side, criteria) =
+                (Side::of_manifest(&manifest, None).with(&bundle), Criteria::of(case, blobs));
+            return Ok(Some(
+                reference(&members_of(&side, blobs)?, settings, [&side; 2], &criteria).margins(),
+            ));
+        }
+        // A summary does not pair values with their errors.
+        let has_sigma = bundle.is_summary && rules.applying().any(|rule| rule.sigma.is_some());
+        let reads_natives = (self.native || has_sigma) && !manifest.native.is_empty();
         let mut margins = Vec::new();
         match bundle.summary()? {
             Some(_) if reads_natives => {}

@@ -96,7 +96,7 @@ impl Options {
             source: source.or(from.file_name().map(PathBuf::from)).map(|path| path.display().to_string()),
             created: Some(format!("{:.0}", jiff::Timestamp::now())),
         };
-        let origin = Origin::Folder(from.to_string_lossy().into_owned());
+        let origin = Origin::Folders(vec![from.to_string_lossy().into_owned()]);
         let options = MintOptions {
             origin,
             label: Label::own(Label::FROM_DIR),

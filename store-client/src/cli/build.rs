@@ -1,7 +1,7 @@
 use super::Context;
 use super::run::Seeding;
 use crate::error::{Exit, Result};
-use crate::run::ExtractFrom;
+use crate::run::{ExtractFrom, Runs};
 use crate::verdict::CaseReport;
 
 /// Extract again from a slot's native files, without executing
@@ -20,8 +20,11 @@ impl Args {
         seeding.sweep(&tools, &seeding.cases(&project)?, |tools, case| {
             match CaseReport::unless_slot(case, &seeding.slot.label)? {
                 Some(report) => Ok(report),
-                None => seeding
-                    .seed(tools, case, "build", |held, label| held.rebuild(label, ExtractFrom::NativesAlone)),
+                None => seeding.seed(tools, case, "build", |held, label| {
+                    held.with_others(label, Runs::Whole, |label| {
+                        held.rebuild(label, ExtractFrom::NativesAlone)
+                    })
+                }),
             }
         })
     }

@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use super::Context;
 use super::costs::Costing;
 use super::selection::{Executing, ThisMachine, variant_name};
@@ -34,9 +32,9 @@ pub struct Args {
     /// Compare what the slot already holds, without executing
     #[arg(long, conflicts_with_all = ["from_dir", "record_cost"])]
     compare_only: bool,
-    /// Compare the files of this folder, without executing
+    /// Compare the files of this folder, without executing; for an ensemble, once for each run
     #[arg(long, value_name = "DIR", conflicts_with = "record_cost")]
-    from_dir: Option<String>,
+    from_dir: Vec<String>,
     /// Also run this in place of `execute`, and compare with its outputs
     #[arg(long, value_name = "COMMAND")]
     compare_to: Option<String>,
@@ -58,19 +56,18 @@ impl Args {
         let blobs = context.blobs(&project)?.offline(self.offline);
         let tools = Tools { keep: self.executing.keep, ..context.tools(&blobs) };
         let mut cases = self.cases(&project)?;
-        if !self.compare_only && self.from_dir.is_none() {
+        if !self.compare_only && self.from_dir.is_empty() {
             cases = self.executing.without_slow(&self.sweep.cases, cases, &context.printer)?;
         }
-        let usual = if self.from_dir.is_some() { Label::FROM_DIR } else { Label::DEFAULT };
+        let usual = if self.from_dir.is_empty() { Label::DEFAULT } else { Label::FROM_DIR };
         let label = self.label.clone().unwrap_or_else(|| Label::own(usual));
         // A run that records its cost is not held to the old one.
         let runner = (!self.costing.record_cost).then(|| self.costing.runner.label());
         self.sweep.run(&tools, &cases, &self.reporting, |tools, case| {
-            let folder = self.from_dir.as_ref().map(|folder| case.expand(folder));
-            let outputs = match &folder {
-                Some(folder) => Outputs::Folder(Path::new(folder)),
-                None if self.compare_only => Outputs::Slot,
-                None => Outputs::Execute,
+            let outputs = match &self.from_dir[..] {
+                [] if self.compare_only => Outputs::Slot,
+                [] => Outputs::Execute,
+                folders => Outputs::Folders(folders),
             };
             let check = Check {
                 outputs,

@@ -3,12 +3,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Context;
 use super::costs::{self, Runner};
 use super::selection::ThisMachine;
-use super::sweep::{Reporting, Sweep};
+use super::sweep::{Reporting, Sweep, say_false_alarms};
 use crate::error::{Exit, Result};
 use crate::gate::{self, Action, Ruling, Warning};
 use crate::git::{History, Past};
 use crate::project::{MANIFEST, Project};
 use crate::report::Subject;
+use crate::run::Tools;
 use crate::terminal::{BAD, Level, NOTABLE, PLAIN, Printer, count};
 use crate::verdict::{CaseReport, Outcome, Tally};
 
@@ -103,7 +104,7 @@ impl Args {
         cases: &mut [(&Past, Ruling)],
     ) -> Result<()> {
         let blobs = context.blobs(project)?;
-        let tools = context.tools(&blobs);
+        let tools = Tools { jobs: self.sweep.jobs, ..context.tools(&blobs) };
         let here = gate::Here {
             history,
             running: self.machine.running(),
@@ -124,6 +125,7 @@ impl Args {
                 .printer
                 .line(&Tally::of(reports.iter().flatten().flat_map(|report| &report.files)).to_string());
         }
+        say_false_alarms(&context.printer, reports.iter().flatten());
         cases.iter_mut().zip(reports).for_each(|((_, ruling), report)| ruling.verification = report);
         Ok(())
     }

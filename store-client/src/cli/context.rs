@@ -110,6 +110,13 @@ impl Context {
     }
 
     pub fn tools<'a>(&'a self, blobs: &'a Blobs) -> Tools<'a> {
-        Tools { printer: &self.printer, blobs, verbose: self.globals.verbose, keep: false, unused: None }
+        Tools {
+            printer: &self.printer,
+            blobs,
+            verbose: self.globals.verbose,
+            keep: false,
+            unused: None,
+            jobs: None,
+        }
     }
 }

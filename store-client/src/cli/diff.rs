@@ -12,7 +12,7 @@ use crate::error::{Error, Exit, Result};
 use crate::files::shown;
 use crate::project::{Case, output_name, read_settings, select_one};
 use crate::report::Subject;
-use crate::run::{Label, LockedCase};
+use crate::run::{Label, LockedCase, Runs};
 use crate::verdict::{
     CaseReport, Criteria, Layers, Outcome, RunReport, Side, Tally, bounds, compare_runs, explained,
     worst_first,
@@ -161,13 +161,14 @@ impl Args {
             CaseReport::unless_slot(case, label).map_err(|error| error.about(&case.id))?;
         }
         let held = LockedCase::open(&tools, case, "diff")?;
-        let (baseline, new) = (held.existing(&labels[0])?, held.existing(&labels[1])?);
+        let open = |label| held.with_others(label, Runs::Any, |label| held.existing(label));
+        let (baseline, new) = (open(&labels[0])?, open(&labels[1])?);
         let rules = self.rules(&Vec::from_iter(case.suite.rules.written().cloned()))?.for_case(&case.id);
         let criteria = Criteria {
             rules: rules.converting(case.project.converter.clone()),
             ..Criteria::of(case, &blobs)
         };
         let report = compare_runs(&Side::of_run(&baseline), &Side::of_run(&new), &criteria)?;
-        Ok((report, bounds::of_slot(&new.slot, &criteria.rules)?))
+        Ok((report, bounds::of_run(&new, &criteria.rules)?))
     }
 }

@@ -33,9 +33,9 @@ pub struct Args {
     /// Take the native files of this slot, instead of executing
     #[arg(long, value_name = "LABEL", group = "source", conflicts_with = "label")]
     from_slot: Option<Label>,
-    /// Adopt the files of this folder, instead of executing. '$BASEMINT_CASE_DIR' and '$BASEMINT_CASE' are filled in
+    /// Adopt the files of this folder, instead of executing; for an ensemble, once for each member. '$BASEMINT_CASE_DIR' and '$BASEMINT_CASE' are filled in
     #[arg(long, value_name = "DIR", group = "source")]
-    from_dir: Option<String>,
+    from_dir: Vec<String>,
     #[command(flatten)]
     bundle: FromBundle,
     /// Raise the version of each case that has changed since the base
@@ -73,8 +73,8 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let mut project = context.project()?;
         project.converter.take_if(|_| self.bundle.from_bundle.is_some());
-        let origin = match (&self.from_dir, &self.from_slot) {
-            (Some(folder), _) => Origin::Folder(folder.clone()),
+        let origin = match (&self.from_dir[..], &self.from_slot) {
+            ([_, ..], _) => Origin::Folders(self.from_dir.clone()),
             (_, Some(_)) => Origin::Slot,
             _ if self.from_replay => Origin::Replay,
             _ => Origin::Execute,
@@ -89,7 +89,7 @@ impl Args {
             _ if self.bundle.from_bundle.is_some() => selection.of(&project)?,
             Origin::Replay => selection.of(&project)?,
             Origin::Slot => self.machine.cases(selection, &project, Fit::Closest)?,
-            Origin::Folder(_) => self.machine.cases(selection, &project, Fit::Exact)?,
+            Origin::Folders(_) => self.machine.cases(selection, &project, Fit::Exact)?,
             Origin::Execute => self.executing.without_slow(
                 selection,
                 self.machine.cases(selection, &project, Fit::Exact)?,
@@ -98,7 +98,7 @@ impl Args {
         };
         let usual = Label::own(match origin {
             Origin::Replay => Label::REPLAY,
-            Origin::Folder(_) => Label::FROM_DIR,
+            Origin::Folders(_) => Label::FROM_DIR,
             Origin::Execute | Origin::Slot => Label::DEFAULT,
         });
         let label = self.from_slot.clone().or(self.label.clone()).unwrap_or(usual);

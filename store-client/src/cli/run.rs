@@ -5,7 +5,7 @@ use super::sweep::{Forcing, InSlot, Reporting, Sweep};
 use crate::baseline::{seed, unless_frozen};
 use crate::error::{Exit, Result};
 use crate::project::{Case, Project};
-use crate::run::{Built, ExtractFrom, Fit, Label, LockedCase, Tools};
+use crate::run::{Built, ExtractFrom, Fit, Label, LockedCase, Runs, Tools};
 use crate::verdict::CaseReport;
 
 /// Execute cases into a slot. One with no baseline gets its first
@@ -44,8 +44,9 @@ impl Args {
         let cases =
             self.executing.without_slow(&seeding.sweep.cases, seeding.cases(&project)?, &context.printer)?;
         seeding.sweep(&tools, &cases, |tools, case| {
-            let report = seeding
-                .seed(tools, case, "run", |held, label| held.execute(label, ExtractFrom::AllOutputs))?;
+            let report = seeding.seed(tools, case, "run", |held, label| {
+                held.execute_all(label, ExtractFrom::AllOutputs, Runs::Whole)
+            })?;
             self.costing.record(case, report)
         })
     }

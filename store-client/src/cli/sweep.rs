@@ -2,29 +2,30 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use basemint_compare::json::round;
 use serde::Serialize;
 
 use super::costs;
 use super::pages::{EarlierRuns, Pages};
 use super::selection::Selection;
 use crate::error::{Error, Exit, Result};
+use crate::parallel;
 use crate::project::Case;
+use crate::report::numbers::{brief, share};
 use crate::report::{Review, Subject, junit};
 use crate::run::{Label, Tools, Unused};
 use crate::store::Traffic;
-use crate::terminal::{bytes, count};
+use crate::terminal::{Printer, bytes, count};
 use crate::verdict::{CaseReport, Outcome, Tally};
 
 #[derive(clap::Args)]
 pub struct Sweep {
     #[command(flatten)]
     pub cases: Selection,
-    /// How many cases to work on at once
-    #[arg(short, long, value_name = "N", default_value = "1")]
-    jobs: NonZeroUsize,
+    /// How many cases, or members of an ensemble, to work on at once [default: 1 case, and a member for each core]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
 }
 
 #[derive(clap::Args)]
@@ -80,6 +81,8 @@ struct Document<'a> {
     status: Outcome,
     cases: Vec<Explained<'a>>,
     warnings: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected_false_alarms: Option<f64>,
     #[serde(flatten)]
     traffic: Traffic,
 }
@@ -93,21 +96,9 @@ struct Explained<'a> {
 }
 
 impl Sweep {
-    /// `work` of each item, in their order. Plain threads, since most of the time goes to waiting on commands.
+    /// `work` of each item, in their order.
     pub fn map<T: Sync, R: Send + Sync>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-        let (next, results) = (AtomicUsize::new(0), Vec::from_iter(items.iter().map(|_| OnceLock::new())));
-        let worker = || {
-            for index in
-                std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < items.len())
-            {
-                results[index].get_or_init(|| work(&items[index]));
-            }
-        };
-        std::thread::scope(|scope| {
-            (1..self.jobs.get().min(items.len())).for_each(|_| drop(scope.spawn(worker)));
-            worker();
-        });
-        results.into_iter().filter_map(OnceLock::into_inner).collect()
+        parallel::map(self.jobs.map_or(1, NonZeroUsize::get), items, work)
     }
 
     pub fn run(
@@ -120,7 +111,7 @@ impl Sweep {
         let printer = tools.printer;
         let project = cases.first().map(|case| case.project).filter(|_| self.cases.is_all());
         let unused = project.map(Unused::of).transpose()?;
-        let watched = Tools { unused: unused.as_ref(), ..*tools };
+        let watched = Tools { unused: unused.as_ref(), jobs: self.jobs, ..*tools };
         let reports = self.map(cases, |case| {
             let report = work(&watched, case).unwrap_or_else(|error| CaseReport::of_error(&case.id, error));
             report.print(printer, reporting.top);
@@ -161,7 +152,9 @@ pub fn conclude(
     if reports.iter().any(|report| !report.files.is_empty()) {
         printer.line(&Tally::of(reports.iter().flat_map(|report| &report.files)).to_string());
     }
+    let expected_false_alarms = say_false_alarms(printer, reports);
     printer.document(&Document {
+        expected_false_alarms,
         status: if status == Outcome::Xfail { Outcome::Ok } else { status },
         cases: reports
             .iter()
@@ -171,6 +164,23 @@ pub fn conclude(
         traffic,
     });
     Ok(status.exit())
+}
+
+/// Gives their number too. None if no verdict was a statistical one.
+pub fn say_false_alarms<'a>(
+    printer: &Printer,
+    reports: impl IntoIterator<Item = &'a CaseReport>,
+) -> Option<f64> {
+    let chances = Vec::from_iter(reports.into_iter().flat_map(CaseReport::chances));
+    let expected = round(chances.iter().copied().reduce(|sum, chance| sum + chance)?, 12);
+    let failing = -chances.iter().map(|chance| (-chance).ln_1p()).sum::<f64>().exp_m1();
+    printer.line(&format!(
+        "{}: expect {} false alarms from good code, which fails {} of such sweeps",
+        count(chances.len(), "statistical test"),
+        brief(expected, 2),
+        share(round(failing, 2))
+    ));
+    Some(expected)
 }
 
 fn totals(reports: &[CaseReport]) -> String {

@@ -149,6 +149,7 @@ pub fn settings(base: &Case, head: &Case) -> Touched {
             ("native", base.native != head.native),
             ("timeout", base.timeout != head.timeout),
             ("cost", old.cost != new.cost),
+            ("ensemble", base.ensemble != head.ensemble),
             ("xfail", base.xfail != head.xfail),
             ("variant_command", old.variant_command != new.variant_command),
             ("[[compare]]", has_other_rules),

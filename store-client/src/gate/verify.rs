@@ -7,7 +7,7 @@ use super::facts::Ruling;
 use crate::error::{Error, Result};
 use crate::git::{History, Past};
 use crate::project::{Bundle, Case, MANIFEST, Manifest};
-use crate::run::{Fit, Label, LockedCase, Running, Tools};
+use crate::run::{Fit, Label, LockedCase, Running, Runs, Tools};
 use crate::verdict::{CaseReport, Check, Checker, Criteria, Outcome, Outputs, Side, compare_runs};
 
 /// The machine that verifies.
@@ -113,7 +113,8 @@ fn unrecorded(
     label: &Label,
 ) -> Result<Option<CaseReport>> {
     let (case, Some(base)) = (past.case(), past.valid_base_manifest()) else { return Ok(None) };
-    let built = LockedCase::open(tools, case, "check")?.as_it_is(label)?;
+    let held = LockedCase::open(tools, case, "check")?;
+    let built = held.with_others(label, Runs::Any, |label| held.as_it_is(label))?;
     let bundles = (here.history.bundle_at_base(&past.base, base)?, Bundle::on_disk(case, head)?);
     let (old, criteria) =
         (Side::of_manifest(base, None).with(&bundles.0), Criteria::of(&past.base, tools.blobs));

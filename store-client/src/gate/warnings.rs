@@ -85,12 +85,13 @@ pub fn of_settings(base: &Case, head: &Case, loosenings: &Loosenings) -> Vec<War
         .collect()
 }
 
-/// Tolerances that the committed files themselves carry.
+/// Tolerances that the committed files themselves carry. An ensemble's spread is one.
 pub fn of_bundles(history: &History, sides: [(&Case, &Manifest); 2]) -> Result<Vec<String>> {
     let [(base, old), (head, new)] = sides;
     let rules = base.rules();
+    let are_ensembles = old.is_ensemble() && new.is_ensemble();
     if old.committed == new.committed
-        || !old.committed.keys().any(|name| rules.reads_tolerances_in(name.as_str()))
+        || !(are_ensembles || old.committed.keys().any(|name| rules.reads_tolerances_in(name.as_str())))
     {
         return Ok(Vec::new());
     }
@@ -101,6 +102,8 @@ pub fn of_bundles(history: &History, sides: [(&Case, &Manifest); 2]) -> Result<V
     let changes = pairs.flat_map(|(name, old, new)| {
         loosened_in_file(name.as_str(), Input::Bytes(&old.bytes), Input::Bytes(&new.bytes), &rules)
     });
+    let overviews = earlier.overview().ok().zip(now.overview().ok()).filter(|_| are_ensembles);
+    let changes = changes.chain(overviews.into_iter().flat_map(|(old, new)| new.wider_than(&old)));
     Ok(abridged(Vec::from_iter(changes.map(|change| format!("rules loosened: {change}"))).into_iter()))
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use basemint_compare::ensemble::Overview;
 use basemint_compare::json::{self, Value};
 use basemint_config::client::RelPath;
 use basemint_proto::Digest;
@@ -13,6 +14,8 @@ use crate::error::{Error, Result};
 use crate::files;
 
 pub const SUMMARY: &str = "summary.json";
+/// What an ensemble commits in its place.
+pub const OVERVIEW: &str = "ensemble.json";
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
 
 #[derive(Clone)]
@@ -54,7 +57,7 @@ impl Bundle {
         };
         Self {
             files: manifest.committed.keys().zip(contents).filter_map(file).collect(),
-            is_summary: case.suite.committed.is_none()
+            is_summary: case.committed().is_none()
                 && manifest.committed.keys().all(|name| name.as_str() == SUMMARY),
             warnings: Vec::new(),
         }
@@ -65,6 +68,16 @@ impl Bundle {
         let file = self.files.get(SUMMARY).filter(|_| self.is_summary);
         file.map(|file| json::parse(&file.bytes).map_err(|error| Error::caused_by(&error).about(SUMMARY)))
             .transpose()
+    }
+
+    /// Only an ensemble's bundle is asked.
+    pub fn overview(&self) -> Result<Overview> {
+        let file = self.files.get(OVERVIEW).map_or(&[][..], |file| &file.bytes);
+        Overview::parse(file).map_err(|error| {
+            Error::caused_by(&error)
+                .about(format!("{REGRESSION}/{OVERVIEW} is missing or damaged"))
+                .hint("restore it from git")
+        })
     }
 
     pub fn digests(&self) -> Digests {

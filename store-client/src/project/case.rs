@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use basemint_compare::{Rounding, Rules};
+use basemint_compare::{Ensemble, Rounding, Rules};
 use basemint_config::client::{self as config, CaseSettings, Patterns, RelPath, Suite, Xfail};
 
 use super::Project;
-use super::reserved::{is_extracted, output_name};
+use super::reserved::{MEMBERS, is_extracted, output_name};
 use crate::error::Result;
 
 pub const CATALOG: &str = "catalog.yaml";
@@ -38,6 +38,7 @@ pub struct Case<'a> {
     pub tags: Vec<String>,
     pub xfail: Option<&'a Xfail>,
     pub frozen: bool,
+    pub ensemble: Option<Ensemble>,
     /// The user asked for this case, or for the one that it is a variant of, so passing over it would mislead.
     pub named: bool,
     /// The user gave its whole id.
@@ -97,6 +98,7 @@ impl<'a> Case<'a> {
             tags: Vec::from_iter(std::collections::BTreeSet::from_iter(tags.map(str::to_owned))),
             xfail: nearest().find_map(|table| table.xfail.as_ref()),
             frozen: nearest().find_map(|table| table.frozen).unwrap_or(suite.frozen),
+            ensemble: nearest().find_map(|table| table.ensemble).or(suite.ensemble),
             named: false,
             exact: false,
             stands_in_for: None,
@@ -129,15 +131,25 @@ impl<'a> Case<'a> {
         self.execute.is_some() && !self.suite.execution_paths.as_ref().is_some_and(Patterns::is_empty)
     }
 
+    /// One member's outputs say little to a reviewer, so an ensemble stores them all, and commits none.
+    pub fn committed(&self) -> Option<&'a Patterns> {
+        self.suite.committed.as_ref().filter(|_| self.ensemble.is_none())
+    }
+
     pub fn is_committed(&self, path: &str) -> bool {
-        self.suite.committed.as_ref().is_some_and(|patterns| patterns.matches(path))
+        self.committed().is_some_and(|patterns| patterns.matches(path))
     }
 
     /// What `execute` wrote is stored even if it is committed, since a replay starts from it.
     pub fn is_native(&self, name: &str) -> bool {
-        let (matches, is_committed) =
-            (self.native.matches(output_name(name)), self.is_committed(output_name(name)));
-        if is_extracted(name) { matches && !is_committed } else { matches || is_committed }
+        let output = output_name(name);
+        let matches = self.native.matches(output)
+            || self.suite.committed.iter().any(|patterns| patterns.matches(output));
+        if name == MEMBERS {
+            self.ensemble.is_some()
+        } else {
+            matches && !(is_extracted(name) && self.is_committed(output))
+        }
     }
 
     pub fn catalog(&self) -> PathBuf {

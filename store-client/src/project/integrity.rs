@@ -14,9 +14,7 @@ pub const LINE_ENDS: &str =
 
 /// Whether a file in `regression/` is part of the bundle, and not someone's note beside it.
 pub fn belongs(case: &Case, manifest: &Manifest, path: &RelPath) -> bool {
-    case.suite.committed.is_none()
-        || case.is_committed(path.as_str())
-        || manifest.committed.contains_key(path)
+    case.committed().is_none() || case.is_committed(path.as_str()) || manifest.committed.contains_key(path)
 }
 
 /// One line for each file that is not as the manifest says.

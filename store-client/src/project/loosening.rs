@@ -78,7 +78,31 @@ fn of_settings(base: &Case, head: &Case, files: &[&str]) -> Vec<String> {
         .conversions(files)
         .flat_map(|command| changed.iter().filter(move |file| is_named_in(command, file)));
     let changes = changes.chain(scripts.map(|file| format!("`convert` runs {file}, which has changed")));
-    changes.chain(redacted.map(|rule| format!("a new `redact` rule hides `{}`", rule.subject()))).collect()
+    let changes =
+        changes.chain(redacted.map(|rule| format!("a new `redact` rule hides `{}`", rule.subject())));
+    changes.chain(of_ensemble(base, head)).collect()
+}
+
+fn of_ensemble(base: &Case, head: &Case) -> Vec<String> {
+    let (old, new) = match (base.ensemble, head.ensemble) {
+        (Some(old), Some(new)) => (old, new),
+        (None, None) => return Vec::new(),
+        (None, _) => return vec!["`ensemble` was set".into()],
+        (_, None) => return vec!["`ensemble` was removed".into()],
+    };
+    // Such a rule takes a quantity out of the tests, even where a rule for all files was as wide before.
+    let (earlier, rules) = (base.rules(), head.rules());
+    let is_new = |rule: &&Rule| {
+        let covers = |known: &Rule| {
+            known.selectors() == rule.selectors() && known.rtol >= rule.rtol && known.atol >= rule.atol
+        };
+        rule.names_key()
+            && rule.rtol.into_iter().chain(rule.atol).any(|size| size > 0.0)
+            && !earlier.applying().any(covers)
+    };
+    let outranking =
+        rules.applying().filter(is_new).map(|rule| format!("the tolerance of {rule} outranks the ensemble"));
+    new.looser_than(&old).into_iter().chain(outranking).collect()
 }
 
 /// As a path, or as Python's module or package.

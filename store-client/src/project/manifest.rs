@@ -6,8 +6,8 @@ use basemint_compare::json::{self, Charset, Object, Value};
 use basemint_config::client::RelPath;
 use basemint_proto::{BlobInfo, Digest};
 
-use super::reserved::{extracted, is_extracted, is_reserved, output_name};
-use super::{Case, MANIFEST};
+use super::reserved::{MEMBERS, extracted, is_extracted, is_reserved, output_name};
+use super::{Case, MANIFEST, OVERVIEW};
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 
@@ -74,6 +74,10 @@ impl Manifest {
     /// The native files that it stands for: those minted, or else those that await a mint.
     pub fn outputs(&self) -> &Natives {
         if self.native.is_empty() { &self.proposed_native } else { &self.native }
+    }
+
+    pub fn is_ensemble(&self) -> bool {
+        self.outputs().contains_key(MEMBERS)
     }
 
     pub fn new(schema: u8) -> Self {
@@ -155,6 +159,7 @@ impl Manifest {
             .chain(self.native.keys())
             .chain(self.proposed_native.keys())
             .map(|name| output_name(name.as_str()))
+            .filter(|name| !self.is_ensemble() || ![MEMBERS, OVERVIEW].contains(name))
             .collect()
     }
 
@@ -215,7 +220,10 @@ pub fn natives(name: &str, value: &Value) -> Result<Natives> {
             size: number(&format!("{name}.size"), field("size")?, 0)?,
         })
     })?;
-    match natives.keys().find(|path| is_reserved(output_name(path.as_str()).as_ref())) {
+    match natives
+        .keys()
+        .find(|path| path.as_str() != MEMBERS && is_reserved(output_name(path.as_str()).as_ref()))
+    {
         Some(path) => {
             Err(Error::new(format!("`{name}` holds the path \"{path}\", which a slot keeps for itself")))
         }

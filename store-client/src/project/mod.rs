@@ -20,13 +20,15 @@ use std::sync::Arc;
 use basemint_compare::Converter;
 use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, RelPath, Suite, normalise};
 
-pub use bundle::{Bundle, CommittedFile, MAX_FILE_BYTES, SUMMARY};
+pub use bundle::{Bundle, CommittedFile, MAX_FILE_BYTES, OVERVIEW, SUMMARY};
 pub use case::{CATALOG, COST, Case, MANIFEST, OUTPUT, REGRESSION};
 pub use discover::{SLOTS_LOCK, names_among};
 pub use loosening::{Loosenings, is_tightened, loosenings};
 pub use manifest::{Manifest, Naming, Natives, natives, natives_value};
 pub use promotion::PROMOTING;
-pub use reserved::{CAPTURED, EXTRACTED, HIDDEN_BUNDLE, extracted, is_extracted, is_reserved, output_name};
+pub use reserved::{
+    CAPTURED, EXTRACTED, HIDDEN_BUNDLE, MEMBERS, extracted, is_extracted, is_reserved, output_name,
+};
 pub use retired::{Retired, Retirement};
 pub use select::{select, select_one};
 pub use tags::TagExpression;

@@ -12,9 +12,13 @@ pub const CAPTURED: &str = ".captured";
 pub const HIDDEN_BUNDLE: &str = ".regression";
 /// Among the native files, those that `extract` wrote are listed below this, since a replay must write them anew.
 pub const EXTRACTED: &str = ".extracted";
+/// The native file that holds the figures of all an ensemble's runs. The others are those of its first.
+pub const MEMBERS: &str = ".members.jsonl";
 
 pub fn is_reserved(path: &Path) -> bool {
-    [SLOT_MARKER, CAPTURED, HIDDEN_BUNDLE, EXTRACTED].iter().any(|reserved| path.starts_with(reserved))
+    [SLOT_MARKER, CAPTURED, HIDDEN_BUNDLE, EXTRACTED, MEMBERS]
+        .iter()
+        .any(|reserved| path.starts_with(reserved))
 }
 
 /// The name among the native files of what `extract` wrote as `output`.

@@ -62,21 +62,22 @@ impl Reviewer<'_> {
             Err(cause) => (None, Some(format!("its native files were not compared: {cause}"))),
         };
         let bundles = (self.history.bundle_at_base(earlier, base)?, Bundle::on_disk(case, head)?);
-        let RunReport { files, by_summary, .. } = compare_runs(
+        let RunReport { files, by_summary, ensemble, .. } = compare_runs(
             &Side::of_manifest(base, None).with(&bundles.0),
             &Side::of_manifest(head, slot.as_ref()).with(&bundles.1),
             &criteria.only(if unseen.is_some() { Layers::Bundle } else { Layers::All }),
         )?;
         let has_moved = files.iter().any(|file| file.moved);
-        let mut report = CaseReport::compared(&case.id, files);
+        let mut report = CaseReport::compared(&case.id, files).resting_on(ensemble);
         report.summary_only = by_summary;
         let lead = if report.summary_only { "summary only: " } else { "" };
         report.message = format!("{}: {lead}{}", versions(base, head), report.message);
         if has_moved && report.status == Outcome::Ok {
             report.status = Outcome::Failed;
-            report
-                .details
-                .push("nothing became worse, but a directed value or a scenario has changed".into());
+            report.details.push(match report.ensemble {
+                Some(_) => "no mean has moved, but a spread has".into(),
+                None => "nothing became worse, but a directed value or a scenario has changed".into(),
+            });
         }
         report.warnings.extend(unseen.filter(|_| base.outputs() != head.outputs()));
         Ok(report)

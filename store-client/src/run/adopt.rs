@@ -101,7 +101,7 @@ impl LockedCase<'_> {
     fn filled_from_slot(&self, source: &Path, record: &Record, label: &Label) -> Result<(Slot, Edits)> {
         let edits = Edits::of(source, record, Some(self.case))?;
         let mut slot = self.begin(label, "adopt", record.catalog_hash.clone())?;
-        slot.record.replayed = record.replayed;
+        (slot.record.replayed, slot.record.member) = (record.replayed, record.member);
         if edits.first().is_none() {
             slot.record.sources = record.sources.clone();
         }

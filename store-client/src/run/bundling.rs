@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use basemint_compare::ensemble::{Members, overview};
 use basemint_compare::json::{self, Charset, Value};
 use basemint_compare::summary::summarise;
 use basemint_compare::{Input, Rule, round_for_commit};
@@ -13,7 +14,9 @@ use super::redact::{Placeholders, Redactor, is_json};
 use super::slot::Slot;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
-use crate::project::{Bundle, Case, CommittedFile, MAX_FILE_BYTES, SUMMARY, is_extracted, output_name};
+use crate::project::{
+    Bundle, Case, CommittedFile, MAX_FILE_BYTES, MEMBERS, OVERVIEW, SUMMARY, is_extracted, output_name,
+};
 
 /// In a summary: a digest of the readers and the settings that made it.
 pub const READ_WITH: &str = "read_with";
@@ -22,11 +25,14 @@ const READERS: &str = "2";
 
 /// From a slot's files as they are now. It runs no command and writes nothing.
 pub fn bundle_of(case: &Case, slot: &Slot) -> Result<Bundle> {
+    if let Some((name, blob)) = slot.record.native.get_key_value(MEMBERS) {
+        let members =
+            Members::parse(&fs_err::read(slot.original(name))?).map_err(|error| Error::caused_by(&error))?;
+        let bytes = json::write(&overview(&members, &blob.digest.to_string()), Charset::Utf8).into_bytes();
+        return Ok(Bundle { files: only(OVERVIEW, bytes)?, is_summary: false, warnings: Vec::new() });
+    }
+    let Some(committed) = case.committed() else { return summary_of(case, slot) };
     let placeholders = slot.placeholders(case)?;
-    let Some(committed) = &case.suite.committed else {
-        // A binary file's attributes can hold a path too.
-        return rewritten(&summary_of(case, slot)?, |name| placeholders.paths_alone(name));
-    };
     let outputs = slot.outputs()?;
     if let [pattern, ..] = committed.unmatched(outputs.iter().map(RelPath::as_str))[..] {
         let writer = if case.suite.extract.is_some() { "`extract`" } else { "`execute`" };
@@ -81,10 +87,19 @@ fn read(path: &Path, name: &str, redactor: &Redactor, case: &Case) -> Result<Com
     Ok(CommittedFile { bytes: json::write(&value, Charset::Utf8).into_bytes(), unrounded })
 }
 
-fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
+fn only(name: &str, bytes: Vec<u8>) -> Result<BTreeMap<RelPath, CommittedFile>> {
+    Ok(BTreeMap::from([(RelPath::try_from(name.to_owned())?, CommittedFile { bytes, unrounded: None })]))
+}
+
+/// That of an ensemble's member has all its digits.
+pub fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
     // Of a file that both commands wrote, it shows what `execute` did.
-    let (by_extract, by_execute): (Vec<_>, Vec<_>) =
-        slot.record.native.keys().partition(|name| is_extracted(name));
+    let (by_extract, by_execute): (Vec<_>, Vec<_>) = slot
+        .record
+        .native
+        .keys()
+        .filter(|name| name.as_str() != MEMBERS)
+        .partition(|name| is_extracted(name));
     let named = by_extract
         .into_iter()
         .chain(by_execute)
@@ -95,7 +110,8 @@ fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
             .hint("widen `native`, or name the outputs that go to git with `committed`"));
     }
     let inputs = natives.iter().map(|(name, path)| (*name, Input::Path(path)));
-    let summary = summarise(inputs, &case.rules(), case.suite.significant_figures.into());
+    let figures = if case.ensemble.is_some() { 17 } else { case.suite.significant_figures.into() };
+    let summary = summarise(inputs, &case.rules(), figures);
     let mut value = Redactor::new(SUMMARY, None, &case.suite.redact).json(summary.value)?;
     if let Value::Object(members) = &mut value {
         members.insert(READ_WITH.into(), read_with(case).into());
@@ -111,9 +127,10 @@ fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
     let unreadable =
         |(name, cause)| format!("{name} cannot be read, so its values cannot be compared: {cause}");
     let warnings = summary.unreadable.into_iter().map(unreadable).collect();
-    let files =
-        BTreeMap::from([(RelPath::try_from(SUMMARY.to_owned())?, CommittedFile { bytes, unrounded: None })]);
-    Ok(Bundle { files, is_summary: true, warnings })
+    let (bundle, placeholders) =
+        (Bundle { files: only(SUMMARY, bytes)?, is_summary: true, warnings }, slot.placeholders(case)?);
+    // A binary file's attributes can hold a path too.
+    rewritten(&bundle, |name| placeholders.paths_alone(name))
 }
 
 fn read_with(case: &Case) -> String {

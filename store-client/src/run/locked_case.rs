@@ -1,6 +1,7 @@
 //! Ways to a built slot: executing, materialising blobs, and rebuilding.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::RelPath;
@@ -11,7 +12,7 @@ use super::cost::Cost;
 use super::inputs::WorkingCopy;
 use super::output_folder::Companion;
 use super::redact::{OUTPUT_DIR, placeholders};
-use super::slot::{Label, Record, Slot, Slots, Sources, runs_of};
+use super::slot::{Label, Record, Slot, Slots, Sources, programs_in, runs_of};
 use super::unused::Unused;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
@@ -31,6 +32,8 @@ pub struct Tools<'a> {
     pub keep: bool,
     /// Sees each run of a sweep over all cases.
     pub unused: Option<&'a Unused>,
+    /// How many members of an ensemble run at once, if not one for each core.
+    pub jobs: Option<NonZeroUsize>,
 }
 
 /// What `extract` gets to see.
@@ -53,13 +56,28 @@ pub enum Extracted {
 pub struct Built {
     pub slot: Slot,
     pub bundle: Bundle,
+    /// An ensemble's runs after the first.
+    pub others: Vec<Slot>,
+    /// This very process executed it, or what was left of it to do.
+    pub is_of_this_process: bool,
 }
 
 impl Built {
-    /// Why the slot no longer shows what the case's sources give, if it does not.
+    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
+        [&self.slot].into_iter().chain(&self.others)
+    }
+
+    pub fn is_edited(&self) -> bool {
+        self.slots().any(|slot| slot.edited.is_some())
+    }
+
+    /// Why a slot no longer shows what the case's sources give, if one does not.
     pub fn staleness(&self, case: &Case) -> Result<Option<String>> {
-        let change = self.slot.record.sources.change(case, runs_of(case.project))?;
-        Ok(change.map(|change| format!("the slot `{}` is stale: {change} since its run", self.slot.label)))
+        let of_slot = |slot: &Slot| {
+            let change = slot.record.sources.change(case, runs_of(case.project))?;
+            Ok(change.map(|change| format!("the slot `{}` is stale: {change} since its run", slot.label)))
+        };
+        self.slots().map(of_slot).find_map(Result::transpose).transpose()
     }
 
     /// `None` unless this process executed it.
@@ -135,15 +153,22 @@ impl<'a> LockedCase<'a> {
         record.version = self.manifest.as_ref().map_or(1, |manifest| manifest.version);
     }
 
+    /// Once, and for an ensemble as its first member.
     pub fn execute(&self, label: &Label, from: ExtractFrom) -> Result<Built> {
+        self.execute_as(label, from, None)
+    }
+
+    pub(super) fn execute_as(&self, label: &Label, from: ExtractFrom, member: Option<u64>) -> Result<Built> {
         let script = self.case.execute.ok_or_else(|| {
             Error::new("it has no `execute` command").hint("set `execute` for its suite in basemint.toml")
         })?;
         let earlier_runs = runs_of(self.case.project);
         let mut slot = self.begin(label, "execute", catalog::hash(self.case)?)?;
+        slot.record.member = member;
         let sources = Sources::before_run(self.case, earlier_runs)?;
         let usage = self.run_printing(&mut slot, script).inspect_err(|_| drop(slot.mark_crashed()))?;
         slot.record.sources = sources.after_run();
+        slot.record.programs = member.map(|_| programs_in(self.case));
         (slot.cost.execute_seconds, slot.cost.peak_mb) = (Some(usage.seconds), Some(usage.peak_mb));
         if let Some(entry) =
             files::list(&slot.dir)?.iter().find(|entry| is_reserved(&files::below_root(entry)))
@@ -328,22 +353,29 @@ impl<'a> LockedCase<'a> {
             slot.record.leaks.extend(leaks);
             slot.save_record()?;
         }
-        if !slot.record.replayed {
+        if !slot.record.replayed && !slot.label.is_of_member() {
             self.tools.unused.map(|unused| unused.see(self.case, &slot)).transpose()?;
             bundle
                 .warnings
                 .iter()
                 .for_each(|warning| self.tools.printer.warn(&format!("{}: {warning}", self.case.id)));
         }
-        Ok(Built { slot, bundle })
+        Ok(Built {
+            is_of_this_process: slot.cost.execute_seconds.is_some(),
+            slot,
+            bundle,
+            others: Vec::new(),
+        })
     }
 
     fn run(&self, slot: &Slot, name: &str, script: &str, dir: &Path, stdout: Option<&Path>) -> Result<Usage> {
-        let _busy = self.tools.printer.busy(&format!("{}: {name}", self.case.id));
+        let whose = slot.record.member.map(|number| format!(", member {number}")).unwrap_or_default();
+        let _busy = self.tools.printer.busy(&format!("{}: {name}{whose}", self.case.id));
+        let member = self.case.ensemble.map(|_| slot.record.member.unwrap_or(1));
         let log = (!self.tools.verbose).then_some(&*slot.log);
         let usage = command::run(
             self.case,
-            &Step { name, script, dir, slot: &slot.dir, work: &slot.work, log, stdout },
+            &Step { name, script, dir, slot: &slot.dir, work: &slot.work, log, stdout, member },
         );
         // The command may have made its folder anew.
         let vouched = slot.work.vouch_for(&slot.dir);

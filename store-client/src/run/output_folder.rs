@@ -1,6 +1,7 @@
 //! A case's `output/`, which basemint may share with the user: what in it is basemint's, and git's view of it.
 
 use std::path::Path;
+use std::sync::Mutex;
 
 use crate::error::{Error, Result};
 use crate::files::{self, if_exists, shown};
@@ -52,7 +53,9 @@ pub fn is_own(path: &Path) -> bool {
 
 /// Makes git pass over basemint's files in `output`, and over `slot` if one is given.
 pub fn keep_out_of_git(output: &Path, slot: Option<&Path>) -> Result<()> {
-    let path = output.join(IGNORE);
+    // An ensemble's members begin at once.
+    static EDITING: Mutex<()> = Mutex::new(());
+    let (_editing, path) = (EDITING.lock(), output.join(IGNORE));
     files::refuse_symlink(&path)?;
     let present = String::from_utf8_lossy(&if_exists(fs_err::read(&path))?.unwrap_or_default()).into_owned();
     let mut text = match &*present {

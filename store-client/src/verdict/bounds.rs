@@ -8,7 +8,7 @@ use super::case_report::CaseReport;
 use super::differences::worst_first;
 use crate::error::{Error, Result};
 use crate::project::Case;
-use crate::run::Slot;
+use crate::run::{Built, Slot};
 use crate::terminal::abridged;
 
 /// A report for each file that holds a bounded quantity. `files` are all that the run wrote if it `is_whole`.
@@ -17,12 +17,23 @@ pub fn of_files(files: &[(String, PathBuf)], rules: &Rules, is_whole: bool) -> V
     check_bounds(&inputs, rules, is_whole)
 }
 
-pub fn of_slot(slot: &Slot, rules: &Rules) -> Result<Vec<FileReport>> {
+fn of_slot(slot: &Slot, rules: &Rules) -> Result<Vec<FileReport>> {
     if rules.bounds().is_empty() {
         return Ok(Vec::new());
     }
     // A replay lacks the outputs that were never stored.
     Ok(of_files(&slot.readable_outputs()?, rules, !slot.record.replayed))
+}
+
+/// The same for each of an ensemble's runs: those of the first that breaks a bound.
+pub fn of_run(built: &Built, rules: &Rules) -> Result<Vec<FileReport>> {
+    let mut reports = of_slot(&built.slot, rules)?;
+    for slot in &built.others {
+        if reports.iter().all(|report| report.status.passes()) {
+            reports = of_slot(slot, rules)?;
+        }
+    }
+    Ok(reports)
 }
 
 /// Adds the breaches among `bounds` to `files`, and says whether there were any.
@@ -39,9 +50,9 @@ pub fn add_breaches(files: &mut Vec<FileReport>, mut bounds: Vec<FileReport>) ->
 }
 
 /// Outputs that break a bound never become a baseline.
-pub fn require(case: &Case, slot: &Slot) -> Result<()> {
+pub fn require(case: &Case, built: &Built) -> Result<()> {
     let mut breaches = Vec::new();
-    if !add_breaches(&mut breaches, of_slot(slot, &case.rules())?) {
+    if !add_breaches(&mut breaches, of_run(built, &case.rules())?) {
         return Ok(());
     }
     let details = abridged(worst_first(&breaches, 0).into_iter());

@@ -1,13 +1,14 @@
 //! What became of one case.
 
 use basemint_compare::FileReport;
+use basemint_compare::ensemble::Basis;
 use serde::Serialize;
 
 use super::differences::{Tally, explained};
 use crate::error::{Error, Exit, Result};
 use crate::project::{Case, OUTPUT};
 use crate::run::{Cost, Label, Reading};
-use crate::terminal::{BAD, GOOD, Line, NOTABLE, PLAIN, Printer};
+use crate::terminal::{BAD, GOOD, Line, NOTABLE, PLAIN, Printer, count};
 
 /// A later one outranks an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -48,6 +49,8 @@ pub struct CaseReport {
     pub cost: Option<Cost>,
     /// Its cost beside the recorded one.
     pub cost_readings: Vec<Reading>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ensemble: Option<Basis>,
 }
 
 impl CaseReport {
@@ -65,6 +68,7 @@ impl CaseReport {
             hint: None,
             cost: None,
             cost_readings: Vec::new(),
+            ensemble: None,
         }
     }
 
@@ -121,6 +125,27 @@ impl CaseReport {
         let notes =
             files.iter().flat_map(|file| file.notes.iter().map(|note| format!("{}: {note}", file.path)));
         Self { warnings: notes.collect(), files, ..Self::new(case, status, message) }
+    }
+
+    /// Says what the verdict rests on, if it is an ensemble's.
+    #[must_use]
+    pub fn resting_on(self, ensemble: Option<Basis>) -> Self {
+        let Some(Basis { runs, members, quantities, dependent, .. }) = &ensemble else { return self };
+        let dependent = match dependent.len() {
+            0 => String::new(),
+            1 => ", of which 1 depends linearly on others".into(),
+            several => format!(", of which {several} depend linearly on others"),
+        };
+        let noun = if *quantities == 1 { "quantity" } else { "quantities" };
+        let basis =
+            format!("{} against {members} members, in {quantities} {noun}{dependent}", count(runs, "run"));
+        Self { message: format!("{basis}: {}", self.message), ensemble, ..self }
+    }
+
+    /// Of each of its statistical tests, that good code fails it.
+    pub fn chances(&self) -> impl Iterator<Item = f64> {
+        let of_keys = self.files.iter().flat_map(|file| &file.by_chance).map(|key| key.alpha);
+        self.ensemble.iter().map(|basis| basis.alpha).chain(of_keys)
     }
 
     /// One report for several trials of a case: the worst, with the warnings of all.

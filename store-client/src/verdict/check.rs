@@ -1,8 +1,6 @@
 //! `check` and `replay`: make a slot, and compare it with the baseline.
 
-use std::path::Path;
-
-use basemint_compare::{FileReport, Status};
+use basemint_compare::{Difference, Ensemble, FileReport, Finding, Status};
 use basemint_config::client::Xfail;
 
 use super::case_report::{CaseReport, Outcome};
@@ -15,7 +13,7 @@ use super::{bounds, xfail};
 use crate::ci::Job;
 use crate::error::{Error, Result};
 use crate::project::{Bundle, COST, Case, Manifest, catalog, integrity};
-use crate::run::{Built, Cost, Costs, ExtractFrom, Label, LockedCase, Tools};
+use crate::run::{Built, Cost, Costs, ExtractFrom, Label, LockedCase, Runs, Tools};
 use crate::store::Trust;
 use crate::terminal::abridged;
 
@@ -34,7 +32,8 @@ pub struct Checker<'a> {
 pub enum Outputs<'a> {
     Execute,
     Slot,
-    Folder(&'a Path),
+    /// Their paths may hold `$BASEMINT_CASE_DIR`.
+    Folders(&'a [String]),
 }
 
 pub struct Check<'a> {
@@ -69,24 +68,59 @@ impl<'a> Checker<'a> {
             // A batch job that never ran leaves its case's baseline unchecked.
             return Ok(CaseReport { status: Outcome::Error, ..report });
         }
+        let runs = self.runs(check, manifest.as_ref())?;
         let held = LockedCase::open(self.tools, self.case, "check")?;
         let costs = Costs::load(self.case)?;
         let judge = |built: &Built| self.judge(check, &held, manifest.as_ref(), &costs, built);
         let built = match check.outputs {
-            Outputs::Execute => held.execute(self.label, ExtractFrom::AllOutputs)?,
-            Outputs::Slot => held.as_it_is(self.label)?,
-            Outputs::Folder(folder) => held.adopt(folder, self.label)?,
+            Outputs::Execute => held.execute_all(self.label, ExtractFrom::AllOutputs, runs)?,
+            Outputs::Slot => held.with_others(self.label, runs, |label| held.as_it_is(label))?,
+            Outputs::Folders(folders) => held.adopt_all(folders, self.label, runs)?,
         };
         let mut report = judge(&built)?;
-        if matches!(check.outputs, Outputs::Slot) && built.slot.edited.is_none() {
+        if matches!(check.outputs, Outputs::Slot) && !built.is_edited() {
             report.warnings.extend(built.staleness(self.case)?);
         }
         // What was extracted before the files were changed by hand can fail them, but cannot pass them.
-        let is_outdated = matches!(check.outputs, Outputs::Slot) && built.slot.edited.is_some();
+        let is_outdated = matches!(check.outputs, Outputs::Slot) && built.is_edited();
         if is_outdated && self.case.suite.extract.is_some() && report.status < Outcome::Failed {
-            return judge(&held.existing(self.label)?);
+            return judge(&held.with_others(self.label, runs, |label| held.existing(label))?);
         }
         Ok(report)
+    }
+
+    /// Before any slow execution.
+    fn runs(&self, check: &Check, manifest: Option<&Manifest>) -> Result<Runs> {
+        let manifest = manifest.filter(|_| !check.bounds_only);
+        manifest.map(|manifest| self.require_same_kind(manifest)).transpose()?;
+        let Some(Ensemble { members, .. }) = self.case.ensemble else { return Ok(Runs::Any) };
+        if check.rival.is_some() {
+            return Err(Error::new(
+                "--compare-to sets one run against another, and this case is an ensemble",
+            )
+            .hint("mint it from the other build, and then check this one"));
+        }
+        if check.committed_only {
+            return Err(Error::new("an ensemble is judged by its members' figures, which git does not hold")
+                .hint("drop --committed-only"));
+        }
+        let Some(manifest) = manifest else { return Ok(Runs::After(members)) };
+        match Bundle::on_disk(self.case, manifest)?.overview()?.members {
+            stored if stored >= members => Ok(Runs::After(stored)),
+            stored => {
+                Err(Error::new(format!("its baseline has {stored} members, and `members` is {members}"))
+                    .hint(format!("run {}", self.adoption("", ""))))
+            }
+        }
+    }
+
+    fn require_same_kind(&self, manifest: &Manifest) -> Result<()> {
+        let cause = match (manifest.is_ensemble(), self.case.ensemble) {
+            (true, None) => "its baseline is an ensemble, but it has no `ensemble` setting",
+            (false, Some(_)) => "it has an `ensemble` setting, but its baseline is one run",
+            _ => return Ok(()),
+        };
+        Err(Error::new(cause).hint(format!("run {}", self.case.command("mint --bump-version"))))
     }
 
     fn judge(
@@ -113,7 +147,7 @@ impl<'a> Checker<'a> {
             .map(|script| against_rival(held, &Criteria::of(self.case, self.tools.blobs), script, built))
             .transpose()?;
         if by_baseline.is_none() {
-            bounds::require(self.case, &built.slot)?;
+            bounds::require(self.case, built)?;
         }
         let report = match (by_baseline, by_rival) {
             (Some(report), None) => Some(report),
@@ -132,7 +166,7 @@ impl<'a> Checker<'a> {
     }
 
     fn against_bounds(&self, built: &Built) -> Result<CaseReport> {
-        let report = CaseReport::compared(&self.case.id, bounds::of_slot(&built.slot, &self.case.rules())?);
+        let report = CaseReport::compared(&self.case.id, bounds::of_run(built, &self.case.rules())?);
         Ok(CaseReport { message: format!("bounds only: {}", report.message), cost: built.cost(), ..report })
     }
 
@@ -187,6 +221,7 @@ impl<'a> Checker<'a> {
 
     pub fn replay(&self) -> Result<CaseReport> {
         let Some(manifest) = Manifest::load(self.case)? else { return self.without_baseline() };
+        self.require_same_kind(&manifest)?;
         let (blobs, natives) = (self.tools.blobs, manifest.outputs());
         let are_lacking =
             || blobs.cache.lacking(natives.values().copied(), Trust::Hash).map(|lacking| !lacking.is_empty());
@@ -202,7 +237,12 @@ impl<'a> Checker<'a> {
     /// The commands that make this slot's results the baseline. `here` and `elsewhere` tell `mint` where they are.
     fn adoption(&self, here: &str, elsewhere: &str) -> String {
         let command = |verb: &str| self.case.command(verb);
-        let (mint, accept) = match self.flags_elsewhere {
+        // No slot here holds a whole ensemble.
+        let (flags, elsewhere) = match self.case.ensemble {
+            Some(_) => (self.flags_elsewhere.or(Some("")), ""),
+            None => (self.flags_elsewhere, elsewhere),
+        };
+        let (mint, accept) = match flags {
             None => (here.to_owned(), command(&self.label.after("accept"))),
             Some(flags) => (
                 format!("{elsewhere}{flags}"),
@@ -231,7 +271,7 @@ impl<'a> Checker<'a> {
     }
 
     fn without_baseline(&self) -> Result<CaseReport> {
-        let verb = if self.case.suite.committed.is_some() { "run" } else { "mint" };
+        let verb = if self.case.committed().is_some() { "run" } else { "mint" };
         CaseReport::skipped_unless_named(self.case, "it has no baseline", verb)
     }
 
@@ -262,10 +302,9 @@ impl<'a> Checker<'a> {
         let committed = Bundle::on_disk(self.case, manifest)?;
         let criteria = Criteria::of(settings, self.tools.blobs).only(layers);
         let (baseline, new) = (Side::of_manifest(manifest, None).with(&committed), Side::of_run(built));
-        let RunReport { mut files, by_summary, .. } = compare_runs(&baseline, &new, &criteria)?;
-        let is_out_of_bounds =
-            bounds::add_breaches(&mut files, bounds::of_slot(&built.slot, &criteria.rules)?);
-        let mut report = CaseReport::compared(&self.case.id, files);
+        let RunReport { mut files, by_summary, ensemble, .. } = compare_runs(&baseline, &new, &criteria)?;
+        let is_out_of_bounds = bounds::add_breaches(&mut files, bounds::of_run(built, &criteria.rules)?);
+        let mut report = CaseReport::compared(&self.case.id, files).resting_on(ensemble);
         if by_summary {
             self.mark_summary_only(&mut report, manifest);
         } else if report.files.iter().any(|file| file.status == Status::NotCompared) {
@@ -312,5 +351,11 @@ fn next_step(case: &Case, files: &[FileReport], adopt: &str) -> String {
             "only dates, hosts or timings seem to differ; `basemint {calibrate}` finds the rules that leave them out"
         );
     }
-    format!("if the change is intended, run {adopt}")
+    let is_by_chance = |finding: &Finding| matches!(&finding.difference, Difference::Ensemble(shift) if shift.p_value > Some(1e-6));
+    let mut findings = files.iter().flat_map(|file| &file.findings).peekable();
+    let doubt = match findings.peek().is_some() && findings.all(is_by_chance) {
+        true => "; if you take it for chance, raise `check`, since the same runs will fail again",
+        false => "",
+    };
+    format!("if the change is intended, run {adopt}{doubt}")
 }

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use basemint_compare::{FileReport, Status};
+use basemint_compare::{FileReport, Rules, Status};
 
 use super::criteria::{Criteria, Layers, RunReport};
 use super::side::Side;
-use super::{committed, natives, summary};
+use super::{committed, ensemble, natives, summary};
 use crate::error::Result;
 use crate::project::{REGRESSION, is_extracted};
 
 pub fn compare_runs(baseline: &Side, new: &Side, criteria: &Criteria) -> Result<RunReport> {
+    if let Some(report) = ensemble::compare([baseline, new], criteria)? {
+        return Ok(report);
+    }
     let is_asked = |name: &str| match criteria.layers {
         Layers::All => true,
         Layers::Derived => is_extracted(name),
@@ -22,7 +25,9 @@ pub fn compare_runs(baseline: &Side, new: &Side, criteria: &Criteria) -> Result<
             summary::complete(&mut report, [baseline, new], [old, fresh], criteria);
         }
         Some((old, fresh)) => {
-            let committed = committed::compare(old, fresh, criteria);
+            // No rule is meant for what an ensemble commits.
+            let plain = new.members().map(|_| Criteria { rules: Rules::default(), ..criteria.clone() });
+            let committed = committed::compare(old, fresh, plain.as_ref().unwrap_or(criteria));
             // A file that is both committed and native is listed once, where a second failure would add nothing.
             let by_name =
                 |file: &FileReport| Some(file.path.strip_prefix(REGRESSION)?.strip_prefix('/')?.to_owned());

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use basemint_compare::ensemble::Basis;
 use basemint_compare::formats::possible_leads;
 use basemint_compare::metrics::Scorecard;
 use basemint_compare::{FileReport, Rules};
@@ -35,6 +36,7 @@ pub struct RunReport {
     pub metrics: Scorecard,
     /// The summary gave a verdict in place of the native files.
     pub by_summary: bool,
+    pub ensemble: Option<Basis>,
 }
 
 impl<'a> Criteria<'a> {

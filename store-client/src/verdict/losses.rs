@@ -8,7 +8,7 @@ use super::criteria::Criteria;
 use super::holdings::Holdings;
 use super::side::Side;
 use crate::error::Result;
-use crate::project::{Bundle, Case, Manifest, REGRESSION, output_name};
+use crate::project::{Bundle, Case, MEMBERS, Manifest, REGRESSION, output_name};
 use crate::run::Built;
 use crate::store::Blobs;
 
@@ -25,7 +25,7 @@ pub fn losses(
     case: &Case,
     blobs: &Blobs,
     baseline: &Manifest,
-    Built { slot, bundle }: &Built,
+    Built { slot, bundle, .. }: &Built,
 ) -> Result<Losses> {
     let (rules, committed, mut losses) = (case.rules(), Bundle::on_disk(case, baseline)?, Losses::default());
     let summary = committed.summary().ok().flatten();
@@ -34,7 +34,7 @@ pub fn losses(
         Side::of_natives(&slot.record.native, Some(slot)),
     ];
     let criteria = Criteria::of(case, blobs);
-    let held = Holdings::new(sides.each_ref(), &criteria, &|_| true)?;
+    let held = Holdings::new(sides.each_ref(), &criteria, &|name| name != MEMBERS)?;
     for native in held.outputs[1].keys().filter(|native| !rules.ignores_file(output_name(native))) {
         let name = output_name(native);
         match (held.versions(native), summary.as_ref().zip(held.input(1, native))) {
@@ -46,7 +46,7 @@ pub fn losses(
             _ => {}
         }
     }
-    for (name, file) in bundle.files.iter().filter(|_| !bundle.is_summary) {
+    for (name, file) in bundle.files.iter().filter(|_| !bundle.is_summary && case.ensemble.is_none()) {
         if let Some(old) = committed.files.get(name).filter(|old| old.bytes != file.bytes) {
             let inputs = [old, file].map(|file| Input::Bytes(&file.bytes));
             losses.add_files(&format!("{REGRESSION}/{name}"), name.as_str(), inputs, &rules);

@@ -7,6 +7,7 @@ mod committed;
 mod compare;
 mod criteria;
 mod differences;
+pub mod ensemble;
 mod holdings;
 mod losses;
 mod natives;

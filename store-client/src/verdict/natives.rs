@@ -55,7 +55,7 @@ pub fn compare(sides: [&Side; 2], criteria: &Criteria, is_asked: &dyn Fn(&str) -
             file.parts = own;
         }
     }
-    Ok(RunReport { files, metrics, by_summary: false })
+    Ok(RunReport { files, metrics, ..RunReport::default() })
 }
 
 /// Two versions of one output. What is redacted does not count, also where it was stored before its rule.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use basemint_compare::model::lossless_text;
 use basemint_proto::BlobInfo;
 
-use crate::project::{Bundle, Manifest, Natives};
+use crate::project::{Bundle, MEMBERS, Manifest, Natives};
 use crate::run::{Built, Slot};
 
 #[derive(Clone, Default)]
@@ -18,6 +18,8 @@ pub struct Side<'a> {
     pub(super) awaits_mint: bool,
     /// Where one file was given, its name. The others are there because it refers to them.
     only: Option<PathBuf>,
+    /// An ensemble's runs after the first, where their files are at hand.
+    pub(super) others: Vec<Side<'a>>,
 }
 
 #[derive(Clone)]
@@ -72,8 +74,14 @@ impl<'a> Side<'a> {
         Self { awaits_mint: true, ..self }
     }
 
-    pub fn of_run(Built { slot, bundle }: &'a Built) -> Self {
-        Self::of_natives(&slot.record.native, Some(slot)).with(bundle)
+    pub fn of_run(Built { slot, bundle, others, .. }: &'a Built) -> Self {
+        let of_slot = |slot: &Slot| Self::of_natives(&slot.record.native, Some(slot));
+        Self { others: others.iter().map(of_slot).collect(), ..of_slot(slot).with(bundle) }
+    }
+
+    /// The figures of its runs, if it is an ensemble.
+    pub(super) fn members(&self) -> Option<&Native> {
+        self.natives.get(Path::new(MEMBERS))
     }
 
     #[must_use]

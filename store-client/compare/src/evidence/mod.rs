@@ -37,6 +37,16 @@ pub enum Figure {
     Images(Images),
     Rows(ChangedRows),
     Lines(ChangedLines),
+    Distribution(Distribution),
+}
+
+/// One quantity of an ensemble.
+pub struct Distribution {
+    pub name: String,
+    pub members: Vec<f64>,
+    pub runs: Vec<f64>,
+    /// Where the runs' mean would pass.
+    pub band: Option<[f64; 2]>,
 }
 
 pub struct Field {

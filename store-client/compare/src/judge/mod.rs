@@ -1,12 +1,16 @@
 //! Decides whether what has been paired agrees. Nothing here reads a file.
 
 pub(crate) mod bounds;
+pub(crate) mod ensemble;
 mod failures;
 mod gap;
 mod limits;
 pub(crate) mod pixels;
 mod printed;
+mod readings;
+mod relations;
 mod screen;
+pub(crate) mod sigma;
 mod sizes;
 mod strip;
 pub(crate) mod summary;
@@ -15,4 +19,5 @@ mod values;
 mod verdict;
 
 pub(crate) use limits::{AxisKind, Limits, Quantity};
+pub(crate) use readings::{Readings, Role};
 pub(crate) use values::Judge;

@@ -69,7 +69,16 @@ pub(crate) fn judge(key: &Key, sides: [&Figures; 2], file: &FileRules, figures: 
         }
     }
     let all = findings.len();
-    findings.retain(|finding| !may_be_excused(finding, &rules));
+    // Values and errors are paired in the files alone.
+    let is_by_chance = |finding: &Finding| {
+        matches!(finding.difference, Difference::Statistic { statistic, .. } if !statistic.ends_with("count"))
+            && (file.may_hold_errors(key)
+                || [Some(key.clone()), key.label()]
+                    .iter()
+                    .flatten()
+                    .any(|key| file.of(key).sigma().is_some()))
+    };
+    findings.retain(|finding| !may_be_excused(finding, &rules) && !is_by_chance(finding));
     match (findings.len(), has_improved) {
         (0, _) if all > 0 => Outcome::NotCompared(ReadError::new(BEYOND_SUMMARY).in_key(key)),
         (_, true) => Outcome::Improved.with(findings),

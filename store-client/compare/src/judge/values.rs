@@ -8,11 +8,12 @@ use std::sync::Arc;
 use super::failures::{Distances, Failures, Place};
 use super::gap::Gap;
 use super::sizes::{Sizes, Squares};
-use super::{AxisKind, Limits, Quantity, printed};
+use super::{AxisKind, Limits, Quantity, Readings, printed};
 use crate::evidence::{Pair, Verdict};
 use crate::outcome::Finding;
 use crate::rules::{Extent, KeyRules, Tolerance, Trend};
 use crate::stats::{Course, Profile};
+use basemint_model::limits::UNCERTAIN_VALUES;
 use basemint_model::{Cell, Counted, Number, ReadError, estimate, number};
 
 #[derive(Clone)]
@@ -39,6 +40,8 @@ pub(crate) struct Judge {
     /// A rule excused a place that only one side has.
     pub(super) left_out_any: bool,
     pub(super) failures: Option<Box<Failures>>,
+    /// Where a `sigma` bears on its key.
+    pub readings: Option<Box<Readings>>,
 }
 
 impl Judge {
@@ -60,19 +63,21 @@ impl Judge {
             has_improved: false,
             left_out_any: false,
             failures: None,
+            readings: None,
         }
     }
 
     /// The same settings and limits, with nothing counted.
     pub fn restarted(&self) -> Self {
         let limits = Limits { extent: self.extent(), ..self.limits };
-        Self { limits, is_ignored: self.is_ignored, ..Self::new(self.rules.clone(), self.quantity) }
+        let readings = self.readings.as_ref().map(|own| Readings::new(own.role).into());
+        Self { limits, readings, is_ignored: self.is_ignored, ..Self::new(self.rules.clone(), self.quantity) }
     }
 
     /// A judge for a part of its values, if those run as an axis does and so have a tighter limit.
     pub fn for_axis(&self, course: &Course) -> Option<Self> {
         let axis = Quantity { axis: AxisKind::Unknown, ..self.quantity }.axis_limit(&self.rules, course);
-        let is_tighter = axis < self.rules.floats.rtol * course.largest();
+        let is_tighter = axis < self.rules.floats.rtol * course.largest() && self.readings.is_none();
         is_tighter.then(|| Self { limits: Limits { axis, ..self.limits }, ..self.restarted() })
     }
 
@@ -86,7 +91,11 @@ impl Judge {
     }
 
     pub fn is_one_plain_pass(&self) -> bool {
-        self.total == 1 && self.failures.is_none() && !self.has_improved && self.by_allowance == 0
+        self.total == 1
+            && self.failures.is_none()
+            && self.readings.is_none()
+            && !self.has_improved
+            && self.by_allowance == 0
     }
 
     pub(super) fn failures(&mut self) -> &mut Failures {
@@ -123,6 +132,7 @@ impl Judge {
         let keeps_scale =
             self.rules.floats.floor == 0.0 || old * (1.0 + estimate::ERROR) <= self.extent().largest;
         let passes = ((is_near | (distance <= atol)) & keeps_scale & !self.sees_all) | self.is_ignored;
+        let passes = passes & self.readings.is_none();
         if passes {
             (self.total, self.moves.count) = (self.total + 1, self.moves.count + 1);
             self.moves.add((baseline - new).abs());
@@ -145,9 +155,11 @@ impl Judge {
 
     fn exact_cells(&mut self, cells: [Cell; 2], place: impl FnOnce() -> Place) -> Verdict {
         self.total += 1;
-        if self.is_ignored {
-            return Verdict::Passes;
-        }
+        let place = match &mut self.readings {
+            Some(readings) => readings.take(cells, place),
+            None => Some(place),
+        };
+        let Some(place) = place.filter(|_| !self.is_ignored) else { return Verdict::Passes };
         let numbers = cells.map(Cell::number);
         match numbers[0] {
             _ if self.quantity.axis == AxisKind::Settled => {}
@@ -353,6 +365,15 @@ impl Judge {
         self.moves.merge(other.moves);
         if let Some((own, theirs)) = self.norms.as_mut().zip(other.norms) {
             own.iter_mut().zip(*theirs).for_each(|(own, theirs)| own.merge(theirs));
+        }
+        if let Some((own, theirs)) = self.readings.as_mut().zip(other.readings) {
+            own.append(*theirs);
+            if own.pairs.len() > UNCERTAIN_VALUES {
+                self.readings = None;
+                self.refuse(ReadError::new(format!(
+                    "`sigma` holds at most {UNCERTAIN_VALUES} values of a table or a text; write them as arrays"
+                )));
+            }
         }
         other.failures.into_iter().for_each(|theirs| self.failures().merge(*theirs));
     }

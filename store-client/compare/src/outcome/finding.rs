@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde::{Serialize, Serializer};
 
-use super::Suggestion;
+use super::{Shift, Suggestion, Uncertain};
 use crate::rules::{Goal, Tolerance};
 use basemint_model::json::Value;
 
@@ -59,7 +59,11 @@ pub struct Finding {
 impl Finding {
     /// Whether a finite value has become NaN or infinite.
     pub fn has_new_non_finite(&self) -> bool {
-        matches!(&self.difference, Difference::Values(values) if values.has_new_non_finite)
+        match &self.difference {
+            Difference::Values(values) => values.has_new_non_finite,
+            Difference::Uncertain(worst) => worst.baseline.is_finite() && !worst.new.is_finite(),
+            _ => false,
+        }
     }
 
     /// Its key, after any member.
@@ -103,6 +107,10 @@ pub(crate) fn labelled(member: &str, key: &str) -> String {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Difference {
     Values(Box<ValueDifferences>),
+    Uncertain(Box<Uncertain>),
+    Ensemble(Box<Shift>),
+    /// A quantity of an ensemble is NaN.
+    NotANumber,
     /// Only the baseline has the key.
     Missing,
     /// Only the new file has it.

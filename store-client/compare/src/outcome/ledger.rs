@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Aspect, Difference, FileReport, Finding, ONLY_NEW, Status};
+use super::{Aspect, Difference, FileReport, Finding, ONLY_NEW, Sensitivity, Status};
 use crate::rules::FileRules;
 use basemint_model::{Key, ReadError};
 
@@ -37,6 +37,13 @@ impl Outcome {
             }
             _ => Self::Differs(findings, 0),
         }
+    }
+
+    /// Of a key whose values another judge has.
+    pub fn without_values(self) -> Self {
+        let Self::Differs(mut findings, _) = self else { return self };
+        findings.retain(|finding| !matches!(finding.difference, Difference::Values(_)));
+        Self::SAME.with(findings)
     }
 }
 
@@ -146,6 +153,10 @@ impl<'a> Ledger<'a> {
     /// How many keys have failed so far.
     pub fn differing(&self) -> u64 {
         self.report.keys.differing
+    }
+
+    pub fn note_chance(&mut self, sensitivity: Sensitivity) {
+        self.report.by_chance.push(sensitivity);
     }
 
     pub fn note_ignored_lines(&mut self, any: bool) {

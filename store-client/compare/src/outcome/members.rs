@@ -34,6 +34,7 @@ impl FileReport {
             }
             all.added.extend(member.added.iter().map(|key| labelled(name, key)));
             all.notes.extend(member.notes.iter().map(|note| labelled(name, note)));
+            all.by_chance.extend(member.by_chance);
             all.keys += member.keys;
             all.compared |= member.compared;
             all.moved |= member.moved;

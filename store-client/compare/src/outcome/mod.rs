@@ -1,5 +1,6 @@
 //! What became of each key, and the report that a file's keys add up to.
 
+mod chance;
 mod finding;
 mod ledger;
 mod members;
@@ -7,6 +8,8 @@ mod report;
 mod suggestion;
 mod wording;
 
+pub(crate) use chance::to_place_of;
+pub use chance::{Excess, Sensitivity, Shift, Test, Uncertain};
 pub(crate) use finding::labelled;
 pub(crate) use finding::strict_float;
 pub use finding::{

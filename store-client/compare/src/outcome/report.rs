@@ -4,8 +4,8 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
-use super::{Difference, Finding, Severity};
-use crate::evidence::{Evidence, Plot};
+use super::{Difference, Finding, Sensitivity, Severity, Test};
+use crate::evidence::{Distribution, Evidence, Figure, Plot};
 use basemint_model::ReadError;
 
 pub const ONLY_NEW: &str = "only new fields, no value moved";
@@ -100,6 +100,9 @@ pub struct FileReport {
     pub added: Vec<String>,
     /// Values beyond their tolerance that a default allowance near zero let pass.
     pub passed_by_allowance: u64,
+    /// The keys that `sigma` judged.
+    #[serde(skip)]
+    pub by_chance: Vec<Sensitivity>,
     #[serde(skip)]
     pub evidence: Evidence,
     /// It may pass, yet is no stand-in for the baseline: a directed value has improved, for one.
@@ -127,6 +130,7 @@ impl FileReport {
             keys: KeyCounts::default(),
             added: Vec::new(),
             passed_by_allowance: 0,
+            by_chance: Vec::new(),
             evidence: Evidence::default(),
             moved: false,
             has_other_schema: false,
@@ -178,14 +182,18 @@ impl FileReport {
     /// Figures for the worst findings. Those that have no values to show get none.
     pub fn plots(&self) -> Result<Vec<Plot>, ReadError> {
         const KEYS: usize = 6;
-        let Some(files) = &self.evidence.0 else { return Ok(Vec::new()) };
-        let of_values =
-            self.findings.iter().filter(|finding| matches!(finding.difference, Difference::Values(_)));
+        const CULPRITS: usize = 50;
+        let distributions = self.findings.iter().filter_map(distribution).take(CULPRITS);
+        let Some(files) = &self.evidence.0 else { return Ok(distributions.collect()) };
+        let has_values = |finding: &&Finding| {
+            matches!(finding.difference, Difference::Values(_) | Difference::Uncertain(_))
+        };
+        let of_values = self.findings.iter().filter(has_values);
         let labels = Vec::from_iter(of_values.map(Finding::label).take(KEYS));
         let keys = Vec::from_iter(labels.iter().map(String::as_str));
         let mut plots = files.plots(&keys)?;
         plots.sort_by_key(|plot| keys.iter().position(|key| *key == plot.key));
-        Ok(plots)
+        Ok(distributions.chain(plots).collect())
     }
 
     /// Whether it is a log that differs in nothing but dates, hosts and timings.
@@ -211,4 +219,21 @@ impl FileReport {
             _ => self.findings.first().map_or(Severity::NONE, |worst| worst.severity),
         }
     }
+}
+
+fn distribution(finding: &Finding) -> Option<Plot> {
+    let Difference::Ensemble(shift) = &finding.difference else { return None };
+    let is_residual = matches!(shift.test, Test::Joint | Test::Relation);
+    let figure = Distribution {
+        name: format!(
+            "{}{}",
+            shift.statistic,
+            if is_residual { ", less what the other quantities predict" } else { "" }
+        ),
+        members: shift.members.clone(),
+        runs: shift.runs.clone(),
+        band: matches!(shift.test, Test::Mean | Test::Relation)
+            .then_some([shift.mean - shift.allowed, shift.mean + shift.allowed]),
+    };
+    Some(Plot { key: finding.label(), figure: Figure::Distribution(figure) })
 }

@@ -28,6 +28,9 @@ impl Display for Difference {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         match self {
             Self::Values(values) => values.fmt(out),
+            Self::Uncertain(uncertain) => uncertain.fmt(out),
+            Self::Ensemble(shift) => shift.fmt(out),
+            Self::NotANumber => out.write_str("it is NaN, which never passes in an ensemble"),
             Self::Missing => out.write_str("missing from the new file"),
             Self::Extra => out.write_str("extra: not in the baseline"),
             Self::Structure { aspect: Aspect::Columns, baseline, new } => {

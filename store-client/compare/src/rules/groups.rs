@@ -6,11 +6,21 @@
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
+use super::ensemble::DEFAULT_ALPHA;
 use super::{
     Better, DEFAULT_RTOL, Extent, Formula, FreeSign, Goal, Integers, Likeness, Norm, Rule, Tolerance,
     half_unit,
 };
 use basemint_model::Key;
+
+pub(super) const INLINE: &str = "inline";
+
+/// Where a key's standard errors are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sigma<'r> {
+    Inline,
+    Named(&'r str),
+}
 
 /// The rule that a setting comes from.
 #[derive(Debug)]
@@ -112,6 +122,8 @@ group!(JudgeRules(rule) {
     norm: Norm,
     outlier_share: f64,
     types: Likeness,
+    sigma: String,
+    alpha: f64,
     pixel_threshold: f64,
     pixel_share: f64,
     better: Better,
@@ -177,6 +189,29 @@ impl KeyRules {
         let origin = Origin { name: origin.into(), names_key: true };
         own.judge.rtol = Setting(Some((rtol, origin.into())));
         Self::merged([&own, self]).into()
+    }
+
+    pub(super) fn ignored(&self) -> Arc<Self> {
+        Self::merged([&Self::of(&Rule { ignore: Some(true), ..Rule::default() }), self]).into()
+    }
+
+    pub fn sigma(&self) -> Option<Sigma<'_>> {
+        match self.judge.sigma.as_ref().filter(|_| !self.must_match())?.as_str() {
+            "" => None,
+            INLINE => Some(Sigma::Inline),
+            name => Some(Sigma::Named(name)),
+        }
+    }
+
+    pub fn alpha(&self) -> f64 {
+        self.judge.alpha.get().unwrap_or(DEFAULT_ALPHA)
+    }
+
+    /// The move of a value of this size that a rule for this very key calls negligible. No wider tolerance
+    /// outranks a statistical test, which may be far sharper.
+    pub fn negligible(&self, size: f64) -> f64 {
+        let rtol = self.judge.rtol.by_key().filter(|rtol| *rtol > DEFAULT_RTOL).unwrap_or(0.0);
+        (rtol * size.abs()).max(self.judge.atol.by_key().unwrap_or(0.0))
     }
 
     /// They have become floats, and may differ by no more than the rounding of that.
@@ -247,7 +282,9 @@ impl KeyRules {
     /// Whether rounding `value` to `figures` digits would take more than a tenth of what a rule allows it.
     pub fn outdoes_rounding(&self, value: f64, figures: u32) -> bool {
         let is_written = self.judge.rtol.get().is_some() || self.must_match();
-        is_written && self.floats.allowed(value, value, Extent::default()) < 10.0 * half_unit(value, figures)
+        self.sigma().is_some()
+            || is_written
+                && self.floats.allowed(value, value, Extent::default()) < 10.0 * half_unit(value, figures)
     }
 }
 
@@ -310,6 +347,10 @@ impl JudgeRules {
             &self.outlier_share,
         ];
         names(sizes.map(Setting::origin).into_iter().chain([self.formula.origin(), self.norm.origin()]))
+    }
+
+    pub fn sigma_origin(&self) -> String {
+        names([self.sigma.origin(), self.alpha.origin()])
     }
 
     pub fn goal_origin(&self) -> String {

@@ -4,6 +4,7 @@
 
 use std::num::NonZeroU64;
 
+use super::ensemble::DEFAULT_ALPHA;
 use super::groups::{AlignRules, BoundRules, JudgeRules, SelectRules, Setting};
 use super::{DEFAULT_RTOL, Formula, FreeSign, Integers, KeyRules, Likeness, Norm};
 use basemint_model::Naming;
@@ -98,6 +99,8 @@ impl JudgeRules {
             norm,
             outlier_share,
             types,
+            sigma,
+            alpha,
             pixel_threshold,
             pixel_share,
             better,
@@ -125,7 +128,18 @@ impl JudgeRules {
         let norm_reaches_integers = norm.by_key().is_some_and(|norm| norm != Norm::None)
             && base.norm.by_key().is_none()
             && integers.get().is_none();
+        let sigmas = [&base.sigma, sigma].map(|sigma| sigma.as_ref().filter(|name| !name.is_empty()));
+        let [from, to] = [&base.alpha, alpha].map(|alpha| alpha.get().unwrap_or(DEFAULT_ALPHA));
+        let outranks_sigma = |name: &str, base: &Setting<f64>, head: &Setting<f64>, matters_above: f64| {
+            (sigmas[1].is_some() && head.by_key() > base.by_key().or(Some(matters_above)))
+                .then(|| format!("a wider {name} outranks `sigma`"))
+        };
         all([
+            changed("sigma", sigmas[0], sigmas[1]),
+            (sigmas[1].is_some() && to < from)
+                .then(|| format!("alpha fell from {} to {}", float_text(from), float_text(to))),
+            outranks_sigma("rtol", &base.rtol, rtol, DEFAULT_RTOL),
+            outranks_sigma("atol", &base.atol, atol, 0.0),
             changed("norm", norms[0], norms[1])
                 .or_else(|| norm_reaches_integers.then(|| "`norm` now reaches integers".into())),
             rose("range_rtol", &base.range_rtol, range_rtol, 0.0),

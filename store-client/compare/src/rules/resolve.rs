@@ -1,17 +1,17 @@
 //! Finds the rules that apply to a case, a file and a key.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use regex::bytes::RegexSet;
 
 use super::compiled::{followed_by, line_patterns};
-use super::{Compiled, Integers, KeyRules, Norm, Rule, RuleError, Scenarios, split_address};
+use super::{Compiled, Integers, KeyRules, Norm, Rule, RuleError, Scenarios, Sigma, split_address};
 use basemint_model::conventions::is_position;
 use basemint_model::limits::FINDINGS;
-use basemint_model::{Key, ReadError, ReadRules, Source};
+use basemint_model::{Key, ReadError, ReadRules, SLASH_IN_NAME, Source};
 
 /// Runs a rule's `convert`. Only whoever may run the project's commands has one.
 pub trait Converter: std::fmt::Debug + Send + Sync {
@@ -28,6 +28,16 @@ pub struct Rules {
     active: Arc<[usize]>,
     keeps_all_findings: bool,
     converter: Option<Arc<dyn Converter>>,
+    /// By file.
+    left_out: Arc<BTreeMap<String, LeftOut>>,
+}
+
+/// What of a file another judge has.
+#[derive(Debug)]
+pub(crate) enum LeftOut {
+    Whole,
+    /// By their paths.
+    Keys(BTreeSet<String>),
 }
 
 impl Rules {
@@ -47,6 +57,10 @@ impl Rules {
     #[must_use]
     pub fn converting(self, converter: Option<Arc<dyn Converter>>) -> Self {
         Self { converter, ..self }
+    }
+
+    pub(crate) fn leaving(&self, left_out: Arc<BTreeMap<String, LeftOut>>) -> Self {
+        Self { left_out, ..self.clone() }
     }
 
     /// Other rules for the same case.
@@ -146,6 +160,9 @@ impl Rules {
 
     /// Whether nothing in this file counts, not even that it exists.
     pub fn ignores_file(&self, name: &str) -> bool {
+        if let Some(LeftOut::Whole) = self.left_out.get(name) {
+            return true;
+        }
         // Ignoring one key decides nothing about the file; keeping one key keeps the file.
         let mut decisive = self.of_file(name).filter(|rule| !rule.names_key() || rule.ignore == Some(false));
         let keeps_a_member = || {
@@ -202,6 +219,8 @@ impl Rules {
             general: KeyRules::merged(keyless.iter().map(|rule| &rule.settings)).into(),
             most_findings: if self.keeps_all_findings { usize::MAX } else { FINDINGS },
             merged: Mutex::default(),
+            left_out: self.left_out.get(name),
+            error_names: rules.iter().flat_map(|rule| error_names(&rule.settings)).collect(),
             reorders: rules.iter().any(|rule| rule.settings.takes_any_order()),
             interpolates: rules.iter().any(|rule| rule.settings.coordinate().is_some()),
             rules,
@@ -210,6 +229,12 @@ impl Rules {
             with_wildcards,
         }
     }
+}
+
+/// A slash in `sigma` may part names, or belong to one.
+fn error_names(rules: &KeyRules) -> Vec<String> {
+    let Some(Sigma::Named(path)) = rules.sigma() else { return Vec::new() };
+    vec![path.rsplit('/').next().unwrap_or(path).into(), path.replace('/', SLASH_IN_NAME)]
 }
 
 fn selected_lines<'r>(rules: impl Iterator<Item = &'r Compiled>) -> Result<Option<RegexSet>, RuleError> {
@@ -231,6 +256,9 @@ pub(crate) struct FileRules<'a> {
     pub reorders: bool,
     pub rules: Vec<&'a Compiled>,
     keyless: Vec<&'a Compiled>,
+    left_out: Option<&'a LeftOut>,
+    /// What a `sigma` names.
+    error_names: BTreeSet<String>,
     /// So that a key is put only to the rules that may match it.
     by_name: HashMap<&'a str, Vec<&'a Compiled>>,
     with_wildcards: Vec<&'a Compiled>,
@@ -274,6 +302,9 @@ impl<'a> FileRules<'a> {
         }
         const POSITION_RTOL: f64 = 1e-11;
         match self.merge(named) {
+            rules if matches!(self.left_out, Some(LeftOut::Keys(paths)) if paths.contains(key.path())) => {
+                rules.ignored()
+            }
             rules if key.is_attribute() && is_position(key.name()) && rules.judge.rtol.by_key().is_none() => {
                 rules.with_rtol(rules.floats.rtol.min(POSITION_RTOL), "the limit for a position")
             }
@@ -292,6 +323,24 @@ impl<'a> FileRules<'a> {
             KeyRules::merged(rules.iter().map(|rule| &rule.settings)).into()
         });
         merged.clone()
+    }
+
+    pub fn may_hold_errors(&self, key: &Key) -> bool {
+        !self.error_names.is_empty() && key.path().split('/').any(|name| self.error_names.contains(name))
+    }
+
+    /// Where the errors of `key` are, if they judge it. `rules` are its own.
+    pub fn sigma_of<'r>(&self, key: &Key, rules: &'r KeyRules) -> Option<Sigma<'r>> {
+        let is_no_value = || {
+            rules.ignores(key)
+                || key.is_attribute()
+                || error_names(rules).iter().any(|error| key.path().split('/').any(|name| name == error))
+        };
+        rules.sigma().filter(|_| !is_no_value())
+    }
+
+    pub fn has_sigma(&self) -> bool {
+        self.any(|rules| rules.sigma().is_some())
     }
 
     /// Whether the settings of any one rule for the file meet `test`.

@@ -6,6 +6,8 @@ use std::num::{NonZeroU64, NonZeroUsize};
 
 use serde::{Deserialize, Serialize};
 
+use super::ensemble::{BAD_ALPHA, is_alpha};
+use super::groups::INLINE;
 use super::{Better, Formula, Norm, Scenarios, split_address};
 use basemint_formats as formats;
 use basemint_model::{Decimal, ReadError};
@@ -39,6 +41,10 @@ pub struct Rule<Selector = String> {
     /// The share of a key's numbers that may fail, from 0 to 1.
     pub outlier_share: Option<f64>,
     pub types: Option<Likeness>,
+    /// The key that holds its standard errors, or `inline`. An empty one undoes a later rule's.
+    pub sigma: Option<String>,
+    /// The chance that two runs of the same code fail by `sigma`.
+    pub alpha: Option<f64>,
     pub ignore: Option<bool>,
     /// How far a pixel's channel may move, in levels of 255, before the pixel counts as changed.
     pub pixel_threshold: Option<f64>,
@@ -207,7 +213,9 @@ impl Rule {
 
     /// Its selectors and those of its settings that decide which values a file has, if there are any.
     pub fn reading(&self) -> Option<String> {
-        const JUDGING: [&str; 26] = [
+        const JUDGING: [&str; 28] = [
+            "sigma",
+            "alpha",
             "range_rtol",
             "period",
             "norm",
@@ -320,7 +328,24 @@ impl Rule {
             let (file, _) = split_address(address);
             file.is_empty() || file.contains('*')
         };
+        let sigma = self.sigma.as_deref().filter(|sigma| !sigma.is_empty());
         let faults = [
+            (self.alpha.is_some_and(|alpha| !is_alpha(alpha)), BAD_ALPHA),
+            (
+                sigma.is_some_and(|sigma| sigma != INLINE) && !self.names_key(),
+                "`sigma` names the errors of one variable, so its rule takes that variable's `key`",
+            ),
+            (
+                sigma.is_some() && sigma == self.key.as_deref(),
+                "`sigma` names the errors, and `key` their values",
+            ),
+            (
+                sigma.is_some()
+                    && (self.better.is_some()
+                        || self.norm.is_some()
+                        || self.period.or(self.outlier_share).is_some()),
+                "`sigma` does not go with `better`, `norm`, `period` or `outlier_share`",
+            ),
             (self.ratio.is_some_and(|ratio| ratio < 1.0), "`ratio` must be 1 or more; 1.2 allows 20% more"),
             (
                 self.norm.is_some_and(|norm| norm != Norm::None)

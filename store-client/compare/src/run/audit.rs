@@ -2,14 +2,17 @@
 
 use serde::Serialize;
 
+use super::compare_nodes;
 use super::summary::entries;
-use super::survey::survey;
+use super::survey::{open, survey};
 use crate::judge::summary::norm_bound;
-use crate::outcome::strict_float;
+use crate::outcome::{Sensitivity, strict_float};
 use crate::rules::{Extent, FileRules, Formula, KeyRules, Rounding, Rules, Tolerance, half_unit};
-use crate::stats::Figures;
+use crate::stats::{Entry, Figures};
 use basemint_model::json::{Value, float_text};
 use basemint_model::{Input, Key, ReadError, number};
+
+const CAUGHT: &str = "caught 19 times in 20, by ";
 
 /// How far one quantity may change and still pass.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -43,6 +46,16 @@ pub struct FaintList {
 }
 
 impl Margin {
+    /// Of a statistical test, which may miss any change, but seldom one of this size.
+    pub(super) fn caught(file: &str, key: String, largest: f64, absolute: f64, test: String) -> Self {
+        let (relative, rule) = (absolute / largest, format!("{CAUGHT}{test}"));
+        Self { file: file.into(), key, largest, absolute, relative, faintest: None, ignored: false, rule }
+    }
+
+    pub fn is_statistical(&self) -> bool {
+        self.rule.starts_with(CAUGHT)
+    }
+
     pub fn worst(&self) -> f64 {
         self.faintest.map_or(self.relative, |list| list.relative)
     }
@@ -54,16 +67,49 @@ pub fn audit(name: &str, input: Input, rules: &Rules, rounding: Rounding) -> Res
     // An ignored key may be one that cannot be read.
     let quantities = survey(name, input, rules, &|_| true)
         .or_else(|_| survey(name, input, rules, &|key| !for_file.ignores(key)))?;
-    Ok(margins(name, &quantities, rules, rounding.of_file(name)))
+    let mut margins = margins(name, &quantities, rules, rounding.of_file(name));
+    let Some(node) = for_file.has_sigma().then(|| open(input, &for_file)).transpose()?.flatten() else {
+        return Ok(margins);
+    };
+    let measured = compare_nodes(name, &node, &node, rules, Rounding::None).by_chance;
+    for Sensitivity { key, alpha, largest, caught } in measured {
+        // An inline error reads as the number after its value.
+        let own = [key.clone(), format!("{key}.column 2")];
+        margins.retain(|margin| margin.ignored || !own.iter().any(|own| is_same_key(&margin.key, own)));
+        margins.push(Margin::caught(name, key, largest, caught, format!("`sigma`, alpha {alpha}")));
+    }
+    Ok(margins)
+}
+
+/// A summary shows a key by its path.
+fn is_same_key(one: &str, other: &str) -> bool {
+    one.split(['.', '/']).eq(other.split(['.', '/']))
 }
 
 /// The same for the files that a summary describes.
 pub fn audit_summary(summary: &Value, rules: &Rules) -> Vec<Margin> {
     let counted = entries(summary).filter(|(name, _)| !rules.ignores_file(name));
-    counted.flat_map(|(name, entry)| margins(name, &entry.quantities(), rules, Rounding::None)).collect()
+    let of_file = |(name, entry): (&str, Entry)| {
+        let (for_file, mut quantities) = (rules.for_file(name), entry.quantities());
+        let by_errors =
+            quantities.extract_if(.., |(key, _)| for_file.sigma_of(key, &for_file.of(key)).is_some());
+        let rule = "`sigma`, whose errors only the file shows; mint the case";
+        let unknown = Vec::from_iter(by_errors.filter_map(|(key, figures)| {
+            let margin =
+                Margin::caught(name, key.shown().into(), figures.scale()?, f64::INFINITY, String::new());
+            Some(Margin { rule: rule.into(), ..margin })
+        }));
+        [unknown, margins(name, &quantities, rules, Rounding::None)].concat()
+    };
+    counted.flat_map(of_file).collect()
 }
 
-fn margins(name: &str, quantities: &[(Key, Figures)], rules: &Rules, rounding: Rounding) -> Vec<Margin> {
+pub(super) fn margins(
+    name: &str,
+    quantities: &[(Key, Figures)],
+    rules: &Rules,
+    rounding: Rounding,
+) -> Vec<Margin> {
     let file = File { rules: rules.for_file(name), holds_metrics: rules.holds_metrics(name), rounding };
     let margin = |(key, figures): &(Key, Figures)| {
         if figures.has_type("image") { Some(file.of_image(key)) } else { file.of_numbers(key, figures) }
@@ -135,6 +181,11 @@ impl File<'_> {
         } else {
             rules.ignores(key)
         };
+        if self.rules.may_hold_errors(key) && !is_unjudged {
+            let any =
+                self.margin(key, largest, 1.0, "it holds the errors of a `sigma`, which may double".into());
+            return Some(Margin { ignored: true, ..any });
+        }
         if is_unjudged || rules.goal.is_some_and(|goal| largest < goal.judge_from) {
             let any = self.margin(key, largest, f64::INFINITY, "it gives no verdict".into());
             return Some(Margin { ignored: true, absolute: f64::INFINITY, ..any });

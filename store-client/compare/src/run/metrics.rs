@@ -178,6 +178,12 @@ impl Scoring<'_> {
             let (goal, mut outcome) = (rules.goal.filter(|_| !rules.ignores_by_name()), Outcome::Ignored);
             let numbers = old.and_then(Value::as_f64).zip(fresh.as_f64());
             match (old.filter(|old| old.as_f64().is_some()), goal) {
+                _ if rules.sigma().is_some()
+                    && rules.judge.sigma.origin().is_some_and(|rule| rule.names_key) =>
+                {
+                    let cause = "`sigma` does not judge `metrics`; take its file out of those";
+                    outcome = Outcome::NotCompared(ReadError::new(cause).in_key(&key));
+                }
                 (Some(old), Some(goal)) => {
                     let mut judge =
                         Judge::new(rules.clone(), Quantity { is_lone: true, ..Quantity::default() });

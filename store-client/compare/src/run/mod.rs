@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod bounds;
+pub mod ensemble;
 mod file;
 pub mod metrics;
 mod opening;

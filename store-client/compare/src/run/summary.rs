@@ -125,7 +125,7 @@ pub fn compare_summaries(
     Ok(reports)
 }
 
-fn file(mut entries: [Entry; 2], rules: &FileRules, figures: u32) -> FileReport {
+pub(super) fn file(mut entries: [Entry; 2], rules: &FileRules, figures: u32) -> FileReport {
     // Summaries of the first release name no tables.
     if entries[0].names_tables() != entries[1].names_tables() {
         entries.iter_mut().for_each(Entry::pool_by_position);

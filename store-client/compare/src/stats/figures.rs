@@ -27,7 +27,7 @@ impl Unseen {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Entry {
     pub is_empty: bool,
     /// Its members have entries of their own.

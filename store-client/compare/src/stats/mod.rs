@@ -1,5 +1,6 @@
 //! What can be said of one side's values alone.
 
+pub(crate) mod chance;
 mod checksum;
 mod collect;
 mod course;
@@ -7,9 +8,11 @@ mod figures;
 mod gather;
 mod keys;
 mod labels;
+mod members;
 mod pieces;
 mod pooled;
 mod profile;
+mod sample;
 mod sheet;
 mod statistics;
 
@@ -19,5 +22,8 @@ pub(crate) use figures::{Entry, Figures, Unseen};
 pub(crate) use gather::{Gather, Gatherer};
 pub(crate) use keys::each_key;
 pub(crate) use labels::{Labels, RowLabels};
+pub use members::Members;
+pub(crate) use members::Statistic;
 pub(crate) use profile::{ColumnSizes, Counts, NARROW, Profile};
+pub(crate) use sample::Sample;
 pub(crate) use sheet::{Run, Scenario, Sheet, plain};

@@ -7,10 +7,11 @@ use rayon::prelude::*;
 
 use super::judges::{Judges, Source};
 use super::structure::shape_change;
+use super::uncertain::Numbers;
 use super::{Walk, maps, narrow, surface, trees};
 use crate::align;
 use crate::judge::tile::Tile;
-use crate::judge::{AxisKind, Judge, Quantity};
+use crate::judge::{AxisKind, Judge, Quantity, Role};
 use crate::outcome::Outcome;
 use crate::rules::KeyRules;
 use crate::select::Ask;
@@ -30,13 +31,14 @@ pub(super) struct ArrayPair<'a> {
     pub tiling: Tiling,
 }
 
-/// `parts` are one pair of arrays, or the real and the imaginary.
+/// `parts` are one pair of arrays, or the real and the imaginary. `waiting` gets those that a `sigma` bears on.
 pub(super) fn numbers(
     walk: &mut Walk,
     key: &Key,
     mut rules: Arc<KeyRules>,
     parts: &[[&Array; 2]],
     scopes: &[&Group],
+    waiting: Option<&mut Option<Numbers>>,
 ) -> Result<Outcome, ReadError> {
     let (group, mut findings, mut grid) = (scopes.last().copied(), Vec::new(), Group::default());
     let mut arranged = Vec::from_iter(parts.iter().map(|sides| sides.map(Array::clone)));
@@ -78,6 +80,15 @@ pub(super) fn numbers(
     let parts = Vec::from_iter(arranged.iter().map(<[Array; 2]>::each_ref));
     let pair = ArrayPair::new(key, &parts);
     let on_mesh = walk.on_mesh.remove(key);
+    let role = Role::of(walk.rules.sigma_of(key, &rules), walk.rules.may_hold_errors(key));
+    if let Some((waiting, role @ (Role::Values | Role::Errors))) =
+        waiting.zip(role).filter(|_| !pair.is_complex())
+    {
+        *waiting = Some(Numbers::Arrays(role, arranged[0].clone().into()));
+        if role == Role::Values {
+            return Ok(Outcome::SAME.with(findings));
+        }
+    }
     let spacing = on_mesh
         .as_ref()
         .map_or_else(|| super::meshes::spacing_of_grid(key, parts[0][0]), |own| Ok(own.spacing))?;

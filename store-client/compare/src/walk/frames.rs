@@ -8,6 +8,7 @@ use super::forgotten::Forgotten;
 use super::judges::{self, Judges, Source};
 use super::lines::{self, Wording};
 use super::rows::Table;
+use super::uncertain::Numbers;
 use super::{Walk, leftovers};
 use crate::align::{self, Align, ByPosition, Columns, Signs, Unpaired};
 use crate::evidence::{Axis, Figure, RowWatch};
@@ -255,28 +256,22 @@ impl<'p> FramePair<'p> {
             None => self.frames[1].place(line),
         };
         let name = walk.rules.name;
-        let mut record = |key: &Key, outcome: Outcome, is_data: bool| {
-            if is_data {
-                walk.ledger.record(key, outcome)
-            } else {
-                walk.ledger.record_description(key, outcome)
-            }
-        };
         let mut has_values = false;
         for outcome in forgotten.outcomes() {
             has_values = true;
-            record(&Key::default(), outcome, are_data);
+            walk.conclude(&Key::default(), outcome, None, are_data);
         }
         for (key, mut judge) in judges.all.into_iter().filter(|(_, judge)| judge.has_outcome()) {
             // The rest are cells that neither row reached.
             judge.total = if self.is_plain_table() { rows } else { judge.total };
             has_values = true;
-            record(&key, judge.finish(name, &key, &place), are_data);
+            let numbers = Numbers::of(&mut judge, Some(kind.row_name()));
+            walk.conclude(&key, judge.finish(name, &key, &place), numbers, are_data);
         }
         // Where rows hold nothing else, their words or their keys are the data.
         if rows > 0 && (kind == RowKind::Prose || !has_values) {
             let key = Key::default().member("text");
-            record(&key, wording.judge.finish(name, &key, &place), are_data && !has_values);
+            walk.conclude(&key, wording.judge.finish(name, &key, &place), None, are_data && !has_values);
         }
         Ok(())
     }

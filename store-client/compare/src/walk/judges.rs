@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Walk;
 use crate::align::{Signs, Spot};
 use crate::evidence::Curves;
-use crate::judge::{AxisKind, Judge, Quantity};
+use crate::judge::{AxisKind, Judge, Quantity, Readings, Role};
 use crate::rules::FileRules;
 use crate::select::{Ask, Met};
 use crate::stats::{Gatherer, Profile};
@@ -69,8 +69,10 @@ impl<'s> Source<'s> {
         }
         let rules = self.rules.of(key).with_own_rtol(self.own_rtol);
         let is_ignored = self.again.is_some() || rules.ignores(key);
+        let role = Role::of(self.rules.sigma_of(key, &rules), self.rules.may_hold_errors(key));
         let mut judge = Judge::new(rules, Quantity { axis: AxisKind::of_name(key), ..self.quantity });
         judge.is_ignored = is_ignored;
+        judge.readings = role.filter(|_| self.again.is_none()).map(|role| Readings::new(role).into());
         judge
     }
 }

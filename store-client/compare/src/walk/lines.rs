@@ -8,12 +8,12 @@ use regex::bytes::{Captures, Regex};
 use super::judges::{Judges, is_id};
 use crate::align::{Align, RowPairs, Spot, on_both};
 use crate::evidence::{ChangedLine, Pair, Verdict, Worst};
-use crate::judge::Judge;
+use crate::judge::{Judge, Role};
 use crate::outcome::{Aspect, Finding};
 use basemint_model::estimate::between_blanks;
 use basemint_model::grid::{self, Edges, Ruler};
 use basemint_model::prose::{Label, Pieces, same_words, wording};
-use basemint_model::{Cell, Frame, Line, Number, ReadError, number};
+use basemint_model::{Cell, Frame, Line, Number, ReadError, number, uncertainty};
 
 /// What the lines show apart from their numbers.
 pub(super) struct Wording {
@@ -76,6 +76,21 @@ fn line<'t>(judges: &mut Judges, lines: [Line<'t>; 2], worst: &mut Option<(Pair,
         };
         label.advance(words);
         let slot = slot_of(judges, label, rank);
+        let judge = &mut judges.slots[slot];
+        if let Some(readings) = judge.readings.as_mut().filter(|readings| readings.role == Role::Inline)
+            && let Some((before, now)) = uncertainty::after(from, old.0).zip(uncertainty::after(to, fresh.0))
+        {
+            readings.push_inline([&before, &now], place());
+            judge.total += 1;
+            // The numbers after it keep the keys that they have without this rule.
+            let mut error = Pieces(&old.0[..before.length]);
+            while let (words, Some(_)) = error.advance() {
+                label.advance(words);
+                rank += 1;
+            }
+            (old.0, fresh.0, rank) = (&old.0[before.length..], &fresh.0[now.length..], rank + 1);
+            continue;
+        }
         let judge = &judges.slots[slot];
         let flips = judges.source.flips(judge, [from, to], || spot(lines[0], rank, [from, to], judge));
         let cells = [from, if flips { to.negated() } else { to }];

@@ -19,6 +19,7 @@ mod structure;
 mod surface;
 mod trail;
 mod trees;
+mod uncertain;
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -47,6 +48,8 @@ struct Walk<'a> {
     rows: BTreeMap<[u64; 2], Vec<(Key, [Array; 2])>>,
     /// By its key: where the values of a mesh's array lie.
     on_mesh: HashMap<Key, meshes::OnMesh>,
+    /// The keys that a `sigma` bears on. Values and errors may stand anywhere in a file.
+    waiting: Vec<uncertain::Waiting>,
 }
 
 /// With `watched`, it also gathers figures: of the file as a whole, and of those keys.
@@ -69,8 +72,10 @@ pub(crate) fn compare(
         plots: Vec::new(),
         on_mesh: HashMap::new(),
         rows: BTreeMap::new(),
+        waiting: Vec::new(),
     };
     nodes::compare(&mut walk, &Key::default(), nodes, &[]);
+    uncertain::settle(&mut walk);
     if let Err(cause) = met.require_all(nodes[0], rules) {
         walk.ledger.record(&Key::default(), Outcome::NotCompared(cause));
     }
@@ -78,6 +83,17 @@ pub(crate) fn compare(
 }
 
 impl Walk<'_> {
+    /// Records a key's outcome, unless that waits for other `numbers`. What is no data vouches for no file.
+    fn conclude(&mut self, key: &Key, outcome: Outcome, numbers: Option<uncertain::Numbers>, is_data: bool) {
+        match numbers {
+            Some(numbers) => {
+                self.waiting.push(uncertain::Waiting { key: key.clone(), outcome, numbers, is_data })
+            }
+            None if is_data => self.ledger.record(key, outcome),
+            None => self.ledger.record_description(key, outcome),
+        }
+    }
+
     fn watches(&self, key: &Key) -> bool {
         self.watched.is_some_and(|keys| keys.contains(&key.shown()))
     }

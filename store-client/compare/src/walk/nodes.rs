@@ -167,7 +167,7 @@ fn complex_fields<'g>(walk: &mut Walk, key: &Key, groups: [&'g Group; 2]) -> BTr
                 .zip(parts)
                 .for_each(|(key, sides)| attributes(walk, key, sides.map(|side| &side.attributes), &[]));
             let whole = names[0].rsplit_once('.').map_or(key.clone(), |(stem, _)| key.variable(stem));
-            let outcome = arrays::numbers(walk, &whole, walk.rules.of(&keys[0]), &parts, &[]);
+            let outcome = arrays::numbers(walk, &whole, walk.rules.of(&keys[0]), &parts, &[], None);
             walk.ledger.record(&whole, outcome.unwrap_or_else(Outcome::NotCompared));
             judged.extend(names);
         }
@@ -193,10 +193,10 @@ fn documents(walk: &mut Walk, key: &Key, [baseline, new]: [&Document; 2]) {
 
 fn array(walk: &mut Walk, key: &Key, sides: [&Array; 2], scopes: &[&Group]) {
     attributes(walk, key, sides.map(|side| &side.attributes), sides[0].provenance);
-    if walk.rules.ignores(key) {
+    if walk.rules.ignores(key) && !walk.rules.may_hold_errors(key) {
         return walk.ledger.record(key, Outcome::Ignored);
     }
-    let rules = walk.rules.of(key);
+    let (rules, mut waiting) = (walk.rules.of(key), None);
     let may_turn = rules.takes_any_order() && !sides[0].shape.is_empty();
     let turned =
         may_turn.then(|| align::arrays::transposed(sides)).inspect(|_| walk.met.note(Ask::Order)).flatten();
@@ -205,7 +205,7 @@ fn array(walk: &mut Walk, key: &Key, sides: [&Array; 2], scopes: &[&Group]) {
     let is_too_fine =
         sides.iter().any(|side| side.is_rounded) && rules.floats.rtol < 1e-15 && rules.floats.atol == 0.0;
     let outcome = match sides.map(|side| side.element.size().is_some()) {
-        [true, true] => arrays::numbers(walk, key, rules, &[sides], scopes),
+        [true, true] => arrays::numbers(walk, key, rules, &[sides], scopes, Some(&mut waiting)),
         _ if sides[0].shape != sides[1].shape => Ok(shape_change(key, sides).into()),
         [false, false] => arrays::values(walk, key, sides),
         _ => Ok(Outcome::SAME),
@@ -217,5 +217,10 @@ fn array(walk: &mut Walk, key: &Key, sides: [&Array; 2], scopes: &[&Group]) {
         .in_key(key)),
         other => other,
     };
-    walk.ledger.record(key, outcome.unwrap_or_else(Outcome::NotCompared).with(findings));
+    if walk.rules.may_hold_errors(key) && !findings.is_empty() && !walk.rules.ignores(key) {
+        // Errors in other units say nothing.
+        waiting = None;
+    }
+    let outcome = outcome.unwrap_or_else(Outcome::NotCompared).with(findings);
+    walk.conclude(key, if walk.rules.ignores(key) { Outcome::Ignored } else { outcome }, waiting, true);
 }

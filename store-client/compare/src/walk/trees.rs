@@ -2,6 +2,7 @@
 
 use super::judges::{self, Judges, Source, is_id};
 use super::trail::{Step, Trail};
+use super::uncertain::Numbers;
 use super::{Walk, lists};
 use crate::align::items::{self, Around};
 use crate::align::{Paired, by_name};
@@ -66,9 +67,10 @@ fn beside(walk: &mut Walk, key: &Key, trees: [Tree; 2], own_rtol: Option<f64>, a
 
 /// A key that only leads to others has no outcome of its own.
 pub(super) fn record(walk: &mut Walk, judges: Slots<Judge>) {
-    for (key, judge) in judges.all.into_iter().filter(|(_, judge)| judge.has_outcome()) {
+    for (key, mut judge) in judges.all.into_iter().filter(|(_, judge)| judge.has_outcome()) {
+        let numbers = Numbers::of(&mut judge, None);
         let outcome = judge.finish(walk.rules.name, &key, &|_| String::new());
-        walk.ledger.record(&key, outcome);
+        walk.conclude(&key, outcome, numbers, true);
     }
 }
 

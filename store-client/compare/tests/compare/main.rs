@@ -17,6 +17,7 @@ mod peers;
 mod quantities;
 mod rules;
 mod settings;
+mod sigma;
 mod strided;
 mod summary;
 mod support;

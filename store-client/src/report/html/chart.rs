@@ -1,7 +1,7 @@
 //! Lays out the curves of a series, for SVG.
 
 use askama::Template;
-use basemint_compare::evidence::{Axis, Pair, Point, Series, Verdict};
+use basemint_compare::evidence::{Axis, Distribution, Pair, Point, Series, Verdict};
 
 use super::scale::Scale;
 use super::text;
@@ -84,15 +84,57 @@ impl Chart {
         chart
     }
 
-    fn new(series: &Series, width: f64, y: Scale) -> Self {
-        let (x, y) = (Scale::around(series.points.iter().map(|point| point.x)), y.padded());
-        let y_ticks = y.ticks(4.0, 0.0);
+    /// A histogram of the members, with a line for each new run and a ring at their mean.
+    pub fn distribution(Distribution { name, members, runs, band }: &Distribution, width: f64) -> Self {
+        let (own, bins) =
+            (Scale::around(members.iter().copied()), (members.len() as f64).sqrt().ceil().min(30.0));
+        let x = Scale::around(members.iter().chain(runs).chain(band.iter().flatten()).copied()).padded();
+        // Where the runs lie far off, the members would be too narrow to see.
+        let step = ((own.high - own.low) / bins).max((x.high - x.low) / 120.0);
+        let mut counts = vec![0.0; bins as usize];
+        members.iter().for_each(|value| counts[((value - own.low) / step).min(bins - 1.0) as usize] += 1.0);
+        let y = Scale { low: 0.0, high: 1.1 * counts.iter().copied().fold(1.0, f64::max) };
+        let mut chart = Self::framed(width, [x, y], [0.0, 1.0], name.clone());
+        let bar = |[from, to]: [f64; 2], top| {
+            format!("M{} {BOTTOM}V{top}H{}V{BOTTOM}Z", chart.x_at(from), chart.x_at(to))
+        };
+        let bars = (0..).zip(&counts).filter(|(_, count)| **count > 0.0).map(|(nth, count)| {
+            bar([nth, nth + 1].map(|edge| own.low + f64::from(edge) * step), chart.y_at(*count))
+        });
+        let lines =
+            runs.iter().map(|run| format!("M{} {BOTTOM}v-{}", chart.x_at(*run), 0.6 * (BOTTOM - TOP)));
+        let paths = [
+            ("band", band.iter().map(|band| bar(*band, TOP)).collect()),
+            ("members", bars.collect()),
+            ("new", lines.collect()),
+        ];
+        let mean = runs.iter().map(|run| run / runs.len() as f64).sum();
+        let dot = |class, what: &str, value: f64| Dot {
+            class,
+            x: chart.x_at(value),
+            y: tenths(TOP + 0.4 * (BOTTOM - TOP)),
+            title: format!("{what}: {}", brief(value, 12)),
+        };
+        let dots = runs.iter().take(DOTTED).map(|run| dot("new", "a new run", *run));
+        chart.dots = dots.chain([dot("worst", "the mean of the new runs", mean)]).collect();
+        chart.paths.extend(paths);
+        chart
+    }
+
+    /// `least_steps` are those between ticks.
+    fn framed(width: f64, [x, y]: [Scale; 2], least_steps: [f64; 2], x_label: String) -> Self {
+        let y_ticks = y.ticks(4.0, least_steps[1]);
         let left =
             12.0 + DIGIT * y_ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0).max(3) as f64;
-        let x_ticks = x.ticks((width - left) / 85.0, if series.axis.is_coordinate { 0.0 } else { 1.0 });
+        let x_ticks = x.ticks((width - left) / 85.0, least_steps[0]);
         let right = width - 8.0 - DIGIT / 2.0 * x_ticks.last().map_or(0, |(_, label)| label.len()) as f64;
-        let (x_label, paths, dots) = (axis_label(&series.axis), Vec::new(), Vec::new());
-        let mut chart = Self { width, left, right, x, y, x_ticks, y_ticks, x_label, paths, dots };
+        Self { width, left, right, x, y, x_ticks, y_ticks, x_label, paths: Vec::new(), dots: Vec::new() }
+    }
+
+    fn new(series: &Series, width: f64, y: Scale) -> Self {
+        let (x, step) =
+            (Scale::around(series.points.iter().map(|point| point.x)), f64::from(!series.axis.is_coordinate));
+        let mut chart = Self::framed(width, [x, y.padded()], [step, 0.0], axis_label(&series.axis));
         let mismatches = series.points.iter().filter(|point| point.pair.verdict == Verdict::Mismatch);
         let lines = mismatches.map(|point| format!("M{} {TOP}V{BOTTOM}", chart.x_at(point.x))).collect();
         chart.paths.push(("mismatch", lines));

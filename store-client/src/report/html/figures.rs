@@ -3,7 +3,7 @@
 use askama::Template;
 use basemint_compare::FileReport;
 use basemint_compare::evidence::{
-    ChangedLines, ChangedRows, Field, Figure, Images, Pair, Plot, Series, Verdict,
+    ChangedLines, ChangedRows, Distribution, Field, Figure, Images, Pair, Plot, Series, Verdict,
 };
 
 use super::chart::{Chart, axis_label, with_units};
@@ -28,6 +28,7 @@ enum View<'a> {
     Series(Caption, Box<[Chart; 2]>),
     Field(Caption, Box<FieldView>),
     Images(Caption, Box<ImagesView>),
+    Distribution(&'a str, &'a Distribution, Box<Chart>),
     Rows(&'a ChangedRows),
     Lines(&'a ChangedLines),
 }
@@ -84,6 +85,9 @@ fn view(plot: &Plot) -> Result<View<'_>> {
         Figure::Series(series) => of_series(&plot.key, series),
         Figure::Field(field) => of_field(&plot.key, field)?,
         Figure::Images(images) => of_images(images)?,
+        Figure::Distribution(own) => {
+            View::Distribution(&plot.key, own, Chart::distribution(own, WIDE).into())
+        }
         Figure::Rows(rows) => View::Rows(rows),
         Figure::Lines(lines) => View::Lines(lines),
     })

@@ -42,6 +42,8 @@ pub struct Step<'a> {
     pub log: Option<&'a Path>,
     /// A file that gets its standard output, in place of the log.
     pub stdout: Option<&'a Path>,
+    /// Its number in an ensemble.
+    pub member: Option<u64>,
 }
 
 fn place(command: &mut Command, case: &Case, dir: &Path) {
@@ -72,6 +74,7 @@ pub fn run(case: &Case, step: &Step) -> Result<Usage> {
     environment::apply(&mut command, &case.env);
     place(&mut command, case, step.dir);
     command.env("BASEMINT_CASE", &case.id).env("BASEMINT_CASE_DIR", &case.home).env(OUTPUT_DIR, step.slot);
+    command.envs(step.member.map(|number| ("BASEMINT_MEMBER", number.to_string())));
     match step.log {
         Some(log) => {
             files::refuse_symlink(log)?;

@@ -12,7 +12,7 @@ use super::folder::Slot;
 use crate::error::Result;
 use crate::files;
 use crate::owned::Owned;
-use crate::project::{Case, Natives, extracted, is_extracted, output_name};
+use crate::project::{Case, MEMBERS, Natives, extracted, is_extracted, output_name};
 use crate::run::redact::{OUTPUT_DIR, Placeholders, Rewrite, rename};
 
 impl Slot {
@@ -82,6 +82,10 @@ impl Slot {
         name: &RelPath,
         path: &Path,
     ) -> Result<Option<BlobInfo>> {
+        // It is made of what has been redacted.
+        if name.as_str() == MEMBERS {
+            return Ok(None);
+        }
         let scratch = self.captured(&format!("redacting-{nth}"));
         scratch.remove()?;
         let Some(redacted) = placeholders.redactor(output_name(name.as_str())).file(path, &scratch)? else {

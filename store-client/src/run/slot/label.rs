@@ -39,6 +39,15 @@ impl Label {
         Self(format!(".{self}.copy"))
     }
 
+    /// For a later run of the ensemble whose first has this one.
+    pub fn of_member(&self, number: u64) -> Self {
+        Self(format!("{self}.member-{number}"))
+    }
+
+    pub fn is_of_member(&self) -> bool {
+        self.0.rsplit_once(".member-").is_some_and(|(_, number)| number.parse::<u64>().is_ok())
+    }
+
     /// `verb`, and the flag that points it at this slot where it needs one.
     pub fn after(&self, verb: &str) -> String {
         if self.0 == Self::DEFAULT { verb.to_owned() } else { format!("{verb} --label {self}") }

@@ -42,6 +42,15 @@ pub struct Record {
     pub folders: Folders,
     pub sources: Sources,
     pub leaks: Vec<Leak>,
+    /// The number that it was executed as, in an ensemble.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<u64>,
+    /// Stands for the programs that `execute` names, as they were after that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub programs: Option<Digest>,
+    /// Once all of an ensemble's runs are there: the numbers of the slots that go with this one, its first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<u64>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,6 +4,8 @@
 //! small, and it describes content: committing the same files changes nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
@@ -129,6 +131,29 @@ impl Pending {
         self.0.span.end = SystemTime::now();
         Sources::Executed(self.0)
     }
+}
+
+/// Git most often ignores a program that was built, or it lies elsewhere on the PATH.
+pub fn programs_in(case: &Case) -> Digest {
+    let search =
+        case.env.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH")).unwrap_or_default();
+    let folders =
+        Vec::from_iter([case.project.dir.clone()].into_iter().chain(std::env::split_paths(&search)));
+    let words = case
+        .execute
+        .unwrap_or_default()
+        .split(|mark: char| mark.is_whitespace() || "'`;|&()<>=".contains(mark));
+    let stamp = |word: &str| {
+        let word = case.expand(&word.replace('"', ""));
+        let word = ["$BASEMINT_PROJECT_DIR/", "${BASEMINT_PROJECT_DIR}/"]
+            .iter()
+            .find_map(|start| word.strip_prefix(start))
+            .unwrap_or(&word);
+        let mut found = folders.iter().filter_map(|folder| std::fs::metadata(folder.join(word)).ok());
+        let program = found.find(|file| file.is_file() && file.mode() & 0o111 != 0)?;
+        Some(format!("{word} {} {:?}\n", program.len(), program.modified().ok()))
+    };
+    Digest::of(String::from_iter(words.filter_map(stamp)).as_bytes())
 }
 
 fn changed_during(path: &Path, runs: &[Span]) -> bool {

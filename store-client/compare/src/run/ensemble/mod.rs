@@ -1,0 +1,358 @@
+//! A baseline of many runs. What varies among them is judged by statistics, and all else as ever.
+
+mod overview;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::audit::{Margin, margins};
+use super::summary;
+use crate::judge::ensemble::{Culprit, Model, Quantity};
+use crate::outcome::{Difference, FileReport, Finding, Severity, Shift, Status, Test};
+use crate::rules::{Ensemble, Extent, FileRules, LeftOut, Rounding, Rules};
+use crate::stats::{Entry, Sample, Statistic, Unseen};
+use basemint_model::limits::FINDINGS;
+use basemint_model::{Key, SENTINEL};
+
+pub use crate::stats::Members;
+pub use overview::{Overview, overview};
+
+/// The share of a variable's size up to which its figures vary by rounding alone.
+const ROUNDING: f64 = 1e-13;
+
+/// The size of the rounding in one of a variable's statistics.
+fn rounding(members: &Members, file: &str, variable: &str, statistic: Statistic, sample: &Sample) -> f64 {
+    let of_values = members.runs[0][file].variables[variable].scale().filter(|size| *size < SENTINEL);
+    // An extreme near zero, or a mean, may be what is left of values that cancel.
+    ROUNDING * sample.mean.abs().max(of_values.filter(|_| !statistic.is_count()).unwrap_or(0.0))
+}
+
+struct Varying<'m> {
+    file: &'m str,
+    variable: &'m str,
+    key: Key,
+    statistic: Statistic,
+    sample: Sample,
+    rounding: f64,
+    tolerance: f64,
+}
+
+impl Varying<'_> {
+    fn label(&self) -> String {
+        let key = self.key.shown();
+        if self.statistic == Statistic::Value { key.into() } else { format!("{key} ({})", self.statistic) }
+    }
+
+    fn name(&self) -> String {
+        format!("{}: {}", self.file, self.label())
+    }
+
+    /// What it grows by from one member to the next, if it is only their number in another form, as a seed is.
+    fn step(&self) -> Option<f64> {
+        let values = &self.sample.values;
+        let step = (values[values.len() - 1] - values[0]) / (self.sample.count() - 1.0);
+        let is_in_line =
+            |(nth, value): (u32, &f64)| (values[0] + f64::from(nth) * step - value).abs() <= self.slack(step);
+        (values.len() >= 5 && (0..).zip(values).all(is_in_line)).then_some(step)
+    }
+
+    fn slack(&self, step: f64) -> f64 {
+        (1e-6 * step.abs()).max(self.rounding)
+    }
+}
+
+/// What a verdict rests on.
+#[derive(Clone, Debug, Serialize)]
+pub struct Basis {
+    pub members: usize,
+    pub runs: usize,
+    pub alpha: f64,
+    /// How many quantities vary, and how many of them the joint test takes, if there is one.
+    pub quantities: usize,
+    pub joint_quantities: Option<usize>,
+    /// Those that depend linearly on others, or on the member's number.
+    pub dependent: Vec<String>,
+}
+
+/// How an ensemble's own members fare when they are left out.
+pub struct Rehearsal {
+    pub basis: Basis,
+    pub share_failing: f64,
+    /// That share is far above `alpha`.
+    pub is_unfit: bool,
+    /// Those that fail most often come first.
+    pub culprits: Vec<String>,
+    /// The place of a member that lies far from all others, from 1, in which quantity, and by how many spreads.
+    pub outlier: Option<(usize, String, f64)>,
+}
+
+/// An ensemble, as some rules see it.
+pub struct Reference<'m> {
+    members: &'m Members,
+    rules: &'m Rules,
+    settings: Ensemble,
+    files: BTreeMap<&'m str, FileRules<'m>>,
+    varying: Vec<Varying<'m>>,
+    left_out: Arc<BTreeMap<String, LeftOut>>,
+}
+
+impl<'m> Reference<'m> {
+    /// `leaves_out` picks the files that do not count, beside those that the rules ignore.
+    pub fn new(
+        members: &'m Members,
+        rules: &'m Rules,
+        settings: Ensemble,
+        leaves_out: impl Fn(&str) -> bool,
+    ) -> Self {
+        let counted = members.runs[0].keys().filter(|name| !rules.ignores_file(name) && !leaves_out(name));
+        let files = BTreeMap::from_iter(counted.map(|name| (name.as_str(), rules.for_file(name))));
+        let varying =
+            Vec::from_iter(members.quantities().filter_map(|(file, variable, statistic, values)| {
+                let (sample, key) = (Sample::of(values), members.runs[0][file].key(variable));
+                let (own, rounding) =
+                    (files.get(file)?.of(&key), rounding(members, file, variable, statistic, &sample));
+                let negligible = if statistic.is_count() { 0.0 } else { own.negligible(sample.mean) };
+                let tolerance = own.floats.allowed(sample.mean, sample.mean, Extent::default());
+                (!own.ignores(&key) && sample.range > rounding.max(negligible)).then_some(Varying {
+                    file,
+                    variable,
+                    key,
+                    statistic,
+                    sample,
+                    rounding,
+                    tolerance,
+                })
+            }));
+        let sheets = files.keys().filter(|name| members.runs[0][**name].sheet.is_some());
+        let mut left_out = BTreeMap::from_iter(sheets.map(|name| (name.to_string(), LeftOut::Whole)));
+        for one in &varying {
+            match left_out.entry(one.file.into()).or_insert(LeftOut::Keys(BTreeSet::new())) {
+                // Its rows do not pair.
+                whole if matches!(one.statistic, Statistic::Length(_)) => *whole = LeftOut::Whole,
+                LeftOut::Keys(paths) => drop(paths.insert(one.key.path().into())),
+                LeftOut::Whole => {}
+            }
+        }
+        Self { members, rules, settings, files, varying, left_out: left_out.into() }
+    }
+
+    /// The rules by which each new run's files are compared with the kept member's.
+    pub fn rules_for_the_rest(&self) -> Rules {
+        self.rules.leaving(self.left_out.clone())
+    }
+
+    fn model(&self, tested: &[&'m Varying]) -> Model<'m> {
+        let quantity = |one: &&'m Varying| Quantity {
+            sample: &one.sample,
+            rounding: one.rounding,
+            tolerance: one.tolerance,
+        };
+        Model::new(tested.iter().map(quantity).collect(), self.members.count(), self.settings.alpha)
+    }
+
+    /// Those that follow the member's number, if that is known, and the others.
+    fn numbered(&self, is_known: bool) -> (Vec<&Varying<'m>>, Vec<&Varying<'m>>) {
+        self.varying
+            .iter()
+            .partition(|one| is_known && self.members.first_number.is_some() && one.step().is_some())
+    }
+
+    fn basis(&self, model: &Model, [numbered, tested]: [&[&Varying]; 2], runs: usize) -> Basis {
+        let dependent = numbered.iter().copied().chain(model.dependent().map(|nth| tested[nth]));
+        Basis {
+            members: self.members.count(),
+            runs,
+            alpha: self.settings.alpha,
+            quantities: numbered.len() + tested.len(),
+            joint_quantities: model.joint_count(),
+            dependent: dependent.map(Varying::name).collect(),
+        }
+    }
+
+    /// A report for each file that has a part which [the rest](Self::rules_for_the_rest) leaves out, or a NaN.
+    pub fn judge(&'m self, new: &Members) -> (Vec<FileReport>, Basis) {
+        let mut reports = BTreeMap::from_iter(
+            self.left_out.keys().map(|name| (name.as_str(), self.steady_part(name, new))),
+        );
+        let of_new = |one: &Varying| new.values(one.file, one.variable, one.statistic).map(Sample::of);
+        let (numbered, mut tested) = self.numbered(new.first_number.is_some());
+        let mut findings = self.not_numbers(new);
+        findings.extend(
+            self.varying
+                .iter()
+                .filter(|one| of_new(one).is_none() && reports[one.file].status.passes())
+                .map(|one| (one.file, Finding::structural(one.key.shown(), Difference::Missing))),
+        );
+        findings.extend(
+            numbered.iter().filter_map(|one| Some((one.file, self.out_of_step(one, new, &of_new(one)?)?))),
+        );
+        tested.retain(|one| of_new(one).is_some());
+        let (model, samples) =
+            (self.model(&tested), Vec::from_iter(tested.iter().filter_map(|one| of_new(one))));
+        for Culprit { quantity, shift, beside, excess } in model.culprits(&samples) {
+            let (one, beside) =
+                (tested[quantity], beside.into_iter().map(|nth| tested[nth].name()).collect());
+            findings.push((one.file, finding(one, Shift { beside, ..shift }, excess)));
+        }
+        for (file, finding) in findings {
+            let report = reports.entry(file).or_insert_with(|| FileReport::new(file, Status::Equivalent));
+            if report.findings.len() >= FINDINGS {
+                report.omitted_findings += 1;
+            } else if !report.findings.contains(&finding) {
+                report.absorb(FileReport {
+                    findings: vec![finding],
+                    ..FileReport::new(file, Status::Different)
+                });
+            }
+        }
+        for report in reports.values_mut().filter(|report| !report.findings.is_empty()) {
+            let (keys, differing) =
+                (&mut report.keys, BTreeSet::from_iter(report.findings.iter().map(|finding| &finding.key)));
+            let more = (differing.len() as u64).saturating_sub(keys.differing);
+            (keys.differing, keys.within) = (keys.differing + more, keys.within.saturating_sub(more));
+        }
+        for nth in model.of_other_spread(&samples) {
+            reports.entry(tested[nth].file).and_modify(|report| report.moved = true);
+        }
+        (reports.into_values().collect(), self.basis(&model, [&numbered, &tested], new.count()))
+    }
+
+    /// On the figures that do not vary, of what the comparison of the files leaves out: its first failure.
+    fn steady_part(&self, name: &str, new: &Members) -> FileReport {
+        let (first, rules) = (&self.members.runs[0][name], &self.files[name]);
+        if first.unseen == Some(Unseen::TooMany) {
+            let cause =
+                "it has more variables than a summary lists; `ignore` some, or derive a few with `extract`";
+            return FileReport::not_compared(name, cause);
+        }
+        let part = |entry: &Entry| {
+            let LeftOut::Keys(paths) = &self.left_out[name] else {
+                return Entry { sheet: None, ..entry.clone() };
+            };
+            let own =
+                entry.variables.iter().filter(|(variable, _)| paths.contains(entry.key(variable).path()));
+            let variables = own.map(|(variable, figures)| (variable.clone(), figures.clone())).collect();
+            Entry {
+                variables,
+                text_checksum: entry.text_checksum.clone(),
+                unseen: entry.unseen,
+                ..Entry::default()
+            }
+        };
+        let of_run = |run: &BTreeMap<String, Entry>| {
+            let Some(mut entry) = run.get(name).map(part) else { return FileReport::missing(name) };
+            for one in self.varying.iter().filter(|one| one.file == name) {
+                let figures = entry.variables.get_mut(one.variable);
+                figures
+                    .into_iter()
+                    .for_each(|figures| one.statistic.level(figures, &first.variables[one.variable]));
+            }
+            if let LeftOut::Keys(_) = &self.left_out[name] {
+                // The comparison of the files says which words differ.
+                entry.text_checksum = entry.text_checksum.and(first.text_checksum.clone());
+            }
+            summary::file([part(first), entry], rules, 17)
+        };
+        let mut reports = new.runs.iter().map(of_run);
+        let first = reports.next().expect("there is one run at least");
+        if first.status.passes() {
+            reports.find(|report| !report.status.passes()).unwrap_or(first)
+        } else {
+            first
+        }
+    }
+
+    /// A field that keeps its NaNs as a mask has other values too.
+    fn not_numbers(&self, new: &Members) -> Vec<(&'m str, Finding)> {
+        let mut found = BTreeSet::new();
+        for (name, entry) in new.runs.iter().flatten() {
+            let Some((name, rules)) = self.files.get_key_value(name.as_str()) else { continue };
+            let lost = entry
+                .variables
+                .iter()
+                .filter(|(_, figures)| figures.nan_count > Some(0) && figures.range().is_none());
+            found.extend(
+                lost.map(|(variable, _)| (*name, entry.key(variable))).filter(|(_, key)| !rules.ignores(key)),
+            );
+        }
+        Vec::from_iter(
+            found
+                .into_iter()
+                .map(|(name, key)| (name, Finding::structural(key.shown(), Difference::NotANumber))),
+        )
+    }
+
+    fn out_of_step(&self, one: &Varying, new: &Members, runs: &Sample) -> Option<Finding> {
+        let (step, later) = (one.step()?, new.first_number? as f64 - self.members.first_number? as f64);
+        let residuals = |values: &[f64], first: f64| {
+            Vec::from_iter(
+                (0..)
+                    .zip(values)
+                    .map(|(nth, value)| value - one.sample.values[0] - (first + f64::from(nth)) * step),
+            )
+        };
+        let (runs, allowed) = (residuals(&runs.values, later), 10.0 * one.slack(step));
+        let excess = runs.iter().fold(0.0, |most, residual| residual.abs().max(most)) / allowed;
+        let shift = Shift {
+            test: Test::Relation,
+            statistic: String::new(),
+            members: residuals(&one.sample.values, 0.0),
+            mean: 0.0,
+            spread: 0.0,
+            runs,
+            allowed,
+            p_value: None,
+            beside: Vec::new(),
+        };
+        (excess > 1.0).then(|| finding(one, shift, excess))
+    }
+
+    pub fn rehearse(&'m self) -> Rehearsal {
+        let (numbered, tested) = self.numbered(true);
+        let model = self.model(&tested);
+        let found = model.rehearse(self.settings.check);
+        Rehearsal {
+            basis: self.basis(&model, [&numbered, &tested], self.settings.check),
+            share_failing: found.share_failing,
+            is_unfit: found.is_unfit,
+            culprits: found.culprits.into_iter().map(|nth| tested[nth].name()).collect(),
+            outlier: found.outlier.map(|(member, nth, distance)| (member + 1, tested[nth].name(), distance)),
+        }
+    }
+
+    pub fn margins(&'m self) -> Vec<Margin> {
+        let (tested, Ensemble { check, alpha, .. }) = (self.numbered(true).1, self.settings);
+        let caught = self.model(&tested).caught(check);
+        let test = format!("{check} runs against {} members, alpha {alpha}", self.members.count());
+        let of_varying = tested.iter().map(|one| {
+            Margin::caught(
+                one.file,
+                one.label(),
+                one.sample.mean.abs(),
+                caught * one.sample.spread,
+                test.clone(),
+            )
+        });
+        let varying = BTreeSet::from_iter(self.varying.iter().map(|one| (one.file, one.variable)));
+        let of_steady = self.files.keys().flat_map(|name| {
+            let entry = &self.members.runs[0][*name];
+            let steady =
+                entry.variables.iter().filter(|(variable, _)| !varying.contains(&(*name, variable.as_str())));
+            let quantities =
+                Vec::from_iter(steady.map(|(variable, figures)| (entry.key(variable), figures.clone())));
+            margins(name, &quantities, self.rules, Rounding::None)
+        });
+        of_varying.chain(of_steady).collect()
+    }
+}
+
+fn finding(one: &Varying, shift: Shift, excess: f64) -> Finding {
+    let shift = Shift { statistic: one.statistic.to_string(), ..shift };
+    Finding::new(
+        one.key.shown(),
+        Severity::relative(excess.min(f64::MAX)),
+        Difference::Ensemble(shift.into()),
+    )
+}
