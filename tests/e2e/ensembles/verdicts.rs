@@ -56,7 +56,7 @@ fn an_ensemble_that_could_not_judge_is_refused() {
     }
     world.ran();
     world.add_rule("key = \"z\"\nignore = true").run("mint --from-slot latest").exits(0);
-    assert_eq!(world.ran(), []);
+    assert!(world.ran().is_empty());
 
     // Each of many quantities has a long tail.
     let tails = "for (nth = 0; nth < 40; nth++) printf \"q%d: %.9f\\n\", nth, exp(1.5 * normal()) > (out \"/tails.txt\")";

@@ -74,7 +74,7 @@ fn what_errors_cannot_judge_does_not_pass() {
                 &baseline,
                 &table("2.5,20.1,0.1"),
                 r#"{ key = "flux", sigma = "std" }"#,
-                "unreadable: flux: `sigma` names `std`",
+                "unreadable: `flux`: `sigma` names `std`",
             ),
             // The default tolerance would pass this.
             (&table("2.5,76.4386,1e-6"), &table("2.5,76.43861,1e-6"), FLUX, "flux: 1 of 2 values differ"),
@@ -83,7 +83,7 @@ fn what_errors_cannot_judge_does_not_pass() {
     let lone = |flux: &str| format!(r#"{{"flux": [1.0, {flux}], "flux_std": 0.1}}"#);
     assert_reports(
         "a.json",
-        &[(&lone("2.0"), &lone("2.1"), FLUX, "unreadable: flux: `flux_std` does not hold one error")],
+        &[(&lone("2.0"), &lone("2.1"), FLUX, "unreadable: `flux`: `flux_std` does not hold one error")],
     );
     let other =
         |error: &str| format!(r#"{{"a": {{"flux": 1.0, "flux_std": 0.1}}, "b": {{"flux_std": {error}}}}}"#);
