@@ -92,7 +92,7 @@ impl Sums {
     fn together(&self, alpha: f64) -> [f64; 2] {
         let (mean, mean_square) = (self.sum / self.count, self.squares / self.count);
         let covariance = self.products / (self.count - 1.0) - mean * mean;
-        let likeness = (covariance / (mean_square - mean * mean)).max(0.0).min(1.0).powi(2);
+        let likeness = (covariance / (mean_square - mean * mean)).clamp(0.0, 1.0).powi(2);
         let likeness = if mean_square - mean * mean > 1e-9 * mean_square { likeness } else { 0.0 };
         let freedom = (self.count * (1.0 - likeness) / (1.0 + likeness)).max(1.0);
         [mean_square, SLACK_OF_SQUARES * Law::ChiSquared(freedom).limit(alpha) / freedom].map(f64::sqrt)
