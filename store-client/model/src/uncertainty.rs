@@ -1,5 +1,6 @@
 //! Standard errors that are printed with their values.
 
+use super::prose::is_letter;
 use super::{Cell, number};
 
 /// A value with its error, and the length of the text that follows the value's own digits.
@@ -17,23 +18,40 @@ pub fn after(cell: Cell, text: &[u8]) -> Option<Measurement> {
     Some(Measurement { value: value * scale, error: error * scale, length: text.len() - rest.len() })
 }
 
-/// Reads a string that holds nothing else.
-pub fn parse(text: &[u8]) -> Option<Measurement> {
+/// Reads the start of a string, and gives the rest, such as a unit.
+pub fn parse(text: &[u8]) -> Option<(Measurement, &[u8])> {
     let text = text.trim_ascii();
     let text = text.strip_prefix(b"(").unwrap_or(text);
     let (number, length) = number::scan(text)?;
     let found = after(Cell::printed(number, &text[..length]), &text[length..])?;
-    matches!(&text[length + found.length..], b"" | b")").then_some(found)
+    let rest = &text[length + found.length..];
+    Some((found, rest.strip_prefix(b")").unwrap_or(rest)))
 }
 
 fn after_sign(value: f64, text: &[u8]) -> Option<(f64, &[u8])> {
     const SIGNS: [&[u8]; 4] = [b"+/-", b"+-", "±".as_bytes(), b"\xb1"];
     let rest = SIGNS.iter().find_map(|sign| text.trim_ascii_start().strip_prefix(*sign))?.trim_ascii_start();
     let (error, length) = number::scan(rest)?;
-    Some(match rest[length..].trim_ascii_start().strip_prefix(b"%") {
-        Some(rest) => (error.to_f64() / 100.0 * value.abs(), rest),
-        None => (error.to_f64(), &rest[length..]),
-    })
+    let (error, rest) = (error.to_f64(), &rest[length..]);
+    if let Some(rest) = rest.trim_ascii_start().strip_prefix(b"%") {
+        return Some((error / 100.0 * value.abs(), rest));
+    }
+    let unit = rest.trim_ascii_start();
+    let unit = unit.strip_prefix(b"(").unwrap_or(unit);
+    let unit = unit.split(|byte| !is_letter(byte)).next().unwrap_or_default().to_ascii_lowercase();
+    let share = match &unit[..] {
+        // That is a complex number.
+        b"j" | b"i" | b"im" if !rest.starts_with(b" ") => return None,
+        b"percent" | b"pct" => 1e-2,
+        b"permil" | b"permille" | b"\xe2\x80\xb0" => 1e-3,
+        b"pcm" => 1e-5,
+        b"ppm" => 1e-6,
+        b"ppb" => 1e-9,
+        b"rel" | b"relative" => 1.0,
+        _ => f64::INFINITY,
+    };
+    // It may be the unit of both, or make the error a share. The stricter reading holds.
+    Some((error * (share * value.abs()).min(1.0), rest))
 }
 
 /// The rest starts at the closing bracket.
@@ -82,10 +100,14 @@ mod tests {
             ("1.0042(3, 4)", None),
             ("1.0042 - 3", None),
             ("1.0042 +/- n/a", None),
-            ("1.0042 +/- 0.0003 or so", None),
+            ("1.0042 +/- 0.0003 eV", Some([1.0042, 3e-4])),
+            ("0.0 +/- 0.5 eV", Some([0.0, 0.5])),
+            ("2.0e-9 +- 1.5 percent", Some([2e-9, 3e-11])),
+            ("0.01 +/- 5 ppm", Some([0.01, 5e-8])),
+            ("1.0+-2.0j", None),
         ] {
             let found =
-                parse(text.as_bytes()).map(|found| [found.value, found.error].map(|one| round(one, 12)));
+                parse(text.as_bytes()).map(|(found, _)| [found.value, found.error].map(|one| round(one, 12)));
             assert_eq!(found, want, "{text}");
         }
     }

@@ -1,8 +1,8 @@
 //! How a run stands to the baseline in place.
 
-use crate::error::Result;
+use crate::error::{Exit, Result};
 use crate::project::{Bundle, Manifest, integrity};
-use crate::run::{Built, LockedCase};
+use crate::run::{Built, Label, LockedCase};
 use crate::store::Trust;
 use crate::verdict::{Criteria, Layers, RunReport, Side, compare_runs};
 
@@ -18,7 +18,24 @@ pub fn bundle_stands(held: &LockedCase, current: &Manifest, built: &Built, bundl
     let layers = if current.is_ensemble() { Layers::All } else { Layers::Bundle };
     Ok(current.committed.keys().eq(bundle.files.keys())
         && integrity::drift(held.case, current)?.is_empty()
-        && compare(held, current, &Side::of_run(built).with(bundle), layers)?.stands())
+        && compare(held, current, &Side::of_run(built).with(bundle), layers)?.stands()
+        && (!current.is_ensemble() || replays(held, current)?))
+}
+
+/// A change of the extractor may be too small for an ensemble to tell, and still fail its replay.
+fn replays(held: &LockedCase, current: &Manifest) -> Result<bool> {
+    if held.case.suite.extract.is_none() {
+        return Ok(true);
+    }
+    let label = Label::own(".kept");
+    let replayed = held.replay(&label, current);
+    let stands = replayed
+        .and_then(|built| Ok(compare(held, current, &Side::of_run(&built), Layers::Derived)?.stands()));
+    held.slots.discard(&label)?;
+    match stands {
+        Err(error) if error.exit == Exit::Failed => Ok(false),
+        stands => stands,
+    }
 }
 
 /// Makes `manifest` name the run's native files, and keeps them in the cache, where `check` finds them.

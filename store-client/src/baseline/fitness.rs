@@ -36,11 +36,16 @@ fn require_plausible(held: &LockedCase, built: &Built, is_named: bool) -> Result
     if !built.is_of_this_process && !is_named {
         require_fresh(held, built)?;
     }
+    if let Some(name) = built.edited_meanwhile(held.case)? {
+        let hint = format!("if that has no bearing on them, add `--from-slot {} --force`", slot.label);
+        return Err(Error::new(format!("{name} changed while its members ran"))
+            .hint(format!("{}; {hint}", again(held))));
+    }
     let (rules, current) = (held.case.rules(), held.next_manifest());
     if slot.record.native != current.native {
         require_substance(built, &rules)?;
     }
-    let lost = losses(held.case, held.tools.blobs, &current, built)?.non_finite;
+    let lost = losses(held.case, held.tools.blobs, &current, built, 1)?.non_finite;
     if lost.is_empty() {
         return Ok(());
     }

@@ -37,7 +37,7 @@ pub(super) fn require_sound(held: &LockedCase, built: &Built, settings: Ensemble
         let error =
             Error::failed("its members differ from the first in what no statistic can judge, or hold NaNs");
         return Err(Error { details: worst_first(&files, 10), ..error }.hint(format!(
-            "leave that out with `ignore` or `ignore_lines`, or derive numbers from it with `extract`; {again}"
+            "`basemint diff` shows how two of the slots differ; leave that out with `ignore` or `ignore_lines`, or derive numbers from it with `extract`; {again}"
         )));
     }
     let members = members_of(&side, held.tools.blobs)?;
@@ -51,11 +51,23 @@ pub(super) fn require_sound(held: &LockedCase, built: &Built, settings: Ensemble
         let hint = error.hint.clone().unwrap_or_default();
         return Err(error.hint(format!("{hint}; {again}, and --force does so all the same")));
     }
+    for name in &rehearsal.counters {
+        let warning =
+            format!("{}: {name} only numbers the runs, so later ones will fail; `ignore` it", held.case.id);
+        held.tools.printer.warn(&warning);
+    }
     account(&rehearsal).iter().for_each(|line| held.tools.printer.note(&format!("{}: {line}", held.case.id)));
     Ok(())
 }
 
-fn refusal(Rehearsal { basis, share_failing, is_unfit, culprits, outlier }: &Rehearsal) -> Option<Error> {
+fn refusal(
+    Rehearsal { basis, share_failing, is_unfit, culprits, outlier, jump, .. }: &Rehearsal,
+) -> Option<Error> {
+    if let Some((member, name)) = jump {
+        let error =
+            Error::failed(format!("{name} steps at member {member}, as if the code had changed there"));
+        return Some(error.hint("execute all members with one version of it, or `ignore` the quantity"));
+    }
     if *is_unfit {
         let error = Error::failed(format!(
             "its own members fail {} of the time when they are left out, where `alpha` is {}",

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use basemint_compare::ensemble::{Members, overview};
 use basemint_compare::json::{self, Charset, Value};
-use basemint_compare::summary::summarise;
+use basemint_compare::summary::{summarise, summarise_member};
 use basemint_compare::{Input, Rule, round_for_commit};
 use basemint_config::client::{RelPath, Target};
 use basemint_proto::Digest;
@@ -91,7 +91,6 @@ fn only(name: &str, bytes: Vec<u8>) -> Result<BTreeMap<RelPath, CommittedFile>> 
     Ok(BTreeMap::from([(RelPath::try_from(name.to_owned())?, CommittedFile { bytes, unrounded: None })]))
 }
 
-/// That of an ensemble's member has all its digits.
 pub fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
     // Of a file that both commands wrote, it shows what `execute` did.
     let (by_extract, by_execute): (Vec<_>, Vec<_>) = slot
@@ -110,8 +109,10 @@ pub fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
             .hint("widen `native`, or name the outputs that go to git with `committed`"));
     }
     let inputs = natives.iter().map(|(name, path)| (*name, Input::Path(path)));
-    let figures = if case.ensemble.is_some() { 17 } else { case.suite.significant_figures.into() };
-    let summary = summarise(inputs, &case.rules(), figures);
+    let summary = match case.ensemble {
+        Some(_) => summarise_member(inputs, &case.rules()),
+        None => summarise(inputs, &case.rules(), case.suite.significant_figures.into()),
+    };
     let mut value = Redactor::new(SUMMARY, None, &case.suite.redact).json(summary.value)?;
     if let Value::Object(members) = &mut value {
         members.insert(READ_WITH.into(), read_with(case).into());

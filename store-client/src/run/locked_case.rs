@@ -12,7 +12,7 @@ use super::cost::Cost;
 use super::inputs::WorkingCopy;
 use super::output_folder::Companion;
 use super::redact::{OUTPUT_DIR, placeholders};
-use super::slot::{Label, Record, Slot, Slots, Sources, programs_in, runs_of};
+use super::slot::{Label, Record, Slot, Slots, Sources, changed_between, programs_in, runs_of};
 use super::unused::Unused;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
@@ -69,6 +69,13 @@ impl Built {
 
     pub fn is_edited(&self) -> bool {
         self.slots().any(|slot| slot.edited.is_some())
+    }
+
+    /// A source that was changed among the runs that this process executed.
+    pub fn edited_meanwhile(&self, case: &Case) -> Result<Option<String>> {
+        let executed = self.slots().filter(|slot| slot.cost.execute_seconds.is_some());
+        let spans = Vec::from_iter(executed.filter_map(|slot| slot.record.sources.span()));
+        if spans.len() > 1 { changed_between(case, &spans) } else { Ok(None) }
     }
 
     /// Why a slot no longer shows what the case's sources give, if one does not.

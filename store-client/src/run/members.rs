@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use basemint_compare::Ensemble;
-use basemint_compare::ensemble::Members;
+use basemint_compare::ensemble::{Members, Reference};
 use basemint_config::client::RelPath;
 use basemint_proto::{BlobInfo, Digest};
 
@@ -63,23 +63,42 @@ impl LockedCase<'_> {
             Ok::<_, Error>(is_left_over && self.still_stands(label, number, &spans)?)
         };
         let labels = Self::labels(label, &numbers);
-        let done = labels
-            .iter()
-            .zip(&numbers)
-            .map(|(label, number)| earlier(label, *number))
-            .collect::<Result<Vec<_>>>()?;
-        if let kept @ 1.. = done.iter().filter(|is_done| **is_done).count() {
-            self.tools.printer.note(&format!(
-                "{}: going on, with {kept} of {} done",
-                self.case.id,
-                count(numbers.len(), "member")
-            ));
+        let done = labels.iter().zip(&numbers).map(|(label, number)| earlier(label, *number));
+        let mut done = done.collect::<Result<Vec<_>>>()?;
+        // It takes some new runs to tell whether the earlier ones are of today's program.
+        const FRESH: usize = 3;
+        done.iter_mut()
+            .filter(|is_done| **is_done)
+            .skip(numbers.len().saturating_sub(FRESH))
+            .for_each(|is_done| *is_done = false);
+        let finish = |done: &[bool]| {
+            let built = self.gather(label, &numbers, |nth| match done[nth] {
+                true => self.rebuild(&labels[nth], from),
+                false => self.execute_as(&labels[nth], from, Some(numbers[nth])),
+            })?;
+            Ok(Built { is_of_this_process: true, ..built })
+        };
+        let (kept, say) = (done.iter().filter(|is_done| **is_done).count(), |text: String| {
+            self.tools.printer.note(&format!("{}: {text}", self.case.id))
+        });
+        if kept == 0 {
+            return finish(&done);
         }
-        let built = self.gather(label, &numbers, |nth| match done[nth] {
-            true => self.rebuild(&labels[nth], from),
-            false => self.execute_as(&labels[nth], from, Some(numbers[nth])),
-        })?;
-        Ok(Built { is_of_this_process: true, ..built })
+        say(format!("going on, with {kept} of {} done", count(numbers.len(), "member")));
+        let built = finish(&done)?;
+        let members = Members::parse(&fs_err::read(built.slot.dir.join(MEMBERS))?)
+            .map_err(|error| Error::caused_by(&error))?;
+        if Reference::new(&members, &self.case.rules(), ensemble, |_| false).are_alike(&done) {
+            return Ok(built);
+        }
+        say("the earlier runs are unlike the new ones, so they are executed again".into());
+        // Were that cut off, the next mint must not keep them.
+        labels
+            .iter()
+            .zip(&done)
+            .filter(|(_, is_done)| **is_done)
+            .try_for_each(|(label, _)| self.slots.discard(label))?;
+        finish(&Vec::from_iter(done.iter().map(|is_done| !is_done)))
     }
 
     /// Takes each folder as a run.

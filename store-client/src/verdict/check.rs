@@ -323,7 +323,7 @@ impl<'a> Checker<'a> {
                 Some("restore it from git: a baseline changes only through `accept` or `mint`".into());
         } else if report.status == Outcome::Failed && !is_out_of_bounds {
             if let Some(known) = settings.xfail {
-                let losses = losses(self.case, self.tools.blobs, manifest, built)?;
+                let losses = losses(self.case, self.tools.blobs, manifest, built, usize::MAX)?;
                 match xfail::shortfall(known, &report.files, &losses, [&baseline, &new], &criteria)? {
                     Some(shortfall) => report.details.push(shortfall),
                     None => {

@@ -35,8 +35,9 @@ pub(super) fn compare(sides: [&Side; 2], criteria: &Criteria) -> Result<Option<R
     let mut files = BTreeMap::<String, FileReport>::new();
     for run in [new].into_iter().chain(&new.others) {
         for file in natives::compare([baseline, run], &rest, &|name| name != MEMBERS)?.files {
-            let rank =
-                |file: &FileReport| (!file.status.passes(), file.moved, file.status != Status::Identical);
+            let rank = |file: &FileReport| {
+                (file.severity(), !file.status.passes(), file.moved, file.status != Status::Identical)
+            };
             if files.get(&file.path).is_none_or(|known| rank(&file) > rank(known)) {
                 files.insert(file.path.clone(), file);
             }
@@ -65,9 +66,12 @@ fn joined(mut rest: FileReport, varying: FileReport) -> FileReport {
     if rest.status.passes() {
         (rest.status, rest.compared) = (Status::Equivalent, rest.compared || varying.compared);
     }
-    let keys = varying.keys;
-    rest.keys.ignored = rest.keys.ignored.saturating_sub(keys.within + keys.differing);
-    rest.keys += keys;
+    // Both have counted the keys that vary.
+    let (keys, twice) = (&mut rest.keys, varying.keys.within + varying.keys.differing);
+    (keys.within, keys.ignored) =
+        (keys.within.saturating_sub(twice), keys.ignored.saturating_sub(twice.saturating_sub(keys.within)));
+    *keys += varying.keys;
+    rest.notes.extend(varying.notes.iter().cloned());
     rest.moved |= varying.moved;
     rest.absorb(varying);
     rest

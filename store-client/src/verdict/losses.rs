@@ -20,33 +20,32 @@ pub struct Losses {
     pub vanished: Vec<String>,
 }
 
-/// Looks at each file that differs from the baseline's: by its own numbers, or else by the summary's.
-pub fn losses(
-    case: &Case,
-    blobs: &Blobs,
-    baseline: &Manifest,
-    Built { slot, bundle, .. }: &Built,
-) -> Result<Losses> {
+/// Looks at each file that differs from the baseline's: by its own numbers, or else by the summary's. Of an
+/// ensemble it takes so many `runs`.
+pub fn losses(case: &Case, blobs: &Blobs, baseline: &Manifest, built: &Built, runs: usize) -> Result<Losses> {
     let (rules, committed, mut losses) = (case.rules(), Bundle::on_disk(case, baseline)?, Losses::default());
-    let summary = committed.summary().ok().flatten();
-    let sides = [
-        Side::of_manifest(baseline, Some(slot)).if_at_hand(),
-        Side::of_natives(&slot.record.native, Some(slot)),
-    ];
-    let criteria = Criteria::of(case, blobs);
-    let held = Holdings::new(sides.each_ref(), &criteria, &|name| name != MEMBERS)?;
-    for native in held.outputs[1].keys().filter(|native| !rules.ignores_file(output_name(native))) {
-        let name = output_name(native);
-        match (held.versions(native), summary.as_ref().zip(held.input(1, native))) {
-            (Some(Ok(inputs)), _) => losses.add_files(name, name, inputs, &rules),
-            (None, _) if held.outputs[0].contains_key(native) => {}
-            (_, Some((old, input))) => {
-                losses.add_summaries(name, name, [old, &summary_of(name, input, &rules)])
+    let (summary, criteria) = (committed.summary().ok().flatten(), Criteria::of(case, blobs));
+    for slot in built.slots().take(runs) {
+        let sides = [
+            Side::of_manifest(baseline, Some(slot)).if_at_hand(),
+            Side::of_natives(&slot.record.native, Some(slot)),
+        ];
+        let held = Holdings::new(sides.each_ref(), &criteria, &|name| name != MEMBERS)?;
+        for native in held.outputs[1].keys().filter(|native| !rules.ignores_file(output_name(native))) {
+            let name = output_name(native);
+            match (held.versions(native), summary.as_ref().zip(held.input(1, native))) {
+                (Some(Ok(inputs)), _) => losses.add_files(name, name, inputs, &rules),
+                (None, _) if held.outputs[0].contains_key(native) => {}
+                (_, Some((old, input))) => {
+                    losses.add_summaries(name, name, [old, &summary_of(name, input, &rules)])
+                }
+                _ => {}
             }
-            _ => {}
         }
     }
-    for (name, file) in bundle.files.iter().filter(|_| !bundle.is_summary && case.ensemble.is_none()) {
+    for (name, file) in
+        built.bundle.files.iter().filter(|_| !built.bundle.is_summary && case.ensemble.is_none())
+    {
         if let Some(old) = committed.files.get(name).filter(|old| old.bytes != file.bytes) {
             let inputs = [old, file].map(|file| Input::Bytes(&file.bytes));
             losses.add_files(&format!("{REGRESSION}/{name}"), name.as_str(), inputs, &rules);

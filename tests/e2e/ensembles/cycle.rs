@@ -22,6 +22,20 @@ fn a_mint_that_was_cut_off_goes_on_unless_the_code_has_changed() {
         world.append(source, "# changed\n").run("mint").exits(0).says("unchanged");
         assert_eq!(world.ran().len(), 30, "{source}");
     }
+    // Nothing on disk shows this change.
+    world.change("#values", "z += ENVIRON[\"SHIFT\"]");
+    cut_off();
+    world.with("SHIFT", "4").run("mint --bump-version").exits(0).says("unlike the new ones");
+    world.with("SHIFT", "4").run("check").exits(0);
+    world.run("check").exits(1);
+}
+
+#[test]
+fn a_source_that_changes_among_the_members_stops_the_mint() {
+    let world = World::ensemble();
+    world.append("sim.sh", "if [ $BASEMINT_MEMBER = 9 ]; then echo '# edited' >> model.awk; fi\n").commit();
+    world.run("mint -j 1").exits(2).says("model.awk changed while its members ran");
+    world.run("mint --from-slot latest --force").exits(0);
 }
 
 #[test]
@@ -80,6 +94,8 @@ fn a_fork_hands_over_an_ensemble_with_derived_quantities() {
     world.branch_off();
     world.run("replay").exits(0);
 
+    // The ensemble cannot tell so small a change, but a replay can.
+    world.write("extract.sh", extract.replace("+ 0", "+ 0.01")).run("mint").exits(1).says("takes version 2");
     world.write("extract.sh", extract.replace("+ 0", "+ 7"));
     world.run("replay").exits(1).says("second");
     world.run("mint --bump-version --from-replay").exits(2).says("cannot give an ensemble new figures");

@@ -1,3 +1,5 @@
+use basemint_needs::needs;
+
 use crate::support::World;
 
 #[test]
@@ -18,7 +20,8 @@ fn each_kind_of_change_fails_and_is_named() {
         ("#derived", "sum += 0.001", "depends linearly on others in all 30 members"),
         ("#derived", "seed += 1", "seed: value depends linearly"),
         ("#values", "z += 40 * (member - 32)", "z: value scatters"),
-        ("#member", "member = 31", "no other quantity varies either"),
+        ("#member", "member = 31", "in all 3 runs, but has a spread"),
+        ("#values", "z = 10", "z: value is 10.0 in all 3 runs"),
         ("#values", "if (member == 33) z = \"nan\"", "z: it is NaN"),
         ("#values", "if (member == 33) z = \"inf\"", "z: infinity_count"),
         ("#derived", "if (member == 32) constant = 9.8101", "constant: at line 2"),
@@ -49,6 +52,7 @@ fn an_ensemble_that_could_not_judge_is_refused() {
         ("#values", "if (member == 9) word = \"other\"", "no statistic can judge"),
         ("#values", "if (member == 9) z = \"nan\"", "it is NaN"),
         ("#values", "z = \"nan\"", "it is NaN"),
+        ("#values", "if (member >= 12) z += 20", "z steps at member 12"),
         ("#values", "if (member == 9) z = 1000", "member 9 lies"),
     ] {
         world.change(place, change).run("mint").exits(1).says(want);
@@ -72,6 +76,87 @@ fn a_length_may_vary_and_a_last_digit_may_seldom_tip() {
     world.run("check").exits(0);
     world.change("#values", &model.replace("60", "30")).run("check").exits(1).says("length is");
     world.change("#values", &model.replace("1.234", "1.237")).run("check").exits(1).says("z: value is");
+}
+
+#[test]
+fn a_small_value_counts_beside_large_ones_and_a_log_may_have_any_length() {
+    let world = World::ensemble();
+    let model = r#"
+        printf "name,value\nflux,%.3f\nkeff,%.6f\nleak,%.9f\n", 1e6 + 4e3 * normal(), 1 + 4e-4 * normal(), 1e-3 + 1e-6 * normal() > (out "/tallies.csv")
+        for (nth = int(40 + 3 * normal()); nth > 0; nth--) printf "step %d: heat = %.6f\n", nth, 5 + normal() > (out "/steps.log")
+        printf "wave\n(%.6f+%.6fj)\n", 10 + normal() / 9, 10 + normal() / 9 > (out "/wave.csv")"#;
+    world.change("#values", model).run("mint").exits(0);
+    world.run("check").exits(0);
+    for (from, to, want) in [
+        ("1 + 4e-4", "1.1 + 4e-4", "value: typical magnitude is"),
+        ("heat =", "heat is", "steps.log"),
+        ("int(40", "int(20", "steps.log"),
+        ("+%.6fj", "-%.6fj", "wave: imaginary mean is"),
+    ] {
+        world.change("#values", &model.replace(from, to)).run("check").exits(1).says(want);
+    }
+}
+
+#[needs("python")]
+#[test]
+fn all_else_about_what_varies_counts_also_beside_a_list_of_any_length() {
+    let world = World::ensemble().with_python();
+    let script = "
+import json, os, netCDF4, numpy as np
+def write(folder, seed, y=(0, 1, 2), axes=('y', 'x'), hole=0, positive='up', flags=(True, False), wrap=float):
+    draw = np.random.default_rng(seed)
+    count = int(draw.normal(200, 9))
+    os.makedirs(folder)
+    with netCDF4.Dataset(folder + '/a.nc', 'w') as file:
+        for name, size in [('y', 3), ('x', 3), ('p', count)]:
+            file.createDimension(name, size)
+        file.createVariable('y', 'f8', 'y')[:] = y
+        file.createVariable('q', 'f4', 'p')[:] = draw.normal(9, 1, count)
+        field = file.createVariable('T', 'f4', axes, fill_value=1e20)
+        field[:], field.positive = np.ma.array(draw.normal(9, 1, (3, 3)), mask=np.arange(9) == hole), positive
+    atoms = [{'v': value} for value in draw.normal(9, 1, count)]
+    json.dump({'atoms': atoms, 'flags': flags, 'e': wrap(draw.normal())}, open(folder + '/a.json', 'w'))
+for seed in range(30):
+    write(f'../member-{seed}', seed)
+changes = dict(none={}, y=dict(y=(2, 1, 0)), axes=dict(axes=('x', 'y')), hole=dict(hole=4), positive=dict(positive='down'),
+               flags=dict(flags=(False, True)), wrap=dict(wrap=lambda value: [value]))
+for name, change in changes.items():
+    for seed in range(3):
+        write(f'../{name}-{seed}', 30 + seed, **(change if seed == 2 else {}))
+";
+    world.write("../write.py", script).shell("python ../write.py").exits(0);
+    let folders =
+        |name: &str, count| String::from_iter((0..count).map(|nth| format!(" --from-dir ../{name}-{nth}")));
+    world.run(&format!("mint{}", folders("member", 30))).exits(0);
+    world.run(&format!("check{}", folders("none", 3))).exits(0);
+    for (name, want) in [
+        ("y", "a.nc: y: "),
+        ("axes", "dimensions changed"),
+        ("hole", "fill value"),
+        ("positive", "T@positive"),
+        ("flags", "flags"),
+        ("wrap", "e: type"),
+    ] {
+        world.run(&format!("check{}", folders(name, 3))).exits(1).says(want);
+    }
+}
+
+#[test]
+fn xfail_excuses_no_loss_in_any_run() {
+    let world = World::ensemble();
+    world.set_for_case("xfail = \"known\"").run("mint").exits(0);
+    world.change("#values", "z += 5").run("check").exits(0).says("xfail");
+    world
+        .change("#values", "z += 5; if (member == 33) z = \"nan\"")
+        .run("check")
+        .exits(1)
+        .says("never excuses");
+    let lost = "word = \"other\"; if (member == 33) word = \"\"";
+    world.change("#values", lost).append(
+        "sim.sh",
+        "grep -q . $BASEMINT_OUTPUT_DIR/status.txt || rm $BASEMINT_OUTPUT_DIR/status.txt\n",
+    );
+    world.run("check").exits(1).says("never excuses a lost file");
 }
 
 #[test]

@@ -8,7 +8,6 @@ mod limits;
 pub(crate) mod pixels;
 mod printed;
 mod readings;
-mod relations;
 mod screen;
 pub(crate) mod sigma;
 mod sizes;

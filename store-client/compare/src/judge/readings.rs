@@ -53,12 +53,15 @@ impl Readings {
                 return None;
             }
             (Role::Values, _) => self.push([f64::NAN; 2], Place::default()),
-            (Role::Inline, [Cell::Text(_) | Cell::Quoted(_) | Cell::Tree(_), _])
+            (Role::Inline, [Cell::Text(_) | Cell::Quoted(_) | Cell::Tree(_), _]) => {
+                let texts = cells.map(Cell::text);
                 if let [Some(old), Some(fresh)] =
-                    cells.map(|cell| uncertainty::parse(cell.text().as_bytes())) =>
-            {
-                self.push_inline([&old, &fresh], place());
-                return None;
+                    texts.each_ref().map(|text| uncertainty::parse(text.as_bytes()))
+                    && old.1 == fresh.1
+                {
+                    self.push_inline([&old.0, &fresh.0], place());
+                    return None;
+                }
             }
             (Role::Inline, _) => {}
         }

@@ -11,6 +11,9 @@ const GROWTH: f64 = 2.0;
 /// Errors are estimates. With many bins, a sum of squares would tell even a slight bias in them.
 const SLACK_OF_SQUARES: f64 = 1.25;
 
+/// Neighbours that are more alike than this show a bias, and no noise.
+const MOST_ALIKE: f64 = 0.9;
+
 /// The baseline's, and the new one.
 #[derive(Clone, Copy)]
 pub(crate) struct Bin {
@@ -92,7 +95,7 @@ impl Sums {
     fn together(&self, alpha: f64) -> [f64; 2] {
         let (mean, mean_square) = (self.sum / self.count, self.squares / self.count);
         let covariance = self.products / (self.count - 1.0) - mean * mean;
-        let likeness = (covariance / (mean_square - mean * mean)).clamp(0.0, 1.0).powi(2);
+        let likeness = (covariance / (mean_square - mean * mean)).clamp(0.0, MOST_ALIKE).powi(2);
         let likeness = if mean_square - mean * mean > 1e-9 * mean_square { likeness } else { 0.0 };
         let freedom = (self.count * (1.0 - likeness) / (1.0 + likeness)).max(1.0);
         [mean_square, SLACK_OF_SQUARES * Law::ChiSquared(freedom).limit(alpha) / freedom].map(f64::sqrt)
@@ -131,9 +134,13 @@ pub(crate) fn judge(
 ) -> Result<Judged, ReadError> {
     let (mut sums, mut total) = (Sums::default(), 0);
     let [mut furthest, mut noisier, mut largest, mut beyond] = <[Worst; 4]>::default();
-    let mut has_certain_failure = false;
+    let (mut has_certain_failure, mut had_errors, mut has_errors) = (false, Worst::default(), false);
     bins(&mut |bin| {
         total += 1;
+        has_errors |= bin.error(1) > 0.0;
+        if bin.error(0) > rules.negligible(bin.values[0]) {
+            had_errors.offer(0.0, bin);
+        }
         if bin.is_noisier(rules) {
             noisier.offer(bin.error(1) / bin.error(0), bin);
         }
@@ -211,6 +218,9 @@ pub(crate) fn judge(
         largest,
         caught: ((limit + SURELY) * bin.combined_error()).max(rules.negligible(largest)),
     });
-    let findings = moved.into_iter().chain(finding(Excess::Error, &noisier, None, GROWTH)).collect();
+    let findings = moved
+        .into_iter()
+        .chain(finding(Excess::Error, if has_errors { &noisier } else { &had_errors }, None, GROWTH))
+        .collect();
     Ok(Judged { findings, sensitivity })
 }

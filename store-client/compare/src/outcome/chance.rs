@@ -59,7 +59,7 @@ pub enum Test {
     Joint,
     /// Every member obeys a linear law, and a run does not.
     Relation,
-    /// The runs lie far wider apart than members do, or are all alike.
+    /// The runs lie far wider apart than members do, or are equal.
     Scatter,
 }
 
@@ -132,7 +132,7 @@ impl Display for Uncertain {
             Excess::Error => write!(
                 out,
                 "{}{worst}: the error has more than doubled or is gone, so a change would pass more easily (from {rule})",
-                some("errors grew")
+                some("errors differ")
             ),
         }
     }
@@ -185,8 +185,9 @@ impl Display for Shift {
             ),
             Test::Scatter if low == high => write!(
                 out,
-                "{statistic} is {} in all {runs}, and no other quantity varies either, unlike in the members",
-                placed(new)
+                "{statistic} is {} in all {runs}, but has a spread of {} in {members} members",
+                placed(new),
+                brief(*spread, 3)
             ),
             Test::Scatter => write!(
                 out,

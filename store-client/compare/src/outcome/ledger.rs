@@ -39,10 +39,11 @@ impl Outcome {
         }
     }
 
-    /// Of a key whose values another judge has.
+    /// Of a key whose numbers another judge has.
     pub fn without_values(self) -> Self {
         let Self::Differs(mut findings, _) = self else { return self };
-        findings.retain(|finding| !matches!(finding.difference, Difference::Values(_)));
+        let is_of_numbers = |finding: &Finding| matches!(&finding.difference, Difference::Values(values) if values.first_mismatch.is_none());
+        findings.retain(|finding| !is_of_numbers(finding));
         Self::SAME.with(findings)
     }
 }

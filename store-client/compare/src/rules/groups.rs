@@ -191,8 +191,20 @@ impl KeyRules {
         Self::merged([&own, self]).into()
     }
 
-    pub(super) fn ignored(&self) -> Arc<Self> {
-        Self::merged([&Self::of(&Rule { ignore: Some(true), ..Rule::default() }), self]).into()
+    /// With any finite numbers, or ignored.
+    pub(super) fn left_out(&self, is_ignored: bool) -> Arc<Self> {
+        let rule = Rule {
+            ignore: is_ignored.then_some(true),
+            atol: Some(1e300),
+            integers: Some(Integers::Tolerant),
+            norm: Some(Norm::None),
+            better: Some(Better::Neither),
+            sigma: Some(String::new()),
+            interpolate: Some(String::new()),
+            name: Some("the ensemble".into()),
+            ..Rule::default()
+        };
+        Self::merged([&Self::of(&rule), self]).into()
     }
 
     pub fn sigma(&self) -> Option<Sigma<'_>> {

@@ -33,11 +33,15 @@ pub struct Rules {
 }
 
 /// What of a file another judge has.
-#[derive(Debug)]
-pub(crate) enum LeftOut {
-    Whole,
-    /// By their paths.
-    Keys(BTreeSet<String>),
+#[derive(Debug, Default)]
+pub(crate) struct LeftOut {
+    pub is_whole: bool,
+    /// The paths of the keys whose numbers may be any. All else about them counts.
+    pub numbers: BTreeSet<String>,
+    /// Those of the keys of which nothing does.
+    pub keys: BTreeSet<String>,
+    /// Some vary in length, so no rows of the file can be paired.
+    pub has_lengths: bool,
 }
 
 impl Rules {
@@ -160,7 +164,7 @@ impl Rules {
 
     /// Whether nothing in this file counts, not even that it exists.
     pub fn ignores_file(&self, name: &str) -> bool {
-        if let Some(LeftOut::Whole) = self.left_out.get(name) {
+        if self.left_out.get(name).is_some_and(|part| part.is_whole) {
             return true;
         }
         // Ignoring one key decides nothing about the file; keeping one key keeps the file.
@@ -256,7 +260,7 @@ pub(crate) struct FileRules<'a> {
     pub reorders: bool,
     pub rules: Vec<&'a Compiled>,
     keyless: Vec<&'a Compiled>,
-    left_out: Option<&'a LeftOut>,
+    pub left_out: Option<&'a LeftOut>,
     /// What a `sigma` names.
     error_names: BTreeSet<String>,
     /// So that a key is put only to the rules that may match it.
@@ -302,8 +306,13 @@ impl<'a> FileRules<'a> {
         }
         const POSITION_RTOL: f64 = 1e-11;
         match self.merge(named) {
-            rules if matches!(self.left_out, Some(LeftOut::Keys(paths)) if paths.contains(key.path())) => {
-                rules.ignored()
+            rules
+                if let Some(part) = self
+                    .left_out
+                    .filter(|part| part.numbers.contains(key.path()) || part.keys.contains(key.path())) =>
+            {
+                // Rows in any order pair by their values.
+                rules.left_out(self.reorders || part.keys.contains(key.path()))
             }
             rules if key.is_attribute() && is_position(key.name()) && rules.judge.rtol.by_key().is_none() => {
                 rules.with_rtol(rules.floats.rtol.min(POSITION_RTOL), "the limit for a position")
@@ -323,6 +332,11 @@ impl<'a> FileRules<'a> {
             KeyRules::merged(rules.iter().map(|rule| &rule.settings)).into()
         });
         merged.clone()
+    }
+
+    /// Whether the file's rows, points and dimensions may be any number.
+    pub fn has_free_lengths(&self) -> bool {
+        self.left_out.is_some_and(|part| part.has_lengths)
     }
 
     pub fn may_hold_errors(&self, key: &Key) -> bool {

@@ -94,7 +94,10 @@ fn bounded(input: Input, rules: &FileRules) -> Quantities {
                 "`finite` cannot apply, as no format reads this file; give its rule a narrower `file`",
             ));
         }
-        Some(node) => collect(&node, rules, &Scope { figures: None, most: usize::MAX, wants })?.quantities(),
+        Some(node) => {
+            collect(&node, rules, &Scope { figures: None, most: usize::MAX, is_member: false, wants })?
+                .quantities()
+        }
         None => Vec::new(),
     };
     quantities.retain(|(key, _)| wants(key));

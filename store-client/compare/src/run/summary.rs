@@ -32,8 +32,21 @@ pub fn summarise<'a>(
     rules: &Rules,
     figures: u32,
 ) -> Summary {
+    summary(files, rules, figures.clamp(1, 17), false)
+}
+
+/// The same for a run of an ensemble, with all digits.
+pub fn summarise_member<'a>(files: impl IntoIterator<Item = (&'a str, Input<'a>)>, rules: &Rules) -> Summary {
+    summary(files, rules, 17, true)
+}
+
+fn summary<'a>(
+    files: impl IntoIterator<Item = (&'a str, Input<'a>)>,
+    rules: &Rules,
+    figures: u32,
+    is_member: bool,
+) -> Summary {
     const FILES_AT_ONCE: usize = 64;
-    let figures = figures.clamp(1, 17);
     let mut files = leaves(files, rules);
     files.retain(|leaf| !rules.ignores_file(&leaf.name));
     let (mut entries, mut unreadable, mut most) = (Vec::new(), Vec::new(), SUMMARY_VARIABLES);
@@ -48,7 +61,7 @@ pub fn summarise<'a>(
                 name,
                 input,
                 rules,
-                &Scope { figures: Some(figures), most, wants: &|key| !for_file.ignores(key) },
+                &Scope { figures: Some(figures), most, is_member, wants: &|key| !for_file.ignores(key) },
             )
         };
         for (Leaf { name, .. }, entry) in files.iter().zip(files.par_iter().map(describe).collect::<Vec<_>>())
@@ -165,11 +178,13 @@ pub(super) fn file(mut entries: [Entry; 2], rules: &FileRules, figures: u32) -> 
     let undecided = || Outcome::NotCompared(ReadError::new(BEYOND_SUMMARY));
     for finding in whole_file.into_iter().flatten() {
         let may_pass = rules.general.coordinate().is_some()
+            || rules.has_sigma()
             || (rules.general.allows_extra() && new.omitted_values > baseline.omitted_values);
         ledger.record(&Key::default(), if may_pass { undecided() } else { finding.into() });
     }
-    // Lines in another order may stand under other headings.
-    let may_be_renamed = rules.general.takes_any_order() && baseline.text_checksum.is_some();
+    // Lines in another order may stand under other headings, and an error may be a part of one.
+    let may_be_renamed =
+        (rules.general.takes_any_order() || rules.has_sigma()) && baseline.text_checksum.is_some();
     for (path, paired) in by_name(&baseline.variables, &new.variables)
         .filter(|(path, _)| cut.is_none_or(|last| Some(*path) <= last))
     {

@@ -41,7 +41,8 @@ pub(super) fn survey(
     wants: &dyn Fn(&Key) -> bool,
 ) -> Result<Vec<(Key, Figures)>, ReadError> {
     let mut quantities =
-        entry(name, input, rules, &Scope { figures: None, most: usize::MAX, wants })?.quantities();
+        entry(name, input, rules, &Scope { figures: None, most: usize::MAX, is_member: false, wants })?
+            .quantities();
     quantities.retain(|(key, _)| wants(key));
     Ok(quantities)
 }

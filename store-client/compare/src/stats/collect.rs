@@ -1,16 +1,19 @@
 //! Gathers the figures of one file's variables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
+use super::checksum::Checksum;
 use super::figures::APART;
 use super::statistics::Statistics;
 use super::{Entry, Figures, Gather, Gatherer, Labels, Unseen};
 use crate::rules::FileRules;
 use basemint_model::mesh::{CELLS, Geometry};
+use basemint_model::prose::{between_numbers, wording, words};
 use basemint_model::{
-    Array, Block, Cell, Decoder, Document, Frame, Group, Key, Node, ReadError, Tiling, Tree, WIDE_FILL,
+    Array, Block, Cell, Decoder, Document, Frame, Group, Key, Node, ReadError, RowKind, Tiling, Tree,
+    WIDE_FILL,
 };
 
 /// An array is summed in this many parts, in order, whatever the number of threads.
@@ -23,6 +26,8 @@ pub(crate) struct Scope<'s> {
     pub figures: Option<u32>,
     /// The most variables to list.
     pub most: usize,
+    /// The figures are of a run of an ensemble.
+    pub is_member: bool,
     pub wants: &'s dyn Fn(&Key) -> bool,
 }
 
@@ -45,6 +50,8 @@ pub(crate) fn collect(node: &Node, rules: &FileRules, scope: &Scope) -> Result<E
     }
     for (path, (key, statistics, description)) in variables {
         let rules = rules.of(&key).with_own_rtol(description.rtol);
+        let description =
+            Figures { of_member: statistics.of_member().filter(|_| scope.is_member), ..description };
         entry.variables.insert(path, statistics.figures(description, scope.figures, &rules));
     }
     Ok(entry)
@@ -165,6 +172,26 @@ impl Collector<'_> {
         })?;
         self.add_gathered(&mut gatherer, None);
         self.entry.text_checksum = gatherer.words.text();
+        if self.scope.is_member && frame.kind == RowKind::Prose { self.wordings(frame) } else { Ok(()) }
+    }
+
+    /// How often a line comes is left to chance, so its words count once, and the lines are a quantity.
+    fn wordings(&mut self, frame: &Frame) -> Result<(), ReadError> {
+        let (mut known, mut checksum, mut lines) = (HashSet::new(), Checksum::default(), 0);
+        frame.each_row(|line| {
+            lines += 1;
+            if known.insert(wording(line.text)) {
+                checksum
+                    .add(between_numbers(line.text).flat_map(words).flat_map(|word| word.iter().chain(b" ")));
+            }
+            Ok(true)
+        })?;
+        self.entry.text_checksum = checksum.text();
+        self.add(
+            Key::default().member("(lines)"),
+            Statistics::default(),
+            Figures { shape: Some(vec![lines]), ..Figures::default() },
+        );
         Ok(())
     }
 }

@@ -77,6 +77,7 @@ pub(crate) struct Figures {
     pub floor_scale: Option<f64>,
     /// The largest of the complex numbers whose parts it holds.
     pub modulus: Option<f64>,
+    pub of_member: Option<OfMember>,
 
     /// How many lists of a document share its key. It is not stored.
     pub lists: u64,
@@ -88,6 +89,36 @@ pub(crate) struct Figures {
     pub gaps: u64,
     /// Among a table's complex cells, which count as strings. Nor this.
     pub non_finite_complex: u64,
+}
+
+/// What only an ensemble keeps of a variable, since nothing else would see its values one by one.
+#[derive(Clone, Copy)]
+pub(crate) struct OfMember {
+    /// Near the geometric mean of its magnitudes, zero aside.
+    pub magnitude: f64,
+    /// How many values are negative, and how many zero.
+    pub not_positive: [u64; 2],
+    /// The real and the imaginary mean of a table's complex cells.
+    pub parts: [f64; 2],
+}
+
+impl OfMember {
+    fn into_json(self) -> Value {
+        let Self { magnitude, not_positive: [negatives, zeros], parts: [real, imaginary] } = self;
+        object([
+            ("magnitude", Some(magnitude.into())),
+            ("negative_count", Some(negatives.into())),
+            ("zero_count", Some(zeros.into())),
+            ("real", (real != 0.0).then(|| real.into())),
+            ("imaginary", (imaginary != 0.0).then(|| imaginary.into())),
+        ])
+    }
+
+    fn from_json(json: &Value) -> Self {
+        let float = |name| json.get(name).and_then(Value::as_f64).unwrap_or(0.0);
+        let not_positive = ["negative_count", "zero_count"].map(|name| float(name) as u64);
+        Self { magnitude: float("magnitude"), not_positive, parts: ["real", "imaginary"].map(float) }
+    }
 }
 
 impl Figures {
@@ -154,6 +185,7 @@ impl Figures {
             ("norm", self.norm.map(Value::from)),
             ("floor_scale", self.floor_scale.map(Value::from)),
             ("modulus", self.modulus.map(Value::from)),
+            ("of_member", self.of_member.map(OfMember::into_json)),
         ])
     }
 
@@ -189,6 +221,7 @@ impl Figures {
             norm: float("norm"),
             floor_scale: float("floor_scale"),
             modulus: float("modulus"),
+            of_member: json.get("of_member").map(OfMember::from_json),
             ..Self::default()
         }
     }

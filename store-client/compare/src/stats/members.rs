@@ -65,6 +65,19 @@ impl Members {
         self.runs.iter().map(|run| statistic.of(run.get(file)?.variables.get(variable)?)).collect()
     }
 
+    /// Whether its large values would hide the small ones, none of which is on its way through zero.
+    fn spans_decades(&self, file: &str, variable: &str) -> bool {
+        let mut all = self.runs.iter().map(|run| run.get(file)?.variables.get(variable));
+        let Some((largest, first)) =
+            all.next().flatten().and_then(|figures| figures.largest().zip(figures.of_member))
+        else {
+            return false;
+        };
+        let has_its_signs =
+            |figures: &Figures| figures.of_member.is_some_and(|own| own.not_positive == first.not_positive);
+        largest > 10.0 * first.magnitude && all.all(|figures| figures.is_some_and(has_its_signs))
+    }
+
     /// The numbers that every run has: their file, their variable, and each run's value.
     pub(crate) fn quantities(&self) -> impl Iterator<Item = (&str, &str, Statistic, Vec<f64>)> {
         let variables = self.runs[0].iter().flat_map(|(file, entry)| {
@@ -72,7 +85,8 @@ impl Members {
         });
         variables.flat_map(|(file, name, figures)| {
             let is_lone = self.values(file, name, Statistic::Value).is_some();
-            let statistics = Statistic::all(figures, is_lone).into_iter();
+            let by_size = self.spans_decades(file, name).then_some(Statistic::Magnitude);
+            let statistics = Statistic::all(figures, is_lone).into_iter().chain(by_size);
             statistics
                 .filter_map(|own| Some((file.as_str(), name.as_str(), own, self.values(file, name, own)?)))
         })
@@ -108,8 +122,10 @@ pub(crate) enum Statistic {
     Max,
     Mean,
     Norm,
-    /// Of complex numbers in a table, which have no other.
+    Magnitude,
+    /// Of complex numbers in a table, which have no others: the largest, and the mean of either part.
     Modulus,
+    Part(usize),
     Fills,
     /// Along one axis.
     Length(usize),
@@ -119,7 +135,9 @@ impl Statistic {
     fn all(figures: &Figures, is_lone: bool) -> Vec<Self> {
         let mut all =
             if is_lone { vec![Self::Value] } else { vec![Self::Mean, Self::Norm, Self::Min, Self::Max] };
-        all.extend((figures.text_count > 0).then_some(Self::Modulus));
+        if figures.text_count > 0 && figures.modulus.is_some() {
+            all.extend([Self::Modulus, Self::Part(0), Self::Part(1)]);
+        }
         all.push(Self::Fills);
         all.extend((0..figures.shape.as_ref().map_or(1, Vec::len)).map(Self::Length));
         all
@@ -134,7 +152,9 @@ impl Statistic {
             Self::Max => figures.range().map(|[_, max]| max),
             Self::Mean => figures.mean.or(lone),
             Self::Norm => figures.norm.or(lone.map(f64::abs)),
+            Self::Magnitude => figures.of_member.map(|own| own.magnitude),
             Self::Modulus => figures.modulus,
+            Self::Part(part) => figures.of_member.map(|own| own.parts[part]),
             Self::Fills => Some(figures.fill_count as f64),
             Self::Length(axis) => Some(*figures.shape.as_deref().unwrap_or(&[1]).get(axis)? as f64),
         };
@@ -158,6 +178,7 @@ impl Statistic {
             Self::Max => figures.max.clone_from(&like.max),
             Self::Mean => figures.mean = like.mean,
             Self::Norm => figures.norm = like.norm,
+            Self::Magnitude | Self::Part(_) => {}
             Self::Modulus => figures.modulus = like.modulus,
             Self::Fills => figures.fill_count = like.fill_count,
             Self::Length(axis) => match (&mut figures.shape, &like.shape) {
@@ -180,7 +201,10 @@ impl Display for Statistic {
             Self::Max => "max",
             Self::Mean => "mean",
             Self::Norm => "norm",
+            Self::Magnitude => "typical magnitude",
             Self::Modulus => "modulus",
+            Self::Part(0) => "real mean",
+            Self::Part(_) => "imaginary mean",
             Self::Fills => "fill_count",
             Self::Length(0) => "length",
             Self::Length(axis) => return write!(out, "length along axis {axis}"),

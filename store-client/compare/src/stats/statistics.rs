@@ -1,6 +1,7 @@
 //! The running sums behind one variable's figures.
 
 use super::checksum::Checksum;
+use super::figures::OfMember;
 use super::{Figures, Gather};
 use crate::rules::{KeyRules, half_unit};
 use basemint_model::json::{Value, round};
@@ -39,6 +40,11 @@ pub(super) struct Statistics {
     faintest: Option<(f64, u64)>,
     sums: [f64; 3],
     squares: [f64; 3],
+    /// The bits of a float grow as its logarithm does, and add up exactly. Their sum, and their number.
+    magnitudes: (u128, u64),
+    negatives: u64,
+    /// Of a table's complex cells.
+    parts: [f64; 2],
 }
 
 impl Default for Statistics {
@@ -63,6 +69,9 @@ impl Default for Statistics {
             faintest: None,
             sums: [0.0; 3],
             squares: [0.0; 3],
+            magnitudes: (0, 0),
+            negatives: 0,
+            parts: [0.0; 2],
         }
     }
 }
@@ -80,6 +89,9 @@ impl Statistics {
         self.min = self.min.min(value);
         self.max = self.max.max(value);
         self.scale = self.scale.max(if value.abs() < SENTINEL { value.abs() } else { 0.0 });
+        self.magnitudes.0 += u128::from(value.abs().to_bits());
+        self.magnitudes.1 += u64::from(value != 0.0);
+        self.negatives += u64::from(value < 0.0);
         let class = usize::from(value.abs() >= SMALL) + usize::from(value.abs() > HUGE);
         let scaled = value * FACTORS[class];
         self.sums[class] += scaled;
@@ -119,6 +131,9 @@ impl Statistics {
         }
         self.non_finite_complex += other.non_finite_complex;
         self.finite += other.finite;
+        self.magnitudes = (self.magnitudes.0 + other.magnitudes.0, self.magnitudes.1 + other.magnitudes.1);
+        self.negatives += other.negatives;
+        self.parts = [0, 1].map(|part| self.parts[part] + other.parts[part]);
         self.nans += other.nans;
         self.fills += other.fills;
         self.gaps += other.gaps;
@@ -189,6 +204,16 @@ impl Statistics {
         }
     }
 
+    pub fn of_member(&self) -> Option<OfMember> {
+        let (sum, count) = self.magnitudes;
+        let magnitude = sum.checked_div(count.into()).map_or(0.0, |bits| f64::from_bits(bits as u64));
+        (self.count() > 1 || self.parts != [0.0; 2]).then_some(OfMember {
+            magnitude,
+            not_positive: [self.negatives, self.finite - count],
+            parts: self.parts.map(|sum| sum / self.others.max(1) as f64),
+        })
+    }
+
     fn mean(&self) -> f64 {
         (0..3)
             .map(|class| self.sums[class] / self.finite as f64 / FACTORS[class])
@@ -216,6 +241,8 @@ impl Gather for Statistics {
             (Cell::Complex(text), _) => {
                 let modulus = number::complex(text).map_or(0.0, |[real, imaginary]| real.hypot(imaginary));
                 self.add_value(&cell.value());
+                let parts = number::complex(text).filter(|_| modulus.is_finite()).unwrap_or_default();
+                self.parts = [0, 1].map(|part| self.parts[part] + parts[part]);
                 self.add_modulus(modulus);
                 self.non_finite_complex += u64::from(!modulus.is_finite());
             }

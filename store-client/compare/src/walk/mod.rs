@@ -76,7 +76,7 @@ pub(crate) fn compare(
     };
     nodes::compare(&mut walk, &Key::default(), nodes, &[]);
     uncertain::settle(&mut walk);
-    if let Err(cause) = met.require_all(nodes[0], rules) {
+    if let (None, Err(cause)) = (rules.left_out, met.require_all(nodes[0], rules)) {
         walk.ledger.record(&Key::default(), Outcome::NotCompared(cause));
     }
     (walk.ledger.finish(), walk.plots)

@@ -13,7 +13,12 @@ use basemint_model::{Array, Document, Group, Key, Node, ReadError};
 
 /// `scopes` are the baseline's groups around the nodes, from the outermost.
 pub(super) fn compare(walk: &mut Walk, key: &Key, nodes: [&Node; 2], scopes: &[&Group]) {
+    let has_rows = |node: &&Node| match node {
+        Node::Group(group) => group.geometry.is_some(),
+        other => matches!(other, Node::Frame(_) | Node::Records(_)),
+    };
     let outcome = match nodes {
+        _ if walk.rules.has_free_lengths() && nodes.iter().all(has_rows) => Ok(Outcome::Ignored),
         [Node::Document(old), Node::Document(fresh)] => return documents(walk, key, [old, fresh]),
         [Node::Frame(old), Node::Frame(fresh)] if old.kind == fresh.kind => {
             match frames::compare(walk, key, [old, fresh], &walk.rules.general) {
@@ -96,6 +101,7 @@ fn members(walk: &mut Walk, key: &Key, [baseline, new]: [&Group; 2], scopes: &[&
         let key = key.variable(name);
         if let Paired::Both([old, fresh]) = paired
             && old != fresh
+            && !walk.rules.has_free_lengths()
             && walk.timeline.as_ref().is_none_or(|timeline| timeline.dimension.as_ref() != Some(name))
             && !walk.rules.ignores(&key)
         {

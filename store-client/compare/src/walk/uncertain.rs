@@ -8,6 +8,7 @@ use crate::judge::sigma::{self, Bin, Judged};
 use crate::judge::{Judge, Readings, Role};
 use crate::outcome::Outcome;
 use crate::rules::Sigma;
+use basemint_model::conventions::same_units;
 use basemint_model::{Array, Block, Decoder, Key, ReadError, SLASH_IN_NAME, Tiling};
 
 /// Both sides of one key, paired.
@@ -44,6 +45,8 @@ impl Numbers {
                 let is_named = |array: &Array| array.dimensions.iter().any(|name| !name.is_empty());
                 let [values, errors] = [&values[0], &errors[0]];
                 values.shape == errors.shape
+                    && (errors.units.is_none()
+                        || same_units(values.units.as_deref(), errors.units.as_deref()))
                     && (values.dimensions == errors.dimensions || !is_named(values) || !is_named(errors))
             }
             _ => false,
@@ -90,14 +93,14 @@ fn each_in_arrays(pairs: [&[Array; 2]; 2], visit: &mut dyn FnMut(Bin)) -> Result
     Ok(())
 }
 
-/// Where the errors of `key` may be: beside it, beside what holds it, or at `sigma` from the file's root.
+/// Where the errors of `key` may be: beside it, beside what holds it, or, if `sigma` is a path, there.
 fn paths_of_errors(key: &Key, sigma: &str) -> Vec<String> {
     let names = Vec::from_iter(key.path().split('/'));
     let spellings = [sigma.to_owned(), sigma.replace('/', SLASH_IN_NAME)];
     let replaced = (0..names.len()).rev().flat_map(|nth| {
         spellings.each_ref().map(|own| [&names[..nth], &[own.as_str()], &names[nth + 1..]].concat().join("/"))
     });
-    replaced.chain(spellings.clone()).collect()
+    replaced.chain(sigma.contains('/').then(|| sigma.trim_start_matches('/').into())).collect()
 }
 
 /// Gives each waiting key its outcome.
@@ -118,7 +121,7 @@ pub(super) fn settle(walk: &mut Walk) {
                 let fitting = || namesakes.into_iter().flatten().filter(fits);
                 Some(fitting().find(alike).or(fitting().next()).copied().ok_or_else(|| {
                     ReadError::new(match namesakes {
-                        Some(_) => format!("`{name}` does not hold one error for each of its values"),
+                        Some(_) => format!("`{name}` does not hold one error for each of its values, in their units"),
                         None => format!("`sigma` names `{name}`, and both sides must have that beside it, alike in shape and units"),
                     })
                 }))

@@ -58,11 +58,11 @@ fn what_errors_cannot_judge_does_not_pass() {
         &[
             (&baseline, &table("2.5,nan,0.1"), FLUX, "flux: 1 of 2 values differ"),
             (&baseline, &table("2.5,,0.1"), FLUX, "flux: 1 of 2 values differ"),
-            (&baseline, &table("2.5,20.0,nan"), FLUX, "flux: 1 of 2 errors grew"),
-            (&baseline, &table("2.5,20.0,inf"), FLUX, "flux: 1 of 2 errors grew"),
+            (&baseline, &table("2.5,20.0,nan"), FLUX, "flux_std: 1 of 2 values differ"),
+            (&baseline, &table("2.5,20.0,inf"), &ignored, "flux: 1 of 2 errors differ"),
             (&baseline, &table("2.6,20.0,0.1"), FLUX, "x: 1 of 2 values differ"),
             (&baseline, &table("2.5,20.1,0.15"), &ignored, "equivalent"),
-            (&baseline, &table("2.5,20.1,9.0"), &ignored, "flux: 1 of 2 errors grew"),
+            (&baseline, &table("2.5,20.1,9.0"), &ignored, "flux: 1 of 2 errors differ"),
             (&baseline, &table("2.5,21.0,0.1"), &wide, "flux: 1 of 2 values differ"),
             (
                 &baseline,
@@ -76,6 +76,8 @@ fn what_errors_cannot_judge_does_not_pass() {
                 r#"{ key = "flux", sigma = "std" }"#,
                 "unreadable: `flux`: `sigma` names `std`",
             ),
+            (&baseline, "x,flux,flux_std\n1.5,10.0,0\n2.5,20.0,0\n", FLUX, "flux: 2 of 2 errors differ"),
+            (&table("2.5,20.0,nan"), &table("2.5,20.0,ERROR"), FLUX, "flux_std: 1 of 2 values differ"),
             // The default tolerance would pass this.
             (&table("2.5,76.4386,1e-6"), &table("2.5,76.43861,1e-6"), FLUX, "flux: 1 of 2 values differ"),
         ],
@@ -84,6 +86,18 @@ fn what_errors_cannot_judge_does_not_pass() {
     assert_reports(
         "a.json",
         &[(&lone("2.0"), &lone("2.1"), FLUX, "unreadable: `flux`: `flux_std` does not hold one error")],
+    );
+    let nested = |flux: &str| format!(r#"{{"a": {{"flux": {flux}}}, "flux": 100.0, "flux_std": 5.0}}"#);
+    assert_reports("a.json", &[(&nested("1.0"), &nested("9.0"), FLUX, "unreadable: `a.flux`")]);
+    let bent = |height: f64| {
+        let row = |bin: u32| {
+            format!("{:.3},1\n", 100.0 + height * (f64::from(bin) * std::f64::consts::PI / 1e3).sin())
+        };
+        format!("flux,flux_std\n{}", String::from_iter((0..1000).map(row)))
+    };
+    assert_reports(
+        "a.csv",
+        &[(&bent(0.0), &bent(4.6), FLUX, "flux: its 1000 values are 2.3 standard errors apart")],
     );
     let other =
         |error: &str| format!(r#"{{"a": {{"flux": 1.0, "flux_std": 0.1}}, "b": {{"flux_std": {error}}}}}"#);
@@ -185,13 +199,20 @@ for name, seed in [('old', 1), ('good', 2), ('moved', 2), ('noisy', 2), ('lost',
         file.create_dataset('tally/flux', data=flux, chunks=(50, 50))
         file['tally/flux_std'] = std.T if name == 'turned' else std
 ";
-    python(script, folder.path());
+    let in_percent = "
+for name in ['old', 'good']:
+    with h5py.File(name) as source, h5py.File(name + '%', 'w') as file:
+        source.copy('tally', file)
+        file['tally/flux_std'].attrs['units'] = '%'
+";
+    python(&[script, in_percent].concat(), folder.path());
     let read = |name: &str| std::fs::read(folder.path().join(name)).unwrap();
+    assert!(told(&diff("a.h5", read("old%"), read("good%"), FLUX)).contains("in their units"));
     for (name, want) in [
         ("good", "equivalent"),
         ("moved", "tally/flux: 1 of 120000 values differ; at [299, 7]"),
         ("lost", "tally/flux: 1 of 120000 values differ; at [299, 7]"),
-        ("noisy", "tally/flux: 1 of 120000 errors grew; at [5, 5]"),
+        ("noisy", "tally/flux: 1 of 120000 errors differ; at [5, 5]"),
         ("turned", "unreadable"),
     ] {
         let report = diff("a.h5", read("old"), read(name), FLUX);

@@ -134,7 +134,7 @@ impl Pending {
 }
 
 /// Git most often ignores a program that was built, or it lies elsewhere on the PATH.
-pub fn programs_in(case: &Case) -> Digest {
+fn programs(case: &Case) -> Vec<PathBuf> {
     let search =
         case.env.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH")).unwrap_or_default();
     let folders =
@@ -143,17 +143,40 @@ pub fn programs_in(case: &Case) -> Digest {
         .execute
         .unwrap_or_default()
         .split(|mark: char| mark.is_whitespace() || "'`;|&()<>=".contains(mark));
-    let stamp = |word: &str| {
+    let find = |word: &str| {
         let word = case.expand(&word.replace('"', ""));
-        let word = ["$BASEMINT_PROJECT_DIR/", "${BASEMINT_PROJECT_DIR}/"]
-            .iter()
-            .find_map(|start| word.strip_prefix(start))
-            .unwrap_or(&word);
-        let mut found = folders.iter().filter_map(|folder| std::fs::metadata(folder.join(word)).ok());
-        let program = found.find(|file| file.is_file() && file.mode() & 0o111 != 0)?;
-        Some(format!("{word} {} {:?}\n", program.len(), program.modified().ok()))
+        let starts = ["$BASEMINT_PROJECT_DIR/", "${BASEMINT_PROJECT_DIR}/"];
+        let word = starts.iter().find_map(|start| word.strip_prefix(start)).unwrap_or(&word);
+        let is_program =
+            |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
+        folders.iter().map(|folder| folder.join(word)).find(is_program)
     };
-    Digest::of(String::from_iter(words.filter_map(stamp)).as_bytes())
+    words.filter_map(find).collect()
+}
+
+/// Stands for the programs that `execute` names, as they are now.
+pub fn programs_in(case: &Case) -> Digest {
+    let stamp = |path: PathBuf| {
+        format!("{:?}\n", path.metadata().ok().map(|file| (file.len(), file.modified().ok())))
+    };
+    Digest::of(String::from_iter(programs(case).into_iter().map(stamp)).as_bytes())
+}
+
+/// A source that some of these runs had in one form, and others in another. What the first run builds, and what
+/// every run writes, is none.
+pub fn changed_between(case: &Case, runs: &[Span]) -> Result<Option<String>> {
+    let (Some(from), Some(to)) =
+        (runs.iter().map(|run| run.end).min(), runs.iter().map(|run| run.start).max())
+    else {
+        return Ok(None);
+    };
+    let survey = Survey::of(case.project)?;
+    let shared = survey.loose().iter().chain(survey.tracked()).filter(|path| bears_on(case, path)).cloned();
+    let mut sources = shared.chain(survey.own_files(case)).chain(programs(case));
+    let between = from + CLOCK_LAG..to - 2 * CLOCK_LAG;
+    Ok(sources
+        .find(|path| changed_during(path, std::slice::from_ref(&between)))
+        .map(|path| name_of(case, &path)))
 }
 
 fn changed_during(path: &Path, runs: &[Span]) -> bool {

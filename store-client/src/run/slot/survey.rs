@@ -119,6 +119,11 @@ impl Survey {
         })
     }
 
+    /// All the tracked files outside the cases' folders.
+    pub fn tracked(&self) -> impl Iterator<Item = &PathBuf> {
+        self.tracked.iter().filter(|path| self.is_shared(path))
+    }
+
     /// `None` if this clone lacks the commit.
     pub fn changes_since(&self, commit: &str) -> Result<Option<Arc<Changes>>> {
         let mut known = self.changes.lock().unwrap_or_else(PoisonError::into_inner);

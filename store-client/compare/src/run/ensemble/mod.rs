@@ -1,5 +1,6 @@
 //! A baseline of many runs. What varies among them is judged by statistics, and all else as ever.
 
+mod appraisal;
 mod overview;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,16 +8,17 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::audit::{Margin, margins};
 use super::summary;
 use crate::judge::ensemble::{Culprit, Model, Quantity};
 use crate::outcome::{Difference, FileReport, Finding, Severity, Shift, Status, Test};
-use crate::rules::{Ensemble, Extent, FileRules, LeftOut, Rounding, Rules};
+use crate::rules::{Ensemble, Extent, FileRules, LeftOut, Rules};
 use crate::stats::{Entry, Sample, Statistic, Unseen};
+use basemint_model::json::{float_text, round};
 use basemint_model::limits::FINDINGS;
 use basemint_model::{Key, SENTINEL};
 
 pub use crate::stats::Members;
+pub use appraisal::Rehearsal;
 pub use overview::{Overview, overview};
 
 /// The share of a variable's size up to which its figures vary by rounding alone.
@@ -26,7 +28,10 @@ const ROUNDING: f64 = 1e-13;
 fn rounding(members: &Members, file: &str, variable: &str, statistic: Statistic, sample: &Sample) -> f64 {
     let of_values = members.runs[0][file].variables[variable].scale().filter(|size| *size < SENTINEL);
     // An extreme near zero, or a mean, may be what is left of values that cancel.
-    ROUNDING * sample.mean.abs().max(of_values.filter(|_| !statistic.is_count()).unwrap_or(0.0))
+    ROUNDING
+        * sample.mean.abs().max(
+            of_values.filter(|_| !statistic.is_count() && statistic != Statistic::Magnitude).unwrap_or(0.0),
+        )
 }
 
 struct Varying<'m> {
@@ -76,18 +81,6 @@ pub struct Basis {
     pub dependent: Vec<String>,
 }
 
-/// How an ensemble's own members fare when they are left out.
-pub struct Rehearsal {
-    pub basis: Basis,
-    pub share_failing: f64,
-    /// That share is far above `alpha`.
-    pub is_unfit: bool,
-    /// Those that fail most often come first.
-    pub culprits: Vec<String>,
-    /// The place of a member that lies far from all others, from 1, in which quantity, and by how many spreads.
-    pub outlier: Option<(usize, String, f64)>,
-}
-
 /// An ensemble, as some rules see it.
 pub struct Reference<'m> {
     members: &'m Members,
@@ -126,13 +119,16 @@ impl<'m> Reference<'m> {
                 })
             }));
         let sheets = files.keys().filter(|name| members.runs[0][**name].sheet.is_some());
-        let mut left_out = BTreeMap::from_iter(sheets.map(|name| (name.to_string(), LeftOut::Whole)));
+        let whole = || LeftOut { is_whole: true, ..LeftOut::default() };
+        let mut left_out = BTreeMap::from_iter(sheets.map(|name| (name.to_string(), whole())));
         for one in &varying {
-            match left_out.entry(one.file.into()).or_insert(LeftOut::Keys(BTreeSet::new())) {
-                // Its rows do not pair.
-                whole if matches!(one.statistic, Statistic::Length(_)) => *whole = LeftOut::Whole,
-                LeftOut::Keys(paths) => drop(paths.insert(one.key.path().into())),
-                LeftOut::Whole => {}
+            let (part, path) = (left_out.entry(one.file.into()).or_default(), one.key.path());
+            if one.statistic.is_count() { &mut part.keys } else { &mut part.numbers }.insert(path.into());
+            if let Statistic::Length(_) = one.statistic {
+                // The lists that hold it vary with it.
+                let ends = path.match_indices('/').map(|(end, _)| end).chain([0]);
+                part.keys.extend(ends.map(|end| path[..end].to_owned()));
+                part.has_lengths = true;
             }
         }
         Self { members, rules, settings, files, varying, left_out: left_out.into() }
@@ -182,7 +178,9 @@ impl<'m> Reference<'m> {
         findings.extend(
             self.varying
                 .iter()
-                .filter(|one| of_new(one).is_none() && reports[one.file].status.passes())
+                .filter(|one| {
+                    of_new(one).is_none() && reports[one.file].status.passes() && !self.is_excused(one, new)
+                })
                 .map(|one| (one.file, Finding::structural(one.key.shown(), Difference::Missing))),
         );
         findings.extend(
@@ -195,6 +193,9 @@ impl<'m> Reference<'m> {
             let (one, beside) =
                 (tested[quantity], beside.into_iter().map(|nth| tested[nth].name()).collect());
             findings.push((one.file, finding(one, Shift { beside, ..shift }, excess)));
+        }
+        for one in &tested {
+            reports.entry(one.file).and_modify(|report| report.compared |= report.status.passes());
         }
         for (file, finding) in findings {
             let report = reports.entry(file).or_insert_with(|| FileReport::new(file, Status::Equivalent));
@@ -214,7 +215,12 @@ impl<'m> Reference<'m> {
             (keys.differing, keys.within) = (keys.differing + more, keys.within.saturating_sub(more));
         }
         for nth in model.of_other_spread(&samples) {
-            reports.entry(tested[nth].file).and_modify(|report| report.moved = true);
+            let [from, to] =
+                [&tested[nth].sample, &samples[nth]].map(|sample| float_text(round(sample.spread, 3)));
+            reports.entry(tested[nth].file).and_modify(|report| {
+                report.moved = true;
+                report.notes.push(format!("the spread of {} went from {from} to {to}", tested[nth].label()));
+            });
         }
         (reports.into_values().collect(), self.basis(&model, [&numbered, &tested], new.count()))
     }
@@ -227,16 +233,19 @@ impl<'m> Reference<'m> {
                 "it has more variables than a summary lists; `ignore` some, or derive a few with `extract`";
             return FileReport::not_compared(name, cause);
         }
+        let left_out = &self.left_out[name];
+        let takes_all = left_out.is_whole || left_out.has_lengths;
         let part = |entry: &Entry| {
-            let LeftOut::Keys(paths) = &self.left_out[name] else {
-                return Entry { sheet: None, ..entry.clone() };
+            let is_left = |variable: &str| {
+                let key = entry.key(variable);
+                takes_all || left_out.numbers.contains(key.path()) || left_out.keys.contains(key.path())
             };
-            let own =
-                entry.variables.iter().filter(|(variable, _)| paths.contains(entry.key(variable).path()));
+            let own = entry.variables.iter().filter(|(variable, _)| is_left(variable));
             let variables = own.map(|(variable, figures)| (variable.clone(), figures.clone())).collect();
             Entry {
                 variables,
                 text_checksum: entry.text_checksum.clone(),
+                is_empty: entry.is_empty,
                 unseen: entry.unseen,
                 ..Entry::default()
             }
@@ -249,7 +258,7 @@ impl<'m> Reference<'m> {
                     .into_iter()
                     .for_each(|figures| one.statistic.level(figures, &first.variables[one.variable]));
             }
-            if let LeftOut::Keys(_) = &self.left_out[name] {
+            if !takes_all {
                 // The comparison of the files says which words differ.
                 entry.text_checksum = entry.text_checksum.and(first.text_checksum.clone());
             }
@@ -262,6 +271,14 @@ impl<'m> Reference<'m> {
         } else {
             first
         }
+    }
+
+    /// If only some runs had it, theirs would go untested.
+    fn is_excused(&self, one: &Varying, new: &Members) -> bool {
+        let has_it = |run: &BTreeMap<String, Entry>| {
+            run.get(one.file).is_some_and(|entry| entry.variables.contains_key(one.variable))
+        };
+        self.files[one.file].of(&one.key).is_optional() && !new.runs.iter().any(has_it)
     }
 
     /// A field that keeps its NaNs as a mask has other values too.
@@ -307,44 +324,6 @@ impl<'m> Reference<'m> {
             beside: Vec::new(),
         };
         (excess > 1.0).then(|| finding(one, shift, excess))
-    }
-
-    pub fn rehearse(&'m self) -> Rehearsal {
-        let (numbered, tested) = self.numbered(true);
-        let model = self.model(&tested);
-        let found = model.rehearse(self.settings.check);
-        Rehearsal {
-            basis: self.basis(&model, [&numbered, &tested], self.settings.check),
-            share_failing: found.share_failing,
-            is_unfit: found.is_unfit,
-            culprits: found.culprits.into_iter().map(|nth| tested[nth].name()).collect(),
-            outlier: found.outlier.map(|(member, nth, distance)| (member + 1, tested[nth].name(), distance)),
-        }
-    }
-
-    pub fn margins(&'m self) -> Vec<Margin> {
-        let (tested, Ensemble { check, alpha, .. }) = (self.numbered(true).1, self.settings);
-        let caught = self.model(&tested).caught(check);
-        let test = format!("{check} runs against {} members, alpha {alpha}", self.members.count());
-        let of_varying = tested.iter().map(|one| {
-            Margin::caught(
-                one.file,
-                one.label(),
-                one.sample.mean.abs(),
-                caught * one.sample.spread,
-                test.clone(),
-            )
-        });
-        let varying = BTreeSet::from_iter(self.varying.iter().map(|one| (one.file, one.variable)));
-        let of_steady = self.files.keys().flat_map(|name| {
-            let entry = &self.members.runs[0][*name];
-            let steady =
-                entry.variables.iter().filter(|(variable, _)| !varying.contains(&(*name, variable.as_str())));
-            let quantities =
-                Vec::from_iter(steady.map(|(variable, figures)| (entry.key(variable), figures.clone())));
-            margins(name, &quantities, self.rules, Rounding::None)
-        });
-        of_varying.chain(of_steady).collect()
     }
 }
 

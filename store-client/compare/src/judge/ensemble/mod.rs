@@ -1,9 +1,12 @@
 //! Could these runs have come from the code that made an ensemble's members?
 
-use super::relations::{Relations, dot};
+mod rehearsal;
+mod relations;
+
 use crate::outcome::{Shift, Test};
 use crate::stats::Sample;
-use crate::stats::chance::{Law, SURELY, at_least};
+use crate::stats::chance::{Law, SURELY};
+use relations::{Relations, dot};
 
 /// The guards beside the two tests ask for this many times their limit, so they add no false alarms to speak of.
 const GUARD: f64 = 2.0;
@@ -31,17 +34,6 @@ pub(crate) struct Culprit {
     pub beside: Vec<usize>,
     /// How many times its limit it has reached.
     pub excess: f64,
-}
-
-/// How the members fare when they are left out, and set against the rest.
-pub(crate) struct Rehearsal {
-    pub share_failing: f64,
-    /// Chance does not explain that share.
-    pub is_unfit: bool,
-    /// The quantities that failed by themselves, most often first.
-    pub culprits: Vec<usize>,
-    /// A member, a quantity, and how many spreads lie between it and the rest, whose test it would blunt.
-    pub outlier: Option<(usize, usize, f64)>,
 }
 
 /// Of the mean of `runs` less that of `members`, in spreads.
@@ -221,7 +213,7 @@ impl<'q> Model<'q> {
         Law::Fisher(above as f64 - 1.0, below as f64 - 1.0).limit(self.level()).sqrt()
     }
 
-    /// Wild runs may cancel in their mean, and runs that ignore their number are but one.
+    /// Wild runs may cancel in their mean, and a quantity may have lost its noise.
     fn by_scatter(&self, new: &[Sample]) -> Vec<Culprit> {
         let Some(runs @ 2..) = new.first().map(|sample| sample.values.len()) else { return Vec::new() };
         let limit = GUARD * self.widest_ratio(runs, self.members);
@@ -229,11 +221,13 @@ impl<'q> Model<'q> {
             let sample = self.quantities[nth].sample;
             Self::culprit(nth, Test::Scatter, [sample, &new[nth]], limit * sample.spread, excess)
         };
-        if new.iter().all(|sample| sample.range == 0.0)
-            && (self.members as f64).powi(runs.min(9) as i32 - 1) >= 50.0
-        {
-            let never_alike = self.quantities.iter().position(|quantity| quantity.sample.are_distinct);
-            return Vec::from_iter(never_alike.map(|nth| culprit(nth, 1.0)));
+        // How often runs agree by chance in a quantity, of which no two members do.
+        let chance = (10.0 / (self.members as f64).powi(2)).powf(runs as f64 - 1.0);
+        let tries = if new.iter().all(|sample| sample.range == 0.0) { 1.0 } else { new.len() as f64 };
+        let is_frozen = |nth: &usize| new[*nth].range == 0.0 && self.quantities[*nth].sample.are_distinct;
+        let frozen = Vec::from_iter((0..new.len()).filter(is_frozen).map(|nth| culprit(nth, 1.0)));
+        if !frozen.is_empty() && chance * tries <= self.alpha / 5.0 {
+            return frozen;
         }
         let excess = |nth: usize| new[nth].scatter / self.quantities[nth].sample.spread / limit;
         (0..new.len()).filter(|nth| excess(*nth) > 1.0).map(|nth| culprit(nth, excess(nth))).collect()
@@ -249,57 +243,5 @@ impl<'q> Model<'q> {
             [self.widest_ratio(count, self.members), self.widest_ratio(self.members, count)];
         let ratio = |nth: &usize| new[*nth].spread / self.quantities[*nth].sample.spread;
         (0..new.len()).filter(|nth| ratio(nth) > wider || ratio(nth) * narrower < 1.0).collect()
-    }
-
-    /// How many spreads of the other members lie between their mean and that of those `left` out.
-    fn distance_left_out(sample: &Sample, left: &[usize]) -> f64 {
-        let (count, rest) = (left.len() as f64, sample.count() - left.len() as f64);
-        let own = || left.iter().map(|member| sample.standard(sample.values[*member]));
-        let sum: f64 = own().sum();
-        let all = (sample.count() - 1.0) * (sample.scatter / sample.spread).powi(2);
-        let squares = all - own().map(|value| value * value).sum::<f64>() - sum * sum / rest;
-        let variance = squares.max(0.0) / (rest - 1.0) + (sample.grain / sample.spread).powi(2);
-        (sum / count + sum / rest).abs() / variance.sqrt().max(f64::MIN_POSITIVE)
-    }
-
-    pub fn rehearse(&self, runs: usize) -> Rehearsal {
-        const TRIALS: usize = 500;
-        let (members, runs) = (self.members, runs.min(self.members / 4).clamp(1, 10));
-        let (limit, mut blamed) = (self.limit(members - runs, runs), vec![0; self.quantities.len()]);
-        // Each member is left out equally often, with other companions each time.
-        let strides = 1..=((members - 1) / runs).min(TRIALS.div_ceil(members));
-        let trials = Vec::from_iter(strides.flat_map(|stride| {
-            (0..members)
-                .map(move |first| Vec::from_iter((0..runs).map(|nth| (first + nth * stride) % members)))
-        }));
-        let failures = trials.iter().filter(|left| {
-            let mut fails = false;
-            for (quantity, blamed) in self.quantities.iter().zip(&mut blamed) {
-                let is_culprit = Self::distance_left_out(quantity.sample, left) > limit;
-                (*blamed, fails) = (*blamed + u32::from(is_culprit), fails || is_culprit);
-            }
-            let chance =
-                || self.joint_chance(self.relations.distance_left_out(left, members), members - runs, runs);
-            fails
-                || self.joint_count().and_then(|_| chance()).is_some_and(|chance| chance <= self.alpha / 2.0)
-        });
-        let share_failing = failures.count() as f64 / trials.len() as f64;
-        // The trials overlap, and so say about as much as this many that do not.
-        let apart = members / runs;
-        let chance = at_least((share_failing * apart as f64).round() as u64, apart as u64, self.alpha);
-        let mut culprits = Vec::from_iter((0..blamed.len()).filter(|nth| blamed[*nth] > 0));
-        culprits.sort_by_key(|nth| std::cmp::Reverse(blamed[*nth]));
-        let is_unfit = share_failing > 3.0 * self.alpha && chance < 0.002;
-        Rehearsal { share_failing, is_unfit, culprits, outlier: self.outlier() }
-    }
-
-    fn outlier(&self) -> Option<(usize, usize, f64)> {
-        let each = self.quantities.iter().enumerate().flat_map(|(nth, quantity)| {
-            (0..self.members)
-                .map(move |member| (member, nth, Self::distance_left_out(quantity.sample, &[member])))
-        });
-        // Among a handful, some two will be equal by chance.
-        let furthest = each.max_by(|one, other| one.2.total_cmp(&other.2)).filter(|_| self.members > 4)?;
-        Some(furthest).filter(|(.., distance)| *distance > GUARD * GUARD * self.limit(self.members - 1, 1))
     }
 }
