@@ -155,3 +155,24 @@ fn a_path_that_is_no_file_is_unreadable() {
         assert!(told(&report).contains(path.to_str().unwrap()));
     }
 }
+
+#[basemint_needs::needs("python")]
+#[test]
+fn a_parquet_list_whose_levels_run_out_is_refused_from_any_row() {
+    use basemint_compare::model::{Block, Node, ReadRules, Region};
+    let folder = tempfile::tempdir().unwrap();
+    let script = "
+import pyarrow as pa, pyarrow.parquet as pq
+pq.write_table(pa.table({'a': [[1.5]] * 100}), 'a.parquet', compression='none', use_dictionary=False, data_page_version='1.0')
+data = open('a.parquet', 'rb').read()
+levels = bytes([3, 0, 0, 0, 200, 1, 0])
+assert levels in data
+open('a.parquet', 'wb').write(data.replace(levels, bytes([3, 0, 0, 0, 130, 0, 0]), 1))
+";
+    crate::support::python(script, folder.path());
+    let source = std::fs::read(folder.path().join("a.parquet")).unwrap().into();
+    let node = basemint_compare::formats::open("a.parquet", &source, &ReadRules::default()).unwrap();
+    let Node::Records(table) = node else { panic!("it is a table") };
+    let Node::Array(lists) = &table.members["a"] else { panic!("it is a column") };
+    assert!(lists.read(&Region { start: vec![99], count: vec![1] }, &mut Block::default()).is_err());
+}

@@ -30,6 +30,8 @@ struct Column<F> {
     open: F,
     cursors: Mutex<Vec<Cursor>>,
     rows: u64,
+    /// Over so many rows, reading on costs less than opening anew.
+    reach: u64,
 }
 
 struct Cursor {
@@ -43,9 +45,10 @@ impl<F: Fn(u64) -> Result<(u64, Blocks), ReadError> + Send + Sync> ArrayData for
     fn read(&self, region: &Region, into: &mut Block) -> Result<(), ReadError> {
         let (mut row, end, mut all) = (region.start[0], region.start[0] + region.count[0], None::<Block>);
         let mut cursors = self.cursors.lock();
-        let near = cursors
-            .iter()
-            .position(|cursor| (cursor.start..=cursor.start + cursor.held.len() as u64).contains(&row));
+        let reach = |cursor: &Cursor| (cursor.start + cursor.held.len() as u64).saturating_add(self.reach);
+        let behind =
+            (0..cursors.len()).filter(|nth| (cursors[*nth].start..=reach(&cursors[*nth])).contains(&row));
+        let near = behind.max_by_key(|nth| cursors[*nth].start);
         let known = near.map(|nth| cursors.remove(nth));
         drop(cursors);
         let opened = || {
@@ -144,10 +147,11 @@ where
         .extend(own.into_iter().chain(schema.fields().is_empty().then(|| ("rows".into(), rows.into()))));
     let column = |nth, field: &Field| {
         let kind = Kind::of(field.data_type())?;
+        let reach = if field.data_type().is_nested() { batch / 2 } else { 0 };
         let array = Array::new(
             kind.element,
             vec![rows],
-            Column { open: opener(nth), cursors: Mutex::default(), rows },
+            Column { open: opener(nth), cursors: Mutex::default(), rows, reach },
         );
         Ok(kind.describe(Array { chunk: Some(vec![batch]), attributes: described(field)?, ..array }))
     };

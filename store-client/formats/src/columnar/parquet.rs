@@ -54,6 +54,13 @@ impl Format for Parquet {
             move |row: u64| {
                 let (file, metadata, ends) = (file.clone(), metadata.clone(), ends.clone());
                 let groups = ends.partition_point(|end| *end <= row)..ends.len();
+                // In a damaged list, the library's skipping never ends. Its reading does.
+                let is_nested = metadata.schema().field(column).data_type().is_nested();
+                let row = if is_nested {
+                    groups.start.checked_sub(1).map_or(0, |before| ends[before])
+                } else {
+                    row
+                };
                 // A reader for each group, so that no batch reaches into one that nobody wants.
                 let of_group = move |group: usize| -> Blocks {
                     let skipped = row.saturating_sub(group.checked_sub(1).map_or(0, |before| ends[before]));
