@@ -135,7 +135,9 @@ impl Outline {
         // Most lines of a large file go on as the one before.
         if let (Shape::Bare, Some(table), Some((style, section))) = (shape, &self.table, &self.last)
             && self.above[1].is_empty()
-            && (style.block, &style.row, &style.lines) == (Some(table.block), &None, &lines)
+            && (style.block, &style.row) == (Some(table.block), &None)
+            // `==` calls memcmp, which is slow on empty lists.
+            && style.lines.iter().eq(&lines)
             && (table.columns.is_empty()
                 || (table.width == shape::width(text)
                     && style.columns.as_ref().is_some_and(|columns| Arc::ptr_eq(columns, &table.columns))))

@@ -39,14 +39,13 @@ pub(super) fn width(line: &[u8]) -> usize {
 
 #[inline]
 pub(super) fn of(line: &[u8]) -> Shape {
-    let [letters, digits] = line.iter().fold([false; 2], |[letters, digits], &byte| {
-        [
-            letters | ((byte >= b'A') & (byte != b'|') & ((byte | 0x21) != b'e')),
-            digits | byte.is_ascii_digit(),
-        ]
+    // One byte of flags, so that the loop is vectorised.
+    let flags = line.iter().fold(0, |flags, &byte| {
+        let is_letter = (byte >= b'A') & (byte != b'|') & ((byte | 0x21) != b'e');
+        flags | u8::from(is_letter) << 1 | u8::from(byte.is_ascii_digit())
     });
     let starts_as_number = || line.trim_ascii_start().first().is_some_and(|first| *first < b'A');
-    if digits && !letters && starts_as_number() { Shape::Bare } else { with_letters(line) }
+    if flags == 1 && starts_as_number() { Shape::Bare } else { with_letters(line) }
 }
 
 fn with_letters(line: &[u8]) -> Shape {
