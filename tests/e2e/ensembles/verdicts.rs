@@ -84,6 +84,7 @@ fn a_small_value_counts_beside_large_ones_and_a_log_may_have_any_length() {
     let model = r#"
         printf "name,value\nflux,%.3f\nkeff,%.6f\nleak,%.9f\n", 1e6 + 4e3 * normal(), 1 + 4e-4 * normal(), 1e-3 + 1e-6 * normal() > (out "/tallies.csv")
         for (nth = int(40 + 3 * normal()); nth > 0; nth--) printf "step %d: heat = %.6f\n", nth, 5 + normal() > (out "/steps.log")
+        printf "[1e12, %.9f]", 1 + normal() / 1e3 > (out "/sizes.json")
         printf "wave\n(%.6f+%.6fj)\n", 10 + normal() / 9, 10 + normal() / 9 > (out "/wave.csv")"#;
     world.change("#values", model).run("mint").exits(0);
     world.run("check").exits(0);

@@ -53,7 +53,7 @@ impl Bin {
 
     fn is_noisier(&self, rules: &KeyRules) -> bool {
         let most = (GROWTH * self.error(0)).max(rules.negligible(self.values[0]));
-        self.values.into_iter().all(is_number) && self.error(1) > most * (1.0 + 1e-12)
+        self.error(1) > most * (1.0 + 1e-12) || self.errors[1] < 0.0 && self.errors[1] != self.errors[0]
     }
 
     fn kind(&self, rules: &KeyRules) -> Kind {

@@ -78,6 +78,8 @@ fn what_errors_cannot_judge_does_not_pass() {
             ),
             (&baseline, "x,flux,flux_std\n1.5,10.0,0\n2.5,20.0,0\n", FLUX, "flux: 2 of 2 errors differ"),
             (&table("2.5,20.0,nan"), &table("2.5,20.0,ERROR"), FLUX, "flux_std: 1 of 2 values differ"),
+            (&table("2.5,20.0,-1"), &table("2.5,20.0,-2"), FLUX, "flux: 1 of 2 errors differ"),
+            (&table("2.5,nan,0.1"), &table("2.5,nan,1e3"), FLUX, "flux: 1 of 2 errors differ"),
             // The default tolerance would pass this.
             (&table("2.5,76.4386,1e-6"), &table("2.5,76.43861,1e-6"), FLUX, "flux: 1 of 2 values differ"),
         ],

@@ -27,11 +27,12 @@ const ROUNDING: f64 = 1e-13;
 /// The size of the rounding in one of a variable's statistics.
 fn rounding(members: &Members, file: &str, variable: &str, statistic: Statistic, sample: &Sample) -> f64 {
     let of_values = members.runs[0][file].variables[variable].scale().filter(|size| *size < SENTINEL);
-    // An extreme near zero, or a mean, may be what is left of values that cancel.
-    ROUNDING
-        * sample.mean.abs().max(
-            of_values.filter(|_| !statistic.is_count() && statistic != Statistic::Magnitude).unwrap_or(0.0),
-        )
+    // A mean, or an extreme that has no steady digit, may be what is left of values that cancel.
+    let may_be_left = match statistic {
+        Statistic::Min | Statistic::Max => sample.range > 0.1 * sample.mean.abs(),
+        other => !other.is_count() && other != Statistic::Magnitude,
+    };
+    ROUNDING * sample.mean.abs().max(of_values.filter(|_| may_be_left).unwrap_or(0.0))
 }
 
 struct Varying<'m> {
