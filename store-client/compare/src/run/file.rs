@@ -240,10 +240,8 @@ impl Revisit for Held {
         {
             return false;
         }
-        // These are runs of two versions, between which a simulation's own time may have moved.
-        let is_simulated = |column: &String| column.to_lowercase().rsplit('/').next() == Some("time");
         let rules = Some(survey.propose())
-            .filter(|proposal| !proposal.is_empty() && !proposal.columns.iter().any(is_simulated))
+            .filter(|proposal| !proposal.is_empty() && !proposal.may_be_simulated())
             .and_then(|proposal| self.rules.followed_by(&proposal.rules()).ok());
         rules.is_some_and(|rules| {
             try_compare(&self.name, inputs, &rules, self.rounding, None)

@@ -138,6 +138,10 @@ impl Machine {
     }
 }
 
+pub(super) fn is_physical(words: &str) -> bool {
+    PHYSICAL.is_match(words.as_bytes())
+}
+
 pub(super) fn of_words(before: &[u8], after: &[u8]) -> Cue {
     // In `t = 5 s, residual = 1e-9`, the first words belong to the number before.
     let before = before.rsplit(|byte| b",;|".contains(byte)).next().unwrap_or_default().trim_ascii();

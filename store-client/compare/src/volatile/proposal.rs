@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use regex::bytes::Regex;
 
-use super::cues::Cue;
+use super::cues::{Cue, is_physical};
 use super::survey::{Column, Sample};
 use super::{Survey, patterns};
 use crate::rules::{KeyPattern, Rule};
@@ -105,6 +105,12 @@ fn selectors(files: &BTreeSet<String>) -> Vec<String> {
 impl Proposal {
     pub fn is_empty(&self) -> bool {
         self.text.is_empty() && self.columns.is_empty()
+    }
+
+    /// Between runs of two versions, a simulation's own time may have moved too.
+    pub(crate) fn may_be_simulated(&self) -> bool {
+        self.columns.iter().any(|column| column.to_lowercase().rsplit('/').next() == Some("time"))
+            || self.text.values().any(|line| is_physical(line))
     }
 
     pub fn rules(&self) -> Vec<Rule> {
