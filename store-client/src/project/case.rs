@@ -188,3 +188,8 @@ fn home(folders: &[PathBuf]) -> PathBuf {
         .unwrap_or(own)
         .clone()
 }
+
+/// Those of a shell command. They keep their double quotes, which may enclose only a part of a path.
+pub fn words_of(command: &str) -> impl Iterator<Item = &str> {
+    command.split(|mark: char| mark.is_whitespace() || "'`;|&()<>=".contains(mark))
+}

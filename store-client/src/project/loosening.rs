@@ -3,7 +3,7 @@
 use basemint_compare::{Loosening, Rule, Rules, loosened};
 use basemint_config::client::Rounding;
 
-use super::Case;
+use super::{Case, words_of};
 
 #[derive(Default)]
 pub struct Loosenings {
@@ -107,8 +107,8 @@ fn of_ensemble(base: &Case, head: &Case) -> Vec<String> {
 
 /// As a path, or as Python's module or package.
 fn is_named_in(command: &str, file: &str) -> bool {
-    let words = command.split(|mark: char| mark.is_whitespace() || "\"'`;|&()<>=".contains(mark));
-    words
+    words_of(command)
+        .flat_map(|word| word.split('"'))
         .map(|word| {
             word.rsplit_once("_DIR")
                 .map_or(word, |(_, rest)| rest.trim_start_matches(['}', '/']))

@@ -21,7 +21,7 @@ use basemint_compare::Converter;
 use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, RelPath, Suite, normalise};
 
 pub use bundle::{Bundle, CommittedFile, MAX_FILE_BYTES, OVERVIEW, SUMMARY};
-pub use case::{CATALOG, COST, Case, MANIFEST, OUTPUT, REGRESSION};
+pub use case::{CATALOG, COST, Case, MANIFEST, OUTPUT, REGRESSION, words_of};
 pub use discover::{SLOTS_LOCK, names_among};
 pub use loosening::{Loosenings, is_tightened, loosenings};
 pub use manifest::{Manifest, Naming, Natives, natives, natives_value};

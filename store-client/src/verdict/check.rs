@@ -351,7 +351,10 @@ fn next_step(case: &Case, files: &[FileReport], adopt: &str) -> String {
             "only dates, hosts or timings seem to differ; `basemint {calibrate}` finds the rules that leave them out"
         );
     }
-    let is_by_chance = |finding: &Finding| matches!(&finding.difference, Difference::Ensemble(shift) if shift.p_value > Some(1e-6));
+    let is_by_chance = |finding: &Finding| match &finding.difference {
+        Difference::Ensemble(shift) => shift.p_value > Some(1e-6),
+        _ => false,
+    };
     let mut findings = files.iter().flat_map(|file| &file.findings).peekable();
     let doubt = match findings.peek().is_some() && findings.all(is_by_chance) {
         true => "; if you take it for chance, raise `check`, since the same runs will fail again",

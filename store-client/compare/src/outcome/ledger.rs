@@ -42,7 +42,10 @@ impl Outcome {
     /// Of a key whose numbers another judge has.
     pub fn without_values(self) -> Self {
         let Self::Differs(mut findings, _) = self else { return self };
-        let is_of_numbers = |finding: &Finding| matches!(&finding.difference, Difference::Values(values) if values.first_mismatch.is_none());
+        let is_of_numbers = |finding: &Finding| match &finding.difference {
+            Difference::Values(values) => values.first_mismatch.is_none(),
+            _ => false,
+        };
         findings.retain(|finding| !is_of_numbers(finding));
         Self::SAME.with(findings)
     }

@@ -30,7 +30,7 @@ impl Law {
         chance.filter(|chance| !chance.is_nan()).unwrap_or(0.0)
     }
 
-    /// The size that has this chance. statrs's own inverses lose their digits far out in a tail.
+    /// The size that has this chance. It inverts `beyond`, so that a limit and its test agree.
     pub fn limit(self, chance: f64) -> f64 {
         let (mut low, mut high) = (1e-10_f64, 1e90_f64);
         for _ in 0..60 {

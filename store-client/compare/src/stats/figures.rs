@@ -27,7 +27,7 @@ impl Unseen {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Entry {
     pub is_empty: bool,
     /// Its members have entries of their own.

@@ -44,4 +44,9 @@ impl Sample {
     pub fn standard(&self, value: f64) -> f64 {
         (value - self.mean) / self.spread
     }
+
+    /// The sum of the squares of its values, as [`Self::standard`] gives them.
+    pub fn squares(&self) -> f64 {
+        (self.count() - 1.0) * (self.scatter / self.spread).powi(2)
+    }
 }

@@ -6,7 +6,7 @@ use crate::rules::{Rules, Scenarios, split_address};
 use basemint_model::json::{Object, Value};
 use basemint_model::{Node, ReadError};
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Sheet {
     /// Numbers and nulls, in the order of their objects. A later one of the same name wins.
     pub metrics: Vec<(String, Value)>,
@@ -39,7 +39,7 @@ impl Run<'_> {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Scenario {
     pub status: Option<String>,
     pub name: Option<String>,

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::survey::{Stamp, Survey};
 use crate::error::Result;
-use crate::project::{Case, Manifest, Natives};
+use crate::project::{Case, Manifest, Natives, words_of};
 
 /// A file system stamps files by a coarser clock.
 const CLOCK_LAG: Duration = Duration::from_millis(4);
@@ -139,10 +139,6 @@ fn programs(case: &Case) -> Vec<PathBuf> {
         case.env.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH")).unwrap_or_default();
     let folders =
         Vec::from_iter([case.project.dir.clone()].into_iter().chain(std::env::split_paths(&search)));
-    let words = case
-        .execute
-        .unwrap_or_default()
-        .split(|mark: char| mark.is_whitespace() || "'`;|&()<>=".contains(mark));
     let find = |word: &str| {
         let word = case.expand(&word.replace('"', ""));
         let starts = ["$BASEMINT_PROJECT_DIR/", "${BASEMINT_PROJECT_DIR}/"];
@@ -151,7 +147,7 @@ fn programs(case: &Case) -> Vec<PathBuf> {
             |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
         folders.iter().map(|folder| folder.join(word)).find(is_program)
     };
-    words.filter_map(find).collect()
+    words_of(case.execute.unwrap_or_default()).filter_map(find).collect()
 }
 
 /// Stands for the programs that `execute` names, as they are now.

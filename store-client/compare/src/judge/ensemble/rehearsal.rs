@@ -19,8 +19,7 @@ impl Model<'_> {
         let (count, rest) = (left.len() as f64, sample.count() - left.len() as f64);
         let own = || left.iter().map(|member| sample.standard(sample.values[*member]));
         let sum: f64 = own().sum();
-        let all = (sample.count() - 1.0) * (sample.scatter / sample.spread).powi(2);
-        let squares = all - own().map(|value| value * value).sum::<f64>() - sum * sum / rest;
+        let squares = sample.squares() - own().map(|value| value * value).sum::<f64>() - sum * sum / rest;
         let variance = squares.max(0.0) / (rest - 1.0) + (sample.grain / sample.spread).powi(2);
         (sum / count + sum / rest).abs() / variance.sqrt().max(f64::MIN_POSITIVE)
     }
@@ -75,7 +74,7 @@ impl Model<'_> {
         let least = Law::Student(all - 2.0).limit(1e-3 / all / self.quantities.len().max(1) as f64);
         let mut steps = Vec::new();
         for (nth, Quantity { sample, .. }) in self.quantities.iter().enumerate() {
-            let (squares, mut sum) = ((all - 1.0) * (sample.scatter / sample.spread).powi(2), 0.0);
+            let (squares, mut sum) = (sample.squares(), 0.0);
             for member in 1..self.members - 1 {
                 sum += sample.standard(sample.values[member - 1]);
                 let error = standard_error(member, self.members - member);

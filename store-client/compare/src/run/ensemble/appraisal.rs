@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Basis, Reference, Varying};
-use crate::judge::ensemble::{Model, Quantity};
+use crate::judge::ensemble::Model;
 use crate::rules::{Ensemble, Rounding};
 use crate::run::audit::{Margin, margins};
 use crate::stats::Sample;
@@ -64,11 +64,7 @@ impl<'m> Reference<'m> {
         };
         let (many, few): (Vec<_>, Vec<_>) =
             tested.iter().map(|one| (part(one, most), part(one, !most))).unzip();
-        let quantities = tested.iter().zip(&many).map(|(one, sample)| Quantity {
-            sample,
-            rounding: one.rounding,
-            tolerance: one.tolerance,
-        });
+        let quantities = tested.iter().zip(&many).map(|(one, sample)| one.quantity(sample));
         let count = picked.iter().filter(|own| **own == most).count();
         tested.iter().zip(&many).all(|(one, sample)| sample.range > one.rounding)
             && Model::new(quantities.collect(), count, self.settings.alpha.max(0.01))

@@ -46,6 +46,11 @@ struct Varying<'m> {
 }
 
 impl Varying<'_> {
+    /// `sample` is its own, or a part of that.
+    fn quantity<'s>(&self, sample: &'s Sample) -> Quantity<'s> {
+        Quantity { sample, rounding: self.rounding, tolerance: self.tolerance }
+    }
+
     fn label(&self) -> String {
         let key = self.key.shown();
         if self.statistic == Statistic::Value { key.into() } else { format!("{key} ({})", self.statistic) }
@@ -141,12 +146,8 @@ impl<'m> Reference<'m> {
     }
 
     fn model(&self, tested: &[&'m Varying]) -> Model<'m> {
-        let quantity = |one: &&'m Varying| Quantity {
-            sample: &one.sample,
-            rounding: one.rounding,
-            tolerance: one.tolerance,
-        };
-        Model::new(tested.iter().map(quantity).collect(), self.members.count(), self.settings.alpha)
+        let quantities = tested.iter().map(|one| one.quantity(&one.sample));
+        Model::new(quantities.collect(), self.members.count(), self.settings.alpha)
     }
 
     /// Those that follow the member's number, if that is known, and the others.
@@ -173,8 +174,8 @@ impl<'m> Reference<'m> {
         let mut reports = BTreeMap::from_iter(
             self.left_out.keys().map(|name| (name.as_str(), self.steady_part(name, new))),
         );
-        let of_new = |one: &Varying| new.values(one.file, one.variable, one.statistic).map(Sample::of);
-        let (numbered, mut tested) = self.numbered(new.first_number.is_some());
+        let of_new = |one: &Varying| new.values(one.file, one.variable, one.statistic);
+        let (numbered, others) = self.numbered(new.first_number.is_some());
         let mut findings = self.not_numbers(new);
         findings.extend(
             self.varying
@@ -187,9 +188,9 @@ impl<'m> Reference<'m> {
         findings.extend(
             numbered.iter().filter_map(|one| Some((one.file, self.out_of_step(one, new, &of_new(one)?)?))),
         );
-        tested.retain(|one| of_new(one).is_some());
-        let (model, samples) =
-            (self.model(&tested), Vec::from_iter(tested.iter().filter_map(|one| of_new(one))));
+        let (tested, samples): (Vec<_>, Vec<_>) =
+            others.into_iter().filter_map(|one| Some((one, Sample::of(of_new(one)?)))).unzip();
+        let model = self.model(&tested);
         for Culprit { quantity, shift, beside, excess } in model.culprits(&samples) {
             let (one, beside) =
                 (tested[quantity], beside.into_iter().map(|nth| tested[nth].name()).collect());
@@ -251,9 +252,10 @@ impl<'m> Reference<'m> {
                 ..Entry::default()
             }
         };
+        let varying = Vec::from_iter(self.varying.iter().filter(|one| one.file == name));
         let of_run = |run: &BTreeMap<String, Entry>| {
             let Some(mut entry) = run.get(name).map(part) else { return FileReport::missing(name) };
-            for one in self.varying.iter().filter(|one| one.file == name) {
+            for one in &varying {
                 let figures = entry.variables.get_mut(one.variable);
                 figures
                     .into_iter()
@@ -302,7 +304,7 @@ impl<'m> Reference<'m> {
         )
     }
 
-    fn out_of_step(&self, one: &Varying, new: &Members, runs: &Sample) -> Option<Finding> {
+    fn out_of_step(&self, one: &Varying, new: &Members, runs: &[f64]) -> Option<Finding> {
         let (step, later) = (one.step()?, new.first_number? as f64 - self.members.first_number? as f64);
         let residuals = |values: &[f64], first: f64| {
             Vec::from_iter(
@@ -311,7 +313,7 @@ impl<'m> Reference<'m> {
                     .map(|(nth, value)| value - one.sample.values[0] - (first + f64::from(nth)) * step),
             )
         };
-        let (runs, allowed) = (residuals(&runs.values, later), 10.0 * one.slack(step));
+        let (runs, allowed) = (residuals(runs, later), 10.0 * one.slack(step));
         let excess = runs.iter().fold(0.0, |most, residual| residual.abs().max(most)) / allowed;
         let shift = Shift {
             test: Test::Relation,
