@@ -98,6 +98,25 @@ fn a_small_value_counts_beside_large_ones_and_a_log_may_have_any_length() {
     }
 }
 
+#[test]
+fn the_steady_part_of_a_complex_number_counts_while_the_other_varies() {
+    let (varying, steady) = ("100 + normal()", "3");
+    for (parts, want) in
+        [([varying, steady], "imaginary mean changed"), ([steady, varying], "real mean changed")]
+    {
+        for rows in [1, 5] {
+            let model = format!(
+                r#"for (nth = 0; nth <= {rows}; nth++) print (nth ? sprintf("(%.9f%+.9fj)", {}) : "wave") > (out "/wave.csv")"#,
+                parts.join(", ")
+            );
+            let world = World::ensemble();
+            world.change("#values", &model).run("mint").exits(0);
+            world.change("#values", &model.replace('3', "3.00000001")).run("check").exits(0);
+            world.change("#values", &model.replace('3', "3.01")).run("check").exits(1).says(want);
+        }
+    }
+}
+
 #[needs("python")]
 #[test]
 fn all_else_about_what_varies_counts_also_beside_a_list_of_any_length() {

@@ -25,7 +25,16 @@ pub(crate) fn judge(key: &Key, sides: [&Figures; 2], file: &FileRules, figures: 
     let figures = sides.map(|side| side.figures.unwrap_or(figures)).into_iter().min().unwrap_or(figures);
     let (noise, mut has_improved) = (Noise::new(sides, &rules, figures), false);
     let floats = |get: fn(&Figures) -> Option<f64>| sides.map(|side| get(side).map(Value::from));
-    let as_text = has_complex_text(sides).then(|| ("modulus", Measure::Extreme, floats(|side| side.modulus)));
+    let as_text = [
+        ("modulus", floats(|side| side.modulus)),
+        ("real mean", floats(|side| side.of_member.map(|own| own.parts[0]))),
+        ("imaginary mean", floats(|side| side.of_member.map(|own| own.parts[1]))),
+    ];
+    // Only an ensemble's runs have the means.
+    let as_text = as_text
+        .into_iter()
+        .filter(|(_, pair)| has_complex_text(sides) && pair.iter().all(Option::is_some))
+        .map(|(name, pair)| (name, Measure::Extreme, pair));
     let statistics = [
         ("value", Measure::Value, sides.map(|side| side.value.clone())),
         ("min", Measure::Extreme, sides.map(|side| side.min.clone())),
@@ -97,9 +106,10 @@ fn may_be_excused(finding: &Finding, rules: &KeyRules) -> bool {
         Difference::Statistic { statistic: "norm", .. } => {
             is_resampled || period + outlier_share + last_digit > 0.0
         }
-        Difference::Statistic { statistic: "value" | "min" | "max" | "mean" | "modulus", .. } => {
-            is_resampled || period + outlier_share + last_digit > 0.0 || rules.free_sign().is_some()
-        }
+        Difference::Statistic {
+            statistic: "value" | "min" | "max" | "mean" | "modulus" | "real mean" | "imaginary mean",
+            ..
+        } => is_resampled || period + outlier_share + last_digit > 0.0 || rules.free_sign().is_some(),
         Difference::Statistic { .. } => is_resampled,
         Difference::Structure { aspect: Aspect::Shape, .. } => is_resampled || rules.takes_any_order(),
         _ => false,
@@ -122,7 +132,7 @@ fn directed(goal: Goal, measure: Measure, baseline: &Figures, [from, to]: [f64; 
     }
 }
 
-/// A table's complex cells are counted as strings, but only their modulus bears noise.
+/// A table's complex cells are counted as strings, but only their modulus and means bear noise.
 fn has_complex_text(sides: [&Figures; 2]) -> bool {
     sides.iter().all(|side| side.text_count > 0 && side.modulus.is_some())
 }

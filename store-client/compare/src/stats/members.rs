@@ -178,7 +178,12 @@ impl Statistic {
             Self::Max => figures.max.clone_from(&like.max),
             Self::Mean => figures.mean = like.mean,
             Self::Norm => figures.norm = like.norm,
-            Self::Magnitude | Self::Part(_) => {}
+            Self::Magnitude => {}
+            Self::Part(part) => {
+                if let (Some(own), Some(like)) = (&mut figures.of_member, like.of_member) {
+                    own.parts[part] = like.parts[part];
+                }
+            }
             Self::Modulus => figures.modulus = like.modulus,
             Self::Fills => figures.fill_count = like.fill_count,
             Self::Length(axis) => match (&mut figures.shape, &like.shape) {
