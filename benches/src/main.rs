@@ -12,6 +12,7 @@ mod large;
 mod measure;
 mod netcdf;
 mod peers;
+mod report;
 mod scale;
 mod serve;
 mod table;
@@ -51,6 +52,8 @@ enum Benchmark {
     Formats,
     /// Many JSON records, keyed rows, rules and tables
     Growth,
+    /// The HTML report of 2,000 failed cases, in Chromium
+    Report,
     /// `basemint sync` against curl with nginx, and Git LFS
     Sync,
     /// `basemint sync` against Climate REF's own client
@@ -89,6 +92,7 @@ fn run(benchmark: Benchmark, settings: harness::Settings) -> anyhow::Result<()> 
         Benchmark::Arrays => arrays::run(&harness, &mut table),
         Benchmark::Formats => formats::run(&harness, &mut table),
         Benchmark::Growth => growth::run(&harness),
+        Benchmark::Report => report::run(&harness),
         Benchmark::Sync => transfer::sync(&harness, &mut table),
         Benchmark::ClimateRef => transfer::climate_ref(&harness, &mut table),
         Benchmark::Put => transfer::put(&harness, &mut table),

@@ -51,7 +51,9 @@ impl Pages {
 
     pub fn write(&self, review: &Review, top: usize) -> Result<()> {
         self.markdown.as_ref().map(|path| save(path, &markdown::render(review, top))).transpose()?;
-        self.html.as_ref().map_or(Ok(()), |path| save(path, &html::render(review)?))
+        self.html
+            .as_ref()
+            .map_or(Ok(()), |path| save(path, &html::render(review, &html::Drawings::of(review)?)?))
     }
 }
 

@@ -4,6 +4,7 @@ use basemint_compare::FileReport;
 use basemint_compare::ensemble::Basis;
 use serde::Serialize;
 
+use super::Adoption;
 use super::differences::{Tally, explained};
 use crate::error::{Error, Exit, Result};
 use crate::project::{Case, OUTPUT};
@@ -45,6 +46,9 @@ pub struct CaseReport {
     pub details: Vec<String>,
     pub warnings: Vec<String>,
     pub hint: Option<String>,
+    /// Where a new baseline would settle its failure.
+    #[serde(skip)]
+    pub adoption: Option<Adoption>,
     /// Where it was executed.
     pub cost: Option<Cost>,
     /// Its cost beside the recorded one.
@@ -66,6 +70,7 @@ impl CaseReport {
             details: Vec::new(),
             warnings: Vec::new(),
             hint: None,
+            adoption: None,
             cost: None,
             cost_readings: Vec::new(),
             ensemble: None,

@@ -3,6 +3,7 @@
 use basemint_compare::{Difference, Ensemble, FileReport, Finding, Status};
 use basemint_config::client::Xfail;
 
+use super::adoption::{Adoption, Source};
 use super::case_report::{CaseReport, Outcome};
 use super::compare::compare_runs;
 use super::criteria::{Criteria, Layers, RunReport};
@@ -109,7 +110,7 @@ impl<'a> Checker<'a> {
             stored if stored >= members => Ok(Runs::After(stored)),
             stored => {
                 Err(Error::new(format!("its baseline has {stored} members, and `members` is {members}"))
-                    .hint(format!("run {}", self.adoption("", ""))))
+                    .hint(format!("run {}", Adoption::of(self, Source::Run).advice())))
             }
         }
     }
@@ -197,15 +198,8 @@ impl<'a> Checker<'a> {
         built: &Built,
         committed_only: bool,
     ) -> Result<CaseReport> {
-        let adopt = match &self.case.stands_in_for {
-            Some(running) => format!(
-                "{}, which gives {running} a baseline of its own",
-                self.case.with_variant(running)?.command("mint")
-            ),
-            None => self.adoption(&format!(" --from-slot {}", self.label), ""),
-        };
         let layers = if committed_only { Layers::Bundle } else { Layers::All };
-        let mut report = self.verdict(manifest, built, layers, adopt)?;
+        let mut report = self.verdict(manifest, built, layers, Source::Run)?;
         if committed_only && !report.summary_only {
             report.message = format!("committed files only: {}", report.message);
         }
@@ -231,25 +225,7 @@ impl<'a> Checker<'a> {
         }
         let held = LockedCase::open(self.tools, self.case, "replay")?;
         let built = held.replay(self.label, &manifest)?;
-        self.verdict(&manifest, &built, Layers::Derived, self.adoption(" --from-replay", " --from-replay"))
-    }
-
-    /// The commands that make this slot's results the baseline. `here` and `elsewhere` tell `mint` where they are.
-    fn adoption(&self, here: &str, elsewhere: &str) -> String {
-        let command = |verb: &str| self.case.command(verb);
-        // No slot here holds a whole ensemble.
-        let (flags, elsewhere) = match self.case.ensemble {
-            Some(_) => (self.flags_elsewhere.or(Some("")), ""),
-            None => (self.flags_elsewhere, elsewhere),
-        };
-        let (mint, accept) = match flags {
-            None => (here.to_owned(), command(&self.label.after("accept"))),
-            Some(flags) => (
-                format!("{elsewhere}{flags}"),
-                format!("{} and {}", command("run"), command(&format!("accept{flags}"))),
-            ),
-        };
-        format!("{}, or with no credential {accept}", command(&format!("mint --bump-version{mint}")))
+        self.verdict(&manifest, &built, Layers::Derived, Source::Replay)
     }
 
     fn mark_summary_only(&self, report: &mut CaseReport, manifest: &Manifest) {
@@ -281,9 +257,9 @@ impl<'a> Checker<'a> {
         manifest: &Manifest,
         built: &Built,
         layers: Layers,
-        adopt: String,
+        source: Source,
     ) -> Result<CaseReport> {
-        let under = |settings| self.verdict_under(settings, manifest, built, layers, &adopt);
+        let under = |settings| self.verdict_under(settings, manifest, built, layers, source);
         match self.base.map(under).transpose()? {
             Some(by_base) if by_base.status >= Outcome::Failed => Ok(by_base),
             _ => under(self.case),
@@ -296,7 +272,7 @@ impl<'a> Checker<'a> {
         manifest: &Manifest,
         built: &Built,
         layers: Layers,
-        adopt: &str,
+        source: Source,
     ) -> Result<CaseReport> {
         let drift = integrity::drift(self.case, manifest)?;
         let committed = Bundle::on_disk(self.case, manifest)?;
@@ -332,14 +308,17 @@ impl<'a> Checker<'a> {
                     }
                 }
             }
-            report.hint = (!self.case.frozen).then(|| next_step(self.case, &report.files, adopt));
+            if !self.case.frozen {
+                let (hint, adoption) = next_step(self.case, &report.files, Adoption::of(self, source));
+                (report.hint, report.adoption) = (Some(hint), adoption);
+            }
         }
         Ok(report)
     }
 }
 
 /// A new baseline would not cure a date or a timing.
-fn next_step(case: &Case, files: &[FileReport], adopt: &str) -> String {
+fn next_step(case: &Case, files: &[FileReport], adoption: Adoption) -> (String, Option<Adoption>) {
     let mut failed = files.iter().filter(|file| !file.status.passes()).peekable();
     if failed.peek().is_some() && failed.all(FileReport::looks_volatile) {
         let calibrate = if case.execute.is_some() {
@@ -347,9 +326,10 @@ fn next_step(case: &Case, files: &[FileReport], adopt: &str) -> String {
         } else {
             "calibrate --write --from-dir RUN --from-dir RUN"
         };
-        return format!(
+        let hint = format!(
             "only dates, hosts or timings seem to differ; `basemint {calibrate}` finds the rules that leave them out"
         );
+        return (hint, None);
     }
     let is_by_chance = |finding: &Finding| match &finding.difference {
         Difference::Ensemble(shift) => shift.p_value > Some(1e-6),
@@ -360,5 +340,5 @@ fn next_step(case: &Case, files: &[FileReport], adopt: &str) -> String {
         true => "; if you take it for chance, raise `check`, since the same runs will fail again",
         false => "",
     };
-    format!("if the change is intended, run {adopt}{doubt}")
+    (format!("if the change is intended, run {}{doubt}", adoption.advice()), Some(adoption))
 }

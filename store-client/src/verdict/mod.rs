@@ -1,5 +1,6 @@
 //! Compares two runs, and gives each file one outcome and each case one status.
 
+mod adoption;
 pub mod bounds;
 mod case_report;
 mod check;
@@ -17,6 +18,7 @@ mod side;
 mod summary;
 mod xfail;
 
+pub use adoption::Adoption;
 pub use case_report::{CaseReport, Outcome};
 pub use check::{Check, Checker, Outputs};
 pub use compare::compare_runs;

@@ -1,5 +1,6 @@
 //! What a reviewer reads.
 
+mod accepting;
 mod page;
 
 use serde_json::Value;

@@ -3,15 +3,25 @@
 use basemint_needs::needs;
 use serde_json::{Value, json};
 
-use crate::support::{REPOSITORY, World};
+use crate::support::{Output, REPOSITORY, World, python};
 
 fn with_browser() -> World {
     World::empty().with("PEERS", &format!("{REPOSITORY}/tests/e2e/peers")).with_python()
 }
 
-/// What the page holds once Chromium has drawn it. It must have asked for nothing, and logged no error.
+/// What a reader sees at each `see` among `steps`, which `peers/browser.py` describes.
+pub fn states<const N: usize>(world: &World, page: &str, steps: &[&str]) -> [Value; N] {
+    after(world, page, steps)["states"].as_array().unwrap().clone().try_into().unwrap()
+}
+
 fn seen(world: &World, page: &str) -> Value {
-    let seen = world.shell(&format!("python \"$PEERS/browser.py\" {page}")).exits(0).json();
+    after(world, page, &[])
+}
+
+/// What the page holds once Chromium has drawn it. It must have asked for nothing, and logged no error.
+fn after(world: &World, page: &str, steps: &[&str]) -> Value {
+    let script = format!("{REPOSITORY}/tests/e2e/peers/browser.py");
+    let seen = Output::of(world.command(python()).args([&script, page]).args(steps)).exits(0).json();
     assert_eq!(
         (&seen["requests"], &seen["errors"], &seen["broken_images"]),
         (&json!([]), &json!([]), &json!(0))
@@ -70,11 +80,51 @@ fn a_case_of_600_files_makes_a_small_page() {
         (0..600).for_each(|file| _ = world.write(&format!("{side}/{file}.json"), &series));
     }
     world.run("diff a b --html r.html").exits(1);
-    let seen = seen(&world, "r.html");
+    let seen = after(&world, "r.html", &["press:/", "type:59 flow", "press:Tab Tab End", "see"]);
+    let found = seen["states"][0]["files"].as_array().unwrap();
+    assert_eq!((&found[..3], found.len()), (&["59.json", "159.json", "259.json"].map(Value::from)[..], 16));
     assert_eq!((&seen["files"], seen["open_files"].as_array().unwrap().len()), (&json!(600), 10));
     assert!(
         world.read("r.html").len() < 4 << 20 && seen["elements"].as_u64().unwrap() < 30_000,
         "{}",
         seen["elements"]
+    );
+}
+
+#[needs("chromium", "python")]
+#[test]
+fn the_keyboard_steps_through_a_field_and_axes_have_coordinates_and_decades() {
+    let world = with_browser();
+    world.shell("python \"$PEERS/layers.py\"").exits(0);
+    world.run("diff a b --html r.html").exits(1);
+    let steps = [
+        ["press:/", "type:ocean", "see"],
+        ["press:Enter Tab", "press:ArrowLeft", "see"],
+        ["press:End", "press:Tab Home", "see"],
+        ["press:Tab", "press:Enter", "see"],
+        ["press:/ Control+a", "type:power", "see"],
+        ["press:Control+a", "type:plate", "see"],
+        ["press:Enter Tab", "press:Home", "see"],
+    ];
+    let [worst, earlier, surface, again, spectrum, mesh, other] =
+        states(&world, "r.html", steps.as_flattened());
+    let map =
+        |state: &Value| json!([state["steps"], state["failing_cells"], state["rings"], state["notes"][1]]);
+    assert_eq!(map(&worst), json!([["time=14400 s", "depth=50 m"], [9], 1, "off by up to +1.5"]));
+    assert_eq!(map(&earlier), json!([["time=10800 s", "depth=50 m"], [4], 1, "off by up to +0.25"]));
+    assert_eq!(map(&surface), json!([["time=18000 s", "depth=5 m"], [0], 0, "within tolerance"]));
+    assert_eq!((&worst["bars"][2], &surface["bars"][2]), (&json!("301.2"), &json!("300.9")));
+    assert_eq!(again, worst);
+    let sides = "lat (degrees_north)|-60|-30|0|30|60|0|80|160|240|320|lon (degrees_east)";
+    assert_eq!(worst["sides"], json!(Vec::from_iter(sides.split('|'))));
+    assert_eq!(worst["charts"], json!(["difference (K) against time (s)"]));
+
+    assert_eq!(spectrum["charts"][0], "power (W), log scale against frequency (Hz), log scale");
+    assert_eq!(spectrum["ticks"][0], json!(["1e-6", "1e-3", "1", "1e3"]));
+
+    assert_eq!((&mesh["steps"], &other["steps"]), (&json!(["component[1]"]), &json!(["component[0]"])));
+    assert!(
+        mesh["failing_cells"][0].as_u64() > Some(1000) && other["failing_cells"][0] == 0,
+        "{mesh}\n{other}"
     );
 }

@@ -15,6 +15,15 @@ impl Axis {
         Self { name: name.into(), units: None, is_coordinate: false }
     }
 
+    /// A place on it, as in `depth=50 m`. An index is in brackets.
+    pub fn spelled(&self, place: &str) -> String {
+        match self.units.as_deref().filter(|units| !["", "1"].contains(units)) {
+            _ if !self.is_coordinate => format!("{}[{place}]", self.name),
+            Some(units) => format!("{}={place} {units}", self.name),
+            None => format!("{}={place}", self.name),
+        }
+    }
+
     /// An axis of `array`, and where the ascending `indices` lie on it. As in NetCDF, its coordinate is the
     /// nearest variable of its name. One that cannot be read, or that turns back, is passed over.
     pub(crate) fn of(array: &Array, axis: usize, scopes: &[&Group], indices: &[u64]) -> (Self, Vec<f64>) {
@@ -34,7 +43,7 @@ impl Axis {
     }
 }
 
-pub(crate) fn axis_name(array: &Array, axis: usize) -> String {
+fn axis_name(array: &Array, axis: usize) -> String {
     match array.dimensions.get(axis) {
         Some(name) if !name.is_empty() => name.clone(),
         _ if array.shape.len() == 1 => "index".into(),

@@ -4,6 +4,7 @@
 //! stands for it.
 
 mod axis;
+mod field;
 mod image;
 mod pair;
 mod rows;
@@ -13,7 +14,8 @@ use std::fmt::{self, Debug, Formatter};
 use std::sync::Arc;
 
 pub use axis::Axis;
-pub(crate) use axis::axis_name;
+pub(crate) use field::chosen_steps;
+pub use field::{Field, Side, Slice, Steps};
 pub(crate) use image::Canvas;
 pub use image::{Images, Picture};
 pub(crate) use pair::Worst;
@@ -47,27 +49,6 @@ pub struct Distribution {
     pub runs: Vec<f64>,
     /// Where the runs' mean would pass.
     pub band: Option<[f64; 2]>,
-}
-
-pub struct Field {
-    /// Row by row. Each is the worst of the values that it covers.
-    pub cells: Vec<Pair>,
-    /// Rows and columns of cells.
-    pub size: [usize; 2],
-    /// Rows and columns of values.
-    pub shape: [u64; 2],
-    /// For a mesh, whose values lie on no grid: how many there are, and of what.
-    pub mesh: Option<(u64, &'static str)>,
-    /// The row and column of the worst cell.
-    pub worst: [usize; 2],
-    pub axes: [Axis; 2],
-    /// Where each axis starts and ends.
-    pub extents: [[f64; 2]; 2],
-    pub units: Option<String>,
-    /// Where the map lies on the other axes, as in `time=3`.
-    pub part: String,
-    /// The worst pair at each step along the first of those.
-    pub profile: Option<Series>,
 }
 
 /// A second look at a file that differs.

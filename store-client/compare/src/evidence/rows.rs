@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use bincode::{Decode, Encode};
+
 use super::{Axis, Curves, Series, Worst};
 use basemint_model::prose::{Pieces, same_words};
 use basemint_model::{Key, Line};
@@ -9,6 +11,7 @@ use basemint_model::{Key, Line};
 /// The most bytes of a cell, or of a part of a line.
 const EXCERPT: usize = 70;
 
+#[derive(Clone, Encode, Decode)]
 pub struct ChangedRows {
     /// What names a row: its key, or the first column. Empty where only its line does.
     pub heading: String,
@@ -20,6 +23,7 @@ pub struct ChangedRows {
     pub count: u64,
 }
 
+#[derive(Clone, Encode, Decode)]
 pub struct ChangedRow {
     /// In the new file.
     pub line: u64,
@@ -27,13 +31,14 @@ pub struct ChangedRow {
     pub cells: Vec<ChangedCell>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Encode, Decode)]
 pub struct ChangedCell {
     pub baseline: String,
     pub new: String,
     pub fails: bool,
 }
 
+#[derive(Clone, Encode, Decode)]
 pub struct ChangedLines {
     /// The worst, in the file's order.
     pub lines: Vec<ChangedLine>,
@@ -41,6 +46,7 @@ pub struct ChangedLines {
     pub count: u64,
 }
 
+#[derive(Clone, Encode, Decode)]
 pub struct ChangedLine {
     /// In the new file.
     pub number: u64,

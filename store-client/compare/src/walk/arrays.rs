@@ -94,7 +94,8 @@ pub(super) fn numbers(
         .map_or_else(|| super::meshes::spacing_of_grid(key, parts[0][0]), |own| Ok(own.spacing))?;
     let judge = pair.judge(rules, axis, group, spacing)?;
     if walk.watches(key) && !pair.is_complex() {
-        let drawn = on_mesh.map(|on_mesh| surface::figure(parts[0], &judge, &on_mesh)).transpose()?.flatten();
+        let drawn =
+            on_mesh.map(|on_mesh| surface::figure(parts[0], &judge, &on_mesh, scopes)).transpose()?.flatten();
         let figure = drawn.map_or_else(
             || maps::figure(parts[0], &judge, &[&[&grid], scopes].concat()),
             |figure| Ok(Some(figure)),

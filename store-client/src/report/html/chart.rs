@@ -2,6 +2,7 @@
 
 use askama::Template;
 use basemint_compare::evidence::{Axis, Distribution, Pair, Point, Series, Verdict};
+use bincode::{Decode, Encode};
 
 use super::scale::Scale;
 use super::text;
@@ -15,24 +16,24 @@ const DIGIT: f64 = 6.6;
 /// Up to this many points each get a dot.
 const DOTTED: usize = 60;
 
-#[derive(Template)]
+#[derive(Clone, Template, Encode, Decode)]
 #[template(path = "report/chart.svg", escape = "html")]
 pub struct Chart {
     width: f64,
     left: f64,
     right: f64,
-    x: Scale,
-    y: Scale,
-    x_ticks: Vec<(f64, String)>,
-    y_ticks: Vec<(f64, String)>,
-    x_label: String,
+    scales: [Scale; 2],
+    /// Of x and of y. A tick is its place on the chart and its text.
+    ticks: [Vec<(f64, String)>; 2],
+    labels: [String; 2],
     /// Each one's class and outline, from the back to the front.
-    paths: Vec<(&'static str, String)>,
+    paths: Vec<(String, String)>,
     dots: Vec<Dot>,
 }
 
+#[derive(Clone, Encode, Decode)]
 struct Dot {
-    class: &'static str,
+    class: String,
     x: f64,
     y: f64,
     title: String,
@@ -48,6 +49,13 @@ pub fn with_units(name: &str, units: Option<&str>) -> String {
         .map_or_else(|| name.to_owned(), |units| format!("{name} ({units})"))
 }
 
+/// The end of a name that is too long for the side of a chart.
+fn shortened(name: &str) -> String {
+    const LONGEST: usize = 18;
+    let start = name.char_indices().rev().nth(LONGEST - 1).map_or(0, |(start, _)| start);
+    format!("{}{}", if start > 0 { "…" } else { "" }, &name[start..])
+}
+
 /// NaN where the pair has no distance.
 fn gap(pair: &Pair) -> f64 {
     if pair.baseline.is_finite() && pair.new.is_finite() { pair.difference() } else { f64::NAN }
@@ -55,9 +63,9 @@ fn gap(pair: &Pair) -> f64 {
 
 impl Chart {
     /// Both curves, over the band in which the new one would pass.
-    pub fn overlay(series: &Series, width: f64) -> Self {
+    pub fn overlay(series: &Series, name: &str, width: f64) -> Self {
         let values = series.points.iter().flat_map(|point| [point.pair.baseline, point.pair.new]);
-        let mut chart = Self::new(series, width, Scale::around(values));
+        let mut chart = Self::new(series, name, width, Scale::fitting(values));
         chart.band(series, |pair| pair.baseline);
         chart.curve("baseline", series, |pair| pair.baseline);
         chart.curve("new", series, |pair| pair.new);
@@ -66,19 +74,21 @@ impl Chart {
 
     /// New minus baseline, over the same band.
     pub fn difference(series: &Series, width: f64) -> Self {
-        let gaps = Scale::around(series.points.iter().map(|point| gap(&point.pair)).chain([0.0]));
+        let gaps = || series.points.iter().map(|point| gap(&point.pair)).chain([0.0]);
+        let beyond = || series.points.iter().filter(|point| point.pair.verdict == Verdict::Beyond);
+        // Noise that passes earns no decades.
+        let kind = Scale::fitting(beyond().map(|point| gap(&point.pair)).chain([0.0]));
         // A band far wider than any difference would flatten them all.
         let widest = series.points.iter().map(|point| point.pair.allowed).fold(0.0, f64::max);
-        let reach = widest.min(2.0 * (gaps.high - gaps.low));
-        let mut chart = Self::new(series, width, Scale::around([gaps.low, gaps.high, -reach, reach]));
+        let Scale { low, high, .. } = Scale::around(gaps());
+        let reach = if kind.is_logarithmic() { 0.0 } else { widest.min(2.0 * (high - low)) };
+        let mut chart = Self::new(series, "difference", width, kind.holding([low, high, -reach, reach]));
         chart.band(series, |pair| pair.baseline * 0.0);
         chart.curve("gap", series, gap);
-        let beyond = || series.points.iter().filter(|point| point.pair.verdict == Verdict::Beyond);
         let marks =
             beyond().map(|point| format!("M{} {}h0", chart.x_at(point.x), chart.y_at(gap(&point.pair))));
-        chart
-            .paths
-            .push((if series.points.len() > DOTTED { "beyond" } else { "beyond sparse" }, marks.collect()));
+        let class = if series.points.len() > DOTTED { "beyond" } else { "beyond sparse" };
+        chart.paths.push((class.into(), marks.collect()));
         let worst = beyond().max_by(|one, other| gap(&one.pair).abs().total_cmp(&gap(&other.pair).abs()));
         chart.dots.extend(worst.map(|point| chart.dot("worst", point, gap)));
         chart
@@ -93,8 +103,8 @@ impl Chart {
         let step = ((own.high - own.low) / bins).max((x.high - x.low) / 120.0);
         let mut counts = vec![0.0; bins as usize];
         members.iter().for_each(|value| counts[((value - own.low) / step).min(bins - 1.0) as usize] += 1.0);
-        let y = Scale { low: 0.0, high: 1.1 * counts.iter().copied().fold(1.0, f64::max) };
-        let mut chart = Self::framed(width, [x, y], [0.0, 1.0], name.clone());
+        let y = Scale::linear(0.0, 1.1 * counts.iter().copied().fold(1.0, f64::max));
+        let mut chart = Self::framed(width, [x, y], [0.0, 1.0], [name.clone(), "members".into()]);
         let bar = |[from, to]: [f64; 2], top| {
             format!("M{} {BOTTOM}V{top}H{}V{BOTTOM}Z", chart.x_at(from), chart.x_at(to))
         };
@@ -109,44 +119,58 @@ impl Chart {
             ("new", lines.collect()),
         ];
         let mean = runs.iter().map(|run| run / runs.len() as f64).sum();
-        let dot = |class, what: &str, value: f64| Dot {
-            class,
+        let dot = |class: &str, what: &str, value: f64| Dot {
+            class: class.into(),
             x: chart.x_at(value),
             y: tenths(TOP + 0.4 * (BOTTOM - TOP)),
             title: format!("{what}: {}", brief(value, 12)),
         };
         let dots = runs.iter().take(DOTTED).map(|run| dot("new", "a new run", *run));
         chart.dots = dots.chain([dot("worst", "the mean of the new runs", mean)]).collect();
-        chart.paths.extend(paths);
+        chart.paths.extend(paths.map(|(class, outline)| (class.into(), outline)));
         chart
     }
 
     /// `least_steps` are those between ticks.
-    fn framed(width: f64, [x, y]: [Scale; 2], least_steps: [f64; 2], x_label: String) -> Self {
+    fn framed(width: f64, [x, y]: [Scale; 2], least_steps: [f64; 2], mut labels: [String; 2]) -> Self {
         let y_ticks = y.ticks(4.0, least_steps[1]);
         let left =
-            12.0 + DIGIT * y_ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0).max(3) as f64;
+            28.0 + DIGIT * y_ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0).max(3) as f64;
         let x_ticks = x.ticks((width - left) / 85.0, least_steps[0]);
         let right = width - 8.0 - DIGIT / 2.0 * x_ticks.last().map_or(0, |(_, label)| label.len()) as f64;
-        Self { width, left, right, x, y, x_ticks, y_ticks, x_label, paths: Vec::new(), dots: Vec::new() }
+        for (label, _) in labels.iter_mut().zip([x, y]).filter(|(_, scale)| scale.is_logarithmic()) {
+            *label += ", log scale";
+        }
+        let (ticks, paths, dots) = Default::default();
+        let chart = Self { width, left, right, scales: [x, y], ticks, labels, paths, dots };
+        let ticks = [
+            x_ticks.into_iter().map(|(value, label)| (chart.x_at(value), label)).collect(),
+            y_ticks.into_iter().map(|(value, label)| (chart.y_at(value), label)).collect(),
+        ];
+        Self { ticks, ..chart }
     }
 
-    fn new(series: &Series, width: f64, y: Scale) -> Self {
-        let (x, step) =
-            (Scale::around(series.points.iter().map(|point| point.x)), f64::from(!series.axis.is_coordinate));
-        let mut chart = Self::framed(width, [x, y.padded()], [step, 0.0], axis_label(&series.axis));
+    fn new(series: &Series, name: &str, width: f64, y: Scale) -> Self {
+        let places = series.points.iter().map(|point| point.x);
+        let (x, step) = if series.axis.is_coordinate {
+            (Scale::fitting(places), 0.0)
+        } else {
+            (Scale::around(places), 1.0)
+        };
+        let labels = [axis_label(&series.axis), with_units(&shortened(name), series.units.as_deref())];
+        let mut chart = Self::framed(width, [x, y.padded()], [step, 0.0], labels);
         let mismatches = series.points.iter().filter(|point| point.pair.verdict == Verdict::Mismatch);
         let lines = mismatches.map(|point| format!("M{} {TOP}V{BOTTOM}", chart.x_at(point.x))).collect();
-        chart.paths.push(("mismatch", lines));
+        chart.paths.push(("mismatch".into(), lines));
         chart
     }
 
     fn x_at(&self, x: f64) -> f64 {
-        tenths(self.left + self.x.share(x) * (self.right - self.left))
+        tenths(self.left + self.scales[0].share(x) * (self.right - self.left))
     }
 
     fn y_at(&self, y: f64) -> f64 {
-        tenths(BOTTOM - self.y.share(y) * (BOTTOM - TOP))
+        tenths(BOTTOM - self.scales[1].share(y) * (BOTTOM - TOP))
     }
 
     fn outline<'a>(&self, points: impl Iterator<Item = &'a Point>, y: impl Fn(&Pair) -> f64) -> String {
@@ -158,13 +182,13 @@ impl Chart {
             let upper = self.outline(stretch.iter(), |pair| middle(pair) + pair.allowed);
             format!("M{upper}{}Z", self.outline(stretch.iter().rev(), |pair| middle(pair) - pair.allowed))
         };
-        self.paths.push(("band", stretches(series, middle).map(shape).collect()));
+        self.paths.push(("band".into(), stretches(series, middle).map(shape).collect()));
     }
 
     fn curve(&mut self, class: &'static str, series: &Series, y: fn(&Pair) -> f64) {
         // The last step of no length shows a lone point.
         let path = stretches(series, y).map(|stretch| format!("M{}h0", self.outline(stretch.iter(), y)));
-        self.paths.push((class, path.collect()));
+        self.paths.push((class.into(), path.collect()));
         if series.points.len() <= DOTTED {
             let dots = Vec::from_iter(stretches(series, y).flatten().map(|point| self.dot(class, point, y)));
             self.dots.extend(dots);
@@ -174,7 +198,7 @@ impl Chart {
     fn dot(&self, class: &'static str, point: &Point, y: fn(&Pair) -> f64) -> Dot {
         let [baseline, new] = apart([point.pair.baseline, point.pair.new], 7);
         let title = format!("at {}: {baseline} → {new}", brief(point.x, 12));
-        Dot { class, x: self.x_at(point.x), y: self.y_at(y(&point.pair)), title }
+        Dot { class: class.into(), x: self.x_at(point.x), y: self.y_at(y(&point.pair)), title }
     }
 }
 

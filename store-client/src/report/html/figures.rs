@@ -1,55 +1,48 @@
-//! One file's figures, as HTML.
+//! One file's figures. They are laid out as plain data, so that a shard can hand them to the page that joins all.
 
 use askama::Template;
 use basemint_compare::FileReport;
 use basemint_compare::evidence::{
-    ChangedLines, ChangedRows, Distribution, Field, Figure, Images, Pair, Plot, Series, Verdict,
+    ChangedLines, ChangedRows, Field, Figure, Images, Pair, Plot, Series, Verdict,
 };
+use bincode::{Decode, Encode};
 
-use super::chart::{Chart, axis_label, with_units};
+use super::chart::{Chart, with_units};
+use super::field::FieldView;
 use super::maps::{self, Map};
 use super::text;
-use crate::error::{Error, Result};
-use crate::report::numbers::apart;
+use crate::error::Result;
 use crate::terminal::count;
 
 const WIDE: f64 = 520.0;
-const NARROW: f64 = 270.0;
 
-#[derive(Template)]
+#[derive(Clone, Default, Template, Encode, Decode)]
 #[template(path = "report/figures.html")]
-struct Figures<'a> {
-    views: Vec<View<'a>>,
+pub struct Figures {
+    views: Vec<View>,
     /// Why there are none.
     fault: Option<String>,
 }
 
-enum View<'a> {
+#[derive(Clone, Encode, Decode)]
+enum View {
     Series(Caption, Box<[Chart; 2]>),
     Field(Caption, Box<FieldView>),
     Images(Caption, Box<ImagesView>),
-    Distribution(&'a str, &'a Distribution, Box<Chart>),
-    Rows(&'a ChangedRows),
-    Lines(&'a ChangedLines),
+    /// With whether it has a band in which it would pass.
+    Distribution(Caption, bool, Box<Chart>),
+    Rows(ChangedRows),
+    Lines(ChangedLines),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Encode, Decode)]
 struct Caption {
     title: String,
     notes: Vec<String>,
     has_mismatch: bool,
 }
 
-struct FieldView {
-    maps: [Map; 3],
-    /// Width over height.
-    aspect: f64,
-    /// Of the rows and of the columns: the name, and the ends from the top or the left.
-    axes: [(String, [String; 2]); 2],
-    worst: Spot,
-    profile: Option<Chart>,
-}
-
+#[derive(Clone, Encode, Decode)]
 struct ImagesView {
     uris: [String; 2],
     sizes: [[u64; 2]; 2],
@@ -59,11 +52,12 @@ struct ImagesView {
 }
 
 /// From the left and from the top, in percent.
-struct Spot(f64, f64);
+#[derive(Clone, Encode, Decode, serde::Serialize)]
+pub struct Spot(f64, f64);
 
 impl Spot {
     /// The middle of a cell, given as its row and column among `size`.
-    fn of(cell: [usize; 2], size: [usize; 2], flips: [bool; 2]) -> Self {
+    pub fn of(cell: [usize; 2], size: [usize; 2], flips: [bool; 2]) -> Self {
         let [top, left] = [0, 1].map(|axis| {
             let share = (cell[axis] as f64 + 0.5) / size[axis] as f64;
             (1e4 * if flips[axis] { 1.0 - share } else { share }).round() / 100.0
@@ -72,21 +66,45 @@ impl Spot {
     }
 }
 
-/// A file that cannot be read again keeps its findings, and says why it has no figures.
-pub fn of(file: &FileReport) -> Result<String> {
-    let plots = file.plots();
-    let views = plots.iter().flatten().map(view).collect::<Result<_>>()?;
-    let fault = plots.as_ref().err().map(ToString::to_string);
-    Figures { views, fault }.render().map_err(|error| Error::caused_by(&error))
+impl Figures {
+    /// A file that cannot be read again keeps its findings, and says why it has no figures. A field can be stepped
+    /// through if that takes no more than half of what is left of `room` bytes.
+    pub fn of(file: &FileReport, mut room: usize) -> Result<Self> {
+        let plots = match file.plots() {
+            Ok(plots) => plots,
+            Err(fault) => return Ok(Self { views: Vec::new(), fault: Some(fault.to_string()) }),
+        };
+        let mut views = Vec::new();
+        for plot in plots {
+            let view = view(plot, room / 2)?;
+            room = room.saturating_sub(view.bytes());
+            views.push(view);
+        }
+        Ok(Self { views, fault: None })
+    }
+
+    /// About what they take of a page.
+    pub fn bytes(&self) -> usize {
+        self.views.iter().map(View::bytes).sum()
+    }
 }
 
-fn view(plot: &Plot) -> Result<View<'_>> {
-    Ok(match &plot.figure {
-        Figure::Series(series) => of_series(&plot.key, series),
-        Figure::Field(field) => of_field(&plot.key, field)?,
-        Figure::Images(images) => of_images(images)?,
+impl View {
+    fn bytes(&self) -> usize {
+        bincode::encode_to_vec(self, bincode::config::standard()).map_or(0, |bytes| bytes.len())
+    }
+}
+
+fn view(Plot { key, figure }: Plot, room: usize) -> Result<View> {
+    Ok(match figure {
+        Figure::Series(series) => of_series(&key, &series),
+        Figure::Field(field) => of_field(&key, &field, room)?,
+        Figure::Images(images) => of_images(&images)?,
         Figure::Distribution(own) => {
-            View::Distribution(&plot.key, own, Chart::distribution(own, WIDE).into())
+            let notes =
+                vec![format!("{} among {} members", count(own.runs.len(), "new run"), own.members.len())];
+            let caption = Caption { title: key, notes, has_mismatch: false };
+            View::Distribution(caption, own.band.is_some(), Chart::distribution(&own, WIDE).into())
         }
         Figure::Rows(rows) => View::Rows(rows),
         Figure::Lines(lines) => View::Lines(lines),
@@ -108,7 +126,7 @@ impl Caption {
     }
 }
 
-fn of_series<'a>(key: &str, series: &Series) -> View<'a> {
+fn of_series(key: &str, series: &Series) -> View {
     let pairs = series.points.iter().map(|point| &point.pair);
     let mut caption = Caption::new(key, series.units.as_deref(), &series.part, pairs);
     if (series.points.len() as u64) < series.count {
@@ -116,37 +134,34 @@ fn of_series<'a>(key: &str, series: &Series) -> View<'a> {
             .notes
             .push(format!("{} values, thinned to the worst and the extremes of each stretch", series.count));
     }
-    View::Series(caption, Box::new([Chart::overlay(series, WIDE), Chart::difference(series, WIDE)]))
+    let name = if key.is_empty() { "value" } else { key };
+    View::Series(caption, Box::new([Chart::overlay(series, name, WIDE), Chart::difference(series, WIDE)]))
 }
 
-fn of_field<'a>(key: &str, field: &Field) -> Result<View<'a>> {
-    let mut caption = Caption::new(key, field.units.as_deref(), &field.part, field.cells.iter());
-    let ([rows, columns], flips) = (field.shape, maps::flips(field));
-    let thinned =
-        if field.size == [rows as usize, columns as usize] { "" } else { ", each cell showing its worst" };
+fn of_field(key: &str, field: &Field, room: usize) -> Result<View> {
+    let view = FieldView::of(field, room)?;
+    let mut part = if view.slices.is_empty() { view.part() } else { Vec::new() };
+    part.extend((!field.cut.is_empty()).then_some(field.cut.as_str()));
+    let cells = field.slices.iter().flat_map(|slice| &slice.cells);
+    let mut caption = Caption::new(key, field.units.as_deref(), &part.join(", "), cells);
+    let [rows, columns] = field.shape;
+    let is_whole = field.slices.iter().all(|slice| slice.size == [rows as usize, columns as usize]);
     caption.notes.push(field.mesh.map_or_else(
-        || format!("{rows} × {columns} values{thinned}"),
+        || {
+            format!(
+                "{rows} × {columns} values{}",
+                if is_whole { "" } else { ", each cell showing its worst" }
+            )
+        },
         |(total, kind)| format!("a mesh of {}", count(total as usize, kind)),
     ));
-    let axis = |axis: usize| {
-        let [first, last] = field.extents[axis];
-        let figures = if field.axes[axis].is_coordinate { 3 } else { 17 };
-        (
-            axis_label(&field.axes[axis]),
-            apart(if flips[axis] { [last, first] } else { [first, last] }, figures),
-        )
-    };
-    let view = FieldView {
-        maps: maps::of_field(field)?,
-        aspect: (columns as f64 / rows as f64).clamp(0.8, 2.0),
-        axes: [axis(0), axis(1)],
-        worst: Spot::of(field.worst, field.size, flips),
-        profile: field.profile.as_ref().map(|series| Chart::difference(series, NARROW)),
-    };
+    if view.slices.is_empty() && field.slices.len() > 1 {
+        caption.notes.push("the page has no room for its other steps".into());
+    }
     Ok(View::Field(caption, view.into()))
 }
 
-fn of_images<'a>(images: &Images) -> Result<View<'a>> {
+fn of_images(images: &Images) -> Result<View> {
     let [baseline, new] = &images.pictures;
     let [width, height] = baseline.size;
     let changes = images.changes.as_ref().map(|changes| -> Result<_> {

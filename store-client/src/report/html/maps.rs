@@ -1,8 +1,11 @@
 //! Colours fields and images, as PNG files within the page.
 
+use std::collections::HashMap;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use basemint_compare::evidence::{Field, Pair, Picture, Verdict};
+use basemint_compare::evidence::{Pair, Picture, Slice, Verdict};
+use bincode::{Decode, Encode};
 
 use super::scale::Scale;
 use crate::error::{Error, Result};
@@ -21,42 +24,46 @@ const SHADES: f64 = 127.0;
 /// Magnitudes from here up are fill values that nobody declared, and would flatten a colour scale.
 const SENTINEL: f64 = 1e19;
 
+/// A picture, and the labels at the ends of its colour bar.
+#[derive(Clone, Encode, Decode, serde::Serialize)]
 pub struct Map {
-    pub title: &'static str,
     pub uri: String,
-    /// The colour bar: its stops for CSS, and the labels of its ends.
-    pub stops: String,
     pub ends: [String; 2],
+    pub is_logarithmic: bool,
 }
 
-/// Whether rows, and whether columns, are drawn last first: coordinates rise upward and to the right.
-pub fn flips(field: &Field) -> [bool; 2] {
-    let rises = |axis: usize| field.extents[axis][0] < field.extents[axis][1];
-    [field.axes[0].is_coordinate && rises(0), !rises(1)]
+/// The stops of the colour bars, for CSS.
+pub fn palettes() -> String {
+    let bars = [
+        ("values", stops(VALUES.iter())),
+        ("differences", stops(LOWER.iter().rev().chain(HIGHER))),
+        ("pixels", stops(HIGHER[1..].iter())),
+    ];
+    bars.map(|(name, stops)| format!(".bar.{name} i {{ background: linear-gradient(90deg,{stops}); }}\n"))
+        .concat()
 }
 
-/// The baseline and the new field on one scale, and their difference.
-pub fn of_field(field: &Field) -> Result<[Map; 3]> {
-    let ([rows, columns], flips) = (field.size, flips(field));
+/// The baseline and the new slice on one scale, and their difference on one that reaches to `largest`.
+/// `flips` say whether rows, and whether columns, are drawn last first.
+pub fn of_slice(slice: &Slice, flips: [bool; 2], largest: f64) -> Result<[Map; 3]> {
+    let [rows, columns] = slice.size;
     let picture = |colour: &dyn Fn(&Pair) -> [u8; 4]| {
         let place = |index: usize, side: usize, is_flipped| if is_flipped { side - 1 - index } else { index };
         let cell = |at| {
-            &field.cells
+            &slice.cells
                 [place(at / columns, rows, flips[0]) * columns + place(at % columns, columns, flips[1])]
         };
         png([columns, rows], &Vec::from_iter((0..rows * columns).map(|at| colour(cell(at)))))
     };
-    let values = || field.cells.iter().flat_map(|pair| [pair.baseline, pair.new]);
+    let values = || slice.cells.iter().flat_map(|pair| [pair.baseline, pair.new]);
     let has_plain = values().any(|value| value != 0.0 && value.abs() < SENTINEL);
-    let scale = Scale::around(values().filter(|value| !has_plain || value.abs() < SENTINEL));
-    let by_value = |title, value: fn(&Pair) -> f64| -> Result<Map> {
+    let scale = Scale::fitting(values().filter(|value| !has_plain || value.abs() < SENTINEL));
+    let by_value = |value: fn(&Pair) -> f64| -> Result<Map> {
         let uri = picture(&|pair| {
             if value(pair).is_nan() { NO_DATA } else { shade(VALUES, scale.share(value(pair))) }
         })?;
-        Ok(Map { title, uri, stops: stops(VALUES.iter()), ends: apart([scale.low, scale.high], 4) })
+        Ok(Map { uri, ends: apart(scale.ends(), 4), is_logarithmic: scale.is_logarithmic() })
     };
-    let beyond = field.cells.iter().filter(|pair| pair.verdict == Verdict::Beyond);
-    let largest = beyond.map(|pair| pair.difference().abs()).fold(0.0, f64::max);
     let uri = picture(&|pair| match pair.verdict {
         Verdict::Passes if pair.baseline.is_nan() => NO_DATA,
         Verdict::Passes => PASSES,
@@ -65,9 +72,8 @@ pub fn of_field(field: &Field) -> Result<[Map; 3]> {
         }
         Verdict::Mismatch => MISMATCH,
     })?;
-    let (stops, ends) = (stops(LOWER.iter().rev().chain(HIGHER)), [-largest, largest].map(signed));
-    let difference = Map { title: "New − baseline", uri, stops, ends };
-    Ok([by_value("Baseline", |pair| pair.baseline)?, by_value("New", |pair| pair.new)?, difference])
+    let difference = Map { uri, ends: [-largest, largest].map(signed), is_logarithmic: false };
+    Ok([by_value(|pair| pair.baseline)?, by_value(|pair| pair.new)?, difference])
 }
 
 /// The changed pixels in red, over a faint copy of the baseline.
@@ -84,7 +90,7 @@ pub fn of_changes(baseline: &Picture, changes: &[u8]) -> Result<Map> {
     };
     let uri = png(baseline.size, &Vec::from_iter(baseline.pixels.iter().zip(changes).map(colour)))?;
     let ends = ["0".into(), format!("{largest} of 255")];
-    Ok(Map { title: "Changed pixels", uri, stops: stops(HIGHER[1..].iter()), ends })
+    Ok(Map { uri, ends, is_logarithmic: false })
 }
 
 fn shade(colours: &[u32], share: f64) -> [u8; 4] {
@@ -103,11 +109,30 @@ fn stops<'a>(colours: impl Iterator<Item = &'a u32>) -> String {
 pub fn png(size: [usize; 2], pixels: &[[u8; 4]]) -> Result<String> {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, size[0] as u32, size[1] as u32);
-    encoder.set_color(png::ColorType::Rgba);
+    let indexed = indexed(pixels);
+    encoder.set_color(if indexed.is_some() { png::ColorType::Indexed } else { png::ColorType::Rgba });
+    if let Some((palette, _)) = &indexed {
+        encoder.set_palette(Vec::from_iter(palette.iter().flat_map(|colour| &colour[..3]).copied()));
+        encoder.set_trns(Vec::from_iter(palette.iter().map(|colour| colour[3])));
+        encoder.set_filter(png::Filter::NoFilter);
+    }
     let written = encoder.write_header().and_then(|mut writer| {
-        writer.write_image_data(pixels.as_flattened())?;
+        writer.write_image_data(indexed.as_ref().map_or(pixels.as_flattened(), |(_, indices)| indices))?;
         writer.finish()
     });
     written.map_err(|error| Error::caused_by(&error))?;
     Ok(format!("data:image/png;base64,{}", STANDARD.encode(bytes)))
+}
+
+/// The colours, and each pixel's among them. None if they are more than a byte can count.
+fn indexed(pixels: &[[u8; 4]]) -> Option<(Vec<[u8; 4]>, Vec<u8>)> {
+    let (mut palette, mut known, mut indices) = (Vec::new(), HashMap::new(), Vec::new());
+    for run in pixels.chunk_by(PartialEq::eq) {
+        let index = *known.entry(run[0]).or_insert_with(|| {
+            palette.push(run[0]);
+            palette.len() - 1
+        });
+        indices.extend(std::iter::repeat_n(u8::try_from(index).ok()?, run.len()));
+    }
+    Some((palette, indices))
 }

@@ -1,0 +1,102 @@
+//! What the page says of one case, and of each of its files that fail.
+
+use basemint_compare::{FileReport, Status};
+
+use super::figures::Figures;
+use crate::report::finding_row::FindingRow;
+use crate::report::review::{Review, Tone};
+use crate::terminal::escaped;
+use crate::verdict::{Adoption, CaseReport, Outcome};
+
+/// The most details, and the most warnings, of each of the first cases, and of each later one.
+const NOTES: [usize; 2] = [50, 5];
+const FIRST_CASES: usize = 100;
+
+pub struct Section<'a> {
+    pub case: &'a CaseReport,
+    pub tone: Tone,
+    pub status: &'static str,
+    pub failing: Vec<Card<'a>>,
+    /// Those whose bytes changed, or that were not compared, and then the identical ones.
+    pub passing: [Vec<&'a FileReport>; 2],
+    pub notes: usize,
+}
+
+pub struct Card<'a> {
+    pub file: &'a FileReport,
+    pub rows: Vec<FindingRow>,
+    pub figures: Option<&'a Figures>,
+}
+
+impl<'a> Section<'a> {
+    pub fn new(review: &Review, case: &'a CaseReport, rank: usize) -> Self {
+        let passing = case.files.iter().filter(|file| file.status.passes());
+        let (identical, others) = passing.partition(|file| file.status == Status::Identical && file.compared);
+        let ((tone, status), notes) = (review.status(case), NOTES[usize::from(rank >= FIRST_CASES)]);
+        Self { case, tone, status, failing: Vec::new(), passing: [others, identical], notes }
+    }
+
+    /// A command's output ends with its cause.
+    pub fn last_details(&self) -> &[String] {
+        &self.case.details[self.case.details.len().saturating_sub(self.notes)..]
+    }
+
+    pub fn first_warnings(&self) -> &[String] {
+        &self.case.warnings[..self.case.warnings.len().min(self.notes)]
+    }
+
+    /// The worst difference, in a few words.
+    pub fn gist(&self) -> String {
+        self.failing
+            .first()
+            .map_or_else(|| self.case.message.clone(), |card| format!("{}: {}", card.file.path, card.gist()))
+    }
+
+    pub fn unlisted_files(&self) -> usize {
+        self.case.files.len() - self.failing.len() - self.passing.iter().map(Vec::len).sum::<usize>()
+    }
+
+    /// None too for a command that would not read as what it does.
+    pub fn adoption(&self) -> Option<&Adoption> {
+        let is_plain = |adoption: &&Adoption| {
+            let mut parts = [adoption.word(), adoption.minting()].into_iter().chain(adoption.proposing());
+            parts.all(|part| !part.is_empty() && escaped(&part) == part && !part.contains('\t'))
+        };
+        self.case.adoption.as_ref().filter(|_| self.case.status == Outcome::Failed).filter(is_plain)
+    }
+
+    pub fn change(&self) -> Moved {
+        self.failing.first().map(Card::change).unwrap_or_default()
+    }
+}
+
+/// How much something changed, in words, and as a number to sort by.
+#[derive(Default)]
+pub struct Moved {
+    pub words: String,
+    pub size: f64,
+}
+
+impl Card<'_> {
+    pub fn change(&self) -> Moved {
+        Moved { words: self.rows.first().map(|row| row.relative.clone()).unwrap_or_default(), size: 0.0 }
+    }
+
+    pub fn gist(&self) -> String {
+        let Some(row) = self.rows.first() else { return String::new() };
+        let what = match row {
+            _ if !row.sentence.is_empty() => row.sentence.split(" (").next().unwrap_or_default().to_owned(),
+            _ if row.relative.is_empty() => format!("{} → {}", row.baseline, row.new),
+            _ => format!("off by {} ({})", row.difference, row.relative),
+        };
+        format!("{} {what}", row.key).trim().to_owned()
+    }
+
+    pub fn unlisted_findings(&self) -> u64 {
+        self.file.findings.len().saturating_sub(self.rows.len()) as u64 + self.file.omitted_findings
+    }
+
+    pub fn has_values(&self) -> bool {
+        self.rows.iter().any(|row| row.sentence.is_empty())
+    }
+}

@@ -1,3 +1,0 @@
-document.addEventListener("input", ({ target }) => {
-  target.closest(".slider")?.style.setProperty("--at", `${target.value}%`);
-});
