@@ -18,6 +18,7 @@ mod commands;
 mod conformance;
 mod cost;
 mod credentials;
+mod decks;
 mod diff;
 mod ensembles;
 mod first_release;

@@ -1,12 +1,14 @@
 //! `basemint.toml`.
 
 mod cost;
+mod decks;
 mod matrix;
 mod patterns;
 mod preset;
 mod rel_path;
 mod rewrite;
 mod suite;
+mod tables;
 mod tolerances;
 mod xfail;
 
@@ -15,12 +17,14 @@ use basemint_proto::ProjectName;
 use serde::Deserialize;
 
 pub use cost::CostLimits;
+pub use decks::{DeckGlob, DeckGlobs};
 pub use matrix::{Matrix, is_variant_name};
 pub use patterns::Patterns;
 pub use preset::Preset;
 pub use rel_path::{BadPath, RelPath, normalise};
 pub use rewrite::{Placeholder, Redaction, Rename, Target};
 pub use suite::{CaseSettings, Rounding, Suite, Timeout};
+pub use tables::CaseTables;
 pub use tolerances::ReadFile;
 pub use xfail::Xfail;
 
@@ -155,6 +159,10 @@ mod tests {
             ("root = 'c'\nenv = { 'A=B' = 'x' }", "`A=B` cannot be set"),
             ("root = 'c'\nplaceholders = { OUTPUT_DIR = '.' }", "is built in"),
             ("root = 'c'\n[suite.case.'../x']", "`..`"),
+            ("root = 'c'\n[suite.case.'a[']", "unclosed character class"),
+            ("root = 'c'\ncases = ['!a']", "`cases` selects nothing"),
+            ("root = 'c'\ncases = '.'", "names no file"),
+            ("root = 'c'\ncases = 3", "`cases` takes a glob"),
             ("root = 'c'\n[[suite.redact]]\nwith = 'x'", "either `key` or `pattern`"),
         ] {
             let error = suite(settings).unwrap_err().to_string();

@@ -7,7 +7,8 @@ use basemint_compare::{Ensemble, Rule, Rules};
 use serde::Deserialize;
 
 use super::{
-    CostLimits, Matrix, Patterns, Placeholder, Preset, ReadFile, Redaction, RelPath, Rename, Xfail, normalise,
+    CaseTables, CostLimits, DeckGlobs, Matrix, Patterns, Placeholder, Preset, ReadFile, Redaction, RelPath,
+    Rename, Xfail, normalise,
 };
 use crate::ConfigError;
 
@@ -16,6 +17,8 @@ pub struct Suite {
     /// Relative to the folder of `basemint.toml`, normalised. Empty for that folder itself.
     pub root: String,
     pub name: Option<RelPath>,
+    /// The files and folders that are a case each.
+    pub cases: Option<DeckGlobs>,
     pub execute: Option<String>,
     /// The output that holds what `execute` prints.
     pub stdout: Option<RelPath>,
@@ -45,7 +48,7 @@ pub struct Suite {
     pub text_files: Patterns,
     pub redact: Vec<Redaction>,
     pub rename: Vec<Rename>,
-    pub cases: BTreeMap<RelPath, CaseSettings>,
+    pub tables: CaseTables,
     /// Compiled once, for all its cases.
     pub rules: Rules,
 }
@@ -105,6 +108,7 @@ impl TryFrom<toml::Value> for Timeout {
 pub(super) struct Written {
     root: Option<String>,
     name: Option<RelPath>,
+    cases: Option<DeckGlobs>,
     preset: Option<Preset>,
     execute: Option<String>,
     stdout: Option<RelPath>,
@@ -131,7 +135,7 @@ pub(super) struct Written {
     text_files: Option<Patterns>,
     redact: Vec<Redaction>,
     rename: Vec<Rename>,
-    case: BTreeMap<RelPath, CaseSettings>,
+    case: CaseTables,
 }
 
 impl Written {
@@ -155,6 +159,7 @@ impl Written {
         let suite = Suite {
             root: normalise(&root.replace('\\', "/")),
             name: self.name,
+            cases: self.cases,
             execute: self.execute.or(preset.execute),
             stdout: self.stdout.or(preset.stdout),
             extract: self.extract.or(preset.extract),
@@ -182,7 +187,7 @@ impl Written {
             text_files: self.text_files.or(preset.text_files).unwrap_or_else(Patterns::everything),
             redact: [self.redact, preset.redact].concat(),
             rename: [self.rename, preset.rename].concat(),
-            cases: self.case,
+            tables: self.case,
             rules: Rules::new(&rules).map_err(|error| ConfigError::new(place, error.to_string()))?,
         };
         suite.validate().map_err(|cause| ConfigError::new(place, cause))?;
@@ -192,7 +197,12 @@ impl Written {
 
 impl Suite {
     pub fn matrix_of(&self, case: &str) -> &Matrix {
-        self.cases.get(case).and_then(|case| case.matrix.as_ref()).unwrap_or(&self.matrix)
+        self.tables
+            .of(&[case])
+            .into_iter()
+            .rev()
+            .find_map(|table| table.matrix.as_ref())
+            .unwrap_or(&self.matrix)
     }
 
     fn validate(&self) -> Result<(), String> {
@@ -207,7 +217,7 @@ impl Suite {
             !tag.is_empty() && !tag.contains([' ', '(', ')']) && !["and", "or", "not"].contains(&tag.as_str())
         };
         if let Some(tag) =
-            self.tags.iter().chain(self.cases.values().flat_map(|case| &case.tags)).find(|tag| !is_word(tag))
+            self.tags.iter().chain(self.tables.all().flat_map(|case| &case.tags)).find(|tag| !is_word(tag))
         {
             return Err(format!("the tag `{tag}` must be one word, and not `and`, `or` or `not`"));
         }
@@ -220,7 +230,7 @@ impl Suite {
         if self.committed.as_ref().is_some_and(Patterns::is_empty) {
             return Err("`committed` is empty; name the outputs that go to git, or leave it out".into());
         }
-        let of_cases = self.cases.values().map(|case| ("native", case.native.as_ref()));
+        let of_cases = self.tables.all().map(|case| ("native", case.native.as_ref()));
         for (key, patterns) in [("native", Some(&self.native)), ("committed", self.committed.as_ref())]
             .into_iter()
             .chain(of_cases)
@@ -230,7 +240,7 @@ impl Suite {
             }
         }
         let of_cases =
-            self.cases.values().flat_map(|case| [("execute", &case.execute), ("inputs", &case.inputs)]);
+            self.tables.all().flat_map(|case| [("execute", &case.execute), ("inputs", &case.inputs)]);
         for (key, text) in [
             ("execute", &self.execute),
             ("extract", &self.extract),
@@ -244,7 +254,7 @@ impl Suite {
                 return Err(format!("`{key}` is empty; fill it in, or leave it out"));
             }
         }
-        for name in self.env.keys().chain(self.cases.values().flat_map(|case| case.env.keys())) {
+        for name in self.env.keys().chain(self.tables.all().flat_map(|case| case.env.keys())) {
             if name.is_empty() || name.contains(['=', '\0']) {
                 return Err(format!("`{name}` cannot be set in `env`: it is not a variable's name"));
             }

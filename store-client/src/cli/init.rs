@@ -9,7 +9,7 @@ use super::workflows::{Request, Service, Step};
 use crate::error::{Error, Exit, Result};
 use crate::files::{self, shown};
 use crate::owned::{Owned, create_whole};
-use crate::project::Project;
+use crate::project::{Project, likely_decks};
 use crate::store::Location;
 
 /// Manifests name files by digest and are read from history, so git must hold each as it is: with its own line
@@ -21,11 +21,15 @@ const ATTRIBUTES: [&str; 3] =
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   basemint init --execute 'python sim.py \"$BASEMINT_OUTPUT_DIR\"'
+  basemint init --cases 'test/*.inp' --execute 'solver \"$BASEMINT_INPUT\" -o \"$BASEMINT_OUTPUT_DIR\"'
   basemint init --ci github --store https://baselines.example.org --package \"git+$REPOSITORY\"")]
 pub struct Args {
     /// The folder that holds the cases
     #[arg(long, value_name = "DIR", default_value = "tests/baselines")]
     root: String,
+    /// Make a case of each file or folder that matches, such as 'test/*.inp'
+    #[arg(long, value_name = "GLOB")]
+    cases: Option<String>,
     /// The shell command that writes a case's outputs into $BASEMINT_OUTPUT_DIR
     #[arg(long, value_name = "COMMAND")]
     execute: Option<String>,
@@ -43,7 +47,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let file = context.globals.config.clone().unwrap_or_else(|| PathBuf::from(FILE_NAME));
-        let only_workflows = self.ci.is_some() && self.execute.is_none() && self.preset.is_none();
+        let only_workflows =
+            self.ci.is_some() && [&self.execute, &self.preset, &self.cases].iter().all(|flag| flag.is_none());
         let existing = match file.symlink_metadata() {
             Ok(_) if only_workflows => Project::find(Some(&file))?,
             Ok(_) => {
@@ -63,9 +68,16 @@ impl Args {
         let mut plan = request.map(|request| request.plan()).transpose()?.unwrap_or_default();
         let mut written = Vec::new();
         if existing.is_none() {
-            written = self.start(context, &file)?;
+            let folder = std::path::absolute(&file)?.with_file_name("");
+            let likely = self.cases.is_none().then(|| likely_decks(&folder)).flatten();
+            written = self.start(context, &file, likely.as_ref().map(|(glob, _)| glob.as_str()))?;
             let first = if self.execute.is_some() { "" } else { "set `execute` in basemint.toml, then " };
             plan.steps.insert(0, Step::plain(format!("{first}record a baseline with `basemint mint`")));
+            plan.steps.splice(..0, likely.map(|(glob, number)| {
+                Step::plain(format!(
+                    "to make a case of each of the {number} files {glob}, uncomment `cases` in basemint.toml, and remove any [suite.case.default]"
+                ))
+            }));
         }
         for (file, text) in &plan.files {
             file.replace(text.as_bytes())?;
@@ -79,19 +91,23 @@ impl Args {
         Ok(Exit::Good)
     }
 
-    /// Writes a new project's files, and names them.
-    fn start(&self, context: &Context, file: &Path) -> Result<Vec<String>> {
+    /// Writes a new project's files, and names them. `offered` is a glob for the `cases` that is commented out.
+    fn start(&self, context: &Context, file: &Path, offered: Option<&str>) -> Result<Vec<String>> {
         // Its checks keep a password out of the project's files.
         context.named_store().map(|store| Location::parse(store, file)).transpose()?;
         let root = file.with_file_name(&self.root);
         let settings = [
             ("url", context.named_store()),
             ("root", Some(&*self.root)),
+            ("cases", self.cases.as_deref().or(offered)),
             ("execute", self.execute.as_deref()),
             ("preset", self.preset.as_deref()),
         ];
         let mut text: String = EXAMPLE.lines().map(|line| filled_in(line, &settings) + "\n").collect();
-        if files::list(&root)?.iter().any(|entry| entry.depth() > 1) {
+        if offered.is_some() {
+            text = text.replace("\ncases = ", "\n# cases = ");
+        }
+        if self.cases.is_some() || files::list(&root)?.iter().any(|entry| entry.depth() > 1) {
             text = text.replace("\n[suite.case.default]", "\n# [suite.case.default]");
         }
         ProjectConfig::parse("the new basemint.toml", text.as_bytes(), &|_| Ok(None))?;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::project::Manifest;
+use crate::project::{Manifest, NO_DECK};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -39,6 +39,7 @@ pub struct Facts<'a> {
     pub head_invalid: Option<String>,
     /// Its manifest is still there, but no suite holds it any more.
     pub lost_by_config: bool,
+    pub lacks_deck: bool,
     pub retired: Option<String>,
     /// It has `execute`, and no other baseline stands for its runs.
     pub needs_baseline: bool,
@@ -97,6 +98,9 @@ fn by_manifests(facts: &Facts) -> Decision {
             (None, _) => act(Action::Skip, "it has no baseline".into()),
         };
     };
+    if facts.lacks_deck {
+        return fail_until(Remedy::Retire, NO_DECK);
+    }
     if let Some(cause) = &facts.drift {
         return fail(cause.clone());
     }

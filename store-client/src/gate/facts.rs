@@ -55,7 +55,10 @@ pub fn rule_on(history: &History, pasts: &[Past]) -> Result<Vec<Ruling>> {
     let touched = Vec::from_iter(pasts.iter().map(|past| {
         let sides = [&past.base, past.case()];
         let suites = sides.map(|side| std::ptr::from_ref(side.suite));
-        by_suites.entry(suites).or_insert_with(|| touched::files(&branch.changes, sides)).clone()
+        by_suites
+            .entry((suites, past.case().deck.is_some()))
+            .or_insert_with(|| touched::files(&branch.changes, sides))
+            .clone()
     }));
     let rulings = pasts.par_iter().zip(touched).map(|(past, touched)| rule(&branch, past, touched));
     let mut rulings = rulings.collect::<Result<Vec<_>>>()?;
@@ -118,6 +121,7 @@ fn rule(Branch { history, changes, recorded }: &Branch, past: &Past, files: Touc
         tip: past.tip_manifest.as_ref(),
         head_invalid: loaded.as_ref().err().map(Error::to_string),
         lost_by_config: past.head.is_none() && case.dir.join(MANIFEST).exists(),
+        lacks_deck: !is_named && past.head.as_ref().is_some_and(Case::lacks_deck),
         retired: past.retirement.map(|record| record.reason.clone()),
         needs_baseline: past.head.is_some()
             && case.execute.is_some()
@@ -134,6 +138,7 @@ fn rule(Branch { history, changes, recorded }: &Branch, past: &Past, files: Touc
             .or(files.execution.clone().filter(|_| only_extracts)),
         execution_touched: (moved.or(settings.execution))
             .or(catalog_edited.then(|| format!("{CATALOG} has changed")))
+            .or_else(|| changes.of_deck(case))
             .or(files.execution)
             .or_else(|| changes.of_case([&past.base, case])),
         may_execute: case.execute.is_some() && !is_named && !(switched_off(case) && switched_off(&past.base)),

@@ -1,6 +1,7 @@
 //! Which changes since the merge base bear on a suite's extraction and execution.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Included, Unbounded};
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::{Patterns, normalise};
@@ -8,7 +9,7 @@ use walkdir::WalkDir;
 
 use crate::error::Result;
 use crate::git::{Change, Past, Repo};
-use crate::project::{Case, MANIFEST, OUTPUT, Project, REGRESSION, Retired};
+use crate::project::{Case, Decks, MANIFEST, Mentions, OUTPUT, Project, REGRESSION, Retired};
 
 /// As many as the kernel follows.
 const MOST_HOPS: usize = 40;
@@ -29,6 +30,11 @@ pub struct Changes<'a> {
     outside_cases: Vec<&'a Change>,
     /// Each with the nearest case's folder above it.
     in_cases: Vec<(&'a Change, &'a Path)>,
+    /// Those of either kind that are a deck or lie in one.
+    in_decks: BTreeMap<&'a Path, &'a Change>,
+    outside_decks: Vec<&'a Change>,
+    /// Of the head's project.
+    mentions: Option<Mentions>,
 }
 
 impl<'a> Changes<'a> {
@@ -46,13 +52,55 @@ impl<'a> Changes<'a> {
                 Some(folder) => in_cases.push((change, folder)),
             }
         }
-        Self { outside_cases, in_cases }
+        let mentions = pasts.iter().find_map(|past| Some(Mentions::of(past.head.as_ref()?.project)));
+        let all = outside_cases.iter().copied().chain(in_cases.iter().map(|(change, _)| *change));
+        let is_in_a_deck =
+            |path: &Path| mentions.as_ref().is_some_and(|decks| decks.deck_holding(path).is_some());
+        let (in_decks, outside_decks): (Vec<_>, _) = all.partition(|change| is_in_a_deck(&change.path));
+        let in_decks = in_decks.into_iter().map(|change| (&*change.path, change)).collect();
+        Self { outside_cases, in_cases, in_decks, outside_decks, mentions }
+    }
+
+    /// The first change to the case's deck, or to another that it names or links to.
+    pub fn of_deck(&self, case: &Case) -> Option<String> {
+        let deck = case.deck.as_ref()?;
+        let at_or_below = |deck: &PathBuf| {
+            let from = self.in_decks.range::<Path, _>((Included(deck.as_path()), Unbounded));
+            // What is new in a folder, and not added to git, is most often a stray output.
+            from.take_while(|(path, _)| path.starts_with(deck))
+                .find(|(path, change)| change.tracked || *path == deck)
+                .map(|(_, change)| *change)
+        };
+        let named = || {
+            let mentions = self.mentions.as_ref().filter(|_| !self.in_decks.is_empty())?;
+            mentions.read_by(case).iter().find_map(at_or_below)
+        };
+        // Such as the submodule that holds it, or the file that it is a link to.
+        let around = || {
+            self.outside_decks.first()?;
+            let places = Vec::from_iter(
+                link_targets(deck).into_iter().chain(deck.canonicalize()).chain([deck.clone()]),
+            );
+            let is_around =
+                |path: &Path| places.iter().any(|place| place.starts_with(path) || path.starts_with(place));
+            self.outside_decks.iter().copied().find(|change| change.tracked && is_around(&change.path))
+        };
+        let change = at_or_below(deck).or_else(named).or_else(around)?;
+        Some(format!("{} has changed", name_in(case.project, &change.path)))
     }
 
     /// The first changed file in the case's own folder or `inputs`, or in a folder that it links to or names.
     pub fn of_case(&self, sides: [&Case; 2]) -> Option<String> {
         let (head, inputs) = (sides[1], Vec::from_iter(sides.iter().filter_map(|side| side.inputs_dir())));
-        let is_input = |change: &Change| inputs.iter().any(|folder| change.path.starts_with(folder));
+        let decks =
+            head.deck.as_ref().filter(|_| !inputs.is_empty()).map(|_| Decks::of(head.project, head.suite));
+        // A working copy leaves out the other cases' decks.
+        let is_input = |change: &Change| {
+            let deck = || decks.as_ref()?.holding(&change.path);
+            inputs.iter().any(|folder| {
+                change.path.starts_with(folder) && deck().is_none_or(|deck| folder.starts_with(deck))
+            })
+        };
         let all =
             || self.outside_cases.iter().copied().chain(self.in_cases.iter().map(|(change, _)| *change));
         let commands = Vec::from_iter(head.execute.into_iter().chain(head.env.values().copied()));
@@ -65,7 +113,8 @@ impl<'a> Changes<'a> {
         let own =
             self.in_cases.iter().filter(|(change, _)| change.tracked).find(|(_, folder)| is_its_own(folder));
         let by_link = || {
-            let targets = all().next().map(|_| link_targets(&head.home))?;
+            let targets =
+                all().next().map(|_| link_targets(&head.home)).filter(|targets| !targets.is_empty())?;
             all().find(|change| {
                 change.tracked
                     && targets
@@ -75,7 +124,7 @@ impl<'a> Changes<'a> {
         };
         let change = own
             .map(|(change, _)| *change)
-            .or_else(|| all().find(|change| change.tracked && is_input(change)));
+            .or_else(|| inputs.first().and_then(|_| all().find(|change| change.tracked && is_input(change))));
         Some(format!("{} has changed", name_in(head.project, &change.or_else(by_link)?.path)))
     }
 }
@@ -95,7 +144,7 @@ fn link_targets(folder: &Path) -> Vec<PathBuf> {
     links.flat_map(|link| places(link.into_path())).collect()
 }
 
-/// The same for every case of a pair of suites. Each side's path lists count.
+/// The same for all the cases of a pair of suites that have a deck, and for all that have none. Each side's path lists count.
 pub fn files(changes: &Changes, sides: [&Case; 2]) -> Touched {
     let listed = |patterns: &Patterns, side: &Case, change: &Change| {
         let name = name_in(side.project, &change.path);
@@ -108,6 +157,7 @@ pub fn files(changes: &Changes, sides: [&Case; 2]) -> Touched {
         None => {
             change.tracked
                 && !is_in_a_case
+                && !(sides[1].deck.is_some() && changes.in_decks.contains_key(&*change.path))
                 && !side.suite.extraction_paths.matches(&name_in(side.project, &change.path))
         }
     };
@@ -143,6 +193,7 @@ pub fn settings(base: &Case, head: &Case) -> Touched {
         ]),
         execution: first(&[
             ("execute", base.execute != head.execute),
+            ("cases", base.deck != head.deck),
             ("stdout", old.stdout != new.stdout),
             ("env", base.env != head.env),
             ("inputs", base.inputs != head.inputs),

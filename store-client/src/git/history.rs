@@ -11,7 +11,7 @@ use super::{Change, Repo};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::project::{
-    Bundle, Case, MANIFEST, Manifest, Project, REGRESSION, Retired, Retirement, names_among,
+    Bundle, Case, MANIFEST, Manifest, Project, REGRESSION, Retired, Retirement, in_the_past,
 };
 
 pub struct History {
@@ -276,9 +276,11 @@ impl History {
         project.cases_from(|suite| {
             let root = project.root_of(suite);
             let below_root = |path: &PathBuf| RelPath::try_from(path.strip_prefix(&root).ok()?).ok();
-            let names =
-                names_among(self.repo.files_at(&self.base, &root)?.iter().filter_map(below_root), suite);
-            Ok((root, names))
+            Ok(in_the_past(
+                project,
+                suite,
+                self.repo.files_at(&self.base, &root)?.iter().filter_map(below_root),
+            ))
         })
     }
 

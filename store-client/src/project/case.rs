@@ -5,17 +5,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use basemint_compare::{Ensemble, Rounding, Rules};
-use basemint_config::client::{self as config, CaseSettings, Patterns, RelPath, Suite, Xfail};
+use basemint_config::client::{self as config, Patterns, RelPath, Suite, Xfail};
 
 use super::Project;
 use super::reserved::{MEMBERS, is_extracted, output_name};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 pub const CATALOG: &str = "catalog.yaml";
 pub const COST: &str = "cost.json";
 pub const MANIFEST: &str = "manifest.json";
 pub const REGRESSION: &str = "regression";
 pub const OUTPUT: &str = "output";
+pub const NO_DECK: &str = "no file in `cases` gives it any more";
 
 #[derive(Clone)]
 pub struct Case<'a> {
@@ -30,6 +31,8 @@ pub struct Case<'a> {
     pub dir: PathBuf,
     /// Where its catalog and inputs are: its own folder, or that of the case that it is a variant of.
     pub home: PathBuf,
+    /// The file or folder that `cases` made it of.
+    pub deck: Option<PathBuf>,
     pub execute: Option<&'a str>,
     pub env: BTreeMap<&'a str, &'a str>,
     pub inputs: Option<&'a str>,
@@ -53,20 +56,27 @@ pub fn lineage(name: &str) -> Vec<&str> {
     name.match_indices('@').filter(|(at, _)| *at > start).map(|(at, _)| &name[..at]).chain([name]).collect()
 }
 
+pub(super) fn id_of(suite: &Suite, name: &str) -> String {
+    suite.name.as_ref().map_or_else(|| name.to_owned(), |prefix| format!("{prefix}/{name}"))
+}
+
 impl<'a> Case<'a> {
-    pub fn new(project: &'a Project, suite: &'a Suite, root: &Path, name: &RelPath) -> Self {
+    pub fn new(
+        project: &'a Project,
+        suite: &'a Suite,
+        root: &Path,
+        name: &RelPath,
+        deck: Option<PathBuf>,
+    ) -> Self {
         let lineage = lineage(name.as_str());
         let last_part = |name: &str| name.rsplit('@').next().unwrap_or_default().to_owned();
         let in_matrix =
             lineage.get(1).and_then(|variant| suite.matrix_of(lineage[0]).0.get(&last_part(variant)));
         let variant =
             (lineage.len() > 1 + usize::from(in_matrix.is_some())).then(|| last_part(name.as_str()));
-        let id_of = |name: &str| {
-            suite.name.as_ref().map_or_else(|| name.to_owned(), |prefix| format!("{prefix}/{name}"))
-        };
 
         // From the widest to its own, which wins.
-        let tables: Vec<&CaseSettings> = lineage.iter().filter_map(|name| suite.cases.get(*name)).collect();
+        let tables = suite.tables.of(&lineage);
         let nearest = || tables.iter().rev().copied();
         let env = suite
             .env
@@ -82,14 +92,15 @@ impl<'a> Case<'a> {
             .map(String::as_str)
             .chain(folders);
         Self {
-            id: id_of(name.as_str()),
-            stem: id_of(lineage[lineage.len() - 1 - usize::from(variant.is_some())]),
+            id: id_of(suite, name.as_str()),
+            stem: id_of(suite, lineage[lineage.len() - 1 - usize::from(variant.is_some())]),
             variant,
             project,
             suite,
             root: root.to_owned(),
             dir: root.join(name),
             home: home(&Vec::from_iter(lineage.iter().map(|name| root.join(name)))),
+            deck,
             execute: nearest().find_map(|table| table.execute.as_deref()).or(suite.execute.as_deref()),
             env: env.map(|(name, value)| (name.as_str(), value.as_str())).collect(),
             inputs: nearest().find_map(|table| table.inputs.as_deref()).or(suite.inputs.as_deref()),
@@ -107,10 +118,47 @@ impl<'a> Case<'a> {
 
     /// The same run's baseline for `variant`, whether it exists or not.
     pub fn with_variant(&self, variant: &str) -> Result<Self> {
-        let prefix = self.suite.name.as_ref().map_or(0, |prefix| prefix.as_str().len() + 1);
-        let name = RelPath::try_from(format!("{}@{variant}", &self.stem[prefix..]))?;
+        let name = RelPath::try_from(format!("{}@{variant}", self.below_root(&self.stem)))?;
         crate::files::refuse_symlink(&self.root.join(&name))?;
-        Ok(Self { named: self.named, ..Self::new(self.project, self.suite, &self.root, &name) })
+        Ok(Self {
+            named: self.named,
+            ..Self::new(self.project, self.suite, &self.root, &name, self.deck.clone())
+        })
+    }
+
+    /// One of its suite's ids, without the suite's `name`.
+    pub(super) fn below_root<'i>(&self, id: &'i str) -> &'i str {
+        &id[self.suite.name.as_ref().map_or(0, |prefix| prefix.as_str().len() + 1)..]
+    }
+
+    /// Whether it is of a suite with `cases`, and has nothing that could stand in for a deck.
+    pub fn lacks_deck(&self) -> bool {
+        let has_own_command = || {
+            let mut tables = lineage(self.below_root(&self.id))
+                .into_iter()
+                .filter_map(|name| self.suite.tables.named.get(name));
+            tables.any(|table| table.execute.is_some())
+        };
+        self.suite.cases.is_some() && self.deck.is_none() && !has_own_command() && !self.catalog().exists()
+    }
+
+    /// Before it is executed.
+    pub fn require_deck(&self) -> Result<()> {
+        if !self.lacks_deck() {
+            return Ok(());
+        }
+        Err(Error::new(NO_DECK)
+            .hint(format!("bring its input back, or end it with {}", self.command("retire --reason 'WHY'"))))
+    }
+
+    /// Its deck, for a command that runs in `dir`: the copy, if that is a working copy which holds one.
+    pub fn deck_in(&self, dir: &Path) -> Option<PathBuf> {
+        let deck = self.deck.as_ref()?;
+        let copied = self.inputs_dir().filter(|_| dir != self.project.dir).and_then(|inputs| {
+            let below = deck.strip_prefix(if inputs.is_file() { inputs.parent()? } else { &inputs }).ok()?;
+            Some(PathBuf::from_iter(dir.iter().chain(below))).filter(|copy| copy.exists())
+        });
+        Some(copied.unwrap_or_else(|| deck.clone()))
     }
 
     pub fn rules(&self) -> Rules {
@@ -156,14 +204,15 @@ impl<'a> Case<'a> {
         self.home.join(CATALOG)
     }
 
-    /// A path in which `$BASEMINT_CASE_DIR` and `$BASEMINT_CASE` stand for this case's, without its variants.
+    /// A path in which `$BASEMINT_CASE_DIR`, `$BASEMINT_CASE` and `$BASEMINT_INPUT` stand for this case's, without its variants.
     pub fn expand(&self, path: &str) -> String {
-        let values =
-            [("BASEMINT_CASE_DIR", &*self.home.to_string_lossy()), ("BASEMINT_CASE", lineage(&self.id)[0])];
+        let (home, deck) = (self.home.to_string_lossy(), self.deck.as_deref().map(Path::to_string_lossy));
+        let values = [("BASEMINT_CASE_DIR", &*home), ("BASEMINT_CASE", lineage(&self.id)[0])];
+        let values = values.into_iter().chain(deck.as_deref().map(|deck| ("BASEMINT_INPUT", deck)));
         let fill = |path: String, (name, value): (&str, &str)| {
             path.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
         };
-        values.into_iter().fold(path.to_owned(), fill)
+        values.fold(path.to_owned(), fill)
     }
 
     pub fn inputs_dir(&self) -> Option<PathBuf> {

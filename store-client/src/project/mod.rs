@@ -3,10 +3,13 @@
 mod bundle;
 mod case;
 pub mod catalog;
+mod decks;
 mod discover;
 pub mod integrity;
+mod likely_decks;
 mod loosening;
 mod manifest;
+mod mentions;
 pub mod promotion;
 mod reserved;
 mod retired;
@@ -18,13 +21,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use basemint_compare::Converter;
-use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, RelPath, Suite, normalise};
+use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, Suite, normalise};
 
 pub use bundle::{Bundle, CommittedFile, MAX_FILE_BYTES, OVERVIEW, SUMMARY};
-pub use case::{CATALOG, COST, Case, MANIFEST, OUTPUT, REGRESSION, words_of};
-pub use discover::{SLOTS_LOCK, names_among};
+pub use case::{CATALOG, COST, Case, MANIFEST, NO_DECK, OUTPUT, REGRESSION, words_of};
+pub use decks::Decks;
+pub use discover::{SLOTS_LOCK, in_the_past};
+pub use likely_decks::likely_decks;
 pub use loosening::{Loosenings, is_tightened, loosenings};
 pub use manifest::{Manifest, Naming, Natives, natives, natives_value};
+pub use mentions::Mentions;
 pub use promotion::PROMOTING;
 pub use reserved::{
     CAPTURED, EXTRACTED, HIDDEN_BUNDLE, MEMBERS, extracted, is_extracted, is_reserved, output_name,
@@ -112,25 +118,19 @@ impl Project {
 
     /// The cases on disk and the declared ones, sorted by id, but for the retired.
     pub fn cases(&self) -> Result<Vec<Case<'_>>> {
-        let mut cases = self.cases_from(|suite| {
-            let root = self.root_of(suite);
-            let root = files::if_exists(fs_err::canonicalize(&root))?.unwrap_or(root);
-            let names = discover::names_on_disk(&root, suite)?;
-            Ok((root, names))
-        })?;
+        let mut cases = self.cases_from(|suite| discover::on_disk(self, suite))?;
         cases.retain(|case| !self.retired.0.contains_key(&case.id) || case.dir.join(MANIFEST).exists());
         Ok(cases)
     }
 
-    /// The cases that `find` gives for each suite, as its root and the names below that.
-    pub fn cases_from(
-        &self,
-        find: impl Fn(&Suite) -> Result<(PathBuf, Vec<RelPath>)>,
-    ) -> Result<Vec<Case<'_>>> {
+    /// The cases that `find` gives for each suite.
+    pub fn cases_from<'a>(
+        &'a self,
+        find: impl Fn(&'a Suite) -> Result<Vec<Case<'a>>>,
+    ) -> Result<Vec<Case<'a>>> {
         let mut cases = Vec::new();
         for suite in &self.config.suites {
-            let (root, names) = find(suite)?;
-            cases.extend(names.iter().map(|name| Case::new(self, suite, &root, name)));
+            cases.extend(find(suite)?);
         }
         cases.sort_by(|one, other| one.dir.cmp(&other.dir));
         if let Some([case, _]) = cases.array_windows().find(|[one, other]| one.dir == other.dir) {
@@ -155,6 +155,10 @@ impl Project {
 
     /// The absolute form of a path that `basemint.toml` names.
     pub fn resolve(&self, path: &str) -> PathBuf {
-        Path::new("/").join(normalise(&self.dir.join(path).to_string_lossy()))
+        resolve(&self.dir, path)
     }
+}
+
+fn resolve(folder: &Path, path: &str) -> PathBuf {
+    Path::new("/").join(normalise(&folder.join(path).to_string_lossy()))
 }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 pub fn select<'a>(mut cases: Vec<Case<'a>>, selectors: &[String]) -> Result<Vec<Case<'a>>> {
     if cases.is_empty() {
         return Err(Error::new("the project has no cases").hint(
-            "declare one in basemint.toml as [suite.case.NAME], or put a catalog.yaml in a folder below the suite's `root`",
+            "in basemint.toml, set `cases = \"test/*.inp\"` or declare one as [suite.case.NAME]; or put a catalog.yaml in a folder below the suite's `root`",
         ));
     }
     let mut chosen = vec![selectors.is_empty(); cases.len()];
@@ -31,10 +31,12 @@ pub fn select<'a>(mut cases: Vec<Case<'a>>, selectors: &[String]) -> Result<Vec<
             continue;
         }
         let glob = Glob::new(typed).map_err(|error| Error::caused_by(&error))?.compile_matcher();
-        // Tab completion gives a case's folder, not its id.
+        // Tab completion gives a case's folder or deck, not its id.
         let folder = std::fs::canonicalize(typed).ok();
+        let as_typed = std::env::current_dir().ok().map(|here| super::resolve(&here, typed));
         for (case, chosen) in cases.iter_mut().zip(&mut chosen) {
-            let by_folder = folder.as_ref().is_some_and(|folder| [&case.dir, &case.home].contains(&folder));
+            let by_folder = folder.as_ref().is_some_and(|folder| [&case.dir, &case.home].contains(&folder))
+                || as_typed.is_some() && case.deck == as_typed;
             case.exact |= folder.as_ref() == Some(&case.dir);
             let in_group = case.id.strip_prefix(typed).is_some_and(|rest| rest.starts_with('/'));
             if by_folder || in_group || lineage(&case.id).iter().any(|id| glob.is_match(id)) {

@@ -169,6 +169,7 @@ impl<'a> LockedCase<'a> {
         let script = self.case.execute.ok_or_else(|| {
             Error::new("it has no `execute` command").hint("set `execute` for its suite in basemint.toml")
         })?;
+        self.case.require_deck()?;
         let earlier_runs = runs_of(self.case.project);
         let mut slot = self.begin(label, "execute", catalog::hash(self.case)?)?;
         slot.record.member = member;
@@ -224,7 +225,7 @@ impl<'a> LockedCase<'a> {
         let Some(inputs) = self.case.inputs_dir() else {
             return self.run(slot, "execute", script, &self.case.project.dir, stdout);
         };
-        let copy = WorkingCopy::of(&inputs, Companion::Inputs.of(&slot.dir))?;
+        let copy = WorkingCopy::of(self.case, &inputs, Companion::Inputs.of(&slot.dir))?;
         slot.record.folders.push((OUTPUT_DIR.into(), copy.dir.to_string_lossy().into_owned()));
         let usage = self.run(slot, "execute", script, &copy.dir, stdout);
         // What a crashed run wrote is worth a look too.

@@ -74,6 +74,7 @@ pub fn run(case: &Case, step: &Step) -> Result<Usage> {
     environment::apply(&mut command, &case.env);
     place(&mut command, case, step.dir);
     command.env("BASEMINT_CASE", &case.id).env("BASEMINT_CASE_DIR", &case.home).env(OUTPUT_DIR, step.slot);
+    command.env_remove("BASEMINT_INPUT").envs(case.deck_in(step.dir).map(|deck| ("BASEMINT_INPUT", deck)));
     command.envs(step.member.map(|number| ("BASEMINT_MEMBER", number.to_string())));
     match step.log {
         Some(log) => {

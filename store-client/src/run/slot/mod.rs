@@ -15,3 +15,4 @@ pub use label::Label;
 pub use record::Record;
 pub use slots::{Slots, runs_of};
 pub use sources::{Sources, Span, changed_between, programs_in};
+pub use survey::decks_read_by;

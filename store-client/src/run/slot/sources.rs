@@ -57,11 +57,13 @@ impl Sources {
         let survey = Survey::of(case.project)?;
         let this_sweep = SWEEP_BEGAN.get().map(|began| *began..SystemTime::now());
         let recent = survey.recent(|path| !earlier_runs.is_empty() && changed_during(path, earlier_runs));
-        let shared = survey.loose().iter().chain(recent).filter(|path| bears_on(case, path)).cloned();
+        let shared = survey.for_kind_of(case, || {
+            survey.loose().iter().chain(recent).filter(|path| bears_on(survey, case, path)).cloned().collect()
+        });
         // A program that was built is most often one that git ignores.
         let named = case.suite.execution_paths.iter().flat_map(Patterns::literal);
         let named = named.map(|name| case.project.resolve(name)).filter(|path| path.is_file());
-        let paths = Vec::from_iter(shared.chain(named).chain(survey.own_files(case)));
+        let paths = Vec::from_iter(shared.iter().cloned().chain(named).chain(survey.own_files(case)));
         let maybe_written = paths
             .iter()
             .filter(|path| changed_during(path, earlier_runs) || changed_during(path, this_sweep.as_slice()));
@@ -108,8 +110,10 @@ impl Sources {
             let is_code = |path: &&PathBuf| {
                 case.suite.execution_paths.is_some() || path.parent() != Some(&case.project.dir)
             };
-            new.extend(since.added.iter().filter(is_code).filter(|path| bears_on(case, path)).cloned());
-            changed.extend(since.changed.iter().filter(|path| bears_on(case, path)).cloned());
+            new.extend(
+                since.added.iter().filter(is_code).filter(|path| bears_on(survey, case, path)).cloned(),
+            );
+            changed.extend(since.changed.iter().filter(|path| bears_on(survey, case, path)).cloned());
         }
         let new = new.iter().filter(|path| !changed_during(path, runs));
         let mut unlisted = changed.iter().chain(new).map(|path| name_of(case, path));
@@ -167,7 +171,8 @@ pub fn changed_between(case: &Case, runs: &[Span]) -> Result<Option<String>> {
         return Ok(None);
     };
     let survey = Survey::of(case.project)?;
-    let shared = survey.loose().iter().chain(survey.tracked()).filter(|path| bears_on(case, path)).cloned();
+    let shared =
+        survey.loose().iter().chain(survey.tracked()).filter(|path| bears_on(survey, case, path)).cloned();
     let mut sources = shared.chain(survey.own_files(case)).chain(programs(case));
     let between = from + CLOCK_LAG..to - 2 * CLOCK_LAG;
     Ok(sources
@@ -186,9 +191,9 @@ fn digest_of(natives: &Natives) -> Digest {
 }
 
 fn settings(case: &Case) -> Digest {
-    Digest::of(
-        serde_json::json!([case.execute, case.env, case.inputs, case.suite.stdout]).to_string().as_bytes(),
-    )
+    let mut text = serde_json::json!([case.execute, case.env, case.inputs, case.suite.stdout]).to_string();
+    text.extend(case.deck.iter().map(|deck| name_of(case, deck)));
+    Digest::of(text.as_bytes())
 }
 
 fn name_of(case: &Case, path: &Path) -> String {
@@ -196,11 +201,12 @@ fn name_of(case: &Case, path: &Path) -> String {
 }
 
 /// For a file outside every case's folder.
-fn bears_on(case: &Case, path: &Path) -> bool {
+fn bears_on(survey: &Survey, case: &Case, path: &Path) -> bool {
     let name = name_of(case, path);
     match &case.suite.execution_paths {
         // git reports a submodule as one path, whichever of its files changed.
         Some(patterns) => patterns.matches(&name) || patterns.reaches_into(&name),
+        None if case.deck.is_some() && survey.mentions.deck_holding(path).is_some() => false,
         None => !case.suite.extraction_paths.matches(&name),
     }
 }

@@ -14,8 +14,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::error::Result;
 use crate::git::Repo;
-use crate::project::{COST, Case, MANIFEST, OUTPUT, Project, REGRESSION};
-use crate::run::inputs::is_bookkeeping;
+use crate::project::{COST, Case, MANIFEST, Mentions, OUTPUT, Project, REGRESSION};
+use crate::run::inputs::{foreign_decks, is_bookkeeping};
 
 /// Past these, a file is known by its size and time, so that data beside the code cost no run its time.
 const LARGEST_HASHED: u64 = 16 << 20;
@@ -37,16 +37,21 @@ pub struct Changes {
     untracked: Vec<PathBuf>,
 }
 
+type Paths = Arc<Vec<PathBuf>>;
+
 pub struct Survey {
     repo: Option<Repo>,
     pub commit: Option<String>,
     dir: PathBuf,
     tracked: HashSet<PathBuf>,
     cases: HashSet<PathBuf>,
+    pub mentions: Mentions,
     /// Settings, and what this process itself writes.
     no_sources: HashSet<PathBuf>,
     loose: OnceLock<Vec<PathBuf>>,
     recent: OnceLock<Vec<PathBuf>>,
+    /// By a suite's address, and whether its case has a deck.
+    bearing: Mutex<HashMap<(usize, bool), Paths>>,
     changes: Mutex<HashMap<String, Option<Arc<Changes>>>>,
     digests: Mutex<HashMap<PathBuf, (Stamp, Digest)>>,
     hashed: AtomicU64,
@@ -74,12 +79,14 @@ impl Survey {
         Ok(Self {
             tracked: tracked.transpose()?.into_iter().flatten().collect(),
             cases: project.cases()?.into_iter().flat_map(|case| [case.dir, case.home]).collect(),
+            mentions: Mentions::of(project),
             no_sources: settings.chain([project.file.clone()]).chain(arguments).collect(),
             repo,
             commit,
             dir: project.dir.clone(),
             loose: OnceLock::new(),
             recent: OnceLock::new(),
+            bearing: Mutex::default(),
             changes: Mutex::default(),
             digests: Mutex::default(),
             hashed: AtomicU64::new(0),
@@ -117,6 +124,13 @@ impl Survey {
         self.recent.get_or_init(|| {
             self.tracked.iter().filter(|path| is_recent(path) && self.is_shared(path)).cloned().collect()
         })
+    }
+
+    /// What `find` gave for the first case of this kind, so that no case goes through all the others' decks.
+    pub fn for_kind_of(&self, case: &Case, find: impl FnOnce() -> Vec<PathBuf>) -> Paths {
+        let kind = (std::ptr::from_ref(case.suite).addr(), case.deck.is_some());
+        let mut known = self.bearing.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(kind).or_insert_with(|| find().into()).clone()
     }
 
     /// All the tracked files outside the cases' folders.
@@ -164,17 +178,22 @@ impl Survey {
             || self.no_sources.contains(path))
     }
 
-    /// The files of a case's folder and of its `inputs`, whatever git makes of them.
+    /// The files of a case's folder, its decks and its `inputs`, whatever git makes of them.
     pub fn own_files(&self, case: &Case) -> BTreeSet<PathBuf> {
         let is_its_own = |entry: &DirEntry| match entry.depth() {
             0 => true,
             1 if [OUTPUT, REGRESSION, MANIFEST, COST].iter().any(|name| entry.file_name() == *name) => false,
             _ => !self.cases.contains(entry.path()) && !is_bookkeeping(entry.path()),
         };
-        let is_input = |entry: &DirEntry| entry.depth() == 0 || !is_bookkeeping(entry.path());
-        let inputs = case
-            .inputs_dir()
-            .into_iter()
+        let decks = self.mentions.read_by(case);
+        let (is_foreign, folder) = (foreign_decks(case, &decks), case.inputs_dir());
+        let is_named = folder.as_deref().is_some_and(&is_foreign);
+        let is_input = |entry: &DirEntry| {
+            entry.depth() == 0 || (is_named || !is_foreign(entry.path())) && !is_bookkeeping(entry.path())
+        };
+        let inputs = folder
+            .iter()
+            .chain(&decks)
             .flat_map(|folder| files(WalkDir::new(folder).follow_links(true), is_input));
         let own = files(WalkDir::new(&case.home), is_its_own).chain(inputs);
         own.filter(|path| self.could_be_source(path)).collect()
@@ -204,6 +223,11 @@ impl Survey {
         digests().insert(path.to_owned(), (outside, blob.digest));
         Some(Stamp::Content(blob.digest))
     }
+}
+
+/// The case's own deck, and those that it names.
+pub fn decks_read_by(case: &Case) -> Result<BTreeSet<PathBuf>> {
+    Ok(Survey::of(case.project)?.mentions.read_by(case))
 }
 
 fn files(walk: WalkDir, enters: impl FnMut(&DirEntry) -> bool) -> impl Iterator<Item = PathBuf> {

@@ -1,0 +1,127 @@
+//! The decks that a case reads besides its own, as far as their names give them away: `*INCLUDE, INPUT=a.inp`.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use walkdir::WalkDir;
+
+use super::decks::Decks;
+use super::{Case, OUTPUT, Project, REGRESSION};
+use crate::files::Content;
+
+/// A larger file that is no deck is data.
+const LARGEST_SCRIPT: u64 = 16 << 20;
+const LONGEST_LINE: u64 = 1 << 20;
+
+/// The decks of all a project's suites. Each file is read once, however many cases name it.
+pub struct Mentions {
+    dir: PathBuf,
+    suites: Vec<Decks>,
+    known: Mutex<BTreeMap<PathBuf, Arc<Vec<PathBuf>>>>,
+}
+
+impl Mentions {
+    pub fn of(project: &Project) -> Self {
+        let suites = project.config.suites.iter().filter(|suite| suite.cases.is_some());
+        let suites = suites.map(|suite| Decks::of(project, suite)).collect();
+        Self { dir: project.dir.clone(), suites, known: Mutex::default() }
+    }
+
+    /// The deck that `path` is or lies in, whether it exists or not.
+    pub fn deck_holding<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        self.suites.iter().find_map(|decks| decks.holding(path))
+    }
+
+    /// Its deck, and each path in a deck that is named by that, by its commands, by a script that they name, or in
+    /// turn by a named file among the decks.
+    pub fn read_by(&self, case: &Case) -> BTreeSet<PathBuf> {
+        let Some(deck) = &case.deck else { return BTreeSet::new() };
+        let commands =
+            case.execute.into_iter().chain(case.suite.extract.as_deref()).chain(case.env.values().copied());
+        let words = commands.flat_map(str::lines).flat_map(names_in);
+        let beside = deck.parent().unwrap_or(deck);
+        let mut seen =
+            BTreeSet::from_iter(words.flat_map(|word| self.places(word, beside)).chain([deck.clone()]));
+        let mut waiting = Vec::from_iter(seen.iter().cloned());
+        while let Some(path) = waiting.pop() {
+            waiting
+                .extend(self.named_in(&path).iter().filter(|named| seen.insert((*named).clone())).cloned());
+        }
+        seen.retain(|path| self.deck_holding(path).is_some());
+        seen
+    }
+
+    /// The paths among the decks that a file or a deck's folder names or links to.
+    fn named_in(&self, path: &Path) -> Arc<Vec<PathBuf>> {
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(named) = known().get(path) {
+            return named.clone();
+        }
+        let is_deck = self.deck_holding(path).is_some();
+        let is_script = || path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_SCRIPT);
+        let mut named = Vec::new();
+        if is_deck || is_script() {
+            let entries = WalkDir::new(path).into_iter().filter_entry(|entry| {
+                entry.depth() != 1 || [OUTPUT, REGRESSION].iter().all(|own| entry.file_name() != *own)
+            });
+            for entry in entries.flatten() {
+                let (file, beside) = (entry.path(), entry.path().parent().unwrap_or(path));
+                named.extend(entry.path_is_symlink().then(|| file.canonicalize().ok()).flatten());
+                let words = file.is_file().then(|| words_of_file(file).ok()).flatten();
+                named.extend(words.iter().flatten().flat_map(|word| self.places(word, beside)));
+            }
+        }
+        named.retain(|path| self.suites.iter().any(|decks| decks.is_near(path)));
+        named.retain(|path| self.deck_holding(path).is_some() || path.is_file());
+        known().entry(path.to_owned()).or_insert(named.into()).clone()
+    }
+
+    /// Where `word` may lead from a file in the folder `beside`. A variable may stand for either folder.
+    fn places(&self, word: &str, beside: &Path) -> [PathBuf; 2] {
+        let word =
+            word.strip_prefix('$').and_then(|rest| rest.split_once('/')).map_or(word, |(_, rest)| rest);
+        let word = word.trim_start_matches('/');
+        [beside, &self.dir].map(|folder| super::resolve(folder, word))
+    }
+}
+
+/// Nothing, for one that is no text.
+fn words_of_file(path: &Path) -> std::io::Result<HashSet<String>> {
+    let (mut reader, mut words, mut line) =
+        (BufReader::new(Content::open(path)?.bytes), HashSet::new(), Vec::new());
+    while reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 && !line.contains(&0) {
+        // Most of a deck is numbers.
+        if line.iter().any(|byte| byte.is_ascii_alphabetic() && !b"eEdD".contains(byte)) {
+            words.extend(names_in(&String::from_utf8_lossy(&line)).map(str::to_owned));
+        }
+        line.clear();
+    }
+    Ok(words)
+}
+
+/// What could be a file's name in a line, with spaces or without.
+fn names_in(line: &str) -> impl Iterator<Item = &str> {
+    let pieces = line.split(|mark| "\"'`=,;:()<>[]|&".contains(mark)).map(str::trim);
+    let words = pieces.flat_map(|piece| piece.split_whitespace().chain(piece.contains(' ').then_some(piece)));
+    words.filter(|word| word.len() < 1000 && word.contains(['.', '/']) && word.parse::<f64>().is_err())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_found_as_decks_and_scripts_write_them() {
+        for (line, name) in [
+            ("*INCLUDE, INPUT=mesh.inp\r\n", "mesh.inp"),
+            ("#include \"../common/my mesh.inp\"", "../common/my mesh.inp"),
+            ("read_data 2.5 data.melt # atoms", "data.melt"),
+            ("base: [a.yaml]", "a.yaml"),
+        ] {
+            assert!(names_in(line).any(|word| word == name), "{line}");
+        }
+        assert_eq!(names_in("NODE, 1.5e3, 2.").count(), 0);
+    }
+}
