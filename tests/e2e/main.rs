@@ -49,6 +49,7 @@ mod running;
 mod s3_door;
 mod shared_bucket;
 mod slots;
+mod ties;
 mod tolerances;
 mod transfers;
 mod variants;

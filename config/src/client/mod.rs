@@ -3,6 +3,7 @@
 mod cost;
 mod decks;
 mod matrix;
+mod needs;
 mod patterns;
 mod preset;
 mod rel_path;
@@ -19,6 +20,7 @@ use serde::Deserialize;
 pub use cost::CostLimits;
 pub use decks::{DeckGlob, DeckGlobs};
 pub use matrix::{Matrix, is_variant_name};
+pub use needs::{NeededOutput, Needs};
 pub use patterns::Patterns;
 pub use preset::Preset;
 pub use rel_path::{BadPath, RelPath, normalise};
@@ -161,6 +163,9 @@ mod tests {
             ("root = 'c'\n[suite.case.'../x']", "`..`"),
             ("root = 'c'\n[suite.case.'a[']", "unclosed character class"),
             ("root = 'c'\ncases = ['!a']", "`cases` selects nothing"),
+            ("root = 'c'\n[suite.case.a]\nneeds = { r.in = 'b:r' }", "with quotes on both sides"),
+            ("root = 'c'\n[suite.case.a]\nneeds = { '../r' = 'b:r' }", "`..`"),
+            ("root = 'c'\n[suite.case.a]\nneeds = { r = 'b:../r' }", "`..`"),
             ("root = 'c'\ncases = '.'", "names no file"),
             ("root = 'c'\ncases = 3", "`cases` takes a glob"),
             ("root = 'c'\n[[suite.redact]]\nwith = 'x'", "either `key` or `pattern`"),

@@ -7,8 +7,8 @@ use basemint_compare::{Ensemble, Rule, Rules};
 use serde::Deserialize;
 
 use super::{
-    CaseTables, CostLimits, DeckGlobs, Matrix, Patterns, Placeholder, Preset, ReadFile, Redaction, RelPath,
-    Rename, Xfail, normalise,
+    CaseTables, CostLimits, DeckGlobs, Matrix, Needs, Patterns, Placeholder, Preset, ReadFile, Redaction,
+    RelPath, Rename, Xfail, normalise,
 };
 use crate::ConfigError;
 
@@ -65,6 +65,8 @@ pub struct CaseSettings {
     pub native: Option<Patterns>,
     pub matrix: Option<Matrix>,
     pub ensemble: Option<Ensemble>,
+    pub needs: Option<Needs>,
+    pub same_as: Option<String>,
     pub xfail: Option<Xfail>,
     pub frozen: Option<bool>,
 }

@@ -9,6 +9,9 @@ use crate::run::{Built, ExtractFrom, Label, LockedCase, Runs};
 use crate::verdict::{CaseReport, Layers, Side};
 
 pub fn accept(held: &LockedCase, label: &Label, references: &References, force: bool) -> Result<CaseReport> {
+    if let Some(twin) = held.case.twin(held.manifest.as_ref())? {
+        return CaseReport::of_twin(held.case, twin);
+    }
     held.require_own_bundle()?;
     // The extractor may have been mended since.
     let built =

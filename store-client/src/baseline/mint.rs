@@ -12,11 +12,11 @@ use super::current::{self, bundle_stands};
 use super::fitness::require_fit;
 use super::kept::{Kept, files_of};
 use crate::error::{Error, Exit, Result};
-use crate::project::{Bundle, MEMBERS, Manifest, Naming, Natives, output_name, promotion};
+use crate::project::{Bundle, Case, MEMBERS, Manifest, Naming, Natives, output_name, promotion};
 use crate::run::{Built, ExtractFrom, Label, LockedCase, Runs};
 use crate::store::{BlobFile, Trust};
 use crate::terminal::{bytes, count};
-use crate::verdict::{CaseReport, Criteria, Layers, Outcome, Side, compare_runs};
+use crate::verdict::{CaseReport, Criteria, Layers, Outcome, Outputs, Side, Twins, compare_runs};
 
 #[derive(Clone, PartialEq)]
 pub enum Origin {
@@ -48,6 +48,9 @@ struct Draft {
 }
 
 pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -> Result<CaseReport> {
+    if let Some(twin) = held.case.twin(held.manifest.as_ref())?.filter(|_| options.naming.is_none()) {
+        return in_place_of_mint(held, twin, options);
+    }
     held.require_own_bundle()?;
     let current = held.next_manifest();
     let built = match &options.origin {
@@ -104,6 +107,16 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
     }
     let message = if changed { format!("minted {}", describe(&next)) } else { "unchanged".into() };
     Ok(CaseReport { cost: built.cost(), ..CaseReport::done(held.case, message, changed) })
+}
+
+/// A `same_as` case has nothing to record. But a mint that executes shows whether the new baselines bear it out.
+fn in_place_of_mint(held: &LockedCase, twin: &Case, options: &MintOptions) -> Result<CaseReport> {
+    if options.origin != Origin::Execute {
+        return CaseReport::of_twin(held.case, twin);
+    }
+    let built = held.execute(&options.label, ExtractFrom::AllOutputs)?;
+    let report = Twins::of(held, &built, twin).compare(Outputs::Execute, &options.label)?;
+    Ok(CaseReport { message: format!("nothing to record; {}", report.message), cost: built.cost(), ..report })
 }
 
 /// The baseline that `built` gives, with the stored blobs of `keepable` in place of its own if they will do.

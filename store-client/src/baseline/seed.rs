@@ -34,6 +34,13 @@ pub fn seed(
     regenerate: bool,
     force: bool,
 ) -> Result<CaseReport> {
+    if let Some(twin) = held.case.twin(held.manifest.as_ref())? {
+        let built = build()?;
+        bounds::require(held.case, &built)?;
+        let (slot, check) = (shown(&built.slot.dir), held.case.command("check"));
+        let message = format!("wrote {slot}; it takes no baseline, and {check} compares it with {}", twin.id);
+        return Ok(CaseReport { cost: built.cost(), ..CaseReport::done(held.case, message, false) });
+    }
     let kept = held.manifest.as_ref().filter(|_| !regenerate);
     if kept.is_none() {
         held.require_own_bundle()?;

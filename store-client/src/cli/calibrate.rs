@@ -94,7 +94,9 @@ impl Args {
             exit = exit.max(error.exit);
             printer.error(&error.about(&case.id));
         };
-        for (case, outcome) in cases.iter().zip(self.sweep.map(&cases, |case| sources.runs(&tools, case))) {
+        for (case, outcome) in
+            cases.iter().zip(self.sweep.in_order(&cases, |case| case, |case| sources.runs(&tools, case)))
+        {
             match outcome {
                 Ok((runs, found)) => {
                     survey.merge(found);

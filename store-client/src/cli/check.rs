@@ -41,6 +41,9 @@ pub struct Args {
     /// Compare with each case's baseline of this name
     #[arg(long, value_name = "NAME", value_parser = variant_name, conflicts_with = "variant")]
     baseline: Option<String>,
+    /// Take the run of a case that `needs` or `same_as` names from its slot, if that is not stale, without executing it
+    #[arg(long, conflicts_with_all = ["compare_only", "from_dir"])]
+    reuse_needed: bool,
     /// Use the cache alone
     #[arg(long)]
     offline: bool,
@@ -54,7 +57,8 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let project = context.project()?;
         let blobs = context.blobs(&project)?.offline(self.offline);
-        let tools = Tools { keep: self.executing.keep, ..context.tools(&blobs) };
+        let tools =
+            Tools { keep: self.executing.keep, reuse_needed: self.reuse_needed, ..context.tools(&blobs) };
         let mut cases = self.cases(&project)?;
         if !self.compare_only && self.from_dir.is_empty() {
             cases = self.executing.without_slow(&self.sweep.cases, cases, &context.printer)?;

@@ -111,14 +111,18 @@ impl Args {
             runner: self.runner.label(),
             cases: project.cases()?,
         };
-        let reports = self.sweep.map(cases, |(past, ruling)| {
-            let report = gate::verify(&tools, &here, past, ruling)
-                .unwrap_or_else(|error| Some(CaseReport::of_error(&ruling.case, error)));
-            report
-                .map(|report| self.strictly(report))
-                .inspect(|report| report.print_verdict(&context.printer, self.reporting.top))
-                .map(|report| self.reporting.pages.lighten(report))
-        });
+        let reports = self.sweep.in_order(
+            cases,
+            |(past, _)| past.case(),
+            |(past, ruling)| {
+                let report = gate::verify(&tools, &here, past, ruling)
+                    .unwrap_or_else(|error| Some(CaseReport::of_error(&ruling.case, error)));
+                report
+                    .map(|report| self.strictly(report))
+                    .inspect(|report| report.print_verdict(&context.printer, self.reporting.top))
+                    .map(|report| self.reporting.pages.lighten(report))
+            },
+        );
         costs::worst(reports.iter().flatten()).iter().for_each(|line| context.printer.line(line));
         if reports.iter().any(Option::is_some) {
             context

@@ -11,7 +11,7 @@ use crate::folders;
 use crate::project::Project;
 use crate::retention::repository_of;
 use crate::run::command::Conversion;
-use crate::run::{Tools, recover_all};
+use crate::run::{FreshRuns, Tools, recover_all};
 use crate::store::{Attribution, Blobs, Choice, Location, NamedBy, Remote};
 use crate::terminal::Printer;
 
@@ -40,6 +40,7 @@ pub struct Context {
     pub printer: Printer,
     /// The verb runs the project's commands in any case.
     pub runs_commands: bool,
+    pub fresh: FreshRuns,
 }
 
 impl Context {
@@ -117,6 +118,8 @@ impl Context {
             keep: false,
             unused: None,
             jobs: None,
+            fresh: &self.fresh,
+            reuse_needed: false,
         }
     }
 }

@@ -14,7 +14,8 @@ use crate::terminal::bytes;
 #[derive(clap::Args)]
 #[command(after_help = "\
 States: new (no baseline), committed (a bundle alone), proposed (accepted, not yet minted), minted,
-stale (the catalog has changed), edited (the bundle differs from the manifest), invalid.
+stale (the catalog has changed), edited (the bundle differs from the manifest), invalid,
+same_as (compared with another case), orphaned (its file in `cases` has gone).
 
 Example:
   basemint list 'ocean/*'")]
@@ -42,6 +43,11 @@ struct Row<'a> {
     tags: &'a [String],
     xfail: Option<&'a str>,
     frozen: bool,
+    /// The file or folder that `cases` made it of.
+    input: Option<String>,
+    /// The cases whose runs it takes, for `needs` or `same_as`.
+    needs: std::collections::BTreeSet<&'a str>,
+    same_as: Option<&'a str>,
 }
 
 impl Args {
@@ -61,6 +67,9 @@ impl Args {
                     tags: &case.tags,
                     xfail: case.xfail.map(|xfail| xfail.reason.as_str()),
                     frozen: case.frozen,
+                    input: case.deck.as_deref().map(shown),
+                    needs: case.needed().map(|needed| needed.id.as_str()).collect(),
+                    same_as: case.ties.same_as.as_ref().map(|twin| twin.id.as_str()),
                     ..Row::default()
                 };
                 let state = inspect(case, &cache, &mut row);
@@ -77,13 +86,17 @@ impl Args {
 }
 
 fn inspect(case: &Case, cache: &Cache, row: &mut Row) -> Result<&'static str> {
-    let Some(manifest) = Manifest::load(case)? else { return Ok("new") };
+    let manifest = Manifest::load(case)?;
+    let twin = case.twin(manifest.as_ref()).map_err(|error| error.about(&case.id))?;
+    let Some(manifest) = manifest else { return Ok(if twin.is_some() { "same_as" } else { "new" }) };
     row.test_case_version = Some(manifest.version);
     (row.committed_files, row.native_files) = (manifest.committed.len(), manifest.native.len());
     row.native_bytes = manifest.native.values().map(|blob| blob.size).fold(0, u64::saturating_add);
     row.cached_files = manifest.native.values().filter(|blob| cache.path_of(&blob.digest).exists()).count();
     Ok(if !integrity::drift(case, &manifest)?.is_empty() {
         "edited"
+    } else if case.lacks_deck() && manifest.naming.is_none() {
+        "orphaned"
     } else if catalog::mismatch(manifest.catalog_hash.as_deref(), case)?.is_some() {
         "stale"
     } else if !manifest.native.is_empty() {

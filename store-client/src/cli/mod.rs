@@ -116,6 +116,7 @@ impl Cli {
     fn run(self) -> Exit {
         allow_more_files();
         let context = Context {
+            fresh: Default::default(),
             printer: Printer::new(self.globals.json),
             runs_commands: self.verb.runs_commands(),
             globals: self.globals,

@@ -101,6 +101,17 @@ impl Sweep {
         parallel::map(self.jobs.map_or(1, NonZeroUsize::get), items, work)
     }
 
+    /// The same for work that may execute: an item starts once those whose cases its own needs are done.
+    pub fn in_order<'c, 'a: 'c, T: Sync, R: Send + Sync>(
+        &self,
+        items: &'c [T],
+        case_of: impl Fn(&'c T) -> &'c Case<'a> + Clone,
+        work: impl Fn(&T) -> R + Sync,
+    ) -> Vec<R> {
+        let waits = crate::run::waits(items.iter().map(case_of));
+        parallel::map_after(self.jobs.map_or(1, NonZeroUsize::get), items, &waits, work)
+    }
+
     pub fn run(
         &self,
         tools: &Tools,
@@ -112,11 +123,16 @@ impl Sweep {
         let project = cases.first().map(|case| case.project).filter(|_| self.cases.is_all());
         let unused = project.map(Unused::of).transpose()?;
         let watched = Tools { unused: unused.as_ref(), jobs: self.jobs, ..*tools };
-        let reports = self.map(cases, |case| {
-            let report = work(&watched, case).unwrap_or_else(|error| CaseReport::of_error(&case.id, error));
-            report.print(printer, reporting.top);
-            reporting.pages.lighten(report)
-        });
+        let reports = self.in_order(
+            cases,
+            |case| case,
+            |case| {
+                let report =
+                    work(&watched, case).unwrap_or_else(|error| CaseReport::of_error(&case.id, error));
+                report.print(printer, reporting.top);
+                reporting.pages.lighten(report)
+            },
+        );
         let warnings = unused.zip(project).map(|(unused, project)| unused.warnings(project)).transpose()?;
         conclude(tools, &reports, &warnings.unwrap_or_default(), reporting)
     }

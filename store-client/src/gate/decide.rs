@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::project::{Manifest, NO_DECK};
+use crate::project::{Manifest, NO_DECK, TWO_REFERENCES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -19,6 +19,7 @@ pub enum Remedy {
     Mint,
     MintAccepted,
     Retire,
+    DropBaseline,
     Bump,
     /// With the results that are stored, which may be another platform's.
     BumpAlone,
@@ -40,6 +41,9 @@ pub struct Facts<'a> {
     /// Its manifest is still there, but no suite holds it any more.
     pub lost_by_config: bool,
     pub lacks_deck: bool,
+    /// The case that it is `same_as`, on either side.
+    pub twin: Option<&'a str>,
+    pub base_twin: Option<&'a str>,
     pub retired: Option<String>,
     /// It has `execute`, and no other baseline stands for its runs.
     pub needs_baseline: bool,
@@ -56,6 +60,9 @@ pub struct Facts<'a> {
 
 /// A replay stays green when the program changes, so whatever could change a run has it executed.
 pub fn decide(facts: &Facts) -> Decision {
+    if let Some(twin) = facts.twin.filter(|_| facts.head_invalid.is_none()) {
+        return of_twin(facts, twin);
+    }
     let decision = by_manifests(facts);
     let Some(head) = facts.head.filter(|_| facts.may_execute && decision.action != Action::Fail) else {
         return decision;
@@ -76,6 +83,40 @@ pub fn decide(facts: &Facts) -> Decision {
     Decision { action: Action::Execute, reason, remedy: None }
 }
 
+/// How a case that is `same_as` another is held to something else than on the base.
+pub fn other_reference(facts: &Facts) -> Option<String> {
+    match (facts.twin, facts.base, facts.base_twin) {
+        (Some(twin), Some(_), _) => Some(format!("it is now compared with {twin}, in place of its baseline")),
+        (Some(twin), _, Some(old)) if twin != old => {
+            Some(format!("it is now compared with {twin}, in place of {old}"))
+        }
+        (None, _, Some(old)) if facts.head.is_some() => {
+            Some(format!("it now has a baseline, in place of {old}"))
+        }
+        _ => None,
+    }
+}
+
+/// It has no version to raise and nothing to replay, so whatever could change it has it executed.
+fn of_twin(facts: &Facts, twin: &str) -> Decision {
+    let act = |action, reason: String| Decision { action, reason, remedy: None };
+    let fail_until =
+        |remedy, reason: &str| Decision { remedy: Some(remedy), ..act(Action::Fail, reason.into()) };
+    let is_new = facts.base_twin.is_none().then(|| format!("it is new, and `same_as` {twin}"));
+    let touched = is_new.or(facts.execution_touched.clone()).or(facts.extraction_touched.clone());
+    match (other_reference(facts), touched) {
+        _ if facts.head.is_some() => fail_until(Remedy::DropBaseline, TWO_REFERENCES),
+        _ if facts.lacks_deck => fail_until(Remedy::Retire, NO_DECK),
+        (Some(change), _) if facts.frozen_on_base => {
+            act(Action::Fail, format!("it is frozen on the base, and {change}"))
+        }
+        (Some(change), _) => act(Action::Execute, change),
+        (None, Some(cause)) if facts.may_execute => act(Action::Execute, cause),
+        (None, Some(cause)) => act(Action::Skip, format!("{cause}, but the gate does not execute it")),
+        (None, None) => act(Action::Skip, "nothing that it depends on has changed".into()),
+    }
+}
+
 /// The first row that matches wins.
 fn by_manifests(facts: &Facts) -> Decision {
     let act = |action, reason: String| Decision { action, reason, remedy: None };
@@ -85,7 +126,7 @@ fn by_manifests(facts: &Facts) -> Decision {
         return fail(cause.clone());
     }
     let Some(head) = facts.head else {
-        return match (facts.base, &facts.retired) {
+        return match (facts.base.map(drop).or(facts.base_twin.map(drop)), &facts.retired) {
             (Some(_), _) if facts.lost_by_config => {
                 fail_until(Remedy::Retire, "an edit to basemint.toml left its baseline in no suite")
             }
@@ -93,7 +134,14 @@ fn by_manifests(facts: &Facts) -> Decision {
                 fail("it is frozen on the base, and was retired".into())
             }
             (Some(_), Some(reason)) => act(Action::Skip, format!("it was retired: {reason}")),
-            (Some(_), None) => fail_until(Remedy::Retire, "its manifest was removed"),
+            (Some(_), None) if facts.base.is_some() => fail_until(Remedy::Retire, "its manifest was removed"),
+            (Some(_), None) => fail_until(
+                if facts.needs_baseline { Remedy::Mint } else { Remedy::Retire },
+                &format!(
+                    "it is no longer compared with {}, and has no baseline",
+                    facts.base_twin.unwrap_or_default()
+                ),
+            ),
             (None, _) if facts.needs_baseline => fail_until(Remedy::Mint, "it has no baseline"),
             (None, _) => act(Action::Skip, "it has no baseline".into()),
         };
@@ -117,6 +165,9 @@ fn by_manifests(facts: &Facts) -> Decision {
         true => act(otherwise, format!("{cause}, and it has no native files to replay")),
         false => act(Action::Replay, cause.to_owned()),
     };
+    if let Some(change) = other_reference(facts).filter(|_| facts.frozen_on_base) {
+        return fail(format!("it is frozen on the base, and {change}"));
+    }
     let Some(base) = facts.base else { return replay_or(Action::Skip, "the case is new") };
     if facts.frozen_on_base && head.to_bytes() != base.to_bytes() {
         return fail("it is frozen on the base, and its manifest has changed".into());

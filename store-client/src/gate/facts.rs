@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::decide::{Action, Decision, Facts, Remedy, decide};
+use super::decide::{Action, Decision, Facts, Remedy, decide, other_reference};
 use super::touched::{self, Changes, Touched};
 use super::warnings::{self, Warning};
 use crate::error::{Error, Result};
@@ -60,6 +60,8 @@ pub fn rule_on(history: &History, pasts: &[Past]) -> Result<Vec<Ruling>> {
             .or_insert_with(|| touched::files(&branch.changes, sides))
             .clone()
     }));
+    let touched = pasts.par_iter().zip(touched).map(|(past, files)| own_touches(&branch, past, files));
+    let touched = with_needed(history, pasts, touched.collect::<Result<_>>()?)?;
     let rulings = pasts.par_iter().zip(touched).map(|(past, touched)| rule(&branch, past, touched));
     let mut rulings = rulings.collect::<Result<Vec<_>>>()?;
     warn_of_ignored_files(history, pasts, &mut rulings)?;
@@ -94,28 +96,75 @@ fn is_baseline(case: &Case) -> bool {
     Manifest::load(case).is_ok_and(|manifest| manifest.is_some_and(|manifest| manifest.naming.is_none()))
 }
 
-fn rule(Branch { history, changes, recorded }: &Branch, past: &Past, files: Touched) -> Result<Ruling> {
-    let (case, base) = (past.case(), past.valid_base_manifest());
-    let loaded = past.head.as_ref().map(Manifest::load).transpose().map(Option::flatten);
-    let head = loaded.as_ref().ok().and_then(Option::as_ref);
+/// `files` is what touches its whole suite.
+fn own_touches(Branch { history, changes, .. }: &Branch, past: &Past, files: Touched) -> Result<Touched> {
+    let case = past.case();
     let catalog_edited = history.differs(&past.base.catalog(), &case.catalog())?;
     let settings = touched::settings(&past.base, case);
-    let switched_off =
-        |side: &Case| side.suite.execution_paths.as_ref().is_some_and(|paths| paths.is_empty());
-    // Today's code need not match a named baseline. Naming one that the base has does not make it so.
-    let is_named = case.variant.is_some()
-        && [head, base].into_iter().flatten().all(|manifest| manifest.naming.is_some());
-    let names = base.zip(head).map(|(base, head)| {
-        Vec::from_iter(BTreeSet::from_iter([base, head].into_iter().flat_map(Manifest::file_names)))
-    });
-    let looser = names.map_or_else(Loosenings::default, |names| loosenings(&past.base, case, &names));
     // With no `execute`, any file that could bear on a result does so through `extract`.
     let only_extracts =
         case.execute.is_none() && case.suite.extract.is_some() && case.suite.execution_paths.is_none();
     let moved = (past.base.dir != case.dir).then(|| format!("it has moved from {}", shown(&past.base.dir)));
+    Ok(Touched {
+        extraction: files
+            .extraction
+            .or(settings.extraction)
+            .or(files.execution.clone().filter(|_| only_extracts)),
+        execution: (moved.or(settings.execution))
+            .or(catalog_edited.then(|| format!("{CATALOG} has changed")))
+            .or_else(|| changes.of_deck(case))
+            .or(files.execution)
+            .or_else(|| changes.of_case([&past.base, case])),
+    })
+}
+
+/// Whatever could change a case's outputs touches the execution of those that need it.
+fn with_needed(history: &History, pasts: &[Past], mut touched: Vec<Touched>) -> Result<Vec<Touched>> {
+    let heads = || pasts.iter().filter_map(|past| past.head.as_ref());
+    let needed = HashSet::<&str>::from_iter(heads().flat_map(Case::needed).map(Case::run_id));
+    let mut causes = HashMap::new();
+    for (past, own) in pasts.iter().zip(&touched).filter(|(past, _)| needed.contains(past.case().run_id())) {
+        let is_recorded_anew =
+            history.differs(&past.base.dir.join(MANIFEST), &past.case().dir.join(MANIFEST))?;
+        let cause = own.execution.clone().or(own.extraction.clone());
+        let cause = cause.or(is_recorded_anew.then(|| "the baseline has changed".into()));
+        causes.extend(cause.map(|cause| (past.case().run_id(), cause)));
+    }
+    for (past, own) in pasts.iter().zip(&mut touched).filter(|(_, own)| own.execution.is_none()) {
+        own.execution = past.head.iter().flat_map(Case::all_needed).find_map(|needed| {
+            Some(format!("it needs {}, for which {}", needed.id, causes.get(needed.run_id())?))
+        });
+    }
+    Ok(touched)
+}
+
+fn rule(Branch { history, recorded, .. }: &Branch, past: &Past, touched: Touched) -> Result<Ruling> {
+    let (case, base) = (past.case(), past.valid_base_manifest());
+    let loaded = past.head.as_ref().map(Manifest::load).transpose().map(Option::flatten);
+    let head = loaded.as_ref().ok().and_then(Option::as_ref);
+    let catalog_edited = history.differs(&past.base.catalog(), &case.catalog())?;
+    let switched_off =
+        |side: &Case| side.suite.execution_paths.as_ref().is_some_and(|paths| paths.is_empty());
+    // Today's code need not match a named baseline. Naming one that the base has does not make it so.
+    let is_named = case.variant.is_some()
+        && [head, base].into_iter().flatten().all(|manifest| manifest.naming.is_some())
+        && (head.or(base).is_some() || case.ties.same_as.is_none());
+    let twin = past.head.as_ref().and_then(|head| head.ties.same_as.as_deref()).filter(|_| !is_named);
+    // A case that is `same_as` another has its files.
+    let of_twins =
+        twin.iter().flat_map(|_| case.all_needed()).filter_map(|other| Manifest::load(other).ok()?);
+    let of_twins = Vec::from_iter(of_twins);
+    let has_two_sides = (base.is_some() || past.base_twin().is_some()) && (head.is_some() || twin.is_some());
+    let names = has_two_sides.then(|| {
+        let manifests = base.into_iter().chain(head).chain(&of_twins);
+        Vec::from_iter(BTreeSet::from_iter(manifests.flat_map(Manifest::file_names)))
+    });
+    let looser = names.map_or_else(Loosenings::default, |names| loosenings(&past.base, case, &names));
     // What cannot be read cannot be vouched for, and fails the case like any other mismatch.
     let or_fault = |found: Result<Option<String>>| found.unwrap_or_else(|error| Some(error.message));
-    let Decision { action, reason, remedy } = decide(&Facts {
+    let facts = Facts {
+        twin: twin.map(|twin| twin.id.as_str()),
+        base_twin: past.base_twin().map(|twin| twin.id.as_str()),
         head,
         base,
         tip: past.tip_manifest.as_ref(),
@@ -132,28 +181,24 @@ fn rule(Branch { history, changes, recorded }: &Branch, past: &Past, files: Touc
         catalog_mismatch: head
             .and_then(|head| or_fault(catalog::mismatch(head.catalog_hash.as_deref(), case))),
         loosened: !looser.bare.is_empty() && !is_named,
-        extraction_touched: files
-            .extraction
-            .or(settings.extraction)
-            .or(files.execution.clone().filter(|_| only_extracts)),
-        execution_touched: (moved.or(settings.execution))
-            .or(catalog_edited.then(|| format!("{CATALOG} has changed")))
-            .or_else(|| changes.of_deck(case))
-            .or(files.execution)
-            .or_else(|| changes.of_case([&past.base, case])),
+        extraction_touched: touched.extraction,
+        execution_touched: touched.execution,
         may_execute: case.execute.is_some() && !is_named && !(switched_off(case) && switched_off(&past.base)),
-    });
+    };
+    let Decision { action, reason, remedy } = decide(&facts);
 
     let mut sentences = Vec::from_iter(history.config_problem.clone());
+    sentences.extend(other_reference(&facts));
     if let Err(error) = &past.base_manifest {
         sentences.push(format!("the base's manifest is invalid, so the case counts as new: {error}"));
     }
-    let mut warnings = Vec::new();
+    let warnings = if has_two_sides { warnings::of_settings(&past.base, case, &looser) } else { Vec::new() };
     if let Some((base, head)) = base.zip(head) {
         sentences.extend(warnings::of_manifests(base, head, catalog_edited));
         sentences.extend(warnings::of_bundles(history, [(&past.base, base), (case, head)])?);
+    }
+    if has_two_sides {
         sentences.extend(warnings::of_costs(history, &past.base, case)?);
-        warnings = warnings::of_settings(&past.base, case, &looser);
     }
     Ok(Ruling {
         case: case.id.clone(),
@@ -187,6 +232,7 @@ fn hint(remedy: Remedy, case: &Case, base: &str) -> String {
             "to end it, run {}; to move it, use `git mv`, and commit that before you mint again",
             command("retire --reason 'WHY' BASE"),
         ),
+        Remedy::DropBaseline => case.how_to_drop_baseline(),
         Remedy::Bump => format!(
             "run {}, or with no credential {} and {}",
             command("mint --bump-version BASE"),

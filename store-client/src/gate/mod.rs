@@ -3,6 +3,7 @@
 mod decide;
 mod facts;
 mod touched;
+mod twin;
 mod verify;
 mod warnings;
 

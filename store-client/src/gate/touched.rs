@@ -171,6 +171,10 @@ pub fn files(changes: &Changes, sides: [&Case; 2]) -> Touched {
     Touched { extraction: first(&in_extraction), execution: first(&in_execution) }
 }
 
+fn staged<'c>(case: &'c Case) -> impl Iterator<Item = [&'c str; 3]> {
+    case.ties.needs.iter().map(|need| [need.name.as_str(), &need.case.id, need.output.as_str()])
+}
+
 pub fn settings(base: &Case, head: &Case) -> Touched {
     let (old, new) = (base.suite, head.suite);
     let has_other_rules = !base.rules().applying().eq(head.rules().applying());
@@ -194,6 +198,7 @@ pub fn settings(base: &Case, head: &Case) -> Touched {
         execution: first(&[
             ("execute", base.execute != head.execute),
             ("cases", base.deck != head.deck),
+            ("needs", !staged(base).eq(staged(head))),
             ("stdout", old.stdout != new.stdout),
             ("env", base.env != head.env),
             ("inputs", base.inputs != head.inputs),

@@ -26,6 +26,10 @@ pub fn verify<'a>(
     past: &Past<'a>,
     ruling: &Ruling,
 ) -> Result<Option<CaseReport>> {
+    if let (Some(twin), None, Action::Execute) = (&past.case().ties.same_as, &ruling.manifest, ruling.action)
+    {
+        return super::twin::verify(tools, here, past, twin);
+    }
     let (Some(case), Some(head), Action::Replay | Action::Execute) =
         (&past.head, &ruling.manifest, ruling.action)
     else {

@@ -11,7 +11,7 @@ use super::{Change, Repo};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::project::{
-    Bundle, Case, MANIFEST, Manifest, Project, REGRESSION, Retired, Retirement, in_the_past,
+    Bundle, Case, MANIFEST, Manifest, Project, REGRESSION, Retired, Retirement, in_the_past, tie,
 };
 
 pub struct History {
@@ -63,6 +63,13 @@ impl<'a> Past<'a> {
     /// The head's, unless only the base has the case.
     pub fn case(&self) -> &Case<'a> {
         self.head.as_ref().unwrap_or(&self.base)
+    }
+
+    /// The case that it was `same_as` on the base.
+    pub fn base_twin(&self) -> Option<&Case<'a>> {
+        let is_stand_in =
+            self.head.as_ref().is_some_and(|head| std::ptr::eq(head.project, self.base.project));
+        self.base.ties.same_as.as_deref().filter(|_| !is_stand_in && self.valid_base_manifest().is_none())
     }
 
     pub fn valid_base_manifest(&self) -> Option<&Manifest> {
@@ -184,6 +191,7 @@ impl History {
             past.head.is_none()
                 && matches!(past.base_manifest, Ok(None))
                 && project.retired.0.contains_key(&past.base.id)
+                && (past.retirement.is_none() || past.base.ties.same_as.is_none())
         };
         Ok(past.filter(|past| !ended_earlier(past)).collect())
     }
@@ -273,7 +281,7 @@ impl History {
     }
 
     fn base_cases<'a>(&self, project: &'a Project) -> Result<Vec<Case<'a>>> {
-        project.cases_from(|suite| {
+        let mut cases = project.cases_from(|suite| {
             let root = project.root_of(suite);
             let below_root = |path: &PathBuf| RelPath::try_from(path.strip_prefix(&root).ok()?).ok();
             Ok(in_the_past(
@@ -281,7 +289,9 @@ impl History {
                 suite,
                 self.repo.files_at(&self.base, &root)?.iter().filter_map(below_root),
             ))
-        })
+        })?;
+        tie(&mut cases, false)?;
+        Ok(cases)
     }
 
     /// Whether the file at `head` now is not what `base` was at the merge base.

@@ -9,6 +9,7 @@ use basemint_config::client::{self as config, Patterns, RelPath, Suite, Xfail};
 
 use super::Project;
 use super::reserved::{MEMBERS, is_extracted, output_name};
+use super::ties::{Ties, WrittenTies, ties_of};
 use crate::error::{Error, Result};
 
 pub const CATALOG: &str = "catalog.yaml";
@@ -42,6 +43,10 @@ pub struct Case<'a> {
     pub xfail: Option<&'a Xfail>,
     pub frozen: bool,
     pub ensemble: Option<Ensemble>,
+    pub written_ties: WrittenTies<'a>,
+    pub ties: Ties<'a>,
+    /// `execute` is the command of `check --compare-to`.
+    pub is_of_other_build: bool,
     /// The user asked for this case, or for the one that it is a variant of, so passing over it would mislead.
     pub named: bool,
     /// The user gave its whole id.
@@ -110,6 +115,12 @@ impl<'a> Case<'a> {
             xfail: nearest().find_map(|table| table.xfail.as_ref()),
             frozen: nearest().find_map(|table| table.frozen).unwrap_or(suite.frozen),
             ensemble: nearest().find_map(|table| table.ensemble).or(suite.ensemble),
+            written_ties: WrittenTies {
+                needs: nearest().find_map(|table| table.needs.as_ref()),
+                same_as: nearest().find_map(|table| table.same_as.as_deref()),
+            },
+            ties: Ties::default(),
+            is_of_other_build: false,
             named: false,
             exact: false,
             stands_in_for: None,
@@ -120,10 +131,16 @@ impl<'a> Case<'a> {
     pub fn with_variant(&self, variant: &str) -> Result<Self> {
         let name = RelPath::try_from(format!("{}@{variant}", self.below_root(&self.stem)))?;
         crate::files::refuse_symlink(&self.root.join(&name))?;
-        Ok(Self {
-            named: self.named,
-            ..Self::new(self.project, self.suite, &self.root, &name, self.deck.clone())
-        })
+        let case = Self::new(self.project, self.suite, &self.root, &name, self.deck.clone());
+        let ties = if case.written_ties == self.written_ties { self.ties.clone() } else { ties_of(&case)? };
+        Ok(Self { named: self.named, ties, ..case })
+    }
+
+    /// With `script` in place of `execute`, which it finds in its environment.
+    #[must_use]
+    pub fn by_other_build(mut self, script: &'a str) -> Self {
+        self.env.extend(self.execute.map(|own| ("BASEMINT_EXECUTE", own)));
+        Self { execute: Some(script), is_of_other_build: true, ..self }
     }
 
     /// One of its suite's ids, without the suite's `name`.

@@ -15,6 +15,7 @@ mod reserved;
 mod retired;
 mod select;
 mod tags;
+mod ties;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -38,6 +39,7 @@ pub use reserved::{
 pub use retired::{Retired, Retirement};
 pub use select::{select, select_one};
 pub use tags::TagExpression;
+pub use ties::{TWO_REFERENCES, cycle, tie};
 
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
@@ -120,6 +122,7 @@ impl Project {
     pub fn cases(&self) -> Result<Vec<Case<'_>>> {
         let mut cases = self.cases_from(|suite| discover::on_disk(self, suite))?;
         cases.retain(|case| !self.retired.0.contains_key(&case.id) || case.dir.join(MANIFEST).exists());
+        tie(&mut cases, true)?;
         Ok(cases)
     }
 

@@ -10,13 +10,14 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::output_folder;
 use super::slot::decks_read_by;
+use super::staging::Staging;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::owned::Owned;
 use crate::project::{COST, Case, Decks, MANIFEST, REGRESSION};
 
 /// Longer than any file system's clock tick, so that a write always changes a copy's time.
-const TICK: Duration = Duration::from_secs(3);
+pub const TICK: Duration = Duration::from_secs(3);
 
 pub struct WorkingCopy {
     pub dir: Owned,
@@ -99,12 +100,15 @@ impl WorkingCopy {
     }
 
     /// Brings each file that the command made or wrote to into `slot`. With `keep`, the copy stays whole.
-    pub fn collect(&self, slot: &Owned, keep: bool) -> Result<()> {
+    pub fn collect(&self, slot: &Owned, staging: &Staging, keep: bool) -> Result<()> {
         for entry in files::list(&self.dir)? {
             if self.times.get(entry.path()) == Some(&fs_err::symlink_metadata(entry.path())?.modified()?) {
                 continue;
             }
             let name = files::below_root(&entry);
+            if staging.holds(&name) {
+                continue;
+            }
             let target = slot.join(&name);
             if target.symlink_metadata().is_ok() {
                 return Err(Error::new(format!(

@@ -9,10 +9,12 @@ use basemint_config::client::RelPath;
 use super::bundling::bundle_of;
 use super::command::{self, Step, Usage};
 use super::cost::Cost;
+use super::fresh::{Errand, FreshRuns};
 use super::inputs::WorkingCopy;
 use super::output_folder::Companion;
 use super::redact::{OUTPUT_DIR, placeholders};
 use super::slot::{Label, Record, Slot, Slots, Sources, changed_between, programs_in, runs_of};
+use super::staging::Staging;
 use super::unused::Unused;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
@@ -34,6 +36,9 @@ pub struct Tools<'a> {
     pub unused: Option<&'a Unused>,
     /// How many members of an ensemble run at once, if not one for each core.
     pub jobs: Option<NonZeroUsize>,
+    pub fresh: &'a FreshRuns,
+    /// Take a needed case's run from its slot, where this process has made none.
+    pub reuse_needed: bool,
 }
 
 /// What `extract` gets to see.
@@ -81,7 +86,7 @@ impl Built {
     /// Why a slot no longer shows what the case's sources give, if one does not.
     pub fn staleness(&self, case: &Case) -> Result<Option<String>> {
         let of_slot = |slot: &Slot| {
-            let change = slot.record.sources.change(case, runs_of(case.project))?;
+            let change = slot.record.change(case, runs_of(case.project))?;
             Ok(change.map(|change| format!("the slot `{}` is stale: {change} since its run", slot.label)))
         };
         self.slots().map(of_slot).find_map(Result::transpose).transpose()
@@ -101,6 +106,7 @@ pub struct LockedCase<'a> {
     /// Read under the lock, so that no other process's promotion is overwritten unseen.
     pub manifest: Option<Manifest>,
     verb: &'static str,
+    pub(super) errand: Option<Errand>,
 }
 
 /// For every verb, before it reads a baseline.
@@ -117,7 +123,7 @@ impl<'a> LockedCase<'a> {
         files::refuse_symlink(&case.dir.join(REGRESSION))?;
         let slots = Slots::lock(case, tools.printer)?;
         promotion::recover(case, tools.printer)?;
-        Ok(Self { tools, case, slots, manifest: Manifest::load(case)?, verb })
+        Ok(Self { tools, case, slots, manifest: Manifest::load(case)?, verb, errand: None })
     }
 
     /// The manifest that a promotion starts from.
@@ -136,7 +142,13 @@ impl<'a> LockedCase<'a> {
 
     /// The same hold, with other settings for the case.
     pub fn for_case(&self, case: &'a Case<'a>) -> Self {
-        Self { case, slots: self.slots.clone(), manifest: self.manifest.clone(), ..*self }
+        Self {
+            case,
+            slots: self.slots.clone(),
+            manifest: self.manifest.clone(),
+            errand: self.errand.clone(),
+            ..*self
+        }
     }
 
     /// An empty slot, for files of this `source`.
@@ -162,7 +174,9 @@ impl<'a> LockedCase<'a> {
 
     /// Once, and for an ensemble as its first member.
     pub fn execute(&self, label: &Label, from: ExtractFrom) -> Result<Built> {
-        self.execute_as(label, from, None)
+        let outcome = self.execute_as(label, from, None);
+        self.note_run(label, &outcome);
+        outcome
     }
 
     pub(super) fn execute_as(&self, label: &Label, from: ExtractFrom, member: Option<u64>) -> Result<Built> {
@@ -223,19 +237,43 @@ impl<'a> LockedCase<'a> {
 
     fn run_on_inputs(&self, slot: &mut Slot, script: &str, stdout: Option<&Path>) -> Result<Usage> {
         let Some(inputs) = self.case.inputs_dir() else {
-            return self.run(slot, "execute", script, &self.case.project.dir, stdout);
+            let mut staging = Staging::empty(slot.dir.clone());
+            let usage = self.run_staged(slot, script, &self.case.project.dir, stdout, &mut staging);
+            let removed = staging.remove();
+            return usage.and_then(|usage| removed.map(|()| usage));
         };
         let copy = WorkingCopy::of(self.case, &inputs, Companion::Inputs.of(&slot.dir))?;
         slot.record.folders.push((OUTPUT_DIR.into(), copy.dir.to_string_lossy().into_owned()));
-        let usage = self.run(slot, "execute", script, &copy.dir, stdout);
+        let mut staging = Staging::empty(copy.dir.clone());
+        let usage = self.run_staged(slot, script, &copy.dir, stdout, &mut staging);
         // What a crashed run wrote is worth a look too.
-        let collected = copy.collect(&slot.dir, self.tools.keep);
+        let collected = copy.collect(&slot.dir, &staging, self.tools.keep);
         if self.tools.keep {
             self.tools.printer.note(&format!("{}: kept {}", self.case.id, shown(&copy.dir)));
         } else {
             copy.dir.remove()?;
         }
         usage.and_then(|usage| collected.map(|()| usage))
+    }
+
+    fn run_staged(
+        &self,
+        slot: &mut Slot,
+        script: &str,
+        dir: &Path,
+        stdout: Option<&Path>,
+        staging: &mut Staging,
+    ) -> Result<Usage> {
+        self.stage(slot, staging)?;
+        let usage = self.run(slot, "execute", script, dir, stdout)?;
+        if let Some(name) = staging.rewritten().next() {
+            self.tools.printer.warn(&format!(
+                "{}: `execute` changed the staged file {}, which is no output; to compare it, copy it to another name",
+                self.case.id,
+                name.display()
+            ));
+        }
+        Ok(usage)
     }
 
     /// From the native files that `manifest` names.

@@ -206,7 +206,7 @@ impl LockedCase<'_> {
             && record.sources.span().is_some()
             && record.programs == Some(programs_in(self.case))
             && record.catalog_hash == catalog::hash(self.case)?
-            && record.sources.change(self.case, spans)?.is_none())
+            && record.change(self.case, spans)?.is_none())
     }
 
     /// Has `make` build each run, by its place among `numbers`. After a failure it starts no more.

@@ -10,6 +10,7 @@ use super::criteria::{Criteria, Layers, RunReport};
 use super::losses::losses;
 use super::rival::against_rival;
 use super::side::Side;
+use super::twin::Twins;
 use super::{bounds, xfail};
 use crate::ci::Job;
 use crate::error::{Error, Result};
@@ -60,7 +61,11 @@ impl<'a> Checker<'a> {
             return Err(Error::new("no rule gives it a `min` or a `max`, or sets `finite`")
                 .hint("add one, or drop --bounds-only"));
         }
-        if manifest.is_none() && check.rival.is_none() && !check.bounds_only {
+        if self.case.twin(manifest.as_ref())?.is_none()
+            && manifest.is_none()
+            && check.rival.is_none()
+            && !check.bounds_only
+        {
             return self.without_baseline();
         }
         if let Outputs::Slot = check.outputs
@@ -140,9 +145,15 @@ impl<'a> Checker<'a> {
         if check.bounds_only {
             return self.against_bounds(built);
         }
-        let by_baseline = manifest
-            .map(|manifest| self.against_baseline(manifest, built, check.committed_only))
-            .transpose()?;
+        let by_baseline = match self.case.twin(manifest)? {
+            Some(twin) => {
+                let layers = if check.committed_only { Layers::Bundle } else { Layers::All };
+                Some(Twins { layers, ..Twins::of(held, built, twin) }.compare(check.outputs, self.label)?)
+            }
+            None => manifest
+                .map(|manifest| self.against_baseline(manifest, built, check.committed_only))
+                .transpose()?,
+        };
         let by_rival = check
             .rival
             .map(|script| against_rival(held, &Criteria::of(self.case, self.tools.blobs), script, built))
@@ -215,6 +226,7 @@ impl<'a> Checker<'a> {
 
     pub fn replay(&self) -> Result<CaseReport> {
         let Some(manifest) = Manifest::load(self.case)? else { return self.without_baseline() };
+        self.case.twin(Some(&manifest))?;
         self.require_same_kind(&manifest)?;
         let (blobs, natives) = (self.tools.blobs, manifest.outputs());
         let are_lacking =
@@ -247,6 +259,9 @@ impl<'a> Checker<'a> {
     }
 
     fn without_baseline(&self) -> Result<CaseReport> {
+        if let Some(twin) = &self.case.ties.same_as {
+            return CaseReport::of_twin(self.case, twin);
+        }
         let verb = if self.case.committed().is_some() { "run" } else { "mint" };
         CaseReport::skipped_unless_named(self.case, "it has no baseline", verb)
     }

@@ -9,7 +9,7 @@ use super::holdings::Holdings;
 use super::side::Side;
 use crate::error::Result;
 use crate::project::{Bundle, Case, MEMBERS, Manifest, REGRESSION, output_name};
-use crate::run::Built;
+use crate::run::{Built, Slot};
 use crate::store::Blobs;
 
 /// A line for each variable.
@@ -23,13 +23,27 @@ pub struct Losses {
 /// Looks at each file that differs from the baseline's: by its own numbers, or else by the summary's. Of an
 /// ensemble it takes so many `runs`.
 pub fn losses(case: &Case, blobs: &Blobs, baseline: &Manifest, built: &Built, runs: usize) -> Result<Losses> {
-    let (rules, committed, mut losses) = (case.rules(), Bundle::on_disk(case, baseline)?, Losses::default());
+    let stored = |slot: &Slot| Side::of_manifest(baseline, Some(slot)).if_at_hand();
+    losses_from(case, blobs, (&stored, &Bundle::on_disk(case, baseline)?), built, runs)
+}
+
+/// The same, where the run `twin` stands in for a baseline.
+pub fn losses_against(case: &Case, blobs: &Blobs, twin: &Built, built: &Built) -> Result<Losses> {
+    let natives = |_: &Slot| Side::of_natives(&twin.slot.record.native, Some(&twin.slot));
+    losses_from(case, blobs, (&natives, &twin.bundle), built, 1)
+}
+
+fn losses_from(
+    case: &Case,
+    blobs: &Blobs,
+    (natives, committed): (&dyn Fn(&Slot) -> Side<'static>, &Bundle),
+    built: &Built,
+    runs: usize,
+) -> Result<Losses> {
+    let (rules, mut losses) = (case.rules(), Losses::default());
     let (summary, criteria) = (committed.summary().ok().flatten(), Criteria::of(case, blobs));
     for slot in built.slots().take(runs) {
-        let sides = [
-            Side::of_manifest(baseline, Some(slot)).if_at_hand(),
-            Side::of_natives(&slot.record.native, Some(slot)),
-        ];
+        let sides = [natives(slot), Side::of_natives(&slot.record.native, Some(slot))];
         let held = Holdings::new(sides.each_ref(), &criteria, &|name| name != MEMBERS)?;
         for native in held.outputs[1].keys().filter(|native| !rules.ignores_file(output_name(native))) {
             let name = output_name(native);

@@ -16,6 +16,7 @@ mod pairing;
 mod rival;
 mod side;
 mod summary;
+mod twin;
 mod xfail;
 
 pub use adoption::Adoption;
@@ -26,3 +27,4 @@ pub use criteria::{Criteria, Layers, RunReport};
 pub use differences::{Tally, explained, worst_first};
 pub use losses::losses;
 pub use side::Side;
+pub use twin::Twins;

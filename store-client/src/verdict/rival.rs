@@ -8,7 +8,6 @@ use super::criteria::Criteria;
 use super::differences::Tally;
 use super::side::Side;
 use crate::error::{Error, Exit, Result};
-use crate::project::Case;
 use crate::run::{Built, ExtractFrom, Label, LockedCase};
 use crate::terminal::{abridged, count};
 
@@ -19,9 +18,7 @@ pub fn against_rival(
     script: &str,
     ours: &Built,
 ) -> Result<CaseReport> {
-    let mut env = held.case.env.clone();
-    env.extend(held.case.execute.map(|own| ("BASEMINT_EXECUTE", own)));
-    let case = Case { execute: Some(script), env, ..held.case.clone() };
+    let case = held.case.clone().by_other_build(script);
     let theirs = held.for_case(&case).execute(&Label::own("other-build"), ExtractFrom::AllOutputs);
     // With the other build's files in doubt, there is nothing to compare with.
     let theirs = theirs.map_err(|error| Error { exit: Exit::Unable, ..error.about("the other build") })?;

@@ -29,6 +29,8 @@ impl Label {
     pub const REPLAY: &str = "replay";
     /// So has a folder that is handed in.
     pub const FROM_DIR: &str = "from-dir";
+    /// And so has a case that runs only because another needs it.
+    pub const NEEDED: &str = "needed";
 
     pub fn as_str(&self) -> &str {
         &self.0
@@ -45,7 +47,13 @@ impl Label {
     }
 
     pub fn is_of_member(&self) -> bool {
-        self.0.rsplit_once(".member-").is_some_and(|(_, number)| number.parse::<u64>().is_ok())
+        self.of_first_member() != *self
+    }
+
+    /// Itself, unless it is of a later run of an ensemble.
+    pub fn of_first_member(&self) -> Self {
+        let parts = self.0.rsplit_once(".member-").filter(|(_, number)| number.parse::<u64>().is_ok());
+        parts.map_or_else(|| self.clone(), |(first, _)| Self::own(first))
     }
 
     /// `verb`, and the flag that points it at this slot where it needs one.

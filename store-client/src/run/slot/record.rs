@@ -8,10 +8,10 @@ use basemint_proto::{BlobInfo, Digest};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::label::Label;
-use super::sources::Sources;
+use super::sources::{Sources, Span};
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
-use crate::project::{Natives, REGRESSION, is_reserved};
+use crate::project::{Case, Natives, REGRESSION, is_reserved};
 use crate::run::redact::Folders;
 use crate::run::secrets::Leak;
 
@@ -41,6 +41,9 @@ pub struct Record {
     pub bundle: Option<BTreeSet<RelPath>>,
     pub folders: Folders,
     pub sources: Sources,
+    /// Those of each run whose outputs were staged for it, or for those in turn, by its case.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub needed: BTreeMap<String, Sources>,
     pub leaks: Vec<Leak>,
     /// The number that it was executed as, in an ensemble.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,6 +79,17 @@ impl Record {
             |error| Error::caused_by(&error).about(shown(path)).hint("remove its folder, and run again");
         let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
         value.get("native").is_some().then(|| serde_json::from_value(value).map_err(damaged)).transpose()
+    }
+
+    /// What has changed since its run, or since a run that it needed, if anything.
+    pub fn change(&self, case: &Case, runs: &[Span]) -> Result<Option<String>> {
+        let needed =
+            case.all_needed().into_iter().filter_map(|needed| Some((needed, self.needed.get(&needed.id)?)));
+        let of_needed = needed.map(|(needed, sources)| {
+            let change = sources.change(&case.fitted(needed)?, runs)?;
+            Ok(change.map(|change| format!("it needs {}, for which {change}", needed.id)))
+        });
+        [self.sources.change(case, runs)].into_iter().chain(of_needed).find_map(Result::transpose).transpose()
     }
 
     pub fn is_in_bundle(&self, path: &Path) -> bool {

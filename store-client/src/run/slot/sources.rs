@@ -98,7 +98,7 @@ impl Sources {
             Self::Executed(snapshot) => snapshot,
         };
         if snapshot.settings != settings(case) {
-            return Ok(Some("`execute`, `env`, `inputs` or `stdout` has changed".into()));
+            return Ok(Some("`execute`, `env`, `inputs`, `needs` or `stdout` has changed".into()));
         }
         let survey = Survey::of(case.project)?;
         let (mut new, mut changed) = (survey.own_files(case), Vec::new());
@@ -193,6 +193,9 @@ fn digest_of(natives: &Natives) -> Digest {
 fn settings(case: &Case) -> Digest {
     let mut text = serde_json::json!([case.execute, case.env, case.inputs, case.suite.stdout]).to_string();
     text.extend(case.deck.iter().map(|deck| name_of(case, deck)));
+    text.extend(
+        case.ties.needs.iter().map(|need| format!("\n{}\n{}\n{}", need.name, need.case.id, need.output)),
+    );
     Digest::of(text.as_bytes())
 }
 

@@ -1,0 +1,139 @@
+//! The runs that this process has made, for the cases that need them. No earlier run is ever taken unasked.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::locked_case::{Built, ExtractFrom, LockedCase};
+use super::slot::{Label, Slot, Span, runs_of};
+use crate::error::{Error, Result};
+use crate::project::{Case, cycle};
+
+#[derive(Default)]
+pub struct FreshRuns {
+    /// By the case's id, and the label that the sweep executes into. So each of several rounds takes its own.
+    runs: Mutex<HashMap<(String, String), Result<Run>>>,
+    /// Held while a case's run is made for another, or read.
+    turns: Mutex<HashMap<String, Arc<Mutex<()>>>>,
+}
+
+#[derive(Clone)]
+struct Run {
+    slot: Label,
+    /// Tells it from any later run in that slot.
+    span: Option<Span>,
+}
+
+/// Why a case runs that the verb did not choose.
+#[derive(Clone)]
+pub struct Errand {
+    round: Label,
+    /// The cases that wait for it, the chosen one first.
+    chain: Vec<String>,
+}
+
+impl FreshRuns {
+    fn get(&self, case: &Case, round: &Label) -> Option<Result<Run>> {
+        self.runs
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&(case.id.clone(), round.to_string()))
+            .cloned()
+    }
+
+    fn turn_of(&self, case: &Case) -> Arc<Mutex<()>> {
+        self.turns.lock().unwrap_or_else(PoisonError::into_inner).entry(case.id.clone()).or_default().clone()
+    }
+}
+
+impl LockedCase<'_> {
+    fn round(&self, label: &Label) -> Label {
+        self.errand.as_ref().map_or_else(|| label.of_first_member(), |errand| errand.round.clone())
+    }
+
+    /// Notes what came of executing the case into `label`.
+    pub(super) fn note_run(&self, label: &Label, outcome: &Result<Built>) {
+        let run = match outcome {
+            Ok(built) => Ok(Run { slot: label.clone(), span: built.slot.record.sources.span() }),
+            // A case of the sweep shows its own output.
+            Err(error) if self.errand.is_none() => Err(Error { details: Vec::new(), ..error.clone() }),
+            Err(error) => Err(error.clone()),
+        };
+        let key = (self.case.id.clone(), self.round(label).to_string());
+        self.tools.fresh.runs.lock().unwrap_or_else(PoisonError::into_inner).insert(key, run);
+    }
+
+    /// Hands `take` this sweep's run of `needed`, which is made now if there is none. `label` is this case's slot.
+    ///
+    /// A case's lock is taken only by those that need it, and ties have no cycle, so no two processes deadlock.
+    pub fn with_run_of<T>(
+        &self,
+        needed: &Case,
+        label: &Label,
+        take: impl FnOnce(&LockedCase, Slot) -> Result<T>,
+    ) -> Result<T> {
+        let (needed, round) = (self.case.fitted(needed)?, self.round(label));
+        let mut chain = self.errand.as_ref().map(|errand| errand.chain.clone()).unwrap_or_default();
+        chain.push(self.case.id.clone());
+        // The tables of a platform's variants can close one that the plain cases do not have.
+        if chain.contains(&needed.id) {
+            return Err(cycle(&chain, &needed.id));
+        }
+        let turn = self.tools.fresh.turn_of(&needed);
+        let _turn = turn.lock();
+        let about = |error: Error| error.about(format!("it needs {}", needed.id));
+        let mut held = LockedCase::open(self.tools, &needed, "run").map_err(about)?;
+        held.errand = Some(Errand { round: round.clone(), chain });
+        let slot = held.fresh_slot(&round).map_err(about)?;
+        take(&held, slot)
+    }
+
+    fn fresh_slot(&self, round: &Label) -> Result<Slot> {
+        match self.tools.fresh.get(self.case, round).transpose()? {
+            Some(run) => {
+                // Its lock was let go meanwhile, so another process may have replaced it.
+                let slot = self.slots.as_recorded(self.case, &run.slot).ok().flatten();
+                if let Some(slot) = slot.filter(|slot| slot.record.sources.span() == run.span) {
+                    return Ok(slot);
+                }
+            }
+            None if self.tools.reuse_needed => return self.earlier_slot(round),
+            None => {}
+        }
+        Ok(self.execute(&Label::own(Label::NEEDED), ExtractFrom::AllOutputs)?.slot)
+    }
+
+    fn earlier_slot(&self, label: &Label) -> Result<Slot> {
+        let hint = format!("run {} first, or drop --reuse-needed", self.case.command(&label.after("check")));
+        let slot =
+            self.slots.as_recorded(self.case, label)?.filter(|slot| slot.record.sources.span().is_some());
+        let slot = slot.ok_or_else(|| {
+            Error::new(format!("its slot `{label}` holds no finished run as basemint left it")).hint(&hint)
+        })?;
+        match slot.record.change(self.case, runs_of(self.case.project))? {
+            Some(change) => {
+                Err(Error::new(format!("its slot `{label}` is stale: {change} since its run")).hint(hint))
+            }
+            None => Ok(slot),
+        }
+    }
+}
+
+/// For each of `cases`, the places of those among them that it must wait for.
+pub fn waits<'c, 'a: 'c>(cases: impl Iterator<Item = &'c Case<'a>> + Clone) -> Vec<Vec<usize>> {
+    let mut places = HashMap::<&str, Vec<usize>>::new();
+    for (place, case) in cases.clone().enumerate() {
+        places.entry(&case.id).or_default().push(place);
+        if case.run_id() != case.id {
+            places.entry(case.run_id()).or_default().push(place);
+        }
+    }
+    let waits_of = |case: &Case| {
+        case.all_needed()
+            .iter()
+            .filter_map(|needed| places.get(needed.id.as_str()))
+            .flatten()
+            .copied()
+            .collect()
+    };
+    cases.map(waits_of).collect()
+}

@@ -1,0 +1,138 @@
+//! Files that are put where `execute` runs, and are never taken for its outputs.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use basemint_config::client::RelPath;
+use basemint_config::closest;
+
+use super::inputs::TICK;
+use super::locked_case::LockedCase;
+use super::slot::Slot;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::owned::Owned;
+use crate::project::{Case, is_reserved};
+
+/// Where a staged file or folder comes from.
+enum Source<'c> {
+    Output { case: &'c Case<'c>, output: &'c RelPath },
+}
+
+/// All that is staged for `case`, by name.
+fn wanted<'c>(case: &'c Case<'c>) -> Vec<(&'c RelPath, Source<'c>)> {
+    let outputs = case.ties.needs.iter();
+    outputs.map(|need| (need.name, Source::Output { case: &need.case, output: need.output })).collect()
+}
+
+pub struct Staging {
+    /// The working copy, or else the output folder.
+    dir: Owned,
+    /// By their paths in `dir`, each with the time that it was given.
+    files: BTreeMap<PathBuf, SystemTime>,
+}
+
+impl LockedCase<'_> {
+    /// Fills `staging` for the run in `slot`. What it placed before an error is still on its list.
+    pub(super) fn stage(&self, slot: &mut Slot, staging: &mut Staging) -> Result<()> {
+        let wanted = wanted(self.case);
+        require_apart(&Vec::from_iter(wanted.iter().map(|(name, _)| *name)))?;
+        for (name, source) in wanted {
+            // It takes the place of a file of that name among the `inputs`.
+            staging.dir.join(name).remove()?;
+            match source {
+                Source::Output { case, output } => {
+                    self.with_run_of(case, &slot.label.clone(), |_, run| {
+                        slot.record.needed.extend(run.record.needed.clone());
+                        slot.record.needed.insert(case.id.clone(), run.record.sources.clone());
+                        let mut files = files_of(&run, output, &case.id)?.into_iter();
+                        files.try_for_each(|(below, file)| {
+                            staging.add(Path::new(name.as_str()).iter().chain(&below).collect(), &file)
+                        })
+                    })?
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn require_apart(names: &[&RelPath]) -> Result<()> {
+    let mut paths = Vec::from_iter(names.iter().map(|name| Path::new(name.as_str())));
+    paths.sort();
+    let reserved = paths.iter().find(|path| is_reserved(path));
+    let cause = match (reserved, paths.array_windows().find(|[one, other]| other.starts_with(one))) {
+        (Some(name), _) => format!("{} is a name that a slot keeps for itself", name.display()),
+        (_, Some([one, other])) => format!("{} would be staged over {}", other.display(), one.display()),
+        _ => return Ok(()),
+    };
+    Err(Error::new(cause).hint("stage it under another name"))
+}
+
+/// The file `output` of a run, or each file in that folder: its path below `output`, and where it lies.
+fn files_of(run: &Slot, output: &RelPath, writer: &str) -> Result<Vec<(PathBuf, PathBuf)>> {
+    let outputs = run.outputs()?;
+    let found = outputs.iter().filter_map(|name| {
+        let below = Path::new(name.as_str()).strip_prefix(output).ok()?;
+        Some(run.regular_file(name).map(|file| (below.to_owned(), file)))
+    });
+    let found =
+        found.collect::<Result<Vec<_>>>().map_err(|error| error.about(format!("it needs {writer}")))?;
+    if found.is_empty() {
+        let meant = closest(output.as_str(), outputs.iter().map(RelPath::as_str));
+        let meant = meant.map(|name| format!("did you mean `{name}`? ")).unwrap_or_default();
+        return Err(Error::failed(format!("it needs {output} of {writer}, which wrote none"))
+            .hint(format!("{meant}That run's outputs are in {}", files::shown(&run.dir))));
+    }
+    Ok(found)
+}
+
+impl Staging {
+    pub fn empty(dir: Owned) -> Self {
+        Self { dir, files: BTreeMap::new() }
+    }
+
+    /// Always a copy, since the command may write to it.
+    fn add(&mut self, name: PathBuf, source: &Path) -> Result<()> {
+        let (target, time) = (self.dir.join(&name), SystemTime::now() - TICK);
+        self.files.insert(name.clone(), time);
+        files::copy_new(source, &target)?;
+        let file = fs_err::File::options().write(true).open(&*target)?.into_file();
+        file.set_modified(time)?;
+        file.set_permissions(PermissionsExt::from_mode(
+            fs_err::metadata(source)?.permissions().mode() & 0o777 | 0o200,
+        ))?;
+        self.files.insert(name, file.metadata()?.modified()?);
+        Ok(())
+    }
+
+    pub fn holds(&self, name: &Path) -> bool {
+        self.files.contains_key(name)
+    }
+
+    /// Those that the command wrote to.
+    pub fn rewritten(&self) -> impl Iterator<Item = &Path> {
+        let is_newer = |(name, time): &(&PathBuf, &SystemTime)| {
+            self.dir
+                .join(name)
+                .symlink_metadata()
+                .and_then(|file| file.modified())
+                .is_ok_and(|now| now != **time)
+        };
+        self.files.iter().filter(is_newer).map(|(name, _)| name.as_path())
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        for name in self.files.keys() {
+            let path = self.dir.join(name);
+            // The command may have put a link to the user's files in a folder's place.
+            let mut folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.dir));
+            folders.try_for_each(files::refuse_symlink)?;
+            path.remove()?;
+            path.remove_empty_parents(&self.dir);
+        }
+        Ok(())
+    }
+}
