@@ -13,6 +13,7 @@ mod buckets;
 mod bumping;
 mod bundles;
 mod cache;
+mod calculix;
 mod climate_ref;
 mod commands;
 mod conformance;

@@ -39,7 +39,7 @@ fn follow<'a>(world: &World, blocks: impl Iterator<Item = &'a str>) -> crate::su
 }
 
 /// Its commands must print each line of its `text` blocks.
-fn follow_page(world: &World, page: &str) {
+pub fn follow_page(world: &World, page: &str) {
     let shown = blocks(page, "text").flat_map(str::lines);
     shown.fold(follow(world, blocks(page, "sh")), |output, line| output.says(line));
 }

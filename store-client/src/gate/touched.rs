@@ -155,9 +155,10 @@ pub fn files(changes: &Changes, sides: [&Case; 2]) -> Touched {
     let in_execution = |side: &Case, change: &Change, is_in_a_case: bool| match &side.suite.execution_paths {
         Some(patterns) => listed(patterns, side, change),
         None => {
+            let is_shared = sides[1].deck.is_none() || !changes.in_decks.contains_key(&*change.path);
             change.tracked
                 && !is_in_a_case
-                && !(sides[1].deck.is_some() && changes.in_decks.contains_key(&*change.path))
+                && is_shared
                 && !side.suite.extraction_paths.matches(&name_in(side.project, &change.path))
         }
     };
