@@ -1,14 +1,14 @@
 //! A finding, cut into the cells of a table.
 
 use basemint_compare::json::Value;
-use basemint_compare::{Datum, Difference, FileReport, Finding, Sample, Status, ValueDifferences};
+use basemint_compare::{Change, Datum, Difference, FileReport, Finding, Sample, Status, ValueDifferences};
 
 use super::numbers::{apart, brief, share, signed};
 
 #[derive(Default)]
 pub struct FindingRow {
     pub key: String,
-    /// Says it all, where there are no two values to show. The cells below are then empty.
+    /// Says it all, where there are no two values to show. The cells below are then empty, but for `relative`.
     pub sentence: String,
     /// As in "3 of 40".
     pub differing: String,
@@ -16,6 +16,7 @@ pub struct FindingRow {
     pub baseline: String,
     pub new: String,
     pub difference: String,
+    /// Its change, as a share of its quantity's scale or in a word.
     pub relative: String,
     /// The tolerance, and the extremes that the cells do not show.
     pub notes: Vec<String>,
@@ -40,7 +41,7 @@ impl FindingRow {
 
     fn of(finding: &Finding) -> Self {
         let row = match &finding.difference {
-            Difference::Values(values) => Self::of_values(values),
+            Difference::Values(values) => Self::of_values(values, finding.change),
             _ => None,
         };
         let mut row = row.unwrap_or_else(|| Self { sentence: finding.sentence(), ..Self::default() });
@@ -48,15 +49,15 @@ impl FindingRow {
         row.notes.extend(
             suggestion.map(|it| format!("{}: {}", it.condition, it.rule.trim_end().replace('\n', " "))),
         );
-        Self { key: finding.label(), ..row }
+        Self { key: finding.label(), relative: finding.change.to_string(), ..row }
     }
 
-    fn of_values(values: &ValueDifferences) -> Option<Self> {
+    fn of_values(values: &ValueDifferences, change: Change) -> Option<Self> {
         let absolute = values.largest_absolute.as_ref();
-        let sample = values.first_mismatch.as_ref().or(absolute.map(|worst| &worst.sample))?;
+        let sample = values.telling(change)?;
         let [baseline, new] = spelled(sample);
         let differing = format!("{} of {}", values.differing, values.total);
-        let mut row = Self { differing, at: sample.at.clone(), baseline, new, ..Self::default() };
+        let mut row = Self { differing, at: sample.place(), baseline, new, ..Self::default() };
         row.notes.extend(row.at.starts_with('[').then(|| "places are indices, from 0".into()));
         let Some((absolute, relative)) = absolute.zip(values.largest_relative.as_ref()) else {
             return Some(row);
@@ -66,18 +67,17 @@ impl FindingRow {
         row.notes
             .extend(values.axis_limit.map(|most| format!("an axis may move by {} at most", brief(most, 3))));
         match numbers(sample).filter(|_| values.first_mismatch.is_none()) {
-            Some([baseline, new]) => {
+            Some([baseline, new]) if *sample == absolute.sample => {
                 row.difference =
                     signed(if new < baseline { -absolute.difference } else { absolute.difference });
-                row.relative = share(absolute.difference / values.tolerance.formula.reference(baseline, new));
             }
-            None => row.notes.push(format!(
+            _ => row.notes.push(format!(
                 "largest difference {} {}",
                 brief(absolute.difference, 3),
                 told(&absolute.sample)
             )),
         }
-        if share(relative.difference) != row.relative {
+        if *sample != relative.sample {
             row.notes.push(format!(
                 "largest relative {} {}",
                 share(relative.difference),
@@ -104,5 +104,5 @@ fn spelled(sample: &Sample) -> [String; 2] {
 
 fn told(sample: &Sample) -> String {
     let [baseline, new] = spelled(sample);
-    format!("at {}: {baseline} → {new}", sample.at)
+    format!("at {}: {baseline} → {new}", sample.place())
 }

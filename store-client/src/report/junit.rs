@@ -9,7 +9,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use crate::error::{Error, Result};
 use crate::owned::Owned;
 use crate::terminal::escaped;
-use crate::verdict::{CaseReport, Outcome, explained};
+use crate::verdict::{CaseReport, Outcome, suggested, worst_first};
 
 pub fn write<'a>(path: &Path, cases: impl IntoIterator<Item = &'a CaseReport>, top: usize) -> Result<()> {
     let mut report = Report::new("basemint");
@@ -43,7 +43,7 @@ fn of_file(file: &FileReport, case: Outcome, top: usize) -> TestCaseStatus {
         _ if file.compared => Outcome::Ok,
         _ => Outcome::Skipped,
     };
-    let lines = explained(std::slice::from_ref(file), top);
+    let lines = [worst_first, suggested].map(|lines| lines(std::slice::from_ref(file), top)).concat();
     status(
         outcome,
         lines.first().or(file.cause.as_ref()).map_or("the rules ignore it", String::as_str),

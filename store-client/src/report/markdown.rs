@@ -109,12 +109,12 @@ fn differences(review: &Review, top: usize, has_cases: bool) -> String {
     for (case, file) in
         review.cases.iter().flat_map(|case| failing(case).into_iter().map(move |file| (case, file)))
     {
-        let severities = file.findings.iter().map(|finding| finding.severity);
-        let severities = file.findings.is_empty().then(|| file.severity()).into_iter().chain(severities);
-        found.extend(severities.enumerate().map(|(nth, severity)| (severity, case, file, nth)));
+        let changes = file.findings.iter().map(|finding| finding.change);
+        let changes = file.findings.is_empty().then(|| file.change()).into_iter().chain(changes);
+        found.extend(changes.enumerate().map(|(nth, change)| (change, case, file, nth)));
         omitted += file.omitted_findings as usize;
     }
-    found.sort_by_key(|(severity, ..)| Reverse(*severity));
+    found.sort_by_key(|(change, ..)| Reverse(*change));
     let rows =
         found.iter().take(if top == 0 { usize::MAX } else { top }).filter_map(|(_, case, file, nth)| {
             let found = FindingRow::all(file).nth(*nth)?;
@@ -134,9 +134,8 @@ fn differences(review: &Review, top: usize, has_cases: bool) -> String {
             Some(row(&cells[usize::from(!has_cases)..]))
         });
     let (case, rule) = if has_cases { ("| Case ", "|---") } else { ("", "") };
-    let head = format!(
-        "{case}| File | Quantity | Worst change | Relative | Values |\n{rule}|---|---|---|--:|--:|\n"
-    );
+    let head =
+        format!("{case}| File | Quantity | Worst values | Change | Differ |\n{rule}|---|---|---|--:|--:|\n");
     part(&head, rows, found.len() + omitted, PART_BYTES)
 }
 

@@ -4,11 +4,11 @@ mod finding_row;
 pub mod html;
 pub mod junit;
 pub mod markdown;
-pub mod numbers;
 mod review;
 mod runs;
 mod trend;
 
+pub use crate::terminal::numbers;
 pub use review::{Review, Subject};
 pub use runs::Run;
 pub use trend::Trend;

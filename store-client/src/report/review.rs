@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use basemint_compare::{FileReport, Severity};
+use basemint_compare::FileReport;
 
 use super::Trend;
 use crate::terminal::count;
@@ -57,18 +57,13 @@ pub struct Review<'a> {
 /// A case's files that do not pass, worst first.
 pub fn failing(case: &CaseReport) -> Vec<&FileReport> {
     let mut files = Vec::from_iter(case.files.iter().filter(|file| !file.status.passes()));
-    files.sort_by_key(|file| Reverse(file.severity()));
+    files.sort_by_key(|file| Reverse(file.change()));
     files
 }
 
 impl<'a> Review<'a> {
     pub fn new(subject: Subject, mut cases: Vec<&'a CaseReport>, trend: Option<Trend>) -> Self {
-        cases.sort_by_cached_key(|case| {
-            let worst = case.files.iter().map(FileReport::severity).max().unwrap_or(Severity::NONE);
-            // A case that failed with no file to blame, as by a crash, is as bad as any.
-            let is_unexplained = case.status >= Outcome::Failed && worst == Severity::NONE;
-            Reverse((case.status, is_unexplained, worst, !case.warnings.is_empty()))
-        });
+        cases.sort_by_cached_key(|case| Reverse((case.status, case.change(), !case.warnings.is_empty())));
         Self { subject, cases, trend }
     }
 

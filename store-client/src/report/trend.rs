@@ -218,6 +218,7 @@ impl Display for Standing {
             _ if self.regressions == 0 => out.write_str("passes"),
             WHOLE_CASE.. => out.write_str("fails as a whole"),
             STRUCTURE.. => write!(out, "{regressions}, the worst in structure"),
+            0.0 => write!(out, "{regressions}, in which no value moved"),
             1.0.. => write!(out, "{regressions}, the worst a mismatch"),
             severity => write!(out, "{regressions}, the worst by {}", share(severity / (1.0 - severity))),
         }

@@ -1,6 +1,8 @@
 //! All that is printed: data to stdout, and progress, diagnostics and CI annotations to stderr.
 
 mod annotation;
+pub mod layout;
+pub mod numbers;
 mod printer;
 mod text;
 mod words;

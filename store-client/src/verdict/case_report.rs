@@ -1,14 +1,15 @@
 //! What became of one case.
 
-use basemint_compare::FileReport;
 use basemint_compare::ensemble::Basis;
+use basemint_compare::{Change, FileReport};
 use serde::Serialize;
 
 use super::Adoption;
-use super::differences::{Tally, explained};
+use super::differences::{Tally, explained, worst_quantity};
 use crate::error::{Error, Exit, Result};
 use crate::project::{Case, OUTPUT};
 use crate::run::{Cost, Label, Reading};
+use crate::terminal::layout::{WIDTH, wrapped};
 use crate::terminal::{BAD, GOOD, Line, NOTABLE, PLAIN, Printer, count};
 
 /// A later one outranks an earlier one.
@@ -147,6 +148,21 @@ impl CaseReport {
         Self { message: format!("{basis}: {}", self.message), ensemble, ..self }
     }
 
+    /// The worst of its files'. A case that failed with no file to blame, as by a crash, is as bad as any.
+    pub fn change(&self) -> Change {
+        match self.files.iter().map(FileReport::change).max().unwrap_or_default() {
+            Change::None if self.status >= Outcome::Failed => Change::NotCompared,
+            worst => worst,
+        }
+    }
+
+    /// What is most to blame for its status, in a few words.
+    pub fn culprit(&self) -> String {
+        worst_quantity(&self.files).unwrap_or_else(|| {
+            self.details.first().filter(|_| !self.files.is_empty()).unwrap_or(&self.message).clone()
+        })
+    }
+
     /// Of each of its statistical tests, that good code fails it.
     pub fn chances(&self) -> impl Iterator<Item = f64> {
         let of_keys = self.files.iter().flat_map(|file| &file.by_chance).map(|key| key.alpha);
@@ -167,8 +183,10 @@ impl CaseReport {
 
     /// All that backs the message up: the worst differences first, and last what to do next.
     pub fn explanation(&self, top: usize) -> Vec<String> {
-        let hint = self.hint.iter().map(|hint| format!("hint: {hint}"));
-        self.details.iter().cloned().chain(explained(&self.files, top)).chain(hint).collect()
+        // Below the widest word that leads a verdict.
+        const ROOM: usize = WIDTH - 8;
+        let hint = self.hint.iter().flat_map(|hint| wrapped(&format!("hint: {hint}"), ROOM));
+        self.details.iter().cloned().chain(explained(&self.files, top, ROOM)).chain(hint).collect()
     }
 
     pub fn print(&self, printer: &Printer, top: usize) {

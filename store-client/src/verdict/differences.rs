@@ -3,8 +3,11 @@
 use std::cmp::Reverse;
 use std::fmt::{self, Display, Formatter};
 
-use basemint_compare::{FileReport, ONLY_NEW, Status, Suggestion};
+use basemint_compare::{Change, FileReport, Finding, ONLY_NEW, Status, Suggestion};
 use serde::Serialize;
+
+use super::columns::{self, Entry};
+use crate::terminal::layout::wrapped;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Tally {
@@ -22,6 +25,9 @@ pub struct Tally {
     /// Of those that are different, the ones that only hold more than the baseline.
     #[serde(skip)]
     only_new: usize,
+    /// The same for those in which words differ, and no number.
+    #[serde(skip)]
+    only_wording: usize,
     /// A summary stood in for them, and holds nothing of them.
     pub unseen: usize,
     /// Values, not files.
@@ -43,6 +49,7 @@ impl Tally {
                 Status::Equivalent => &mut tally.equivalent,
             } += 1;
             tally.only_new += usize::from(file.has_only_new());
+            tally.only_wording += usize::from(file.change() == Change::Wording);
             tally.passed_by_allowance += file.passed_by_allowance;
         }
         tally
@@ -66,11 +73,13 @@ impl Display for Tally {
             "{} identical, {} within tolerance, {} different",
             self.identical, self.equivalent, self.different
         )?;
-        if self.different > 0
-            && self.only_new == self.different
-            && self.unreadable + self.not_compared + self.unseen == 0
-        {
+        let is_all = |files| {
+            files > 0 && files == self.different && self.unreadable + self.not_compared + self.unseen == 0
+        };
+        if is_all(self.only_new) {
             write!(out, "; {ONLY_NEW}")?;
+        } else if is_all(self.only_wording) {
+            write!(out, "; {}", Change::Wording)?;
         }
         match self.passed_by_allowance {
             0 => Ok(()),
@@ -80,9 +89,9 @@ impl Display for Tally {
     }
 }
 
-/// The `top` worst differences across `files`, or all for 0, and then how many are left out.
-pub fn worst_first(files: &[FileReport], top: usize) -> Vec<String> {
-    let mut lines = Vec::new();
+/// The `top` worst differences across `files`, or all for 0, and a line for how many are left out.
+fn worst(files: &[FileReport], top: usize) -> (Vec<Entry<'_>>, Option<String>) {
+    let mut entries = Vec::new();
     for file in files.iter().filter(|file| !file.status.passes()) {
         let whole_file = match file.status {
             Status::Missing => Some("missing: only the baseline has this file".to_owned()),
@@ -92,35 +101,71 @@ pub fn worst_first(files: &[FileReport], top: usize) -> Vec<String> {
             }
             _ => None,
         };
-        lines.extend(whole_file.map(|text| (file.severity(), format!("{}: {text}", file.path))));
-        lines.extend(
-            file.findings.iter().map(|finding| (finding.severity, format!("{}: {finding}", file.path))),
+        entries.extend(
+            whole_file.map(|text| (file.change(), Entry::Sentence(format!("{}: {text}", file.path)))),
+        );
+        entries.extend(
+            file.findings.iter().map(|finding| (finding.change, Entry::Finding(&file.path, finding))),
         );
     }
-    lines.sort_by_key(|(severity, _)| Reverse(*severity));
-    let shown = if top == 0 { lines.len() } else { top.min(lines.len()) };
-    let hidden = (lines.len() - shown) as u64;
+    entries.sort_by_key(|(change, _)| Reverse(*change));
+
+    let shown = if top == 0 { entries.len() } else { top.min(entries.len()) };
+    let hidden = (entries.len() - shown) as u64;
     let more = hidden + files.iter().map(|file| file.omitted_findings).sum::<u64>();
     let rest = (more > 0)
         .then(|| format!("and {more} more{}", if hidden > 0 { "; --top 0 lists them" } else { "" }));
-    lines.into_iter().take(shown).map(|(_, line)| line).chain(rest).collect()
+    (entries.into_iter().take(shown).map(|(_, entry)| entry).collect(), rest)
 }
 
-/// The same, and then the rule that would pass each of those that may be harmless.
-pub fn explained(files: &[FileReport], top: usize) -> Vec<String> {
-    let mut findings = Vec::from_iter(files.iter().flat_map(|file| &file.findings));
-    findings.sort_by_key(|finding| Reverse(finding.severity));
-    let shown = findings.into_iter().take(if top == 0 { usize::MAX } else { top });
-    let (mut lines, mut said) = (worst_first(files, top), Vec::<&Suggestion>::new());
-    for suggestion in shown.filter_map(|finding| finding.suggestion.as_ref()) {
-        if said.iter().any(|known| known.rule == suggestion.rule) {
-            continue;
+fn sentence(entry: &Entry) -> String {
+    match entry {
+        Entry::Finding(path, finding) => format!("{path}: {finding}"),
+        Entry::Sentence(sentence) => sentence.clone(),
+    }
+}
+
+/// Those differences as a sentence each, for where columns would not line up.
+pub fn worst_first(files: &[FileReport], top: usize) -> Vec<String> {
+    let (entries, rest) = worst(files, top);
+    entries.iter().map(sentence).chain(rest).collect()
+}
+
+/// The file and the key of the very worst, or what became of that file.
+pub fn worst_quantity(files: &[FileReport]) -> Option<String> {
+    Some(match worst(files, 1).0.first()? {
+        Entry::Finding(path, finding) => columns::label(path, finding),
+        entry => sentence(entry),
+    })
+}
+
+/// The rules that would pass those of the `top` worst that may be harmless, each once.
+pub fn suggestions(files: &[FileReport], top: usize) -> Vec<&Suggestion> {
+    let mut suggestions = Vec::<&Suggestion>::new();
+    for entry in worst(files, top).0 {
+        if let Entry::Finding(_, Finding { suggestion: Some(suggestion), .. }) = entry
+            && suggestions.iter().all(|known| known.rule != suggestion.rule)
+        {
+            suggestions.push(suggestion);
         }
-        if said.last().is_none_or(|last| last.condition != suggestion.condition) {
-            lines.push(format!("{}, put this above the other rules in basemint.toml:", suggestion.condition));
-        }
-        lines.extend(suggestion.rule.lines().map(|line| format!("    {line}")));
-        said.push(suggestion);
+    }
+    suggestions
+}
+
+/// Those rules, as lines.
+pub fn suggested(files: &[FileReport], top: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for alike in suggestions(files, top).chunk_by(|one, next| one.condition == next.condition) {
+        lines.push(format!("{}, put this above the other rules in basemint.toml:", alike[0].condition));
+        lines.extend(alike.iter().flat_map(|one| one.rule.lines()).map(|line| format!("    {line}")));
     }
     lines
+}
+
+/// The `top` worst differences as columns that fit `room`, their tolerances, and the suggested rules.
+pub fn explained(files: &[FileReport], top: usize, room: usize) -> Vec<String> {
+    let (entries, rest) = worst(files, top);
+    let limits = columns::limits(&entries).into_iter().map(|limit| format!("tolerance: {limit}"));
+    let notes = rest.into_iter().chain(limits).flat_map(|note| wrapped(&note, room));
+    columns::table(&entries, room).into_iter().chain(notes).chain(suggested(files, top)).collect()
 }

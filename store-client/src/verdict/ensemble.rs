@@ -36,7 +36,7 @@ pub(super) fn compare(sides: [&Side; 2], criteria: &Criteria) -> Result<Option<R
     for run in [new].into_iter().chain(&new.others) {
         for file in natives::compare([baseline, run], &rest, &|name| name != MEMBERS)?.files {
             let rank = |file: &FileReport| {
-                (file.severity(), !file.status.passes(), file.moved, file.status != Status::Identical)
+                (file.change(), !file.status.passes(), file.moved, file.status != Status::Identical)
             };
             if files.get(&file.path).is_none_or(|known| rank(&file) > rank(known)) {
                 files.insert(file.path.clone(), file);

@@ -44,6 +44,7 @@ impl ByEdits {
             frames[side].each_row(|line| {
                 if is_skipped(line) {
                     counts.add(side, line.number, || line.excerpt());
+                    counts.have_numbers[side] |= basemint_model::prose::numbers(line.text).next().is_some();
                 }
                 Ok(true)
             })?;

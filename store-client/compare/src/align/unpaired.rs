@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::outcome::{Difference, Edit};
+use crate::outcome::{Change, Difference, Edit, Finding};
 use basemint_model::{Aside, Batch, Key, Line};
 
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub(crate) struct RowCounts {
     sides: [(u64, Option<(u64, String)>); 2],
     /// In how many places they were removed and inserted, where that is known.
     places: [u64; 2],
+    /// Whether those lines hold a number.
+    pub have_numbers: [bool; 2],
 }
 
 /// The ranks of each side that are in no pair.
@@ -70,11 +72,25 @@ impl RowCounts {
                 .iter()
                 .for_each(|(line, description)| self.add_many(side, *count, *line, || description.clone()));
             self.places[side] += other.places[side];
+            self.have_numbers[side] |= other.have_numbers[side];
         }
     }
 
     pub fn has(&self, side: usize) -> bool {
         self.sides[side].0 > 0
+    }
+
+    pub fn findings(self, key: &str) -> impl Iterator<Item = Finding> {
+        let [lost_numbers, has_new_numbers] = self.have_numbers;
+        self.differences().map(move |difference| {
+            let change = match difference {
+                Difference::MissingRows { edit: Some(_), .. } if !lost_numbers => Change::Wording,
+                Difference::ExtraRows { edit: Some(_), .. } if !has_new_numbers => Change::Wording,
+                Difference::ExtraRows { edit: Some(_), .. } => Change::NewFields,
+                _ => Change::Structure,
+            };
+            Finding::new(key, change, difference)
+        })
     }
 
     pub fn differences(self) -> impl Iterator<Item = Difference> {

@@ -1,6 +1,6 @@
 //! `min`, `max` and `finite`: limits that a run must keep, whatever its baseline.
 
-use crate::outcome::{Difference, Finding, Outcome, Severity};
+use crate::outcome::{Change, Difference, Finding, Outcome};
 use crate::rules::KeyRules;
 use crate::stats::Figures;
 use basemint_model::Key;
@@ -17,7 +17,7 @@ pub(crate) fn judge(key: &Key, figures: &Figures, rules: &KeyRules) -> Option<Ou
         if count == 0 {
             Outcome::SAME
         } else {
-            Finding::new(key.shown(), Severity::MISMATCH, difference).into()
+            Finding::new(key.shown(), Change::Mismatch, difference).into()
         }
     });
     for (side, (bound, setting)) in
@@ -26,7 +26,7 @@ pub(crate) fn judge(key: &Key, figures: &Figures, rules: &KeyRules) -> Option<Ou
         let Some((limit, origin)) = setting.get().zip(setting.origin()) else { continue };
         let findings = breach(figures, side, limit).map(|value| {
             let difference = Difference::OutOfBounds { value, bound, limit, rule: origin.name.clone() };
-            Finding::new(key.shown(), Severity::MISMATCH, difference)
+            Finding::new(key.shown(), Change::Mismatch, difference)
         });
         outcome = Some(outcome.unwrap_or(Outcome::SAME).with(Vec::from_iter(findings)));
     }

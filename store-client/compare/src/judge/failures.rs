@@ -1,5 +1,7 @@
 //! The pairs of one key that failed: how many, and the few that its finding names.
 
+use super::Setting;
+use super::moves::Moves;
 use crate::outcome::{Datum, Deviation, Finding, Sample};
 use basemint_model::json::Value;
 use basemint_model::limits::FINDINGS;
@@ -23,6 +25,7 @@ pub(super) struct Failures {
     /// One is known to be more than rounding.
     pub is_real: bool,
     pub has_new_non_finite: bool,
+    pub moves: Moves,
     pub refusal: Option<ReadError>,
     /// Places whose structure differs, and how many more there are.
     pub structure: (Vec<Finding>, u64),
@@ -108,12 +111,14 @@ impl Failures {
             open,
             is_real,
             has_new_non_finite,
+            moves,
             refusal,
             structure,
         } = other;
         self.refusal = self.refusal.take().or(refusal);
         self.has_new_non_finite |= has_new_non_finite;
         self.is_beyond_norm |= is_beyond_norm;
+        self.moves.merge(moves);
         first.iter().for_each(|place| self.offer_first(place));
         (self.count, self.is_real) = (self.count + count, self.is_real || is_real);
         keep_worse(&mut self.absolute, absolute);
@@ -128,14 +133,19 @@ impl Failures {
 impl Ranked {
     fn new(cells: [Cell; 2], (position, at): Place) -> Self {
         let [baseline, new] = excerpts(cells);
-        Self { difference: 0.0, position, are_integers: false, sample: Sample { at, baseline, new } }
+        Self {
+            difference: 0.0,
+            position,
+            are_integers: false,
+            sample: Sample { at, coordinates: String::new(), baseline, new },
+        }
     }
 
-    /// `place` words a position, for a sample that has no place yet.
-    pub fn deviation(self, is_float32: bool, place: &dyn Fn(u64) -> String) -> Deviation {
+    pub fn deviation(self, is_float32: bool, setting: &Setting) -> Deviation {
         let Self { difference, position, mut sample, .. } = self;
         if sample.at.is_empty() {
-            sample.at = place(position);
+            sample.at = (setting.place)(position);
+            sample.coordinates = (setting.coordinates)(position);
         }
         // A float32 is spelled as `0.1`, and not as the `0.10000000149011612` that it widens to.
         for datum in [&mut sample.baseline, &mut sample.new].into_iter().filter(|_| is_float32) {

@@ -17,6 +17,8 @@ pub(crate) struct Quantity {
     pub is_lone: bool,
     /// In free text an integer is a count or an id, which says nothing of its neighbours' size.
     pub is_free_text: bool,
+    /// It is a time or a coordinate, though `axis` is settled.
+    pub is_axis: bool,
     /// Its rows have names or keys, so they may be several quantities.
     pub is_labelled: bool,
     /// Its values are not judged in the order of the file.

@@ -5,6 +5,7 @@ pub(crate) mod ensemble;
 mod failures;
 mod gap;
 mod limits;
+mod moves;
 pub(crate) mod pixels;
 mod printed;
 mod readings;
@@ -18,5 +19,7 @@ mod values;
 mod verdict;
 
 pub(crate) use limits::{AxisKind, Limits, Quantity};
+pub(crate) use moves::{Beside, is_rounding};
 pub(crate) use readings::{Readings, Role};
 pub(crate) use values::Judge;
+pub(crate) use verdict::Setting;

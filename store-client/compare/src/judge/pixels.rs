@@ -1,6 +1,6 @@
 //! Judges two images of one size, pixel by pixel.
 
-use crate::outcome::{Difference, Finding, Outcome, Severity};
+use crate::outcome::{Change, Difference, Finding, Outcome};
 use crate::rules::KeyRules;
 use basemint_model::{Block, Key, ReadError};
 
@@ -45,7 +45,7 @@ impl PixelJudge {
         let at = format!("x={}, y={}", position % width, position / width);
         let largest = f64::from(largest) / f64::from(LEVEL);
         let pixels = Difference::Pixels { differing, total, largest, at, threshold, share, rule };
-        Finding::new(key.shown(), Severity::relative(differing as f64 / total as f64), pixels).into()
+        Finding::new(key.shown(), Change::Pixels(differing as f64 / total as f64), pixels).into()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Judges the values of one key against both runs' standard errors.
 
 use crate::evidence::{Pair, Trace, Verdict};
-use crate::outcome::{Difference, Excess, Finding, Sensitivity, Severity, Uncertain};
+use crate::outcome::{Change, Difference, Excess, Finding, Sensitivity, Uncertain};
 use crate::rules::{Extent, KeyRules};
 use crate::stats::chance::{Law, SURELY};
 use basemint_model::{Key, ReadError, WIDE_FILL};
@@ -201,11 +201,11 @@ pub(crate) fn judge(
             alpha,
             rule: rules.judge.sigma_origin(),
         };
-        let severity = match (new - baseline).abs() / baseline.abs().max(new.abs()).max(f64::MIN_POSITIVE) {
-            relative if relative.is_finite() => Severity::relative(relative),
-            _ => Severity::MISMATCH,
+        let change = match (new - baseline).abs() / baseline.abs().max(new.abs()).max(f64::MIN_POSITIVE) {
+            relative if relative.is_finite() => Change::Uncertain(relative),
+            _ => Change::Mismatch,
         };
-        Some(Finding::new(key.shown(), severity, Difference::Uncertain(uncertain.into())))
+        Some(Finding::new(key.shown(), change, Difference::Uncertain(uncertain.into())))
     };
     let together = || {
         let [distance, allowed] = (sums.count > 1.0).then(|| sums.together(alpha / 10.0))?;

@@ -3,7 +3,7 @@
 //! Each statistic may move as far as it could if every value moved by all that its rule allows.
 
 use super::Quantity;
-use crate::outcome::{Aspect, Difference, Finding, Outcome, Severity};
+use crate::outcome::{Aspect, Change, Difference, Finding, Outcome};
 use crate::rules::{FileRules, Goal, KeyRules, Norm, Tolerance, Trend, half_unit};
 use crate::stats::Figures;
 use basemint_model::conventions::same_units;
@@ -72,9 +72,11 @@ pub(crate) fn judge(key: &Key, sides: [&Figures; 2], file: &FileRules, figures: 
                 || rules.judge.tolerance_origin(),
                 |goal| format!("{}; {goal}", rules.judge.goal_origin()),
             );
-            let reference = if measure == Measure::Mean { noise.largest } else { from.abs().max(to.abs()) };
+            let scale =
+                sides[0].largest().filter(|_| measure != Measure::Norm).unwrap_or(0.0).max(from.abs());
+            let size = if scale > 0.0 { (distance / scale).min(f64::MAX) } else { 1.0 };
             let moved = Difference::Statistic { statistic, baseline, new, allowed, tolerance, rule };
-            findings.push(Finding::new(key.shown(), Severity::relative(distance / reference), moved));
+            findings.push(Finding::new(key.shown(), Change::Summary(size), moved));
         }
     }
     let all = findings.len();
@@ -173,7 +175,7 @@ pub(crate) fn exactly(key: &str, statistic: &'static str, pair: [Option<Value>; 
             (pair.map(|value| value.unwrap_or(Value::Null)), Tolerance::default());
         let moved =
             Difference::Statistic { statistic, baseline, new, allowed: 0.0, tolerance, rule: String::new() };
-        Finding::new(key, Severity::MISMATCH, moved)
+        Finding::new(key, Change::Mismatch, moved)
     })
 }
 

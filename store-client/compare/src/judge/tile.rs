@@ -164,6 +164,9 @@ impl Tile<'_> {
                         judge.failures().count += measure.beyond + measure.mismatches;
                         judge.failures().add_distances(measure.distances);
                     }
+                    if measure.beyond > 0 {
+                        judge.failures().moves.add_many(measure.distances.widest, measure.largest_relative);
+                    }
                 }
                 _ if strip.len() <= PIECE || judge.rules.goal.is_some() => self.cells(judge, strip),
                 _ => {

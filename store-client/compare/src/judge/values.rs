@@ -272,6 +272,7 @@ impl Judge {
             let failures = self.failures();
             (failures.count, failures.is_real) = (failures.count + 1, true);
             failures.is_beyond_norm |= leaves_axis;
+            failures.moves.add([baseline, new], distance);
             failures.offer(
                 [distance, distance / baseline.abs().max(new.abs())],
                 are_integers,
@@ -298,6 +299,7 @@ impl Judge {
         let is_unordered = self.quantity.is_unordered;
         let failures = self.failures();
         failures.is_beyond_norm = true;
+        failures.moves.add([baseline, new], distance);
         let least_from_zero = if baseline == 0.0 { distance } else { f64::INFINITY };
         (failures.count, failures.is_real) = (failures.count + 1, failures.is_real || are_integers);
         failures.add_distances(Distances { least: distance - slack, least_from_zero, widest: distance });

@@ -1,43 +1,11 @@
 //! What differs in one variable, column or key.
 
-use std::cmp::Ordering;
-
 use serde::{Serialize, Serializer};
 
-use super::{Shift, Suggestion, Uncertain};
+use super::change::with_severity;
+use super::{Change, Shift, Suggestion, Uncertain};
 use crate::rules::{Goal, Tolerance};
-use basemint_model::json::Value;
-
-/// Greater is worse, within a file and across files.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Severity(f64);
-
-impl Severity {
-    pub const NONE: Self = Self(0.0);
-    /// Values with no distance between them, such as two words, or a number and a NaN.
-    pub const MISMATCH: Self = Self(2.0);
-    pub const STRUCTURE: Self = Self(3.0);
-    pub const UNREADABLE: Self = Self(4.0);
-
-    /// Maps a relative difference into 0 to 1, keeping its order.
-    pub(crate) fn relative(difference: f64) -> Self {
-        Self((difference / (1.0 + difference)).min(1.0))
-    }
-}
-
-impl Eq for Severity {}
-
-impl Ord for Severity {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.total_cmp(&other.0)
-    }
-}
-
-impl PartialOrd for Severity {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
+use basemint_model::json::{Value, float_text, round};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
@@ -46,7 +14,8 @@ pub struct Finding {
     pub member: String,
     /// Empty for the file as a whole.
     pub key: String,
-    pub severity: Severity,
+    #[serde(flatten, serialize_with = "with_severity")]
+    pub change: Change,
     #[serde(flatten)]
     pub difference: Difference,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,6 +35,12 @@ impl Finding {
         }
     }
 
+    /// Whether its size covers every value that it stands for.
+    pub fn is_measured(&self) -> bool {
+        let has_doubt = matches!(&self.difference, Difference::Values(values) if values.has_near_zero);
+        matches!(self.change, Change::Moved(_)) && !has_doubt
+    }
+
     /// Its key, after any member.
     pub fn label(&self) -> String {
         labelled(&self.member, &self.key)
@@ -83,12 +58,13 @@ impl Finding {
         }
     }
 
-    pub(crate) fn new(key: &str, severity: Severity, difference: Difference) -> Self {
-        Self { member: String::new(), key: key.into(), severity, difference, suggestion: None, remark: None }
+    pub(crate) fn new(key: &str, change: Change, difference: Difference) -> Self {
+        Self { member: String::new(), key: key.into(), change, difference, suggestion: None, remark: None }
     }
 
     pub(crate) fn structural(key: &str, difference: Difference) -> Self {
-        Self::new(key, Severity::STRUCTURE, difference)
+        let change = if difference == Difference::Extra { Change::NewFields } else { Change::Structure };
+        Self::new(key, change, difference)
     }
 
     pub(crate) fn change(key: &str, aspect: Aspect, baseline: impl ToString, new: impl ToString) -> Self {
@@ -233,6 +209,9 @@ pub struct ValueDifferences {
     /// A finite value has become NaN or infinite.
     #[serde(skip)]
     pub has_new_non_finite: bool,
+    /// Some are of the kind [`Change::NearZero`], and take no part in its size.
+    #[serde(skip)]
+    pub has_near_zero: bool,
     pub tolerance: Tolerance,
     /// The values are an axis, which `rtol` may move no further than this.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -242,6 +221,29 @@ pub struct ValueDifferences {
     pub goal: Option<Goal>,
     /// The rules that the tolerance came from.
     pub rule: String,
+}
+
+impl ValueDifferences {
+    /// The pair that shows best why its finding has this `change`.
+    pub fn telling(&self, change: Change) -> Option<&Sample> {
+        let accounts_for_it = |worst: &&Deviation| match (&worst.sample.baseline, change) {
+            (Datum::Value(baseline), Change::Moved(size)) => {
+                worst.difference >= 0.5 * size * baseline.as_f64().unwrap_or(0.0).abs()
+            }
+            _ => true,
+        };
+        let worst = self.largest_absolute.as_ref().filter(accounts_for_it).or(self.largest_relative.as_ref());
+        self.first_mismatch.as_ref().or(worst.map(|worst| &worst.sample))
+    }
+
+    /// What they were held to, and by which rule.
+    pub fn limit(&self) -> String {
+        let limit = self.goal.map_or_else(|| self.tolerance.to_string(), |goal| goal.to_string());
+        let axis = self
+            .axis_limit
+            .map(|most| format!("; an axis may move by {} at most", float_text(round(most, 3))));
+        format!("{limit}, from {}{}", self.rule, axis.unwrap_or_default())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -257,8 +259,22 @@ pub struct Deviation {
 pub struct Sample {
     /// Empty where the key says it all.
     pub at: String,
+    /// The same place as in `lat=42.5, t=3600 s`, where the file has coordinates.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub coordinates: String,
     pub baseline: Datum,
     pub new: Datum,
+}
+
+impl Sample {
+    /// As a reader knows it best.
+    pub fn place(&self) -> String {
+        match (&*self.coordinates, &*self.at) {
+            ("", at) => at.into(),
+            (coordinates, indices) if indices.starts_with('[') => coordinates.into(),
+            (coordinates, row) => format!("{coordinates}, {row}"),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

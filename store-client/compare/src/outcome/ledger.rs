@@ -1,7 +1,5 @@
 //! The one place where a key's outcome counts toward its file's verdict.
 
-use std::cmp::Reverse;
-
 use super::{Aspect, Difference, FileReport, Finding, ONLY_NEW, Sensitivity, Status};
 use crate::rules::FileRules;
 use basemint_model::{Key, ReadError};
@@ -135,9 +133,10 @@ impl<'a> Ledger<'a> {
                 self.only_new &= findings.iter().all(|finding| finding.difference == Difference::Extra);
                 report.keys.differing += 1;
                 report.omitted_findings += omitted;
+                report.omits_unmeasured |= omitted > 0;
                 report.findings.extend(findings);
                 if report.findings.len() / 2 >= self.rules.most_findings {
-                    self.keep_worst();
+                    report.keep_worst(self.rules.most_findings);
                 }
             }
         }
@@ -167,16 +166,9 @@ impl<'a> Ledger<'a> {
         self.ignored_lines |= any;
     }
 
-    fn keep_worst(&mut self) {
-        let (report, most) = (&mut self.report, self.rules.most_findings);
-        report.findings.sort_by_key(|finding| Reverse(finding.severity));
-        report.omitted_findings += report.findings.len().saturating_sub(most) as u64;
-        report.findings.truncate(most);
-    }
-
-    pub fn finish(mut self) -> FileReport {
-        self.keep_worst();
+    pub fn finish(self) -> FileReport {
         let mut report = self.report;
+        report.keep_worst(self.rules.most_findings);
         if report.has_other_schema {
             (report.findings, report.omitted_findings) = (Vec::new(), 0);
         }

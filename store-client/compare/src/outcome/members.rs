@@ -1,7 +1,5 @@
 //! The reports on an archive's members, as one.
 
-use std::cmp::Reverse;
-
 use super::{Difference, FileReport, Finding, Status, labelled};
 
 impl FileReport {
@@ -38,13 +36,12 @@ impl FileReport {
             all.keys += member.keys;
             all.compared |= member.compared;
             all.moved |= member.moved;
+            all.omits_unmeasured |= member.omits_unmeasured;
             all.has_other_schema |= member.has_other_schema;
             all.omitted_findings += member.omitted_findings;
             all.passed_by_allowance += member.passed_by_allowance;
         }
-        all.findings.sort_by_key(|finding| Reverse(finding.severity));
-        all.omitted_findings += all.findings.len().saturating_sub(most) as u64;
-        all.findings.truncate(most);
+        all.keep_worst(most);
         Self { compared: all.compared && all.cause.is_none(), ..all }
     }
 }

@@ -1,6 +1,7 @@
 //! What became of each key, and the report that a file's keys add up to.
 
 mod chance;
+mod change;
 mod finding;
 mod ledger;
 mod members;
@@ -10,10 +11,11 @@ mod wording;
 
 pub(crate) use chance::to_place_of;
 pub use chance::{Excess, Sensitivity, Shift, Test, Uncertain};
+pub use change::Change;
 pub(crate) use finding::labelled;
 pub(crate) use finding::strict_float;
 pub use finding::{
-    Aspect, Datum, Deviation, Difference, Edit, Finding, NormExcess, Sample, Severity, ValueDifferences,
+    Aspect, Datum, Deviation, Difference, Edit, Finding, NormExcess, Sample, ValueDifferences,
 };
 pub(crate) use ledger::{Ledger, Outcome};
 pub use report::{FileReport, KeyCounts, ONLY_NEW, Status};

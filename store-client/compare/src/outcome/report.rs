@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
-use super::{Difference, Finding, Sensitivity, Severity, Test};
+use super::{Change, Difference, Finding, Sensitivity, Test};
 use crate::evidence::{Distribution, Evidence, Figure, Plot};
 use basemint_model::ReadError;
 
@@ -94,6 +94,9 @@ pub struct FileReport {
     pub findings: Vec<Finding>,
     /// Milder findings that were counted and not kept.
     pub omitted_findings: u64,
+    /// One of those is not [measured](Finding::is_measured).
+    #[serde(skip)]
+    pub omits_unmeasured: bool,
     pub keys: KeyCounts,
     /// The first of the keys that `allow_extra` let pass. An empty one stands for the whole file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -127,6 +130,7 @@ impl FileReport {
             compared,
             findings: Vec::new(),
             omitted_findings: 0,
+            omits_unmeasured: false,
             keys: KeyCounts::default(),
             added: Vec::new(),
             passed_by_allowance: 0,
@@ -207,16 +211,35 @@ impl FileReport {
             (self.status, self.cause, self.compared) = (other.status, other.cause, other.compared);
         }
         self.findings.extend(other.findings);
-        self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.change));
         self.omitted_findings += other.omitted_findings;
+        self.omits_unmeasured |= other.omits_unmeasured;
     }
 
-    /// Orders files as [`Finding::severity`] orders findings.
-    pub fn severity(&self) -> Severity {
+    /// Keeps the `most` worst findings, and counts the rest.
+    pub(super) fn keep_worst(&mut self, most: usize) {
+        self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.change));
+        for omitted in self.findings.drain(most.min(self.findings.len())..) {
+            self.omitted_findings += 1;
+            self.omits_unmeasured |= !omitted.is_measured();
+        }
+    }
+
+    /// Whether its [change](Self::change) covers all that differs in it.
+    pub fn is_measured(&self) -> bool {
+        self.status.passes()
+            || self.status == Status::Different
+                && !self.omits_unmeasured
+                && self.findings.iter().all(Finding::is_measured)
+    }
+
+    /// The worst of its findings.
+    pub fn change(&self) -> Change {
         match self.status {
-            Status::Unreadable | Status::NotCompared => Severity::UNREADABLE,
-            Status::Missing | Status::Extra => Severity::STRUCTURE,
-            _ => self.findings.first().map_or(Severity::NONE, |worst| worst.severity),
+            Status::Unreadable | Status::NotCompared => Change::NotCompared,
+            Status::Missing => Change::Structure,
+            Status::Extra => Change::NewFields,
+            _ => self.findings.first().map_or(Change::None, |worst| worst.change),
         }
     }
 }

@@ -104,13 +104,7 @@ impl Edit {
 impl ValueDifferences {
     /// How far apart the runs are overall, and from where on.
     pub fn overview(&self) -> Vec<String> {
-        let norm = self.norm.map(|NormExcess { difference, allowed }| {
-            format!(
-                "the norm of the differences is {}, and may be {}",
-                float_text(difference),
-                float_text(allowed)
-            )
-        });
+        let norm = self.norm.map(|norm| norm.to_string());
         let rms = self
             .rms_difference
             .filter(|_| self.total > 1)
@@ -143,18 +137,14 @@ impl Display for ValueDifferences {
             parts.push(format!("largest absolute {} {}", brief(absolute), absolute.sample));
             parts.push(format!("largest relative {} {}", brief(relative), relative.sample));
         }
-        let limit = self.goal.map_or_else(|| self.tolerance.to_string(), |goal| goal.to_string());
-        let axis = self
-            .axis_limit
-            .map(|most| format!("; an axis may move by {} at most", float_text(round(most, 3))));
-        write!(
-            out,
-            "{} ({limit}, from {}{}); {}",
-            parts.join("; "),
-            self.rule,
-            axis.unwrap_or_default(),
-            self.overview().join(", ")
-        )
+        write!(out, "{} ({}); {}", parts.join("; "), self.limit(), self.overview().join(", "))
+    }
+}
+
+impl Display for NormExcess {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let [difference, allowed] = [self.difference, self.allowed].map(float_text);
+        write!(out, "the norm of the differences is {difference}, and may be {allowed}")
     }
 }
 

@@ -9,7 +9,7 @@ use super::outputs::{Output, members, outputs};
 use super::survey::open;
 use crate::align::{Paired, by_name, on_both};
 use crate::evidence::{Evidence, Plot, Revisit};
-use crate::outcome::{Difference, FileReport, Finding, Ledger, Severity, Status, labelled};
+use crate::outcome::{Change, Difference, FileReport, Finding, Ledger, Status, labelled};
 use crate::rules::{FileRules, Rounding, Rules};
 use crate::volatile::{Machine, Survey};
 use crate::{select, walk};
@@ -95,7 +95,7 @@ fn try_compare(
             if is_lines(old) != is_lines(fresh) || matches!(nodes, [Node::Bytes, _] | [_, Node::Bytes]) =>
         {
             let bytes =
-                Finding::new("", Severity::MISMATCH, Difference::Bytes { offset, baseline_size, new_size });
+                Finding::new("", Change::Mismatch, Difference::Bytes { offset, baseline_size, new_size });
             return plain(noted(Ledger::of_one(&for_file, bytes)));
         }
         _ => {}

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::survey::sheet;
 use crate::interop::roboci;
-use crate::judge::{Judge, Quantity};
-use crate::outcome::{Difference, FileReport, Finding, Ledger, Outcome, Severity, Status};
+use crate::judge::{Judge, Quantity, Setting};
+use crate::outcome::{Change, Difference, FileReport, Finding, Ledger, Outcome, Status};
 use crate::rules::{FileRules, Rules};
 use crate::stats::{Run, Scenario, Sheet};
 use basemint_model::json::{Object, Value};
@@ -195,18 +195,14 @@ impl Scoring<'_> {
                     let recovers = numbers.is_some_and(|(from, to)| !from.is_finite() && to.is_finite());
                     (self.judged_any, outcome) = (
                         true,
-                        if recovers {
-                            Outcome::Improved
-                        } else {
-                            judge.finish(file, &key, &|_| String::new())
-                        },
+                        if recovers { Outcome::Improved } else { judge.finish(&key, &Setting::plain(file)) },
                     );
                     if let Outcome::Differs(findings, _) = &mut outcome {
                         let how = numbers.map_or("to null".into(), |(from, to)| roboci::how(from, to));
                         let rule = Some(format!("{goal}, from {}", rules.judge.goal_origin()));
                         let difference =
                             Difference::Regressed { how, baseline: old.clone(), new: fresh.clone(), rule };
-                        *findings = vec![Finding::new(name, findings[0].severity, difference)];
+                        *findings = vec![Finding::new(name, findings[0].change, difference)];
                     }
                 }
                 (None, Some(_)) if fresh.as_f64().is_some() => outcome = Outcome::Improved,
@@ -262,7 +258,7 @@ impl Scoring<'_> {
                     new: to.into(),
                     rule: None,
                 };
-                Finding::new(id, Severity::MISMATCH, lost).into()
+                Finding::new(id, Change::Mismatch, lost).into()
             } else if from == to {
                 Outcome::SAME
             } else {

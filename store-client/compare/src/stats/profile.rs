@@ -102,6 +102,12 @@ impl Histogram {
     }
 }
 
+pub(crate) struct Cluster {
+    pub bottom: f64,
+    pub top: f64,
+    pub count: u64,
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Profile {
     /// Of the negative values, then of the positive.
@@ -162,6 +168,25 @@ impl Profile {
     /// Of the magnitudes that are not zero.
     pub fn median(&self) -> f64 {
         self.nonzero().median()
+    }
+
+    /// Its magnitudes in ascending groups, which gaps of a factor of 100 part. Left out are those that are noise, and
+    /// `largest` if that is all nines, as a value that marks a gap is.
+    pub fn clusters(&self, largest: f64, is_noise: impl Fn(f64) -> bool) -> Vec<Cluster> {
+        let edge = |bin: usize| f64::from_bits((bin as u64) << BIN_SHIFT);
+        let is_marker = largest >= 99.0 && (largest.floor() + 1.0).log10().fract() == 0.0;
+        let is_data = |&(at, count): &(usize, u64)| {
+            count > 0 && !is_noise(edge(at)) && !(is_marker && at >= bin(largest))
+        };
+        let mut clusters = Vec::<Cluster>::new();
+        for (at, count) in self.nonzero().bins().filter(is_data) {
+            let (bottom, top) = (edge(at), edge(at + 1).min(largest));
+            match clusters.last_mut().filter(|last| bottom < 100.0 * last.top) {
+                Some(last) => (last.top, last.count) = (top, last.count + count),
+                None => clusters.push(Cluster { bottom, top, count }),
+            }
+        }
+        clusters
     }
 
     /// The share of those that lie between these two.

@@ -8,10 +8,10 @@ use rayon::prelude::*;
 use super::judges::{Judges, Source};
 use super::structure::shape_change;
 use super::uncertain::Numbers;
-use super::{Walk, maps, narrow, surface, trees};
+use super::{Walk, maps, narrow, places, surface, trees};
 use crate::align;
 use crate::judge::tile::Tile;
-use crate::judge::{AxisKind, Judge, Quantity, Role};
+use crate::judge::{AxisKind, Judge, Quantity, Role, Setting};
 use crate::outcome::Outcome;
 use crate::rules::KeyRules;
 use crate::select::Ask;
@@ -102,7 +102,12 @@ pub(super) fn numbers(
         )?;
         walk.plot(key, figure);
     }
-    Ok(judge.finish(walk.rules.name, key, &|position| parts[0][0].index_text(position)).with(findings))
+    let setting = Setting {
+        place: &|position| parts[0][0].index_text(position),
+        coordinates: &|position| places::in_array(parts[0][0], &[&[&grid], scopes].concat(), position),
+        ..Setting::plain(walk.rules.name)
+    };
+    Ok(judge.finish(key, &setting).with(findings))
 }
 
 fn axis_kind(key: &Key, array: &Array, group: Option<&Group>) -> AxisKind {
@@ -159,7 +164,7 @@ pub(super) fn values(walk: &mut Walk, key: &Key, sides: [&Array; 2]) -> Result<O
     judges.slots.all.iter_mut().for_each(|(_, judge)| judge.close(None));
     let (_, own) = judges.slots.all.remove(slot);
     trees::record(walk, judges.slots);
-    Ok(own.finish(walk.rules.name, key, &|_| String::new()))
+    Ok(own.finish(key, &Setting::plain(walk.rules.name)))
 }
 
 impl<'a> ArrayPair<'a> {
@@ -222,9 +227,9 @@ impl<'a> ArrayPair<'a> {
             blank.limits.extent.range = self.range()?;
         }
         let (mut judge, failed) = self.sweep(&blank, self.tiling.count(), |nth| nth)?;
-        let may_be_excused =
-            judge.may_be_excused() && !group.is_some_and(|group| is_labelled(self.baseline(), group));
-        let profile = may_be_excused.then(|| self.profile()).transpose()?;
+        let is_labelled =
+            judge.differing() > 0 && group.is_some_and(|group| is_labelled(self.baseline(), group));
+        let profile = (judge.may_be_excused() && !is_labelled).then(|| self.profile(u64::MAX)).transpose()?;
         if let Some(again) = judge.settle(profile.as_ref()) {
             judge.revise(self.sweep(&again, failed.len() as u64, |nth| failed[nth as usize])?.0);
         }
@@ -232,7 +237,25 @@ impl<'a> ArrayPair<'a> {
             judge = narrow::first_column(self.parts[0].0, &judge)?.unwrap_or(judge);
         }
         judge.close(None);
+        (judge.quantity.is_labelled, judge.quantity.is_axis) =
+            (is_labelled, matches!(axis, AxisKind::Time | AxisKind::Coordinate | AxisKind::Origin));
+        self.measure(&mut judge, profile)?;
         Ok(judge)
+    }
+
+    /// Finds how large the failures are.
+    fn measure(&self, judge: &mut Judge, known: Option<Profile>) -> Result<(), ReadError> {
+        /// A scale needs no more. One that misses the largest values is only too small.
+        const SAMPLED_TILES: u64 = 64;
+        if !judge.wants_profile() {
+            judge.measure(None);
+        } else if self.is_narrow() {
+            judge.measure(None);
+            judge.limit_size(narrow::change(self.parts[0].0)?);
+        } else {
+            judge.measure(Some(&known.map_or_else(|| self.profile(SAMPLED_TILES), Ok)?));
+        }
+        Ok(())
     }
 
     /// Reads the baseline for as long as it may be an axis.
@@ -293,13 +316,19 @@ impl<'a> ArrayPair<'a> {
         Ok((all.high - all.low).max(0.0))
     }
 
-    fn profile(&self) -> Result<Profile, ReadError> {
-        let shares =
-            self.on_workers(self.tiling.count(), <(Counts, Block)>::default, |(counts, block), tile| {
+    /// Of the `most` tiles that lie evenly among all.
+    fn profile(&self, most: u64) -> Result<Profile, ReadError> {
+        let stride = self.tiling.count().div_ceil(most).max(1);
+        let shares = self.on_workers(
+            self.tiling.count().div_ceil(stride),
+            <(Counts, Block)>::default,
+            |(counts, block), nth| {
+                let tile = nth * stride;
                 (0..self.parts.len()).try_for_each(|part| {
                     self.each_strip(part, tile, block, |values, counted| counts.add(values, counted))
                 })
-            })?;
+            },
+        )?;
         let mut profile = Profile::default();
         shares.iter().for_each(|(counts, _)| profile.add_counts(counts));
         if self.is_narrow() {

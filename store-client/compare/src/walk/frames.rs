@@ -1,6 +1,6 @@
 //! Two frames of any format: aligns their rows and columns, and has the pairs judged on all threads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
@@ -9,11 +9,11 @@ use super::judges::{self, Judges, Source};
 use super::lines::{self, Wording};
 use super::rows::Table;
 use super::uncertain::Numbers;
-use super::{Walk, leftovers};
+use super::{Walk, leftovers, places};
 use crate::align::{self, Align, ByPosition, Columns, Signs, Unpaired};
 use crate::evidence::{Axis, Figure, RowWatch};
-use crate::judge::{Judge, Quantity};
-use crate::outcome::{Aspect, Finding, Outcome};
+use crate::judge::{Beside, Judge, Quantity, Setting};
+use crate::outcome::{Aspect, Change, Finding, Outcome};
 use crate::rules::KeyRules;
 use crate::select::Ask;
 use crate::stats::Labels;
@@ -172,6 +172,7 @@ impl<'p> FramePair<'p> {
         Wording {
             judge: Judge::new(self.source.rules.general.clone(), Quantity::default()),
             has_moved: false,
+            has_other_numbers: false,
         }
     }
 
@@ -192,6 +193,7 @@ impl<'p> FramePair<'p> {
                 judges.append(slots);
                 wording.judge.absorb(words.judge);
                 wording.has_moved |= words.has_moved;
+                wording.has_other_numbers |= words.has_other_numbers;
             }
             // A wide table's columns would all come again.
             if may_forget && !self.is_plain_table() {
@@ -240,22 +242,32 @@ impl<'p> FramePair<'p> {
         are_data: bool,
     ) -> Result<(), ReadError> {
         let kind = self.frames[0].kind;
-        let mut headings = BTreeMap::new();
+        let (mut headings, has_failures) =
+            (BTreeMap::new(), judges.all.iter().any(|(_, judge)| judge.differing() > 0));
+        let all = judges.all.iter().map(|(_, judge)| judge).chain([&wording.judge]);
+        let (wanted, mut coordinates) =
+            (BTreeSet::from_iter(all.flat_map(Judge::named_positions)), BTreeMap::new());
+        if kind == RowKind::Table {
+            coordinates = places::in_table(self.frames[1], &judges, &wanted).map_err(ReadError::in_new)?;
+        }
         if let Some(pattern) = walk.rules.read.heading.as_ref().filter(|_| kind == RowKind::Prose) {
-            let wanted = judges
-                .all
-                .iter()
-                .map(|(_, judge)| judge)
-                .chain([&wording.judge])
-                .flat_map(Judge::named_positions);
-            headings =
-                lines::headings(self.frames[1], pattern, wanted.collect()).map_err(ReadError::in_new)?;
+            headings = lines::headings(self.frames[1], pattern, wanted).map_err(ReadError::in_new)?;
         }
         let place = |line: u64| match headings.get(&line) {
             Some(heading) => format!("line {line}, under {heading}"),
             None => self.frames[1].place(line),
         };
-        let name = walk.rules.name;
+        let setting = Setting {
+            place: &place,
+            coordinates: &|line| coordinates.get(&line).cloned().unwrap_or_default(),
+            ..Setting::plain(walk.rules.name)
+        };
+        let (mut largest, mut largest_moved) = (BTreeMap::<_, f64>::new(), 0.0_f64);
+        for (key, judge) in judges.all.iter().filter(|_| has_failures) {
+            let known = largest.entry(family(key, kind).to_owned()).or_default();
+            *known = known.max(judge.largest());
+            largest_moved = largest_moved.max(if judge.differing() > 0 { judge.largest() } else { 0.0 });
+        }
         let mut has_values = false;
         for outcome in forgotten.outcomes() {
             has_values = true;
@@ -266,14 +278,31 @@ impl<'p> FramePair<'p> {
             judge.total = if self.is_plain_table() { rows } else { judge.total };
             has_values = true;
             let numbers = Numbers::of(&mut judge, Some(kind.row_name()));
-            walk.conclude(&key, judge.finish(name, &key, &place), numbers, are_data);
+            let largest = largest.get(family(&key, kind)).copied().unwrap_or_default();
+            let are_components = !family(&key, kind).is_empty() && Key::column_index(key.name()).is_some();
+            let setting = Setting { beside: Beside { largest, are_components, largest_moved }, ..setting };
+            walk.conclude(&key, judge.finish(&key, &setting), numbers, are_data);
         }
         // Where rows hold nothing else, their words or their keys are the data.
         if rows > 0 && (kind == RowKind::Prose || !has_values) {
             let key = Key::default().member("text");
-            walk.conclude(&key, wording.judge.finish(name, &key, &place), None, are_data && !has_values);
+            let mut outcome = wording.judge.finish(&key, &setting);
+            if let (Outcome::Differs(findings, _), false) = (&mut outcome, wording.has_other_numbers) {
+                let of_words = findings.iter_mut().filter(|finding| finding.change == Change::Mismatch);
+                of_words.for_each(|finding| finding.change = Change::Wording);
+            }
+            walk.conclude(&key, outcome, None, are_data && !has_values);
         }
         Ok(())
+    }
+}
+
+/// What the keys share that stand side by side: a table, or in a text their label or heading.
+fn family(key: &Key, kind: RowKind) -> &str {
+    match key.path().rsplit_once('/') {
+        Some((above, _)) if key.is_in_text() || key.label().is_some() => above,
+        _ if kind == RowKind::Table || Key::column_index(key.path()).is_some() => "",
+        _ => key.path(),
     }
 }
 

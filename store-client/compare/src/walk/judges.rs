@@ -121,7 +121,7 @@ pub(super) fn settle(
     gather: impl FnOnce(&mut Gatherer<Profile>) -> Result<(), ReadError>,
     pass: impl FnOnce(&mut Judges) -> Result<(), ReadError>,
 ) -> Result<(), ReadError> {
-    let is_in_doubt = |judge: &Judge| judge.may_be_excused() || judge.is_faint();
+    let is_in_doubt = |judge: &Judge| judge.may_be_excused() || judge.is_faint() || judge.wants_profile();
     let mut profiles = BTreeMap::new();
     if judges.all.iter().any(|(_, judge)| is_in_doubt(judge)) {
         let create = |key: &Key| {
@@ -138,7 +138,10 @@ pub(super) fn settle(
         }
     }
     repeat(source, judges, &again, pass, Judge::revise)?;
-    judges.all.iter_mut().enumerate().for_each(|(slot, (_, judge))| judge.close(profiles.get(&slot)));
+    for (slot, (_, judge)) in judges.all.iter_mut().enumerate() {
+        judge.close(profiles.get(&slot));
+        judge.measure(profiles.get(&slot));
+    }
     Ok(())
 }
 

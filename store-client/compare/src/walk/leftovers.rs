@@ -47,7 +47,7 @@ pub(super) fn record(
             walk.ledger.record(key, Outcome::Added);
             continue;
         }
-        let findings = counts.differences().map(|difference| Finding::structural(key.shown(), difference));
+        let findings = counts.findings(key.shown());
         let is_excused = is_named && (rules.ignores(key) || rules.is_optional());
         walk.ledger
             .record(key, if is_excused { Outcome::Ignored } else { Outcome::Differs(findings.collect(), 0) });

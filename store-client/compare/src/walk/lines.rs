@@ -10,9 +10,10 @@ use crate::align::{Align, RowPairs, Spot, on_both};
 use crate::evidence::{ChangedLine, Pair, Verdict, Worst};
 use crate::judge::{Judge, Role};
 use crate::outcome::{Aspect, Finding};
+use crate::rules::DEFAULT_RTOL;
 use basemint_model::estimate::between_blanks;
 use basemint_model::grid::{self, Edges, Ruler};
-use basemint_model::prose::{Label, Pieces, same_words, wording};
+use basemint_model::prose::{Label, Pieces, numbers, same_words, wording};
 use basemint_model::{Cell, Frame, Line, Number, ReadError, number, uncertainty};
 
 /// What the lines show apart from their numbers.
@@ -21,6 +22,8 @@ pub(super) struct Wording {
     pub judge: Judge,
     /// Some words stand far from their counterparts.
     pub has_moved: bool,
+    /// Lines whose words differ hold other numbers too.
+    pub has_other_numbers: bool,
 }
 
 impl Wording {
@@ -37,6 +40,7 @@ impl Wording {
                 self.has_moved = self.has_moved || grid::may_have_moved(lines.map(|line| line.text));
             } else {
                 let texts = lines.map(|line| line.text.trim_ascii());
+                self.has_other_numbers = self.has_other_numbers || !hold_same_numbers(texts);
                 self.judge.mismatch(texts.map(Cell::Text), (lines[1].number, String::new()));
                 worst = Some((Pair { verdict: Verdict::Mismatch, ..Pair::BLANK }, None));
             }
@@ -45,6 +49,13 @@ impl Wording {
             }
         }
     }
+}
+
+fn hold_same_numbers(lines: [&[u8]; 2]) -> bool {
+    let [old, fresh] = lines.map(|line| Vec::from_iter(numbers(line).map(Number::to_f64)));
+    let is_near =
+        |(old, fresh): (&f64, &f64)| (old - fresh).abs() <= DEFAULT_RTOL * old.abs().min(fresh.abs());
+    old.len() == fresh.len() && old.iter().zip(&fresh).all(is_near)
 }
 
 /// Says whether the words are the same. On a watching pass, `worst` gets the worst number and its rank.

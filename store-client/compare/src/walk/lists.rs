@@ -71,6 +71,7 @@ fn list(judges: &mut Judges, slot: usize, lists: [Tree; 2], trail: &Trail) {
         own = axis;
     }
     own.close(profile.as_ref());
+    own.measure(profile.or_else(|| own.wants_profile().then(|| Profile::of_list(lists[0]))).as_ref());
     if let Some(curves) = judges.curves(slot) {
         curves.add_list(|trace| again(&mut own.restarted(), Some(trace)), || trail.spell());
     }

@@ -13,6 +13,7 @@ mod maps;
 mod meshes;
 mod narrow;
 mod nodes;
+mod places;
 mod records;
 mod rows;
 mod structure;

@@ -2,7 +2,7 @@
 
 use basemint_model::{Array, Block, Decoder, ReadError, Region, Tiling};
 
-use crate::judge::Judge;
+use crate::judge::{Judge, is_rounding};
 use crate::stats::{ColumnSizes, Course};
 
 pub(super) fn sizes(array: &Array) -> Result<ColumnSizes, ReadError> {
@@ -16,6 +16,32 @@ pub(super) fn sizes(array: &Array) -> Result<ColumnSizes, ReadError> {
             .for_each(|(column, value)| sizes.add(column as usize, value));
     }
     Ok(sizes)
+}
+
+/// The widest move in any column, as a share of that column's largest magnitude.
+pub(super) fn change(sides: [&Array; 2]) -> Result<f64, ReadError> {
+    let (decoders, mut block) = (Decoder::pair(sides), Block::default());
+    let mut columns = vec![([0.0_f64; 2], false); sides[0].shape[1] as usize];
+    for region in regions(&sides) {
+        let mut read = |side: usize| {
+            sides[side].read(&region, &mut block).map_err(|error| error.in_side(side))?;
+            Ok::<_, ReadError>(decoders[side].widen(&block, 0..block.len()))
+        };
+        let indices = (region.start[1]..region.start[1] + region.count[1]).cycle();
+        for (index, (old, fresh)) in indices.zip(read(0)?.into_iter().zip(read(1)?)) {
+            let ([largest, widest], flips) = &mut columns[index as usize];
+            // A sentinel stays as it is, and is no scale.
+            if old != fresh && (old - fresh).is_finite() {
+                (*largest, *widest) = (largest.max(old.abs()), widest.max((old - fresh).abs()));
+                *flips |= old * fresh <= 0.0;
+            }
+        }
+    }
+    let all = columns.iter().map(|([largest, _], _)| *largest).fold(0.0, f64::max);
+    let size = |&([largest, widest], flips): &([f64; 2], bool)| {
+        widest / if flips && is_rounding(largest.max(widest), all, false) { all } else { largest }
+    };
+    Ok(columns.iter().map(size).fold(0.0, f64::max))
 }
 
 /// Holds the first column of two arrays that have `passed` to the limit of an axis, if it is one. Gives its

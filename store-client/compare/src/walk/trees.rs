@@ -7,7 +7,7 @@ use super::{Walk, lists};
 use crate::align::items::{self, Around};
 use crate::align::{Paired, by_name};
 use crate::evidence::{Axis, Figure};
-use crate::judge::{Judge, Quantity};
+use crate::judge::{Judge, Quantity, Setting};
 use crate::outcome::{Aspect, Difference, Finding, Outcome};
 use crate::rules::FileRules;
 use crate::stats::Profile;
@@ -69,7 +69,7 @@ fn beside(walk: &mut Walk, key: &Key, trees: [Tree; 2], own_rtol: Option<f64>, a
 pub(super) fn record(walk: &mut Walk, judges: Slots<Judge>) {
     for (key, mut judge) in judges.all.into_iter().filter(|(_, judge)| judge.has_outcome()) {
         let numbers = Numbers::of(&mut judge, None);
-        let outcome = judge.finish(walk.rules.name, &key, &|_| String::new());
+        let outcome = judge.finish(&key, &Setting::plain(walk.rules.name));
         walk.conclude(&key, outcome, numbers, true);
     }
 }

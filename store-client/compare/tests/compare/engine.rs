@@ -119,7 +119,7 @@ fn only_the_variable_that_moved_is_listed() {
         group([("a", floats(&[1_f32.next_up()], "")), ("b", floats(&[1.01], "")), ("c", floats(&[1.0], ""))]);
     let keys: Vec<String> =
         report(&baseline, &new, "").findings.into_iter().map(|finding| finding.key).collect();
-    assert_eq!(keys, ["c", "b"]);
+    assert_eq!(keys, ["b", "c"]);
 }
 
 #[test]
@@ -264,7 +264,7 @@ proptest! {
         let tables = format!("{{ {settings} }}");
         let counts = Vec::from_iter(in_each_format(&baseline).into_iter().zip(in_each_format(&new)).map(|((name, old), (_, fresh))| {
             let report = diff(name, old, fresh, &tables);
-            (differing(&report), report.passed_by_allowance, report.severity())
+            (differing(&report), report.passed_by_allowance, report.findings.first().and_then(|first| match &first.difference { basemint_compare::Difference::Values(values) => Some(values.largest_relative.as_ref()?.difference), _ => None }))
         }));
         prop_assert!(counts.iter().all(|count| *count == counts[0]), "{:?}", counts);
         let single = |values: &[f64]| Vec::from_iter(values.iter().map(|value| *value as f32));

@@ -97,12 +97,7 @@ fn inserted_lines_are_one_finding() {
                 "",
                 "2 lines inserted in 2 places, first at line 1",
             ),
-            (
-                rows,
-                "a\n1 1.5\n2 -7.6\n3 40.5\n4 0.25\n",
-                "",
-                "1 line inserted at line 1 (\"a\")\ncolumn 2: 1 of 4 values differ; at line 3",
-            ),
+            (rows, "a\n1 1.5\n2 -7.6\n3 40.5\n4 0.25\n", "", "column 2: 1 of 4 values differ; at line 3"),
             ("a\n1.5\nb\n", "c\n1.5\nb\n", "", "text: 1 of 3 values differ"),
         ],
     );

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::summary;
 use crate::judge::ensemble::{Culprit, Model, Quantity};
-use crate::outcome::{Difference, FileReport, Finding, Severity, Shift, Status, Test};
+use crate::outcome::{Change, Difference, FileReport, Finding, Shift, Status, Test};
 use crate::rules::{Ensemble, Extent, FileRules, LeftOut, Rules};
 use crate::stats::{Entry, Sample, Statistic, Unseen};
 use basemint_model::json::{float_text, round};
@@ -332,9 +332,5 @@ impl<'m> Reference<'m> {
 
 fn finding(one: &Varying, shift: Shift, excess: f64) -> Finding {
     let shift = Shift { statistic: one.statistic.to_string(), ..shift };
-    Finding::new(
-        one.key.shown(),
-        Severity::relative(excess.min(f64::MAX)),
-        Difference::Ensemble(shift.into()),
-    )
+    Finding::new(one.key.shown(), Change::Unlikely(excess.min(f64::MAX)), Difference::Ensemble(shift.into()))
 }

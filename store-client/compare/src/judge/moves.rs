@@ -1,0 +1,173 @@
+//! How large a key's failures are, as a share of their quantity's scale. It ranks them, and passes none.
+//!
+//! A scale that is too large would let `mint --below` take a real change. So each doubt makes it smaller.
+
+use crate::stats::Profile;
+
+/// Failing values of about one magnitude.
+#[derive(Clone, Copy)]
+struct Move {
+    bin: u64,
+    /// The largest of their magnitudes on either side, of their distances, and of those as shares of the baseline's value.
+    reach: f64,
+    widest: f64,
+    relative: f64,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Moves {
+    /// Those that have yet to be set against the whole of their quantity, by bin.
+    open: Vec<Move>,
+    /// A value changed its sign, as what rounding leaves does half of the time.
+    flips: bool,
+    /// The largest magnitude of the quantity, on either side, and the widest of its moves.
+    largest: f64,
+    widest: f64,
+    size: Size,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Size {
+    pub moved: f64,
+    /// Of the values that may be rounding, or a small quantity of their own.
+    pub near_zero: f64,
+}
+
+/// What the values of a quantity are measured against.
+#[derive(Clone, Copy)]
+pub(super) enum Scale<'p> {
+    /// Each is a quantity of its own.
+    Own,
+    Known(f64),
+    /// Of an axis, whose values say nothing of its size.
+    Step(f64),
+    /// The top of the baseline's magnitudes, but for a sentinel and for a few that lie far above the rest.
+    Bulk(&'p Profile),
+    /// It may be several quantities, so magnitudes that lie far apart say nothing of each other.
+    Clusters(&'p Profile),
+}
+
+/// What else a file holds that a whole key may be the rounding of.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Beside {
+    pub largest: f64,
+    /// They follow one label in a text and have no names of their own, as the components of a vector do.
+    pub are_components: bool,
+    /// The largest magnitude among all the keys that failed.
+    pub largest_moved: f64,
+}
+
+/// Whether values up to `size` are what rounding leaves of ones up to `largest`. A trace species has one sign, and
+/// such remains have both.
+pub(crate) fn is_rounding(size: f64, largest: f64, has_both_signs: bool) -> bool {
+    let (share, most) = if has_both_signs { (1e-7, 1e-5) } else { (1e-12, 1e-11) };
+    size <= (share * largest).min(most)
+}
+
+impl Moves {
+    #[inline]
+    pub fn add(&mut self, [baseline, new]: [f64; 2], distance: f64) {
+        self.flips |= baseline == 0.0 || (baseline < 0.0) != (new < 0.0);
+        self.keep(baseline.abs().max(new.abs()), distance, distance / baseline.abs());
+    }
+
+    /// Of many values, from their widest distance and their largest as a share of either side's value.
+    pub fn add_many(&mut self, widest: f64, relative: f64) {
+        let of_baseline = relative / (1.0 - relative).max(0.0);
+        self.keep(widest / relative.min(1.0), widest, of_baseline);
+    }
+
+    fn keep(&mut self, reach: f64, widest: f64, relative: f64) {
+        // The exponent without its last two bits: magnitudes within a factor of 16.
+        let bin = reach.to_bits() >> 54;
+        match self.open.binary_search_by_key(&bin, |known| known.bin) {
+            Ok(nth) => {
+                let known = &mut self.open[nth];
+                (known.reach, known.widest) = (known.reach.max(reach), known.widest.max(widest));
+                known.relative = known.relative.max(relative);
+            }
+            Err(nth) => self.open.insert(nth, Move { bin, reach, widest, relative }),
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        other.open.into_iter().for_each(|one| self.keep(one.reach, one.widest, one.relative));
+        self.flips |= other.flips;
+        (self.largest, self.widest) = (self.largest.max(other.largest), self.widest.max(other.widest));
+        self.size.moved = self.size.moved.max(other.size.moved);
+        self.size.near_zero = self.size.near_zero.max(other.size.near_zero);
+    }
+
+    /// Whether the size would be another with a scale below `largest`.
+    pub fn depends_on_scale(&self, largest: f64) -> bool {
+        let widest = self.open.iter().map(|one| one.widest).fold(0.0, f64::max);
+        self.open.iter().any(|one| one.relative > 1.02 * widest / largest)
+    }
+
+    /// Ends a quantity, whose baseline has this range.
+    pub fn measure(&mut self, scale: Scale, [low, high]: [f64; 2]) {
+        let (largest, has_both_signs) = (high.max(-low).max(0.0), self.flips || (low < 0.0 && high > 0.0));
+        let is_noise = |size: f64| is_rounding(size, largest, has_both_signs);
+        let clusters = match scale {
+            Scale::Bulk(profile) | Scale::Clusters(profile) => profile.clusters(largest, is_noise),
+            _ => Vec::new(),
+        };
+        let (total, mut below) = (clusters.iter().map(|cluster| cluster.count).sum::<u64>(), 0);
+        let middle = clusters.iter().find(|cluster| {
+            below += cluster.count;
+            2 * below > total
+        });
+        let bulk = middle.map_or(0.0, |cluster| cluster.top);
+
+        for Move { reach, widest, relative, .. } in std::mem::take(&mut self.open) {
+            (self.largest, self.widest) = (self.largest.max(largest).max(reach), self.widest.max(widest));
+            let of = |scale: f64| {
+                Some(relative.min(widest / scale)).filter(|size| size.is_finite()).unwrap_or(1.0)
+            };
+            let own = match scale {
+                Scale::Own if self.flips && is_rounding(reach, largest, false) => largest,
+                Scale::Own if is_rounding(reach, largest, false) => {
+                    self.size.near_zero = self.size.near_zero.max(of(0.0));
+                    continue;
+                }
+                Scale::Own => 0.0,
+                Scale::Known(scale) => scale,
+                Scale::Step(step) => {
+                    self.size.moved = self.size.moved.max((widest / step).min(f64::MAX));
+                    continue;
+                }
+                Scale::Clusters(_) if !is_noise(reach) => {
+                    let around = clusters.iter().take_while(|cluster| cluster.bottom <= reach).last();
+                    around.map_or(0.0, |cluster| cluster.top)
+                }
+                Scale::Bulk(_) | Scale::Clusters(_) => bulk,
+            };
+            self.size.moved = self.size.moved.max(of(own));
+        }
+    }
+
+    /// Takes a size that was found in another way, if that is smaller.
+    pub fn limit(&mut self, size: f64) {
+        self.size.moved = self.size.moved.min(size);
+    }
+
+    /// Of a key of so many values, all of which may be rounding.
+    pub fn size(&self, count: u64, beside: Beside) -> Size {
+        // Of more, some would have changed their sign.
+        let may_be_noise = self.flips || count < 8;
+        let is_faint_component = beside.are_components && self.largest <= (1e-8 * beside.largest).min(1e-9);
+        let is_noise = self.flips && is_rounding(self.largest, beside.largest, beside.are_components)
+            // A solver may leave the same sign each time. But its rounding changes only if something else does.
+            || is_faint_component && beside.largest_moved > 1e6 * self.largest;
+        let is_tiny = self.largest < if self.flips { 1e-11 } else { 1e-13 };
+        match self.size {
+            Size { moved, .. } if is_noise && moved >= 0.01 => {
+                Size { moved: self.widest / beside.largest, near_zero: 0.0 }
+            }
+            Size { moved, near_zero } if (is_faint_component || may_be_noise && is_tiny) && moved >= 0.2 => {
+                Size { moved: 0.0, near_zero: moved.max(near_zero) }
+            }
+            size => size,
+        }
+    }
+}
