@@ -5,7 +5,7 @@ use super::current::{self, bundle_stands, propose};
 use super::fitness::require_fit;
 use crate::error::Result;
 use crate::project::{Manifest, Natives};
-use crate::run::{Built, ExtractFrom, Label, LockedCase, Runs};
+use crate::run::{Built, ExtractFrom, Label, LastCheck, LockedCase, Runs};
 use crate::verdict::{CaseReport, Layers, Side};
 
 pub fn accept(held: &LockedCase, label: &Label, references: &References, force: bool) -> Result<CaseReport> {
@@ -30,6 +30,7 @@ pub fn accept(held: &LockedCase, label: &Label, references: &References, force: 
     let bump = bump_for(held, references, &next, Some(slot))?;
     next.version = bump.map_or(next.version, |bump| bump.version);
     let changed = held.promote(&next, adopted.then_some(bundle))?;
+    LastCheck::settle(held.case)?;
     let message = match (changed, adopted) {
         (false, _) => "unchanged".to_owned(),
         (true, false) => {

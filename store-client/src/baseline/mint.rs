@@ -13,7 +13,7 @@ use super::fitness::require_fit;
 use super::kept::{Kept, files_of};
 use crate::error::{Error, Exit, Result};
 use crate::project::{Bundle, Case, MEMBERS, Manifest, Naming, Natives, output_name, promotion};
-use crate::run::{Built, ExtractFrom, Label, LockedCase, Runs};
+use crate::run::{Built, ExtractFrom, Label, LastCheck, LockedCase, Runs};
 use crate::store::{BlobFile, Trust};
 use crate::terminal::{bytes, count};
 use crate::verdict::{CaseReport, Criteria, Layers, Outcome, Outputs, Side, Twins, compare_runs};
@@ -27,6 +27,7 @@ pub enum Origin {
     Folders(Vec<String>),
 }
 
+#[derive(Clone)]
 pub struct MintOptions {
     pub origin: Origin,
     pub label: Label,
@@ -101,6 +102,9 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
     }
     held.tools.blobs.upload_natives(&held.case.id, &current.native, &next.native, &files)?;
     let changed = held.promote(&next, bundle.as_ref())?;
+    if options.origin != Origin::Replay {
+        LastCheck::settle(held.case)?;
+    }
     // Runs that were there before this mint stay.
     if options.origin != Origin::Slot {
         held.release(&options.label)?;

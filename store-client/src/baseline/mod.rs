@@ -2,16 +2,20 @@
 
 mod accept;
 mod bump;
+mod checked;
 mod current;
 mod fitness;
 mod kept;
 mod mint;
 mod publish;
 mod seed;
+mod shown;
 mod soundness;
 
 pub use accept::accept;
 pub use bump::References;
+pub use checked::{Taking, checked_label, mint_checked, unless_below};
 pub use mint::{MintOptions, Origin, mint};
 pub use publish::{Publication, promote_published, publish};
 pub use seed::{seed, unless_frozen};
+pub use shown::Shown;

@@ -1,10 +1,10 @@
 use super::Context;
 use super::selection::ThisMachine;
-use super::sweep::{Forcing, InSlot, Reporting, Sweep};
-use crate::baseline::{References, accept, unless_frozen};
+use super::sweep::{Below, Forcing, Reporting, Sweep};
+use crate::baseline::{References, accept, checked_label, unless_below, unless_frozen};
 use crate::error::{Exit, Result};
 use crate::git::History;
-use crate::run::{Fit, LockedCase};
+use crate::run::{Fit, Label, LockedCase};
 use crate::verdict::CaseReport;
 
 /// Adopt a slot's results as the baseline, with no credential
@@ -15,8 +15,11 @@ pub struct Args {
     sweep: Sweep,
     #[command(flatten)]
     machine: ThisMachine,
+    /// The slot, which is the folder output/LABEL of each case [default: latest, or with --failed the one that was checked]
+    #[arg(long)]
+    label: Option<Label>,
     #[command(flatten)]
-    slot: InSlot,
+    below: Below,
     #[command(flatten)]
     forcing: Forcing,
     /// The branch whose version is bumped [default: the remote's default branch, or else HEAD]
@@ -25,7 +28,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Result<Exit> {
+    pub fn run(mut self, context: &Context) -> Result<Exit> {
+        self.below.narrow(&mut self.sweep.cases);
         let project = context.project()?;
         let cases = self.machine.cases(&self.sweep.cases, &project, Fit::Closest)?;
         let history = History::against_nearest(&project, self.base.as_deref())?;
@@ -33,12 +37,20 @@ impl Args {
         let blobs = context.blobs(&project)?;
         let tools = context.tools(&blobs);
         self.sweep.run(&tools, &cases, &Reporting::PLAIN, |tools, case| {
-            if let Some(report) = CaseReport::unless_slot(case, &self.slot.label)? {
+            let usual = || {
+                if self.sweep.cases.is_of_failed() { checked_label(case) } else { Label::own(Label::DEFAULT) }
+            };
+            let label = self.label.clone().unwrap_or_else(usual);
+            if let Some(report) = CaseReport::unless_slot(case, &label)? {
                 return Ok(report);
             }
             let held = LockedCase::open(tools, case, "accept")?;
-            unless_frozen(&held)?
-                .map_or_else(|| accept(&held, &self.slot.label, &references, self.forcing.force), Ok)
+            if let Some(limit) = self.below.below
+                && let Some(report) = unless_below(&held, &label, limit)?
+            {
+                return Ok(report);
+            }
+            unless_frozen(&held)?.map_or_else(|| accept(&held, &label, &references, self.forcing.force), Ok)
         })
     }
 }

@@ -113,7 +113,7 @@ impl Options {
                 unless_frozen(&held)?.map_or_else(|| mint(&held, &options, references), Ok)
             };
             let report = mint().unwrap_or_else(|error| CaseReport::of_error(&cases[0].id, error));
-            report.print(tools.printer, Reporting::PLAIN.top);
+            report.print(tools.printer, Reporting::TOP);
             conclude(tools, &[report], &[], &Reporting::PLAIN)
         })
     }

@@ -8,7 +8,7 @@ use crate::error::{Exit, Result};
 use crate::gate::{self, Action, Ruling, Warning};
 use crate::git::{History, Past};
 use crate::project::{MANIFEST, Project};
-use crate::report::Subject;
+use crate::report::{Subject, closing};
 use crate::run::Tools;
 use crate::terminal::{BAD, Level, NOTABLE, PLAIN, Printer, count};
 use crate::verdict::{CaseReport, Outcome, Tally};
@@ -77,7 +77,7 @@ impl Args {
         {
             let lines = [
                 vec![format!("{}: {}", report.case, report.message)],
-                report.explanation(self.reporting.top),
+                report.explanation(self.reporting.top()),
             ];
             printer.annotate(Level::Error, file, &format!("basemint: {}", report.case), &lines.concat());
         }
@@ -92,6 +92,7 @@ impl Args {
             if report.status >= Outcome::Failed { Action::Fail } else { ruling.action }
         });
         printer.line(&totals(outcomes));
+        closing(&reports).iter().for_each(|line| printer.line(line));
         printer.document(&Vec::from_iter(cases.iter().map(|(_, ruling)| ruling)));
         Ok(reports.iter().map(|report| report.status.exit()).max().unwrap_or_default())
     }
@@ -119,7 +120,7 @@ impl Args {
                     .unwrap_or_else(|error| Some(CaseReport::of_error(&ruling.case, error)));
                 report
                     .map(|report| self.strictly(report))
-                    .inspect(|report| report.print_verdict(&context.printer, self.reporting.top))
+                    .inspect(|report| report.print_verdict(&context.printer, self.reporting.top()))
                     .map(|report| self.reporting.pages.lighten(report))
             },
         );

@@ -96,7 +96,7 @@ impl Args {
         let (unreadable, readable): (Vec<_>, Vec<_>) =
             report.files.iter().cloned().partition(|file| file.status == Status::Unreadable);
         worst_first(&unreadable, 0).into_iter().for_each(|line| printer.error(&Error::new(line)));
-        explained(&readable, self.reporting.top, WIDTH).iter().for_each(|line| printer.line(line));
+        explained(&readable, self.reporting.top(), WIDTH).iter().for_each(|line| printer.line(line));
         report.warnings.iter().for_each(|warning| printer.warn(warning));
         printer.line(&tally.to_string());
         printer.document(&json!({"status": status, "files": report.files}));

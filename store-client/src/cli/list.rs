@@ -1,3 +1,4 @@
+use basemint_compare::Change;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -6,7 +7,7 @@ use super::selection::{Selection, ThisMachine};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
 use crate::project::{Case, Manifest, catalog, integrity};
-use crate::run::Fit;
+use crate::run::{Fit, LastCheck, Standing};
 use crate::store::Cache;
 use crate::terminal::bytes;
 
@@ -48,6 +49,9 @@ struct Row<'a> {
     /// The cases whose runs it takes, for `needs` or `same_as`.
     needs: std::collections::BTreeSet<&'a str>,
     same_as: Option<&'a str>,
+    /// Of its last check.
+    last_verdict: Option<Standing>,
+    last_change: Option<Change>,
 }
 
 impl Args {
@@ -61,7 +65,10 @@ impl Args {
         let (rows, errors): (Vec<_>, Vec<Option<Error>>) = cases
             .par_iter()
             .map(|case| {
+                let last = LastCheck::of(case);
                 let mut row = Row {
+                    last_verdict: last.as_ref().map(|last| last.verdict),
+                    last_change: last.map(|last| last.change),
                     case: &case.id,
                     path: shown(&case.dir),
                     tags: &case.tags,
@@ -77,7 +84,8 @@ impl Args {
             })
             .unzip();
         let header =
-            ["CASE", "STATE", "VERSION", "COMMITTED", "NATIVE", "CACHED", "SIZE", "TAGS"].map(str::to_owned);
+            ["CASE", "STATE", "VERSION", "COMMITTED", "NATIVE", "CACHED", "SIZE", "LAST CHECK", "TAGS"]
+                .map(str::to_owned);
         context.printer.table([header.to_vec()].into_iter().chain(rows.iter().map(cells)));
         context.printer.document(&rows);
         errors.iter().flatten().for_each(|error| context.printer.error(error));
@@ -120,6 +128,13 @@ fn cells(row: &Row) -> Vec<String> {
         row.native_files.to_string(),
         row.cached_files.to_string(),
         bytes(row.native_bytes),
+        match (row.last_verdict, row.last_change) {
+            (Some(Standing::Failed), Some(change)) if change != Change::NotCompared => {
+                format!("failed ({change})")
+            }
+            (Some(verdict), _) => format!("{verdict:?}").to_lowercase(),
+            (None, _) => "-".into(),
+        },
         Vec::from_iter(row.tags.iter().map(String::as_str).chain(marks)).join(" "),
     ]
 }

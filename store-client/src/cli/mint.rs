@@ -4,8 +4,10 @@ use super::Context;
 use super::costs::Costing;
 use super::mint_bundle::{FromBundle, Minting};
 use super::selection::{Executing, ThisMachine};
-use super::sweep::{Forcing, Reporting, Sweep};
-use crate::baseline::{MintOptions, Origin, References, mint, unless_frozen};
+use super::sweep::{Below, Forcing, Reporting, Sweep};
+use crate::baseline::{
+    MintOptions, Origin, References, Taking, checked_label, mint, mint_checked, unless_frozen,
+};
 use crate::ci::Job;
 use crate::error::{Error, Exit, Result};
 use crate::git::History;
@@ -16,7 +18,10 @@ use crate::verdict::CaseReport;
 
 /// Record baselines: store the native files, then write the bundles and manifests
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  basemint mint --bump-version coarse")]
+#[command(
+    after_help = "Example:\n  basemint mint --bump-version coarse\n  basemint mint --failed --below 1e-3 --bump-version"
+)]
+#[command(mut_arg("below", |below| below.conflicts_with_all(["from_replay", "from_dir", "from_bundle", "record_cost"])))]
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
@@ -38,6 +43,8 @@ pub struct Args {
     from_dir: Vec<String>,
     #[command(flatten)]
     bundle: FromBundle,
+    #[command(flatten)]
+    below: Below,
     /// Raise the version of each case that has changed since the base
     #[arg(long)]
     bump_version: bool,
@@ -70,13 +77,15 @@ pub struct Permission {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Result<Exit> {
+    pub fn run(mut self, context: &Context) -> Result<Exit> {
+        self.below.narrow(&mut self.sweep.cases);
         let mut project = context.project()?;
         project.converter.take_if(|_| self.bundle.from_bundle.is_some());
         let origin = match (&self.from_dir[..], &self.from_slot) {
             ([_, ..], _) => Origin::Folders(self.from_dir.clone()),
             (_, Some(_)) => Origin::Slot,
             _ if self.from_replay => Origin::Replay,
+            _ if self.sweep.cases.is_of_failed() && !self.costing.record_cost => Origin::Slot,
             _ => Origin::Execute,
         };
         if self.costing.record_cost && (origin != Origin::Execute || self.bundle.from_bundle.is_some()) {
@@ -124,6 +133,19 @@ impl Args {
                 }
                 let tools = Tools { keep: self.executing.keep, ..*tools };
                 self.sweep.run(&tools, &cases, &Reporting::PLAIN, |tools, case| {
+                    if selection.is_of_failed() && options.origin == Origin::Slot {
+                        let label = self.from_slot.as_ref().or(self.label.as_ref());
+                        let options = MintOptions {
+                            label: label.cloned().unwrap_or_else(|| checked_label(case)),
+                            ..options.clone()
+                        };
+                        let taking = match self.below.below {
+                            Some(limit) => Taking::Below(limit),
+                            None if self.from_slot.is_some() => Taking::Slot,
+                            None => Taking::Freshest,
+                        };
+                        return mint_checked(tools, case, options, references, taking);
+                    }
                     if options.origin == Origin::Slot
                         && let Some(report) = CaseReport::unless_slot(case, &options.label)?
                     {

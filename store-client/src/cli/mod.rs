@@ -4,6 +4,7 @@ mod accept;
 mod audit;
 mod base;
 mod baseline;
+mod bisect;
 mod build;
 mod bundle;
 mod cache;
@@ -15,6 +16,7 @@ mod context;
 mod costs;
 mod diff;
 mod get;
+mod help;
 mod history;
 mod init;
 mod list;
@@ -28,6 +30,7 @@ mod put;
 mod replay;
 mod report;
 mod retire;
+mod review;
 mod run;
 mod selection;
 mod store;
@@ -35,7 +38,7 @@ mod sweep;
 mod sync;
 mod workflows;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Exit, Result};
 use crate::interrupt;
@@ -74,6 +77,8 @@ enum Verb {
     Sync(sync::Args),
     Replay(replay::Args),
     Check(check::Args),
+    Review(review::Args),
+    Bisect(bisect::Args),
     Diff(diff::Args),
     Accept(accept::Args),
     Retire(retire::Args),
@@ -103,7 +108,10 @@ enum Verb {
 /// The whole program. It returns the exit status.
 pub fn main() -> u8 {
     match crate::run::command::supervisor::serve() {
-        None => Cli::parse().run() as u8,
+        None => {
+            let matches = help::by_task(Cli::command()).get_matches();
+            Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).run() as u8
+        }
         Some(Ok(())) => Exit::Good as u8,
         Some(Err(error)) => {
             Printer::new(false).error(&error.into());
@@ -151,7 +159,7 @@ fn allow_more_files() {
 
 impl Verb {
     fn runs_commands(&self) -> bool {
-        use Verb::{Accept, Baseline, Build, Calibrate, Check, CiGate, Mint, Replay, Run};
+        use Verb::{Accept, Baseline, Bisect, Build, Calibrate, Check, CiGate, Mint, Replay, Review, Run};
         matches!(
             self,
             Run(_)
@@ -163,6 +171,8 @@ impl Verb {
                 | Baseline(_)
                 | CiGate(_)
                 | Calibrate(_)
+                | Review(_)
+                | Bisect(_)
         )
     }
 
@@ -176,6 +186,8 @@ impl Verb {
             Self::Sync(args) => args.run(context),
             Self::Replay(args) => args.run(context),
             Self::Check(args) => args.run(context),
+            Self::Review(args) => args.run(context),
+            Self::Bisect(args) => args.run(context),
             Self::Diff(args) => args.run(context),
             Self::Accept(args) => args.run(context),
             Self::Retire(args) => args.run(context),

@@ -33,10 +33,10 @@ pub struct Args {
     offline: bool,
     /// In place of a branch: what --json printed in several runs, oldest first
     #[arg(long, value_name = "JSON", num_args = 2.., value_parser = Run::load)]
-    #[arg(conflicts_with_all = ["base", "committed_only", "offline", "selectors", "tags"])]
+    #[arg(conflicts_with_all = ["base", "committed_only", "offline", "selectors", "tags", "failed", "exclude"])]
     runs: Vec<Run>,
     /// How many differences to list, worst first; 0 lists all
-    #[arg(long, value_name = "N", default_value_t = Reporting::PLAIN.top)]
+    #[arg(long, value_name = "N", default_value_t = Reporting::TOP)]
     top: usize,
     #[command(flatten)]
     pages: Pages,

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::Context;
+use super::selection::Narrowing;
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
 use crate::git::History;
@@ -15,6 +16,8 @@ pub struct Args {
     /// Case ids or globs. One whose folder has gone is found on the base branch
     #[arg(value_name = "CASE", required = true)]
     selectors: Vec<String>,
+    #[command(flatten)]
+    narrowing: Narrowing,
     /// Why, for the reviewer
     #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     reason: String,
@@ -29,7 +32,8 @@ impl Args {
         let history = History::against_nearest(&project, self.base.as_deref())?;
         let pasts = history.as_ref().map(|history| history.pair(&project, project.cases()?)).transpose()?;
         let known = pasts.as_ref().map(|pasts| pasts.iter().map(|past| past.case().clone()).collect());
-        let cases = select(known.map_or_else(|| project.cases(), Ok)?, &self.selectors)?;
+        let all = known.map_or_else(|| project.cases(), Ok)?;
+        let cases = self.narrowing.of(select(all.clone(), &self.selectors)?, &all)?;
 
         let (mut retired, mut baselines) = (project.retired.clone(), Vec::new());
         for case in &cases {

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::gate::{self, Ruling};
 use crate::git::{History, Past};
 use crate::project::{Case, Project, TagExpression, select};
-use crate::run::{Fit, Running};
+use crate::run::{Fit, LastCheck, Running};
 use crate::terminal::{Printer, count};
 
 const SLOW: &str = "slow";
@@ -22,11 +22,59 @@ pub struct Selection {
     /// Only the cases whose tags fit, as in "fast and not slow"
     #[arg(short = 'm', long = "tags", value_name = "EXPRESSION")]
     tags: Option<TagExpression>,
+    #[command(flatten)]
+    narrowing: Narrowing,
+}
+
+#[derive(clap::Args)]
+pub struct Narrowing {
+    /// Only the cases that failed in their last check
+    #[arg(long)]
+    failed: bool,
+    /// Leave out the cases of this id or glob
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+}
+
+impl Narrowing {
+    /// Those of `cases` that are left, which may be none. `all` are the project's.
+    fn left<'a>(&self, mut cases: Vec<Case<'a>>, all: &[Case<'a>]) -> Result<Vec<Case<'a>>> {
+        if !self.exclude.is_empty() {
+            // One with a slip would let in the very case that it was to keep out.
+            let excluded =
+                select([all, &cases].concat(), &self.exclude).map_err(|error| error.about("--exclude"))?;
+            let excluded = BTreeSet::from_iter(excluded.into_iter().map(|case| case.id));
+            cases.retain(|case| !excluded.contains(&case.id));
+        }
+        cases.retain(|case| !self.failed || LastCheck::of(case).is_some_and(|last| last.has_failed()));
+        Ok(cases)
+    }
+
+    pub fn of<'a>(&self, cases: Vec<Case<'a>>, all: &[Case<'a>]) -> Result<Vec<Case<'a>>> {
+        match self.left(cases, all)? {
+            left if !left.is_empty() => Ok(left),
+            _ if self.failed => Err(Error::new("none of these cases failed in its last check")
+                .hint("`basemint list` shows each case's last verdict")),
+            _ => Err(Error::new("--exclude leaves no case")),
+        }
+    }
 }
 
 impl Selection {
     pub fn is_all(&self) -> bool {
-        self.selectors.is_empty() && self.tags.is_none()
+        self.selectors.is_empty()
+            && self.tags.is_none()
+            && !self.narrowing.failed
+            && self.narrowing.exclude.is_empty()
+    }
+
+    pub fn is_of_failed(&self) -> bool {
+        self.narrowing.failed
+    }
+
+    /// As if --failed had been given.
+    pub fn keep_to_failed(&mut self) {
+        self.narrowing.failed = true;
     }
 
     pub fn of<'a>(&self, project: &'a Project) -> Result<Vec<Case<'a>>> {
@@ -48,17 +96,21 @@ impl Selection {
     }
 
     fn among<'a>(&self, all: Vec<Case<'a>>) -> Result<Vec<Case<'a>>> {
+        let known = if self.narrowing.exclude.is_empty() { Vec::new() } else { all.clone() };
+        self.narrowing.of(self.named_among(all)?, &known)
+    }
+
+    fn named_among<'a>(&self, all: Vec<Case<'a>>) -> Result<Vec<Case<'a>>> {
         let known: BTreeSet<String> = all.iter().flat_map(|case| case.tags.clone()).collect();
         let mut cases = select(all, &self.selectors)?;
         let Some(expression) = &self.tags else { return Ok(cases) };
-        // A tag that no case has is harmless, unless it is a slip for one that some have.
-        for tag in
-            expression.tags().into_iter().filter(|tag| !known.contains(*tag) && !["fast", SLOW].contains(tag))
-        {
-            if let Some(meant) = closest(tag, known.iter().map(String::as_str)) {
-                return Err(Error::new(format!("no case has the tag `{tag}`"))
-                    .hint(format!("did you mean `{meant}`?")));
-            }
+        // With a slip, `not slwo` would select everything. `slow` has a meaning in every project.
+        if let Some(tag) = expression.tags().into_iter().find(|tag| !known.contains(*tag) && *tag != SLOW) {
+            let hint = match closest(tag, known.iter().map(String::as_str).chain([SLOW])) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => "`basemint list` shows each case's tags".into(),
+            };
+            return Err(Error::new(format!("no case has the tag `{tag}`")).hint(hint));
         }
         cases.retain(|case| expression.holds(&case.tags));
         if cases.is_empty() {
@@ -84,13 +136,29 @@ pub struct ThisMachine {
 
 impl ThisMachine {
     pub fn cases<'a>(&self, selection: &Selection, project: &'a Project, fit: Fit) -> Result<Vec<Case<'a>>> {
+        let all = project.cases()?;
+        selection.narrowing.of(self.resolved(selection, project, &all, fit)?, &all)
+    }
+
+    /// The same, where none is no error.
+    pub fn cases_if_any<'a>(&self, selection: &Selection, project: &'a Project) -> Result<Vec<Case<'a>>> {
+        let all = project.cases()?;
+        selection.narrowing.left(self.resolved(selection, project, &all, Fit::Closest)?, &all)
+    }
+
+    fn resolved<'a>(
+        &self,
+        selection: &Selection,
+        project: &Project,
+        all: &[Case<'a>],
+        fit: Fit,
+    ) -> Result<Vec<Case<'a>>> {
         if self.variant.is_some() && project.config.suites.iter().all(|suite| suite.variant_command.is_none())
         {
             return Err(Error::new("--variant takes a suite with a `variant_command`")
                 .hint("to choose one variant, give its id: CASE@VARIANT"));
         }
-        let all = project.cases()?;
-        let cases = self.running().resolve(selection.among(all.clone())?, &all, fit)?;
+        let cases = self.running().resolve(selection.named_among(all.to_vec())?, all, fit)?;
         if cases.is_empty() {
             return Err(
                 Error::new("only named baselines were selected").hint("give one's whole id, CASE@NAME")
@@ -116,15 +184,16 @@ pub struct Executing {
 }
 
 impl Executing {
-    /// A slow case is executed only if its id, its tag or --slow asks for it.
+    /// A slow case is executed only if its id, its tag, --failed or --slow asks for it.
     pub fn without_slow<'a>(
         &self,
         selection: &Selection,
         cases: Vec<Case<'a>>,
         printer: &Printer,
     ) -> Result<Vec<Case<'a>>> {
-        let asked =
-            self.slow || selection.tags.as_ref().is_some_and(|expression| expression.tags().contains(&SLOW));
+        let asked = self.slow
+            || selection.is_of_failed()
+            || selection.tags.as_ref().is_some_and(|expression| expression.tags().contains(&SLOW));
         let (cases, slow): (Vec<_>, Vec<_>) = cases
             .into_iter()
             .partition(|case| asked || case.named || !case.tags.iter().any(|tag| tag == SLOW));

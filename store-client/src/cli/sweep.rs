@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use basemint_compare::Change;
 use basemint_compare::json::round;
 use serde::Serialize;
 
@@ -13,7 +14,7 @@ use crate::error::{Error, Exit, Result};
 use crate::parallel;
 use crate::project::Case;
 use crate::report::numbers::{brief, share};
-use crate::report::{Review, Subject, junit};
+use crate::report::{Review, Subject, closing, is_reviewable, junit};
 use crate::run::{Label, Tools, Unused};
 use crate::store::Traffic;
 use crate::terminal::{Printer, bytes, count};
@@ -43,11 +44,33 @@ pub struct Forcing {
     pub force: bool,
 }
 
+/// For the verbs that record a run that was checked.
+#[derive(clap::Args)]
+pub struct Below {
+    /// Of the failed cases, take only those that moved by less than this share of their scale, as in 1e-3 or 0.1%, without executing
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub below: Option<f64>,
+}
+
+impl Below {
+    pub fn narrow(&self, cases: &mut Selection) {
+        if self.below.is_some() {
+            cases.keep_to_failed();
+        }
+    }
+}
+
+pub fn size(typed: &str) -> Result<f64, &'static str> {
+    let (number, unit) = typed.strip_suffix('%').map_or((typed, 1.0), |percent| (percent, 100.0));
+    let size = number.trim().parse::<f64>().ok().filter(|size| *size > 0.0 && size.is_finite());
+    size.map(|size| size / unit).ok_or("it takes a number above zero, such as 1e-3 or 0.1%")
+}
+
 #[derive(clap::Args)]
 pub struct Reporting {
-    /// How many differences to list, worst first; 0 lists all
-    #[arg(long, value_name = "N", default_value_t = Self::TOP)]
-    pub top: usize,
+    /// How many differences to list, worst first; 0 lists all [default: 10, and in a long sweep only the table]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
     /// Also write the verdicts as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -58,10 +81,24 @@ pub struct Reporting {
 }
 
 impl Reporting {
-    const TOP: usize = 10;
+    pub const TOP: usize = 10;
+    /// In a sweep of more cases, their differences would push each other off the screen.
+    const FEW_CASES: usize = 5;
     /// For the verbs that take no such options.
-    pub const PLAIN: Self =
-        Self { top: Self::TOP, junit: None, pages: Pages::NONE, earlier: EarlierRuns::NONE };
+    pub const PLAIN: Self = Self { top: None, junit: None, pages: Pages::NONE, earlier: EarlierRuns::NONE };
+
+    pub fn top(&self) -> usize {
+        self.top.unwrap_or(Self::TOP)
+    }
+
+    /// Of one case among so many.
+    fn print(&self, printer: &Printer, report: &CaseReport, cases: usize) {
+        let is_left_to_table = self.top.is_none()
+            && cases > Self::FEW_CASES
+            && is_reviewable(report)
+            && report.details.is_empty();
+        if is_left_to_table { report.print_headline(printer) } else { report.print(printer, self.top()) }
+    }
 
     /// Writes the files that were asked for.
     pub fn write<'a>(
@@ -70,9 +107,12 @@ impl Reporting {
         reports: impl IntoIterator<Item = &'a CaseReport>,
     ) -> Result<()> {
         let reports = Vec::from_iter(reports);
-        self.junit.as_ref().map(|path| junit::write(path, reports.iter().copied(), self.top)).transpose()?;
+        self.junit
+            .as_ref()
+            .map(|path| junit::write(path, reports.iter().copied(), self.top()))
+            .transpose()?;
         let trend = self.earlier.trend_to(&reports)?;
-        self.pages.write(&Review::new(subject, reports, trend), self.top)
+        self.pages.write(&Review::new(subject, reports, trend), self.top())
     }
 }
 
@@ -91,6 +131,9 @@ struct Document<'a> {
 struct Explained<'a> {
     #[serde(flatten)]
     report: &'a CaseReport,
+    /// Its worst.
+    #[serde(flatten)]
+    change: Change,
     /// The lines that the terminal shows below the verdict.
     explanation: Vec<String>,
 }
@@ -129,7 +172,7 @@ impl Sweep {
             |case| {
                 let report =
                     work(&watched, case).unwrap_or_else(|error| CaseReport::of_error(&case.id, error));
-                report.print(printer, reporting.top);
+                reporting.print(printer, &report, cases.len());
                 reporting.pages.lighten(report)
             },
         );
@@ -169,12 +212,17 @@ pub fn conclude(
         printer.line(&Tally::of(reports.iter().flat_map(|report| &report.files)).to_string());
     }
     let expected_false_alarms = say_false_alarms(printer, reports);
+    closing(reports).iter().for_each(|line| printer.line(line));
     printer.document(&Document {
         expected_false_alarms,
         status: if status == Outcome::Xfail { Outcome::Ok } else { status },
         cases: reports
             .iter()
-            .map(|report| Explained { report, explanation: report.explanation(reporting.top) })
+            .map(|report| Explained {
+                report,
+                change: report.change(),
+                explanation: report.explanation(reporting.top()),
+            })
             .collect(),
         warnings,
         traffic,

@@ -5,7 +5,9 @@ mod history;
 mod identity;
 mod repo;
 mod walk;
+mod worktree;
 
 pub use history::{History, Past, bundle_at};
 pub use repo::{Change, Repo};
 pub use walk::Revision;
+pub use worktree::{Commit, Worktree};

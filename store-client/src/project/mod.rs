@@ -5,6 +5,7 @@ mod case;
 pub mod catalog;
 mod decks;
 mod discover;
+mod editing;
 pub mod integrity;
 mod likely_decks;
 mod loosening;
@@ -17,7 +18,6 @@ mod select;
 mod tags;
 mod ties;
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -43,7 +43,6 @@ pub use ties::{TWO_REFERENCES, cycle, tie};
 
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
-use crate::owned::Owned;
 
 pub struct Project {
     /// Absolute, with no link in it, so that it is the path that commands write into their outputs.
@@ -94,28 +93,6 @@ impl Project {
             changed_since: Vec::new(),
             converter: None,
         })
-    }
-
-    /// Adds lines to the end of `basemint.toml`, whose every byte stays.
-    pub fn append(&self, lines: &[String]) -> Result<()> {
-        let file = fs_err::canonicalize(&self.file)?;
-        let mut bytes = files::read_limited(&file, MAX_BYTES as u64)?.unwrap_or_default();
-        let line_end = if bytes.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
-        let last = (!bytes.ends_with(b"\n")).then_some("");
-        bytes.extend(
-            last.into_iter()
-                .chain(lines.iter().map(String::as_str))
-                .flat_map(|line| line.bytes().chain(line_end.bytes())),
-        );
-        let refuse = |cause: String| {
-            Error::new(format!("cannot add to {}: {cause}", shown(&file)))
-                .hint("copy the rules into it yourself")
-        };
-        let config = ProjectConfig::parse(&shown(&file), &bytes, &|name| read_settings(&self.dir.join(name)))
-            .map_err(|error| refuse(error.to_string()))?;
-        basemint_compare::require_reachable(&config.tables).map_err(|error| refuse(error.to_string()))?;
-        Ok(Owned::by_format(file.clone())
-            .replace_with_mode(&bytes, fs_err::metadata(&file)?.permissions().mode())?)
     }
 
     /// The cases on disk and the declared ones, sorted by id, but for the retired.

@@ -1,5 +1,6 @@
 //! Verdicts as a page, as Markdown or as JUnit.
 
+mod closing;
 mod finding_row;
 pub mod html;
 pub mod junit;
@@ -9,6 +10,7 @@ mod runs;
 mod trend;
 
 pub use crate::terminal::numbers;
-pub use review::{Review, Subject};
+pub use closing::{closing, is_reviewable};
+pub use review::{Review, Subject, failing};
 pub use runs::Run;
 pub use trend::Trend;

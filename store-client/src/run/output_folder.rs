@@ -9,6 +9,8 @@ use crate::git::Repo;
 use crate::owned::{self, Owned};
 use crate::project::{OUTPUT, PROMOTING, SLOTS_LOCK};
 
+pub(super) const LAST_CHECK: &str = ".last-check.json";
+pub(super) const REVIEW_PAGE: &str = ".review.html";
 const IGNORE: &str = ".gitignore";
 const IGNORE_ALL: &str = "*\n";
 /// Where the user keeps files too, which git must go on seeing. Each slot adds a line.
@@ -46,32 +48,48 @@ pub fn is_own(path: &Path) -> bool {
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let companions = [Companion::Log, Companion::Work, Companion::Inputs];
-    [SLOTS_LOCK, IGNORE, PROMOTING].contains(&&*name)
+    [SLOTS_LOCK, IGNORE, PROMOTING, LAST_CHECK, REVIEW_PAGE].contains(&&*name)
         || name.starts_with('.') && companions.iter().any(|companion| name.ends_with(companion.ending()))
         || owned::is_marked(path, &Companion::Work.of(path))
 }
 
+/// One of the names above, which git then passes over.
+pub(super) fn own_file(output: &Path, name: &str) -> Result<Owned> {
+    let path = output.join(name);
+    [output, &path].into_iter().try_for_each(files::refuse_symlink)?;
+    ignore(output, Some(format!("/{name}\n")))?;
+    Ok(Owned::by_reserved_name(path))
+}
+
 /// Makes git pass over basemint's files in `output`, and over `slot` if one is given.
 pub fn keep_out_of_git(output: &Path, slot: Option<&Path>) -> Result<()> {
+    let line = slot.and_then(Path::file_name).map(|name| format!("/{}/\n", name.display()));
+    match (ignore(output, line)?, slot) {
+        (false, Some(slot)) => require_ignored(&output.join(IGNORE), slot),
+        _ => Ok(()),
+    }
+}
+
+/// Adds `line` to its `.gitignore`. False if that is the user's.
+fn ignore(output: &Path, line: Option<String>) -> Result<bool> {
     // An ensemble's members begin at once.
     static EDITING: Mutex<()> = Mutex::new(());
     let (_editing, path) = (EDITING.lock(), output.join(IGNORE));
     files::refuse_symlink(&path)?;
     let present = String::from_utf8_lossy(&if_exists(fs_err::read(&path))?.unwrap_or_default()).into_owned();
     let mut text = match &*present {
-        IGNORE_ALL => return Ok(()),
+        IGNORE_ALL => return Ok(true),
         "" if fs_err::read_dir(output)?.flatten().all(|entry| is_own(&entry.path())) => IGNORE_ALL,
         "" => IGNORE_OWN,
         ours if ours.starts_with(IGNORE_OWN) && ours.ends_with('\n') => ours,
-        _ => return slot.map_or(Ok(()), |slot| require_ignored(&path, slot)),
+        _ => return Ok(false),
     }
     .to_owned();
-    let line = slot.and_then(Path::file_name).map(|name| format!("/{}/\n", name.display()));
     text.extend(line.filter(|line| text != IGNORE_ALL && !text.contains(&format!("\n{line}"))));
     if text != present {
         Owned::by_format(path).replace(text.as_bytes())?;
     }
-    Ok(())
+    Ok(true)
 }
 
 /// The user's own `.gitignore` stays as it is, so it has to do the job.

@@ -41,6 +41,18 @@ pub struct Choice {
     pub settings: StoreSettings,
 }
 
+impl Choice {
+    /// What `--store` takes to name it. None for an address that the project named, which the flag would vouch for.
+    pub fn as_flag(&self) -> Option<String> {
+        match &self.location {
+            Location::Directory(folder) => Some(std::path::absolute(folder).ok()?.display().to_string()),
+            _ if self.named_by != NamedBy::User => None,
+            Location::Http(url) => Some(url.to_string()),
+            Location::Bucket(url) => Some(url.to_string()),
+        }
+    }
+}
+
 pub struct Remote {
     pub store: Arc<dyn Store>,
     /// The same store, where it is reached over HTTP.
@@ -103,6 +115,14 @@ impl Remote {
 
     pub fn preflight(&self) -> Result<()> {
         Ok(self.call(async || self.store.preflight().await)?)
+    }
+
+    /// Why it takes no write from here, if it is in order otherwise.
+    pub fn why_read_only(&self) -> Result<Option<String>> {
+        match self.call(async || self.store.preflight().await) {
+            Err(StoreError::Denied(cause) | StoreError::ReadOnly(cause)) => Ok(Some(cause)),
+            result => Ok(result.map(|()| None)?),
+        }
     }
 
     pub fn missing(&self, digests: &[Digest]) -> Result<Vec<Digest>> {

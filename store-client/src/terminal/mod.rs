@@ -4,6 +4,7 @@ mod annotation;
 pub mod layout;
 pub mod numbers;
 mod printer;
+mod prompt;
 mod text;
 mod words;
 

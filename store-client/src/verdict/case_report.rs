@@ -8,7 +8,7 @@ use super::Adoption;
 use super::differences::{Tally, explained, worst_quantity};
 use crate::error::{Error, Exit, Result};
 use crate::project::{Case, OUTPUT};
-use crate::run::{Cost, Label, Reading};
+use crate::run::{Cost, Label, LastCheck, Reading, Standing};
 use crate::terminal::layout::{WIDTH, wrapped};
 use crate::terminal::{BAD, GOOD, Line, NOTABLE, PLAIN, Printer, count};
 
@@ -156,6 +156,42 @@ impl CaseReport {
         }
     }
 
+    /// Its change, if that is of numbers alone and covers all that failed. Or else what stands against that.
+    pub fn measured(&self) -> Result<f64, String> {
+        let unmeasured = self.files.iter().find(|file| !file.is_measured());
+        match (self.change(), unmeasured) {
+            _ if self.status != Outcome::Failed || self.summary_only || !self.details.is_empty() => {
+                Err(self.message.clone())
+            }
+            (Change::Moved(size), None) => Ok(size),
+            (change, file) => {
+                let finding =
+                    file.and_then(|file| file.findings.iter().find(|finding| !finding.is_measured()));
+                let kind = match finding
+                    .map_or(file.map_or(change, FileReport::change), |finding| finding.change)
+                {
+                    Change::Moved(_) | Change::NearZero(_) => "values too near zero to have a scale differ",
+                    Change::NewFields => "there are new fields",
+                    Change::Wording => "the wording differs",
+                    _ => "not all that differs has a size",
+                };
+                Err(file.map_or(kind.into(), |file| format!("in {}, {kind}", file.path)))
+            }
+        }
+    }
+
+    /// None if it was passed over.
+    pub fn as_last_check(&self, label: &Label) -> Option<LastCheck> {
+        let verdict = match self.status {
+            Outcome::Skipped => return None,
+            Outcome::Ok => Standing::Ok,
+            Outcome::Xfail => Standing::Xfail,
+            Outcome::Failed => Standing::Failed,
+            Outcome::Error => Standing::Error,
+        };
+        Some(LastCheck::new(verdict, self.change(), label))
+    }
+
     /// What is most to blame for its status, in a few words.
     pub fn culprit(&self) -> String {
         worst_quantity(&self.files).unwrap_or_else(|| {
@@ -191,6 +227,16 @@ impl CaseReport {
 
     pub fn print(&self, printer: &Printer, top: usize) {
         self.print_verdict(printer, top);
+        self.print_warnings(printer);
+    }
+
+    /// Of a failure, without what backs it up.
+    pub fn print_headline(&self, printer: &Printer) {
+        printer.block(&[(BAD, "FAIL   ".into(), format!("{}: {}", self.case, self.message))]);
+        self.print_warnings(printer);
+    }
+
+    fn print_warnings(&self, printer: &Printer) {
         self.warnings.iter().for_each(|warning| printer.warn(&format!("{}: {warning}", self.case)));
     }
 

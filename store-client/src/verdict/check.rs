@@ -55,7 +55,40 @@ impl<'a> Checker<'a> {
         Self { tools, case, base: None, label, flags_elsewhere: Job::current().in_ci.then_some("") }
     }
 
+    /// It leaves a record of its verdict.
     pub fn check(&self, check: &Check) -> Result<CaseReport> {
+        let result = self.check_now(check);
+        let last = match &result {
+            Ok(report) => report.as_last_check(self.label),
+            Err(error) => CaseReport::of_error(&self.case.id, error.clone()).as_last_check(self.label),
+        };
+        // A part of a check cannot clear a failure of the whole.
+        let is_whole = !check.bounds_only && !check.committed_only;
+        let saved =
+            last.filter(|last| is_whole || last.has_failed()).map(|last| last.save(self.case)).transpose();
+        result.and_then(|report| saved.map(|_| report))
+    }
+
+    /// Judges the slot again, for a verb that holds the case to record it.
+    pub fn of_slot(&self, held: &LockedCase) -> Result<(CaseReport, Built)> {
+        let check = Check {
+            outputs: Outputs::Slot,
+            committed_only: false,
+            bounds_only: false,
+            rival: None,
+            runner: None,
+        };
+        let manifest = held
+            .manifest
+            .as_ref()
+            .ok_or_else(|| Error::new("it has no baseline of its own, so there is no change to accept"))?;
+        CaseReport::unless_slot(&Case { named: true, ..self.case.clone() }, self.label)?;
+        let built =
+            held.with_others(self.label, self.runs(&check, manifest)?, |label| held.existing(label))?;
+        Ok((self.judge(&check, held, manifest, &Costs::default(), &built)?, built))
+    }
+
+    fn check_now(&self, check: &Check) -> Result<CaseReport> {
         let manifest = Manifest::load(self.case)?;
         if check.bounds_only && self.case.rules().bounds().is_empty() {
             return Err(Error::new("no rule gives it a `min` or a `max`, or sets `finite`")

@@ -32,6 +32,10 @@ pub(super) fn label(path: &str, finding: &Finding) -> String {
         .map_or(path.into(), |label| format!("{path}: {label}"))
 }
 
+pub(super) fn values(path: &str, finding: &Finding) -> Option<[String; 2]> {
+    Row::of(path, finding).map(|Row { cells: [_, _, baseline, new, ..], .. }| [baseline, new])
+}
+
 impl Row {
     fn of(path: &str, finding: &Finding) -> Option<Self> {
         let (values, differing, place) = match &finding.difference {

@@ -139,6 +139,12 @@ pub fn worst_quantity(files: &[FileReport]) -> Option<String> {
     })
 }
 
+/// Its baseline and its new value, if those are short.
+pub fn worst_values(files: &[FileReport]) -> Option<[String; 2]> {
+    let Entry::Finding(path, finding) = worst(files, 1).0.pop()? else { return None };
+    columns::values(path, finding)
+}
+
 /// The rules that would pass those of the `top` worst that may be harmless, each once.
 pub fn suggestions(files: &[FileReport], top: usize) -> Vec<&Suggestion> {
     let mut suggestions = Vec::<&Suggestion>::new();

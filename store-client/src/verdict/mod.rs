@@ -25,7 +25,7 @@ pub use case_report::{CaseReport, Outcome};
 pub use check::{Check, Checker, Outputs};
 pub use compare::compare_runs;
 pub use criteria::{Criteria, Layers, RunReport};
-pub use differences::{Tally, explained, suggested, suggestions, worst_first};
+pub use differences::{Tally, explained, suggested, suggestions, worst_first, worst_values};
 pub use losses::losses;
 pub use side::Side;
 pub use twin::Twins;

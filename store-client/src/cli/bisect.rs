@@ -1,0 +1,131 @@
+use serde_json::json;
+
+use super::Context;
+use super::selection::ThisMachine;
+use super::sweep::{Reporting, size};
+use crate::error::{Error, Exit, Result};
+use crate::folders;
+use crate::git::{Commit, Repo, Worktree};
+use crate::project::select_one;
+use crate::review::bisect::{Found, Mark, Search, Tried};
+use crate::review::trial::Trial;
+use crate::run::Fit;
+use crate::store::Choice;
+use crate::terminal::layout::{WIDTH, elided};
+use crate::terminal::{BAD, GOOD, NOTABLE, Printer, count};
+
+/// Name the first commit that moved a case's result
+#[derive(clap::Args)]
+#[command(after_help = "\
+It works in a worktree of its own, and skips commits that do not build or run.
+It exits 0 once it has named the commit, and 2 if a skipped one may be the first.
+
+Example:
+  basemint bisect coarse --good v1.4 --build 'make -j8'")]
+pub struct Args {
+    /// A case id
+    case: String,
+    /// A commit at which the result still held
+    #[arg(long, value_name = "REF")]
+    good: String,
+    /// One at which it has moved
+    #[arg(long, value_name = "REF", default_value = "HEAD")]
+    bad: String,
+    /// Builds each commit, in the project's folder of a clean checkout
+    #[arg(long, value_name = "COMMAND")]
+    build: Option<String>,
+    /// Pass over changes of less than this share of their scale, as in 1e-3 or 0.1%
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    above: Option<f64>,
+    /// How many differences to list, worst first; 0 lists all
+    #[arg(long, value_name = "N", default_value_t = Reporting::TOP)]
+    top: usize,
+    #[command(flatten)]
+    machine: ThisMachine,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (project, printer) = (context.project()?, &context.printer);
+        let all = project.cases()?;
+        let named = select_one(all.clone(), &self.case)?;
+        let case =
+            &self.machine.running().resolve(vec![named.clone()], &all, Fit::Closest)?.pop().unwrap_or(named);
+        if case.ensemble.is_some() {
+            return Err(Error::new(format!(
+                "{} is an ensemble, and one verdict of chance would lead the search astray",
+                case.id
+            ))
+            .hint("bisect a short, deterministic case of the same code"));
+        }
+        let repo = Repo::around(&project.dir)?
+            .ok_or_else(|| Error::new("the project is not in a git repository, so it has no commits"))?;
+        let [good, bad] = self.ends(&repo)?;
+
+        let (blobs, worktree) = (context.blobs(&project)?, Worktree::new(&repo, &folders::cache()?)?);
+        let (tools, store) = (&context.tools(&blobs), blobs.choice().ok().and_then(Choice::as_flag));
+        let trial = Trial { tools, case, worktree: &worktree, build: self.build.as_deref(), store };
+        let search = Search {
+            repo: &repo,
+            trial,
+            above: self.above,
+            tried: Vec::new(),
+            tell: &|tried| tell(printer, tried),
+        };
+        Ok(self.conclude(printer, &search.between(&good, &bad)?))
+    }
+
+    /// Where `good` lies on another branch, the search starts where that began.
+    fn ends(&self, repo: &Repo) -> Result<[String; 2]> {
+        let [good, bad] = [&self.good, &self.bad].map(|name| {
+            let hint = "`git log --oneline` shows the commits; a shallow clone needs `git fetch --unshallow`";
+            repo.commit(name)?.ok_or_else(|| Error::new(format!("there is no commit `{name}`")).hint(hint))
+        });
+        let (good, bad) = (good?, bad?);
+        match repo.common_ancestor([&good, &bad])?.filter(|start| *start != bad) {
+            Some(start) => Ok([start, bad]),
+            None => Err(Error::new(format!("`{}` does not come before `{}`", self.good, self.bad))
+                .hint("give --good an earlier commit")),
+        }
+    }
+
+    fn conclude(&self, printer: &Printer, found: &Found) -> Exit {
+        let Found { commit, suspects, case, .. } = found;
+        printer.line("");
+        printer.line(&match suspects.len() {
+            0 => format!("the first commit that moved {}:", case.case),
+            _ => format!("the first commit that is known to have moved {}:", case.case),
+        });
+        printer.line(&format!("  {} ({}, {})", named(commit), commit.author, commit.date));
+        printer.line("");
+        case.explanation(self.top).iter().for_each(|line| printer.line(&format!("  {line}")));
+        let mut document = json!(found);
+        document["status"] = if suspects.is_empty() { "found" } else { "ambiguous" }.into();
+        printer.document(&document);
+        if suspects.is_empty() {
+            return Exit::Good;
+        }
+        let cause = format!(
+            "{} just before it could not be judged, and may have moved it",
+            count(suspects.len(), "commit")
+        );
+        printer.error(&Error { details: suspects.iter().map(named).collect(), ..Error::new(cause) });
+        Exit::Unable
+    }
+}
+
+fn named(commit: &Commit) -> String {
+    format!("{:.10} {}", commit.commit, commit.subject)
+}
+
+fn tell(printer: &Printer, tried: &Tried) {
+    let (style, lead) = match tried.verdict {
+        Mark::Holds => (GOOD, "holds  "),
+        Mark::Moved => (BAD, "moved  "),
+        Mark::Skipped => (NOTABLE, "skip   "),
+    };
+    let note =
+        if tried.message.is_empty() { String::new() } else { format!("  ({})", elided(&tried.message, 50)) };
+    let commit = elided(&named(&tried.commit), WIDTH - lead.len() - note.chars().count());
+    printer.block(&[(style, lead.into(), commit + &note)]);
+}

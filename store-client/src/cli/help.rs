@@ -1,0 +1,52 @@
+//! The list of verbs in `--help`, by task.
+
+use std::fmt::Write;
+
+use clap::Command;
+
+use crate::terminal::layout::{WIDTH, wrapped};
+
+const TASKS: [(&str, &[&str]); 6] = [
+    ("Every day", &["check", "review", "mint", "accept", "list", "diff"]),
+    ("Find a cause", &["bisect", "history", "report", "calibrate", "audit"]),
+    ("Look after cases", &["init", "run", "build", "baseline", "retire"]),
+    ("Gate pull requests", &["ci-gate", "replay"]),
+    ("Share baselines", &["sync", "login", "check-store", "bundle", "put", "get", "store", "cache"]),
+    ("Set up the shell", &["completions", "man"]),
+];
+
+/// clap has one heading for all verbs.
+pub fn by_task(command: Command) -> Command {
+    const NAME: usize = 13;
+    let (heading, literal) = (*command.get_styles().get_header(), *command.get_styles().get_literal());
+    let mut verbs = String::new();
+    for (task, names) in TASKS {
+        let _ = writeln!(verbs, "{heading}{task}:{heading:#}");
+        for verb in names.iter().filter_map(|name| command.find_subcommand(name)) {
+            let about = verb.get_about().map(ToString::to_string).unwrap_or_default();
+            let about = wrapped(&about, WIDTH - NAME - 2).join(&format!("\n{:NAME$}", ""));
+            let _ = writeln!(verbs, "  {literal}{:NAME$}{literal:#}{about}", verb.get_name());
+        }
+        verbs.push('\n');
+    }
+    command.help_template(format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{verbs}{heading}Options for every verb:{heading:#}\n{{options}}{{after-help}}"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_verb_has_one_task() {
+        let command = crate::cli::Cli::command();
+        let mut verbs = Vec::from_iter(
+            command.get_subcommands().filter(|verb| !verb.is_hide_set()).map(|verb| verb.get_name()),
+        );
+        let mut listed = super::TASKS.map(|(_, names)| names).concat();
+        verbs.sort_unstable();
+        listed.sort_unstable();
+        assert_eq!(listed, verbs);
+    }
+}

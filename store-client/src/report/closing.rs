@@ -1,0 +1,98 @@
+//! How a sweep ends: its failed cases as a table, worst first, and the next command.
+
+use basemint_compare::Change;
+
+use super::{Review, Subject};
+use crate::terminal::layout::{GAP, WIDTH, aligned, elided, widths, wrapped};
+use crate::verdict::{CaseReport, Outcome, worst_values};
+
+/// A longer id gives up its middle.
+const ID_ROOM: usize = 50;
+/// With less for the worst quantity's name, its values give way.
+const NAME_ROOM: usize = 24;
+
+/// No line if all is well, or if a lone case has just said it all.
+pub fn closing<'a>(reports: impl IntoIterator<Item = &'a CaseReport>) -> Vec<String> {
+    let mut failed = Review::new(Subject::Run, reports.into_iter().collect(), None).cases;
+    let is_alone = failed.len() == 1;
+    failed.retain(|report| report.status >= Outcome::Failed);
+    if failed.is_empty() || is_alone {
+        return Vec::new();
+    }
+    let row = |report: &&CaseReport| {
+        let change = match report.change() {
+            _ if report.status == Outcome::Error => "error".into(),
+            Change::NotCompared => "failed".into(),
+            change => change.to_string(),
+        };
+        let [baseline, new] = worst_values(&report.files).unwrap_or_default();
+        [elided(&report.case, ID_ROOM), change, baseline, new, report.culprit()]
+    };
+    let mut rows = Vec::from_iter(failed.iter().map(row));
+    let [baseline, new] = if widths(&rows)[2] > 0 { ["BASELINE", "NEW"] } else { [""; 2] };
+    rows.insert(0, ["CASE", "CHANGE", baseline, new, "WORST"].map(String::from));
+
+    let mut widths = widths(&rows);
+    let room = |widths: &[usize]| {
+        WIDTH.saturating_sub(widths[..4].iter().filter(|width| **width > 0).map(|width| width + GAP).sum())
+    };
+    if room(&widths) < NAME_ROOM {
+        widths[2..4].fill(0);
+    }
+    let table = rows.into_iter().map(|mut row| {
+        row[4] = elided(&row[4], room(&widths));
+        aligned(&row, &widths)
+    });
+    [String::new()].into_iter().chain(table).chain([String::new()]).chain(next(&failed)).collect()
+}
+
+/// Whether a slot on this machine holds what failed, and could become the baseline.
+pub fn is_reviewable(report: &CaseReport) -> bool {
+    report.adoption.as_ref().is_some_and(|adoption| adoption.mint.iter().any(|flag| flag == "--from-slot"))
+}
+
+fn next(failed: &[&CaseReport]) -> Vec<String> {
+    if !failed.iter().any(|report| is_reviewable(report)) {
+        let hint = failed
+            .iter()
+            .find_map(|report| Some(format!("next: for {}, {}", report.case, report.hint.as_ref()?)));
+        return wrapped(&hint.unwrap_or("next: mend them, and run the same command again".into()), WIDTH);
+    }
+    let sizes = Vec::from_iter(
+        failed.iter().filter(|report| is_reviewable(report)).filter_map(|report| report.measured().ok()),
+    );
+    let mint = match limit_within(&sizes, sizes.len() < failed.len()) {
+        Some(limit) => {
+            let below = sizes.iter().filter(|size| **size < limit).count();
+            format!(
+                "`basemint mint --failed --below {limit:e} --bump-version` accepts the {below} that moved least"
+            )
+        }
+        None => "`basemint mint --failed --bump-version` accepts them all".into(),
+    };
+    vec!["next: `basemint review` shows them one by one".into(), format!("  or: {mint}")]
+}
+
+/// A power of ten that parts slight changes from the rest: from much larger ones, or from those that have no size.
+fn limit_within(descending: &[f64], has_others: bool) -> Option<f64> {
+    let gap = descending.windows(2).find(|pair| pair[0] >= 30.0 * pair[1]).map(|pair| pair[1]);
+    let largest = gap.or(descending.first().copied().filter(|_| has_others))?;
+    format!("1e{}", (1.5 * largest).log10().ceil()).parse().ok().filter(|limit| *limit <= 0.01)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_limit_is_offered_only_where_slight_changes_stand_apart() {
+        for (sizes, has_others, limit) in [
+            (&[0.091, 1.1e-4, 9.9e-5, 5e-5][..], false, Some(1e-3)),
+            (&[0.091, 9.9e-5], false, Some(1e-3)),
+            (&[1e-4, 2e-5], false, None),
+            (&[1e-5, 2e-6], true, Some(1e-4)),
+            (&[9.0, 0.1], false, None),
+            (&[], true, None),
+        ] {
+            assert_eq!(super::limit_within(sizes, has_others), limit, "{sizes:?}");
+        }
+    }
+}
