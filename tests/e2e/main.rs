@@ -22,6 +22,7 @@ mod credentials;
 mod decks;
 mod diff;
 mod ensembles;
+mod failures;
 mod first_release;
 mod formats;
 mod gate_changes;

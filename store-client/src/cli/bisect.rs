@@ -72,7 +72,8 @@ impl Args {
             tried: Vec::new(),
             tell: &|tried| tell(printer, tried),
         };
-        Ok(self.conclude(printer, &search.between(&good, &bad)?))
+        let found = search.between(&good, &bad).map_err(|error| Error { exit: Exit::Unable, ..error })?;
+        Ok(self.conclude(printer, &found))
     }
 
     /// Where `good` lies on another branch, the search starts where that began.

@@ -76,8 +76,7 @@ impl Trial<'_> {
         let held = LockedCase::open(self.tools, &moved, "bisect")?;
         let is_whole = held.slots.as_recorded(&theirs, &label).is_ok_and(|slot| slot.is_some());
         if let (Err(error), false) = (ran, is_whole) {
-            let cause = error.details.iter().find_map(|line| line.strip_prefix("error: "));
-            return Err(Error { message: cause.unwrap_or(&error.message).into(), ..error });
+            return Err(as_told(error));
         }
         Ok(Run { built: held.rebuild(&label, ExtractFrom::RestoredOutputs)?, recorded })
     }
@@ -108,7 +107,9 @@ impl Trial<'_> {
             stdout: None,
             member: None,
         };
-        command::run(&plain, &step).map(drop).map_err(|error| Error { hint: None, ..error })
+        command::run(&plain, &step)
+            .map(drop)
+            .map_err(|error| Error { details: error.details, ..Error::new(error.message) })
     }
 
     /// An error if some of it could not be compared.
@@ -125,4 +126,12 @@ impl Trial<'_> {
             _ => Ok(report),
         }
     }
+}
+
+/// The error that `basemint run` printed, without its hint, whose paths will be gone.
+fn as_told(error: Error) -> Error {
+    let cause = error.details.iter().find_map(|line| line.strip_prefix("error: "));
+    let details =
+        error.details.iter().filter_map(|line| line.strip_prefix("  | ")).map(str::to_owned).collect();
+    cause.map(|cause| Error { details, ..Error::new(cause) }).unwrap_or(error)
 }

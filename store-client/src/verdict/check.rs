@@ -78,10 +78,10 @@ impl<'a> Checker<'a> {
             rival: None,
             runner: None,
         };
-        let manifest = held
-            .manifest
-            .as_ref()
-            .ok_or_else(|| Error::new("it has no baseline of its own, so there is no change to accept"))?;
+        let manifest = held.manifest.as_ref();
+        if manifest.is_none() && self.case.twin(None)?.is_none() {
+            return Err(Error::new("it has no baseline"));
+        }
         CaseReport::unless_slot(&Case { named: true, ..self.case.clone() }, self.label)?;
         let built =
             held.with_others(self.label, self.runs(&check, manifest)?, |label| held.existing(label))?;

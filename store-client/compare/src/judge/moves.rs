@@ -138,7 +138,9 @@ impl Moves {
                 }
                 Scale::Clusters(_) if !is_noise(reach) => {
                     let around = clusters.iter().take_while(|cluster| cluster.bottom <= reach).last();
-                    around.map_or(0.0, |cluster| cluster.top)
+                    // Only a quantity that crosses zero has values that are small by chance.
+                    let most = if low < 0.0 && high > 0.0 { f64::INFINITY } else { 10.0 * reach };
+                    around.map_or(0.0, |cluster| cluster.top.min(most))
                 }
                 Scale::Bulk(_) | Scale::Clusters(_) => bulk,
             };

@@ -75,6 +75,7 @@ impl Judge {
             Some(Profile { faintest_column: Some(faintest), .. }) if *faintest > 1e-12 * self.largest() => {
                 Scale::Known(*faintest)
             }
+            Some(profile) if profile.is_labelled && !self.quantity.is_free_text => Scale::Own,
             Some(profile) if profile.is_labelled || profile.faintest_column.is_some() => {
                 Scale::Clusters(profile)
             }
