@@ -1,6 +1,9 @@
 // The sliders of images, and those that step through a field.
 
-for (const control of document.querySelectorAll(".steps [disabled]")) control.disabled = false;
+function enableSteps(within) {
+  for (const control of within.querySelectorAll(".steps [disabled]")) control.disabled = false;
+}
+enableSteps(document);
 
 /** The text of the nth item in the template that `parent` holds. */
 const kept = (parent, nth) => parent.querySelector(":scope > template").content.children[nth].textContent;

@@ -13,11 +13,24 @@ const itemsOf = (list) =>
     name: element.querySelector(".name").textContent,
   }));
 
-/** A comparison of two files or folders has no cases, and stands as one. */
-const cases = (caseList ? itemsOf(caseList) : [{ element: document.querySelector("main"), name: "" }]).map((item) => {
+function findFiles(item) {
   const fileList = item.element.querySelector(".files");
-  return { ...item, fileList, files: fileList ? itemsOf(fileList) : [] };
-});
+  return Object.assign(item, { fileList, files: fileList ? itemsOf(fileList) : [] });
+}
+
+/** A comparison of two files or folders has no cases, and stands as one. */
+const cases = (caseList ? itemsOf(caseList) : [{ element: document.querySelector("main"), name: "" }]).map(findFiles);
+
+// A browser that runs scripts keeps what is in <noscript> as text, which takes no time to load.
+caseList?.addEventListener("toggle", ({ target }) => {
+  const unparsed = target.querySelector(":scope > noscript");
+  if (!unparsed) return;
+  unparsed.outerHTML = unparsed.textContent;
+  const item = findFiles(cases.find(({ element }) => element === target.parentNode));
+  enableSteps(target);
+  arrange(item.fileList, item.files);
+  filter([item]);
+}, true);
 
 const textOf = (item, parts) =>
   (item.text ??= Array.from(item.element.querySelectorAll(parts), (part) => part.textContent).join(" ").toLowerCase());
@@ -28,14 +41,17 @@ function limit() {
   return typed ? Number(typed.replace(/%$/, "") || NaN) / (typed.endsWith("%") ? 100 : 1) : undefined;
 }
 
-function filter() {
+function filter(some = cases) {
   const words = control("words").value.toLowerCase().split(/\s+/);
   const [status, below] = [control("status")?.value, limit()];
   const holds = (text) => words.every((word) => text.includes(word));
   // What has no size, such as a crash or a missing file, is below no limit.
   const isSmall = (item) => below === undefined || item.size < below;
-  for (const item of cases) {
-    const found = item.files.map((file) => holds(`${item.name.toLowerCase()} ${textOf(file, "summary, tbody th")}`));
+  for (const item of some) {
+    const texts = item.fileList
+      ? item.files.map((file) => textOf(file, "summary, tbody th"))
+      : item.element.dataset.words.toLowerCase().split("\n");
+    const found = texts.map((text) => holds(`${item.name.toLowerCase()} ${text}`));
     const asWhole = caseList && !found.includes(true) && holds(textOf(item, ".case > summary, .case > p"));
     item.files.forEach((file, nth) => (file.element.hidden = !(found[nth] || asWhole) || !isSmall(file)));
     if (cases.length > 1) {
@@ -57,13 +73,11 @@ const orders = {
   name: (one, other) => names.compare(one.name, other.name),
 };
 
+function arrange(list, items) {
+  if (items.length > 1) list.replaceChildren(...[...items].sort(orders[control("order").value]).map((item) => item.element));
+}
+
 function sort() {
-  const arrange = (list, items) => {
-    if (items.length < 2) return;
-    // Moving them one by one within the list takes time that grows with the square of their number.
-    list.replaceChildren();
-    for (const item of [...items].sort(orders[control("order").value])) list.append(item.element);
-  };
   arrange(caseList, cases);
   for (const item of cases) arrange(item.fileList, item.files);
 }
@@ -86,6 +100,6 @@ document.addEventListener("keydown", (event) => {
   act();
 });
 
-for (const id of ["words", "status", "below"]) control(id)?.addEventListener("input", filter);
+for (const id of ["words", "status", "below"]) control(id)?.addEventListener("input", () => filter());
 control("order")?.addEventListener("input", sort);
 control("tools")?.removeAttribute("hidden");

@@ -35,6 +35,7 @@ STATE = """async () => {
         canvas.drawImage(image, 0, 0);
         return new Uint32Array(canvas.getImageData(0, 0, ...size).data.buffer);
     };
+    await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
     await Promise.all(shown("img").map(image => image.decode()));
     return {
         cases: texts(".case > summary .name"),

@@ -129,3 +129,26 @@ fn only_what_a_new_baseline_would_settle_can_be_ticked() {
     world.add_rule("key = 'flux'\nmax = 2.0");
     assert_eq!(command("check"), None);
 }
+
+#[needs("chromium", "python")]
+#[test]
+fn a_case_far_down_a_long_list_is_found_by_its_quantity_and_opens() {
+    let world = World::plain();
+    let names = Vec::from_iter((1..=52).map(|nth| format!("c{nth}")));
+    for (name, nth) in names.iter().zip(1..) {
+        world.append("basemint.toml", &format!("[suite.case.{name}]\n"));
+        for (side, value) in [("old", 1.0), ("new", 1.0 + 0.5 / f64::from(nth))] {
+            world.write(&format!("{side}/{name}/one.json"), json!({"flux": value}).to_string());
+            let hostile = format!("</noscript><img src=x> key{nth}");
+            world.write(&format!("{side}/{name}/two.json"), json!({hostile: 9.0 + value}).to_string());
+        }
+    }
+    world.run("mint c* -j4 --from-dir old/$BASEMINT_CASE").exits(0);
+    world.run("check c* -j4 --from-dir new/$BASEMINT_CASE --html r.html").exits(1);
+    let steps =
+        ["press:/", "type:key52", "press:Enter Enter x", "see", "press:/ Control+a", "type:c52", "see"];
+    let [found, whole] = states(&world, "r.html", &steps);
+    assert_eq!((&found["cases"], &found["files"]), (&json!(["c52"]), &json!(["two.json"])));
+    assert_eq!(found["command"], "basemint mint --bump-version --from-slot from-dir c52");
+    assert_eq!(whole["files"], json!(["one.json", "two.json"]));
+}

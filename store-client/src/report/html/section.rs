@@ -5,12 +5,12 @@ use basemint_compare::{FileReport, Status};
 use super::figures::Figures;
 use crate::report::finding_row::FindingRow;
 use crate::report::review::{Review, Tone};
-use crate::terminal::escaped;
+use crate::terminal::{clipped, escaped};
 use crate::verdict::{Adoption, CaseReport, Outcome};
 
 /// The most details, and the most warnings, of each of the first cases, and of each later one.
 const NOTES: [usize; 2] = [50, 5];
-const FIRST_CASES: usize = 100;
+const FIRST_CASES: usize = 50;
 
 pub struct Section<'a> {
     pub case: &'a CaseReport,
@@ -20,6 +20,8 @@ pub struct Section<'a> {
     /// Those whose bytes changed, or that were not compared, and then the identical ones.
     pub passing: [Vec<&'a FileReport>; 2],
     pub notes: usize,
+    /// A later one's details stay unparsed until it is opened, so that thousands load at once.
+    pub is_early: bool,
 }
 
 pub struct Card<'a> {
@@ -32,8 +34,9 @@ impl<'a> Section<'a> {
     pub fn new(review: &Review, case: &'a CaseReport, rank: usize) -> Self {
         let passing = case.files.iter().filter(|file| file.status.passes());
         let (identical, others) = passing.partition(|file| file.status == Status::Identical && file.compared);
-        let ((tone, status), notes) = (review.status(case), NOTES[usize::from(rank >= FIRST_CASES)]);
-        Self { case, tone, status, failing: Vec::new(), passing: [others, identical], notes }
+        let ((tone, status), is_early) = (review.status(case), rank < FIRST_CASES);
+        let notes = NOTES[usize::from(!is_early)];
+        Self { case, tone, status, failing: Vec::new(), passing: [others, identical], notes, is_early }
     }
 
     /// A command's output ends with its cause.
@@ -50,6 +53,15 @@ impl<'a> Section<'a> {
         self.failing
             .first()
             .map_or_else(|| self.case.message.clone(), |card| format!("{}: {}", card.file.path, card.gist()))
+    }
+
+    /// What the filter looks in while its files are unparsed: a line for each.
+    pub fn words(&self) -> String {
+        let of_card = |card: &Card| {
+            let keys = card.rows.iter().map(|row| clipped(&row.key));
+            Vec::from_iter([clipped(&card.file.path), card.change().words].into_iter().chain(keys)).join(" ")
+        };
+        Vec::from_iter(self.failing.iter().map(of_card)).join("\n")
     }
 
     pub fn unlisted_files(&self) -> usize {
