@@ -109,4 +109,8 @@ $(TOOLS)/example.done: examples/heat/requirements.txt
 
 $(TOOLS)/python.done: scripts/requirements.txt $(TOOLS)/example.done
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	for release in 6.2.5 7.1.3 7.2.0; do \
+		$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-warn-conflicts --upgrade \
+			--target $(VENV)/pytest-$$release pytest==$$release || exit; \
+	done
 	touch $@

@@ -1,10 +1,12 @@
 use super::Context;
 use super::costs::Costing;
 use super::selection::{Executing, ThisMachine, variant_name};
+use super::sharding::Sharding;
 use super::sweep::{Reporting, Sweep};
 use crate::error::{Exit, Result};
 use crate::project::{Case, Project};
 use crate::run::{Fit, Label, Tools};
+use crate::shard::Task;
 use crate::verdict::{Check, Checker, Outputs};
 
 /// Execute cases, and compare their outputs with the baselines
@@ -51,10 +53,13 @@ pub struct Args {
     costing: Costing,
     #[command(flatten)]
     reporting: Reporting,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Result<Exit> {
+    pub fn run(mut self, context: &Context) -> Result<Exit> {
+        self.sharding.begin()?;
         let project = context.project()?;
         let blobs = context.blobs(&project)?.offline(self.offline);
         let tools =
@@ -63,6 +68,21 @@ impl Args {
         if !self.compare_only && self.from_dir.is_empty() {
             cases = self.executing.without_slow(&self.sweep.cases, cases, &context.printer)?;
         }
+        let flags = [
+            ("--committed-only", self.committed_only),
+            ("--bounds-only", self.bounds_only),
+            ("--compare-only", self.compare_only),
+            ("--from-dir", !self.from_dir.is_empty()),
+            ("--compare-to", self.compare_to.is_some()),
+            ("--record-cost", self.costing.record_cost),
+        ];
+        self.reporting.part = self.sharding.take(
+            &context.printer,
+            &project,
+            Task::new("check", &flags),
+            &mut cases,
+            |case| case,
+        )?;
         let usual = if self.from_dir.is_empty() { Label::DEFAULT } else { Label::FROM_DIR };
         let label = self.label.clone().unwrap_or_else(|| Label::own(usual));
         // A run that records its cost is not held to the old one.

@@ -3,6 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Context;
 use super::costs::{self, Runner};
 use super::selection::ThisMachine;
+use super::sharding::Sharding;
 use super::sweep::{Reporting, Sweep, say_false_alarms};
 use crate::error::{Exit, Result};
 use crate::gate::{self, Action, Ruling, Warning};
@@ -10,6 +11,7 @@ use crate::git::{History, Past};
 use crate::project::{MANIFEST, Project};
 use crate::report::{Subject, closing};
 use crate::run::Tools;
+use crate::shard::Task;
 use crate::terminal::{BAD, Level, NOTABLE, PLAIN, Printer, count};
 use crate::verdict::{CaseReport, Outcome, Tally};
 
@@ -23,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "REF")]
     base: Option<String>,
     /// Only say what each case must prove, for those who dispatch the work themselves
-    #[arg(long)]
+    #[arg(long, conflicts_with = "results")]
     plan: bool,
     /// Carry out the replays and executions, as is the default
     #[arg(long, conflicts_with = "plan")]
@@ -37,14 +39,22 @@ pub struct Args {
     runner: Runner,
     #[command(flatten)]
     reporting: Reporting,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Result<Exit> {
+    pub fn run(mut self, context: &Context) -> Result<Exit> {
+        self.sharding.begin()?;
         let (project, printer) = (context.project()?, &context.printer);
         let history = History::against(&project, self.base.as_deref())?;
         let pasts = history.pair(&project, project.cases()?)?;
         let mut cases = self.sweep.cases.with_rulings(&history, &pasts)?;
+        // The split ignores the rulings, which a stray file on one machine could change.
+        let task =
+            Task { base: Some(history.base().into()), ..Task::new("ci-gate", &[("--strict", self.strict)]) };
+        self.reporting.part =
+            self.sharding.take(printer, &project, task, &mut cases, |(past, _)| past.case())?;
         let warnings = gate::unused_patterns(&project, &history.repo)?;
 
         for (_, ruling) in &mut cases {
@@ -121,7 +131,7 @@ impl Args {
                 report
                     .map(|report| self.strictly(report))
                     .inspect(|report| report.print_verdict(&context.printer, self.reporting.top()))
-                    .map(|report| self.reporting.pages.lighten(report))
+                    .map(|report| self.reporting.lighten(report))
             },
         );
         costs::worst(reports.iter().flatten()).iter().for_each(|line| context.printer.line(line));

@@ -12,7 +12,7 @@ const TASKS: [(&str, &[&str]); 6] = [
     ("Look after cases", &["init", "run", "build", "baseline", "retire"]),
     ("Gate pull requests", &["ci-gate", "replay"]),
     ("Share baselines", &["sync", "login", "check-store", "bundle", "put", "get", "store", "cache"]),
-    ("Set up the shell", &["completions", "man"]),
+    ("Set up other tools", &["completions", "man", "cmake"]),
 ];
 
 /// clap has one heading for all verbs.

@@ -4,6 +4,7 @@ use super::Context;
 use super::costs::Costing;
 use super::mint_bundle::{FromBundle, Minting};
 use super::selection::{Executing, ThisMachine};
+use super::sharding::Sharding;
 use super::sweep::{Below, Forcing, Reporting, Sweep};
 use crate::baseline::{
     MintOptions, Origin, References, Taking, checked_label, mint, mint_checked, unless_frozen,
@@ -13,6 +14,7 @@ use crate::error::{Error, Exit, Result};
 use crate::git::History;
 use crate::project::{Case, Project};
 use crate::run::{Fit, Label, LockedCase, Tools};
+use crate::shard::Task;
 use crate::store::{Blobs, NamedBy};
 use crate::verdict::CaseReport;
 
@@ -22,6 +24,8 @@ use crate::verdict::CaseReport;
     after_help = "Example:\n  basemint mint --bump-version coarse\n  basemint mint --failed --below 1e-3 --bump-version"
 )]
 #[command(mut_arg("below", |below| below.conflicts_with_all(["from_replay", "from_dir", "from_bundle", "record_cost"])))]
+#[command(mut_arg("shard", |shard| shard.conflicts_with_all(["below", "from_bundle"])))]
+#[command(mut_arg("results", |results| results.conflicts_with("from_bundle")))]
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
@@ -63,6 +67,8 @@ pub struct Args {
     costing: Costing,
     #[command(flatten)]
     permission: Permission,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 /// Where a mint may run.
@@ -78,6 +84,7 @@ pub struct Permission {
 
 impl Args {
     pub fn run(mut self, context: &Context) -> Result<Exit> {
+        self.sharding.begin()?;
         self.below.narrow(&mut self.sweep.cases);
         let mut project = context.project()?;
         project.converter.take_if(|_| self.bundle.from_bundle.is_some());
@@ -93,7 +100,7 @@ impl Args {
                 .hint("use `basemint check --record-cost`"));
         }
         let (selection, printer) = (&self.sweep.cases, &context.printer);
-        let cases = match origin {
+        let mut cases = match origin {
             // Asking which variant runs here would be running a command.
             _ if self.bundle.from_bundle.is_some() => selection.of(&project)?,
             Origin::Replay => selection.of(&project)?,
@@ -105,6 +112,9 @@ impl Args {
                 printer,
             )?,
         };
+        let task = Task { records: true, ..Task::new("mint", &[("--dry-run", self.dry_run)]) };
+        let reporting =
+            Reporting::of_part(self.sharding.take(printer, &project, task, &mut cases, |case| case)?);
         let usual = Label::own(match origin {
             Origin::Replay => Label::REPLAY,
             Origin::Folders(_) => Label::FROM_DIR,
@@ -132,7 +142,7 @@ impl Args {
                     return self.bundle.mint(path, &cases, &minting);
                 }
                 let tools = Tools { keep: self.executing.keep, ..*tools };
-                self.sweep.run(&tools, &cases, &Reporting::PLAIN, |tools, case| {
+                self.sweep.run(&tools, &cases, &reporting, |tools, case| {
                     if selection.is_of_failed() && options.origin == Origin::Slot {
                         let label = self.from_slot.as_ref().or(self.label.as_ref());
                         let options = MintOptions {

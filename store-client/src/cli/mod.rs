@@ -12,6 +12,7 @@ mod calibrate;
 mod check;
 mod check_store;
 mod ci_gate;
+mod cmake;
 mod context;
 mod costs;
 mod diff;
@@ -23,6 +24,7 @@ mod list;
 mod listing;
 mod login;
 mod manual;
+mod merge;
 mod mint;
 mod mint_bundle;
 mod pages;
@@ -33,6 +35,7 @@ mod retire;
 mod review;
 mod run;
 mod selection;
+mod sharding;
 mod store;
 mod sweep;
 mod sync;
@@ -103,6 +106,7 @@ enum Verb {
     Cache(cache::Args),
     Completions(manual::Completions),
     Man(manual::Man),
+    Cmake(cmake::Args),
 }
 
 /// The whole program. It returns the exit status.
@@ -206,6 +210,7 @@ impl Verb {
             Self::Cache(args) => args.run(context),
             Self::Completions(args) => args.run(context),
             Self::Man(args) => args.run(context),
+            Self::Cmake(args) => args.run(context),
         }
     }
 }

@@ -41,19 +41,13 @@ impl EarlierRuns {
 impl Pages {
     pub const NONE: Self = Self { html: None, markdown: None };
 
-    /// Lets go of what only figures need, if there will be none.
-    pub fn lighten(&self, mut report: CaseReport) -> CaseReport {
-        if self.html.is_none() {
-            report.files.iter_mut().for_each(|file| file.evidence = Default::default());
-        }
-        report
+    pub fn has_figures(&self) -> bool {
+        self.html.is_some()
     }
 
-    pub fn write(&self, review: &Review, top: usize) -> Result<()> {
+    pub fn write(&self, review: &Review, drawings: &html::Drawings, top: usize) -> Result<()> {
         self.markdown.as_ref().map(|path| save(path, &markdown::render(review, top))).transpose()?;
-        self.html
-            .as_ref()
-            .map_or(Ok(()), |path| save(path, &html::render(review, &html::Drawings::of(review)?)?))
+        self.html.as_ref().map_or(Ok(()), |path| save(path, &html::render(review, drawings)?))
     }
 }
 

@@ -1,7 +1,9 @@
 use super::Context;
+use super::sharding::Sharding;
 use super::sweep::{Reporting, Sweep};
 use crate::error::{Exit, Result};
 use crate::run::Label;
+use crate::shard::Task;
 use crate::verdict::Checker;
 
 /// Extract from the stored native files, and compare with the committed bundles
@@ -18,14 +20,21 @@ pub struct Args {
     offline: bool,
     #[command(flatten)]
     reporting: Reporting,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Result<Exit> {
+    pub fn run(mut self, context: &Context) -> Result<Exit> {
+        self.sharding.begin()?;
         let project = context.project()?;
         let blobs = context.blobs(&project)?.offline(self.offline);
         let tools = context.tools(&blobs);
-        self.sweep.run(&tools, &self.sweep.cases.of(&project)?, &self.reporting, |tools, case| {
+        let mut cases = self.sweep.cases.of(&project)?;
+        self.reporting.part =
+            self.sharding
+                .take(&context.printer, &project, Task::new("replay", &[]), &mut cases, |case| case)?;
+        self.sweep.run(&tools, &cases, &self.reporting, |tools, case| {
             Checker::new(tools, case, &self.label).replay()
         })
     }

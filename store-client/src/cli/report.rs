@@ -1,7 +1,9 @@
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use super::Context;
-use super::pages::Pages;
+use super::merge::merge;
 use super::sweep::{Reporting, Sweep};
 use crate::error::{Exit, Result};
 use crate::gate::{Action, displaced};
@@ -11,14 +13,16 @@ use crate::review::changes::Reviewer;
 use crate::terminal::{NOTABLE, PLAIN, Printer};
 use crate::verdict::{CaseReport, Outcome};
 
-/// Show how this branch changes the baselines, or how recorded runs differ
+/// Show how this branch changes the baselines, how recorded runs differ, or what shards found
 #[derive(clap::Args)]
 #[command(after_help = "\
-It exits 0 whatever has changed, and 2 if something could not be compared.
+It exits 0 whatever has changed, and 2 if something could not be compared. With --merge it exits as one sweep would.
 
 Example:
   basemint report --base origin/main --html report.html
-  basemint report --runs monday.json tuesday.json --markdown trend.md")]
+  basemint report --runs monday.json tuesday.json --markdown trend.md
+  basemint report --html report.html --merge shard-*.results")]
+#[command(mut_arg("junit", |junit| junit.requires("merge")), mut_arg("earlier", |runs| runs.requires("merge")))]
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
@@ -35,15 +39,19 @@ pub struct Args {
     #[arg(long, value_name = "JSON", num_args = 2.., value_parser = Run::load)]
     #[arg(conflicts_with_all = ["base", "committed_only", "offline", "selectors", "tags", "failed", "exclude"])]
     runs: Vec<Run>,
-    /// How many differences to list, worst first; 0 lists all
-    #[arg(long, value_name = "N", default_value_t = Reporting::TOP)]
-    top: usize,
+    /// In place of a branch: join the files that --results wrote, or all in a folder, into one verdict
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    #[arg(conflicts_with_all = ["base", "committed_only", "offline", "runs", "failed"])]
+    merge: Vec<PathBuf>,
     #[command(flatten)]
-    pages: Pages,
+    reporting: Reporting,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        if !self.merge.is_empty() {
+            return merge(context, &self.merge, &self.sweep.cases, self.reporting);
+        }
         if self.runs.is_empty() { self.of_branch(context) } else { self.of_runs(&context.printer) }
     }
 
@@ -67,7 +75,7 @@ impl Args {
                 (ruling.action == Action::Fail).then(|| format!("the gate fails it: {}", ruling.reason)),
             );
             report.warnings.extend(ruling.warnings.iter().map(ToString::to_string));
-            self.pages.lighten(report)
+            self.reporting.lighten(report)
         });
         let subject = Subject::Changes { base: history.base_name.clone() };
         let review = Review::new(subject, reports.iter().collect(), None);
@@ -75,7 +83,7 @@ impl Args {
             self.print(printer, report, review.status(report).1);
         }
         printer.line(&review.verdict().1);
-        self.pages.write(&review, self.top)?;
+        self.reporting.write_pages(&review)?;
         let is_whole = reports.iter().all(|report| report.status != Outcome::Error);
         let cases = Vec::from_iter(reports.iter().map(|report| {
             let mut case = json!(report);
@@ -89,10 +97,11 @@ impl Args {
     fn print(&self, printer: &Printer, report: &CaseReport, status: &str) {
         if report.status == Outcome::Failed {
             let headline = (NOTABLE, format!("{status} "), format!("{}: {}", report.case, report.message));
-            let below = report.explanation(self.top).into_iter().map(|line| (PLAIN, " ".repeat(8), line));
+            let below =
+                report.explanation(self.reporting.top()).into_iter().map(|line| (PLAIN, " ".repeat(8), line));
             printer.block(&Vec::from_iter([headline].into_iter().chain(below)));
         } else if report.status != Outcome::Skipped {
-            return report.print(printer, self.top);
+            return report.print(printer, self.reporting.top());
         }
         report.warnings.iter().for_each(|warning| printer.warn(&format!("{}: {warning}", report.case)));
     }
@@ -120,7 +129,7 @@ impl Args {
         }
         printer.line(&trend.verdict().1);
         printer.document(&trend);
-        self.pages.write(&Review::new(Subject::Runs, Vec::new(), Some(trend)), self.top)?;
+        self.reporting.write_pages(&Review::new(Subject::Runs, Vec::new(), Some(trend)))?;
         Ok(Exit::Good)
     }
 }

@@ -1,11 +1,13 @@
 use super::Context;
 use super::costs::Costing;
 use super::selection::{Executing, ThisMachine};
+use super::sharding::Sharding;
 use super::sweep::{Forcing, InSlot, Reporting, Sweep};
 use crate::baseline::{seed, unless_frozen};
 use crate::error::{Exit, Result};
 use crate::project::{Case, Project};
 use crate::run::{Built, ExtractFrom, Fit, Label, LockedCase, Runs, Tools};
+use crate::shard::Task;
 use crate::verdict::CaseReport;
 
 /// Execute cases into a slot. One with no baseline gets its first
@@ -18,6 +20,8 @@ pub struct Args {
     executing: Executing,
     #[command(flatten)]
     costing: Costing,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 /// What `run` and `build` share.
@@ -38,12 +42,15 @@ pub struct Seeding {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        self.sharding.begin()?;
         let (project, seeding) = (context.project()?, &self.seeding);
         let blobs = context.blobs(&project)?;
         let tools = Tools { keep: self.executing.keep, ..context.tools(&blobs) };
-        let cases =
+        let mut cases =
             self.executing.without_slow(&seeding.sweep.cases, seeding.cases(&project)?, &context.printer)?;
-        seeding.sweep(&tools, &cases, |tools, case| {
+        let task = Task { records: true, ..Task::new("run", &[]) };
+        let part = self.sharding.take(&context.printer, &project, task, &mut cases, |case| case)?;
+        seeding.sweep.run(&tools, &cases, &Reporting::of_part(part), |tools, case| {
             let report = seeding.seed(tools, case, "run", |held, label| {
                 held.execute_all(label, ExtractFrom::AllOutputs, Runs::Whole)
             })?;

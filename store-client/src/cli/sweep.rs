@@ -10,9 +10,11 @@ use serde::Serialize;
 use super::costs;
 use super::pages::{EarlierRuns, Pages};
 use super::selection::Selection;
+use super::sharding::Part;
 use crate::error::{Error, Exit, Result};
 use crate::parallel;
 use crate::project::Case;
+use crate::report::html::Drawings;
 use crate::report::numbers::{brief, share};
 use crate::report::{Review, Subject, closing, is_reviewable, junit};
 use crate::run::{Label, Tools, Unused};
@@ -78,6 +80,11 @@ pub struct Reporting {
     pub pages: Pages,
     #[command(flatten)]
     earlier: EarlierRuns,
+    #[arg(skip)]
+    pub part: Option<Part>,
+    /// The figures of sweeps that are merged, whose files are not here to draw from.
+    #[arg(skip)]
+    pub drawn: Option<Drawings>,
 }
 
 impl Reporting {
@@ -85,14 +92,25 @@ impl Reporting {
     /// In a sweep of more cases, their differences would push each other off the screen.
     const FEW_CASES: usize = 5;
     /// For the verbs that take no such options.
-    pub const PLAIN: Self = Self { top: None, junit: None, pages: Pages::NONE, earlier: EarlierRuns::NONE };
+    pub const PLAIN: Self = Self {
+        top: None,
+        junit: None,
+        pages: Pages::NONE,
+        earlier: EarlierRuns::NONE,
+        part: None,
+        drawn: None,
+    };
+
+    pub fn of_part(part: Option<Part>) -> Self {
+        Self { part, ..Self::PLAIN }
+    }
 
     pub fn top(&self) -> usize {
         self.top.unwrap_or(Self::TOP)
     }
 
     /// Of one case among so many.
-    fn print(&self, printer: &Printer, report: &CaseReport, cases: usize) {
+    pub fn print(&self, printer: &Printer, report: &CaseReport, cases: usize) {
         let is_left_to_table = self.top.is_none()
             && cases > Self::FEW_CASES
             && is_reviewable(report)
@@ -112,7 +130,33 @@ impl Reporting {
             .map(|path| junit::write(path, reports.iter().copied(), self.top()))
             .transpose()?;
         let trend = self.earlier.trend_to(&reports)?;
-        self.pages.write(&Review::new(subject, reports, trend), self.top())
+        self.write_pages(&Review::new(subject, reports, trend))
+    }
+
+    pub fn write_pages(&self, review: &Review) -> Result<()> {
+        let drawings = match &self.drawn {
+            _ if !self.has_figures() => Drawings::default(),
+            Some(drawn) => drawn.worst(review)?,
+            None => Drawings::of(review)?,
+        };
+        self.pages.write(review, &drawings, self.top())?;
+        self.part.as_ref().map_or(Ok(()), |part| part.save(review, drawings))
+    }
+
+    fn has_figures(&self) -> bool {
+        self.pages.has_figures() || self.part.as_ref().is_some_and(Part::keeps_results)
+    }
+
+    fn is_of_shard(&self) -> bool {
+        self.part.as_ref().is_some_and(Part::is_shard)
+    }
+
+    /// Lets go of what only figures need, if there will be none.
+    pub fn lighten(&self, mut report: CaseReport) -> CaseReport {
+        if !self.has_figures() {
+            report.files.iter_mut().for_each(|file| file.evidence = Default::default());
+        }
+        report
     }
 }
 
@@ -163,7 +207,10 @@ impl Sweep {
         work: impl Fn(&Tools, &Case) -> Result<CaseReport> + Sync,
     ) -> Result<Exit> {
         let printer = tools.printer;
-        let project = cases.first().map(|case| case.project).filter(|_| self.cases.is_all());
+        let project = cases
+            .first()
+            .map(|case| case.project)
+            .filter(|_| self.cases.is_all() && !reporting.is_of_shard());
         let unused = project.map(Unused::of).transpose()?;
         let watched = Tools { unused: unused.as_ref(), jobs: self.jobs, ..*tools };
         let reports = self.in_order(
@@ -173,7 +220,7 @@ impl Sweep {
                 let report =
                     work(&watched, case).unwrap_or_else(|error| CaseReport::of_error(&case.id, error));
                 reporting.print(printer, &report, cases.len());
-                reporting.pages.lighten(report)
+                reporting.lighten(report)
             },
         );
         let warnings = unused.zip(project).map(|(unused, project)| unused.warnings(project)).transpose()?;
@@ -188,15 +235,30 @@ pub fn conclude(
     warnings: &[String],
     reporting: &Reporting,
 ) -> Result<Exit> {
-    let printer = tools.printer;
+    sum_up(tools.printer, Subject::Run, reports, warnings, tools.blobs.traffic(), reporting)
+}
+
+/// The same, whoever made them.
+pub fn sum_up(
+    printer: &Printer,
+    subject: Subject,
+    reports: &[CaseReport],
+    warnings: &[String],
+    traffic: Traffic,
+    reporting: &Reporting,
+) -> Result<Exit> {
     warnings.iter().for_each(|warning| printer.warn(warning));
-    reporting.write(Subject::Run, reports)?;
+    // A gate may find nothing to verify, and there may be more shards than cases.
+    let may_be_idle =
+        matches!(subject, Subject::Gate { .. }) || reports.is_empty() && reporting.is_of_shard();
+    reporting.write(subject, reports)?;
     let mut status = reports.iter().map(|report| report.status).max().unwrap_or(Outcome::Skipped);
-    if status == Outcome::Skipped {
+    if status == Outcome::Skipped && may_be_idle {
+        status = Outcome::Ok;
+    } else if status == Outcome::Skipped {
         printer.error(&Error::new("every case was skipped, so nothing was compared or recorded"));
         status = Outcome::Error;
     }
-    let traffic = tools.blobs.traffic();
     if traffic.blobs_transferred > 0 {
         printer.note(&format!(
             "transferred {} ({})",

@@ -266,6 +266,11 @@ impl History {
         Some(&self.changes[self.changes.binary_search_by(|change| change.path.as_path().cmp(path)).ok()?])
     }
 
+    /// The commit that the branch is compared with.
+    pub fn base(&self) -> &str {
+        &self.base
+    }
+
     /// What a verb on someone else's machine needs, to work against the same base.
     pub fn base_flag(&self) -> &str {
         self.base_flag.get_or_init(|| match self.repo.default_branch() {

@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 
 use basemint_compare::json::{self, Charset};
 use basemint_config::client::CostLimits;
+use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -15,7 +16,7 @@ use crate::project::{COST, Case};
 const SCHEMA: u8 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, Encode, Decode)]
 pub struct Cost {
     pub execute_seconds: Option<f64>,
     pub extract_seconds: Option<f64>,
@@ -24,10 +25,10 @@ pub struct Cost {
 }
 
 /// One figure of a run, beside the recorded one.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
 pub struct Reading {
-    pub measure: &'static str,
-    pub unit: &'static str,
+    pub measure: String,
+    pub unit: String,
     pub recorded: f64,
     pub new: f64,
     pub limit: Option<f64>,
@@ -59,11 +60,11 @@ impl Display for Reading {
 impl Cost {
     /// Each figure that both have.
     pub fn against(&self, recorded: &Self, limits: &CostLimits) -> Vec<Reading> {
-        let time = |measure, new: Option<f64>, recorded: Option<f64>| {
+        let time = |measure: &str, new: Option<f64>, recorded: Option<f64>| {
             let below_floor = recorded? < limits.floor_seconds();
             Some(Reading {
-                measure,
-                unit: "s",
+                measure: measure.into(),
+                unit: "s".into(),
                 recorded: recorded?,
                 new: new?,
                 limit: limits.max_time_ratio,
@@ -71,8 +72,8 @@ impl Cost {
             })
         };
         let memory = self.peak_mb.zip(recorded.peak_mb).map(|(new, recorded)| Reading {
-            measure: "peak memory",
-            unit: "MB",
+            measure: "peak memory".into(),
+            unit: "MB".into(),
             recorded,
             new,
             limit: limits.max_memory_ratio,
@@ -128,6 +129,14 @@ impl Costs {
         costs.runners.insert(runner.to_owned(), cost);
         let text = serde_json::to_string_pretty(&costs).map_err(|error| Error::caused_by(&error))? + "\n";
         Ok(Owned::by_format(case.dir.join(COST)).replace(text.as_bytes())?)
+    }
+
+    /// How long each runner took.
+    pub fn milliseconds(&self) -> impl Iterator<Item = u64> {
+        let seconds = |cost: &Cost| {
+            cost.execute_seconds.into_iter().chain(cost.extract_seconds).reduce(|one, other| one + other)
+        };
+        self.runners.values().filter_map(seconds).map(|seconds| (seconds * 1e3).round() as u64)
     }
 
     /// Whether any figure of `base` has risen or gone.

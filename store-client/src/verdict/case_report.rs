@@ -2,6 +2,7 @@
 
 use basemint_compare::ensemble::Basis;
 use basemint_compare::{Change, FileReport};
+use bincode::{Decode, Encode};
 use serde::Serialize;
 
 use super::Adoption;
@@ -13,7 +14,7 @@ use crate::terminal::layout::{WIDTH, wrapped};
 use crate::terminal::{BAD, GOOD, Line, NOTABLE, PLAIN, Printer, count};
 
 /// A later one outranks an earlier one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Encode, Decode)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Skipped,
@@ -34,7 +35,7 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Encode, Decode)]
 pub struct CaseReport {
     pub case: String,
     pub status: Outcome,

@@ -55,7 +55,7 @@ fn the_keyboard_filters_sorts_ticks_and_copies_a_command_that_mints_from_the_slo
     let [first, least, named, passed, found, small, hidden, proposed] =
         states(&world, "../r.html", &steps.concat());
     assert_eq!(first["cases"], json!(["crash", "bug", "frozen", "-dashed", AWKWARD, "a", "steady"]));
-    assert_eq!(first["changes"], json!(["not compared", "10%", "0.04%", "0.03%", "0.02%", "0.01%", ""]));
+    assert_eq!(first["changes"], json!(["–", "10%", "0.04%", "0.03%", "0.02%", "0.01%", ""]));
     assert_eq!(least["cases"], json!(["a", AWKWARD, "-dashed", "frozen", "bug", "crash", "steady"]));
     assert_eq!(named["cases"], json!(["-dashed", "a", "bug", "crash", "frozen", AWKWARD, "steady"]));
     assert_eq!((&passed["cases"], &passed["notes"]), (&json!(["steady"]), &json!(["1 of 7 cases"])));

@@ -26,6 +26,9 @@ pub(crate) use series::{Curves, Trace};
 pub use series::{Point, Series};
 
 use basemint_model::ReadError;
+use bincode::de::Decoder;
+use bincode::enc::Encoder;
+use bincode::error::{DecodeError, EncodeError};
 
 pub struct Plot {
     /// The finding's. Empty for the file as a whole.
@@ -70,6 +73,21 @@ impl PartialEq for Evidence {
         true
     }
 }
+
+/// The files that it reads do not travel with a report.
+impl bincode::Encode for Evidence {
+    fn encode<E: Encoder>(&self, _: &mut E) -> Result<(), EncodeError> {
+        Ok(())
+    }
+}
+
+impl<Context> bincode::Decode<Context> for Evidence {
+    fn decode<D: Decoder>(_: &mut D) -> Result<Self, DecodeError> {
+        Ok(Self::default())
+    }
+}
+
+bincode::impl_borrow_decode!(Evidence);
 
 impl Debug for Evidence {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {

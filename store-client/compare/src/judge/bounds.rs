@@ -25,7 +25,8 @@ pub(crate) fn judge(key: &Key, figures: &Figures, rules: &KeyRules) -> Option<Ou
     {
         let Some((limit, origin)) = setting.get().zip(setting.origin()) else { continue };
         let findings = breach(figures, side, limit).map(|value| {
-            let difference = Difference::OutOfBounds { value, bound, limit, rule: origin.name.clone() };
+            let difference =
+                Difference::OutOfBounds { value, bound: bound.into(), limit, rule: origin.name.clone() };
             Finding::new(key.shown(), Change::Mismatch, difference)
         });
         outcome = Some(outcome.unwrap_or(Outcome::SAME).with(Vec::from_iter(findings)));

@@ -75,14 +75,21 @@ pub(crate) fn judge(key: &Key, sides: [&Figures; 2], file: &FileRules, figures: 
             let scale =
                 sides[0].largest().filter(|_| measure != Measure::Norm).unwrap_or(0.0).max(from.abs());
             let size = if scale > 0.0 { (distance / scale).min(f64::MAX) } else { 1.0 };
-            let moved = Difference::Statistic { statistic, baseline, new, allowed, tolerance, rule };
+            let moved = Difference::Statistic {
+                statistic: statistic.into(),
+                baseline,
+                new,
+                allowed,
+                tolerance,
+                rule,
+            };
             findings.push(Finding::new(key.shown(), Change::Summary(size), moved));
         }
     }
     let all = findings.len();
     // Values and errors are paired in the files alone.
     let is_by_chance = |finding: &Finding| {
-        matches!(finding.difference, Difference::Statistic { statistic, .. } if !statistic.ends_with("count"))
+        matches!(&finding.difference, Difference::Statistic { statistic, .. } if !statistic.ends_with("count"))
             && (file.may_hold_errors(key)
                 || [Some(key.clone()), key.label()]
                     .iter()
@@ -104,15 +111,14 @@ pub(crate) const BEYOND_SUMMARY: &str =
 fn may_be_excused(finding: &Finding, rules: &KeyRules) -> bool {
     let Tolerance { period, outlier_share, last_digit, .. } = rules.floats;
     let is_resampled = rules.coordinate().is_some();
-    match finding.difference {
-        Difference::Statistic { statistic: "norm", .. } => {
-            is_resampled || period + outlier_share + last_digit > 0.0
-        }
-        Difference::Statistic {
-            statistic: "value" | "min" | "max" | "mean" | "modulus" | "real mean" | "imaginary mean",
-            ..
-        } => is_resampled || period + outlier_share + last_digit > 0.0 || rules.free_sign().is_some(),
-        Difference::Statistic { .. } => is_resampled,
+    match &finding.difference {
+        Difference::Statistic { statistic, .. } => match statistic.as_str() {
+            "norm" => is_resampled || period + outlier_share + last_digit > 0.0,
+            "value" | "min" | "max" | "mean" | "modulus" | "real mean" | "imaginary mean" => {
+                is_resampled || period + outlier_share + last_digit > 0.0 || rules.free_sign().is_some()
+            }
+            _ => is_resampled,
+        },
         Difference::Structure { aspect: Aspect::Shape, .. } => is_resampled || rules.takes_any_order(),
         _ => false,
     }
@@ -173,8 +179,14 @@ pub(crate) fn exactly(key: &str, statistic: &'static str, pair: [Option<Value>; 
     (pair[0] != pair[1]).then(|| {
         let ([baseline, new], tolerance) =
             (pair.map(|value| value.unwrap_or(Value::Null)), Tolerance::default());
-        let moved =
-            Difference::Statistic { statistic, baseline, new, allowed: 0.0, tolerance, rule: String::new() };
+        let moved = Difference::Statistic {
+            statistic: statistic.into(),
+            baseline,
+            new,
+            allowed: 0.0,
+            tolerance,
+            rule: String::new(),
+        };
         Finding::new(key, Change::Mismatch, moved)
     })
 }

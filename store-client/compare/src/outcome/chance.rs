@@ -2,13 +2,14 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use bincode::{Decode, Encode};
 use serde::Serialize;
 
 use super::strict_float;
 use basemint_model::json::{Value, float_text, round};
 
 /// Of a key that `sigma` judged.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
 pub struct Sensitivity {
     pub key: String,
     pub alpha: f64,
@@ -17,7 +18,7 @@ pub struct Sensitivity {
     pub caught: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Encode, Decode)]
 #[serde(rename_all = "lowercase")]
 pub enum Excess {
     /// Single values are too many standard errors apart.
@@ -29,7 +30,7 @@ pub enum Excess {
 }
 
 /// Values that their errors do not account for. The worst stands for them.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
 pub struct Uncertain {
     pub excess: Excess,
     pub differing: u64,
@@ -50,7 +51,7 @@ pub struct Uncertain {
     pub rule: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Encode, Decode)]
 #[serde(rename_all = "lowercase")]
 pub enum Test {
     /// The t-test of one quantity.
@@ -65,7 +66,7 @@ pub enum Test {
 
 /// A quantity in which new runs do not look like an ensemble's members. For a joint test or a relation, its
 /// values are what is left of it once the other quantities are known.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
 pub struct Shift {
     pub test: Test,
     pub statistic: String,

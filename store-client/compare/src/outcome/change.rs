@@ -4,10 +4,11 @@ use std::cmp::Ordering;
 use std::fmt::{self, Display, Formatter};
 
 use basemint_model::json::round;
+use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 /// Greater is worse. In JSON it is `change`, and for those with a number `size`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, Encode, Decode)]
 #[serde(tag = "change", content = "size", rename_all = "snake_case")]
 pub enum Change {
     #[default]

@@ -1,5 +1,6 @@
 //! What differs in one variable, column or key.
 
+use bincode::{Decode, Encode};
 use serde::{Serialize, Serializer};
 
 use super::change::with_severity;
@@ -7,7 +8,7 @@ use super::{Change, Shift, Suggestion, Uncertain};
 use crate::rules::{Goal, Tolerance};
 use basemint_model::json::{Value, float_text, round};
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
 pub struct Finding {
     /// The file within an archive that it is about.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -22,7 +23,7 @@ pub struct Finding {
     pub suggestion: Option<Suggestion>,
     /// What did not change in its file, where that is all the rest.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub remark: Option<&'static str>,
+    pub remark: Option<String>,
 }
 
 impl Finding {
@@ -48,7 +49,7 @@ impl Finding {
 
     /// All but its label.
     pub fn sentence(&self) -> String {
-        let remark = self.remark.map(|remark| format!("; {remark}")).unwrap_or_default();
+        let remark = self.remark.as_ref().map(|remark| format!("; {remark}")).unwrap_or_default();
         match &self.difference {
             Difference::MissingRows { first, edit: Some(_), .. }
             | Difference::ExtraRows { first, edit: Some(_), .. } => {
@@ -79,7 +80,7 @@ pub(crate) fn labelled(member: &str, key: &str) -> String {
     format!("{member}{}{key}", if member.is_empty() || key.is_empty() { "" } else { ": " })
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Difference {
     Values(Box<ValueDifferences>),
@@ -119,7 +120,7 @@ pub enum Difference {
     },
     /// A figure of a summary that moved further than noise within the tolerance could move it.
     Statistic {
-        statistic: &'static str,
+        statistic: String,
         baseline: Value,
         new: Value,
         allowed: f64,
@@ -136,7 +137,7 @@ pub enum Difference {
     /// A value beyond `min` or `max`. There is none where the key is absent, or is no number.
     OutOfBounds {
         value: Option<Value>,
-        bound: &'static str,
+        bound: String,
         limit: f64,
         rule: String,
     },
@@ -153,7 +154,7 @@ pub enum Difference {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Encode, Decode)]
 #[serde(rename_all = "lowercase")]
 pub enum Aspect {
     Shape,
@@ -173,14 +174,14 @@ pub enum Aspect {
 }
 
 /// Where lines of text were inserted or removed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Encode, Decode)]
 pub struct Edit {
     /// The first of them.
     pub line: u64,
     pub places: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Encode, Decode)]
 pub struct NormExcess {
     #[serde(serialize_with = "strict_float")]
     pub difference: f64,
@@ -189,7 +190,7 @@ pub struct NormExcess {
 }
 
 /// The values of one key that are out of tolerance.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
 pub struct ValueDifferences {
     pub differing: u64,
     pub total: u64,
@@ -246,7 +247,7 @@ impl ValueDifferences {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
 pub struct Deviation {
     #[serde(serialize_with = "strict_float")]
     pub difference: f64,
@@ -255,7 +256,7 @@ pub struct Deviation {
 }
 
 /// Both values at one place.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
 pub struct Sample {
     /// Empty where the key says it all.
     pub at: String,
@@ -277,7 +278,7 @@ impl Sample {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
 pub enum Datum {
     Value(Value),
     Fill,

@@ -174,7 +174,7 @@ impl<'a> Ledger<'a> {
         }
         let remark = self.only_new.then_some(ONLY_NEW).or(self.only_lines.then_some("no number moved"));
         if let Some(first) = report.findings.first_mut().filter(|_| report.cause.is_none()) {
-            first.remark = remark;
+            first.remark = remark.map(str::to_owned);
         }
         if !report.added.is_empty() {
             let more = report.keys.added.saturating_sub(LISTED as u64);

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use bincode::{Decode, Encode};
 use serde::Serialize;
 
 use super::{Change, Difference, Finding, Sensitivity, Test};
@@ -10,7 +11,7 @@ use basemint_model::ReadError;
 
 pub const ONLY_NEW: &str = "only new fields, no value moved";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Encode, Decode)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     /// The same bytes.
@@ -49,7 +50,7 @@ impl Display for Status {
 }
 
 /// How many of the keys of either side had each outcome. A file that was not parsed has none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Encode, Decode)]
 pub struct KeyCounts {
     pub within: u64,
     pub improved: u64,
@@ -78,7 +79,7 @@ impl std::ops::AddAssign for KeyCounts {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
 pub struct FileReport {
     pub path: String,
     /// The files that it stands for, in the baseline and in the new run, where those are not just `path`.

@@ -1,5 +1,6 @@
 //! The `[[compare]]` rule that would pass a difference which may be harmless.
 
+use bincode::{Decode, Encode};
 use serde::{Serialize, Serializer};
 
 use basemint_model::Key;
@@ -8,10 +9,10 @@ use basemint_model::json::{float_text, round};
 use crate::rules::KeyPattern;
 
 /// In JSON it is the rule alone.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
 pub struct Suggestion {
     /// When the rule is right, as in "if that is only rounding".
-    pub condition: &'static str,
+    pub condition: String,
     /// As TOML.
     pub rule: String,
 }
@@ -35,9 +36,9 @@ impl Suggestion {
         Self::new("if those rows are no data", file, &format!("ignore_lines = [{}]", patterns.join(", ")))
     }
 
-    fn new(condition: &'static str, file: &str, settings: &str) -> Self {
+    fn new(condition: &str, file: &str, settings: &str) -> Self {
         let file = quoted(&format!("/{}", literal(file)));
-        Self { condition, rule: format!("[[compare]]\nfile = {file}\n{settings}\n") }
+        Self { condition: condition.into(), rule: format!("[[compare]]\nfile = {file}\n{settings}\n") }
     }
 }
 

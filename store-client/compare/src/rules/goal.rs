@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use basemint_model::json::float_text;
@@ -15,7 +16,7 @@ pub enum Better {
 }
 
 /// A change counts only if it is beyond both `percent` and `ratio`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Encode, Decode)]
 pub struct Goal {
     pub higher_is_better: bool,
     pub percent: f64,

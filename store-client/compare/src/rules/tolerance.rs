@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use bincode::{Decode, Encode};
 use num_traits::Zero;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,7 @@ use basemint_model::json::float_text;
 
 pub(crate) const DEFAULT_RTOL: f64 = 1e-6;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, Encode, Decode)]
 #[serde(rename_all = "lowercase")]
 pub enum Formula {
     /// `|a - b| <= max(rtol * max(|a|, |b|), atol)`
@@ -43,7 +44,7 @@ impl Display for Formula {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, Encode, Decode)]
 #[serde(rename_all = "lowercase")]
 pub enum Norm {
     /// Each value is judged by itself.
@@ -63,7 +64,7 @@ pub(crate) struct Extent {
 }
 
 /// The settings that judge one key's numbers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Encode, Decode)]
 pub struct Tolerance {
     pub formula: Formula,
     pub rtol: f64,

@@ -40,7 +40,12 @@ pub fn check_bounds(files: &[(&str, Input)], rules: &Rules, is_whole: bool) -> V
         for rule in unmet.iter().map(|compiled| &compiled.rule) {
             let (bound, limit) = rule.min.map_or(("max", rule.max.unwrap_or_default()), |min| ("min", min));
             let absent = match rule.min.or(rule.max) {
-                Some(_) => Difference::OutOfBounds { value: None, bound, limit, rule: rule.to_string() },
+                Some(_) => Difference::OutOfBounds {
+                    value: None,
+                    bound: bound.into(),
+                    limit,
+                    rule: rule.to_string(),
+                },
                 None => Difference::NotFinite { count: None, rule: rule.to_string() },
             };
             ledger.record(

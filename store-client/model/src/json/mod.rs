@@ -5,6 +5,9 @@ mod write;
 
 use std::collections::BTreeMap;
 
+use bincode::de::Decoder;
+use bincode::enc::Encoder;
+use bincode::error::{DecodeError, EncodeError};
 pub use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 pub use parse::{ParseError, check, parse};
@@ -104,6 +107,22 @@ value_from!(Array: Vec<Value>);
 value_from!(Object: Object);
 
 /// Strict JSON has no NaN or infinity, and few readers keep huge integers: those become strings.
+/// As its canonical text, which keeps NaNs and integers of any size.
+impl bincode::Encode for Value {
+    fn encode<E: Encoder>(&self, encoder: &mut E) -> Result<(), EncodeError> {
+        write(self, Charset::Utf8).encode(encoder)
+    }
+}
+
+impl<Context> bincode::Decode<Context> for Value {
+    fn decode<D: Decoder<Context = Context>>(decoder: &mut D) -> Result<Self, DecodeError> {
+        parse(String::decode(decoder)?.as_bytes())
+            .map_err(|error| DecodeError::OtherString(error.to_string()))
+    }
+}
+
+bincode::impl_borrow_decode!(Value);
+
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {

@@ -35,6 +35,15 @@ impl Drawings {
         Self::choose(review, |_, file, room| Figures::of(file, room).map(Some))
     }
 
+    /// Those that one page has room for.
+    pub fn worst(&self, review: &Review) -> Result<Self> {
+        Self::choose(review, |case, file, _| Ok(self.of_file(case, file).cloned()))
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     pub(super) fn of_file(&self, case: &CaseReport, file: &FileReport) -> Option<&Figures> {
         self.0.get(&case.case)?.get(&file.path)
     }

@@ -1,6 +1,6 @@
 //! What the page says of one case, and of each of its files that fail.
 
-use basemint_compare::{FileReport, Status};
+use basemint_compare::{Change, FileReport, Status};
 
 use super::figures::Figures;
 use crate::report::finding_row::FindingRow;
@@ -78,28 +78,37 @@ impl<'a> Section<'a> {
     }
 
     pub fn change(&self) -> Moved {
-        self.failing.first().map(Card::change).unwrap_or_default()
+        let words = match self.case.change() {
+            Change::None => String::new(),
+            // It failed for another cause, which its row gives.
+            Change::NotCompared if self.case.status == Outcome::Failed => "–".into(),
+            change => change.to_string(),
+        };
+        Moved { words, size: self.case.measured().unwrap_or(f64::NAN) }
     }
 }
 
-/// How much something changed, in words, and as a number to sort by.
-#[derive(Default)]
+/// How much something changed.
 pub struct Moved {
     pub words: String,
+    /// What `mint --below` would hold to its limit. NaN where that takes it under none.
     pub size: f64,
 }
 
 impl Card<'_> {
     pub fn change(&self) -> Moved {
-        Moved { words: self.rows.first().map(|row| row.relative.clone()).unwrap_or_default(), size: 0.0 }
+        let change = self.file.change();
+        Moved {
+            words: change.to_string(),
+            size: change.size().filter(|_| self.file.is_measured()).unwrap_or(f64::NAN),
+        }
     }
 
     pub fn gist(&self) -> String {
         let Some(row) = self.rows.first() else { return String::new() };
         let what = match row {
             _ if !row.sentence.is_empty() => row.sentence.split(" (").next().unwrap_or_default().to_owned(),
-            _ if row.relative.is_empty() => format!("{} → {}", row.baseline, row.new),
-            _ => format!("off by {} ({})", row.difference, row.relative),
+            _ => format!("{} → {}", row.baseline, row.new),
         };
         format!("{} {what}", row.key).trim().to_owned()
     }

@@ -6,6 +6,7 @@ mod overview;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use bincode::{Decode, Encode};
 use serde::Serialize;
 
 use super::summary;
@@ -75,7 +76,7 @@ impl Varying<'_> {
 }
 
 /// What a verdict rests on.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Encode, Decode)]
 pub struct Basis {
     pub members: usize,
     pub runs: usize,
