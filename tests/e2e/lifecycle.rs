@@ -59,10 +59,13 @@ fn a_mismatch_names_the_values_worst_first_and_then_the_next_command() {
         .exits(1);
     let lines: Vec<_> = output.stdout.lines().collect();
     assert!(
-        ["metrics.json", "far", "2.0", "4.0", "1e-06"].iter().all(|part| lines[1].contains(part)),
+        lines[2].split_whitespace().eq(["regression/metrics.json:", "far", "100%", "2", "4"]),
         "{output}"
     );
-    assert!(lines[2].contains("near") && lines[3].contains("`basemint accept a`"), "{output}");
+    assert!(
+        lines[3].contains("near") && lines[4].contains("1e-06") && lines[6].contains("`basemint accept a`"),
+        "{output}"
+    );
     world.run("check --committed-only --top 1").exits(1).says("and 1 more").never_says("near");
     assert!(world.snapshot("cases") == before && world.has("cases/a/output/latest/field.json"));
 }

@@ -51,7 +51,7 @@ fn a_peak_may_be_15_minutes_late_but_not_25() {
     // The tolerance of a discharge says nothing of minutes.
     diff(&world, "--atol 1e-3").exits(0);
     world.replace("new/results/test.pea", "134.80559174", "144.80559174");
-    diff(&world, "").exits(1).says("test.pea: time: 1 of 11 values differ; at link=80");
+    diff(&world, "").exits(1).says("test.pea: time  21%     119.8     144.8  1 of 11  link=80");
 }
 
 #[needs("data", "python")]
@@ -83,10 +83,9 @@ path.write_text("\n".join(lines))
         ("test196_snap.h5", "link_id=80"),
         ("clearcreek.rec", "link=2527"),
     ] {
-        assert!(
-            output.stdout.lines().any(|line| line.contains(file) && line.contains(link)),
-            "{file}\n{output}"
-        );
+        // A long name has a line of its own.
+        let rows = output.stdout.replace("\n ", " ");
+        assert!(rows.lines().any(|line| line.contains(file) && line.contains(link)), "{file}\n{output}");
     }
 }
 

@@ -17,6 +17,8 @@ pub(crate) struct Quantity {
     pub is_lone: bool,
     /// In free text an integer is a count or an id, which says nothing of its neighbours' size.
     pub is_free_text: bool,
+    /// Its numbers follow one label in a text, which the lines above may qualify.
+    pub shares_label: bool,
     /// It is a time or a coordinate, though `axis` is settled.
     pub is_axis: bool,
     /// Its rows have names or keys, so they may be several quantities.

@@ -76,7 +76,9 @@ impl Judge {
                 Scale::Known(*faintest)
             }
             Some(profile) if profile.is_labelled && !self.quantity.is_free_text => Scale::Own,
-            Some(profile) if profile.is_labelled || profile.faintest_column.is_some() => {
+            Some(profile)
+                if profile.is_labelled || self.quantity.shares_label || profile.faintest_column.is_some() =>
+            {
                 Scale::Clusters(profile)
             }
             Some(profile) => Scale::Bulk(profile),

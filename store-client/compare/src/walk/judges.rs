@@ -70,7 +70,10 @@ impl<'s> Source<'s> {
         let rules = self.rules.of(key).with_own_rtol(self.own_rtol);
         let is_ignored = self.again.is_some() || rules.ignores(key);
         let role = Role::of(self.rules.sigma_of(key, &rules), self.rules.may_hold_errors(key));
-        let mut judge = Judge::new(rules, Quantity { axis: AxisKind::of_name(key), ..self.quantity });
+        let shares_label =
+            self.quantity.is_free_text && !key.is_in_text() && Key::column_index(key.path()).is_none();
+        let mut judge =
+            Judge::new(rules, Quantity { axis: AxisKind::of_name(key), shares_label, ..self.quantity });
         judge.is_ignored = is_ignored;
         judge.readings = role.filter(|_| self.again.is_none()).map(|role| Readings::new(role).into());
         judge
