@@ -195,3 +195,24 @@ fn init_offers_the_decks_that_it_sees() {
     world.remove("basemint.toml").run("init --cases test/b*.inp").exits(0).never_says("uncomment");
     assert_eq!(ids(&world), ["beam", "beam 2"]);
 }
+
+/// With this many, git is asked for listings in place of single paths.
+#[test]
+fn the_gate_tells_each_of_many_cases_from_the_others() {
+    let world = with_decks();
+    world.run("mint").exits(0);
+    let copy = |from: &str, names: &str| {
+        let line = format!(
+            "cp test/{from}.inp test/$n.inp; mkdir baselines/$n; cp -R baselines/{from}/[mr]* baselines/$n"
+        );
+        world.shell(&format!("for n in {names}; do {line}; done")).exits(0);
+    };
+    copy("beam", "$(seq 1 2 80)");
+    copy("shell", "$(seq 2 2 80)");
+    world.branch_off();
+    copy("beam", "40a");
+    world.write(".git/info/exclude", "manifest.json\n").remove("baselines/7").append("test/60.inp", "\n");
+    assert_eq!(gated(&world), ["execute 40a", "execute 60", "fail 7"]);
+    let said = world.run("ci-gate --plan").says("git ignores baselines/40a/manifest.json").stderr;
+    assert_eq!(said.matches("git ignores").count(), 1);
+}

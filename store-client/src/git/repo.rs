@@ -1,11 +1,15 @@
 //! Runs `git`, in batches.
 
+use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
+
+/// To look up a path, git goes through its whole folder or index. For more than these, one listing is quicker.
+const FEW_PATHS: usize = 64;
 
 pub struct Repo {
     pub top: PathBuf,
@@ -100,20 +104,56 @@ impl Repo {
 
     /// Those of `paths` that `git add` would pass over.
     pub fn ignored(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let names: Vec<_> = paths.iter().filter_map(|path| path.strip_prefix(&self.top).ok()).collect();
+        let (mut check, mut tracked) = (vec!["check-ignore", "-z", "--stdin"], HashSet::new());
+        if paths.len() > FEW_PATHS {
+            check.push("--no-index");
+            tracked.extend(self.paths(&self.run(&["ls-files", "-z"], b"", &[0])?.stdout));
+        }
+        let untracked = paths.iter().filter(|path| !tracked.contains(*path));
+        let names: Vec<_> = untracked.filter_map(|path| path.strip_prefix(&self.top).ok()).collect();
         let input: String = names.iter().map(|name| format!("./{}\0", name.display())).collect();
-        Ok(self.paths(&self.run(&["check-ignore", "-z", "--stdin"], input.as_bytes(), &[0, 1])?.stdout))
+        Ok(self.paths(&self.run(&check, input.as_bytes(), &[0, 1])?.stdout))
     }
 
     /// The content of each of `paths` in `commit`, or `None` where it has no such file.
     pub fn read(&self, commit: &str, paths: &[PathBuf]) -> Result<Vec<Option<Vec<u8>>>> {
         let names = paths.iter().map(|path| Ok(format!("{commit}:{}", self.name_of(path)?)));
-        self.objects(&names.collect::<Result<Vec<_>>>()?)
+        let names = names.collect::<Result<Vec<_>>>()?;
+        if paths.len() <= FEW_PATHS {
+            return self.objects(&names);
+        }
+        let common =
+            paths[0].ancestors().skip(1).find(|folder| paths.iter().all(|path| path.starts_with(folder)));
+        let ids = self.ids_at(commit, common.unwrap_or(&self.top))?;
+        let present =
+            paths.iter().zip(&names).filter_map(|(path, name)| Some((ids.get(path)?.clone(), name.clone())));
+        let (present, names): (Vec<_>, Vec<_>) = present.unzip();
+        let mut contents = self.objects_called(&present, &names)?.into_iter();
+        Ok(paths.iter().map(|path| ids.get(path).and_then(|_| contents.next()?)).collect())
+    }
+
+    /// The object of each file of `commit` below `folder`.
+    fn ids_at(&self, commit: &str, folder: &Path) -> Result<HashMap<PathBuf, String>> {
+        let folder = format!("./{}", self.name_of(folder)?);
+        let listing =
+            self.run(&["--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", &folder], b"", &[0])?;
+        // Each is `<mode> <type> <id>\t<path>`.
+        let entry = |entry: &[u8]| {
+            let (about, path) = entry.split_at(entry.iter().position(|&byte| byte == b'\t')?);
+            let id = std::str::from_utf8(about).ok()?.split_once(" blob ")?.1;
+            Some((self.path_of(&path[1..]), id.to_owned()))
+        };
+        Ok(listing.stdout.split(|&byte| byte == 0).filter_map(entry).collect())
     }
 
     /// The content of each blob, or `None` where a name is not one's.
     pub fn objects(&self, names: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
-        let input: String = names.iter().flat_map(|name| [name, "\n"]).collect();
+        self.objects_called(names, names)
+    }
+
+    /// `names` are for errors.
+    fn objects_called(&self, ids: &[String], names: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+        let input: String = ids.iter().flat_map(|id| [id, "\n"]).collect();
         let output = self.run(&["cat-file", "--batch"], input.as_bytes(), &[0])?.stdout;
         let mut rest = output.as_slice();
         let objects: Option<_> = names.iter().map(|_| next_object(&mut rest)).collect();
