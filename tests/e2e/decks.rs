@@ -65,6 +65,7 @@ fn a_deck_that_is_included_or_linked_counts_for_those_that_read_it() {
     world
         .write("test/top.inp", "*INCLUDE, INPUT=part.inc\n")
         .write("test/part.inc", "include \"beam 2.inp\"\n");
+    world.write("test/module.inp", "import shell\n").write("test/prose.inp", "** no shell\n");
     world.write("meshes/far.txt", "u 1\n").set("execution_paths = ['basemint.toml']");
     world
         .shell("ln -s shell.inp test/alias.inp; ln -s ../meshes/far.txt test/far.inp; basemint mint")
@@ -72,7 +73,7 @@ fn a_deck_that_is_included_or_linked_counts_for_those_that_read_it() {
     world.branch_off();
     for (file, want) in [
         ("test/beam 2.inp", &["execute beam 2", "execute top"][..]),
-        ("test/shell.inp", &["execute alias", "execute shell"]),
+        ("test/shell.inp", &["execute alias", "execute module", "execute shell"]),
         ("meshes/far.txt", &["execute far"]),
     ] {
         assert_eq!(gated(world.append(file, "\n")), want);

@@ -132,6 +132,7 @@ fn the_manual_names_every_setting_and_its_examples_are_valid() {
         blocks(&manual, "toml").filter(|text| text.contains("[[suite]]") || text.contains("[[compare]]")),
     );
     assert!(examples.len() > 3);
+    world.write("test/beam.inp", "");
     for example in examples {
         let whole = format!("{example}\n[[suite]]\nroot = 'more'\n[suite.case.one]\n");
         world.write("basemint.toml", whole).run("list").exits(0);

@@ -58,6 +58,8 @@ fn ran(world: &World) -> String {
 #[test]
 fn every_verb_gives_a_reader_this_sweeps_output_and_runs_the_writer_once() {
     let world = with_restart();
+    world.append("test/write.inp", "pwd > where.txt\n").append("test/read.inp", "cp from.txt where.txt\n");
+    world.replace("basemint.toml", "state.out\"", "state.out\", \"from.txt\" = \"write:where.txt\"");
     world.run("mint").exits(0);
     assert_eq!(ran(&world), "other straight write read");
     assert_eq!(world.read("baselines/read/output/latest/sum.txt"), "sum 5.5\n");
@@ -79,7 +81,7 @@ fn every_verb_gives_a_reader_this_sweeps_output_and_runs_the_writer_once() {
 
     // Its last good slot must not stand in for it.
     let minted = world.snapshot("baselines");
-    world.write("test/write.inp", "sum=1\n").run("check read").exits(1).says("4.5");
+    world.write("test/write.inp", "sum=1; pwd > where.txt").run("check read").exits(1).says("4.5");
     world.run("check read --reuse-needed").exits(2).says("stale: test/write.inp has changed");
     world.run("mint --bump-version read").exits(0);
     assert!(world.snapshot("baselines/write").iter().all(|(path, bytes)| minted[path] == *bytes));
@@ -93,7 +95,7 @@ fn every_verb_gives_a_reader_this_sweeps_output_and_runs_the_writer_once() {
 #[test]
 fn a_writer_that_fails_in_any_way_fails_its_reader() {
     let world = with_restart();
-    world.set("timeout = 30").run("mint").exits(0);
+    world.run("mint").exits(0);
     for (deck, want) in [
         ("echo 2 > state.out; exit 3", "it needs write: `execute` failed (exit status: 3)"),
         ("echo 2 > state.out; kill -KILL $$", "it needs write: `execute` failed"),
@@ -262,6 +264,13 @@ fn the_gate_holds_a_twin_to_what_the_base_held_it_to() {
     world.set_for_case("xfail = 'soon'").run("ci-gate").exits(0).says("`xfail` is new");
     world.write("test/read.inp", "sum=7\n").run("ci-gate").exits(1);
     reset();
+    world
+        .unset("execute")
+        .unset("needs")
+        .run("ci-gate --plan read")
+        .exits(1)
+        .says("can no longer compare it");
+    reset();
     world.unset("same_as").run("ci-gate").exits(1).says("no longer compared with straight");
     world.replace("basemint.toml", "[suite.case.read]\nneeds", "#").remove("test/read.inp");
     world.run("ci-gate").exits(1).says("basemint retire");
@@ -285,4 +294,15 @@ fn a_case_becomes_a_twin_only_with_the_results_of_its_baseline() {
     world.run("ci-gate --strict").exits(1);
     world.write("test/read.inp", "sum=7\n").replace("basemint.toml", "'straight'", "'other'");
     world.run("ci-gate").exits(1).says("7.5");
+}
+
+#[test]
+fn an_ensembles_members_share_one_run_of_their_writer() {
+    let world = with_restart();
+    world
+        .set_for_case("ensemble = { members = 12 }")
+        .append("test/read.inp", "sum=$((sum * 100 + BASEMINT_MEMBER * 7 % 13))\n");
+    world.run("run read -j 3").exits(0);
+    assert_eq!(ran(&world), format!("write{}", " read".repeat(12)));
+    assert_eq!(world.read("baselines/read/output/latest/state.out"), "507\n");
 }

@@ -111,6 +111,10 @@ fn of_twin(facts: &Facts, twin: &str) -> Decision {
             act(Action::Fail, format!("it is frozen on the base, and {change}"))
         }
         (Some(change), _) => act(Action::Execute, change),
+        (None, _) if facts.loosened && !facts.may_execute => act(
+            Action::Fail,
+            format!("its settings are looser, and the gate can no longer compare it with {twin}"),
+        ),
         (None, Some(cause)) if facts.may_execute => act(Action::Execute, cause),
         (None, Some(cause)) => act(Action::Skip, format!("{cause}, but the gate does not execute it")),
         (None, None) => act(Action::Skip, "nothing that it depends on has changed".into()),

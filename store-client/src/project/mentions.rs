@@ -13,6 +13,9 @@ use crate::files::Content;
 
 /// A larger file that is no deck is data.
 const LARGEST_SCRIPT: u64 = 16 << 20;
+/// After one of these, a file may be named without its extension.
+const INCLUDING: [&str; 10] =
+    ["include", "import", "from", "use", "using", "require", "source", "load", "run", "extends"];
 const LONGEST_LINE: u64 = 1 << 20;
 
 /// The decks of all a project's suites. Each file is read once, however many cases name it.
@@ -94,7 +97,8 @@ fn words_of_file(path: &Path) -> std::io::Result<HashSet<String>> {
     while reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 && !line.contains(&0) {
         // Most of a deck is numbers.
         if line.iter().any(|byte| byte.is_ascii_alphabetic() && !b"eEdD".contains(byte)) {
-            words.extend(names_in(&String::from_utf8_lossy(&line)).map(str::to_owned));
+            let text = String::from_utf8_lossy(&line);
+            words.extend(names_in(&text).map(str::to_owned).chain(modules_in(&text, path)));
         }
         line.clear();
     }
@@ -106,6 +110,18 @@ fn names_in(line: &str) -> impl Iterator<Item = &str> {
     let pieces = line.split(|mark| "\"'`=,;:()<>[]|&".contains(mark)).map(str::trim);
     let words = pieces.flat_map(|piece| piece.split_whitespace().chain(piece.contains(' ').then_some(piece)));
     words.filter(|word| word.len() < 1000 && word.contains(['.', '/']) && word.parse::<f64>().is_err())
+}
+
+/// What a line such as `import common` may name, in a file with the extension of `file`.
+fn modules_in(line: &str, file: &Path) -> Vec<String> {
+    let mut words = line
+        .split(|mark: char| !mark.is_alphanumeric() && !"_-".contains(mark))
+        .filter(|word| !word.is_empty());
+    if !words.next().is_some_and(|first| INCLUDING.iter().any(|known| first.eq_ignore_ascii_case(known))) {
+        return Vec::new();
+    }
+    let extension = file.extension().unwrap_or_default().display();
+    words.flat_map(|word| [word.to_owned(), format!("{word}.{extension}")]).collect()
 }
 
 #[cfg(test)]
@@ -122,6 +138,8 @@ mod tests {
         ] {
             assert!(names_in(line).any(|word| word == name), "{line}");
         }
+        assert!(modules_in("from .common import mesh", "a.py".as_ref()).contains(&"common.py".into()));
+        assert!(modules_in("** a cantilever beam", "a.inp".as_ref()).is_empty());
         assert_eq!(names_in("NODE, 1.5e3, 2.").count(), 0);
     }
 }

@@ -10,6 +10,7 @@ use basemint_config::closest;
 
 use super::inputs::TICK;
 use super::locked_case::LockedCase;
+use super::redact::OUTPUT_DIR;
 use super::slot::Slot;
 use crate::error::{Error, Result};
 use crate::files;
@@ -45,6 +46,10 @@ impl LockedCase<'_> {
             match source {
                 Source::Output { case, output } => {
                     self.with_run_of(case, &slot.label.clone(), |_, run| {
+                        // The outputs may repeat where the staged file was written, which differs from verb to verb.
+                        slot.record.folders.extend(
+                            run.record.folders.iter().filter(|(name, _)| name == OUTPUT_DIR).cloned(),
+                        );
                         slot.record.needed.extend(run.record.needed.clone());
                         slot.record.needed.insert(case.id.clone(), run.record.sources.clone());
                         let mut files = files_of(&run, output, &case.id)?.into_iter();
