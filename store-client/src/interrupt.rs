@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
+use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -13,6 +14,8 @@ use crate::process_tree::{self, Tree};
 static TREES: Mutex<Vec<Tree>> = Mutex::new(Vec::new());
 static PARTIAL_FILES: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 static UNINTERRUPTED: RwLock<()> = RwLock::new(());
+thread_local!(static HELD: Cell<bool> = const { Cell::new(false) });
+static LAST_STEP: OnceLock<Box<dyn Fn(i32) + Send + Sync>> = OnceLock::new();
 
 /// `discard` removes a partial file.
 pub fn install(discard: fn(&Path)) -> std::io::Result<()> {
@@ -22,13 +25,24 @@ pub fn install(discard: fn(&Path)) -> std::io::Result<()> {
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
             let _no_new_steps = UNINTERRUPTED.write();
+            HELD.set(true);
             let trees = running_trees();
             process_tree::end(&trees);
             partial_files().iter().for_each(|path| discard(path));
+            if let Some(step) = LAST_STEP.get() {
+                // systemd ends a login with SIGTERM, and SIGHUP right behind it.
+                std::thread::sleep(Duration::from_millis(50));
+                step(if signals.pending().any(|next| next == SIGHUP) { SIGHUP } else { signal });
+            }
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });
     Ok(())
+}
+
+/// `step` gets the signal once the commands have ended. The first call counts.
+pub fn before_dying(step: impl Fn(i32) + Send + Sync + 'static) {
+    LAST_STEP.get_or_init(|| Box::new(step));
 }
 
 #[allow(unsafe_code)]
@@ -42,7 +56,6 @@ fn ignored(signal: i32) -> bool {
 
 /// Runs `step` to its end even if a signal arrives meanwhile.
 pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
-    thread_local!(static HELD: Cell<bool> = const { Cell::new(false) });
     // Taking the lock again would wait for a signal's handler, which waits for us.
     let outermost = (!HELD.replace(true)).then(|| UNINTERRUPTED.read());
     let result = step();

@@ -26,4 +26,5 @@ mod run;
 mod shard;
 pub mod store;
 mod terminal;
+mod turns;
 mod verdict;

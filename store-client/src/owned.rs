@@ -152,7 +152,7 @@ pub fn is_marked(slot: &Path, work: &Path) -> bool {
 }
 
 /// An inode's number is soon used again, so its time of birth goes with it.
-fn identity(folder: &Path) -> Option<String> {
+pub fn identity(folder: &Path) -> Option<String> {
     let metadata = std::fs::symlink_metadata(folder).ok()?;
     let born = metadata.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
     Some(format!("{} {}\n", metadata.ino(), born.unwrap_or_default().as_nanos()))

@@ -46,6 +46,7 @@ mod own_files_model;
 mod presets;
 mod publishing;
 mod pytest;
+mod queues;
 mod report;
 mod retention;
 mod running;

@@ -7,8 +7,8 @@ use basemint_compare::{Ensemble, Rule, Rules};
 use serde::Deserialize;
 
 use super::{
-    CaseTables, CostLimits, DeckGlobs, Matrix, Needs, Patterns, Placeholder, Preset, ReadFile, Redaction,
-    RelPath, Rename, Xfail, normalise,
+    CaseTables, CostLimits, DeckGlobs, Matrix, Needs, Patterns, Placeholder, Preset, QueueCommands, ReadFile,
+    Redaction, RelPath, Rename, Resources, Scheduler, Xfail, normalise,
 };
 use crate::ConfigError;
 
@@ -36,6 +36,9 @@ pub struct Suite {
     /// Prints the platform or the version that chooses among a case's baselines.
     pub variant_command: Option<String>,
     pub cost: CostLimits,
+    pub scheduler: Scheduler,
+    pub resources: Resources,
+    pub queue: Option<QueueCommands>,
     pub native: Patterns,
     pub committed: Option<Patterns>,
     pub extraction_paths: Patterns,
@@ -67,6 +70,8 @@ pub struct CaseSettings {
     pub ensemble: Option<Ensemble>,
     pub needs: Option<Needs>,
     pub same_as: Option<String>,
+    pub scheduler: Option<Scheduler>,
+    pub resources: Resources,
     pub xfail: Option<Xfail>,
     pub frozen: Option<bool>,
 }
@@ -125,6 +130,11 @@ pub(super) struct Written {
     ensemble: Option<Ensemble>,
     variant_command: Option<String>,
     cost: CostLimits,
+    scheduler: Option<Scheduler>,
+    resources: Resources,
+    submit: Option<String>,
+    cancel: Option<String>,
+    list_jobs: Option<String>,
     tolerances: Option<String>,
     native: Option<Patterns>,
     committed: Option<Patterns>,
@@ -154,6 +164,8 @@ impl Written {
         if root.starts_with('/') {
             return Err(ConfigError::new(place, "`root` must be relative to the folder of basemint.toml"));
         }
+        let queue = QueueCommands::of([self.submit, self.cancel, self.list_jobs]);
+        let queue = queue.map_err(|cause| ConfigError::new(place, cause))?;
         let preset = self.preset.unwrap_or_default();
         let prefix = self.name.as_ref().map(|name| format!("{name}/")).unwrap_or_default();
         let of_file = preset.tolerances(self.tolerances.as_deref(), &prefix, read)?;
@@ -175,6 +187,9 @@ impl Written {
             ensemble: self.ensemble.or(preset.ensemble),
             variant_command: self.variant_command.or(preset.variant_command),
             cost: self.cost.or(preset.cost),
+            scheduler: self.scheduler.or(queue.as_ref().map(|_| Scheduler::Commands)).unwrap_or_default(),
+            resources: self.resources,
+            queue,
             native: self.native.or(preset.native).unwrap_or_else(Patterns::everything),
             committed: self.committed.or(preset.committed),
             extraction_paths: self
@@ -209,6 +224,14 @@ impl Suite {
 
     fn validate(&self) -> Result<(), String> {
         self.cost.validate()?;
+        self.tables
+            .all()
+            .map(|case| &case.resources)
+            .chain([&self.resources])
+            .try_for_each(Resources::validate)?;
+        if self.scheduler == Scheduler::Commands && self.queue.is_none() {
+            return Err("the scheduler `commands` takes both `submit` and `cancel`".into());
+        }
         if let Some(name) = self.stdout.as_ref().filter(|name| {
             !self.native.matches(name.as_str())
                 && !self.committed.as_ref().is_some_and(|patterns| patterns.matches(name.as_str()))

@@ -82,7 +82,7 @@ impl Args {
                 .hint("set --runs, or repeat --from-slot or --from-dir"));
         }
         let blobs = context.blobs(&project)?;
-        let tools = Tools { keep: self.executing.keep, ..context.tools(&blobs) };
+        let tools = self.executing.tools(&context.tools(&blobs));
         let mut cases = self.machine.cases(&self.sweep.cases, &project, Fit::Closest)?;
         if self.executions() > 0 {
             cases = self.executing.without_slow(&self.sweep.cases, cases, printer)?;
@@ -94,9 +94,12 @@ impl Args {
             exit = exit.max(error.exit);
             printer.error(&error.about(&case.id));
         };
-        for (case, outcome) in
-            cases.iter().zip(self.sweep.in_order(&cases, |case| case, |case| sources.runs(&tools, case)))
-        {
+        for (case, outcome) in cases.iter().zip(self.sweep.in_order(
+            &tools,
+            &cases,
+            |case| case,
+            |case| sources.runs(&tools, case),
+        )) {
             match outcome {
                 Ok((runs, found)) => {
                     survey.merge(found);

@@ -62,8 +62,7 @@ impl Args {
         self.sharding.begin()?;
         let project = context.project()?;
         let blobs = context.blobs(&project)?.offline(self.offline);
-        let tools =
-            Tools { keep: self.executing.keep, reuse_needed: self.reuse_needed, ..context.tools(&blobs) };
+        let tools = Tools { reuse_needed: self.reuse_needed, ..self.executing.tools(&context.tools(&blobs)) };
         let mut cases = self.cases(&project)?;
         if !self.compare_only && self.from_dir.is_empty() {
             cases = self.executing.without_slow(&self.sweep.cases, cases, &context.printer)?;
@@ -85,14 +84,14 @@ impl Args {
         )?;
         let usual = if self.from_dir.is_empty() { Label::DEFAULT } else { Label::FROM_DIR };
         let label = self.label.clone().unwrap_or_else(|| Label::own(usual));
-        // A run that records its cost is not held to the old one.
-        let runner = (!self.costing.record_cost).then(|| self.costing.runner.label());
         self.sweep.run(&tools, &cases, &self.reporting, |tools, case| {
             let outputs = match &self.from_dir[..] {
                 [] if self.compare_only => Outputs::Slot,
                 [] => Outputs::Execute,
                 folders => Outputs::Folders(folders),
             };
+            // A run that records its cost is not held to the old one.
+            let runner = (!self.costing.record_cost).then(|| self.costing.runner.label_for(tools, case));
             let check = Check {
                 outputs,
                 committed_only: self.committed_only,
@@ -101,7 +100,7 @@ impl Args {
                 runner: runner.as_deref(),
             };
             let report = Checker::new(tools, case, &label).check(&check)?;
-            self.costing.record(case, report)
+            self.costing.record(tools, case, report)
         })
     }
 

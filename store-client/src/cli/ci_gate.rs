@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Context;
 use super::costs::{self, Runner};
+use super::scheduling::Scheduling;
 use super::selection::ThisMachine;
 use super::sharding::Sharding;
 use super::sweep::{Reporting, Sweep, say_false_alarms};
@@ -37,6 +38,8 @@ pub struct Args {
     machine: ThisMachine,
     #[command(flatten)]
     runner: Runner,
+    #[command(flatten)]
+    scheduling: Scheduling,
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
@@ -115,14 +118,16 @@ impl Args {
         cases: &mut [(&Past, Ruling)],
     ) -> Result<()> {
         let blobs = context.blobs(project)?;
-        let tools = Tools { jobs: self.sweep.jobs, ..context.tools(&blobs) };
+        let tools =
+            Tools { jobs: self.sweep.jobs, queueing: self.scheduling.queueing(), ..context.tools(&blobs) };
         let here = gate::Here {
             history,
             running: self.machine.running(),
-            runner: self.runner.label(),
+            runner: &|case| self.runner.label_for(&tools, case),
             cases: project.cases()?,
         };
         let reports = self.sweep.in_order(
+            &tools,
             cases,
             |(past, _)| past.case(),
             |(past, ruling)| {

@@ -11,6 +11,7 @@ use crate::folders;
 use crate::project::Project;
 use crate::retention::repository_of;
 use crate::run::command::Conversion;
+use crate::run::command::queue::Queueing;
 use crate::run::{FreshRuns, Tools, recover_all};
 use crate::store::{Attribution, Blobs, Choice, Location, NamedBy, Remote};
 use crate::terminal::Printer;
@@ -120,6 +121,7 @@ impl Context {
             jobs: None,
             fresh: &self.fresh,
             reuse_needed: false,
+            queueing: Queueing::NONE,
         }
     }
 }

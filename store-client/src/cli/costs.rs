@@ -2,20 +2,29 @@
 
 use crate::error::Result;
 use crate::project::Case;
-use crate::run::{Costs, Reading};
+use crate::run::{Costs, Reading, Tools};
 use crate::verdict::{CaseReport, Outcome};
 
 #[derive(clap::Args)]
 pub struct Runner {
-    /// The kind of machine, which costs are kept for [default: its system, processor and number of cores]
+    /// The kind of machine, which costs are kept for [default: its system, processor and cores, or the scheduler]
     #[arg(long, value_name = "LABEL", env = "BASEMINT_RUNNER")]
     runner: Option<String>,
 }
 
 impl Runner {
+    fn given(&self) -> Option<String> {
+        self.runner.clone().filter(|label| !label.trim().is_empty())
+    }
+
+    /// Of the machine that executes `case`.
+    pub fn label_for(&self, tools: &Tools, case: &Case) -> String {
+        self.given().or_else(|| tools.queueing.runner_of(case)).unwrap_or_else(|| self.label())
+    }
+
+    /// Of this one.
     pub fn label(&self) -> String {
-        let given = self.runner.clone().filter(|label| !label.trim().is_empty());
-        given.unwrap_or_else(|| {
+        self.given().unwrap_or_else(|| {
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
             format!("{}-{}-{cores}cpu", std::env::consts::OS, std::env::consts::ARCH)
         })
@@ -32,9 +41,9 @@ pub struct Costing {
 }
 
 impl Costing {
-    pub fn record(&self, case: &Case, mut report: CaseReport) -> Result<CaseReport> {
+    pub fn record(&self, tools: &Tools, case: &Case, mut report: CaseReport) -> Result<CaseReport> {
         if let Some(cost) = report.cost.filter(|_| self.record_cost && report.status < Outcome::Failed) {
-            let runner = self.runner.label();
+            let runner = self.runner.label_for(tools, case);
             Costs::record(case, &runner, cost)?;
             report.message += &format!("; recorded its cost for {runner}");
             report.changed = true;

@@ -141,7 +141,7 @@ impl Args {
                     let minting = Minting { sweep: &self.sweep, tools, options: &options, references };
                     return self.bundle.mint(path, &cases, &minting);
                 }
-                let tools = Tools { keep: self.executing.keep, ..*tools };
+                let tools = self.executing.tools(tools);
                 self.sweep.run(&tools, &cases, &reporting, |tools, case| {
                     if selection.is_of_failed() && options.origin == Origin::Slot {
                         let label = self.from_slot.as_ref().or(self.label.as_ref());
@@ -164,7 +164,7 @@ impl Args {
                     let held = LockedCase::open(tools, case, "mint")?;
                     let report =
                         unless_frozen(&held)?.map_or_else(|| mint(&held, &options, references), Ok)?;
-                    self.costing.record(case, report)
+                    self.costing.record(tools, case, report)
                 })
             },
         )

@@ -34,6 +34,7 @@ mod report;
 mod retire;
 mod review;
 mod run;
+mod scheduling;
 mod selection;
 mod sharding;
 mod store;
@@ -46,6 +47,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::error::{Exit, Result};
 use crate::interrupt;
 use crate::owned;
+use crate::run::command;
 use crate::terminal::Printer;
 use context::{Context, Globals};
 
@@ -111,12 +113,13 @@ enum Verb {
 
 /// The whole program. It returns the exit status.
 pub fn main() -> u8 {
-    match crate::run::command::supervisor::serve() {
+    match command::serve() {
         None => {
             let matches = help::by_task(Cli::command()).get_matches();
             Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).run() as u8
         }
-        Some(Ok(())) => Exit::Good as u8,
+        Some(Ok(true)) => Exit::Good as u8,
+        Some(Ok(false)) => Exit::Failed as u8,
         Some(Err(error)) => {
             Printer::new(false).error(&error.into());
             Exit::Unable as u8
@@ -136,6 +139,7 @@ impl Cli {
         let done = interrupt::install(owned::discard_partial)
             .map_err(Into::into)
             .and_then(|()| self.verb.run(&context));
+        command::conclude();
         done.and_then(|exit| context.printer.finish().map(|()| exit)).unwrap_or_else(|error| {
             context.printer.error(&error);
             let (message, details, hint) = (error.message, error.details, error.hint);

@@ -45,7 +45,7 @@ impl Args {
         self.sharding.begin()?;
         let (project, seeding) = (context.project()?, &self.seeding);
         let blobs = context.blobs(&project)?;
-        let tools = Tools { keep: self.executing.keep, ..context.tools(&blobs) };
+        let tools = self.executing.tools(&context.tools(&blobs));
         let mut cases =
             self.executing.without_slow(&seeding.sweep.cases, seeding.cases(&project)?, &context.printer)?;
         let task = Task { records: true, ..Task::new("run", &[]) };
@@ -54,7 +54,7 @@ impl Args {
             let report = seeding.seed(tools, case, "run", |held, label| {
                 held.execute_all(label, ExtractFrom::AllOutputs, Runs::Whole)
             })?;
-            self.costing.record(case, report)
+            self.costing.record(tools, case, report)
         })
     }
 }

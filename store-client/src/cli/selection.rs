@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use basemint_config::client::is_variant_name;
 use basemint_config::closest;
 
+use super::scheduling::Scheduling;
 use crate::error::{Error, Result};
 use crate::gate::{self, Ruling};
 use crate::git::{History, Past};
 use crate::project::{Case, Project, TagExpression, select};
-use crate::run::{Fit, LastCheck, Running};
+use crate::run::{Fit, LastCheck, Running, Tools};
 use crate::terminal::{Printer, count};
 
 const SLOW: &str = "slow";
@@ -180,10 +181,16 @@ pub struct Executing {
     slow: bool,
     /// Keep the copy of `inputs` that each case ran in
     #[arg(long)]
-    pub keep: bool,
+    keep: bool,
+    #[command(flatten)]
+    scheduling: Scheduling,
 }
 
 impl Executing {
+    pub fn tools<'a>(&self, tools: &Tools<'a>) -> Tools<'a> {
+        Tools { keep: self.keep, queueing: self.scheduling.queueing(), ..*tools }
+    }
+
     /// A slow case is executed only if its id, its tag, --failed or --slow asks for it.
     pub fn without_slow<'a>(
         &self,

@@ -17,7 +17,7 @@ use crate::project::Case;
 use crate::report::html::Drawings;
 use crate::report::numbers::{brief, share};
 use crate::report::{Review, Subject, closing, is_reviewable, junit};
-use crate::run::{Label, Tools, Unused};
+use crate::run::{Label, Lanes, Tools, Unused};
 use crate::store::Traffic;
 use crate::terminal::{Printer, bytes, count};
 use crate::verdict::{CaseReport, Outcome, Tally};
@@ -191,12 +191,14 @@ impl Sweep {
     /// The same for work that may execute: an item starts once those whose cases its own needs are done.
     pub fn in_order<'c, 'a: 'c, T: Sync, R: Send + Sync>(
         &self,
+        tools: &Tools,
         items: &'c [T],
-        case_of: impl Fn(&'c T) -> &'c Case<'a> + Clone,
+        case_of: impl Fn(&T) -> &Case<'a> + Sync,
         work: impl Fn(&T) -> R + Sync,
     ) -> Vec<R> {
-        let waits = crate::run::waits(items.iter().map(case_of));
-        parallel::map_after(self.jobs.map_or(1, NonZeroUsize::get), items, &waits, work)
+        let cases = || items.iter().map(&case_of);
+        let (waits, lanes) = (crate::run::waits(cases()), Lanes::of(tools.queueing, self.jobs, cases()));
+        parallel::map_after(lanes.threads, items, &waits, |item| lanes.during(case_of(item), || work(item)))
     }
 
     pub fn run(
@@ -214,6 +216,7 @@ impl Sweep {
         let unused = project.map(Unused::of).transpose()?;
         let watched = Tools { unused: unused.as_ref(), jobs: self.jobs, ..*tools };
         let reports = self.in_order(
+            tools,
             cases,
             |case| case,
             |case| {

@@ -206,6 +206,13 @@ pub fn settings(base: &Case, head: &Case) -> Touched {
             ("native", base.native != head.native),
             ("timeout", base.timeout != head.timeout),
             ("cost", old.cost != new.cost),
+            ("scheduler", base.scheduler != head.scheduler),
+            ("resources", base.resources != head.resources),
+            (
+                "submit",
+                old.queue.as_ref().map(|queue| &queue.submit)
+                    != new.queue.as_ref().map(|queue| &queue.submit),
+            ),
             ("ensemble", base.ensemble != head.ensemble),
             ("xfail", base.xfail != head.xfail),
             ("variant_command", old.variant_command != new.variant_command),

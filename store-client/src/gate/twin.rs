@@ -16,12 +16,13 @@ pub fn verify<'a>(
     twin: &Case<'a>,
 ) -> Result<Option<CaseReport>> {
     let (case, label) = (here.running.choose(past.case(), &here.cases, Fit::Exact)?, Label::own("gate"));
+    let runner = (here.runner)(&case);
     let check = Check {
         outputs: Outputs::Execute,
         committed_only: false,
         bounds_only: false,
         rival: None,
-        runner: Some(&here.runner),
+        runner: Some(&runner),
     };
     let executed = Checker { base: Some(&past.base), ..Checker::new(tools, &case, &label) }.check(&check)?;
     if executed.status >= Outcome::Failed {

@@ -15,7 +15,7 @@ pub struct Here<'a> {
     pub history: &'a History,
     pub running: Running,
     /// The label of its recorded costs.
-    pub runner: String,
+    pub runner: &'a (dyn Fn(&Case) -> String + Sync),
     pub cases: Vec<Case<'a>>,
 }
 
@@ -59,7 +59,7 @@ pub fn verify<'a>(
             committed_only: false,
             bounds_only: false,
             rival: None,
-            runner: Some(&here.runner),
+            runner: Some(&(here.runner)(case)),
         };
         if fitting.id == case.id {
             let executed = checker(&labels.0).check(&check)?;

@@ -39,6 +39,8 @@ pub struct Case<'a> {
     pub inputs: Option<&'a str>,
     pub native: &'a Patterns,
     pub timeout: Option<Duration>,
+    pub scheduler: config::Scheduler,
+    pub resources: config::Resources,
     pub tags: Vec<String>,
     pub xfail: Option<&'a Xfail>,
     pub frozen: bool,
@@ -112,6 +114,10 @@ impl<'a> Case<'a> {
             native: nearest().find_map(|table| table.native.as_ref()).unwrap_or(&suite.native),
             timeout: nearest().find_map(|table| table.timeout).or(suite.timeout).map(|timeout| timeout.0),
             tags: Vec::from_iter(std::collections::BTreeSet::from_iter(tags.map(str::to_owned))),
+            scheduler: nearest().find_map(|table| table.scheduler).unwrap_or(suite.scheduler),
+            resources: tables
+                .iter()
+                .fold(suite.resources.clone(), |wider, table| wider.under(&table.resources)),
             xfail: nearest().find_map(|table| table.xfail.as_ref()),
             frozen: nearest().find_map(|table| table.frozen).unwrap_or(suite.frozen),
             ensemble: nearest().find_map(|table| table.ensemble).or(suite.ensemble),
@@ -180,6 +186,23 @@ impl<'a> Case<'a> {
 
     pub fn rules(&self) -> Rules {
         self.suite.rules.for_case(&self.id).converting(self.project.converter.clone())
+    }
+
+    /// How many tasks `resources` gives it, with or without a scheduler.
+    pub fn tasks(&self) -> Result<u32> {
+        match &self.resources.tasks {
+            None => Ok(1),
+            Some(config::Tasks::Count(count)) => Ok(count.get()),
+            Some(config::Tasks::Variable(name)) => {
+                let count = self.env.get(name.as_str()).and_then(|value| value.parse().ok());
+                count.filter(|count| *count > 0).ok_or_else(|| {
+                    Error::new(format!(
+                        "`tasks` is ${name}, which is no whole number above zero for this case"
+                    ))
+                    .hint(format!("set {name} in `matrix` or `env`"))
+                })
+            }
+        }
     }
 
     /// How its committed JSON was rounded.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::error::{Error, Result};
 use crate::git::Worktree;
 use crate::project::{Bundle, Case, Manifest, Project, integrity, select_one};
-use crate::run::command::{self, Step};
+use crate::run::command::Step;
 use crate::run::{Built, ExtractFrom, Label, LockedCase, Tools};
 use crate::verdict::{CaseReport, Criteria, Outcome, Side, compare_runs};
 
@@ -96,20 +96,19 @@ impl Trial<'_> {
             ..self.case.clone()
         };
         let log = work.join("log");
-        let log = (!self.tools.verbose).then_some(&*log);
         let step = Step {
+            case: &plain,
             name,
             script,
             dir: &project.dir,
             slot: &work,
             work: &work,
-            log,
+            log: &log,
+            is_shown: self.tools.verbose,
             stdout: None,
             member: None,
         };
-        command::run(&plain, &step)
-            .map(drop)
-            .map_err(|error| Error { details: error.details, ..Error::new(error.message) })
+        step.run().map(drop).map_err(|error| Error { details: error.details, ..Error::new(error.message) })
     }
 
     /// An error if some of it could not be compared.

@@ -5,6 +5,7 @@ use std::path::Path;
 use basemint_config::client::RelPath;
 use rayon::prelude::*;
 
+use super::handed_in::HandedIn;
 use super::inputs;
 use super::locked_case::{Built, ExtractFrom, Extracted, LockedCase};
 use super::output_folder::Companion;
@@ -90,10 +91,26 @@ impl LockedCase<'_> {
         if entries.is_empty() {
             return Err(Error::new(format!("{} holds no files", shown(source))));
         }
+        let (handed_in, mut inputs, mut outputs) =
+            (HandedIn::new(self.case, self.manifest.as_ref(), source)?, Vec::new(), Vec::new());
+        for name in entries.iter().map(files::below_root) {
+            if handed_in.is_input(&name)? { &mut inputs } else { &mut outputs }.push(name);
+        }
+        if outputs.is_empty() {
+            return Err(Error::new(format!("{} holds no files but the case's inputs", shown(source)))
+                .hint("if its job has run, name the folder of its outputs"));
+        }
+        if let Some(first) = inputs.first() {
+            let others =
+                if inputs.len() > 1 { format!(" and {} more", inputs.len() - 1) } else { String::new() };
+            self.tools.printer.note(&format!(
+                "{}: passed over the input {}{others}",
+                self.case.id,
+                first.display()
+            ));
+        }
         let slot = self.begin(label, "adopt", catalog::hash(self.case)?)?;
-        entries
-            .par_iter()
-            .try_for_each(|entry| files::copy_new(entry.path(), &slot.dir.join(files::below_root(entry))))?;
+        outputs.par_iter().try_for_each(|name| files::copy_new(&source.join(name), &slot.dir.join(name)))?;
         Ok(slot)
     }
 

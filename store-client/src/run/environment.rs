@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::process::Command;
+use std::sync::LazyLock;
 
 const STORE_CREDENTIALS: [&str; 5] = [
     "BASEMINT_TOKEN",
@@ -72,18 +73,45 @@ fn asked_for(value: &str) -> Option<&str> {
     (is_withheld(name) && !is_store_credential(name)).then_some(name)
 }
 
-/// Takes the credentials out of what `command` inherits, and adds a suite's `env`.
-pub fn apply(command: &mut Command, env: &BTreeMap<&str, &str>) {
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_withheld)) {
-        command.env_remove(name);
-    }
-    for (name, value) in env {
-        match asked_for(value).map(std::env::var_os) {
-            Some(Some(credential)) => command.env(name, credential),
-            Some(None) => command.env_remove(name),
-            None => command.env(name, value),
+/// The names of this process's variables that no command inherits.
+pub fn withheld() -> impl Iterator<Item = &'static String> {
+    static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        names.filter(|name| is_withheld(name)).collect()
+    });
+    NAMES.iter()
+}
+
+/// Variables to set, and with `None` to unset.
+pub type Changes = BTreeMap<String, Option<String>>;
+
+/// A suite's `env`: what is written there, and the CI credentials that it asks for, which no file may hold.
+pub fn split(env: &BTreeMap<&str, &str>) -> (Changes, Changes) {
+    let (mut written, mut credentials) = (Changes::new(), Changes::new());
+    for (&name, &value) in env {
+        match asked_for(value).map(std::env::var) {
+            Some(Ok(credential)) => credentials.insert(name.into(), Some(credential)),
+            Some(Err(_)) => written.insert(name.into(), None),
+            None => written.insert(name.into(), Some(value.into())),
         };
     }
+    (written, credentials)
+}
+
+pub fn change(command: &mut Command, changes: &Changes) {
+    for (name, value) in changes {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+}
+
+/// Takes the credentials out of what `command` inherits, and adds a suite's `env`.
+pub fn apply(command: &mut Command, env: &BTreeMap<&str, &str>) {
+    withheld().for_each(|name| _ = command.env_remove(name));
+    let (written, credentials) = split(env);
+    [written, credentials].iter().for_each(|changes| change(command, changes));
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use super::locked_case::{Built, ExtractFrom, LockedCase};
 use super::slot::{Label, Slot, Span, runs_of};
 use crate::error::{Error, Result};
 use crate::project::{Case, cycle};
+use crate::turns::aside;
 
 #[derive(Default)]
 pub struct FreshRuns {
@@ -79,7 +80,7 @@ impl LockedCase<'_> {
             return Err(cycle(&chain, &needed.id));
         }
         let turn = self.tools.fresh.turn_of(&needed);
-        let _turn = turn.lock();
+        let _turn = aside(|| turn.lock());
         let about = |error: Error| error.about(format!("it needs {}", needed.id));
         let mut held = LockedCase::open(self.tools, &needed, "run").map_err(about)?;
         held.errand = Some(Errand { round: round.clone(), chain });

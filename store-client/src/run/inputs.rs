@@ -22,7 +22,7 @@ pub const TICK: Duration = Duration::from_secs(3);
 pub struct WorkingCopy {
     pub dir: Owned,
     /// When each copied file was last changed.
-    times: HashMap<PathBuf, SystemTime>,
+    pub times: HashMap<PathBuf, SystemTime>,
 }
 
 /// Whether `path` is a baseline's own file or folder, and so no input.

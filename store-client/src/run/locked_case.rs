@@ -1,26 +1,22 @@
-//! Ways to a built slot: executing, materialising blobs, and rebuilding.
+//! Ways to a built slot: materialising blobs, and rebuilding. Executing is in `execution.rs`.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use basemint_config::client::RelPath;
 
 use super::bundling::bundle_of;
-use super::command::{self, Step, Usage};
+use super::command::queue::Queueing;
+use super::command::{Step, Usage};
 use super::cost::Cost;
 use super::fresh::{Errand, FreshRuns};
-use super::inputs::WorkingCopy;
-use super::output_folder::Companion;
-use super::redact::{OUTPUT_DIR, placeholders};
-use super::slot::{Label, Record, Slot, Slots, Sources, changed_between, programs_in, runs_of};
-use super::staging::Staging;
+use super::redact::placeholders;
+use super::slot::{Label, Record, Slot, Slots, Sources, changed_between, runs_of};
 use super::unused::Unused;
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::project::{
-    Bundle, Case, HIDDEN_BUNDLE, Manifest, Natives, REGRESSION, catalog, is_reserved, promotion,
-};
+use crate::files;
+use crate::project::{Bundle, Case, HIDDEN_BUNDLE, Manifest, Natives, REGRESSION, promotion};
 use crate::store::{Blobs, Trust};
 use crate::terminal::Printer;
 
@@ -39,6 +35,7 @@ pub struct Tools<'a> {
     pub fresh: &'a FreshRuns,
     /// Take a needed case's run from its slot, where this process has made none.
     pub reuse_needed: bool,
+    pub queueing: Queueing,
 }
 
 /// What `extract` gets to see.
@@ -167,113 +164,9 @@ impl<'a> LockedCase<'a> {
         Ok(slot)
     }
 
-    fn sign(&self, record: &mut Record, source: &str) {
+    pub(super) fn sign(&self, record: &mut Record, source: &str) {
         (record.verb, record.source) = (self.verb.into(), source.into());
         record.version = self.manifest.as_ref().map_or(1, |manifest| manifest.version);
-    }
-
-    /// Once, and for an ensemble as its first member.
-    pub fn execute(&self, label: &Label, from: ExtractFrom) -> Result<Built> {
-        let outcome = self.execute_as(label, from, None);
-        self.note_run(label, &outcome);
-        outcome
-    }
-
-    pub(super) fn execute_as(&self, label: &Label, from: ExtractFrom, member: Option<u64>) -> Result<Built> {
-        let script = self.case.execute.ok_or_else(|| {
-            Error::new("it has no `execute` command").hint("set `execute` for its suite in basemint.toml")
-        })?;
-        self.case.require_deck()?;
-        let earlier_runs = runs_of(self.case.project);
-        let mut slot = self.begin(label, "execute", catalog::hash(self.case)?)?;
-        slot.record.member = member;
-        let sources = Sources::before_run(self.case, earlier_runs)?;
-        let usage = self.run_printing(&mut slot, script).inspect_err(|_| drop(slot.mark_crashed()))?;
-        slot.record.sources = sources.after_run();
-        slot.record.programs = member.map(|_| programs_in(self.case));
-        (slot.cost.execute_seconds, slot.cost.peak_mb) = (Some(usage.seconds), Some(usage.peak_mb));
-        if let Some(entry) =
-            files::list(&slot.dir)?.iter().find(|entry| is_reserved(&files::below_root(entry)))
-        {
-            let name = files::below_root(entry);
-            return Err(Error::new(format!(
-                "`execute` wrote {}, a name that a slot keeps for itself",
-                name.display()
-            ))
-            .hint("make it choose another name"));
-        }
-        let is_silence = |name: &RelPath| {
-            Some(name) == self.case.suite.stdout.as_ref()
-                && fs_err::metadata(slot.dir.join(name)).is_ok_and(|file| file.len() == 0)
-        };
-        if slot.outputs()?.iter().all(is_silence) {
-            return Err(
-                Error::failed("`execute` wrote no outputs").hint("make it write into $BASEMINT_OUTPUT_DIR")
-            );
-        }
-        slot.capture(self.case)?;
-        self.extract(&mut slot, from)?;
-        self.build(slot)
-    }
-
-    /// What it prints joins the outputs only at its end, since it may make their folder anew.
-    fn run_printing(&self, slot: &mut Slot, script: &str) -> Result<Usage> {
-        let Some(name) = &self.case.suite.stdout else { return self.run_on_inputs(slot, script, None) };
-        let (printed, output) = (slot.work.join("stdout"), slot.dir.join(name));
-        printed.remove()?;
-        let usage = self.run_on_inputs(slot, script, Some(&printed));
-        output
-            .ancestors()
-            .take_while(|folder| folder.starts_with(&slot.dir))
-            .try_for_each(files::refuse_symlink)?;
-        if output.exists() {
-            let error = Error::new(format!("`execute` wrote {name}, which `stdout` is to hold"))
-                .hint("give `stdout` another name");
-            return usage.and(Err(error));
-        }
-        let moved = printed.move_to(&output);
-        usage.and_then(|usage| Ok(moved.map(|()| usage)?))
-    }
-
-    fn run_on_inputs(&self, slot: &mut Slot, script: &str, stdout: Option<&Path>) -> Result<Usage> {
-        let Some(inputs) = self.case.inputs_dir() else {
-            let mut staging = Staging::empty(slot.dir.clone());
-            let usage = self.run_staged(slot, script, &self.case.project.dir, stdout, &mut staging);
-            let removed = staging.remove();
-            return usage.and_then(|usage| removed.map(|()| usage));
-        };
-        let copy = WorkingCopy::of(self.case, &inputs, Companion::Inputs.of(&slot.dir))?;
-        slot.record.folders.push((OUTPUT_DIR.into(), copy.dir.to_string_lossy().into_owned()));
-        let mut staging = Staging::empty(copy.dir.clone());
-        let usage = self.run_staged(slot, script, &copy.dir, stdout, &mut staging);
-        // What a crashed run wrote is worth a look too.
-        let collected = copy.collect(&slot.dir, &staging, self.tools.keep);
-        if self.tools.keep {
-            self.tools.printer.note(&format!("{}: kept {}", self.case.id, shown(&copy.dir)));
-        } else {
-            copy.dir.remove()?;
-        }
-        usage.and_then(|usage| collected.map(|()| usage))
-    }
-
-    fn run_staged(
-        &self,
-        slot: &mut Slot,
-        script: &str,
-        dir: &Path,
-        stdout: Option<&Path>,
-        staging: &mut Staging,
-    ) -> Result<Usage> {
-        self.stage(slot, staging)?;
-        let usage = self.run(slot, "execute", script, dir, stdout)?;
-        if let Some(name) = staging.rewritten().next() {
-            self.tools.printer.warn(&format!(
-                "{}: `execute` changed the staged file {}, which is no output; to compare it, copy it to another name",
-                self.case.id,
-                name.display()
-            ));
-        }
-        Ok(usage)
     }
 
     /// From the native files that `manifest` names.
@@ -364,7 +257,7 @@ impl<'a> LockedCase<'a> {
                 slot.restore_natives(self.case, from == ExtractFrom::NativesAlone)?;
             }
             let (usage, changed) =
-                slot.guarding_natives(|| self.run(slot, "extract", script, &self.case.project.dir, None))?;
+                slot.guarding_natives(|| self.run_here(slot, &self.step(slot, "extract", script)))?;
             slot.stabilise_names(self.case)?;
             slot.capture_extracted(self.case, &changed)?;
             slot.find_leaks().map(|()| usage)
@@ -414,15 +307,26 @@ impl<'a> LockedCase<'a> {
         })
     }
 
-    fn run(&self, slot: &Slot, name: &str, script: &str, dir: &Path, stdout: Option<&Path>) -> Result<Usage> {
+    /// A command of the case, for `slot`.
+    pub(super) fn step<'s>(&'s self, slot: &'s Slot, name: &'s str, script: &'s str) -> Step<'s> {
+        Step {
+            case: self.case,
+            name,
+            script,
+            dir: &self.case.project.dir,
+            slot: &slot.dir,
+            work: &slot.work,
+            log: &slot.log,
+            is_shown: self.tools.verbose,
+            stdout: None,
+            member: self.case.ensemble.map(|_| slot.record.member.unwrap_or(1)),
+        }
+    }
+
+    pub(super) fn run_here(&self, slot: &Slot, step: &Step) -> Result<Usage> {
         let whose = slot.record.member.map(|number| format!(", member {number}")).unwrap_or_default();
-        let _busy = self.tools.printer.busy(&format!("{}: {name}{whose}", self.case.id));
-        let member = self.case.ensemble.map(|_| slot.record.member.unwrap_or(1));
-        let log = (!self.tools.verbose).then_some(&*slot.log);
-        let usage = command::run(
-            self.case,
-            &Step { name, script, dir, slot: &slot.dir, work: &slot.work, log, stdout, member },
-        );
+        let _busy = self.tools.printer.busy(&format!("{}: {}{whose}", self.case.id, step.name));
+        let usage = step.run();
         // The command may have made its folder anew.
         let vouched = slot.work.vouch_for(&slot.dir);
         usage.and_then(|usage| Ok(vouched.map(|()| usage)?))

@@ -4,9 +4,7 @@
 //! baseline of many runs is stored, fetched and packed as any other is.
 
 use std::collections::BTreeSet;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -16,11 +14,11 @@ use basemint_config::client::RelPath;
 use basemint_proto::{BlobInfo, Digest};
 
 use super::bundling::summary_of;
+use super::lanes::each_member;
 use super::locked_case::{Built, ExtractFrom, LockedCase};
 use super::slot::{Label, Record, Slot, Span, programs_in, runs_of};
 use crate::error::{Error, Result};
 use crate::owned::SLOT_MARKER;
-use crate::parallel;
 use crate::project::{MEMBERS, catalog};
 use crate::terminal::count;
 
@@ -216,12 +214,8 @@ impl LockedCase<'_> {
         numbers: &[u64],
         make: impl Fn(usize) -> Result<Built> + Sync,
     ) -> Result<Built> {
-        // Or else each case of a sweep would take all the cores.
-        static TURN: Mutex<()> = Mutex::new(());
-        let (turn, has_failed) = (TURN.lock(), AtomicBool::new(false));
-        let jobs = self.tools.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        let labels = Self::labels(label, numbers);
-        let made = parallel::map(jobs, &Vec::from_iter(0..numbers.len()), |&nth| {
+        let (labels, has_failed) = (Self::labels(label, numbers), AtomicBool::new(false));
+        let made = each_member(self.tools, self.case, numbers.len(), |nth| {
             let member = (!has_failed.load(Relaxed)).then(|| self.figures(make(nth)?, numbers.len()))?;
             has_failed.fetch_or(member.is_err(), Relaxed);
             Some(member.map_err(|error| match numbers[nth] {
@@ -229,7 +223,6 @@ impl LockedCase<'_> {
                 number => error.about(format!("member {number}")),
             }))
         });
-        drop(turn);
         let (mut others, lines): (Vec<_>, String) = made.into_iter().flatten().collect::<Result<_>>()?;
         let mut first = others.remove(0);
         let name = RelPath::try_from(MEMBERS.to_owned())?;

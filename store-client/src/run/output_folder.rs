@@ -17,12 +17,17 @@ const IGNORE_ALL: &str = "*\n";
 const IGNORE_OWN: &str =
     "# Written by basemint.\n/.gitignore\n/.lock\n/.promoting/\n/.*.log\n/.*.work/\n/.*.inputs/\n";
 
+/// It follows [`IGNORE_OWN`], by which such a file is known.
+const IGNORE_JOBS: &str = "/.*.job/\n";
+
 /// The hidden files that go with a slot.
 #[derive(Clone, Copy)]
 pub enum Companion {
     Log,
     Work,
     Inputs,
+    /// The ticket of its job in a queue.
+    Job,
 }
 
 impl Companion {
@@ -31,6 +36,7 @@ impl Companion {
             Self::Log => ".log",
             Self::Work => ".work",
             Self::Inputs => ".inputs",
+            Self::Job => ".job",
         }
     }
 
@@ -47,7 +53,7 @@ pub fn is_own(path: &Path) -> bool {
         return false;
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let companions = [Companion::Log, Companion::Work, Companion::Inputs];
+    let companions = [Companion::Log, Companion::Work, Companion::Inputs, Companion::Job];
     [SLOTS_LOCK, IGNORE, PROMOTING, LAST_CHECK, REVIEW_PAGE].contains(&&*name)
         || name.starts_with('.') && companions.iter().any(|companion| name.ends_with(companion.ending()))
         || owned::is_marked(path, &Companion::Work.of(path))
@@ -85,7 +91,11 @@ fn ignore(output: &Path, line: Option<String>) -> Result<bool> {
         _ => return Ok(false),
     }
     .to_owned();
-    text.extend(line.filter(|line| text != IGNORE_ALL && !text.contains(&format!("\n{line}"))));
+    for line in line.iter().flat_map(|line| [IGNORE_JOBS, line]) {
+        if text != IGNORE_ALL && !text.contains(&format!("\n{line}")) {
+            text.push_str(line);
+        }
+    }
     if text != present {
         Owned::by_format(path).replace(text.as_bytes())?;
     }

@@ -5,13 +5,15 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use basemint_blobs::hash_file;
 use basemint_config::client::RelPath;
 use basemint_config::closest;
+use basemint_proto::Digest;
 
 use super::inputs::TICK;
 use super::locked_case::LockedCase;
 use super::redact::OUTPUT_DIR;
-use super::slot::Slot;
+use super::slot::{Label, Record, Slot};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::owned::Owned;
@@ -28,33 +30,57 @@ fn wanted<'c>(case: &'c Case<'c>) -> Vec<(&'c RelPath, Source<'c>)> {
     outputs.map(|need| (need.name, Source::Output { case: &need.case, output: need.output })).collect()
 }
 
+pub fn staged_names<'c>(case: &'c Case<'c>) -> Vec<&'c RelPath> {
+    wanted(case).into_iter().map(|(name, _)| name).collect()
+}
+
 pub struct Staging {
     /// The working copy, or else the output folder.
     dir: Owned,
     /// By their paths in `dir`, each with the time that it was given.
-    files: BTreeMap<PathBuf, SystemTime>,
+    pub files: BTreeMap<PathBuf, SystemTime>,
 }
 
 impl LockedCase<'_> {
     /// Fills `staging` for the run in `slot`. What it placed before an error is still on its list.
     pub(super) fn stage(&self, slot: &mut Slot, staging: &mut Staging) -> Result<()> {
-        let wanted = wanted(self.case);
-        require_apart(&Vec::from_iter(wanted.iter().map(|(name, _)| *name)))?;
-        for (name, source) in wanted {
-            // It takes the place of a file of that name among the `inputs`.
-            staging.dir.join(name).remove()?;
+        let names = staged_names(self.case);
+        require_apart(&names)?;
+        // Each takes the place of a file of that name among the `inputs`.
+        names.iter().try_for_each(|name| staging.dir.join(name).remove())?;
+        self.each_to_stage(&slot.label, &mut slot.record, |name, file| staging.add(name, file))
+    }
+
+    /// What [`Staging::digests`] would give, were the slot `label` staged now.
+    pub(super) fn digests_to_stage(&self, label: &Label) -> Result<BTreeMap<PathBuf, Digest>> {
+        let mut digests = BTreeMap::new();
+        self.each_to_stage(label, &mut Record::default(), |name, file| {
+            digests.insert(name, hash_file(file)?.digest);
+            Ok(())
+        })?;
+        Ok(digests)
+    }
+
+    /// Gives `take` each file's name, and where it lies.
+    fn each_to_stage(
+        &self,
+        label: &Label,
+        record: &mut Record,
+        mut take: impl FnMut(PathBuf, &Path) -> Result<()>,
+    ) -> Result<()> {
+        for (name, source) in wanted(self.case) {
             match source {
                 Source::Output { case, output } => {
-                    self.with_run_of(case, &slot.label.clone(), |_, run| {
+                    self.with_run_of(case, label, |_, run| {
                         // The outputs may repeat where the staged file was written, which differs from verb to verb.
-                        slot.record.folders.extend(
+                        record.folders.extend(
                             run.record.folders.iter().filter(|(name, _)| name == OUTPUT_DIR).cloned(),
                         );
-                        slot.record.needed.extend(run.record.needed.clone());
-                        slot.record.needed.insert(case.id.clone(), run.record.sources.clone());
+                        record.needed.extend(run.record.needed.clone());
+                        record.needed.insert(case.id.clone(), run.record.sources.clone());
                         let mut files = files_of(&run, output, &case.id)?.into_iter();
                         files.try_for_each(|(below, file)| {
-                            staging.add(Path::new(name.as_str()).iter().chain(&below).collect(), &file)
+                            take(Path::new(name.as_str()).iter().chain(&below).collect(), &file)
                         })
                     })?
                 }
@@ -95,8 +121,12 @@ fn files_of(run: &Slot, output: &RelPath, writer: &str) -> Result<Vec<(PathBuf, 
 }
 
 impl Staging {
-    pub fn empty(dir: Owned) -> Self {
-        Self { dir, files: BTreeMap::new() }
+    pub fn new(dir: Owned, files: BTreeMap<PathBuf, SystemTime>) -> Self {
+        Self { dir, files }
+    }
+
+    pub fn digests(&self) -> Result<BTreeMap<PathBuf, Digest>> {
+        self.files.keys().map(|name| Ok((name.clone(), hash_file(&self.dir.join(name))?.digest))).collect()
     }
 
     /// Always a copy, since the command may write to it.

@@ -5,6 +5,7 @@ mod peers;
 mod relay;
 mod s3;
 mod servers;
+mod slurm;
 mod world;
 
 pub use minio::Minio;
@@ -13,4 +14,5 @@ pub use output::Output;
 pub use peers::{actionlint, python, test_data};
 pub use relay::{Fault, Relay};
 pub use servers::{Daemon, StaticHost};
+pub use slurm::{Slurm, eventually};
 pub use world::{REPOSITORY, World, digest, program};

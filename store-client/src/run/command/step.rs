@@ -1,35 +1,39 @@
-//! Runs a suite's `execute` and `extract`.
+//! Runs a suite's `execute` and `extract`, here or as a job, and words how they ended.
 
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use rustix::process::Pid;
+use serde::Serialize;
 
-use super::shell;
-use super::supervisor::{self, Ending, PATIENCE, Usage};
-use crate::ci::Job;
+use super::order::{Ending, Order, Usage};
+use super::queue::{Fate, Job, Route};
+use super::supervisor::{self, PATIENCE};
+use super::{local, shell};
+use crate::ci;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
-use crate::interrupt;
 use crate::owned::Owned;
 use crate::process_tree::{self, Tree};
 use crate::project::Case;
-use crate::run::environment;
+use crate::run::environment::{self, Changes};
 use crate::run::secrets::Secrets;
+use crate::terminal::Printer;
+use crate::turns::aside;
 
 const OUTPUT_DIR: &str = "BASEMINT_OUTPUT_DIR";
-/// In a slot's work folder: the supervisor's report.
-const REPORT: &str = "command";
+/// In a slot's work folder: the file that a command's processes hold a lock on.
+const LOCK: &str = "command";
 /// The status of a step whose reader has gone.
 const BROKEN_PIPE: i32 = 141;
 const TAIL_LINES: usize = 20;
 const TAIL_BYTES: u64 = 8192;
 
 pub struct Step<'a> {
+    pub case: &'a Case<'a>,
     /// `execute` or `extract`.
     pub name: &'a str,
     pub script: &'a str,
@@ -38,16 +42,14 @@ pub struct Step<'a> {
     pub slot: &'a Path,
     /// The slot's work folder.
     pub work: &'a Owned,
-    /// Where its output is appended. With none, it goes to our stderr.
-    pub log: Option<&'a Path>,
+    /// Where its output is appended.
+    pub log: &'a Path,
+    /// Its output goes to our stderr, as it comes.
+    pub is_shown: bool,
     /// A file that gets its standard output, in place of the log.
     pub stdout: Option<&'a Path>,
     /// Its number in an ensemble.
     pub member: Option<u64>,
-}
-
-fn place(command: &mut Command, case: &Case, dir: &Path) {
-    command.current_dir(dir).env("PWD", dir).env("BASEMINT_PROJECT_DIR", &case.project.dir);
 }
 
 /// What a short command of `case`'s suite prints. `name` is its setting.
@@ -56,7 +58,8 @@ pub fn ask(case: &Case, name: &str, script: &str) -> Result<String> {
     let mut command = Command::new(&shell[0]);
     let env = case.suite.env.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
     environment::apply(command.args(&shell[1..]).stdin(Stdio::null()), &env);
-    place(&mut command, case, &case.project.dir);
+    let dir = &case.project.dir;
+    command.current_dir(dir).env("PWD", dir).env("BASEMINT_PROJECT_DIR", dir);
     let output = command.output()?;
     // `cc --version | head -1` has its answer, however the first step fares afterwards.
     let was_cut_short = output.status.code() == Some(BROKEN_PIPE) && !output.stdout.is_empty();
@@ -67,30 +70,71 @@ pub fn ask(case: &Case, name: &str, script: &str) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-pub fn run(case: &Case, step: &Step) -> Result<Usage> {
-    let report = step.work.join(REPORT);
-    report.remove()?;
-    let mut command = supervisor::command(&shell::arguments(step.script)?, &report)?;
-    environment::apply(&mut command, &case.env);
-    place(&mut command, case, step.dir);
-    command.env("BASEMINT_CASE", &case.id).env("BASEMINT_CASE_DIR", &case.home).env(OUTPUT_DIR, step.slot);
-    command.env_remove("BASEMINT_INPUT").envs(case.deck_in(step.dir).map(|deck| ("BASEMINT_INPUT", deck)));
-    command.envs(step.member.map(|number| ("BASEMINT_MEMBER", number.to_string())));
-    match step.log {
-        Some(log) => {
-            files::refuse_symlink(log)?;
-            let log = fs_err::OpenOptions::new().create(true).append(true).open(log)?.into_file();
-            command.stdout(log.try_clone()?).stderr(log)
-        }
-        None => command.stdout(std::io::stderr()),
-    };
-    if let Some(path) = step.stdout {
-        command.stdout(files::create_new(path)?.into_file());
+impl Step<'_> {
+    /// On this machine.
+    pub fn run(&self) -> Result<Usage> {
+        let (mut order, credentials) = self.order((!self.is_shown).then_some(self.log))?;
+        // A pipe keeps nothing.
+        order.env.extend(credentials);
+        let ending = echoing(self.stdout.filter(|_| self.is_shown), || local::run(&order));
+        self.judge(ending.unwrap_or_else(|error| Ending::NotStarted(error.to_string())), None)
     }
-    let ending =
-        echoing(step.stdout.filter(|_| step.log.is_none()), || start_and_wait(&mut command, case.timeout));
-    let (outcome, remedy) = match ending {
-        Ok(Some(status)) if status.success() => match supervisor::read(&report)? {
+
+    /// `run` is kept for whoever picks the job up.
+    pub fn submit(&self, route: &Route, run: &impl Serialize) -> Result<Job> {
+        let (mut order, credentials) = self.order(Some(self.log))?;
+        order.credentials.extend(credentials.keys().cloned());
+        fs_err::File::options().create(true).append(true).open(self.log)?;
+        let working_copy = Some(self.dir).filter(|dir| *dir != self.case.project.dir);
+        let roots = [self.slot].into_iter().chain(working_copy).chain(self.stdout).map(Path::to_owned);
+        aside(|| Job::submit(self.case, route, (order, &credentials), roots.collect(), run))
+    }
+
+    /// `None` if the scheduler wanted to run it again, which takes an empty slot.
+    pub fn wait(&self, job: &mut Job, printer: &Printer) -> Result<Option<Usage>> {
+        let shown = [self.log].into_iter().chain(self.stdout).filter(|_| self.is_shown);
+        match aside(|| echoing(shown, || job.wait(printer, self.log)))? {
+            Fate::Requeued => Ok(None),
+            Fate::Ended(ending) => self.judge(ending, Some(&job.title())).map(Some),
+        }
+    }
+
+    /// Makes the files that the order names. With it come the CI credentials that `env` asks for.
+    fn order(&self, log: Option<&Path>) -> Result<(Order, Changes)> {
+        let (case, lock) = (self.case, self.work.join(LOCK));
+        lock.remove()?;
+        fs_err::File::create_new(&*lock)?;
+        log.map(files::refuse_symlink).transpose()?;
+        self.stdout.map(files::create_new).transpose()?;
+        let (mut env, credentials) = environment::split(&case.env);
+        let text = |path: &Path| Some(path.to_string_lossy().into_owned());
+        let own = [
+            ("PWD", text(self.dir)),
+            ("BASEMINT_PROJECT_DIR", text(&case.project.dir)),
+            ("BASEMINT_CASE", Some(case.id.clone())),
+            ("BASEMINT_CASE_DIR", text(&case.home)),
+            ("BASEMINT_INPUT", case.deck_in(self.dir).as_deref().and_then(text)),
+            ("BASEMINT_TASKS", Some(case.tasks()?.to_string())),
+            (OUTPUT_DIR, text(self.slot)),
+        ];
+        let member = self.member.map(|number| ("BASEMINT_MEMBER", Some(number.to_string())));
+        env.extend(own.into_iter().chain(member).map(|(name, value)| (name.to_owned(), value)));
+        let order = Order {
+            shell: shell::arguments(self.script)?,
+            dir: self.dir.to_owned(),
+            env,
+            credentials: Default::default(),
+            log: log.map(Path::to_owned),
+            stdout: self.stdout.map(Path::to_owned),
+            lock: lock.to_path_buf(),
+            timeout: case.timeout,
+        };
+        Ok((order, credentials))
+    }
+
+    fn judge(&self, ending: Ending, job: Option<&str>) -> Result<Usage> {
+        let subject = format!("`{}`{}", self.name, job.map(|job| format!(", as {job},")).unwrap_or_default());
+        let (outcome, remedy) = match ending {
             Ending::Succeeded(usage) => return Ok(usage),
             Ending::Failed(BROKEN_PIPE) => (
                 format!("failed (exit status: {BROKEN_PIPE}), as a step wrote to a pipe that nothing read"),
@@ -107,40 +151,45 @@ pub fn run(case: &Case, step: &Step) -> Result<Usage> {
                 ),
                 "end the command with `wait`, and start any server before basemint; ",
             ),
-        },
-        Ok(Some(status)) => (format!("failed ({status})"), ""),
-        Ok(None) => (format!("timed out after {:?}", case.timeout.unwrap_or_default()), ""),
-        Err(error) => return Err(Error::new(format!("cannot start `{}`: {error}", step.name))),
-    };
-    let (details, place) = match step.log {
-        Some(log) if Job::current().in_ci => (tail(log)?, format!("printed by {}", case.command("run -v"))),
-        Some(log) => (tail(log)?, format!("in {}", shown(log))),
-        None => (Vec::new(), "above".into()),
-    };
-    let printed = step.stdout.filter(|_| step.log.is_some()).map(tail).transpose()?.unwrap_or_default();
-    let details = [printed, details].concat();
-    let place = match step
-        .stdout
-        .and(case.suite.stdout.as_ref())
-        .filter(|_| step.log.is_some() && !Job::current().in_ci)
-    {
-        Some(name) => format!("{place} and {}", shown(&step.slot.join(name))),
-        None => place,
-    };
-    let error = Error::failed(format!("`{}` {outcome}", step.name));
-    Err(Error { details, ..error }.hint(format!("{remedy}its whole output is {place}")))
+            Ending::TimedOut => (format!("timed out after {:?}", self.case.timeout.unwrap_or_default()), ""),
+            Ending::Killed(how) => (how, ""),
+            Ending::NotStarted(cause) => {
+                let error = Error::new(format!("cannot start {}: {cause}", subject.trim_end_matches(',')));
+                return Err(Error {
+                    details: job.map(|_| tail(self.log)).transpose()?.unwrap_or_default(),
+                    ..error
+                });
+            }
+        };
+        let files = self.stdout.into_iter().chain([self.log]).filter(|_| !self.is_shown);
+        let details = files.map(tail).collect::<std::io::Result<Vec<_>>>()?.concat();
+        let place = match self.stdout.and(self.case.suite.stdout.as_ref()) {
+            _ if self.is_shown => "above".into(),
+            _ if ci::Job::current().in_ci => format!("printed by {}", self.case.command("run -v")),
+            Some(name) => format!("in {} and {}", shown(self.log), shown(&self.slot.join(name))),
+            None => format!("in {}", shown(self.log)),
+        };
+        let error = Error::failed(format!("{subject} {outcome}"));
+        Err(Error { details, ..error }.hint(format!("{remedy}its whole output is {place}")))
+    }
 }
 
-/// Shows what is added to `file` for as long as `work` goes on. A pipe could be held open by a stray process.
-fn echoing<T>(file: Option<&Path>, work: impl FnOnce() -> std::io::Result<T>) -> std::io::Result<T> {
-    let Some(mut file) = file.map(fs_err::File::open).transpose()? else { return work() };
+/// Shows what is added to `files` for as long as `work` goes on. A pipe could be held open by a stray process.
+fn echoing<'a, T, E: From<std::io::Error>>(
+    files: impl IntoIterator<Item = &'a Path>,
+    work: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
+    let mut files = files.into_iter().map(fs_err::File::open).collect::<Result<Vec<_>, _>>()?;
+    if files.is_empty() {
+        return work();
+    }
     let (finished, watch) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
             let mut goes_on = true;
             while goes_on {
                 goes_on = watch.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout);
-                let _ = std::io::copy(&mut file, &mut std::io::stderr());
+                files.iter_mut().for_each(|file| drop(std::io::copy(file, &mut std::io::stderr())));
             }
         });
         let result = work();
@@ -152,54 +201,16 @@ fn echoing<T>(file: Option<&Path>, work: impl FnOnce() -> std::io::Result<T>) ->
 /// Ends what a killed basemint and its killed supervisor left running in a slot. It takes the case's lock.
 pub fn end_survivors(slot: &Path, work: &Path) -> Result<()> {
     process_tree::end(&Tree::started_with(OUTPUT_DIR, slot.as_os_str().as_bytes()));
-    let report = work.join(REPORT);
-    if supervisor::is_held(&report) {
+    let lock = work.join(LOCK);
+    if supervisor::is_held(&lock) {
         return Err(Error::new(format!("a process of an earlier run may still write into {}", shown(slot)))
-            .hint(format!("end it, or choose another --label; `fuser {}` names it", shown(&report))));
+            .hint(format!("end it, or choose another --label; `fuser {}` names it", shown(&lock))));
     }
     Ok(())
 }
 
-/// The supervisor's status, or `None` if it ran out of time.
-fn start_and_wait(command: &mut Command, timeout: Option<Duration>) -> std::io::Result<Option<ExitStatus>> {
-    let mark = format!("{:016x}", fastrand::u64(..));
-    // However this process dies, the pipe closes, which tells the supervisor.
-    let (stdin, _lifeline) = std::io::pipe()?;
-    let (mut child, tree) = {
-        // Held across the spawn, so that a signal cannot miss the new command.
-        let mut trees = interrupt::running_trees();
-        let child = command.env(process_tree::MARK, &mark).stdin(stdin).spawn()?;
-        let tree = Tree { group: Some(Pid::from_child(&child)), mark };
-        trees.push(tree.clone());
-        (child, tree)
-    };
-    let status = wait(&mut child, &tree, timeout);
-    if matches!(status, Ok(Some(status)) if !status.success()) {
-        process_tree::end(std::slice::from_ref(&tree));
-    }
-    interrupt::running_trees().retain(|running| *running != tree);
-    status
-}
-
-fn wait(child: &mut Child, tree: &Tree, timeout: Option<Duration>) -> std::io::Result<Option<ExitStatus>> {
-    let Some(timeout) = timeout else { return child.wait().map(Some) };
-    let (finished, watch) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        let watchdog = scope.spawn(move || {
-            let late = watch.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout);
-            if late {
-                process_tree::end(std::slice::from_ref(tree));
-            }
-            late
-        });
-        let status = child.wait()?;
-        drop(finished);
-        Ok(matches!(watchdog.join(), Ok(false)).then_some(status))
-    })
-}
-
 fn tail(log: &Path) -> std::io::Result<Vec<String>> {
-    let mut file = fs_err::File::open(log)?;
+    let Some(mut file) = files::if_exists(fs_err::File::open(log))? else { return Ok(Vec::new()) };
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
     let mut bytes = Vec::new();
     file.take(TAIL_BYTES).read_to_end(&mut bytes)?;

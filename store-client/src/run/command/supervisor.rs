@@ -3,113 +3,126 @@
 //! It outlives a killed basemint, to end the command. It also measures it: the kernel counts a parent's peak
 //! memory as its child's too, and basemint's can be large after a comparison.
 
-use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::CommandExt;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use rustix::io::{Errno, FdFlags};
-use rustix::process::{Pid, WaitOptions, WaitStatus};
-use serde::{Deserialize, Serialize};
+use rustix::process::Pid;
 
+use super::order::{Ending, Order, Usage};
 use crate::interrupt;
 use crate::owned;
 use crate::process_tree::{self, Tree};
+use crate::run::environment;
 
-/// The first argument of the supervisor.
-const FLAG: &str = "--supervise-command";
 /// How long a command's processes may go on once its last step has ended.
 pub const PATIENCE: Duration = Duration::from_secs(5);
 /// The statuses of a process that was asked to stop: SIGHUP, SIGINT, SIGPIPE and SIGTERM.
 const DISMISSED: [i32; 4] = [129, 130, 141, 143];
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Usage {
-    pub seconds: f64,
-    pub peak_mb: f64,
+/// Whether a process of the command that has this lock still lives, on any machine.
+pub fn is_held(lock: &Path) -> bool {
+    let is_locked = |file: std::fs::File| matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock));
+    std::fs::File::options().write(true).open(lock).is_ok_and(is_locked)
 }
 
-/// Statuses are as a shell gives them.
-#[derive(Serialize, Deserialize)]
-pub enum Ending {
-    Succeeded(Usage),
-    Failed(i32),
-    FailedInBackground(i32),
-    /// The names of the processes that had to be ended.
-    LeftRunning(Vec<String>),
+/// Makes this process a supervisor, which runs one command at a time.
+pub fn take_office() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    interrupt::install(owned::discard_partial)
 }
 
-/// Runs `shell`, and writes its [`Ending`] to `report`, which stays locked while any of its processes lives.
-/// The command ends when this process's stdin does.
-pub fn command(shell: &[String], report: &Path) -> io::Result<Command> {
-    // On Linux this name still works after the program's file was replaced.
-    let own = Path::new("/proc/self/exe");
-    let mut command = Command::new(if own.exists() { own.to_owned() } else { std::env::current_exe()? });
-    command.arg(FLAG).arg(report).args(shell).process_group(0);
+/// Returns once none of the command's processes is left.
+pub fn run(order: &Order) -> Ending {
+    supervise(order).unwrap_or_else(|error| Ending::NotStarted(error.to_string()))
+}
+
+fn supervise(order: &Order) -> io::Result<Ending> {
+    let (mut command, lock) = (command_of(order)?, inherited_lock(&order.lock)?);
+    let start = Instant::now();
+    let (shell, tree) = {
+        // Held across the spawn, so that a signal cannot miss the new command.
+        let mut trees = interrupt::running_trees();
+        let shell = Pid::from_child(&command.spawn()?);
+        let tree = Tree { group: Some(shell), mark: std::env::var(process_tree::MARK).unwrap_or_default() };
+        trees.push(tree.clone());
+        (shell, tree)
+    };
+    drop((command, lock));
+    let ending = within(order.timeout, &tree, || follow(shell, &tree, start));
+    // Waits for an ending that a signal has begun, and keeps one from beginning.
+    let mut trees = interrupt::running_trees();
+    if !matches!(ending, Ok(Ending::Succeeded(_))) {
+        process_tree::end(&trees);
+    }
+    trees.clear();
+    ending
+}
+
+fn command_of(order: &Order) -> io::Result<Command> {
+    let (program, arguments) = order.shell.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(&order.dir).stdin(Stdio::null()).process_group(0);
+    // A queue may start its jobs through the user's profile, which may export a credential.
+    for name in environment::withheld().filter(|name| !order.credentials.contains(*name)) {
+        command.env_remove(name);
+    }
+    environment::change(&mut command, &order.env);
+    let append = |path: &Path| fs_err::File::options().create(true).append(true).open(path);
+    let log: OwnedFd = match &order.log {
+        Some(log) => append(log)?.into_file().into(),
+        None => io::stderr().as_fd().try_clone_to_owned()?,
+    };
+    match &order.stdout {
+        Some(path) => command.stdout(append(path)?.into_file()),
+        None => command.stdout(log.try_clone()?),
+    };
+    command.stderr(log);
     Ok(command)
 }
 
-pub fn read(report: &Path) -> io::Result<Ending> {
-    Ok(serde_json::from_slice(&fs_err::read(report)?)?)
-}
-
-/// Whether a process of the command that has this report still lives, on any machine.
-pub fn is_held(report: &Path) -> bool {
-    let is_locked = |file: std::fs::File| matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock));
-    std::fs::File::options().write(true).open(report).is_ok_and(is_locked)
-}
-
-/// Does the supervisor's job, if this process is one.
-pub fn serve() -> Option<io::Result<()>> {
-    match &Vec::from_iter(std::env::args_os())[..] {
-        [_, flag, report, shell, args @ ..] if flag == FLAG => Some(supervise(report.as_ref(), shell, args)),
-        _ => None,
-    }
-}
-
-fn supervise(path: &Path, shell: &OsString, args: &[OsString]) -> io::Result<()> {
-    let report = fs_err::File::create_new(path)?.into_file();
-    // Some cluster file systems have no locks. The command inherits this one, through a descriptor that
-    // cannot write, and that is above those which a script uses.
-    let lock = std::fs::File::open(path)?;
+/// The command inherits it through a descriptor that cannot write, and that is above those which a script uses.
+fn inherited_lock(path: &Path) -> io::Result<OwnedFd> {
+    let lock = fs_err::File::open(path)?.into_file();
+    // Some cluster file systems have no locks.
     let _ = lock.try_lock_shared();
     let inherited = rustix::io::fcntl_dupfd_cloexec(&lock, 100)?;
     rustix::io::fcntl_setfd(&inherited, FdFlags::empty())?;
-    #[cfg(target_os = "linux")]
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
-    interrupt::install(owned::discard_partial)?;
+    Ok(inherited)
+}
 
-    let start = Instant::now();
-    let (shell, tree) = {
-        let mut trees = interrupt::running_trees();
-        let child = Command::new(shell).args(args).stdin(Stdio::null()).process_group(0).spawn()?;
-        let (id, mark) = (Pid::from_child(&child), std::env::var(process_tree::MARK).unwrap_or_default());
-        trees.push(Tree { group: Some(id), mark });
-        (id, trees[0].clone())
-    };
-    std::thread::spawn(|| {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        process_tree::end(&interrupt::running_trees());
-        std::process::exit(1);
-    });
-    let ending = follow(shell, &tree, start)?;
-    // Waits for an ending that a signal has begun, and keeps one from beginning.
-    let trees = interrupt::running_trees();
-    if !matches!(ending, Ending::Succeeded(_)) {
-        process_tree::end(&trees);
-    }
-    Ok(serde_json::to_writer(report, &ending)?)
+fn within(
+    timeout: Option<Duration>,
+    tree: &Tree,
+    wait: impl FnOnce() -> io::Result<Ending>,
+) -> io::Result<Ending> {
+    let Some(timeout) = timeout else { return wait() };
+    let (finished, watch) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let watchdog = scope.spawn(move || {
+            let late = watch.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout);
+            if late {
+                process_tree::end(std::slice::from_ref(tree));
+            }
+            late
+        });
+        let ending = wait();
+        drop(finished);
+        if matches!(watchdog.join(), Ok(false)) { ending } else { Ok(Ending::TimedOut) }
+    })
 }
 
 /// Waits for the shell, and then for the orphans, which become this process's children.
 fn follow(shell: Pid, tree: &Tree, start: Instant) -> io::Result<Ending> {
-    let (mut deadline, mut failure) = (None::<Instant>, None);
+    let (mut deadline, mut failure, mut peak_bytes) = (None::<Instant>, None, 0);
     loop {
-        let options = if deadline.is_some() { WaitOptions::NOHANG } else { WaitOptions::empty() };
-        match rustix::process::wait(options).map(|ended| ended.map(|(id, status)| (id, as_in_shell(status))))
-        {
+        match reap(deadline.is_none(), &mut peak_bytes) {
             Ok(Some((id, 0))) if id == shell => deadline = Some(Instant::now() + PATIENCE),
             Ok(Some((id, status))) if id == shell => return Ok(Ending::Failed(status)),
             Ok(Some((_, status))) if status == 0 || DISMISSED.contains(&status) => {}
@@ -119,10 +132,8 @@ fn follow(shell: Pid, tree: &Tree, start: Instant) -> io::Result<Ending> {
             }
             Err(Errno::CHILD) if !tree.group_lives() => {
                 let seconds = start.elapsed().as_millis().max(1) as f64 / 1e3;
-                return Ok(Ending::Succeeded(Usage {
-                    seconds,
-                    peak_mb: peak_bytes().div_ceil(100_000) as f64 / 10.0,
-                }));
+                let peak_mb = peak_bytes.div_ceil(100_000) as f64 / 10.0;
+                return Ok(Ending::Succeeded(Usage { seconds, peak_mb }));
             }
             Ok(None) | Err(Errno::CHILD) if deadline.is_some_and(|deadline| Instant::now() > deadline) => {
                 return Ok(Ending::LeftRunning(Vec::from_iter(tree.names())));
@@ -137,18 +148,21 @@ fn follow(shell: Pid, tree: &Tree, start: Instant) -> io::Result<Ending> {
     }
 }
 
-fn as_in_shell(status: WaitStatus) -> i32 {
-    status.exit_status().unwrap_or_else(|| 128 + status.terminating_signal().unwrap_or_default())
-}
-
-/// Of the largest process that has ended.
+/// A child that has ended, with its status as a shell gives it. Raises `peak_bytes` to that of the largest among
+/// the child and those that it waited for.
 #[allow(unsafe_code)]
-fn peak_bytes() -> u64 {
-    // SAFETY: all zeroes is a valid `rusage`, which the call only fills in.
-    let usage = unsafe {
+fn reap(blocks: bool, peak_bytes: &mut u64) -> Result<Option<(Pid, i32)>, Errno> {
+    let mut status = 0;
+    // SAFETY: all zeroes is a valid `rusage`, and the call only fills in that and `status`.
+    let (id, usage) = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-        usage
+        (libc::wait4(-1, &mut status, if blocks { 0 } else { libc::WNOHANG }, &mut usage), usage)
     };
-    usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 }
+    if id < 0 {
+        return Err(Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::IO));
+    }
+    *peak_bytes =
+        (usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 }).max(*peak_bytes);
+    let status = ExitStatus::from_raw(status);
+    Ok(Pid::from_raw(id).map(|id| (id, status.code().unwrap_or(128 + status.signal().unwrap_or_default()))))
 }

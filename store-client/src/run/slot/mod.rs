@@ -14,5 +14,5 @@ pub use folder::{Slot, original_in};
 pub use label::Label;
 pub use record::Record;
 pub use slots::{Slots, runs_of};
-pub use sources::{Sources, Span, changed_between, programs_in};
+pub use sources::{Pending, Sources, Span, changed_between, programs_in};
 pub use survey::decks_read_by;

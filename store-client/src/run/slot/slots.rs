@@ -13,9 +13,10 @@ use crate::files::{self, shown};
 use crate::owned::{Owned, SLOT_MARKER};
 use crate::project::{Case, Natives, OUTPUT, Project, SLOTS_LOCK};
 use crate::run::Secrets;
-use crate::run::command;
+use crate::run::command::{self, queue::Job};
 use crate::run::output_folder::{self, Companion};
 use crate::terminal::Printer;
+use crate::turns::aside;
 
 /// Held against other processes.
 #[derive(Clone)]
@@ -46,7 +47,7 @@ impl Slots {
         // Some cluster file systems have no locks. That must not keep a lone process from working.
         if let Err(std::fs::TryLockError::WouldBlock) = lock.try_lock() {
             printer.note(&format!("{}: waiting for another basemint to finish with it", case.id));
-            lock.lock()?;
+            aside(|| lock.lock())?;
         }
         output_folder::keep_out_of_git(&dir, None)?;
         Ok(Self { dir, secrets: Secrets::of_environment([case]), _lock: lock.into() })
@@ -67,6 +68,7 @@ impl Slots {
     /// An empty slot, which counts as unfinished until its native files are recorded.
     pub fn begin(&self, label: &Label, record: Record) -> Result<Slot> {
         let path = self.path_of(label);
+        Job::withdraw_from(&path)?;
         if Companion::Work.of(&path).exists() || !path.exists() {
             command::end_survivors(&path, &Companion::Work.of(&path))?;
         }
@@ -83,7 +85,13 @@ impl Slots {
         Ok(slot)
     }
 
+    /// A slot in which a job runs, or has run, as it is.
+    pub fn in_use(&self, label: &Label, record: Record) -> Result<Option<Slot>> {
+        Ok(self.own(label, record)?.filter(|slot| slot.work.exists() && !slot.dir.join(SLOT_MARKER).exists()))
+    }
+
     pub fn discard(&self, label: &Label) -> Result<()> {
+        Job::withdraw_from(&self.path_of(label))?;
         self.own(label, Record::default())?.map_or(Ok(()), |slot| slot.discard())
     }
 
@@ -101,6 +109,10 @@ impl Slots {
         let (path, work) = (self.path_of(label), Companion::Work.of(&self.path_of(label)));
         if !work.exists() {
             return self.own(label, Record::default());
+        }
+        if let Some(job) = Job::of(&path)?.filter(Job::is_awaited) {
+            return Err(Error::new(format!("the slot `{label}` waits for {}", job.title()))
+                .hint("the command that submitted it picks it up again"));
         }
         command::end_survivors(&path, &work)?;
         let record = Record::read(&work.join(SLOT_MARKER))?;

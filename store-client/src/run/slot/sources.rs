@@ -48,6 +48,7 @@ pub struct Snapshot {
     span: Span,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Pending(Snapshot);
 
 impl Sources {
@@ -98,7 +99,7 @@ impl Sources {
             Self::Executed(snapshot) => snapshot,
         };
         if snapshot.settings != settings(case) {
-            return Ok(Some("`execute`, `env`, `inputs`, `needs` or `stdout` has changed".into()));
+            return Ok(Some("`execute`, `env`, `inputs`, `needs`, `tasks` or `stdout` has changed".into()));
         }
         let survey = Survey::of(case.project)?;
         let (mut new, mut changed) = (survey.own_files(case), Vec::new());
@@ -131,9 +132,15 @@ impl Sources {
 }
 
 impl Pending {
-    pub fn after_run(mut self) -> Sources {
-        self.0.span.end = SystemTime::now();
+    /// `span` is a job's, whose time in the queue is no part of it. Any other run has just ended.
+    pub fn after_run(mut self, span: Option<Span>) -> Sources {
+        self.0.span = span.unwrap_or(self.0.span.start..SystemTime::now());
         Sources::Executed(self.0)
+    }
+
+    /// As [`Sources::change`], but no file is excused as one that runs write: jobs run for long enough to cover an edit.
+    pub fn change(&self, case: &Case) -> Result<Option<String>> {
+        Sources::Executed(Snapshot { maybe_written: BTreeSet::new(), ..self.0.clone() }).change(case, &[])
     }
 }
 
@@ -192,6 +199,7 @@ fn digest_of(natives: &Natives) -> Digest {
 
 fn settings(case: &Case) -> Digest {
     let mut text = serde_json::json!([case.execute, case.env, case.inputs, case.suite.stdout]).to_string();
+    text.extend(case.tasks().ok().filter(|tasks| *tasks > 1).map(|tasks| tasks.to_string()));
     text.extend(case.deck.iter().map(|deck| name_of(case, deck)));
     text.extend(
         case.ties.needs.iter().map(|need| format!("\n{}\n{}\n{}", need.name, need.case.id, need.output)),
