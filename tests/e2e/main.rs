@@ -54,6 +54,7 @@ mod s3_door;
 mod shards;
 mod shared_bucket;
 mod slots;
+mod stored_inputs;
 mod ties;
 mod tolerances;
 mod transfers;

@@ -76,8 +76,9 @@ fn the_readmes_first_steps_run() {
 /// The help of `command`, and of each verb below it.
 fn helps(world: &World, command: &str) -> Vec<(String, String)> {
     let help = world.shell(&format!("{command} --help")).exits(0).stdout;
+    let start = if command == "basemint" { "Every day:\n" } else { "Commands:\n" };
     let listing =
-        help.split("Commands:\n").nth(1).unwrap_or_default().lines().take_while(|line| !line.is_empty());
+        help.split(start).nth(1).unwrap_or_default().lines().take_while(|line| !line.starts_with("Options"));
     let verbs = listing.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let verbs = verbs.filter(|verb| !["", "help"].contains(verb));
     let below: Vec<_> = verbs.flat_map(|verb| helps(world, &format!("{command} {verb}"))).collect();

@@ -3,10 +3,11 @@
 mod read;
 mod write;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use basemint_compare::json::{self, Charset, Object, Value};
 
+use basemint_proto::BlobInfo;
 pub use read::{Unpacking, unpack};
 pub use write::pack;
 
@@ -17,15 +18,26 @@ const INDEX: &str = "bundle.json";
 const BLOBS: &str = "blobs";
 const FORMAT: u64 = 1;
 
-/// The native files of each case, by its id.
-pub type Index = BTreeMap<String, Natives>;
+#[derive(Default)]
+pub struct Index {
+    /// The native files of each case, by its id.
+    pub cases: BTreeMap<String, Natives>,
+    /// The stored inputs, by their paths.
+    pub inputs: Natives,
+}
+
+impl Index {
+    pub fn blobs(&self) -> BTreeSet<&BlobInfo> {
+        self.cases.values().chain([&self.inputs]).flat_map(Natives::values).collect()
+    }
+}
 
 fn index_to_bytes(index: &Index) -> Vec<u8> {
-    let cases = index.iter().map(|(id, natives)| {
-        (id.clone(), natives_value(natives.iter().map(|(name, blob)| (name.as_str(), blob)), None))
-    });
+    let value = |files: &Natives| natives_value(files.iter().map(|(name, blob)| (name.as_str(), blob)), None);
+    let cases = index.cases.iter().map(|(id, natives)| (id.clone(), value(natives)));
     let members = [("format".into(), FORMAT.into()), ("cases".into(), Value::Object(cases.collect()))];
-    json::write(&Object::from(members).into(), Charset::Ascii).into_bytes()
+    let inputs = (!index.inputs.is_empty()).then(|| ("inputs".into(), value(&index.inputs)));
+    json::write(&Object::from_iter(members.into_iter().chain(inputs)).into(), Charset::Ascii).into_bytes()
 }
 
 fn parse_index(bytes: &[u8]) -> Result<Index> {
@@ -36,5 +48,11 @@ fn parse_index(bytes: &[u8]) -> Result<Index> {
     }
     let cases = value.get("cases").and_then(Value::as_object);
     let cases = cases.ok_or_else(|| Error::new("`cases` must be an object"))?;
-    cases.iter().map(|(id, files)| Ok((id.clone(), natives(id, files)?))).collect()
+    Ok(Index {
+        cases: cases
+            .iter()
+            .map(|(id, files)| Ok((id.clone(), natives(id, files)?)))
+            .collect::<Result<_>>()?,
+        inputs: value.get("inputs").map(|files| natives("inputs", files)).transpose()?.unwrap_or_default(),
+    })
 }

@@ -114,8 +114,7 @@ fn read_tar(
         }
     }
     let index = index.ok_or_else(|| Error::new(format!("it holds no {INDEX}, so it is not a bundle")))?;
-    let lacking: BTreeSet<_> =
-        index.values().flat_map(|files| files.values()).filter(|blob| !seen.contains(blob)).collect();
+    let lacking: BTreeSet<_> = index.blobs().into_iter().filter(|blob| !seen.contains(blob)).collect();
     match lacking.first() {
         Some(first) => Err(Error::new(format!(
             "it lacks {} that its {INDEX} names, such as {}",

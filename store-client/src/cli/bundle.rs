@@ -1,6 +1,6 @@
 //! `bundle create` and `bundle import`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use basemint_proto::BlobInfo;
@@ -11,7 +11,7 @@ use super::selection::Selection;
 use crate::archive::{self, Index, Unpacking};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
-use crate::project::{Case, Manifest, Natives};
+use crate::project::{Case, Manifest, Natives, stored_inputs_of};
 use crate::run::{Label, LockedCase, Secrets, Slot, Tools};
 use crate::store::{Cache, Trust};
 use crate::terminal::{bytes, count};
@@ -23,7 +23,7 @@ pub enum Verb {
     Import(Import),
 }
 
-/// Pack native files into one tar archive: those that were accepted, or else those that were minted
+/// Pack native files into one tar archive: those that were accepted, or else those that were minted, with the stored inputs
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   basemint bundle create --proposed -o change.tar.gz   # after `accept`, for a maintainer to mint
@@ -61,11 +61,11 @@ impl Verb {
                 format!("imported {}", shown(&args.bundle)),
             ),
         };
-        let blobs: BTreeSet<_> = index.values().flat_map(Natives::values).collect();
+        let blobs = index.blobs();
         let size = blobs.iter().map(|blob| blob.size).sum();
-        let (cases, held) = (count(index.len(), "case"), count(blobs.len(), "blob"));
+        let (cases, held) = (count(index.cases.len(), "case"), count(blobs.len(), "blob"));
         context.printer.line(&format!("{done}: {cases}, {held} ({})", bytes(size)));
-        let cases = Vec::from_iter(index.keys());
+        let cases = Vec::from_iter(index.cases.keys());
         context
             .printer
             .document(&json!({"status": "ok", "cases": cases, "blobs": blobs.len(), "bytes": size}));
@@ -80,7 +80,7 @@ impl Create {
     fn run(&self, context: &Context) -> Result<Index> {
         let (project, printer) = (context.project()?, &context.printer);
         let blobs = context.blobs(&project)?;
-        let (mut index, mut sources, mut minted) = (Index::new(), BTreeMap::new(), Vec::new());
+        let (mut index, mut sources, mut minted) = (Index::default(), BTreeMap::new(), Vec::new());
         let cases = self.cases.of(&project)?;
         for case in &cases {
             let (natives, in_slot) =
@@ -92,9 +92,19 @@ impl Create {
                 Some(files) => sources.extend(files),
                 None => minted.extend(natives.values().copied()),
             }
-            index.insert(case.id.clone(), natives);
+            index.cases.insert(case.id.clone(), natives);
         }
-        if index.is_empty() {
+        // A proposal is for a maintainer, who has the inputs.
+        for (name, input) in
+            stored_inputs_of(&cases).into_iter().filter(|_| !self.proposed && self.from_slot.is_none())
+        {
+            let blob = blobs
+                .fetch_input(input, Trust::Hash)
+                .map_err(|error| error.about(format!("the input {name}")))?;
+            sources.insert(blob, blobs.cache.path_of(&blob.digest));
+            index.inputs.insert(name.clone(), blob);
+        }
+        if index.blobs().is_empty() {
             let (lack, verb) = match (&self.from_slot, self.proposed) {
                 (Some(label), _) => (format!("a slot `{label}` with native files"), label.after("run")),
                 (None, true) => ("proposed native files".into(), "accept".into()),
@@ -106,7 +116,7 @@ impl Create {
         blobs.fetch(minted.iter().copied(), Trust::Hash)?.refuse()?;
         sources.extend(minted.into_iter().map(|blob| (blob, blobs.cache.path_of(&blob.digest))));
         let secrets = Secrets::of_environment(&cases);
-        for (case, natives) in &index {
+        for (case, natives) in &index.cases {
             let files =
                 Vec::from_iter(natives.iter().map(|(name, blob)| (name.clone(), sources[blob].clone())));
             secrets.refuse(&secrets.find(&files)?).map_err(|error| error.about(case))?;

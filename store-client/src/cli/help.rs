@@ -9,7 +9,7 @@ use crate::terminal::layout::{WIDTH, wrapped};
 const TASKS: [(&str, &[&str]); 6] = [
     ("Every day", &["check", "review", "mint", "accept", "list", "diff"]),
     ("Find a cause", &["bisect", "history", "report", "calibrate", "audit"]),
-    ("Look after cases", &["init", "run", "build", "baseline", "retire"]),
+    ("Look after cases", &["init", "run", "build", "input", "baseline", "retire"]),
     ("Gate pull requests", &["ci-gate", "replay"]),
     ("Share baselines", &["sync", "login", "check-store", "bundle", "put", "get", "store", "cache"]),
     ("Set up other tools", &["completions", "man", "cmake"]),

@@ -56,16 +56,16 @@ impl FromBundle {
         })?;
 
         let concerns = |(case, proposal): &(&Case, &BTreeMap<_, _>)| {
-            case.exact || index.contains_key(&case.id) || !proposal.is_empty()
+            case.exact || index.cases.contains_key(&case.id) || !proposal.is_empty()
         };
         let cases: Vec<_> =
             cases.iter().zip(&proposals).filter(concerns).map(|(case, _)| case.clone()).collect();
-        for id in index.keys().filter(|id| cases.iter().all(|case| case.id != **id)) {
+        for id in index.cases.keys().filter(|id| cases.iter().all(|case| case.id != **id)) {
             tools.printer.warn(&format!("the bundle also holds {id}, which is not among the chosen cases"));
         }
         let patches = Mutex::new(BTreeMap::new());
         let exit = sweep.run(tools, &cases, &Reporting::PLAIN, |_, case| {
-            let Some(packed) = index.get(&case.id) else {
+            let Some(packed) = index.cases.get(&case.id) else {
                 return CaseReport::skipped_unless_named(
                     case,
                     "the bundle does not hold it",

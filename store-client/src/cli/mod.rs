@@ -20,6 +20,7 @@ mod get;
 mod help;
 mod history;
 mod init;
+mod input;
 mod list;
 mod listing;
 mod login;
@@ -93,6 +94,9 @@ enum Verb {
     /// Carry native files in one archive, from a fork or across an air gap
     #[command(subcommand)]
     Bundle(bundle::Verb),
+    /// Keep inputs that are too large for git in the store
+    #[command(subcommand)]
+    Input(input::Verb),
     CiGate(ci_gate::Args),
     Report(report::Args),
     History(history::Args),
@@ -201,6 +205,7 @@ impl Verb {
             Self::Retire(args) => args.run(context),
             Self::Baseline(verb) => verb.run(context),
             Self::Bundle(verb) => verb.run(context),
+            Self::Input(verb) => verb.run(context),
             Self::CiGate(args) => args.run(context),
             Self::Report(args) => args.run(context),
             Self::History(args) => args.run(context),

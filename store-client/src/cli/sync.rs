@@ -6,11 +6,11 @@ use serde_json::json;
 use super::Context;
 use super::selection::Selection;
 use crate::error::{Exit, Result};
-use crate::project::Manifest;
+use crate::project::{Manifest, stored_inputs_of};
 use crate::store::{Lacking, Traffic, Trust};
 use crate::terminal::{bytes, count};
 
-/// Fetch the native files that the manifests name into the cache
+/// Fetch the baselines' native files and the stored inputs into the cache
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint sync --verify")]
 pub struct Args {
@@ -36,10 +36,17 @@ impl Args {
         }
         let natives: Vec<_> =
             manifests.iter().map(|(case, manifest)| (&*case.id, &manifest.native)).collect();
-        let wanted: BTreeSet<_> = natives.iter().flat_map(|(_, natives)| natives.values()).collect();
+        let mut wanted: BTreeSet<_> =
+            natives.iter().flat_map(|(_, natives)| natives.values().copied()).collect();
         let blobs = context.blobs(&project)?;
         let trust = if self.verify { Trust::Hash } else { Trust::Size };
         errors.extend(blobs.fetch_natives(&natives, trust).and_then(Lacking::refuse).err());
+        for (name, input) in stored_inputs_of(&cases) {
+            match blobs.fetch_input(input, trust) {
+                Ok(blob) => _ = wanted.insert(blob),
+                Err(error) => errors.push(error.about(format!("the input {name}"))),
+            }
+        }
         errors.iter().for_each(|error| printer.error(error));
 
         let Traffic { blobs_transferred, wire_bytes } = blobs.traffic();

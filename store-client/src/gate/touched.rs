@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 use crate::error::Result;
 use crate::git::{Change, Past, Repo};
-use crate::project::{Case, Decks, MANIFEST, Mentions, OUTPUT, Project, REGRESSION, Retired};
+use crate::project::{Case, Decks, MANIFEST, Mentions, OUTPUT, Project, REGRESSION, Retired, StoredInputs};
 
 /// As many as the kernel follows.
 const MOST_HOPS: usize = 40;
@@ -41,9 +41,12 @@ impl<'a> Changes<'a> {
     pub fn of(changes: &'a [Change], pasts: &[Past]) -> Self {
         let cases = || pasts.iter().flat_map(|past| [&past.base, past.case()]);
         let folders = BTreeSet::<&Path>::from_iter(cases().flat_map(|case| [&*case.dir, &case.home]));
-        let retired = BTreeSet::from_iter(cases().map(|case| Retired::path(&case.project.dir)));
+        let records = BTreeSet::from_iter(
+            cases()
+                .flat_map(|case| [Retired::path(&case.project.dir), StoredInputs::path(&case.project.dir)]),
+        );
         let (mut outside_cases, mut in_cases) = (Vec::new(), Vec::new());
-        for change in changes.iter().filter(|change| !retired.contains(&change.path)) {
+        for change in changes.iter().filter(|change| !records.contains(&change.path)) {
             match change.path.ancestors().skip(1).find(|folder| folders.contains(folder)) {
                 None => outside_cases.push(change),
                 Some(folder)
@@ -176,6 +179,12 @@ fn staged<'c>(case: &'c Case) -> impl Iterator<Item = [&'c str; 3]> {
     case.ties.needs.iter().map(|need| [need.name.as_str(), &need.case.id, need.output.as_str()])
 }
 
+fn other_input(base: &Case, head: &Case) -> Option<String> {
+    let [old, new] = [base, head]
+        .map(|side| BTreeSet::from_iter(side.stored.iter().map(|(name, input)| (*name, input.sha256))));
+    old.symmetric_difference(&new).next().map(|(name, _)| format!("the stored input {name} has changed"))
+}
+
 pub fn settings(base: &Case, head: &Case) -> Touched {
     let (old, new) = (base.suite, head.suite);
     let has_other_rules = !base.rules().applying().eq(head.rules().applying());
@@ -196,7 +205,7 @@ pub fn settings(base: &Case, head: &Case) -> Touched {
             ("[[compare]]", has_other_rules),
             ("significant_figures", old.significant_figures != new.significant_figures),
         ]),
-        execution: first(&[
+        execution: other_input(base, head).or(first(&[
             ("execute", base.execute != head.execute),
             ("cases", base.deck != head.deck),
             ("needs", !staged(base).eq(staged(head))),
@@ -217,7 +226,7 @@ pub fn settings(base: &Case, head: &Case) -> Touched {
             ("xfail", base.xfail != head.xfail),
             ("variant_command", old.variant_command != new.variant_command),
             ("[[compare]]", has_other_rules),
-        ]),
+        ])),
     }
 }
 

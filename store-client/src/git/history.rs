@@ -11,7 +11,8 @@ use super::{Change, Repo};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::project::{
-    Bundle, Case, MANIFEST, Manifest, Project, REGRESSION, Retired, Retirement, in_the_past, tie,
+    Bundle, Case, MANIFEST, Manifest, Project, REGRESSION, Retired, Retirement, StoredInputs, in_the_past,
+    tie,
 };
 
 pub struct History {
@@ -150,6 +151,8 @@ impl History {
             match ProjectConfig::parse("the base's basemint.toml", &bytes, &read) {
                 Ok(config) => {
                     let retired = Retired::parse(&self.at_base(&Retired::path(&dir))?.unwrap_or_default());
+                    let stored =
+                        StoredInputs::parse(&self.at_base(&StoredInputs::path(&dir))?.unwrap_or_default());
                     let relative = |change: &Change| {
                         Some(pathdiff::diff_paths(&change.path, &dir)?.to_string_lossy().into_owned())
                     };
@@ -159,6 +162,7 @@ impl History {
                         file,
                         config,
                         retired: retired.unwrap_or_default(),
+                        stored: stored.unwrap_or_default(),
                         changed_since,
                         converter: head.converter.clone(),
                     });

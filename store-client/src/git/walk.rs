@@ -97,6 +97,26 @@ impl Repo {
             .collect())
     }
 
+    /// Whether any commit, stash or earlier state of a branch put `text` into the file.
+    pub fn ever_held(&self, path: &Path, text: &str) -> Result<bool> {
+        let (name, search) = (self.name_of(path)?, format!("-G{text}"));
+        let log = [
+            "--literal-pathspecs",
+            "log",
+            "--all",
+            "--reflog",
+            "-m",
+            "-i",
+            "-1",
+            "--no-patch",
+            "--format=%H",
+            &search,
+            "--",
+            &name,
+        ];
+        Ok(!self.text(&log)?.is_empty())
+    }
+
     /// What every ref and stash, and each of `more`, points at; with `ancestors`, all that leads there too.
     pub fn commits(&self, more: &[&str], ancestors: bool) -> Result<Vec<Commit>> {
         let depth = if ancestors { "--do-walk" } else { "--no-walk" };

@@ -9,6 +9,7 @@ use basemint_config::client::{self as config, Patterns, RelPath, Suite, Xfail};
 
 use super::Project;
 use super::reserved::{MEMBERS, is_extracted, output_name};
+use super::stored::StoredInput;
 use super::ties::{Ties, WrittenTies, ties_of};
 use crate::error::{Error, Result};
 
@@ -44,6 +45,8 @@ pub struct Case<'a> {
     pub tags: Vec<String>,
     pub xfail: Option<&'a Xfail>,
     pub frozen: bool,
+    /// The stored inputs that it reads, by their paths from the project's folder.
+    pub stored: Vec<(&'a RelPath, &'a StoredInput)>,
     pub ensemble: Option<Ensemble>,
     pub written_ties: WrittenTies<'a>,
     pub ties: Ties<'a>,
@@ -127,6 +130,7 @@ impl<'a> Case<'a> {
             },
             ties: Ties::default(),
             is_of_other_build: false,
+            stored: Vec::new(),
             named: false,
             exact: false,
             stands_in_for: None,
@@ -139,7 +143,7 @@ impl<'a> Case<'a> {
         crate::files::refuse_symlink(&self.root.join(&name))?;
         let case = Self::new(self.project, self.suite, &self.root, &name, self.deck.clone());
         let ties = if case.written_ties == self.written_ties { self.ties.clone() } else { ties_of(&case)? };
-        Ok(Self { named: self.named, ties, ..case })
+        Ok(Self { named: self.named, stored: self.stored.clone(), ties, ..case })
     }
 
     /// With `script` in place of `execute`, which it finds in its environment.

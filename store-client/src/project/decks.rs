@@ -8,7 +8,7 @@ use basemint_config::client::{DeckGlob, RelPath, Suite};
 use walkdir::WalkDir;
 
 use super::case::lineage;
-use super::{COST, MANIFEST, OUTPUT, Project, REGRESSION, Retired, SLOTS_LOCK};
+use super::{COST, MANIFEST, OUTPUT, Project, REGRESSION, Retired, SLOTS_LOCK, StoredInputs};
 use crate::error::{Error, Result};
 use crate::files::shown;
 
@@ -17,7 +17,7 @@ pub struct Decks {
     included: Vec<(PathBuf, DeckGlob)>,
     excluded: Vec<(PathBuf, DeckGlob)>,
     root: PathBuf,
-    settings: [PathBuf; 2],
+    settings: [PathBuf; 3],
 }
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Decks {
             included: suite.cases.iter().flat_map(|globs| &globs.included).map(placed).collect(),
             excluded: suite.cases.iter().flat_map(|globs| &globs.excluded).map(placed).collect(),
             root: project.root_of(suite),
-            settings: [project.file.clone(), Retired::path(&project.dir)],
+            settings: [project.file.clone(), Retired::path(&project.dir), StoredInputs::path(&project.dir)],
         }
     }
 

@@ -15,6 +15,7 @@ pub mod promotion;
 mod reserved;
 mod retired;
 mod select;
+mod stored;
 mod tags;
 mod ties;
 
@@ -38,6 +39,7 @@ pub use reserved::{
 };
 pub use retired::{Retired, Retirement};
 pub use select::{select, select_one};
+pub use stored::{StoredInput, StoredInputs, stored_inputs_of};
 pub use tags::TagExpression;
 pub use ties::{TWO_REFERENCES, cycle, tie};
 
@@ -50,6 +52,7 @@ pub struct Project {
     pub file: PathBuf,
     pub config: ProjectConfig,
     pub retired: Retired,
+    pub stored: StoredInputs,
     /// Of the base's project: the files that have changed since, from `dir`.
     pub changed_since: Vec<String>,
     /// What runs a rule's `convert`. A verb that runs none of the project's code has none.
@@ -88,6 +91,7 @@ impl Project {
         Ok(Self {
             config,
             retired: Retired::load(&dir)?,
+            stored: StoredInputs::load(&dir)?,
             file: dir.join(name),
             dir,
             changed_since: Vec::new(),
@@ -126,6 +130,7 @@ impl Project {
             return Err(Error::new(format!("{}: two suites have a case `{}`", shown(&self.file), case.id))
                 .hint("give each suite a `name`, which becomes the prefix of its case ids"));
         }
+        self.stored.hand_out(&self.dir, &mut cases);
         Ok(cases)
     }
 

@@ -1,4 +1,4 @@
-//! The blobs that a project's manifests name, in the working tree and in git.
+//! The blobs that a project's manifests and its record of inputs name, in the working tree and in git.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use regex::bytes::Regex;
 use crate::error::{Error, Result};
 use crate::files::shown;
 use crate::git::Repo;
-use crate::project::{MANIFEST, Manifest, Project, REGRESSION};
+use crate::project::{MANIFEST, Manifest, Natives, Project, REGRESSION, StoredInputs};
 use crate::terminal::{abridged, count};
 
 /// Bounds the manifests that are in memory at once.
@@ -62,10 +62,11 @@ impl<'a> Needs<'a> {
         for case in project.cases()? {
             let path = case.dir.join(MANIFEST);
             match Manifest::load(&case) {
-                Ok(manifest) => manifest.iter().for_each(|manifest| needs.add(manifest, &path, true)),
+                Ok(manifest) => manifest.iter().for_each(|manifest| needs.add(&manifest.native, &path, true)),
                 Err(error) => needs.salvage(&std::fs::read(&path).unwrap_or_default(), &path, error),
             }
         }
+        needs.add_inputs(&project.stored, &StoredInputs::path(&project.dir), true);
         Ok(needs)
     }
 
@@ -83,14 +84,25 @@ impl<'a> Needs<'a> {
     fn add_beside_cases(&mut self, repo: &Repo) -> Result<()> {
         let own: HashSet<_> = self.project.cases()?.iter().map(|case| case.dir.join(MANIFEST)).collect();
         self.doubts.extend(own.iter().filter(|path| path.exists()).find_map(|path| repo.name_of(path).err()));
-        let mut paths = repo.tracked(MANIFEST)?;
+        let mut paths = [repo.tracked(MANIFEST)?, repo.tracked(StoredInputs::FILE_NAME)?].concat();
         for other in repo.other_worktrees()? {
-            paths.extend(other.files()?.into_iter().filter(|path| path.ends_with(MANIFEST)));
+            paths.extend(
+                other
+                    .files()?
+                    .into_iter()
+                    .filter(|path| path.ends_with(MANIFEST) || path.ends_with(StoredInputs::FILE_NAME)),
+            );
         }
         for path in paths.iter().filter(|path| !own.contains(*path) && path.is_file()) {
             let bytes = fs_err::read(path)?;
-            let manifest = Manifest::parse(&bytes).map_err(|error| error.about(shown(path)));
-            self.add_found(manifest, &bytes, path);
+            match path.ends_with(MANIFEST) {
+                true => self.add_found(
+                    Manifest::parse(&bytes).map_err(|error| error.about(shown(path))),
+                    &bytes,
+                    path,
+                ),
+                false => self.add_record(Some(&bytes), path, &shown(path)),
+            }
         }
         Ok(())
     }
@@ -110,6 +122,21 @@ impl<'a> Needs<'a> {
             let tips: HashSet<_> = repo.commits(&remote_tips, false)?.into_iter().map(|tip| tip.id).collect();
             let start = jiff::Timestamp::now().as_second().saturating_sub_unsigned(span.as_secs());
             commits.retain(|commit| commit.time >= start || tips.contains(&commit.id));
+        }
+        for batch in
+            Vec::from_iter(repo.versions_of(StoredInputs::FILE_NAME, &commits)?).chunks(MANIFESTS_PER_READ)
+        {
+            let contents = repo.objects(&Vec::from_iter(batch.iter().map(|(id, _)| id.clone())))?;
+            for ((id, paths), bytes) in batch.iter().zip(contents) {
+                let Some(path) = paths.iter().max_by_key(|path| path.starts_with(&self.project.dir)) else {
+                    continue;
+                };
+                self.add_record(
+                    bytes.as_deref(),
+                    path,
+                    &format!("an earlier {} (git's object {id})", shown(path)),
+                );
+            }
         }
         let versions = Vec::from_iter(repo.versions_of(MANIFEST, &commits)?);
         for batch in versions.chunks(MANIFESTS_PER_READ) {
@@ -162,7 +189,7 @@ impl<'a> Needs<'a> {
     /// For a file that only has a manifest's name, as many other kinds do.
     fn add_found(&mut self, manifest: Result<Manifest>, bytes: &[u8], path: &Path) {
         match manifest {
-            Ok(manifest) => self.add(&manifest, path, false),
+            Ok(manifest) => self.add(&manifest.native, path, false),
             Err(_)
                 if !self.in_a_suite(path)
                     && !String::from_utf8_lossy(bytes).contains("test_case_version") => {}
@@ -170,9 +197,22 @@ impl<'a> Needs<'a> {
         }
     }
 
-    fn add(&mut self, manifest: &Manifest, path: &Path, in_working_tree: bool) {
+    /// Of stored inputs. There are no `bytes` where the clone lacks them.
+    fn add_record(&mut self, bytes: Option<&[u8]>, path: &Path, told: &str) {
+        match bytes.ok_or_else(|| Error::new("this clone lacks the object")).and_then(StoredInputs::parse) {
+            Ok(inputs) => self.add_inputs(&inputs, path, false),
+            Err(error) => self.salvage(bytes.unwrap_or_default(), path, error.about(told)),
+        }
+    }
+
+    fn add_inputs(&mut self, inputs: &StoredInputs, path: &Path, in_working_tree: bool) {
+        let stored = inputs.0.iter().filter_map(|(name, input)| Some((name.clone(), input.blob()?)));
+        self.add(&stored.collect(), path, in_working_tree);
+    }
+
+    fn add(&mut self, files: &Natives, path: &Path, in_working_tree: bool) {
         let own = path.starts_with(&self.project.dir) || self.in_a_suite(path);
-        for (file, blob) in &manifest.native {
+        for (file, blob) in files {
             if self
                 .blobs
                 .get(&blob.digest)

@@ -11,6 +11,7 @@ use super::output_folder::Companion;
 use super::redact::OUTPUT_DIR;
 use super::slot::{Label, Pending, Slot, Sources, Span, programs_in, runs_of};
 use super::staging::Staging;
+use super::stored;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::owned::Owned;
@@ -49,6 +50,7 @@ impl LockedCase<'_> {
         })?;
         self.case.require_deck()?;
         self.case.tasks()?;
+        stored::place_all(self.case, self.tools.blobs)?;
         let execution = Execution { label, from, member, script };
         if let Some(route) = self.tools.queueing.route(self.case)? {
             return self.execute_as_job(execution, &route);

@@ -4,6 +4,7 @@ mod batch;
 mod bucket;
 mod cache;
 mod credential;
+mod download;
 mod http;
 mod lacking;
 mod lineage;
@@ -35,7 +36,7 @@ use crate::terminal::{Printer, count};
 
 /// The cache, and behind it the store, which is opened only once something needs it.
 pub struct Blobs<'a> {
-    printer: &'a Printer,
+    pub printer: &'a Printer,
     choice: Result<Choice>,
     remote: OnceLock<Result<Remote>>,
     pub cache: Cache,

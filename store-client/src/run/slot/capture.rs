@@ -18,6 +18,7 @@ use crate::run::redact::{OUTPUT_DIR, Placeholders, Rewrite, rename};
 impl Slot {
     /// Records what `execute` wrote as native files, beside those that are on record.
     pub fn capture(&mut self, case: &Case) -> Result<()> {
+        self.drop_stored(case)?;
         let is_fresh =
             |name: &RelPath| case.is_native(name.as_str()) && !self.record.native.contains_key(name);
         // A link is stored as the file that it leads to, and must not dangle after a rename.

@@ -14,7 +14,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::error::Result;
 use crate::git::Repo;
-use crate::project::{COST, Case, MANIFEST, Mentions, OUTPUT, Project, REGRESSION};
+use crate::project::{COST, Case, MANIFEST, Mentions, OUTPUT, Project, REGRESSION, StoredInputs};
 use crate::run::inputs::{foreign_decks, is_bookkeeping};
 
 /// Past these, a file is known by its size and time, so that data beside the code cost no run its time.
@@ -76,11 +76,17 @@ impl Survey {
         let arguments = std::env::args_os().filter_map(|argument| {
             std::fs::canonicalize(argument.to_str()?.rsplit('=').next()?).ok().filter(|path| is_report(path))
         });
+        // Their digests are among a case's settings.
+        let stored = project.stored.0.keys().map(|name| project.dir.join(name));
         Ok(Self {
             tracked: tracked.transpose()?.into_iter().flatten().collect(),
             cases: project.cases()?.into_iter().flat_map(|case| [case.dir, case.home]).collect(),
             mentions: Mentions::of(project),
-            no_sources: settings.chain([project.file.clone()]).chain(arguments).collect(),
+            no_sources: settings
+                .chain([project.file.clone(), StoredInputs::path(&project.dir)])
+                .chain(stored)
+                .chain(arguments)
+                .collect(),
             repo,
             commit,
             dir: project.dir.clone(),
