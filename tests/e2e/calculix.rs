@@ -6,7 +6,8 @@ use crate::manual::follow_page;
 use crate::support::{REPOSITORY, World};
 
 fn example() -> World {
-    let world = World::empty().with("BASEMINT_STORE", "store");
+    let world = World::empty();
+    let world = world.with("BASEMINT_STORE", &format!("{}/store", world.dir.display()));
     world
         .with("EXAMPLE", &format!("{REPOSITORY}/examples/calculix"))
         .shell("cp -R \"$EXAMPLE\"/. .")
@@ -14,7 +15,7 @@ fn example() -> World {
     world
 }
 
-#[needs("ccx")]
+#[needs("ccx", "cmake")]
 #[test]
 fn its_decks_pass_and_a_broken_writer_fails_the_restart() {
     let world = example();
@@ -24,7 +25,7 @@ fn its_decks_pass_and_a_broken_writer_fails_the_restart() {
     assert!(world.read("baselines/beamread/output/latest/job.dat").contains("time  0.2000000E+01"));
     assert!(!world.has("baselines/beamread/output/latest/job.rin"));
 
-    // A good restart file is still in the writer's slot `latest`.
+    // A restart file is still in the writer's slot, from the last run.
     world.replace("basemint.toml", "s/210000.0/200000.0/", "/RESTART/d");
     world.run("check beamread").exits(1).says("it needs job.rout of beamwrite, which wrote none");
 }

@@ -203,7 +203,14 @@ fn a_twin_is_compared_with_a_fresh_run_and_never_gets_a_baseline() {
     world.run("check read --from-dir baselines/read/output/latest").exits(2).says("the same folder");
 
     world.write("test/straight.inp", "sum=6\n");
-    for verb in ["check read", "mint read"] {
+    world.run("run").exits(0);
+    for verb in [
+        "check read",
+        "mint read",
+        "accept read",
+        "mint --from-slot latest read",
+        "check --compare-only read",
+    ] {
         world.run(verb).exits(1).says("against straight").says("6.5");
     }
     world.set_for_case("xfail = 'the restart loses a step'").run("check read").exits(0).says("xfail");

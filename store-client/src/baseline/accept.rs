@@ -3,6 +3,7 @@
 use super::bump::{References, bump_for};
 use super::current::{self, bundle_stands, propose};
 use super::fitness::require_fit;
+use super::mint::{Origin, in_place_of_recording};
 use crate::error::Result;
 use crate::project::{Manifest, Natives};
 use crate::run::{Built, ExtractFrom, Label, LastCheck, LockedCase, Runs};
@@ -10,7 +11,7 @@ use crate::verdict::{CaseReport, Layers, Side};
 
 pub fn accept(held: &LockedCase, label: &Label, references: &References, force: bool) -> Result<CaseReport> {
     if let Some(twin) = held.case.twin(held.manifest.as_ref())? {
-        return CaseReport::of_twin(held.case, twin);
+        return in_place_of_recording(held, twin, &Origin::Slot, label);
     }
     held.require_own_bundle()?;
     // The extractor may have been mended since.

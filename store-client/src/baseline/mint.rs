@@ -50,7 +50,7 @@ struct Draft {
 
 pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -> Result<CaseReport> {
     if let Some(twin) = held.case.twin(held.manifest.as_ref())?.filter(|_| options.naming.is_none()) {
-        return in_place_of_mint(held, twin, options);
+        return in_place_of_recording(held, twin, &options.origin, &options.label);
     }
     held.require_own_bundle()?;
     let current = held.next_manifest();
@@ -113,13 +113,20 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
     Ok(CaseReport { cost: built.cost(), ..CaseReport::done(held.case, message, changed) })
 }
 
-/// A `same_as` case has nothing to record. But a mint that executes shows whether the new baselines bear it out.
-fn in_place_of_mint(held: &LockedCase, twin: &Case, options: &MintOptions) -> Result<CaseReport> {
-    if options.origin != Origin::Execute {
-        return CaseReport::of_twin(held.case, twin);
-    }
-    let built = held.execute(&options.label, ExtractFrom::AllOutputs)?;
-    let report = Twins::of(held, &built, twin).compare(Outputs::Execute, &options.label)?;
+/// A `same_as` case has nothing to record. But its run shows whether the new baselines bear it out.
+pub(super) fn in_place_of_recording(
+    held: &LockedCase,
+    twin: &Case,
+    origin: &Origin,
+    label: &Label,
+) -> Result<CaseReport> {
+    let (built, outputs) = match origin {
+        Origin::Replay => return CaseReport::of_twin(held.case, twin),
+        Origin::Execute => (held.execute(label, ExtractFrom::AllOutputs)?, Outputs::Execute),
+        Origin::Slot => (held.rebuild(label, ExtractFrom::RestoredOutputs)?, Outputs::Slot),
+        Origin::Folders(paths) => (held.adopt_all(paths, label, Runs::Any)?, Outputs::Folders(paths)),
+    };
+    let report = Twins::of(held, &built, twin).compare(outputs, label)?;
     Ok(CaseReport { message: format!("nothing to record; {}", report.message), cost: built.cost(), ..report })
 }
 

@@ -38,8 +38,11 @@ impl Args {
         let mut drift = self.drift(&repo, &case, self.key.as_deref())?;
         drift.warnings.iter().for_each(|warning| printer.warn(warning));
         if drift.versions.is_empty() {
-            return Err(Error::new(format!("{} has never had a baseline", case.id))
-                .hint(format!("record one with {}", case.command("mint"))));
+            let hint = match &case.ties.same_as {
+                Some(twin) => format!("it is `same_as` {}: see {}", twin.id, twin.command("history")),
+                None => format!("record one with {}", case.command("mint")),
+            };
+            return Err(Error::new(format!("{} has never had a baseline", case.id)).hint(hint));
         }
         match &self.key {
             Some(key) if drift.quantities.is_empty() => return Err(self.unknown(&repo, &case, key)?),
