@@ -3,7 +3,7 @@
 use basemint_needs::needs;
 
 use crate::manual::follow_page;
-use crate::support::{REPOSITORY, World};
+use crate::support::{REPOSITORY, Slurm, World};
 
 fn example() -> World {
     let world = World::empty();
@@ -15,17 +15,25 @@ fn example() -> World {
     world
 }
 
-#[needs("ccx", "cmake")]
+#[needs("ccx", "cmake", "sbatch")]
 #[test]
-fn its_decks_pass_and_a_broken_writer_fails_the_restart() {
+fn its_decks_pass_by_check_ctest_and_slurm_and_a_broken_writer_fails_the_restart() {
     let world = example();
-    assert!(world.read("basemint.toml").lines().count() <= 15);
+    let settings = world.read("basemint.toml");
+    assert!(settings.lines().count() <= 15);
     follow_page(&world, &world.read("README.md"));
     assert!(world.has("baselines/beam8p/manifest.json") && !world.has("baselines/beamread/manifest.json"));
     assert!(world.read("baselines/beamread/output/latest/job.dat").contains("time  0.2000000E+01"));
     assert!(!world.has("baselines/beamread/output/latest/job.rin"));
 
-    // A restart file is still in the writer's slot, from the last run.
-    world.replace("basemint.toml", "s/210000.0/200000.0/", "/RESTART/d");
+    let broken = world.read("basemint.toml");
+    let slurm = Slurm::start(&world);
+    slurm.user.run("check --scheduler slurm beamread").exits(1).says("against straight").says("job.dat");
+    world.write("basemint.toml", settings);
+    slurm.user.run("check --scheduler slurm -j 2").exits(0).says("19 ok");
+    assert_eq!(slurm.states(), ["COMPLETED"; 3 + 19]);
+
+    // A good restart file is still in the writer's slot, from the last run.
+    world.write("basemint.toml", broken.replace("s/210000.0/200000.0/", "/RESTART/d"));
     world.run("check beamread").exits(1).says("it needs job.rout of beamwrite, which wrote none");
 }

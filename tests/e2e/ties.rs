@@ -82,7 +82,7 @@ fn every_verb_gives_a_reader_this_sweeps_output_and_runs_the_writer_once() {
     // Its last good slot must not stand in for it.
     let minted = world.snapshot("baselines");
     world.write("test/write.inp", "sum=1; pwd > where.txt").run("check read").exits(1).says("4.5");
-    world.run("check read --reuse-needed").exits(2).says("stale: test/write.inp has changed");
+    world.run("check read --reuse-needed").exits(1).says("stale: test/write.inp has changed").says("4.5");
     world.run("mint --bump-version read").exits(0);
     assert!(world.snapshot("baselines/write").iter().all(|(path, bytes)| minted[path] == *bytes));
     world
@@ -108,7 +108,7 @@ fn a_writer_that_fails_in_any_way_fails_its_reader() {
             assert_eq!(ran(&world), "write", "{verb}");
         }
         world.run("check --compare-only read").exits(2);
-        world.run("check --reuse-needed read").never_says("ok ");
+        world.run("check --reuse-needed read").exits(1).says(want);
     }
 }
 

@@ -97,25 +97,28 @@ impl LockedCase<'_> {
                     return Ok(slot);
                 }
             }
-            None if self.tools.reuse_needed => return self.earlier_slot(round),
+            None if self.tools.reuse_needed => {
+                if let Some(slot) = self.earlier_slot(round)? {
+                    return Ok(slot);
+                }
+            }
             None => {}
         }
         Ok(self.execute(&Label::own(Label::NEEDED), ExtractFrom::AllOutputs)?.slot)
     }
 
-    fn earlier_slot(&self, label: &Label) -> Result<Slot> {
-        let hint = format!("run {} first, or drop --reuse-needed", self.case.command(&label.after("check")));
-        let slot =
-            self.slots.as_recorded(self.case, label)?.filter(|slot| slot.record.sources.span().is_some());
-        let slot = slot.ok_or_else(|| {
-            Error::new(format!("its slot `{label}` holds no finished run as basemint left it")).hint(&hint)
-        })?;
-        match slot.record.change(self.case, runs_of(self.case.project))? {
-            Some(change) => {
-                Err(Error::new(format!("its slot `{label}` is stale: {change} since its run")).hint(hint))
-            }
-            None => Ok(slot),
-        }
+    /// The slot `label`, if it holds a finished run that is not stale.
+    fn earlier_slot(&self, label: &Label) -> Result<Option<Slot>> {
+        let slot = self.slots.as_recorded(self.case, label).ok().flatten();
+        let cause = match slot.filter(|slot| slot.record.sources.span().is_some()) {
+            Some(slot) => match slot.record.change(self.case, runs_of(self.case.project))? {
+                Some(change) => format!("is stale: {change} since its run"),
+                None => return Ok(Some(slot)),
+            },
+            None => "holds no finished run as basemint left it".into(),
+        };
+        self.tools.printer.note(&format!("{}: executing it, since its slot `{label}` {cause}", self.case.id));
+        Ok(None)
     }
 }
 

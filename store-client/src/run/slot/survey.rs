@@ -176,9 +176,17 @@ impl Survey {
     fn could_be_source(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_an_editors = name.ends_with('~') || name.starts_with('.') && name.ends_with(".swp");
+        // CTest writes its logs while the cases run, and git does not always ignore a build's folder.
+        let is_of_ctest = || {
+            let mut folders = path.ancestors().filter(|folder| folder.ends_with("Testing/Temporary"));
+            folders.any(|folder| {
+                folder.parent().is_some_and(|logs| logs.with_file_name("CTestTestfile.cmake").exists())
+            })
+        };
         let is_a_blob = name.parse::<Digest>().is_ok();
         !(is_an_editors
             || is_a_blob
+            || is_of_ctest()
             || name.starts_with(".git")
             || name == ".DS_Store"
             || self.no_sources.contains(path))
