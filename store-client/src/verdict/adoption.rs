@@ -1,12 +1,15 @@
 //! The commands that make the results of a failed case its baseline.
 
+use std::collections::BTreeSet;
+
 use basemint_config::client::FILE_NAME;
 use bincode::{Decode, Encode};
 
 use super::Checker;
+use crate::ci::variable;
 use crate::files::shown;
 use crate::project::Project;
-use crate::store::{Location, NamedBy};
+use crate::store::{Choice, NamedBy};
 
 /// Cases whose commands differ in nothing but `case` can share them.
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -60,6 +63,17 @@ impl Adoption {
         }
     }
 
+    /// An id selects its variants too. This leaves those among `ids` alone.
+    #[must_use]
+    pub fn sparing_variants(mut self, ids: &BTreeSet<&str>) -> Self {
+        let start = format!("{}@", self.case);
+        let variants = ids.range(start.as_str()..).take_while(|id| id.starts_with(&start));
+        let flags = Vec::from_iter(variants.map(|id| format!("--exclude={id}")));
+        let commands = [&mut self.mint].into_iter().chain(&mut self.accept).chain(&mut self.run);
+        commands.for_each(|command| command.extend(flags.clone()));
+        self
+    }
+
     /// The command line that mints, up to the cases.
     pub fn minting(&self) -> String {
         start("mint", &self.mint)
@@ -108,15 +122,8 @@ fn config_flag(project: &Project) -> Vec<String> {
 
 /// Nothing unless the command line named the store.
 fn store_flag(checker: &Checker) -> Vec<String> {
-    match checker.tools.blobs.choice() {
-        Ok(choice) if choice.named_by == NamedBy::User && crate::ci::variable("BASEMINT_STORE").is_none() => {
-            let store = match &choice.location {
-                Location::Directory(folder) => shown(folder),
-                Location::Http(url) => url.to_string(),
-                Location::Bucket(url) => url.to_string(),
-            };
-            vec!["--store".into(), store]
-        }
-        _ => Vec::new(),
-    }
+    let is_by_flag =
+        |choice: &&Choice| choice.named_by == NamedBy::User && variable("BASEMINT_STORE").is_none();
+    let store = checker.tools.blobs.choice().ok().filter(is_by_flag).and_then(Choice::as_flag);
+    store.map(|store| vec!["--store".into(), store]).unwrap_or_default()
 }

@@ -28,13 +28,14 @@ for side, change in [("a", 0), ("b", 1)]:
         file.createVariable("temperature", "f8", tuple(AXES))[:] = values
         file["temperature"].units = "K"
     with netCDF4.Dataset(f"{side}/spectrum.nc", "w") as file:
-        file.createDimension("frequency", len(frequency))
+        file.createDimension("bin", len(frequency))
         for name, units, values in [
             ("frequency", "Hz", frequency),
             ("power", "W", frequency**-2 * (1 + change / 1000)),
         ]:
-            file.createVariable(name, "f8", "frequency")[:] = values
+            file.createVariable(name, "f8", "bin")[:] = values
             file[name].units = units
+        file["power"].coordinates = "frequency"
     corners = [[0.0, 0, 0], [2, 0, 0], [2, 1, 0], [0, 1, 0]]
     velocity = np.arange(1.0, 13).reshape(4, 3)
     velocity[2, 1] += change / 100

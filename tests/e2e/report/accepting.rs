@@ -80,12 +80,13 @@ fn the_keyboard_filters_sorts_ticks_and_copies_a_command_that_mints_from_the_slo
 #[needs("chromium", "python")]
 #[test]
 fn the_command_fits_where_the_page_came_from() {
-    let world = project(&["b", "c"]);
+    let world = project(&["b", "b@fine", "c"]);
+    world.write("cases/b/catalog.yaml", "");
     world.shell("mv basemint.toml 'my own.toml'").exits(0);
     let flags = "--config 'my own.toml' --store ../other";
     world.shell(&format!("basemint mint {flags}")).exits(0);
     world.branch_off();
-    ["a", "b", "c"].iter().for_each(|case| _ = world.write(&format!("flux/{case}"), "101.0"));
+    ["a", "b", "b@fine", "c"].iter().for_each(|case| _ = world.write(&format!("flux/{case}"), "101.0"));
     world.shell(&format!("basemint check {flags} --html ../here.html")).exits(1);
     world.with("CI", "true").shell(&format!("basemint check {flags} --html ../ci.html")).exits(1);
 
@@ -99,12 +100,17 @@ fn the_command_fits_where_the_page_came_from() {
     let [range] = states(
         &world,
         "../here.html",
-        &["click:[aria-label='Accept a']", "shift-click:[aria-label='Accept c']", "see"],
+        &[
+            "click:[aria-label='Accept a']",
+            "shift-click:[aria-label='Accept c']",
+            "click:[aria-label='Accept b@fine']",
+            "see",
+        ],
     );
-    assert!(text(&range["command"]).ends_with(" a b c"), "{range}");
     world.shell(text(&range["command"])).exits(0);
     assert!(!world.has("../store"));
-    world.shell(&format!("basemint check {flags}")).exits(0);
+    // `b` alone would select its variant too.
+    world.shell(&format!("basemint check {flags}")).exits(1).says("3 ok, 1 failed").says("FAIL   b@fine");
 }
 
 #[test]

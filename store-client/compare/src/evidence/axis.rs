@@ -25,19 +25,28 @@ impl Axis {
     }
 
     /// An axis of `array`, and where the ascending `indices` lie on it. As in NetCDF, its coordinate is the
-    /// nearest variable of its name. One that cannot be read, or that turns back, is passed over.
+    /// nearest variable of its name, or else one along it that `coordinates` names. One
+    /// that cannot be read, or that turns back, is passed over.
     pub(crate) fn of(array: &Array, axis: usize, scopes: &[&Group], indices: &[u64]) -> (Self, Vec<f64>) {
         let name = axis_name(array, axis);
-        let fits =
-            |node: &&Node| matches!(node, Node::Array(coordinate) if coordinate.shape == [array.shape[axis]]);
-        if let Some(Node::Array(coordinate)) =
-            scopes.iter().rev().filter_map(|group| group.members.get(&name)).find(fits)
-            && coordinate.element.size().is_some()
-            && !std::ptr::eq(coordinate, array)
-            && let Ok(values) = pick(coordinate, indices)
-            && is_monotonic(&values)
-        {
-            return (Self { name, units: coordinate.units.clone(), is_coordinate: true }, values);
+        let named = array.attributes.get("coordinates").and_then(|names| names.as_str()).unwrap_or_default();
+        for own in [name.as_str()].into_iter().chain(named.split_whitespace()) {
+            let fits = |other: &Array| {
+                other.shape == [array.shape[axis]] && (own == name || other.dimensions.first() == Some(&name))
+            };
+            let mut members = scopes.iter().rev().filter_map(|group| group.members.get(own));
+            if let Some(Node::Array(coordinate)) =
+                members.find(|node| matches!(node, Node::Array(other) if fits(other)))
+                && coordinate.element.size().is_some()
+                && !std::ptr::eq(coordinate, array)
+                && let Ok(values) = pick(coordinate, indices)
+                && is_monotonic(&values)
+            {
+                return (
+                    Self { name: own.into(), units: coordinate.units.clone(), is_coordinate: true },
+                    values,
+                );
+            }
         }
         (Self::counting(name), indices.iter().map(|&index| index as f64).collect())
     }

@@ -2,7 +2,7 @@
 
 use crate::evidence::{Axis, Field, Figure, Pair, Point, Series, Side, Slice, Steps, Trace, chosen_steps};
 use crate::judge::Judge;
-use basemint_model::json::float_text;
+use basemint_model::json::{float_text, round};
 use basemint_model::{Array, Block, Decoder, Group, ReadError, Region, Tiling};
 
 /// The most cells along a side of a map, and the most places that are marked on it.
@@ -60,7 +60,8 @@ impl<'a> Layers<'a> {
         for &axis in &self.axes {
             (line.start[axis], line.count[axis]) = (self.index(self.worst, axis), 1);
             let (named, places) = Axis::of(array, axis, scopes, &[line.start[axis]]);
-            part.push(named.spelled(float_text(places[0]).trim_end_matches(".0")));
+            let place = if places[0].fract() == 0.0 { places[0] } else { round(places[0], 7) };
+            part.push(named.spelled(float_text(place).trim_end_matches(".0")));
         }
         visit(self.sides, &line, self.judge, |position, pair| trace.add(self.point(position, along, pair)))?;
         Ok(located(trace, array, along, scopes).map(|series| Series { part: part.join(", "), ..series }))

@@ -1,5 +1,7 @@
 //! What the page says of one case, and of each of its files that fail.
 
+use std::collections::BTreeSet;
+
 use basemint_compare::{Change, FileReport, Status};
 
 use super::figures::Figures;
@@ -19,6 +21,7 @@ pub struct Section<'a> {
     pub failing: Vec<Card<'a>>,
     /// Those whose bytes changed, or that were not compared, and then the identical ones.
     pub passing: [Vec<&'a FileReport>; 2],
+    pub adoption: Option<Adoption>,
     pub notes: usize,
     /// A later one's details stay unparsed until it is opened, so that thousands load at once.
     pub is_early: bool,
@@ -31,12 +34,24 @@ pub struct Card<'a> {
 }
 
 impl<'a> Section<'a> {
-    pub fn new(review: &Review, case: &'a CaseReport, rank: usize) -> Self {
+    /// `ids` are those of all the page's cases.
+    pub fn new(review: &Review, case: &'a CaseReport, rank: usize, ids: &BTreeSet<&str>) -> Self {
         let passing = case.files.iter().filter(|file| file.status.passes());
         let (identical, others) = passing.partition(|file| file.status == Status::Identical && file.compared);
         let ((tone, status), is_early) = (review.status(case), rank < FIRST_CASES);
         let notes = NOTES[usize::from(!is_early)];
-        Self { case, tone, status, failing: Vec::new(), passing: [others, identical], notes, is_early }
+        let adoption = case.adoption.clone().filter(|_| case.status == Outcome::Failed);
+        let adoption = adoption.map(|adoption| adoption.sparing_variants(ids)).filter(is_plain);
+        Self {
+            case,
+            adoption,
+            tone,
+            status,
+            failing: Vec::new(),
+            passing: [others, identical],
+            notes,
+            is_early,
+        }
     }
 
     /// A command's output ends with its cause.
@@ -66,15 +81,6 @@ impl<'a> Section<'a> {
 
     pub fn unlisted_files(&self) -> usize {
         self.case.files.len() - self.failing.len() - self.passing.iter().map(Vec::len).sum::<usize>()
-    }
-
-    /// None too for a command that would not read as what it does.
-    pub fn adoption(&self) -> Option<&Adoption> {
-        let is_plain = |adoption: &&Adoption| {
-            let mut parts = [adoption.word(), adoption.minting()].into_iter().chain(adoption.proposing());
-            parts.all(|part| !part.is_empty() && escaped(&part) == part && !part.contains('\t'))
-        };
-        self.case.adoption.as_ref().filter(|_| self.case.status == Outcome::Failed).filter(is_plain)
     }
 
     pub fn change(&self) -> Moved {
@@ -120,4 +126,10 @@ impl Card<'_> {
     pub fn has_values(&self) -> bool {
         self.rows.iter().any(|row| row.sentence.is_empty())
     }
+}
+
+/// Whether its commands read as what they do.
+fn is_plain(adoption: &Adoption) -> bool {
+    let mut parts = [adoption.word(), adoption.minting()].into_iter().chain(adoption.proposing());
+    parts.all(|part| !part.is_empty() && escaped(&part) == part && !part.contains('\t'))
 }

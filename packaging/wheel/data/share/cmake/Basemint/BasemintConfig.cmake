@@ -63,6 +63,15 @@ function(basemint_discover_tests)
   _basemint_quote(cmake "${CMAKE_COMMAND}" -E env)
 
   string(CONFIGURE [==[
+execute_process(
+  COMMAND @cmake@ @environment@ @program@ cmake --tests @selection@
+  WORKING_DIRECTORY @folder@
+  OUTPUT_VARIABLE _basemint_tests ERROR_VARIABLE _basemint_errors RESULT_VARIABLE _basemint_status)
+# An error here stops ctest, whichever tests were asked for: those that could not be listed may be among them.
+if(NOT _basemint_status EQUAL 0)
+  message(FATAL_ERROR "basemint cannot list the cases:\n ${_basemint_errors}")
+endif()
+
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.19...3.31)
 set(_basemint_prefix @prefix@)
@@ -89,14 +98,6 @@ function(basemint_test case tags timeout cost provides requires)
   set_tests_properties("${name}" PROPERTIES @properties@)
 endfunction()
 
-execute_process(
-  COMMAND @cmake@ @environment@ @program@ cmake --tests @selection@
-  WORKING_DIRECTORY @folder@
-  OUTPUT_VARIABLE _basemint_tests ERROR_VARIABLE _basemint_errors RESULT_VARIABLE _basemint_status)
-# An error here stops ctest, whichever tests were asked for: those that could not be listed may be among them.
-if(NOT _basemint_status EQUAL 0)
-  message(FATAL_ERROR "basemint cannot list the cases:\n ${_basemint_errors}")
-endif()
 cmake_language(EVAL CODE "${_basemint_tests}")
 cmake_policy(POP)
 ]==] script @ONLY)
