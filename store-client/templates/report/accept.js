@@ -42,7 +42,7 @@ async function copy() {
     isCopied = document.execCommand("copy");
   }
   compose();
-  control("ticked").value += isCopied ? ". Copied: run it where the check was started." : ". It is selected: copy it with Ctrl+C.";
+  control("ticked").value += isCopied ? ". Copied." : ". It is selected: copy it with Ctrl+C.";
 }
 
 if (control("accept")) {

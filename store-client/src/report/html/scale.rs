@@ -132,7 +132,7 @@ impl Scale {
             }
         };
         let figures = figures_for(self.low.abs().max(self.high.abs()), step, 1);
-        let places = (0..12).map(|nth| ((self.low / step).ceil() + f64::from(nth)) * step);
+        let places = (0..40).map(|nth| ((self.low / step).ceil() + f64::from(nth)) * step);
         let values = places.filter(|place| *place <= self.high).map(|place| self.warp.undo(place));
         let label = |value: f64| match value.abs() {
             size if self.is_logarithmic() && size > 0.0 && !(0.05..500.0).contains(&size) => {
@@ -159,6 +159,7 @@ mod tests {
         };
         assert_eq!(labels(&[0.05, 0.41]), "0.1 0.2 0.3 0.4");
         assert_eq!(labels(&[290.000_05, 290.000_41]), "290.0001 290.0002 290.0003 290.0004");
+        assert_eq!(Scale::linear(0.0, 330.0).ticks(12.5, 0.0).last().unwrap().1, "320");
         assert_eq!(labels(&[0.0, f64::NAN, f64::INFINITY]), "-1 -0.5 0 0.5 1");
         for values in [[f64::MIN, f64::MAX], [0.0, 5e-324], [1.0, 1.0 + f64::EPSILON], [f64::NAN; 2]] {
             let scale = Scale::around(values).padded();
