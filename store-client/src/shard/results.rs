@@ -2,6 +2,7 @@
 //!
 //! It is one line that names the release, the SHA-256 of the rest, and bincode. Only that release reads it.
 
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use basemint_proto::Digest;
@@ -34,13 +35,13 @@ fn layout() -> impl Config {
 impl Results {
     /// Before the sweep, so that one which dies cannot leave an earlier one's results to be taken for its own.
     pub fn begin(path: &Path) -> Result<()> {
-        Ok(Owned::by_request(path).replace(KIND.as_bytes())?)
+        Ok(Owned::by_request(path).open_in_place()?.write_all(KIND.as_bytes())?)
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
         let body = bincode::encode_to_vec(self, layout()).map_err(|error| Error::caused_by(&error))?;
         let parts = [KIND.as_bytes(), RELEASE.as_bytes(), Digest::of(&body).as_bytes(), &body].concat();
-        Ok(Owned::by_request(path).replace(&parts)?)
+        Ok(Owned::by_request(path).open_in_place()?.write_all(&parts)?)
     }
 
     /// Each with its name. A folder stands for all such files below it, whatever else it holds.
@@ -95,7 +96,6 @@ impl Results {
 }
 
 fn starts_as_results(file: &Path) -> bool {
-    use std::io::Read;
     let mut start = [0; KIND.len()];
     file.is_file()
         && fs_err::File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()

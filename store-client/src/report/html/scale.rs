@@ -178,7 +178,7 @@ mod tests {
         let power = |exponent: f64| 10_f64.powf(exponent);
         assert_eq!(labels(&|t| power(-8.0 * t)).unwrap(), "1e-8 1e-6 1e-4 1e-2 1");
         assert_eq!(labels(&|t| -power(3.0 * t)).unwrap(), "-1e3 -100 -10 -1");
-        assert_eq!(labels(&|t| if t == 0.0 { 0.0 } else { power(-3.0 * t) }).unwrap(), "0 1e-3 1e-2 0.1 1");
+        assert_eq!(labels(&|t| if t == 0.5 { 0.0 } else { power(-3.0 * t) }).unwrap(), "0 1e-3 1e-2 0.1 1");
         assert!(labels(&|t| power(-9.0 * t) * (99.0 * t).cos()).unwrap().contains(" 0 "));
         assert!(labels(&|t| power(600.0 * t - 322.0)).is_some());
         assert_eq!(labels(&|t| 1e-9 + t), None, "a ramp");
