@@ -217,3 +217,16 @@ fn the_gate_tells_each_of_many_cases_from_the_others() {
     let said = world.run("ci-gate --plan").says("git ignores baselines/40a/manifest.json").stderr;
     assert_eq!(said.matches("git ignores").count(), 1);
 }
+
+#[test]
+fn a_working_copy_gets_what_an_earlier_case_built_but_no_baselines_folder() {
+    let world = with_decks();
+    let execute =
+        r#"files=$(find . | sort); echo $files > seen; touch "$BASEMINT_PROJECT_DIR/test/lib/built""#;
+    world.unset("execute").set(&format!("inputs = 'test'\nexecute = '{execute}'")).write("test/lib/a", "");
+    world.replace("basemint.toml", "\"baselines\"", "\"test/ref\"").run("mint").exits(0);
+    assert_eq!(
+        world.read("test/ref/shell/output/latest/seen"),
+        ". ./lib ./lib/a ./lib/built ./ref ./shell.inp\n"
+    );
+}

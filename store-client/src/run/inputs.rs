@@ -1,6 +1,6 @@
 //! Executing in a temporary copy of a case's inputs, for programs that write beside them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -9,12 +9,12 @@ use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
 use super::output_folder;
-use super::slot::decks_read_by;
+use super::slot::inputs_in;
 use super::staging::Staging;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::owned::Owned;
-use crate::project::{COST, Case, Decks, MANIFEST, REGRESSION};
+use crate::project::{COST, Case, MANIFEST, REGRESSION};
 
 /// Longer than any file system's clock tick, so that a write always changes a copy's time.
 pub const TICK: Duration = Duration::from_secs(3);
@@ -44,7 +44,7 @@ pub fn files_below(source: &Path) -> Result<Vec<DirEntry>> {
     chosen_below(source, |_| true)
 }
 
-fn chosen_below(source: &Path, is_chosen: impl Fn(&Path) -> bool) -> Result<Vec<DirEntry>> {
+pub fn chosen_below(source: &Path, is_chosen: impl Fn(&Path) -> bool) -> Result<Vec<DirEntry>> {
     if !source.is_dir() {
         return Err(Error::new(format!("{} is not a folder", shown(source))));
     }
@@ -54,33 +54,19 @@ fn chosen_below(source: &Path, is_chosen: impl Fn(&Path) -> bool) -> Result<Vec<
         .collect::<Result<_, _>>()?)
 }
 
-/// Tells the decks of other cases, which are no inputs of `case` unless they are among those that it `reads`.
-pub fn foreign_decks<'a>(case: &Case, reads: &'a BTreeSet<PathBuf>) -> impl Fn(&Path) -> bool + use<'a> {
-    let decks = case.deck.as_ref().map(|_| Decks::of(case.project, case.suite));
-    move |path| {
-        let is_foreign = |deck: &Path| !reads.iter().any(|read| read.starts_with(deck));
-        decks.as_ref().and_then(|decks| decks.holding(path)).is_some_and(is_foreign)
-    }
-}
-
 impl WorkingCopy {
     /// Of a folder, or of the one file that is the case's deck.
     pub fn of(case: &Case, source: &Path, dir: Owned) -> Result<Self> {
-        let entries = if case.deck.as_deref() == Some(source) && source.is_file() {
-            WalkDir::new(source).into_iter().map(|entry| Ok(entry?)).collect()
-        } else {
-            let reads = decks_read_by(case)?;
-            let is_foreign = foreign_decks(case, &reads);
-            // A folder that is named as `inputs` is taken whole, even if it is another case's deck.
-            let is_named = is_foreign(source);
-            chosen_below(source, |path| is_named || !is_foreign(path))
-        };
-        let entries: Vec<_> = entries.map_err(|error| error.about("`inputs`"))?;
+        let (base, paths) =
+            match source.parent().filter(|_| case.deck.as_deref() == Some(source) && source.is_file()) {
+                Some(folder) => (folder, vec![source.to_owned()]),
+                None => (source, inputs_in(case, source).map_err(|error| error.about("`inputs`"))?),
+            };
         dir.remove()?;
         fs_err::create_dir(&dir)?;
-        let copy = |entry: &DirEntry| -> Result<_> {
-            let name = if entry.depth() == 0 { entry.file_name().into() } else { files::below_root(entry) };
-            let (target, metadata) = (dir.join(name), fs_err::metadata(entry.path())?);
+        let copy = |path: &PathBuf| -> Result<_> {
+            let name = path.strip_prefix(base).map_err(|error| Error::caused_by(&error))?;
+            let (target, metadata) = (dir.join(name), fs_err::metadata(path)?);
             if !metadata.is_file() {
                 // A program may expect an empty folder to write into.
                 return Ok(metadata
@@ -89,13 +75,13 @@ impl WorkingCopy {
                     .transpose()
                     .map(|_| None)?);
             }
-            files::copy_new(entry.path(), &target)?;
+            files::copy_new(path, &target)?;
             let file = fs_err::File::options().write(true).open(&*target)?.into_file();
             file.set_modified(metadata.modified()?.min(SystemTime::now() - TICK))?;
             file.set_permissions(PermissionsExt::from_mode(metadata.permissions().mode() & 0o777 | 0o200))?;
             Ok(Some((target.to_path_buf(), file.metadata()?.modified()?)))
         };
-        let times = entries.par_iter().filter_map(|entry| copy(entry).transpose()).collect::<Result<_>>()?;
+        let times = paths.par_iter().filter_map(|path| copy(path).transpose()).collect::<Result<_>>()?;
         Ok(Self { dir, times })
     }
 

@@ -1,5 +1,6 @@
 //! Slots: the folders that hold runs' files.
 
+mod among_decks;
 mod capture;
 mod edits;
 mod folder;
@@ -15,4 +16,4 @@ pub use label::Label;
 pub use record::Record;
 pub use slots::{Slots, runs_of};
 pub use sources::{Pending, Sources, Span, changed_between, programs_in};
-pub use survey::decks_read_by;
+pub use survey::{decks_read_by, inputs_in};

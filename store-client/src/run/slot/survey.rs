@@ -12,10 +12,11 @@ use basemint_proto::Digest;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
+use super::among_decks::SharedInputs;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::project::{COST, Case, MANIFEST, Mentions, OUTPUT, Project, REGRESSION, StoredInputs};
-use crate::run::inputs::{foreign_decks, is_bookkeeping};
+use crate::run::inputs::is_bookkeeping;
 
 /// Past these, a file is known by its size and time, so that data beside the code cost no run its time.
 const LARGEST_HASHED: u64 = 16 << 20;
@@ -46,6 +47,7 @@ pub struct Survey {
     tracked: HashSet<PathBuf>,
     cases: HashSet<PathBuf>,
     pub mentions: Mentions,
+    shared_inputs: SharedInputs,
     /// Settings, and what this process itself writes.
     no_sources: HashSet<PathBuf>,
     loose: OnceLock<Vec<PathBuf>>,
@@ -82,6 +84,7 @@ impl Survey {
             tracked: tracked.transpose()?.into_iter().flatten().collect(),
             cases: project.cases()?.into_iter().flat_map(|case| [case.dir, case.home]).collect(),
             mentions: Mentions::of(project),
+            shared_inputs: SharedInputs::default(),
             no_sources: settings
                 .chain([project.file.clone(), StoredInputs::path(&project.dir)])
                 .chain(stored)
@@ -200,17 +203,17 @@ impl Survey {
             _ => !self.cases.contains(entry.path()) && !is_bookkeeping(entry.path()),
         };
         let decks = self.mentions.read_by(case);
-        let (is_foreign, folder) = (foreign_decks(case, &decks), case.inputs_dir());
-        let is_named = folder.as_deref().is_some_and(&is_foreign);
-        let is_input = |entry: &DirEntry| {
-            entry.depth() == 0 || (is_named || !is_foreign(entry.path())) && !is_bookkeeping(entry.path())
-        };
-        let inputs = folder
-            .iter()
-            .chain(&decks)
-            .flat_map(|folder| files(WalkDir::new(folder).follow_links(true), is_input));
+        let is_input = |entry: &DirEntry| entry.depth() == 0 || !is_bookkeeping(entry.path());
+        let inputs = case.inputs_dir().and_then(|folder| self.inputs_in(case, &folder, &decks).ok());
+        let inputs = inputs.into_iter().flatten().filter(|path| !path.is_dir());
+        let inputs = inputs
+            .chain(decks.iter().flat_map(|deck| files(WalkDir::new(deck).follow_links(true), is_input)));
         let own = files(WalkDir::new(&case.home), is_its_own).chain(inputs);
         own.filter(|path| self.could_be_source(path)).collect()
+    }
+
+    fn inputs_in(&self, case: &Case, folder: &Path, decks: &BTreeSet<PathBuf>) -> Result<Vec<PathBuf>> {
+        self.shared_inputs.of(case, folder, decks, |path| self.cases.contains(path))
     }
 
     /// `None` unless it is a file.
@@ -242,6 +245,12 @@ impl Survey {
 /// The case's own deck, and those that it names.
 pub fn decks_read_by(case: &Case) -> Result<BTreeSet<PathBuf>> {
     Ok(Survey::of(case.project)?.mentions.read_by(case))
+}
+
+/// The files and folders below `folder` that a working copy of it holds for `case`.
+pub fn inputs_in(case: &Case, folder: &Path) -> Result<Vec<PathBuf>> {
+    let survey = Survey::of(case.project)?;
+    survey.inputs_in(case, folder, &survey.mentions.read_by(case))
 }
 
 fn files(walk: WalkDir, enters: impl FnMut(&DirEntry) -> bool) -> impl Iterator<Item = PathBuf> {
