@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use basemint_config::client::Scheduler;
 use basemint_proto::Digest;
 
 use crate::project::Case;
 use crate::run::Costs;
+use crate::run::command::queue::Queueing;
 
 /// The wheel installs the same file.
 pub const MODULE: &str = include_str!("../../packaging/wheel/data/share/cmake/Basemint/BasemintConfig.cmake");
@@ -14,7 +16,7 @@ const MARGIN: u64 = 600;
 
 /// A call of the module's `basemint_test` for each case. Projects keep copies of the module, so arguments may only
 /// be added, at the end.
-pub fn tests(cases: &[Case]) -> String {
+pub fn tests(cases: &[Case], queueing: &Queueing) -> String {
     let tested = BTreeSet::from_iter(cases.iter().map(Case::run_id));
     let needed = BTreeSet::from_iter(cases.iter().flat_map(Case::needed).map(Case::run_id));
     // Its folder sets it apart from a case of the same name in another project.
@@ -33,7 +35,7 @@ pub fn tests(cases: &[Case]) -> String {
         let arguments = [
             case.id.clone(),
             Vec::from_iter(case.tags.iter().map(|tag| tag.replace(';', "\\;"))).join(";"),
-            timeout(&runs).map(|seconds| seconds.to_string()).unwrap_or_default(),
+            timeout(&runs, queueing).map(|seconds| seconds.to_string()).unwrap_or_default(),
             seconds.map(|seconds| seconds.to_string()).unwrap_or_default(),
             if needed.contains(case.run_id()) { fixture(case) } else { String::new() },
             Vec::from_iter(fixtures).join(";"),
@@ -43,8 +45,11 @@ pub fn tests(cases: &[Case]) -> String {
     cases.iter().map(call).collect()
 }
 
-/// For all commands of `runs`. None leaves it to ctest.
-fn timeout(runs: &[&Case]) -> Option<u64> {
+/// For all commands of `runs`. None leaves it to ctest, and 0 sets none, since time in a queue must not count.
+fn timeout(runs: &[&Case], queueing: &Queueing) -> Option<u64> {
+    if runs.iter().any(|case| queueing.scheduler_of(case) != Scheduler::Local) {
+        return Some(0);
+    }
     let of_case = |case: &&Case| {
         let commands =
             (1 + usize::from(case.suite.extract.is_some())) * case.ensemble.map_or(1, |own| own.check);

@@ -89,6 +89,12 @@ fn the_wheels_copy_is_found_and_takes_a_selection_and_an_environment() {
     assert_eq!(listed(&world)["a"]["PROCESSORS"], 2);
     // `write` is no test, so `a` runs it.
     ctest(&world, "-V").exits(0).says("0 tests failed out of 1").says("committed files only");
+    world.write(
+        "tests/CMakeLists.txt",
+        "basemint_discover_tests(CONFIG ../basemint.toml ARGS --scheduler slurm)",
+    );
+    world.set("timeout = 5").shell("cmake '../my build'").exits(0);
+    assert_eq!(listed(&world)["a"]["TIMEOUT"], 0.0, "time in the queue must not count");
     world.write("tests/CMakeLists.txt", "basemint_discover_tests(LABEL x)");
     world.shell("cmake '../my build'").exits(1).says("does not know: LABEL");
 }

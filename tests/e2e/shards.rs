@@ -90,6 +90,7 @@ fn merged_shards_say_all_that_one_sweep_does() {
             .all(|text| world.read("../merged.html").contains(text))
     );
     world.run("report --merge ../parts").exits(1).says("6 cases: 2 ok, 4 failed");
+    world.remove("../parts/8").run("report --merge ../parts").exits(2).says("shard 8/8 is missing");
 }
 
 #[test]
@@ -176,6 +177,9 @@ fn tied_cases_share_a_shard_and_shards_mint_in_turn() {
         Vec::from_iter(split),
         ["afe", "bg", "cd"].map(|cases| String::from_iter(BTreeSet::from_iter(cases.chars())))
     );
+    for verb in ["check", "replay", "ci-gate", "run", "mint"] {
+        world.run(&format!("{verb} --shard 9/9")).exits(0).says("shard 9/9 has 0 of 7 cases");
+    }
     world.shell("sed -i s/1.5/7.5/ model/*/out.json").exits(0);
     shards(&world, "mint --bump-version --record-cost", 3);
     world.run("report --merge ../parts").exits(0).says("7 cases");

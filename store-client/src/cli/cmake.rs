@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::Context;
+use super::scheduling::Scheduling;
 use super::selection::{Selection, ThisMachine};
 use crate::ctest;
 use crate::error::{Exit, Result};
@@ -9,7 +10,7 @@ use crate::run::Fit;
 /// Print the CMake module that makes a CTest test of each case
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint cmake > cmake/Basemint.cmake")]
-#[command(mut_args(|arg| if arg.get_id() == "tests" { arg } else { arg.requires("tests") }))]
+#[command(mut_arg("selectors", |cases| cases.requires("tests")))]
 pub struct Args {
     /// Print the cases instead, as that module asks each time ctest starts
     #[arg(long)]
@@ -18,12 +19,17 @@ pub struct Args {
     cases: Selection,
     #[command(flatten)]
     machine: ThisMachine,
+    #[command(flatten)]
+    scheduling: Scheduling,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let script = match self.tests {
-            true => ctest::tests(&self.machine.cases(&self.cases, &context.project()?, Fit::Closest)?),
+            true => ctest::tests(
+                &self.machine.cases(&self.cases, &context.project()?, Fit::Closest)?,
+                &self.scheduling.queueing(),
+            ),
             false => ctest::MODULE.into(),
         };
         if context.printer.json {
