@@ -30,7 +30,10 @@ fn its_decks_pass_by_check_ctest_and_slurm_and_a_broken_writer_fails_the_restart
     let slurm = Slurm::start(&world);
     slurm.user.run("check --scheduler slurm beamread").exits(1).says("against straight").says("job.dat");
     world.write("basemint.toml", settings);
+    // As on another machine, which has neither the stored input nor a cache.
+    world.remove("beamp.frd").remove("../home/.cache");
     slurm.user.run("check --scheduler slurm -j 2").exits(0).says("19 ok");
+    assert!(world.read("baselines/submodelbeamp/output/latest/job.dat").contains("forces (fx,fy,fz)"));
     assert_eq!(slurm.states(), ["COMPLETED"; 3 + 19]);
 
     // A good restart file is still in the writer's slot, from the last run.

@@ -313,3 +313,15 @@ fn an_ensembles_members_share_one_run_of_their_writer() {
     assert_eq!(ran(&world), format!("write{}", " read".repeat(12)));
     assert_eq!(world.read("baselines/read/output/latest/state.out"), "507\n");
 }
+
+#[test]
+fn a_writer_that_was_not_selected_gets_its_stored_input() {
+    let world = with_restart();
+    world.write("start", "2").write("test/write.inp", "sum=$(cat \"$BASEMINT_PROJECT_DIR/start\")\n");
+    world.shell("basemint input add start --case write && basemint mint").exits(0);
+    world.branch_off();
+    world.remove("start").run("check read").exits(0);
+    world.run("check read --reuse-needed").exits(0).never_says("stale");
+    world.write("start", "1").run("input add start").exits(0);
+    world.run("ci-gate read").exits(1).says("it needs write, for which the stored input start has changed");
+}

@@ -191,7 +191,7 @@ impl<'c, 'a> Tying<'c, 'a> {
         if !self.tied.contains_key(&id) {
             let name = RelPath::try_from(found.below_root(&id).to_owned())?;
             let case = Case::new(found.project, found.suite, &found.root, &name, found.deck.clone());
-            let case = Case { ties: self.ties_of(&case)?, ..case };
+            let case = Case { ties: self.ties_of(&case)?, stored: found.stored.clone(), ..case };
             self.tied.insert(id.clone(), case.into());
         }
         Ok(self.tied[&id].clone())
