@@ -15,6 +15,7 @@ mod peers;
 mod report;
 mod scale;
 mod serve;
+mod sweep;
 mod table;
 mod text;
 mod transfer;
@@ -40,6 +41,12 @@ struct Cli {
 enum Benchmark {
     /// `basemint ci-gate` on 91 cases
     Gate,
+    /// `basemint check` of many trivial cases against `xargs -P`, and `ci-gate --plan` on them
+    Sweep {
+        /// It runs ten times as many too
+        #[arg(long, default_value = "2000")]
+        cases: usize,
+    },
     /// The memory of both programs while a 5 GiB blob goes up and down
     Large,
     /// `basemint diff` against nccmp
@@ -86,6 +93,7 @@ fn run(benchmark: Benchmark, settings: harness::Settings) -> anyhow::Result<()> 
     let (harness, mut table) = (Harness::new(settings)?, Table::default());
     match benchmark {
         Benchmark::Gate => gate::run(&harness, &mut table),
+        Benchmark::Sweep { cases } => sweep::run(&harness, &mut table, cases),
         Benchmark::Large => large::run(&harness),
         Benchmark::Netcdf => netcdf::run(&harness, &mut table),
         Benchmark::Text => text::run(&harness, &mut table),

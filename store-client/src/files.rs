@@ -35,7 +35,7 @@ pub fn read_limited(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     if metadata.len() > limit {
         return Err(Error::new(format!("{} is larger than the limit of {} MiB", shown(path), limit >> 20)));
     }
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
 }
@@ -72,10 +72,17 @@ pub fn rel_path(entry: &DirEntry) -> Result<RelPath> {
 
 /// Creates a file and its folders. An existing file or link is an error, never written through.
 pub fn create_new(path: &Path) -> io::Result<File> {
-    if let Some(folder) = path.parent() {
-        fs_err::create_dir_all(folder)?;
+    with_folder(path, || File::create_new(path))
+}
+
+/// Has `make` put something at `path`, whose folders are made if it misses them.
+pub fn with_folder<T>(path: &Path, make: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    match (make(), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
+            fs_err::create_dir_all(folder).and_then(|()| make())
+        }
+        (made, _) => made,
     }
-    File::create_new(path)
 }
 
 /// Copies bytes but not permissions, by reflink where the file system can.

@@ -15,7 +15,8 @@ use crate::files::{self, Partial, if_exists, shown};
 
 /// The file that marks a folder as a slot.
 pub const SLOT_MARKER: &str = ".source.json";
-/// In a slot's work folder, while its marker is away: which folder the slot is.
+/// In a slot's work folder, while its marker is away: which folder the slot is. That is in the file's name, which
+/// a power cut cannot leave half written, and in 0.1.0 was its content.
 const FOLDER_MARKER: &str = "folder";
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -69,8 +70,17 @@ impl Owned {
 
     /// Makes the work folder `self` vouch for the folder that `slot` now is, and for no later one of its name.
     pub fn vouch_for(&self, slot: &Self) -> io::Result<()> {
-        fs_err::create_dir_all(self)?;
-        self.join(FOLDER_MARKER).replace(identity(slot).unwrap_or_default().as_bytes())
+        let voucher = self.join(voucher_for(&identity(slot).unwrap_or_default()));
+        if voucher.symlink_metadata().is_ok() {
+            return Ok(());
+        }
+        let is_voucher = |entry: &fs_err::DirEntry| {
+            entry.file_name().as_encoded_bytes().starts_with(FOLDER_MARKER.as_bytes())
+        };
+        match if_exists(fs_err::read_dir(&**self))?.and_then(|entries| entries.flatten().find(is_voucher)) {
+            Some(earlier) => fs_err::rename(earlier.path(), &voucher),
+            None => files::create_new(&voucher).map(drop),
+        }
     }
 
     /// Removes a file, a link or a whole folder, if it is there.
@@ -91,8 +101,7 @@ impl Owned {
 
     /// Renames, creating the folders that `to` needs.
     pub fn move_to(&self, to: &Self) -> io::Result<()> {
-        to.parent().map(fs_err::create_dir_all).transpose()?;
-        fs_err::rename(self, to)
+        files::with_folder(to, || fs_err::rename(self, to))
     }
 
     /// Replaces the file at once, so that it never holds part of `bytes`.
@@ -101,11 +110,20 @@ impl Owned {
     }
 
     pub fn replace_with_mode(&self, bytes: &[u8], mode: u32) -> io::Result<()> {
-        self.parent().map(fs_err::create_dir_all).transpose()?;
-        let partial = Partial::beside(self, mode)?;
-        let written = partial.file().write_all(bytes).and_then(|()| partial.file().sync_all());
-        written.map_err(|error| files::cannot_write(self, &error))?;
+        let partial = self.successor(bytes, mode)?;
+        partial.file().sync_all().map_err(|error| files::cannot_write(self, &error))?;
         self.replace_with(partial)
+    }
+
+    /// As `replace`, but a power cut may leave it blank. It is for what the next run makes anew.
+    pub fn replace_unsynced(&self, bytes: &[u8]) -> io::Result<()> {
+        self.replace_with(self.successor(bytes, 0o666)?)
+    }
+
+    fn successor(&self, bytes: &[u8], mode: u32) -> io::Result<Partial> {
+        let partial = files::with_folder(self, || Partial::beside(self, mode))?;
+        partial.file().write_all(bytes).map_err(|error| files::cannot_write(self, &error))?;
+        Ok(partial)
     }
 
     pub fn replace_with(&self, partial: Partial) -> io::Result<()> {
@@ -144,11 +162,22 @@ pub fn create_whole(path: &Path, bytes: &[u8]) -> Result<()> {
 /// Whether basemint made the folder `slot`, whose work folder is `work`.
 pub fn is_marked(slot: &Path, work: &Path) -> bool {
     // Climate REF's slots have a file of this name too, which lacks that key.
-    let is_ours = |record: Vec<u8>| String::from_utf8_lossy(&record).contains("\"replayed\":");
+    // A power cut can blank the marker of a slot that has a log.
+    let is_ours = |record: Vec<u8>| {
+        String::from_utf8_lossy(&record).contains("\"replayed\":")
+            || record.iter().all(|byte| *byte == 0) && work.with_extension("log").is_file()
+    };
     let vouches = || {
-        std::fs::read_to_string(work.join(FOLDER_MARKER)).is_ok_and(|folder| Some(folder) == identity(slot))
+        identity(slot).is_some_and(|folder| {
+            work.join(voucher_for(&folder)).exists()
+                || std::fs::read_to_string(work.join(FOLDER_MARKER)).is_ok_and(|named| named == folder)
+        })
     };
     files::read_limited(&slot.join(SLOT_MARKER), MAX_BYTES).ok().flatten().is_some_and(is_ours) || vouches()
+}
+
+fn voucher_for(identity: &str) -> String {
+    format!("{FOLDER_MARKER}-{}", identity.trim_end().replace(' ', "-"))
 }
 
 /// An inode's number is soon used again, so its time of birth goes with it.

@@ -53,6 +53,11 @@ impl Environment {
     }
 }
 
+/// Those that live processes were started with.
+pub fn values_of(variable: &str) -> HashSet<Vec<u8>> {
+    processes().iter().filter_map(|process| Some(Environment::of(process).get(variable)?.to_vec())).collect()
+}
+
 impl Tree {
     fn holds(&self, process: &Process) -> bool {
         Some(process.group) == self.group.map(Pid::as_raw_pid)

@@ -219,3 +219,15 @@ fn an_old_replay_cannot_undo_a_newer_baseline() {
         world.run(verb).exits(2).says("the baseline has changed");
     }
 }
+
+#[test]
+fn a_slot_whose_marker_a_power_cut_blanked_is_never_used_and_is_replaced() {
+    let world = World::minted();
+    for blank in [&[][..], &[0; 900]] {
+        world.write("cases/a/output/latest/.source.json", blank);
+        world.run("check --compare-only").exits(2);
+        world.run("check").exits(0);
+    }
+    world.write("cases/a/output/mine/.source.json", "").write("cases/a/output/mine/notes", "mine");
+    world.run("check --label mine").exits(2).says("basemint did not write it");
+}

@@ -200,7 +200,7 @@ fn equivalent_blobs(held: &LockedCase, current: &Manifest, fresh: &Built) -> Res
         stored.iter().filter(|(name, blob)| new.get(*name) != Some(blob)).map(|(_, blob)| **blob),
         Trust::Hash,
     )?;
-    let (placeholders, mut keepable) = (fresh.slot.placeholders(held.case)?, Natives::new());
+    let (placeholders, mut keepable) = (fresh.slot.placeholders(held.case), Natives::new());
     for (name, blob) in stored.into_iter().filter(|(_, blob)| !lacking.contains(&blob.digest)) {
         let file = [(name.clone(), source_of(held, fresh, name, blob))];
         if !placeholders.redactor(output_name(name.as_str())).changes(&file[0].1)?

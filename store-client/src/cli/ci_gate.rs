@@ -50,8 +50,10 @@ impl Args {
     pub fn run(mut self, context: &Context) -> Result<Exit> {
         self.sharding.begin()?;
         let (project, printer) = (context.project()?, &context.printer);
-        let history = History::against(&project, self.base.as_deref())?;
-        let pasts = history.pair(&project, project.cases()?)?;
+        let (history, all) =
+            rayon::join(|| History::against(&project, self.base.as_deref()), || project.cases());
+        let history = history?;
+        let pasts = history.pair(&project, all?)?;
         let mut cases = self.sweep.cases.with_rulings(&history, &pasts)?;
         // The split ignores the rulings, which a stray file on one machine could change.
         let task =

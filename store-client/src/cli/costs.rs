@@ -25,8 +25,7 @@ impl Runner {
     /// Of this one.
     pub fn label(&self) -> String {
         self.given().unwrap_or_else(|| {
-            let cores = std::thread::available_parallelism().map_or(1, usize::from);
-            format!("{}-{}-{cores}cpu", std::env::consts::OS, std::env::consts::ARCH)
+            format!("{}-{}-{}cpu", std::env::consts::OS, std::env::consts::ARCH, crate::parallel::cores())
         })
     }
 }

@@ -32,7 +32,7 @@ pub fn bundle_of(case: &Case, slot: &Slot) -> Result<Bundle> {
         return Ok(Bundle { files: only(OVERVIEW, bytes)?, is_summary: false, warnings: Vec::new() });
     }
     let Some(committed) = case.committed() else { return summary_of(case, slot) };
-    let placeholders = slot.placeholders(case)?;
+    let placeholders = slot.placeholders(case);
     let outputs = slot.outputs()?;
     if let [pattern, ..] = committed.unmatched(outputs.iter().map(RelPath::as_str))[..] {
         let writer = if case.suite.extract.is_some() { "`extract`" } else { "`execute`" };
@@ -54,7 +54,7 @@ pub fn bundle_of(case: &Case, slot: &Slot) -> Result<Bundle> {
 
 /// A recorded bundle, as today's placeholders and `redact` rules would have left it.
 pub fn redacted(case: &Case, bundle: &Bundle) -> Result<Bundle> {
-    let placeholders = Placeholders::of_case(case)?;
+    let placeholders = Placeholders::of_case(case);
     let redacted = rewritten(bundle, |name| placeholders.redactor(name))?;
     if bundle.is_summary { rewritten(&redacted, |name| placeholders.paths_alone(name)) } else { Ok(redacted) }
 }
@@ -129,7 +129,7 @@ pub fn summary_of(case: &Case, slot: &Slot) -> Result<Bundle> {
         |(name, cause)| format!("{name} cannot be read, so its values cannot be compared: {cause}");
     let warnings = summary.unreadable.into_iter().map(unreadable).collect();
     let (bundle, placeholders) =
-        (Bundle { files: only(SUMMARY, bytes)?, is_summary: true, warnings }, slot.placeholders(case)?);
+        (Bundle { files: only(SUMMARY, bytes)?, is_summary: true, warnings }, slot.placeholders(case));
     // A binary file's attributes can hold a path too.
     rewritten(&bundle, |name| placeholders.paths_alone(name))
 }

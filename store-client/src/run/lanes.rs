@@ -40,7 +40,7 @@ impl Lanes {
 }
 
 fn or_cores(jobs: Option<NonZeroUsize>) -> usize {
-    jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    jobs.map_or_else(parallel::cores, NonZeroUsize::get)
 }
 
 /// `work` of each of an ensemble's members, by its place.

@@ -77,7 +77,7 @@ impl LastCheck {
             return Ok(());
         }
         let text = serde_json::json!(self).to_string();
-        Ok(output_folder::own_file(&output, LAST_CHECK)?.replace(text.as_bytes())?)
+        Ok(output_folder::own_file(&output, LAST_CHECK)?.replace_unsynced(text.as_bytes())?)
     }
 
     /// For a verb that has made a run of `case` its baseline.

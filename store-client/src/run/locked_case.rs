@@ -250,8 +250,8 @@ impl<'a> LockedCase<'a> {
         slot.forget_extracted()?;
         slot.find_leaks()?;
         slot.note_files(self.case)?;
-        slot.save_record()?;
         let Some(script) = &self.case.suite.extract else { return slot.close() };
+        slot.save_record()?;
         let mut extract = || -> Result<Usage> {
             if from != ExtractFrom::AllOutputs {
                 slot.restore_natives(self.case, from == ExtractFrom::NativesAlone)?;

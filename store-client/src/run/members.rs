@@ -16,7 +16,7 @@ use basemint_proto::{BlobInfo, Digest};
 use super::bundling::summary_of;
 use super::lanes::each_member;
 use super::locked_case::{Built, ExtractFrom, LockedCase};
-use super::slot::{Label, Record, Slot, Span, programs_in, runs_of};
+use super::slot::{Label, Record, Slot, Spans, programs_in, runs_of};
 use crate::error::{Error, Result};
 use crate::owned::SLOT_MARKER;
 use crate::project::{MEMBERS, catalog};
@@ -183,7 +183,7 @@ impl LockedCase<'_> {
 
     /// When the project's slots were executed. The runs that were cut off have left no record, and may have
     /// written a log beside the code for as long as any other took.
-    fn spans_with_the_last(&self) -> Vec<Span> {
+    fn spans_with_the_last(&self) -> Spans {
         let spans = runs_of(self.case.project);
         let longest = spans
             .iter()
@@ -196,7 +196,7 @@ impl LockedCase<'_> {
     }
 
     /// Whether the slot holds a finished run of this member, which executing it now would repeat.
-    fn still_stands(&self, label: &Label, number: u64, spans: &[Span]) -> Result<bool> {
+    fn still_stands(&self, label: &Label, number: u64, spans: &Spans) -> Result<bool> {
         let Ok(Some(Slot { record, .. })) = self.slots.as_recorded(self.case, label) else {
             return Ok(false);
         };

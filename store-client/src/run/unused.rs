@@ -39,7 +39,7 @@ impl Unused {
 
     pub fn see(&self, case: &Case, slot: &Slot) -> Result<()> {
         let outputs = slot.outputs()?;
-        let files = slot.readable_outputs()?;
+        let files = if case.project.config.rules.is_empty() { Vec::new() } else { slot.readable_outputs()? };
         let inputs = Vec::from_iter(files.iter().map(|(name, path)| (name.as_str(), Input::Path(path))));
         self.rules.see(&case.id, &inputs, &case.rules());
         let unmatched = case.native.unmatched(outputs.iter().map(RelPath::as_str));
@@ -71,12 +71,14 @@ impl Unused {
         }
         let own = Rules::new(&project.config.rules).map_err(|error| Error::caused_by(&error))?;
         let mut excused = BTreeSet::new();
-        for case in project.cases()?.iter().filter(|case| !seen.cases.contains(&case.id)) {
+        let unmatched = self.rules.unmatched();
+        let cases = if unmatched.is_empty() { Vec::new() } else { project.cases()? };
+        for case in cases.iter().filter(|case| !seen.cases.contains(&case.id)) {
             excused.extend(
                 own.for_case(&case.id).applying().filter(|rule| rule.case.is_some()).map(ToString::to_string),
             );
         }
-        let rules = self.rules.unmatched().into_iter().filter(|unmatched| !excused.contains(&unmatched.rule));
+        let rules = unmatched.into_iter().filter(|unmatched| !excused.contains(&unmatched.rule));
         let patterns = seen.patterns.into_iter().filter(|(_, pattern)| !pattern.has_matched);
         let patterns = patterns.map(|((_, glob), Pattern { nearest, .. })| {
             let nearest = nearest

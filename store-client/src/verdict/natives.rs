@@ -64,7 +64,7 @@ fn versions(name: &str, inputs: [Input; 2], paths: [&Path; 2], criteria: &Criter
         basemint_compare::compare(name, baseline, new, &criteria.rules, Rounding::None)
     };
     let of_redacted = |case: &Case| -> Result<_> {
-        let (placeholders, folder) = (Placeholders::of_case(case)?, tempfile::tempdir()?);
+        let (placeholders, folder) = (Placeholders::of_case(case), tempfile::tempdir()?);
         let (redactor, scratch) =
             (placeholders.redactor(name), Owned::by_reserved_name(folder.path().into()));
         let (old, fresh) =

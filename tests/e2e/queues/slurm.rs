@@ -125,11 +125,14 @@ fn a_job_that_does_not_end_well_fails_its_case_with_the_reason() {
 #[test]
 fn ctrl_c_cancels_its_own_jobs_and_no_others() {
     let world = minted(SLURM);
-    world.write("../hold-a", "").append("basemint.toml", "resources = { flags = ['--hold'] }\n");
+    world
+        .write("../hold-a", "")
+        .append("basemint.toml", "resources = { flags = ['--hold', '--ntasks-per-node=3'] }\n");
     let slurm = Slurm::start(&world);
     slurm.user.shell("sbatch --hold --wrap true").exits(0);
     let check = Started::new(&slurm.user, "check");
     eventually("one runs and one waits", || runs(&world) == "a" && slurm.states().len() == 3);
+    assert!(slurm.jobs("%T %C").contains(&"PENDING 3".into()));
     check.signal(Signal::INT).says("cancelled 2 jobs").never_says("failed");
     eventually("both are cancelled", || slurm.states() == ["PENDING", "CANCELLED", "CANCELLED"]);
     world.remove("../hold-a");

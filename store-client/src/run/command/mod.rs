@@ -11,7 +11,7 @@ mod supervisor;
 
 pub use convert::Conversion;
 pub use order::Usage;
-pub use step::{Step, ask, end_survivors};
+pub use step::{Step, ask, end_survivors, was_in_use};
 
 /// Does a supervisor's work, if this process is one, and says whether that went well.
 pub fn serve() -> Option<std::io::Result<bool>> {

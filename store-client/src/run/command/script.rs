@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 /// A step that starts so asks a question, as in `[ -f old ] && rm old`. No is not a failure.
 const QUESTIONS: [&str; 6] = ["test ", "grep ", "command -v ", "which ", "type ", "hash "];
@@ -12,11 +12,34 @@ const WATCH: &str = "trap '_basemint_step_failed $?' ERR; ";
 /// In case the script sets an `EXIT` trap of its own.
 const END: &str = "\n_basemint_end";
 
-/// `is_bash` allows for what `jobs.bash` defines. Lines keep their numbers.
-pub fn checked(script: &str, is_bash: bool) -> String {
+/// Those of the shell's own commands that can start others, or look at them.
+const OF_THE_SHELL: [&str; 12] =
+    [".", "builtin", "command", "coproc", "eval", "exec", "fc", "kill", "source", "time", "trap", "wait"];
+
+fn parse(script: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("Cargo.lock pairs the two crates");
-    let Some(tree) = parser.parse(script, None) else { return script.to_owned() };
+    parser.parse(script, None)
+}
+
+/// The name of the one command that `script` is, as it is written there, unless it could hide a second step.
+pub fn only_command(script: &str) -> Option<&str> {
+    let tree = parse(script)
+        .filter(|_| !["$(", "<(", ">(", "`", "<<", "${ ", "${|"].iter().any(|mark| script.contains(mark)))?;
+    let mut step =
+        Some(tree.root_node()).filter(|root| !root.has_error() && root.child_count() == 1)?.child(0)?;
+    if step.kind() == "redirected_statement" {
+        step = step.child(0)?;
+    }
+    let name = &script[step.child_by_field_name("name").filter(|_| step.kind() == "command")?.byte_range()];
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-/".contains(c));
+    let is_a_path = name.starts_with('"') && name.ends_with('"') && name.contains('/');
+    (is_plain && !OF_THE_SHELL.contains(&name) || is_a_path).then_some(name)
+}
+
+/// `is_bash` allows for what `jobs.bash` defines. Lines keep their numbers.
+pub fn checked(script: &str, is_bash: bool) -> String {
+    let Some(tree) = parse(script) else { return script.to_owned() };
     let (mut edits, mut nodes) = (Vec::<(Range<usize>, &str)>::new(), vec![tree.root_node()]);
     while let Some(node) = nodes.pop() {
         if node.kind() == "&&" && follows_a_step(node, script) {

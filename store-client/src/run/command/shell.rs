@@ -1,7 +1,8 @@
 //! The shell that runs a suite's commands, set up so that any failing step fails the command.
 
+use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use super::script;
 use crate::error::{Error, Result};
@@ -27,16 +28,30 @@ fn succeeds(shell: &[&str], script: &str) -> bool {
 
 /// The program and the arguments that run `script`.
 pub fn arguments(script: &str) -> Result<Vec<String>> {
+    static KNOWN: Mutex<BTreeMap<String, Result<Vec<String>>>> = Mutex::new(BTreeMap::new());
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    known.entry(script.to_owned()).or_insert_with(|| work_out(script)).clone()
+}
+
+fn work_out(script: &str) -> Result<Vec<String>> {
     let shell = SHELL.as_deref().ok_or_else(|| {
         Error::new("there is no shell here that notices a failure inside a pipe").hint("install bash")
     })?;
-    let script = script::checked(script, shell[0] == "bash");
+    let prelude = (shell[0] == "bash").then_some(JOBS);
     // On the script's first line, so that the shell's messages give the script's own line numbers.
-    let (setup, prelude) = match shell[0] {
-        "bash" => (r#"shopt -s inherit_errexit 2> /dev/null || :; eval "$1"; shift; "#, Some(JOBS)),
-        _ => ("", None),
+    let load = r#"shopt -s inherit_errexit 2> /dev/null || :; eval "$1""#;
+    let script = match (prelude, script::only_command(script).filter(|_| !script.ends_with('\\'))) {
+        (None, _) => script::checked(script, false),
+        (Some(_), None) => format!("{load}; shift; {}", script::checked(script, true)),
+        // Loading takes as long as a small program does, and a program has no steps. `exit` keeps the shell there,
+        // to say what killed it.
+        (Some(_), Some(name)) => {
+            format!(
+                "if {{ declare -F -- {name} || alias -- {name}; }} &> /dev/null; then {load}; fi; shift; {script}\nexit"
+            )
+        }
     };
-    let script = format!("set -eo pipefail; {setup}{script}");
+    let script = format!("set -eo pipefail; {script}");
     Ok(shell.iter().copied().chain(["-c", &script, "sh"]).chain(prelude).map(str::to_owned).collect())
 }
 
@@ -53,6 +68,9 @@ mod tests {
     #[test]
     fn any_failing_step_fails_the_command() {
         for script in [
+            "CRASH",
+            "A=1 CRASH > /dev/null",
+            "eval \"CRASH & wait\"",
             "CRASH | cat",
             "CRASH\ntrue",
             "CRASH; true",
@@ -83,6 +101,14 @@ mod tests {
         ] {
             assert_eq!(run(&script.replace("CRASH", "sh -c 'exit 3'")).0, Some(3), "{script}");
         }
+    }
+
+    #[test]
+    fn so_does_one_in_a_function_that_looks_like_a_program() {
+        let arguments = arguments("solve --fast").unwrap();
+        let mut command = Command::new(&arguments[0]);
+        command.args(&arguments[1..]).env("BASH_FUNC_solve%%", "() { sh -c 'exit 3' & wait; }");
+        assert_eq!(command.status().unwrap().code(), Some(3));
     }
 
     #[test]

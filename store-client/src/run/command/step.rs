@@ -1,9 +1,11 @@
 //! Runs a suite's `execute` and `extract`, here or as a job, and words how they ended.
 
+use std::collections::HashSet;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -102,8 +104,8 @@ impl Step<'_> {
     /// Makes the files that the order names. With it come the CI credentials that `env` asks for.
     fn order(&self, log: Option<&Path>) -> Result<(Order, Changes)> {
         let (case, lock) = (self.case, self.work.join(LOCK));
-        lock.remove()?;
-        fs_err::File::create_new(&*lock)?;
+        fs_err::File::create_new(&*lock)
+            .or_else(|_| lock.remove().and_then(|()| fs_err::File::create_new(&*lock)))?;
         log.map(files::refuse_symlink).transpose()?;
         self.stdout.map(files::create_new).transpose()?;
         let (mut env, credentials) = environment::split(&case.env);
@@ -196,6 +198,12 @@ fn echoing<'a, T, E: From<std::io::Error>>(
         drop(finished);
         result
     })
+}
+
+/// Whether a command was running for `slot` when this process first asked. Looking takes as long as a small case.
+pub fn was_in_use(slot: &Path) -> bool {
+    static SLOTS: LazyLock<HashSet<Vec<u8>>> = LazyLock::new(|| process_tree::values_of(OUTPUT_DIR));
+    SLOTS.contains(slot.as_os_str().as_bytes())
 }
 
 /// Ends what a killed basemint and its killed supervisor left running in a slot. It takes the case's lock.

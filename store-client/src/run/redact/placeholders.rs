@@ -1,7 +1,7 @@
 //! Stands placeholders in for this machine's paths, and puts the paths back.
 
-use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use basemint_compare::json::{self, Charset};
 use basemint_config::client::{Placeholder, RelPath};
@@ -26,7 +26,7 @@ pub struct Placeholders<'a> {
 
 impl<'a> Placeholders<'a> {
     /// `elsewhere` are folders that the outputs were written for, before they came into `slot`.
-    pub fn new(case: &'a Case, slot: Option<&Path>, elsewhere: &Folders) -> io::Result<Self> {
+    pub fn new(case: &'a Case, slot: Option<&Path>, elsewhere: &Folders) -> Self {
         let (mut hide, mut restore_text, mut restore_json) = (Vec::new(), Vec::new(), Vec::new());
         let mut conceal = |name: &str, text: &str| {
             hide.extend([text.to_owned(), as_in_json(text)].map(|spelling| (spelling, format!("<{name}>"))));
@@ -42,16 +42,16 @@ impl<'a> Placeholders<'a> {
                 conceal(name, text);
             }
         }
-        Ok(Self {
+        Self {
             case,
-            hide: Substitution::new(hide, Boundary::WholeNames)?,
-            restore_text: Substitution::new(restore_text, Boundary::Anywhere)?,
-            restore_json: Substitution::new(restore_json, Boundary::Anywhere)?,
-        })
+            hide: Substitution::new(hide, Boundary::WholeNames),
+            restore_text: Substitution::new(restore_text, Boundary::Anywhere),
+            restore_json: Substitution::new(restore_json, Boundary::Anywhere),
+        }
     }
 
     /// For files that lie in no slot.
-    pub fn of_case(case: &'a Case) -> io::Result<Self> {
+    pub fn of_case(case: &'a Case) -> Self {
         Self::new(case, None, &Folders::new())
     }
 
@@ -105,9 +105,13 @@ pub fn folders(case: &Case, slot: Option<&Path>) -> Folders {
 
 /// With its links resolved, and by way of the links through which the user's shell came here.
 fn other_spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let typed = PathBuf::from(variable("PWD").unwrap_or_default());
-    let by_link = typed.ancestors().filter(|folder| folder.is_absolute()).find_map(|folder| {
-        let below = path.strip_prefix(std::fs::canonicalize(folder).ok()?).ok()?;
+    static TYPED: LazyLock<Vec<(PathBuf, PathBuf)>> = LazyLock::new(|| {
+        let typed = PathBuf::from(variable("PWD").unwrap_or_default());
+        let folders = typed.ancestors().filter(|folder| folder.is_absolute());
+        folders.filter_map(|folder| Some((folder.to_owned(), std::fs::canonicalize(folder).ok()?))).collect()
+    });
+    let by_link = TYPED.iter().find_map(|(folder, real)| {
+        let below = path.strip_prefix(real).ok()?;
         Some(PathBuf::from_iter(folder.components().chain(below.components())))
     });
     std::fs::canonicalize(path).into_iter().chain(by_link)

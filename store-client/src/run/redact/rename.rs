@@ -89,7 +89,7 @@ pub fn stabilise(
     if pairs.is_empty() {
         return Ok(());
     }
-    let mentions = Substitution::new(pairs.into_iter().collect(), Boundary::WholeNames)?;
+    let mentions = Substitution::new(pairs.into_iter().collect(), Boundary::WholeNames);
     for name in names.iter().filter(|name| case.suite.text_files.matches(name.as_str())) {
         let path = slot.join(name);
         if path.symlink_metadata()?.is_file() && mentions.rewrite_file(&path, scratch)? {
@@ -119,8 +119,7 @@ mod tests {
             ("run_20240131/p", "run/p", "wrote run_20240131.", Some("wrote run.")),
         ] {
             let [old, new] = [old, new].map(|path| RelPath::try_from(path.to_owned()).unwrap());
-            let mentions =
-                Substitution::new(mentions(&old, &new, &["/out".into()]), Boundary::WholeNames).unwrap();
+            let mentions = Substitution::new(mentions(&old, &new, &["/out".into()]), Boundary::WholeNames);
             let rewritten = mentions.rewrite_bytes(text.as_bytes()).unwrap();
             assert_eq!(rewritten.map(|text| String::from_utf8(text).unwrap()).as_deref(), want, "{text}");
         }

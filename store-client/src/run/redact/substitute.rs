@@ -1,12 +1,15 @@
 //! Replaces paths and names in text.
 
 use std::collections::{BTreeSet, HashMap};
-use std::io;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 
 use super::rewrite::Finder;
+
+/// Up to so many tries are made one by one.
+const SHORT: usize = 1 << 14;
 
 /// Where a match may start and end.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,18 +23,20 @@ pub enum Boundary {
 pub struct Substitution {
     replacements: HashMap<Vec<u8>, String>,
     lengths: BTreeSet<usize>,
-    finder: AhoCorasick,
+    /// Building it takes longer than a short text does without it.
+    finder: OnceLock<Option<AhoCorasick>>,
+    first_bytes: Vec<u8>,
     boundary: Boundary,
 }
 
 impl Substitution {
     /// The longest match wins, and of two pairs for one text the first.
-    pub fn new(pairs: Vec<(String, String)>, boundary: Boundary) -> io::Result<Self> {
+    pub fn new(pairs: Vec<(String, String)>, boundary: Boundary) -> Self {
         let pairs = pairs.into_iter().rev().filter(|(from, _)| !from.is_empty());
         let replacements = HashMap::from_iter(pairs.map(|(from, to)| (from.into_bytes(), to)));
-        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(replacements.keys());
+        let first_bytes = Vec::from_iter(BTreeSet::from_iter(replacements.keys().map(|from| from[0])));
         let lengths = replacements.keys().map(Vec::len).collect();
-        Ok(Self { finder: finder.map_err(io::Error::other)?, replacements, lengths, boundary })
+        Self { finder: OnceLock::new(), first_bytes, replacements, lengths, boundary }
     }
 
     fn match_at(&self, text: &[u8], start: usize) -> Option<(Range<usize>, &[u8])> {
@@ -51,8 +56,16 @@ impl Finder for Substitution {
     }
 
     fn find(&self, text: &[u8], mut start: usize) -> Option<(Range<usize>, &[u8])> {
+        let build = || {
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(self.replacements.keys()).ok()
+        };
+        let is_short = text.len() * self.lengths.len() < SHORT;
+        let finder = if is_short { None } else { self.finder.get_or_init(build).as_ref() };
         loop {
-            start = self.finder.find(Input::new(text).range(start..))?.start();
+            start = match finder {
+                Some(finder) => finder.find(Input::new(text).range(start..))?.start(),
+                None => start + text[start..].iter().position(|byte| self.first_bytes.contains(byte))?,
+            };
             match self.match_at(text, start) {
                 None => start += 1,
                 found => return found,
@@ -99,7 +112,6 @@ mod tests {
     fn paths() -> Substitution {
         let pairs = [("/data", "<DATA>"), ("/data/out", "<DATA_OUT>"), ("/w/out", "<OUT>")];
         Substitution::new(pairs.map(|(from, to)| (from.into(), to.into())).into(), Boundary::WholeNames)
-            .unwrap()
     }
 
     #[test]

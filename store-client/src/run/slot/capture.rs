@@ -48,7 +48,7 @@ impl Slot {
     }
 
     fn take_in(&mut self, case: &Case, names: Vec<RelPath>) -> Result<()> {
-        let placeholders = self.placeholders(case)?;
+        let placeholders = self.placeholders(case);
         let capture = |(nth, name): (usize, RelPath)| -> Result<_> {
             let path = self.regular_file(&output_name(name.as_str()).to_owned().try_into()?)?;
             let blob =
@@ -63,7 +63,7 @@ impl Slot {
     /// Applies today's `native`, placeholders and `redact` rules to native files that were captured under earlier ones.
     pub fn redact_again(&mut self, case: &Case) -> Result<()> {
         self.record.native.retain(|name, _| case.is_native(name.as_str()));
-        let placeholders = self.placeholders(case)?;
+        let placeholders = self.placeholders(case);
         let again = |(nth, (name, blob)): (usize, (&RelPath, &BlobInfo))| -> Result<_> {
             Ok((
                 name.clone(),
@@ -146,7 +146,7 @@ impl Slot {
         natives: &Natives,
         locate: &(dyn Fn(&RelPath) -> PathBuf + Sync),
     ) -> Result<()> {
-        let (placeholders, mut natives) = (self.placeholders(case)?, natives.clone());
+        let (placeholders, mut natives) = (self.placeholders(case), natives.clone());
         natives.retain(|name, _| !is_extracted(name));
         let place = |(name, blob): (&RelPath, &BlobInfo)| -> Result<_> {
             let source = locate(name);
@@ -183,7 +183,7 @@ impl Slot {
 
     /// Puts the native files of an open slot back as they were captured. With `alone`, it sets all others aside.
     pub fn restore_natives(&self, case: &Case, alone: bool) -> Result<()> {
-        let placeholders = self.placeholders(case)?;
+        let placeholders = self.placeholders(case);
         for name in self.outputs()? {
             match self.record.native.get(&name) {
                 Some(blob) if self.copy_of(blob).exists() => self.dir.join(&name).remove()?,

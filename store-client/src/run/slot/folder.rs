@@ -61,8 +61,8 @@ impl Slot {
         Ok([&self.dir, &self.log, &self.work].into_iter().try_for_each(Owned::remove)?)
     }
 
-    pub fn placeholders<'a>(&self, case: &'a Case) -> Result<Placeholders<'a>> {
-        Ok(Placeholders::new(case, Some(&self.dir), &self.record.folders)?)
+    pub fn placeholders<'a>(&self, case: &'a Case) -> Placeholders<'a> {
+        Placeholders::new(case, Some(&self.dir), &self.record.folders)
     }
 
     /// The files and links that commands wrote, sorted.
@@ -138,13 +138,19 @@ impl Slot {
     /// From here on the native files can be used, whatever becomes of the extraction.
     pub fn save_record(&self) -> Result<()> {
         let folder = if self.work.exists() { &self.work } else { &self.dir };
-        Ok(folder.join(SLOT_MARKER).replace(&self.record.to_bytes(&self.label)?)?)
+        self.write_marker(folder, &self.record)
+    }
+
+    /// Outputs are not synced, so a power cut spoils a slot in any case, and their digests tell. What must outlast
+    /// it is the proof that the slot is basemint's, and where there is a log, a blank marker gives that.
+    fn write_marker(&self, folder: &Owned, record: &Record) -> Result<()> {
+        let (marker, bytes) = (folder.join(SLOT_MARKER), record.to_bytes(&self.label)?);
+        Ok(if self.log.is_file() { marker.replace_unsynced(&bytes) } else { marker.replace(&bytes) }?)
     }
 
     pub fn mark_crashed(&self) -> Result<()> {
         files::refuse_symlink(&self.dir)?;
-        let record = Record { crashed: true, ..Record::default() };
-        Ok(self.dir.join(SLOT_MARKER).replace(&record.to_bytes(&self.label)?)?)
+        self.write_marker(&self.dir, &Record { crashed: true, ..Record::default() })
     }
 
     /// Readies a closed slot for a command.

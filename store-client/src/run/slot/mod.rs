@@ -8,6 +8,7 @@ mod label;
 mod record;
 mod slots;
 mod sources;
+mod spans;
 mod survey;
 
 pub use edits::{Edits, files_of_slot};
@@ -15,5 +16,6 @@ pub use folder::{Slot, original_in};
 pub use label::Label;
 pub use record::Record;
 pub use slots::{Slots, runs_of};
-pub use sources::{Pending, Sources, Span, changed_between, programs_in};
+pub use sources::{Pending, Sources, changed_between, programs_in};
+pub use spans::{Span, Spans};
 pub use survey::{decks_read_by, inputs_in};

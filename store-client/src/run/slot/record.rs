@@ -8,7 +8,8 @@ use basemint_proto::{BlobInfo, Digest};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::label::Label;
-use super::sources::{Sources, Span};
+use super::sources::Sources;
+use super::spans::Spans;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::project::{Case, Natives, REGRESSION, is_reserved};
@@ -75,14 +76,17 @@ impl Record {
     /// `None` if the file is absent, or is another tool's and lists no files.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let Some(bytes) = files::read_limited(path, MAX_BYTES)? else { return Ok(None) };
-        let damaged =
-            |error| Error::caused_by(&error).about(shown(path)).hint("remove its folder, and run again");
+        let damaged = |error| {
+            Error::caused_by(&error)
+                .about(shown(path))
+                .hint("run again; if that is refused, remove its folder")
+        };
         let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
         value.get("native").is_some().then(|| serde_json::from_value(value).map_err(damaged)).transpose()
     }
 
     /// What has changed since its run, or since a run that it needed, if anything.
-    pub fn change(&self, case: &Case, runs: &[Span]) -> Result<Option<String>> {
+    pub fn change(&self, case: &Case, runs: &Spans) -> Result<Option<String>> {
         let needed =
             case.all_needed().into_iter().filter_map(|needed| Some((needed, self.needed.get(&needed.id)?)));
         let of_needed = needed.map(|(needed, sources)| {

@@ -7,7 +7,8 @@ use super::edits::Edits;
 use super::folder::Slot;
 use super::label::Label;
 use super::record::Record;
-use super::sources::Span;
+use super::spans::Spans;
+use super::survey::Survey;
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::owned::{Owned, SLOT_MARKER};
@@ -27,12 +28,12 @@ pub struct Slots {
 }
 
 /// When the project's slots were executed, as this process first found them.
-pub fn runs_of(project: &Project) -> &'static [Span] {
-    static RUNS: OnceLock<Vec<Span>> = OnceLock::new();
+pub fn runs_of(project: &Project) -> &'static Spans {
+    static RUNS: OnceLock<Spans> = OnceLock::new();
     RUNS.get_or_init(|| {
-        let cases = project.cases().unwrap_or_default();
-        let slots =
-            cases.iter().flat_map(|case| std::fs::read_dir(case.dir.join(OUTPUT))).flatten().flatten();
+        let cases = Survey::of(project).into_iter().flat_map(Survey::case_folders);
+        let entries = cases.flat_map(|folder| std::fs::read_dir(folder.join(OUTPUT))).flatten().flatten();
+        let slots = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
         slots.filter_map(|slot| Record::read(&slot.path().join(SLOT_MARKER)).ok()??.sources.span()).collect()
     })
 }
@@ -69,7 +70,8 @@ impl Slots {
     pub fn begin(&self, label: &Label, record: Record) -> Result<Slot> {
         let path = self.path_of(label);
         Job::withdraw_from(&path)?;
-        if Companion::Work.of(&path).exists() || !path.exists() {
+        // Its command may also have outlived a slot that was removed by hand.
+        if Companion::Work.of(&path).exists() || !path.exists() && command::was_in_use(&path) {
             command::end_survivors(&path, &Companion::Work.of(&path))?;
         }
         let Some(slot) = self.own(label, record)? else {

@@ -8,21 +8,16 @@ use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use basemint_config::client::Patterns;
 use basemint_proto::{BlobInfo, Digest};
 use serde::{Deserialize, Serialize};
 
+use super::spans::{CLOCK_LAG, Span, Spans};
 use super::survey::{Stamp, Survey};
 use crate::error::Result;
 use crate::project::{Case, Manifest, Natives, words_of};
-
-/// A file system stamps files by a coarser clock.
-const CLOCK_LAG: Duration = Duration::from_millis(4);
-
-/// When a command ran.
-pub type Span = std::ops::Range<SystemTime>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,11 +48,11 @@ pub struct Pending(Snapshot);
 
 impl Sources {
     /// `earlier_runs` says when the project's slots were executed.
-    pub fn before_run(case: &Case, earlier_runs: &[Span]) -> Result<Pending> {
+    pub fn before_run(case: &Case, earlier_runs: &Spans) -> Result<Pending> {
         static SWEEP_BEGAN: OnceLock<SystemTime> = OnceLock::new();
         let survey = Survey::of(case.project)?;
-        let this_sweep = SWEEP_BEGAN.get().map(|began| *began..SystemTime::now());
-        let recent = survey.recent(|path| !earlier_runs.is_empty() && changed_during(path, earlier_runs));
+        let this_sweep = Spans::from_iter(SWEEP_BEGAN.get().map(|began| *began..SystemTime::now()));
+        let recent = survey.recent(|path| earlier_runs.saw_change_of(path));
         let shared = survey.for_kind_of(case, || {
             survey.loose().iter().chain(recent).filter(|path| bears_on(survey, case, path)).cloned().collect()
         });
@@ -65,9 +60,8 @@ impl Sources {
         let named = case.suite.execution_paths.iter().flat_map(Patterns::literal);
         let named = named.map(|name| case.project.resolve(name)).filter(|path| path.is_file());
         let paths = Vec::from_iter(shared.iter().cloned().chain(named).chain(survey.own_files(case)));
-        let maybe_written = paths
-            .iter()
-            .filter(|path| changed_during(path, earlier_runs) || changed_during(path, this_sweep.as_slice()));
+        let maybe_written =
+            paths.iter().filter(|path| earlier_runs.saw_change_of(path) || this_sweep.saw_change_of(path));
         SWEEP_BEGAN.get_or_init(SystemTime::now);
         Ok(Pending(Snapshot {
             settings: settings(case),
@@ -88,7 +82,7 @@ impl Sources {
     }
 
     /// What has changed since the run, if anything.
-    pub fn change(&self, case: &Case, runs: &[Span]) -> Result<Option<String>> {
+    pub fn change(&self, case: &Case, runs: &Spans) -> Result<Option<String>> {
         let snapshot = match self {
             Self::Unknown => return Ok(Some("the code may have changed".into())),
             Self::Elsewhere => return Ok(None),
@@ -116,13 +110,13 @@ impl Sources {
             );
             changed.extend(since.changed.iter().filter(|path| bears_on(survey, case, path)).cloned());
         }
-        let new = new.iter().filter(|path| !changed_during(path, runs));
+        let new = new.iter().filter(|path| !runs.saw_change_of(path));
         let mut unlisted = changed.iter().chain(new).map(|path| name_of(case, path));
         let has_changed = |(name, stamp): &(&String, &Option<Stamp>)| {
             let path = case.project.resolve(name);
             // An edit may fall into one run. What changes in two, the runs write.
             let is_written =
-                snapshot.maybe_written.contains(*name) && (!path.exists() || changed_during(&path, runs));
+                snapshot.maybe_written.contains(*name) && (!path.exists() || runs.saw_change_of(&path));
             !is_written && !survey.still_has(&path, stamp.as_ref())
         };
         let listed = snapshot.files.iter().find(has_changed).map(|(name, _)| name.clone());
@@ -140,7 +134,8 @@ impl Pending {
 
     /// As [`Sources::change`], but no file is excused as one that runs write: jobs run for long enough to cover an edit.
     pub fn change(&self, case: &Case) -> Result<Option<String>> {
-        Sources::Executed(Snapshot { maybe_written: BTreeSet::new(), ..self.0.clone() }).change(case, &[])
+        Sources::Executed(Snapshot { maybe_written: BTreeSet::new(), ..self.0.clone() })
+            .change(case, &Spans::default())
     }
 }
 
@@ -181,15 +176,8 @@ pub fn changed_between(case: &Case, runs: &[Span]) -> Result<Option<String>> {
     let shared =
         survey.loose().iter().chain(survey.tracked()).filter(|path| bears_on(survey, case, path)).cloned();
     let mut sources = shared.chain(survey.own_files(case)).chain(programs(case));
-    let between = from + CLOCK_LAG..to - 2 * CLOCK_LAG;
-    Ok(sources
-        .find(|path| changed_during(path, std::slice::from_ref(&between)))
-        .map(|path| name_of(case, &path)))
-}
-
-fn changed_during(path: &Path, runs: &[Span]) -> bool {
-    let time = std::fs::metadata(path).and_then(|metadata| metadata.modified());
-    time.is_ok_and(|time| runs.iter().any(|run| (run.start - CLOCK_LAG..=run.end).contains(&time)))
+    let between = Spans::from_iter(Some(from + CLOCK_LAG..to - 2 * CLOCK_LAG));
+    Ok(sources.find(|path| between.saw_change_of(path)).map(|path| name_of(case, &path)))
 }
 
 fn digest_of(natives: &Natives) -> Digest {

@@ -102,6 +102,10 @@ impl Survey {
         })
     }
 
+    pub fn case_folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.cases.iter()
+    }
+
     fn is_tracked(&self, path: &Path) -> bool {
         self.tracked.contains(path)
     }

@@ -25,7 +25,9 @@ fn command(program: &str) -> Command {
 
 pub fn submit(request: &Request) -> Command {
     let (mut command, resources) = (command("sbatch"), request.resources);
-    command.args(["--parsable", "--export=ALL"]).arg(format!("--ntasks={}", request.tasks));
+    command.args(["--parsable", "--export=ALL"]);
+    // Unasked, it would cut `--nodes` down to one.
+    command.args(resources.tasks.as_ref().map(|_| format!("--ntasks={}", request.tasks)));
     command.args(resources.time.map(TimeLimit::as_clock).map(|time| format!("--time={time}")));
     command.args(resources.partition.iter().map(|partition| format!("--partition={partition}")));
     command.arg(format!("--job-name={}", request.name));
