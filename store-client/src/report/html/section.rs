@@ -13,6 +13,8 @@ use crate::verdict::{Adoption, CaseReport, Outcome};
 /// The most details, and the most warnings, of each of the first cases, and of each later one.
 const NOTES: [usize; 2] = [50, 5];
 const FIRST_CASES: usize = 50;
+/// Of a list that is longer than those.
+const EARLY_CASES: usize = 10;
 
 pub struct Section<'a> {
     pub case: &'a CaseReport,
@@ -38,8 +40,9 @@ impl<'a> Section<'a> {
     pub fn new(review: &Review, case: &'a CaseReport, rank: usize, ids: &BTreeSet<&str>) -> Self {
         let passing = case.files.iter().filter(|file| file.status.passes());
         let (identical, others) = passing.partition(|file| file.status == Status::Identical && file.compared);
-        let ((tone, status), is_early) = (review.status(case), rank < FIRST_CASES);
-        let notes = NOTES[usize::from(!is_early)];
+        let ((tone, status), is_early) =
+            (review.status(case), ids.len() <= FIRST_CASES || rank < EARLY_CASES);
+        let notes = NOTES[usize::from(rank >= FIRST_CASES)];
         let adoption = case.adoption.clone().filter(|_| case.status == Outcome::Failed);
         let adoption = adoption.map(|adoption| adoption.sparing_variants(ids)).filter(is_plain);
         Self {
