@@ -5,9 +5,9 @@ use basemint_compare::ensemble::Rehearsal;
 
 use super::current;
 use crate::error::{Error, Result};
-use crate::report::numbers::{brief, share};
 use crate::run::{Built, LockedCase};
 use crate::terminal::abridged;
+use crate::terminal::numbers::{brief, share};
 use crate::verdict::ensemble::{members_of, reference};
 use crate::verdict::{Criteria, Layers, Side, compare_runs, worst_first};
 

@@ -7,8 +7,8 @@ use super::Context;
 use super::sweep::Sweep;
 use crate::error::{Error, Exit, Result};
 use crate::project::{Bundle, Case, Manifest};
-use crate::report::numbers::{brief, share};
 use crate::store::{Blobs, Trust};
+use crate::terminal::numbers::{brief, share};
 use crate::verdict::ensemble::{members_of, reference};
 use crate::verdict::{Criteria, Side};
 

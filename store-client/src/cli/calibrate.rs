@@ -11,11 +11,11 @@ use super::sweep::Sweep;
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
 use crate::project::{Case, MANIFEST, Project};
-use crate::report::numbers::{brief, share};
 use crate::review::noise::{Measurements, Noise};
 use crate::review::repeats::{Sources, differences};
 use crate::run::{Built, Fit, Label, Tools};
 use crate::terminal::Printer;
+use crate::terminal::numbers::{brief, share};
 
 /// Every two runs are compared.
 const MOST_RUNS: u8 = 32;

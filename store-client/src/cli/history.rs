@@ -8,8 +8,8 @@ use super::Context;
 use crate::error::{Error, Exit, Result};
 use crate::git::Repo;
 use crate::project::{Case, select_one};
-use crate::report::numbers::{brief, share};
 use crate::review::drift::{Drift, Track, Version, change};
+use crate::terminal::numbers::{brief, share};
 use crate::terminal::{Printer, count};
 
 /// Show a case's committed values across the versions of its baseline, so that slow drift shows

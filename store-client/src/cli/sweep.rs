@@ -15,10 +15,10 @@ use crate::error::{Error, Exit, Result};
 use crate::parallel;
 use crate::project::Case;
 use crate::report::html::Drawings;
-use crate::report::numbers::{brief, share};
 use crate::report::{Review, Subject, closing, is_reviewable, junit};
 use crate::run::{Label, Lanes, Tools, Unused};
 use crate::store::Traffic;
+use crate::terminal::numbers::{brief, share};
 use crate::terminal::{Printer, bytes, count};
 use crate::verdict::{CaseReport, Outcome, Tally};
 

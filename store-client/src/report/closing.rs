@@ -68,7 +68,10 @@ fn next(failed: &[&CaseReport]) -> Vec<String> {
                 "`basemint mint --failed --below {limit:e} --bump-version` accepts the {below} that moved least"
             )
         }
-        None => "`basemint mint --failed --bump-version` accepts them all".into(),
+        None if failed.iter().all(|report| is_reviewable(report)) => {
+            "`basemint mint --failed --bump-version` accepts them all".into()
+        }
+        None => "`basemint check --failed` runs them again".into(),
     };
     vec!["next: `basemint review` shows them one by one".into(), format!("  or: {mint}")]
 }

@@ -3,7 +3,7 @@
 use basemint_compare::json::Value;
 use basemint_compare::{Change, Datum, Difference, FileReport, Finding, Sample, Status, ValueDifferences};
 
-use super::numbers::{apart, brief, share, signed};
+use crate::terminal::numbers::{apart, brief, share, signed};
 
 #[derive(Default)]
 pub struct FindingRow {

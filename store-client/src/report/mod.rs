@@ -9,7 +9,6 @@ mod review;
 mod runs;
 mod trend;
 
-pub use crate::terminal::numbers;
 pub use closing::{closing, is_reviewable};
 pub use review::{Review, Subject, failing};
 pub use runs::Run;

@@ -7,10 +7,10 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
-use super::numbers::share;
 use super::review::Tone;
 use super::runs::{Run, RunCase, RunStatus};
 use crate::terminal::count;
+use crate::terminal::numbers::share;
 
 /// How many cases each ranking holds.
 const RANKED: usize = 10;

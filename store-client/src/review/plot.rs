@@ -4,7 +4,7 @@ use basemint_compare::evidence::{Point, Series};
 
 use crate::terminal::numbers::{apart, brief};
 
-const COLUMNS: usize = 64;
+const COLUMNS: usize = 60;
 const LABEL: usize = 13;
 
 /// Each panel has a scale of its own, since a change of 0.01% hides behind the values.
@@ -21,12 +21,19 @@ pub fn lines(series: &Series) -> Vec<String> {
     let units =
         |units: &Option<String>| units.as_ref().map(|units| format!(" [{units}]")).unwrap_or_default();
 
-    let mut lines = panel(
-        &[('.', &baseline), ('o', &new)],
-        6,
-        false,
-        &format!(". baseline  o new{}", units(&series.units)),
-    );
+    let sizes = extent(baseline.iter().chain(&new).map(|(_, value)| *value));
+    let is_logarithmic = sizes.is_some_and(|[low, high]| low > 0.0 && high > 1e3 * low);
+    let scaled = |points: Vec<(usize, f64)>| {
+        Vec::from_iter(
+            points
+                .into_iter()
+                .map(|(column, value)| (column, if is_logarithmic { value.log10() } else { value })),
+        )
+    };
+    let (baseline, new) = (scaled(baseline), scaled(new));
+    let scale = if is_logarithmic { ", log10".into() } else { units(&series.units) };
+
+    let mut lines = panel(&[('.', &baseline), ('o', &new)], 6, false, &format!(". baseline  o new{scale}"));
     lines.extend(panel(&[('*', &difference)], 3, true, "* difference"));
     let [from, to] = apart([from, to], 3);
     let (name, room) =

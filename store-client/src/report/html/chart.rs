@@ -6,7 +6,7 @@ use bincode::{Decode, Encode};
 
 use super::scale::Scale;
 use super::text;
-use crate::report::numbers::{apart, brief};
+use crate::terminal::numbers::{apart, brief};
 
 const HEIGHT: f64 = 220.0;
 const TOP: f64 = 10.0;

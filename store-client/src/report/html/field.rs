@@ -7,7 +7,7 @@ use super::chart::{Chart, axis_label};
 use super::figures::Spot;
 use super::maps::{self, Map};
 use crate::error::Result;
-use crate::report::numbers::{brief, figures_for, signed};
+use crate::terminal::numbers::{brief, figures_for, signed};
 
 const PROFILE_WIDTH: f64 = 1100.0;
 

@@ -9,7 +9,7 @@ use bincode::{Decode, Encode};
 
 use super::scale::Scale;
 use crate::error::{Error, Result};
-use crate::report::numbers::{apart, signed};
+use crate::terminal::numbers::{apart, signed};
 
 /// Viridis, and the two halves of ColorBrewer's red and blue. Colour-blind readers can order all three.
 const VALUES: &[u32] =

@@ -2,7 +2,7 @@
 
 use bincode::{Decode, Encode};
 
-use crate::report::numbers::{brief, figures_for};
+use crate::terminal::numbers::{brief, figures_for};
 
 /// Beyond this, a difference of two values could overflow.
 const LARGEST: f64 = 1e300;
