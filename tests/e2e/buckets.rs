@@ -69,3 +69,46 @@ fn store_copy_goes_through_a_bucket_in_pages_and_a_scrub_finds_damage() {
     daemon.writer(&user).run(&copy).exits(0).says("copied 1 blob;");
     assert!(minio.holds("7"));
 }
+
+#[test]
+fn a_bucket_that_may_not_be_listed_gives_what_it_has_and_names_the_rest() {
+    let world = World::plain();
+    (0..12).for_each(|number| _ = world.write(&format!("model/{number}.txt"), format!("{number}.5")));
+    world.run("mint").exits(0);
+    let host = Mock::start(|request, _| match request.target.ends_with(&digest("3.5")) {
+        true => Reply::with_header(200, "Last-Modified: Sun, 06 Nov 1994 08:49:37 GMT\r\nETag: \"1\"", "3.5"),
+        false => Reply::new(403, "<Error><Code>AccessDenied</Code></Error>"),
+    });
+    let settings = world.read("basemint.toml");
+    for (name, store) in
+        [("bucket", format!("'s3://open'\nendpoint = '{}'", host.url)), ("host", format!("'{}'", host.url))]
+    {
+        let reader = world.with("HOME", &world.beside(name));
+        reader.write("basemint.toml", settings.replace("\"../store\"", &store));
+        reader.run("sync").exits(2).says("lacks 13 blobs").says("is absent or forbidden");
+        assert!(reader.cached("3.5").exists());
+        let status = reader.run("store status").exits(2).says("lacks or forbids 13").says("and 3 more");
+        assert!(status.stdout.lines().count() < 15);
+    }
+}
+
+#[test]
+fn the_projects_region_outranks_the_shells() {
+    let (world, host) =
+        (World::project(), Mock::start(|_, _| Reply::new(404, "<Error><Code>NoSuchKey</Code></Error>")));
+    world.replace(
+        "basemint.toml",
+        "\"../store\"",
+        &format!("'s3://ours'\nregion = 'eu-north-1'\nendpoint = '{}'", host.url),
+    );
+    let keys = [
+        ("AWS_ACCESS_KEY_ID", "an-id"),
+        ("AWS_SECRET_ACCESS_KEY", "a-secret"),
+        ("AWS_ENDPOINT_URL", &host.url),
+    ];
+    let shell =
+        [("AWS_DEFAULT_REGION", "us-west-2"), ("AWS_REGION", "us-west-2"), ("BASEMINT_STORE", "s3://ours")];
+    let user = keys.into_iter().chain(shell).fold(world, |world, (name, value)| world.with(name, value));
+    user.run(&format!("get {}", digest("a"))).exits(2);
+    assert!(host.requests()[0].header("authorization").unwrap().contains("/eu-north-1/s3/"));
+}

@@ -155,6 +155,10 @@ fn a_private_certificate_is_trusted_only_once_it_is_named() {
     let trusting = user.with("BASEMINT_CA_FILE", "../ours.pem");
     trusting.run("mint").exits(0);
     trusting.run("replay").exits(0).says("transferred 2 blobs");
+    for (name, operator, status) in [("doubting", &user, 2), ("mirror", &trusting, 0)] {
+        let mirror = Daemon::configured(operator, name, &format!("mirror.url = '{}'", daemon.url));
+        mirror.reader(&world.with("HOME", &world.beside(&format!("{name}-home")))).run("sync").exits(status);
+    }
     trusting
         .with("BASEMINT_STORE", &daemon.url.replace("127.0.0.1", "localhost"))
         .run("check-store")

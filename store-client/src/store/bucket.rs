@@ -40,7 +40,13 @@ pub fn open(url: &BucketUrl, choice: &Choice, variable: Variables) -> Result<Arc
         NamedBy::User => endpoint.or(project.endpoint.clone()),
         _ => project.endpoint.clone().or(endpoint),
     };
-    let region = region.or(project.region.clone());
+    // A shell's region is for the user's other buckets, unless it comes with an endpoint of its own.
+    let is_as_project_says = endpoint == project.endpoint;
+    let region = if is_as_project_says {
+        project.region.clone().or(region)
+    } else {
+        region.or(project.region.clone())
+    };
     let service = Service::new(endpoint.as_deref(), region.as_deref()).map_err(Error::new)?;
     let bucket = |keys| -> Result<Arc<dyn Store>> {
         Ok(Arc::new(Bucket::new(
@@ -90,6 +96,9 @@ impl Keyless {
         match error {
             StoreError::Denied(text) | StoreError::Unsupported(text) => {
                 StoreError::Denied(format!("{text}; no key was sent: {}", self.why))
+            }
+            StoreError::Withheld(digest, text) => {
+                StoreError::Withheld(digest, format!("{text}; no key was sent: {}", self.why))
             }
             other => other,
         }

@@ -187,7 +187,7 @@ impl Remote {
         Ok(self.call(async || self.store.confirm(&digests).await)?.into_iter().collect())
     }
 
-    /// Goes on past a blob that is absent or damaged. Any other fault would meet the rest too.
+    /// Goes on past a blob that is absent, forbidden or damaged. Any other fault would meet the rest too.
     fn each<T>(
         &self,
         printer: &Printer,
@@ -202,7 +202,9 @@ impl Remote {
             while let Some(result) = results.next().await {
                 match result {
                     Ok(()) => {}
-                    Err(error @ (StoreError::Absent(_) | StoreError::Damaged(_))) => errors.push(error),
+                    Err(
+                        error @ (StoreError::Absent(_) | StoreError::Withheld(..) | StoreError::Damaged(_)),
+                    ) => errors.push(error),
                     Err(error) => return Err(error),
                 }
             }

@@ -10,6 +10,9 @@ pub enum StoreError {
     /// The store answered, and does not have it. A fault is never reported as this.
     #[error("the store has no blob {0}")]
     Absent(Digest),
+    /// S3 refuses to say that a key is missing to whoever may not list its bucket. With the store's own words.
+    #[error("the blob {0} is absent or forbidden: {1}")]
+    Withheld(Digest, String),
     /// The bytes offered for writing are not those that the digest names.
     #[error("the bytes offered as {0} have another sha256 or size")]
     Mismatch(Digest),

@@ -7,6 +7,7 @@ pub mod durable;
 mod error;
 mod staged;
 mod store;
+pub mod trust;
 pub mod wire;
 
 pub use dir::{BlobDir, Condition, Durability, hash_file};

@@ -41,7 +41,6 @@ pub enum Cli {
 
 impl Cli {
     pub fn run(self) -> anyhow::Result<()> {
-        crate::http::cryptography().install_default().map_err(|_| anyhow::anyhow!("cannot set up TLS"))?;
         match self {
             Self::Serve(serve) => serve.run(),
             Self::Token(token) => token.run(),

@@ -26,10 +26,7 @@ use basemint_proto::Status;
 use tokio::sync::Semaphore;
 
 use self::{batch_upload::UploadTurns, download::ReadMemory, incoming::JsonMemory, metrics::Metrics};
-pub use self::{
-    connection::serve,
-    tls::{Certificates, cryptography},
-};
+pub use self::{connection::serve, tls::Certificates};
 use crate::{
     auth::Authenticator,
     fault::{Fault, Result},

@@ -16,7 +16,7 @@ use tokio_rustls::TlsAcceptor;
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
-pub fn cryptography() -> rustls::crypto::CryptoProvider {
+fn cryptography() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 

@@ -72,7 +72,10 @@ impl BlockingBucket {
                 service.endpoint
             );
         }
-        let mut client = Client::builder().redirect(redirect::Policy::none()).http1_only();
+        let mut tls = basemint_blobs::trust::tls_config()?;
+        tls.alpn_protocols = vec![b"http/1.1".to_vec()];
+        let mut client =
+            Client::builder().tls_backend_preconfigured(tls).redirect(redirect::Policy::none()).http1_only();
         if has_keys && service.endpoint.scheme() == "http" {
             // A proxy would carry them further than was meant, in the clear.
             client = client.no_proxy();

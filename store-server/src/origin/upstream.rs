@@ -65,6 +65,7 @@ impl Upstream {
         let token = token_file.map(fs_err::read_to_string).transpose()?;
         // A static host may redirect to its storage. A token must never follow, nor reach a proxy in the clear.
         let mut client = Client::builder()
+            .tls_backend_preconfigured(basemint_blobs::trust::tls_config()?)
             .timeout(patience)
             .redirect(redirect::Policy::limited(if token.is_some() { 0 } else { 5 }));
         if token.is_some() && url.scheme() == "http" {

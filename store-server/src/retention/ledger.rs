@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, BufRead, BufReader, Read, Seek},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::{
         Arc, OnceLock,
@@ -131,7 +132,10 @@ impl Ledger {
 
     fn commit(&self, file: &mut LedgerFile, index: &Index, group: &[Arc<Append>]) {
         let mut replica = self.replica.as_ref().map(Mutex::lock);
-        if let Some(Err(fault)) = replica.as_mut().map(|replica| replica.catch_up(file, index)) {
+        let ready = file
+            .require_in_place()
+            .and_then(|()| replica.as_mut().map(|replica| replica.catch_up(file, index)).transpose());
+        if let Err(fault) = ready {
             return group.iter().for_each(|append| _ = append.outcome.set(Err(fault.clone())));
         }
         // Under the file's lock, so that writers cannot each take the last of a quota.
@@ -156,7 +160,10 @@ impl Ledger {
         if !lines.is_empty() {
             written = match &mut replica {
                 Some(replica) => replica.append(file, index, lines.concat()),
-                None => file.write(&lines.concat()).map_err(Fault::from),
+                // Again afterwards, since only then is it known which file has the lines.
+                None => {
+                    file.write(&lines.concat()).map_err(Fault::from).and_then(|()| file.require_in_place())
+                }
             };
             self.appends.fetch_add(lines.len() as u64, Relaxed);
             self.syncs.fetch_add(1, Relaxed);
@@ -204,7 +211,21 @@ impl Ledger {
 }
 
 impl LedgerFile {
+    /// A restore beside a running daemon leaves it a file that no later start will read.
+    fn require_in_place(&self) -> Result<()> {
+        let open = self.file.metadata()?;
+        match fs_err::metadata(self.file.path()) {
+            Ok(named) if (named.dev(), named.ino()) == (open.dev(), open.ino()) && open.len() >= self.end => {
+                Ok(())
+            }
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+            _ => Err(Fault::unavailable("the daemon's ledger was replaced or removed while it ran")
+                .with_hint("the operator must restart the daemon")),
+        }
+    }
+
     fn view<T>(&mut self, index: &Index, mut query: impl FnMut(&View) -> Result<T>) -> Result<T> {
+        self.require_in_place()?;
         index.run(|db| {
             replay::catch_up(index, db, self)?;
             self.viewed = self.end;

@@ -119,3 +119,25 @@ fn the_units_are_valid_and_hardened() {
         Command::new("systemd-analyze").args(["security", "--offline=true", "--threshold=20"]).arg(&units[0]),
     );
 }
+
+#[test]
+fn a_daemon_whose_ledger_was_replaced_acknowledges_and_collects_nothing() {
+    for restore in ["rm claims.jsonl", "cp claims.jsonl copy; mv copy claims.jsonl", ": > claims.jsonl"] {
+        let (site, daemon, admin) = serving("retention.grace = '0s'");
+        let [before, after] = ["before", "after"].map(Blob::of);
+        admin.store(&[&before]);
+        succeed(Command::new("sh").args(["-c", restore]).current_dir(&site.data));
+        for (method, path, body) in [
+            ("PUT", after.path(), &after.bytes[..]),
+            ("PUT", before.path(), &before.bytes),
+            ("POST", routes::GC.into(), b"{}"),
+        ] {
+            assert_eq!(
+                admin.try_call(method, &path, body).unwrap().refusal(),
+                "503 unavailable",
+                "{restore}: {path}"
+            );
+        }
+        assert!(daemon.serves(&before));
+    }
+}

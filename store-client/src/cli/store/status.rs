@@ -12,9 +12,9 @@ use crate::git::Repo;
 use crate::project::Project;
 use crate::retention::{Needs, Reach};
 use crate::store::Remote;
-use crate::terminal::{Printer, blobs, bytes, count};
+use crate::terminal::{Printer, abridged, blobs, bytes, count};
 
-/// Show what a store holds, and name each blob that git refers to and the store lacks
+/// Show what a store holds, and count the blobs that git refers to and the store lacks
 ///
 /// With digests, it shows who stored each. A daemon's figures take a token; what is lacking takes none. The
 /// exit status is 2 if the store lacks a blob that the working tree names.
@@ -87,13 +87,23 @@ fn lacked(printer: &Printer, project: &Project, remote: &Remote) -> Result<Vec<L
     }
     needs.doubts.iter().for_each(|doubt| printer.warn(&format!("not every blob can be looked for: {doubt}")));
     needs.blobs.retain(|_, mention| mention.own);
-    let missing = absent(remote, &Vec::from_iter(needs.blobs.keys().copied()))?;
+    let mut missing = absent(remote, &Vec::from_iter(needs.blobs.keys().copied()))?;
+    missing.sort_by_key(|digest| !needs.blobs.get(digest).is_some_and(|mention| mention.in_working_tree));
+    // A bucket that may not be listed does not say which.
+    let lacks = if remote.daemon()?.is_none()
+        && !missing.is_empty()
+        && remote.call(async || remote.store.list(None).await).is_err()
+    {
+        "lacks or forbids"
+    } else {
+        "lacks"
+    };
     printer.line(&format!(
-        "git names {}, of which the store lacks {}",
+        "git names {}, of which the store {lacks} {}",
         count(needs.blobs.len(), "blob"),
         missing.len()
     ));
-    needs.describe(&missing).iter().for_each(|line| printer.line(&format!("  {line}")));
+    abridged(needs.describe(&missing).into_iter()).iter().for_each(|line| printer.line(&format!("  {line}")));
     let lacked = missing.into_iter().filter_map(|digest| {
         let mention = needs.blobs.remove(&digest)?;
         Some(Lacked {

@@ -2,12 +2,12 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use basemint_blobs::{ByteStream, Source, StoreError};
 use basemint_proto::{Digest, ProjectName, RepositoryId, Verb, headers};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, DATE, HeaderMap, RETRY_AFTER};
 use reqwest::{Body, Client, Method, RequestBuilder, Response, StatusCode};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::{Instant, timeout};
@@ -215,13 +215,19 @@ impl Connection {
                 Err(_) => {}
             }
         };
-        if let Some(seconds) =
-            response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok())
-        {
-            *not_before() = Instant::now() + Duration::from_secs(seconds.min(LONGEST_PAUSE));
+        if let Some(pause) = asked_pause(response.headers()) {
+            *not_before() = Instant::now() + pause.min(Duration::from_secs(LONGEST_PAUSE));
         }
         Ok(response)
     }
+}
+
+/// `Retry-After` is seconds, or a date by the server's own clock.
+fn asked_pause(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name| headers.get(name)?.to_str().ok();
+    let date = |name| httpdate::parse_http_date(text(name)?).ok();
+    let until = || date(RETRY_AFTER)?.duration_since(date(DATE).unwrap_or_else(SystemTime::now)).ok();
+    text(RETRY_AFTER)?.parse().ok().map(Duration::from_secs).or_else(until)
 }
 
 pub fn encode(message: &impl Serialize) -> Result<Vec<u8>, StoreError> {
@@ -230,4 +236,25 @@ pub fn encode(message: &impl Serialize) -> Result<Vec<u8>, StoreError> {
 
 fn stalled(store: &str, stall: Duration) -> StoreError {
     StoreError::Transient(format!("{store} made no progress for {} s", stall.as_secs()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_is_seconds_or_a_date_by_the_servers_clock() {
+        for (retry_after, seconds) in [
+            ("7", Some(7)),
+            ("Sun, 06 Nov 1994 08:49:40 GMT", Some(3)),
+            ("Sun, 06 Nov 1994 08:49:00 GMT", None),
+            ("soon", None),
+        ] {
+            let headers = [(RETRY_AFTER, retry_after), (DATE, "Sun, 06 Nov 1994 08:49:37 GMT")];
+            let headers = HeaderMap::from_iter(
+                headers.map(|(name, value)| (name, value.parse().expect("it is ASCII"))),
+            );
+            assert_eq!(asked_pause(&headers), seconds.map(Duration::from_secs), "{retry_after}");
+        }
+    }
 }

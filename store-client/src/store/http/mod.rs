@@ -4,11 +4,11 @@ mod connection;
 mod refusal;
 mod resume;
 mod store;
-mod tls;
 
 use std::time::Duration;
 
 use basemint_blobs::StoreError;
+use basemint_blobs::trust::tls_config;
 use basemint_config::is_loopback;
 use reqwest::{Client, redirect};
 use url::Url;
@@ -29,7 +29,7 @@ pub fn client(url: &Url, redirects: Redirects) -> Result<Client, StoreError> {
         .user_agent(concat!("basemint/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(15))
         .http2_adaptive_window(true)
-        .tls_backend_preconfigured(tls::config()?)
+        .tls_backend_preconfigured(tls_config()?)
         .redirect(match redirects {
             Redirects::Follow => redirect::Policy::default(),
             Redirects::Refuse => redirect::Policy::none(),

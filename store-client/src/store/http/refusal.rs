@@ -27,6 +27,7 @@ pub fn of_answer(
         (404 | 410, None | Some(ErrorCode::BlobNotFound), Some(blob)) => StoreError::Absent(blob),
         (_, Some(ErrorCode::DigestMismatch), Some(blob)) => StoreError::Mismatch(blob),
         (_, Some(ErrorCode::ReadOnly), _) => StoreError::ReadOnly(text),
+        (403, None, Some(blob)) => StoreError::Withheld(blob, text),
         (401 | 403, ..) => StoreError::Denied(text),
         (507, ..) => StoreError::Full(text),
         (408 | 429 | 500 | 502 | 503 | 504 | 520..=524, ..) => StoreError::Transient(text),

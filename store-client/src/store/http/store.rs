@@ -67,7 +67,7 @@ impl HttpStore {
     async fn lacks(&self, digest: Digest) -> Result<Option<Digest>, StoreError> {
         let response = self.connection.read(Method::HEAD, &routes::blob(&digest), None).await?;
         match self.connection.accepted(response, Some(digest)).await {
-            Err(StoreError::Absent(digest)) => Ok(Some(digest)),
+            Err(StoreError::Absent(digest) | StoreError::Withheld(digest, _)) => Ok(Some(digest)),
             answer => answer.map(|_| None),
         }
     }
@@ -102,7 +102,11 @@ impl Store for HttpStore {
             )));
         }
         let response = self.connection.upload(Method::PUT, &routes::blob(digest), size, source).await?;
-        let status = self.connection.accepted(response, Some(*digest)).await?.status();
+        let status = match self.connection.accepted(response, Some(*digest)).await {
+            // A proxy has refused the write.
+            Err(StoreError::Withheld(_, text)) => return Err(StoreError::Denied(text)),
+            answer => answer?.status(),
+        };
         match status {
             StatusCode::CREATED => Ok(Stored::New),
             StatusCode::OK => Ok(Stored::AlreadyThere),

@@ -5,9 +5,12 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use basemint_proto::{BlobInfo, BlobPage, Digest, MAX_DIGESTS_PER_REQUEST};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use object_store::{Attribute, GetResult, multipart::MultipartStore};
+use object_store::{Attribute, GetResult, ObjectStoreExt, multipart::MultipartStore};
 
-use super::{Bucket, PARALLEL, locked, transport::explain};
+use super::{
+    Bucket, PARALLEL, locked,
+    transport::{Refusal, explain},
+};
 use crate::{Condition, Download, Source, Store, StoreError, Stored};
 
 /// An object's metadata has its digest under this name if we hashed it on its way in. Whoever replaces the
@@ -65,7 +68,13 @@ impl Bucket {
 
     /// The object's bytes, unverified.
     pub async fn fetch(&self, digest: &Digest) -> Result<Option<Download>, StoreError> {
-        Ok(self.open(&digest.to_string()).await?.map(|object| {
+        let answer = self.s3.get(&self.path(&digest.to_string())).await;
+        if let Err(error) = &answer
+            && Refusal::of(error).is_some_and(|refusal| refusal.code == "AccessDenied")
+        {
+            return Err(StoreError::Withheld(*digest, self.explain(error).to_string()));
+        }
+        Ok(self.if_exists(answer)?.map(|object| {
             let (store, size) = (self.description.clone(), Some(object.meta.size));
             Download {
                 size,
@@ -152,8 +161,23 @@ impl Store for Bucket {
     }
 
     async fn missing(&self, digests: &[Digest]) -> Result<Vec<Digest>, StoreError> {
-        let found = digests.iter().zip(self.stat_all(digests).await?);
-        Ok(found.filter_map(|(digest, found)| found.is_none().then_some(*digest)).collect())
+        let lacks = |digest| async move {
+            match self.fetch(&digest).await {
+                Ok(None) | Err(StoreError::Withheld(..)) => Ok(Some(digest)),
+                found => found.map(|_| None),
+            }
+        };
+        match self.stat_all(digests).await {
+            Err(StoreError::Denied(_)) => {
+                let answers = stream::iter(digests.to_vec()).map(lacks).buffered(PARALLEL);
+                Ok(answers.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
+            }
+            found => Ok(digests
+                .iter()
+                .zip(found?)
+                .filter_map(|(digest, found)| found.is_none().then_some(*digest))
+                .collect()),
+        }
     }
 
     async fn confirm(&self, digests: &[Digest]) -> Result<Vec<Digest>, StoreError> {

@@ -39,7 +39,10 @@ pub struct Issuer {
 pub fn client() -> anyhow::Result<reqwest::Client> {
     let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
     let builder = builder.timeout(Duration::from_secs(10)).user_agent("basemintd");
-    builder.build().context("cannot set up requests to the OIDC issuers")
+    builder
+        .tls_backend_preconfigured(basemint_blobs::trust::tls_config()?)
+        .build()
+        .context("cannot set up requests to the OIDC issuers")
 }
 
 impl Issuer {

@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use basemint_blobs::StoreError;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
@@ -11,9 +10,10 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
-use crate::ci::variable;
+use crate::StoreError;
 
-pub fn config() -> Result<ClientConfig, StoreError> {
+/// For every request that either program makes.
+pub fn tls_config() -> Result<ClientConfig, StoreError> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let verifier =
@@ -29,7 +29,9 @@ pub fn config() -> Result<ClientConfig, StoreError> {
 }
 
 fn own_certificates() -> Result<Vec<CertificateDer<'static>>, StoreError> {
-    let Some(path) = variable("BASEMINT_CA_FILE") else { return Ok(Vec::new()) };
+    let Some(path) = std::env::var("BASEMINT_CA_FILE").ok().filter(|path| !path.trim().is_empty()) else {
+        return Ok(Vec::new());
+    };
     match CertificateDer::pem_file_iter(&path).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
         Ok(certificates) if !certificates.is_empty() => Ok(certificates),
         Ok(_) => Err(StoreError::Failed(format!("BASEMINT_CA_FILE: {path} holds no PEM certificate"))),
