@@ -157,9 +157,12 @@ fn what_must_not_be_stored_or_written_is_refused() {
         .write("../outside", "x")
         .write("key", "a-token-of-some-length")
         .write("pointer", "version https://git-lfs.github.com/spec/v1\n");
+    world.shell("ln -s ../outside linked").exits(0);
     for (args, cause) in [
         ("../outside", "outside the project"),
         ("absent", "No such file"),
+        ("linked", "symlink"),
+        (".gitignore", "keeps that name"),
         ("meshes", "not a regular file"),
         (".git/config", "keeps that name"),
         ("pointer", "Git LFS pointer"),
@@ -184,5 +187,20 @@ fn what_must_not_be_stored_or_written_is_refused() {
             .run("input fetch")
             .exits(2);
         assert!(!world.has(name));
+    }
+}
+
+#[test]
+fn a_case_that_links_to_anothers_input_or_names_it_reads_it_too() {
+    for setup in [
+        "ln -s ../../in/tail.msh cases/wing/mesh",
+        "echo '*INCLUDE, INPUT=../../in/tail.msh' > cases/wing/deck",
+    ] {
+        let world = recorded();
+        world.shell(setup).exits(0);
+        world.branch_off();
+        world.write("in/tail.msh", "8.5\n").run("check wing").exits(2).says("the input in/tail.msh");
+        world.run("input add in/tail.msh").exits(0);
+        assert_eq!(world.run("ci-gate --plan --json").json()[1]["action"], "execute");
     }
 }

@@ -28,8 +28,8 @@ pub use basemint_formats as formats;
 pub use basemint_model::{self as model, json, limits};
 pub use model::{Container, Decimal, Input, ReadError, Source, Stored};
 pub use outcome::{
-    Aspect, Change, Datum, Deviation, Difference, Edit, Excess, FileReport, Finding, KeyCounts, NormExcess,
-    ONLY_NEW, Sample, Sensitivity, Shift, Status, Suggestion, Test, Uncertain, ValueDifferences,
+    Aspect, Change, Datum, Deviation, Difference, Doubt, Edit, Excess, FileReport, Finding, KeyCounts,
+    NormExcess, ONLY_NEW, Sample, Sensitivity, Shift, Status, Suggestion, Test, Uncertain, ValueDifferences,
 };
 pub use rules::{
     Better, Converter, Ensemble, Events, Formula, FreeSign, Goal, Integers, Likeness, Loosening, Norm,

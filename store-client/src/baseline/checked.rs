@@ -4,9 +4,9 @@ use basemint_compare::Change;
 
 use super::mint::{MintOptions, Origin, mint};
 use super::{References, unless_frozen};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::project::Case;
-use crate::run::{Label, LastCheck, LockedCase, Tools, runs_of};
+use crate::run::{Label, LastCheck, LockedCase, Tools};
 use crate::verdict::{CaseReport, Checker, Outcome};
 
 /// The slot that it was last checked in.
@@ -20,8 +20,8 @@ pub enum Taking {
     Slot,
     /// The slot's, if all in it has moved by less than this.
     Below(f64),
-    /// The slot's, unless only a new execution will do.
-    Freshest,
+    /// The one that was checked. An ensemble, or a platform with no baseline yet, takes a new one.
+    Checked,
 }
 
 pub fn mint_checked(
@@ -35,7 +35,7 @@ pub fn mint_checked(
     let own = case
         .stands_in_for
         .as_ref()
-        .filter(|_| taking == Taking::Freshest)
+        .filter(|_| taking == Taking::Checked)
         .map(|running| case.with_variant(running));
     let own = own.transpose()?;
     let held = LockedCase::open(tools, own.as_ref().unwrap_or(case), "mint")?;
@@ -46,26 +46,27 @@ pub fn mint_checked(
         Taking::Below(limit) if let Some(report) = unless_below(&held, &options.label, limit)? => {
             return Ok(report);
         }
-        Taking::Freshest if own.is_some() => Origin::Execute,
-        Taking::Freshest => origin_of_checked(&held, &options.label)?,
+        Taking::Checked if own.is_some() || case.ensemble.is_some() => Origin::Execute,
+        Taking::Checked => require_checked(&held, &options.label).map(|()| Origin::Slot)?,
         Taking::Slot | Taking::Below(_) => Origin::Slot,
     };
     mint(&held, &MintOptions { origin, ..options }, references)
 }
 
-/// The slot, if it holds a whole run of today's code. Or else a new execution.
-fn origin_of_checked(held: &LockedCase, label: &Label) -> Result<Origin> {
-    let slot =
-        held.slots.as_recorded(held.case, label).ok().flatten().filter(|_| held.case.ensemble.is_none());
-    let change =
-        slot.map(|slot| slot.record.sources.change(held.case, runs_of(held.case.project))).transpose()?;
-    Ok(if change == Some(None) { Origin::Slot } else { Origin::Execute })
+/// Whoever takes what has failed must have been shown it.
+pub fn require_checked(held: &LockedCase, label: &Label) -> Result<()> {
+    let last = LastCheck::of(held.case).filter(|last| last.change != Change::NotCompared);
+    let cause = match last {
+        Some(last) if last.is_of_slot(held.case, label) => return Ok(()),
+        Some(_) => "it was executed again since its last check",
+        None => "its last check found no change to accept",
+    };
+    Err(Error::new(cause).hint(format!("run {} first", held.case.command("check"))))
 }
 
 /// What to report in place of recording the slot, unless all in it has moved by less than `limit`.
 pub fn unless_below(held: &LockedCase, label: &Label, limit: f64) -> Result<Option<CaseReport>> {
-    let left =
-        |cause: String| Ok(Some(CaseReport::skipped(held.case, format!("it is left as it is: {cause}"))));
+    let left = |cause: String| Ok(Some(CaseReport::skipped(held.case, cause)));
     if let Some(running) = &held.case.stands_in_for {
         return left(format!("this baseline only stands in for that of {running}"));
     }
@@ -78,8 +79,10 @@ pub fn unless_below(held: &LockedCase, label: &Label, limit: f64) -> Result<Opti
     };
     match report.measured() {
         _ if report.status == Outcome::Ok => left("its outputs match the baseline".into()),
-        Ok(size) if size < limit => Ok(None),
-        Ok(size) => left(format!("it moved by {}, in {}", Change::Moved(size), report.culprit())),
+        _ if matches!(report.change(), Change::Moved(size) if size >= limit) => {
+            left(format!("it moved by {}, in {}", report.change(), report.culprit()))
+        }
+        Ok(_) => Ok(None),
         Err(cause) => left(cause),
     }
 }

@@ -105,10 +105,7 @@ fn record_of(
         cases,
     };
     input.validate(name)?;
-    path.ancestors()
-        .skip(1)
-        .take_while(|folder| *folder != project.dir)
-        .try_for_each(files::refuse_symlink)?;
+    path.ancestors().take_while(|folder| *folder != project.dir).try_for_each(files::refuse_symlink)?;
     if path.ancestors().take_while(|folder| *folder != project.dir).any(is_bookkeeping) {
         return Err(Error::new("it belongs to a baseline or a slot").hint("copy it to a folder of your own"));
     }

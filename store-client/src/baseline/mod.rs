@@ -15,7 +15,7 @@ mod soundness;
 
 pub use accept::accept;
 pub use bump::References;
-pub use checked::{Taking, checked_label, mint_checked, unless_below};
+pub use checked::{Taking, checked_label, mint_checked, require_checked, unless_below};
 pub use inputs::{Address, add_inputs, input_name};
 pub use mint::{MintOptions, Origin, mint};
 pub use publish::{Publication, promote_published, publish};

@@ -68,7 +68,7 @@ impl Shown {
             naming: None,
         };
         match self.needs_execution(case) {
-            true => mint_checked(tools, case, options, references, Taking::Freshest),
+            true => mint_checked(tools, case, options, references, Taking::Checked),
             false => super::mint(&self.hold(tools, case, "mint")?, &options, references),
         }
     }

@@ -1,7 +1,7 @@
 use super::Context;
 use super::selection::ThisMachine;
 use super::sweep::{Below, Forcing, Reporting, Sweep};
-use crate::baseline::{References, accept, checked_label, unless_below, unless_frozen};
+use crate::baseline::{References, accept, checked_label, require_checked, unless_below, unless_frozen};
 use crate::error::{Exit, Result};
 use crate::git::History;
 use crate::run::{Fit, Label, LockedCase};
@@ -49,6 +49,9 @@ impl Args {
                 && let Some(report) = unless_below(&held, &label, limit)?
             {
                 return Ok(report);
+            }
+            if self.sweep.cases.is_of_failed() && self.below.below.is_none() && self.label.is_none() {
+                require_checked(&held, &label)?;
             }
             unless_frozen(&held)?.map_or_else(|| accept(&held, &label, &references, self.forcing.force), Ok)
         })

@@ -7,7 +7,7 @@ use crate::error::{Error, Exit, Result};
 use crate::folders;
 use crate::git::{Commit, Repo, Worktree};
 use crate::project::select_one;
-use crate::review::bisect::{Found, Mark, Search, Tried};
+use crate::review::bisect::{Findings, Found, Mark, Search, Tried};
 use crate::review::trial::Trial;
 use crate::run::Fit;
 use crate::store::Choice;
@@ -70,6 +70,7 @@ impl Args {
             trial,
             above: self.above,
             tried: Vec::new(),
+            judged: Default::default(),
             tell: &|tried| tell(printer, tried),
         };
         let found = search.between(&good, &bad).map_err(|error| Error { exit: Exit::Unable, ..error })?;
@@ -90,28 +91,41 @@ impl Args {
         }
     }
 
-    fn conclude(&self, printer: &Printer, found: &Found) -> Exit {
-        let Found { commit, suspects, case, .. } = found;
-        printer.line("");
-        printer.line(&match suspects.len() {
-            0 => format!("the first commit that moved {}:", case.case),
-            _ => format!("the first commit that is known to have moved {}:", case.case),
-        });
-        printer.line(&format!("  {} ({}, {})", named(commit), commit.author, commit.date));
-        printer.line("");
-        case.explanation(self.top).iter().for_each(|line| printer.line(&format!("  {line}")));
-        let mut document = json!(found);
+    fn conclude(&self, printer: &Printer, findings: &Findings) -> Exit {
+        self.show(
+            printer,
+            &findings.first,
+            &format!("the first commit that moved {}", findings.first.case.case),
+        );
+        findings
+            .larger
+            .iter()
+            .for_each(|found| self.show(printer, found, "the commit that brought most of its change"));
+        let all = [&findings.first].into_iter().chain(&findings.larger);
+        let suspects = Vec::from_iter(all.flat_map(|found| &found.suspects).map(named));
+        let mut document = json!(findings);
         document["status"] = if suspects.is_empty() { "found" } else { "ambiguous" }.into();
         printer.document(&document);
         if suspects.is_empty() {
             return Exit::Good;
         }
         let cause = format!(
-            "{} just before it could not be judged, and may have moved it",
+            "{} just before could not be judged, and may have moved it",
             count(suspects.len(), "commit")
         );
-        printer.error(&Error { details: suspects.iter().map(named).collect(), ..Error::new(cause) });
+        printer.error(&Error { details: suspects, ..Error::new(cause) });
         Exit::Unable
+    }
+
+    fn show(&self, printer: &Printer, Found { commit, suspects, case }: &Found, title: &str) {
+        let title =
+            format!("{title}{}:", if suspects.is_empty() { "" } else { ", of those that could be judged" });
+        let commit = format!("  {} ({}, {})", named(commit), commit.author, commit.date);
+        let differences = case.explanation(self.top).into_iter().map(|line| format!("  {line}"));
+        [String::new(), title, commit, String::new()]
+            .into_iter()
+            .chain(differences)
+            .for_each(|line| printer.line(&line));
     }
 }
 

@@ -107,7 +107,7 @@ impl Args {
             if report.status >= Outcome::Failed { Action::Fail } else { ruling.action }
         });
         printer.line(&totals(outcomes));
-        closing(&reports).iter().for_each(|line| printer.line(line));
+        closing(&reports, false).iter().for_each(|line| printer.line(line));
         printer.document(&Vec::from_iter(cases.iter().map(|(_, ruling)| ruling)));
         Ok(reports.iter().map(|report| report.status.exit()).max().unwrap_or_default())
     }

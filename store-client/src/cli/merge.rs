@@ -39,5 +39,7 @@ pub fn merge(
     }
     reporting.drawn = Some(joined.drawings);
     let subject = if is_gate { Subject::Gate { pending: 0 } } else { Subject::Run };
-    sum_up(printer, subject, &reports, &[], Traffic::default(), &reporting)
+    let exit = sum_up(printer, subject, &reports, &[], Traffic::default(), &reporting)?;
+    crate::report::closing(&reports, false).iter().for_each(|line| printer.line(line));
+    Ok(exit)
 }

@@ -152,7 +152,7 @@ impl Args {
                         let taking = match self.below.below {
                             Some(limit) => Taking::Below(limit),
                             None if self.from_slot.is_some() => Taking::Slot,
-                            None => Taking::Freshest,
+                            None => Taking::Checked,
                         };
                         return mint_checked(tools, case, options, references, taking);
                     }

@@ -1,5 +1,6 @@
 //! Applies a verb to many cases, going on past those that fail.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -16,7 +17,7 @@ use crate::parallel;
 use crate::project::Case;
 use crate::report::html::Drawings;
 use crate::report::{Review, Subject, closing, is_reviewable, junit};
-use crate::run::{Label, Lanes, Tools, Unused};
+use crate::run::{Label, Lanes, LastCheck, Tools, Unused};
 use crate::store::Traffic;
 use crate::terminal::numbers::{brief, share};
 use crate::terminal::{Printer, bytes, count};
@@ -227,8 +228,27 @@ impl Sweep {
             },
         );
         let warnings = unused.zip(project).map(|(unused, project)| unused.warnings(project)).transpose()?;
-        conclude(tools, &reports, &warnings.unwrap_or_default(), reporting)
+        let are_all = !reports.iter().any(is_reviewable) || !others_have_failed(cases)?;
+        let exit = sum_up(
+            printer,
+            Subject::Run,
+            &reports,
+            &warnings.unwrap_or_default(),
+            tools.blobs.traffic(),
+            reporting,
+        )?;
+        closing(&reports, are_all).iter().for_each(|line| printer.line(line));
+        Ok(exit)
     }
+}
+
+/// Whether `--failed` would select more than these.
+fn others_have_failed(cases: &[Case]) -> Result<bool> {
+    let ids = BTreeSet::from_iter(cases.iter().map(|case| &case.id));
+    let all = cases.first().map(|case| case.project.cases()).transpose()?.unwrap_or_default();
+    Ok(all
+        .iter()
+        .any(|case| !ids.contains(&case.id) && LastCheck::of(case).is_some_and(|last| last.has_failed())))
 }
 
 /// Sums up `reports`, which are already printed.
@@ -277,7 +297,6 @@ pub fn sum_up(
         printer.line(&Tally::of(reports.iter().flat_map(|report| &report.files)).to_string());
     }
     let expected_false_alarms = say_false_alarms(printer, reports);
-    closing(reports).iter().for_each(|line| printer.line(line));
     printer.document(&Document {
         expected_false_alarms,
         status: if status == Outcome::Xfail { Outcome::Ok } else { status },

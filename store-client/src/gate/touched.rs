@@ -4,15 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Included, Unbounded};
 use std::path::{Path, PathBuf};
 
-use basemint_config::client::{Patterns, normalise};
-use walkdir::WalkDir;
+use basemint_config::client::Patterns;
 
 use crate::error::Result;
 use crate::git::{Change, Past, Repo};
-use crate::project::{Case, Decks, MANIFEST, Mentions, OUTPUT, Project, REGRESSION, Retired, StoredInputs};
-
-/// As many as the kernel follows.
-const MOST_HOPS: usize = 40;
+use crate::project::{
+    Case, Decks, MANIFEST, Mentions, Project, REGRESSION, Retired, StoredInputs, link_targets,
+};
 
 /// The first changed file of each kind, as the project names it.
 #[derive(Clone, Default)]
@@ -132,21 +130,6 @@ impl<'a> Changes<'a> {
     }
 }
 
-/// Each place that a link in `folder` leads to or through, whether it is still there or not.
-fn link_targets(folder: &Path) -> Vec<PathBuf> {
-    let entries = WalkDir::new(folder)
-        .into_iter()
-        .filter_entry(|entry| entry.depth() != 1 || entry.file_name() != OUTPUT);
-    let links = entries.flatten().filter(|entry| entry.path_is_symlink());
-    let hop = |link: &PathBuf| {
-        let target = link.with_file_name(std::fs::read_link(link).ok()?);
-        Some(Path::new("/").join(normalise(&target.to_string_lossy())))
-    };
-    let places =
-        |link: PathBuf| std::iter::successors(hop(&link), hop).take(MOST_HOPS).chain(link.canonicalize());
-    links.flat_map(|link| places(link.into_path())).collect()
-}
-
 /// The same for all the cases of a pair of suites that have a deck, and for all that have none. Each side's path lists count.
 pub fn files(changes: &Changes, sides: [&Case; 2]) -> Touched {
     let listed = |patterns: &Patterns, side: &Case, change: &Change| {
@@ -180,8 +163,15 @@ fn staged<'c>(case: &'c Case) -> impl Iterator<Item = [&'c str; 3]> {
 }
 
 fn other_input(base: &Case, head: &Case) -> Option<String> {
-    let [old, new] = [base, head]
-        .map(|side| BTreeSet::from_iter(side.stored.iter().map(|(name, input)| (*name, input.sha256))));
+    if base.stored == head.stored && base.project.stored == head.project.stored {
+        return None;
+    }
+    let digests = |side: &Case| {
+        BTreeSet::from_iter(
+            side.all_stored().into_iter().map(|(name, input)| (name.to_string(), input.sha256)),
+        )
+    };
+    let (old, new) = (digests(base), digests(head));
     old.symmetric_difference(&new).next().map(|(name, _)| format!("the stored input {name} has changed"))
 }
 

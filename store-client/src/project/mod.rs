@@ -8,6 +8,7 @@ mod discover;
 mod editing;
 pub mod integrity;
 mod likely_decks;
+mod links;
 mod loosening;
 mod manifest;
 mod mentions;
@@ -30,6 +31,7 @@ pub use case::{CATALOG, COST, Case, MANIFEST, NO_DECK, OUTPUT, REGRESSION, words
 pub use decks::Decks;
 pub use discover::{SLOTS_LOCK, in_the_past};
 pub use likely_decks::likely_decks;
+pub use links::link_targets;
 pub use loosening::{Loosenings, is_tightened, loosenings};
 pub use manifest::{Manifest, Naming, Natives, natives, natives_value};
 pub use mentions::Mentions;

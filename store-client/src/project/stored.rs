@@ -1,6 +1,6 @@
 //! `basemint-inputs.toml`: the input files that are too large for git, and the cases that read each.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::{FILE_NAME as SETTINGS, RelPath};
@@ -8,9 +8,10 @@ use basemint_proto::{BlobInfo, Digest};
 use globset::Glob;
 use serde::{Deserialize, Serialize};
 use url::Url;
+use walkdir::{DirEntry, WalkDir};
 
-use super::Case;
 use super::case::lineage;
+use super::{Case, link_targets, words_of};
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::owned::Owned;
@@ -18,6 +19,8 @@ use crate::owned::Owned;
 const HEADING: &str =
     "# Written by `basemint input`. Each file is fetched and verified before `execute`.\n\n";
 const MAX_BYTES: u64 = 16 << 20;
+/// A larger file of a case is data, and names no other.
+const SEARCHED_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,7 +37,7 @@ pub struct StoredInput {
 }
 
 /// By their paths from the project's folder.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct StoredInputs(pub BTreeMap<RelPath, StoredInput>);
 
@@ -52,7 +55,9 @@ impl StoredInput {
     pub fn validate(&self, name: &RelPath) -> Result<()> {
         // A branch that is checked out must not get to write a hook.
         let is_reserved = |part: &str| {
-            [".git", SETTINGS, StoredInputs::FILE_NAME].iter().any(|own| part.eq_ignore_ascii_case(own))
+            [".git", ".gitignore", ".gitattributes", ".gitmodules", SETTINGS, StoredInputs::FILE_NAME]
+                .iter()
+                .any(|own| part.eq_ignore_ascii_case(own))
         };
         if name.as_str().split('/').any(is_reserved) {
             return Err(Error::new("it cannot be an input: git or basemint keeps that name"));
@@ -152,5 +157,48 @@ impl StoredInputs {
 /// Those that `cases` read, or the cases that they need.
 pub fn stored_inputs_of<'a>(cases: &[Case<'a>]) -> BTreeMap<&'a RelPath, &'a StoredInput> {
     let all = cases.iter().flat_map(|case| [case].into_iter().chain(case.all_needed()));
-    all.flat_map(|case| case.stored.iter().copied()).collect()
+    all.flat_map(Case::all_stored).collect()
+}
+
+impl<'a> Case<'a> {
+    /// Its own, and those of other cases that it links to or names, or that its `execution_paths` list.
+    pub fn all_stored(&self) -> BTreeMap<&'a RelPath, &'a StoredInput> {
+        let mut stored = BTreeMap::from_iter(self.stored.iter().copied());
+        if stored.len() == self.project.stored.0.len() {
+            return stored;
+        }
+        let places = Vec::from_iter(
+            [Some(self.home.clone()), self.deck.clone(), self.inputs_dir()].into_iter().flatten(),
+        );
+        let targets = Vec::from_iter(places.iter().flat_map(|place| link_targets(place)));
+        let in_home = std::fs::read_dir(&self.home).into_iter().flatten().flatten().map(|entry| entry.path());
+        let in_deck = self
+            .deck
+            .iter()
+            .flat_map(|deck| WalkDir::new(deck).max_depth(1))
+            .flatten()
+            .map(DirEntry::into_path);
+        let texts = in_home
+            .chain(in_deck)
+            .filter(|path| path.is_file())
+            .filter_map(|path| files::read_limited(&path, SEARCHED_BYTES).ok()?);
+        let commands =
+            self.execute.into_iter().chain(self.env.values().copied()).map(|text| text.as_bytes().to_vec());
+        let texts =
+            Vec::from_iter(texts.chain(commands).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+        let ending = |path: &str| Vec::from_iter(path.rsplit('/').take(2)).join("/");
+        let named = BTreeSet::from_iter(
+            texts
+                .iter()
+                .flat_map(|text| words_of(text).flat_map(|word| word.split([',', '"'])))
+                .filter(|word| word.contains('/'))
+                .map(ending),
+        );
+        stored.extend(self.project.stored.0.iter().filter(|(name, _)| {
+            named.contains(&ending(name.as_str()))
+                || targets.iter().any(|target| self.project.dir.join(name).starts_with(target))
+                || self.suite.execution_paths.as_ref().is_some_and(|paths| paths.matches(name.as_str()))
+        }));
+        stored
+    }
 }

@@ -12,7 +12,8 @@ const ID_ROOM: usize = 50;
 const NAME_ROOM: usize = 24;
 
 /// No line if all is well, or if a lone case has just said it all.
-pub fn closing<'a>(reports: impl IntoIterator<Item = &'a CaseReport>) -> Vec<String> {
+/// `are_all`: no other case has failed in its last check.
+pub fn closing<'a>(reports: impl IntoIterator<Item = &'a CaseReport>, are_all: bool) -> Vec<String> {
     let mut failed = Review::new(Subject::Run, reports.into_iter().collect(), None).cases;
     let is_alone = failed.len() == 1;
     failed.retain(|report| report.status >= Outcome::Failed);
@@ -43,7 +44,7 @@ pub fn closing<'a>(reports: impl IntoIterator<Item = &'a CaseReport>) -> Vec<Str
         row[4] = elided(&row[4], room(&widths));
         aligned(&row, &widths)
     });
-    [String::new()].into_iter().chain(table).chain([String::new()]).chain(next(&failed)).collect()
+    [String::new()].into_iter().chain(table).chain([String::new()]).chain(next(&failed, are_all)).collect()
 }
 
 /// Whether a slot on this machine holds what failed, and could become the baseline.
@@ -51,7 +52,7 @@ pub fn is_reviewable(report: &CaseReport) -> bool {
     report.adoption.as_ref().is_some_and(|adoption| adoption.mint.iter().any(|flag| flag == "--from-slot"))
 }
 
-fn next(failed: &[&CaseReport]) -> Vec<String> {
+fn next(failed: &[&CaseReport], are_all: bool) -> Vec<String> {
     if !failed.iter().any(|report| is_reviewable(report)) {
         let hint = failed
             .iter()
@@ -61,19 +62,22 @@ fn next(failed: &[&CaseReport]) -> Vec<String> {
     let sizes = Vec::from_iter(
         failed.iter().filter(|report| is_reviewable(report)).filter_map(|report| report.measured().ok()),
     );
+    let ids = shlex::try_join(failed.iter().map(|report| report.case.as_str())).unwrap_or_default();
+    let separator = if failed.iter().any(|report| report.case.starts_with('-')) { " --" } else { "" };
+    let these = if are_all { String::new() } else { format!("{separator} {ids}") };
     let mint = match limit_within(&sizes, sizes.len() < failed.len()) {
         Some(limit) => {
             let below = sizes.iter().filter(|size| **size < limit).count();
             format!(
-                "`basemint mint --failed --below {limit:e} --bump-version` accepts the {below} that moved least"
+                "`basemint mint --failed --below {limit:e} --bump-version{these}` accepts the {below} that moved least"
             )
         }
         None if failed.iter().all(|report| is_reviewable(report)) => {
-            "`basemint mint --failed --bump-version` accepts them all".into()
+            format!("`basemint mint --failed --bump-version{these}` accepts them all")
         }
-        None => "`basemint check --failed` runs them again".into(),
+        None => format!("`basemint check --failed{these}` runs them again"),
     };
-    vec!["next: `basemint review` shows them one by one".into(), format!("  or: {mint}")]
+    vec![format!("next: `basemint review{these}` shows them one by one"), format!("  or: {mint}")]
 }
 
 /// A power of ten that parts slight changes from the rest: from much larger ones, or from those that have no size.

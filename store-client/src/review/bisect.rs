@@ -1,5 +1,8 @@
 //! The search for the first commit that moved a case's result.
 
+use std::collections::HashMap;
+
+use basemint_compare::Change;
 use serde::Serialize;
 
 use super::trial::{Baseline, Trial};
@@ -33,6 +36,14 @@ pub struct Found {
     /// Those just before it that were skipped. Any of them may be the first.
     pub suspects: Vec<Commit>,
     pub case: CaseReport,
+}
+
+#[derive(Serialize)]
+pub struct Findings {
+    #[serde(flatten)]
+    pub first: Found,
+    /// Where the first moved it far less than the last has: the one that brought most of that.
+    pub larger: Option<Found>,
     pub tried: Vec<Tried>,
 }
 
@@ -42,6 +53,7 @@ pub struct Search<'a> {
     /// A change of numbers by less than this is none.
     pub above: Option<f64>,
     pub tried: Vec<Tried>,
+    pub judged: HashMap<String, Result<CaseReport>>,
     pub tell: &'a dyn Fn(&Tried),
 }
 
@@ -52,10 +64,10 @@ fn next_to_try(open: usize, skipped_in_a_row: u32) -> usize {
 
 impl Search<'_> {
     /// `good` is an ancestor of `bad`.
-    pub fn between(mut self, good: &str, bad: &str) -> Result<Found> {
+    pub fn between(mut self, good: &str, bad: &str) -> Result<Findings> {
         let baseline = self.baseline_at(good)?;
         let case = self.trial.case;
-        let mut report = match self.try_commit(bad, &baseline)? {
+        let at_bad = match self.try_commit(bad, &baseline)? {
             Ok(report) if self.has_moved(&report) => report,
             Ok(_) => {
                 return Err(Error::new(format!(
@@ -70,6 +82,26 @@ impl Search<'_> {
                     .hint("name another with --bad"));
             }
         };
+        let first = self.narrow(good, bad, at_bad.clone(), &baseline)?;
+        let whole = match at_bad.change() {
+            Change::Moved(size) => size,
+            _ => f64::INFINITY,
+        };
+        let slight =
+            first.case.measured().ok().filter(|size| 10.0 * size < whole && first.commit.commit != bad);
+        self.above = slight.map(|size| if whole.is_finite() { whole / 2.0 } else { 10.0 * size });
+        let larger = slight.map(|_| self.narrow(&first.commit.commit, bad, at_bad, &baseline)).transpose()?;
+        Ok(Findings { first, larger, tried: self.tried })
+    }
+
+    /// `report` is that of `bad`.
+    fn narrow(
+        &mut self,
+        good: &str,
+        bad: &str,
+        mut report: CaseReport,
+        baseline: &Baseline,
+    ) -> Result<Found> {
         let (mut good, mut bad, mut skipped, mut in_a_row) =
             (vec![good.to_owned()], bad.to_owned(), Vec::new(), 0);
         loop {
@@ -79,15 +111,10 @@ impl Search<'_> {
             if open.is_empty() {
                 let suspects =
                     suspects.iter().map(|commit| self.repo.describe(commit)).collect::<Result<_>>()?;
-                return Ok(Found {
-                    commit: self.repo.describe(&bad)?,
-                    suspects,
-                    case: report,
-                    tried: self.tried,
-                });
+                return Ok(Found { commit: self.repo.describe(&bad)?, suspects, case: report });
             }
             let commit = open.swap_remove(next_to_try(open.len(), in_a_row));
-            let judged = self.try_commit(&commit, &baseline)?;
+            let judged = self.try_commit(&commit, baseline)?;
             in_a_row = if judged.is_err() { in_a_row + 1 } else { 0 };
             match judged {
                 Ok(moved) if self.has_moved(&moved) => (bad, report) = (commit, moved),
@@ -146,9 +173,13 @@ impl Search<'_> {
 
     /// The inner error is the commit's own fault.
     fn try_commit(&mut self, commit: &str, baseline: &Baseline) -> Result<Result<CaseReport>> {
+        if let Some(judged) = self.judged.get(commit) {
+            return Ok(judged.clone());
+        }
         let _busy = self.trial.tools.printer.busy(&format!("trying {commit:.10}"));
         let ran = self.trial.worktree.check_out(commit).and_then(|()| self.trial.run());
         let judged = ran.and_then(|run| self.trial.judge(&run, baseline));
+        self.judged.insert(commit.into(), judged.clone());
         self.note(commit, &judged).map(|()| judged)
     }
 

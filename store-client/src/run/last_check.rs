@@ -7,10 +7,10 @@ use basemint_proto::Digest;
 use serde::{Deserialize, Serialize};
 
 use super::output_folder::{self, LAST_CHECK};
-use super::slot::Label;
+use super::slot::{Label, Record};
 use crate::error::Result;
 use crate::files;
-use crate::owned::Owned;
+use crate::owned::{Owned, SLOT_MARKER};
 use crate::project::{Case, MANIFEST, OUTPUT, SLOTS_LOCK};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,9 @@ pub struct LastCheck {
     pub change: Change,
     /// Of the slot that it judged.
     label: String,
+    /// Stands for the files that failed there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    files: Option<Digest>,
     /// The manifest that settled its failure. Once git has put another in its place, it stands failed again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     settled_by: Option<Digest>,
@@ -40,9 +43,25 @@ fn manifest_digest(case: &Case) -> Option<Digest> {
     basemint_blobs::hash_file(&case.dir.join(MANIFEST)).ok().map(|blob| blob.digest)
 }
 
+fn files_digest(case: &Case, label: &Label) -> Option<Digest> {
+    let record = Record::read(&case.dir.join(OUTPUT).join(label.as_str()).join(SLOT_MARKER)).ok()??;
+    let lines = record.native.iter().map(|(name, blob)| format!("{} {name}\n", blob.digest));
+    Some(Digest::of(String::from_iter(lines).as_bytes()))
+}
+
 impl LastCheck {
+    /// With what its slot holds now, if it has failed.
+    #[must_use]
+    pub fn of_slot(self, case: &Case) -> Self {
+        Self { files: self.has_failed().then(|| files_digest(case, &self.label())).flatten(), ..self }
+    }
+
+    pub fn is_of_slot(&self, case: &Case, label: &Label) -> bool {
+        self.files == files_digest(case, label)
+    }
+
     pub fn new(verdict: Standing, change: Change, label: &Label) -> Self {
-        Self { verdict, change, label: label.to_string(), settled_by: None }
+        Self { verdict, change, label: label.to_string(), files: None, settled_by: None }
     }
 
     /// One that cannot be read stands as an error, so that `--failed` does not pass over its case.

@@ -36,7 +36,7 @@ pub use locked_case::{Built, ExtractFrom, LockedCase, Tools, recover_all};
 pub use members::Runs;
 pub use redact::Placeholders;
 pub use secrets::Secrets;
-pub use slot::{Label, Slot, Slots, files_of_slot, runs_of};
+pub use slot::{Label, Slot, Slots, files_of_slot};
 pub use stored::place;
 pub use unused::Unused;
 pub use variants::{Fit, Running};

@@ -21,7 +21,9 @@ use crate::store::{Blobs, Trust};
 static VERIFIED: Mutex<BTreeMap<PathBuf, (Digest, [i64; 3])>> = Mutex::new(BTreeMap::new());
 
 pub fn place_all(case: &Case, blobs: &Blobs) -> Result<()> {
-    case.stored.iter().try_for_each(|(name, input)| place(case.project, name, input, blobs).map(drop))
+    case.all_stored()
+        .into_iter()
+        .try_for_each(|(name, input)| place(case.project, name, input, blobs).map(drop))
 }
 
 /// Says whether it had to be written.
@@ -72,14 +74,13 @@ fn keep_earlier(project: &Project, path: &Path, earlier: BlobInfo, blobs: &Blobs
 impl Slot {
     /// Removes the copies of stored inputs, and the links to them, that a command left among its outputs.
     pub fn drop_stored(&self, case: &Case) -> Result<()> {
-        if case.stored.is_empty() {
+        let stored = case.all_stored();
+        if stored.is_empty() {
             return Ok(());
         }
         let file_name = |name: &RelPath| name.as_str().rsplit('/').next().unwrap_or_default().to_owned();
         let mut inputs = BTreeMap::<_, Vec<_>>::new();
-        case.stored
-            .iter()
-            .for_each(|(name, input)| inputs.entry(file_name(name)).or_default().push(input.sha256));
+        stored.iter().for_each(|(name, input)| inputs.entry(file_name(name)).or_default().push(input.sha256));
         for name in self.outputs()? {
             let path = self.dir.join(&name);
             let is_input = |digests: &Vec<Digest>| {

@@ -1,11 +1,12 @@
 //! What became of one case.
 
 use basemint_compare::ensemble::Basis;
-use basemint_compare::{Change, FileReport};
+use basemint_compare::{Change, Doubt, FileReport};
 use bincode::{Decode, Encode};
 use serde::Serialize;
 
 use super::Adoption;
+use super::columns::label;
 use super::differences::{Tally, explained, worst_quantity};
 use crate::error::{Error, Exit, Result};
 use crate::project::{Case, OUTPUT};
@@ -165,18 +166,23 @@ impl CaseReport {
                 Err(self.message.clone())
             }
             (Change::Moved(size), None) => Ok(size),
-            (change, file) => {
-                let finding =
-                    file.and_then(|file| file.findings.iter().find(|finding| !finding.is_measured()));
+            (_, None) => Err(self.message.clone()),
+            (_, Some(file)) => {
+                let finding = file.findings.iter().find(|finding| !finding.is_measured());
                 let kind = match finding
-                    .map_or(file.map_or(change, FileReport::change), |finding| finding.change)
+                    .map_or((file.change(), None), |finding| (finding.change, finding.doubt()))
                 {
-                    Change::Moved(_) | Change::NearZero(_) => "values too near zero to have a scale differ",
-                    Change::NewFields => "there are new fields",
-                    Change::Wording => "the wording differs",
+                    (_, Some(Doubt::NearZero)) => "values too near zero to have a scale differ",
+                    (_, Some(Doubt::SmallValue)) => "a small value moved by a tenth of itself or more",
+                    (_, Some(Doubt::Integers)) => "integers differ",
+                    (Change::NewFields, _) => "there are new fields",
+                    (Change::Wording, _) => "the wording differs",
                     _ => "not all that differs has a size",
                 };
-                Err(file.map_or(kind.into(), |file| format!("in {}, {kind}", file.path)))
+                Err(format!(
+                    "in {}, {kind}",
+                    finding.map_or(file.path.clone(), |finding| label(&file.path, finding))
+                ))
             }
         }
     }

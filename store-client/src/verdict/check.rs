@@ -15,7 +15,7 @@ use super::{bounds, xfail};
 use crate::ci::Job;
 use crate::error::{Error, Result};
 use crate::project::{Bundle, COST, Case, Manifest, catalog, integrity};
-use crate::run::{Built, Cost, Costs, ExtractFrom, Label, LockedCase, Runs, Tools};
+use crate::run::{Built, Cost, Costs, ExtractFrom, Label, LockedCase, Runs, Standing, Tools};
 use crate::store::Trust;
 use crate::terminal::abridged;
 
@@ -64,8 +64,10 @@ impl<'a> Checker<'a> {
         };
         // A part of a check cannot clear a failure of the whole.
         let is_whole = !check.bounds_only && !check.committed_only;
-        let saved =
-            last.filter(|last| is_whole || last.has_failed()).map(|last| last.save(self.case)).transpose();
+        let saved = last
+            .filter(|last| is_whole || last.verdict == Standing::Failed)
+            .map(|last| last.of_slot(self.case).save(self.case))
+            .transpose();
         result.and_then(|report| saved.map(|_| report))
     }
 

@@ -31,8 +31,12 @@ fn failed_and_exclude_narrow_every_verb() {
 
     // The slot no longer shows what the code gives.
     scale(&world, "c", 1.3);
-    world.run("mint --failed c --bump-version").exits(0);
-    world.run("check c").exits(0);
+    world.run("mint --failed c --bump-version").exits(2).says("is stale");
+    world.run("run c").exits(0);
+    for verb in ["mint --bump-version", "accept"] {
+        world.run(&format!("{verb} --failed c")).exits(2).says("executed again since its last check");
+    }
+    world.run("check a c").exits(1).says("`basemint mint --failed --bump-version c` accepts them all");
 }
 
 #[test]
@@ -107,4 +111,18 @@ fn an_unknown_tag_is_an_error() {
         .says("did you mean `slow`");
     world.shell("basemint list -m 'not gpu'").exits(2).says("no case has the tag `gpu`");
     world.shell("basemint check -m 'not slow'").exits(0);
+}
+
+#[test]
+fn below_leaves_a_large_change_that_the_scale_would_hide() {
+    let world = suite(&["a"]);
+    for (baseline, new, cause) in [
+        ("f\n100.0\n9000.0\n3e5\n2e6\n", "f\n200.0\n9000.0\n3e5\n2e6\n", "a small value moved"),
+        ("v\n-999.0\n-888.0\n-888.0\n0.02\n", "v\n-999.0\n-888.0\n-888.0\n0.04\n", "a small value moved"),
+        ("atoms,e\n32000,1.5\n", "atoms,e\n31995,1.5\n", "integers differ"),
+    ] {
+        world.write("model/a.csv", baseline).run("mint --bump-version").exits(0);
+        world.write("model/a.csv", new).run("check").exits(1);
+        world.run("mint --below 1e-3 --bump-version").exits(2).says(cause);
+    }
 }

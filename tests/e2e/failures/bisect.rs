@@ -134,3 +134,13 @@ fn an_interrupted_search_leaves_no_worktree() {
                   while [ ! -e ../begun ]; do sleep 0.05; done; kill $!; wait; git worktree list; ls -A ~/.cache/basemint";
     world.shell(script).never_says("bisect-");
 }
+
+#[test]
+fn a_slight_change_does_not_hide_the_commit_that_brought_the_large_one() {
+    let world = built();
+    for (subject, flux) in [("slight", "1.50015"), ("same", "1.50015"), ("bug", "1.65"), ("later", "1.65")] {
+        commit(&world, subject, &gives(flux));
+    }
+    let found = world.shell(&format!("{BISECT} --json")).exits(0).json();
+    assert_eq!([&found["subject"], &found["larger"]["subject"]], ["slight", "bug"]);
+}

@@ -76,6 +76,7 @@ fn what_moved_no_number_is_marked() {
         ("run.log", "a 1.5\nc 7.5\nb 2.5\n", "a 1.5\nb 2.5\n", "structure"),
         ("out.json", r#"{"a": 1}"#, r#"{"a": 1, "b": 2}"#, "new_fields"),
         ("out.json", r#"{"state": "converged"}"#, r#"{"state": "diverged"}"#, "mismatch"),
+        ("out.json", r#"{"drag": 1.5, "side": 1e-9}"#, r#"{"drag": 1.5, "side": -2e-9}"#, "near_zero"),
         ("out.json", r#"{"residual": 1e-15}"#, r#"{"residual": -9e-15}"#, "near_zero"),
     ] {
         assert_eq!(change(name, baseline, new).0, kind, "{new}");
@@ -144,6 +145,14 @@ for name, step in ("a.nc", 0), ("b.nc", 1):
 "#,
     );
     world.shell("python write.py").exits(0);
+    let later = "import netCDF4; file = netCDF4.Dataset('c.nc', 'a'); file['t'][:] += 1.7e9; file['t'].units = 'seconds since 1970-01-01'; file.close()";
+    world
+        .shell(&format!(
+            "cp a.nc c.nc; python -c \"{later}\"; mv c.nc d.nc; cp a.nc c.nc; python -c \"{}\"",
+            later.replace("1.7e9", "1.7e9 + 3600")
+        ))
+        .exits(0);
+    world.run("diff d.nc c.nc").exits(1).says("  100%  ");
     world.run("diff a.nc b.nc").exits(1).says("t=3600 s, lat=44.1, member[5]").says("  25%  ");
     let finding = world.run("diff a.nc b.nc --json").json()["files"][0]["findings"][0].clone();
     assert_eq!(finding["largest_absolute"]["at"], "[t=1, lat=2, member=5]");

@@ -32,7 +32,10 @@ while select.select([terminal], [], [], 120)[0]:
         # Until it reads single keys, the terminal would keep Ctrl-D to itself.
         while termios.tcgetattr(terminal)[3] & termios.ICANON:
             time.sleep(0.01)
-        os.write(terminal, b"x\r" + keys.pop(0).encode())
+        os.write(terminal, b"basemint check\r")
+        time.sleep(1)
+        # The second is typed ahead of the next question.
+        os.write(terminal, keys.pop(0).encode() + b"a")
 else:
     sys.exit(f"it hangs:\n{seen.decode()}")
 

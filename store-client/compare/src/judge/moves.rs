@@ -2,7 +2,11 @@
 //!
 //! A scale that is too large would let `mint --below` take a real change. So each doubt makes it smaller.
 
+use crate::outcome::Doubt;
 use crate::stats::Profile;
+
+/// The share of itself by which no value moves without a cause.
+pub(crate) const LARGE: f64 = 0.1;
 
 /// Failing values of about one magnitude.
 #[derive(Clone, Copy)]
@@ -20,6 +24,8 @@ pub(super) struct Moves {
     open: Vec<Move>,
     /// A value changed its sign, as what rounding leaves does half of the time.
     flips: bool,
+    /// Whether a value shrank by a tenth, and whether one grew by that.
+    ways: [bool; 2],
     /// The largest magnitude of the quantity, on either side, and the widest of its moves.
     largest: f64,
     widest: f64,
@@ -31,6 +37,7 @@ pub(super) struct Size {
     pub moved: f64,
     /// Of the values that may be rounding, or a small quantity of their own.
     pub near_zero: f64,
+    pub doubt: Option<Doubt>,
 }
 
 /// What the values of a quantity are measured against.
@@ -38,6 +45,7 @@ pub(super) struct Size {
 pub(super) enum Scale<'p> {
     /// Each is a quantity of its own.
     Own,
+    /// That of its faintest column.
     Known(f64),
     /// Of an axis, whose values say nothing of its size.
     Step(f64),
@@ -53,6 +61,8 @@ pub(crate) struct Beside {
     pub largest: f64,
     /// They follow one label in a text and have no names of their own, as the components of a vector do.
     pub are_components: bool,
+    /// They only rank it.
+    pub are_apart: bool,
     /// The largest magnitude among all the keys that failed.
     pub largest_moved: f64,
 }
@@ -68,6 +78,7 @@ impl Moves {
     #[inline]
     pub fn add(&mut self, [baseline, new]: [f64; 2], distance: f64) {
         self.flips |= baseline == 0.0 || (baseline < 0.0) != (new < 0.0);
+        self.ways[usize::from(new.abs() > baseline.abs())] |= distance >= LARGE * baseline.abs();
         self.keep(baseline.abs().max(new.abs()), distance, distance / baseline.abs());
     }
 
@@ -93,6 +104,8 @@ impl Moves {
     pub fn merge(&mut self, other: Self) {
         other.open.into_iter().for_each(|one| self.keep(one.reach, one.widest, one.relative));
         self.flips |= other.flips;
+        self.ways = [0, 1].map(|way| self.ways[way] | other.ways[way]);
+        self.size.doubt = self.size.doubt.max(other.size.doubt);
         (self.largest, self.widest) = (self.largest.max(other.largest), self.widest.max(other.widest));
         self.size.moved = self.size.moved.max(other.size.moved);
         self.size.near_zero = self.size.near_zero.max(other.size.near_zero);
@@ -118,6 +131,11 @@ impl Moves {
             2 * below > total
         });
         let bulk = middle.map_or(0.0, |cluster| cluster.top);
+        // Only such a quantity has values that are small by chance.
+        let crosses_zero = match scale {
+            Scale::Bulk(profile) | Scale::Clusters(profile) => profile.crosses_zero(is_noise),
+            _ => low < 0.0 && high > 0.0,
+        };
 
         for Move { reach, widest, relative, .. } in std::mem::take(&mut self.open) {
             (self.largest, self.widest) = (self.largest.max(largest).max(reach), self.widest.max(widest));
@@ -128,6 +146,7 @@ impl Moves {
                 Scale::Own if self.flips && is_rounding(reach, largest, false) => largest,
                 Scale::Own if is_rounding(reach, largest, false) => {
                     self.size.near_zero = self.size.near_zero.max(of(0.0));
+                    self.doubt(Doubt::NearZero);
                     continue;
                 }
                 Scale::Own => 0.0,
@@ -138,14 +157,20 @@ impl Moves {
                 }
                 Scale::Clusters(_) if !is_noise(reach) => {
                     let around = clusters.iter().take_while(|cluster| cluster.bottom <= reach).last();
-                    // Only a quantity that crosses zero has values that are small by chance.
-                    let most = if low < 0.0 && high > 0.0 { f64::INFINITY } else { 10.0 * reach };
+                    let most = if crosses_zero { f64::INFINITY } else { 10.0 * reach };
                     around.map_or(0.0, |cluster| cluster.top.min(most))
                 }
                 Scale::Bulk(_) | Scale::Clusters(_) => bulk,
             };
             self.size.moved = self.size.moved.max(of(own));
+            if relative >= LARGE && of(own) < LARGE && !crosses_zero && !is_rounding(reach, largest, true) {
+                self.doubt(Doubt::SmallValue);
+            }
         }
+    }
+
+    pub fn doubt(&mut self, doubt: Doubt) {
+        self.size.doubt = self.size.doubt.max(Some(doubt));
     }
 
     /// Takes a size that was found in another way, if that is smaller.
@@ -155,19 +180,23 @@ impl Moves {
 
     /// Of a key of so many values, all of which may be rounding.
     pub fn size(&self, count: u64, beside: Beside) -> Size {
-        // Of more, some would have changed their sign.
-        let may_be_noise = self.flips || count < 8;
+        // Of more, some would have changed their sign, or gone the other way.
+        let is_erratic = self.flips || self.ways == [true; 2];
+        let may_be_noise = is_erratic || count < 8;
         let is_faint_component = beside.are_components && self.largest <= (1e-8 * beside.largest).min(1e-9);
-        let is_noise = self.flips && is_rounding(self.largest, beside.largest, beside.are_components)
+        let is_noise = self.flips && !beside.are_apart && is_rounding(self.largest, beside.largest, beside.are_components)
             // A solver may leave the same sign each time. But its rounding changes only if something else does.
             || is_faint_component && beside.largest_moved > 1e6 * self.largest;
-        let is_tiny = self.largest < if self.flips { 1e-11 } else { 1e-13 };
+        let is_tiny = self.largest < if is_erratic { 1e-11 } else { 1e-13 }
+            || is_erratic && self.largest <= (1e-8 * beside.largest).min(1e-8);
         match self.size {
             Size { moved, .. } if is_noise && moved >= 0.01 => {
-                Size { moved: self.widest / beside.largest, near_zero: 0.0 }
+                Size { moved: self.widest / beside.largest, ..Size::default() }
             }
-            Size { moved, near_zero } if (is_faint_component || may_be_noise && is_tiny) && moved >= 0.2 => {
-                Size { moved: 0.0, near_zero: moved.max(near_zero) }
+            Size { moved, near_zero, .. }
+                if (is_faint_component || may_be_noise && is_tiny) && moved >= 0.2 =>
+            {
+                Size { moved: 0.0, near_zero: moved.max(near_zero), doubt: Some(Doubt::NearZero) }
             }
             size => size,
         }

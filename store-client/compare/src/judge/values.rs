@@ -10,7 +10,7 @@ use super::gap::Gap;
 use super::sizes::{Sizes, Squares};
 use super::{AxisKind, Limits, Quantity, Readings, printed};
 use crate::evidence::{Pair, Verdict};
-use crate::outcome::Finding;
+use crate::outcome::{Doubt, Finding};
 use crate::rules::{Extent, KeyRules, Tolerance, Trend};
 use crate::stats::{Course, Profile};
 use basemint_model::limits::UNCERTAIN_VALUES;
@@ -299,6 +299,9 @@ impl Judge {
         let is_unordered = self.quantity.is_unordered;
         let failures = self.failures();
         failures.is_beyond_norm = true;
+        if are_integers && tolerance.is_exact() {
+            failures.moves.doubt(Doubt::Integers);
+        }
         failures.moves.add([baseline, new], distance);
         let least_from_zero = if baseline == 0.0 { distance } else { f64::INFINITY };
         (failures.count, failures.is_real) = (failures.count + 1, failures.is_real || are_integers);

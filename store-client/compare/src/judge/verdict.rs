@@ -3,8 +3,10 @@
 use super::failures::Failures;
 use super::moves::{Scale, Size};
 use super::{AxisKind, Beside, Judge};
-use crate::outcome::{Change, Datum, Difference, Finding, NormExcess, Outcome, Suggestion, ValueDifferences};
-use crate::stats::Profile;
+use crate::outcome::{
+    Change, Datum, Difference, Doubt, Finding, NormExcess, Outcome, Suggestion, ValueDifferences,
+};
+use crate::stats::{Course, Profile};
 use basemint_model::Key;
 use basemint_model::json::round;
 
@@ -47,7 +49,8 @@ impl Judge {
             || matches!(quantity.axis, AxisKind::Time | AxisKind::Coordinate | AxisKind::Origin);
         let is_by_axis =
             limits.axis.is_finite() && worst.is_some_and(|worst| worst.difference <= self.rules.floats.rtol);
-        let is_far_from_origin = range < 0.05 * course.largest() && (range > 0.0 || limits.axis.is_finite());
+        let is_far_from_origin =
+            range < 0.05 * course.largest() && (range > 0.0 || limits.axis.is_finite() || quantity.is_axis);
         let has_one_scale = !quantity.is_lone
             && !quantity.is_labelled
             && !worst.is_some_and(|worst| worst.are_integers && quantity.is_free_text);
@@ -89,8 +92,22 @@ impl Judge {
     }
 
     /// Takes a size that was found in another way, if that is smaller.
-    pub fn limit_size(&mut self, size: f64) {
-        self.failures.iter_mut().for_each(|failures| failures.moves.limit(size));
+    pub fn limit_size(&mut self, size: f64, doubt: Option<Doubt>) {
+        if let Some(failures) = &mut self.failures {
+            failures.moves.limit(size);
+            doubt.into_iter().for_each(|doubt| failures.moves.doubt(doubt));
+        }
+    }
+
+    /// Its values are the points of a mesh that lies far from its origin.
+    pub fn measure_in_steps(&mut self, step: f64) {
+        let range = [self.course.low, self.course.high];
+        self.failures.iter_mut().for_each(|failures| failures.moves.measure(Scale::Step(step), range));
+    }
+
+    /// Its values are a time's or a coordinate's, and have this range. An array's own always takes in zero.
+    pub fn run_along(&mut self, Course { low, high, .. }: Course) {
+        (self.quantity.is_axis, self.course.low, self.course.high) = (true, low, high);
     }
 
     /// The positions that its finding would name.
@@ -124,7 +141,7 @@ impl Judge {
         let Failures {
             count, absolute, relative, mismatch, first, is_real, has_new_non_finite, moves, ..
         } = failures;
-        let Size { moved, near_zero } = moves.size(self.total, setting.beside);
+        let Size { moved, near_zero, doubt } = moves.size(self.total, setting.beside);
         let are_integers = relative.as_ref().is_some_and(|worst| worst.are_integers);
         let (tolerance, goal) = (*self.tolerance(are_integers), self.rules.goal);
         let rule = match goal {
@@ -173,7 +190,7 @@ impl Judge {
             }),
             norm,
             has_new_non_finite,
-            has_near_zero: near_zero > 0.0,
+            doubt,
             tolerance,
             axis_limit: Some(self.limits.axis).filter(|most| most.is_finite() && is_by_axis),
             goal,

@@ -35,6 +35,18 @@ pub enum Change {
     NotCompared,
 }
 
+/// What a share of a quantity's scale does not show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    /// Some values are of the kind [`Change::NearZero`].
+    NearZero,
+    /// A value far below the scale, and far above rounding, moved by a tenth of itself.
+    SmallValue,
+    /// Integers that must be exact are counts, ids or flags, for which no step is small.
+    Integers,
+}
+
 impl Change {
     pub fn size(self) -> Option<f64> {
         match self {

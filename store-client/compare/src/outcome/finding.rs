@@ -4,7 +4,7 @@ use bincode::{Decode, Encode};
 use serde::{Serialize, Serializer};
 
 use super::change::with_severity;
-use super::{Change, Shift, Suggestion, Uncertain};
+use super::{Change, Doubt, Shift, Suggestion, Uncertain};
 use crate::rules::{Goal, Tolerance};
 use basemint_model::json::{Value, float_text, round};
 
@@ -38,8 +38,12 @@ impl Finding {
 
     /// Whether its size covers every value that it stands for.
     pub fn is_measured(&self) -> bool {
-        let has_doubt = matches!(&self.difference, Difference::Values(values) if values.has_near_zero);
-        matches!(self.change, Change::Moved(_)) && !has_doubt
+        matches!(self.change, Change::Moved(_)) && self.doubt().is_none()
+    }
+
+    pub fn doubt(&self) -> Option<Doubt> {
+        let Difference::Values(values) = &self.difference else { return None };
+        values.doubt
     }
 
     /// Its key, after any member.
@@ -210,9 +214,9 @@ pub struct ValueDifferences {
     /// A finite value has become NaN or infinite.
     #[serde(skip)]
     pub has_new_non_finite: bool,
-    /// Some are of the kind [`Change::NearZero`], and take no part in its size.
-    #[serde(skip)]
-    pub has_near_zero: bool,
+    /// Why its size may say too little.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Doubt>,
     pub tolerance: Tolerance,
     /// The values are an axis, which `rtol` may move no further than this.
     #[serde(skip_serializing_if = "Option::is_none")]

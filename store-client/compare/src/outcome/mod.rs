@@ -11,7 +11,7 @@ mod wording;
 
 pub(crate) use chance::to_place_of;
 pub use chance::{Excess, Sensitivity, Shift, Test, Uncertain};
-pub use change::Change;
+pub use change::{Change, Doubt};
 pub(crate) use finding::labelled;
 pub(crate) use finding::strict_float;
 pub use finding::{

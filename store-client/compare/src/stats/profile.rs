@@ -189,6 +189,19 @@ impl Profile {
         clusters
     }
 
+    /// Whether its negative and its positive values reach into each other's range. A marker's do not.
+    pub fn crosses_zero(&self, is_noise: impl Fn(f64) -> bool) -> bool {
+        let spans = self.sizes.each_ref().map(|sizes| {
+            let mut edges = sizes
+                .bins()
+                .filter(|(_, count)| *count > 0)
+                .map(|(at, _)| f64::from_bits((at as u64) << BIN_SHIFT))
+                .filter(|edge| !is_noise(*edge));
+            edges.next().map(|least| [least, edges.last().unwrap_or(least)])
+        });
+        matches!(spans, [Some(below), Some(above)] if below[0] <= 100.0 * above[1] && above[0] <= 100.0 * below[1])
+    }
+
     /// The share of those that lie between these two.
     pub fn share_between(&self, low: f64, high: f64) -> f64 {
         let both = self.nonzero();

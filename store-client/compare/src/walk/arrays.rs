@@ -224,7 +224,8 @@ impl<'a> ArrayPair<'a> {
             None => self.axis_limit(&blank, axis)?,
         };
         if blank.rules.floats.range_rtol > 0.0 {
-            blank.limits.extent.range = self.range()?;
+            let Course { low, high, .. } = self.range()?;
+            blank.limits.extent.range = (high - low).max(0.0);
         }
         let (mut judge, failed) = self.sweep(&blank, self.tiling.count(), |nth| nth)?;
         let is_labelled =
@@ -237,8 +238,13 @@ impl<'a> ArrayPair<'a> {
             judge = narrow::first_column(self.parts[0].0, &judge)?.unwrap_or(judge);
         }
         judge.close(None);
-        (judge.quantity.is_labelled, judge.quantity.is_axis) =
-            (is_labelled, matches!(axis, AxisKind::Time | AxisKind::Coordinate | AxisKind::Origin));
+        judge.quantity.is_labelled = is_labelled;
+        let is_axis = matches!(axis, AxisKind::Time | AxisKind::Coordinate | AxisKind::Origin);
+        match spacing {
+            Some([largest, step]) if step > 0.0 && step < 1e-4 * largest => judge.measure_in_steps(step),
+            None if is_axis && judge.differing() > 0 => judge.run_along(self.range()?),
+            _ => {}
+        }
         self.measure(&mut judge, profile)?;
         Ok(judge)
     }
@@ -251,7 +257,8 @@ impl<'a> ArrayPair<'a> {
             judge.measure(None);
         } else if self.is_narrow() {
             judge.measure(None);
-            judge.limit_size(narrow::change(self.parts[0].0)?);
+            let (size, doubt) = narrow::change(self.parts[0].0)?;
+            judge.limit_size(size, doubt);
         } else {
             judge.measure(Some(&known.map_or_else(|| self.profile(SAMPLED_TILES), Ok)?));
         }
@@ -298,8 +305,8 @@ impl<'a> ArrayPair<'a> {
         Ok(())
     }
 
-    /// The baseline's maximum less its minimum.
-    fn range(&self) -> Result<f64, ReadError> {
+    /// The baseline's minimum and maximum.
+    fn range(&self) -> Result<Course, ReadError> {
         let shares =
             self.on_workers(self.tiling.count(), <(Course, Block)>::default, |(course, block), tile| {
                 (0..self.parts.len()).try_for_each(|part| {
@@ -313,7 +320,7 @@ impl<'a> ArrayPair<'a> {
             })?;
         let mut all = Course::default();
         shares.iter().for_each(|(course, _)| all.append(course));
-        Ok((all.high - all.low).max(0.0))
+        Ok(all)
     }
 
     /// Of the `most` tiles that lie evenly among all.

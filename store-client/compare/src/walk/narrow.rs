@@ -2,7 +2,8 @@
 
 use basemint_model::{Array, Block, Decoder, ReadError, Region, Tiling};
 
-use crate::judge::{Judge, is_rounding};
+use crate::judge::{Judge, LARGE, is_rounding};
+use crate::outcome::Doubt;
 use crate::stats::{ColumnSizes, Course};
 
 pub(super) fn sizes(array: &Array) -> Result<ColumnSizes, ReadError> {
@@ -18,10 +19,22 @@ pub(super) fn sizes(array: &Array) -> Result<ColumnSizes, ReadError> {
     Ok(sizes)
 }
 
+/// The values of one column that moved. A marker stays as it is, and so is no scale.
+#[derive(Clone, Copy, Default)]
+struct Moved {
+    largest: f64,
+    widest: f64,
+    /// The largest of those that moved by much of themselves.
+    far: f64,
+    flips: bool,
+    /// Whether one was positive, and whether one was negative.
+    signs: [bool; 2],
+}
+
 /// The widest move in any column, as a share of that column's largest magnitude.
-pub(super) fn change(sides: [&Array; 2]) -> Result<f64, ReadError> {
+pub(super) fn change(sides: [&Array; 2]) -> Result<(f64, Option<Doubt>), ReadError> {
     let (decoders, mut block) = (Decoder::pair(sides), Block::default());
-    let mut columns = vec![([0.0_f64; 2], false); sides[0].shape[1] as usize];
+    let mut columns = vec![Moved::default(); sides[0].shape[1] as usize];
     for region in regions(&sides) {
         let mut read = |side: usize| {
             sides[side].read(&region, &mut block).map_err(|error| error.in_side(side))?;
@@ -29,19 +42,26 @@ pub(super) fn change(sides: [&Array; 2]) -> Result<f64, ReadError> {
         };
         let indices = (region.start[1]..region.start[1] + region.count[1]).cycle();
         for (index, (old, fresh)) in indices.zip(read(0)?.into_iter().zip(read(1)?)) {
-            let ([largest, widest], flips) = &mut columns[index as usize];
-            // A sentinel stays as it is, and is no scale.
-            if old != fresh && (old - fresh).is_finite() {
-                (*largest, *widest) = (largest.max(old.abs()), widest.max((old - fresh).abs()));
-                *flips |= old * fresh <= 0.0;
+            let (column, distance) = (&mut columns[index as usize], (old - fresh).abs());
+            if distance > 0.0 && distance.is_finite() {
+                (column.largest, column.widest) =
+                    (column.largest.max(old.abs()), column.widest.max(distance));
+                column.far = column.far.max(if distance >= LARGE * old.abs() {
+                    old.abs().max(fresh.abs())
+                } else {
+                    0.0
+                });
+                column.flips |= old * fresh <= 0.0;
+                column.signs[usize::from(old < 0.0)] = true;
             }
         }
     }
-    let all = columns.iter().map(|([largest, _], _)| *largest).fold(0.0, f64::max);
-    let size = |&([largest, widest], flips): &([f64; 2], bool)| {
-        widest / if flips && is_rounding(largest.max(widest), all, false) { all } else { largest }
-    };
-    Ok(columns.iter().map(size).fold(0.0, f64::max))
+    let all = columns.iter().map(|column| column.largest).fold(0.0, f64::max);
+    columns.retain(|column| !(column.flips && is_rounding(column.largest.max(column.widest), all, false)));
+    let hides_one =
+        |column: &Moved| column.signs != [true; 2] && !is_rounding(column.far, column.largest, true);
+    let size = columns.iter().map(|column| column.widest / column.largest).fold(f64::EPSILON, f64::max);
+    Ok((size, (size < LARGE && columns.iter().any(hides_one)).then_some(Doubt::SmallValue)))
 }
 
 /// Holds the first column of two arrays that have `passed` to the limit of an axis, if it is one. Gives its

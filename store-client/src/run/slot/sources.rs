@@ -192,7 +192,7 @@ fn settings(case: &Case) -> Digest {
     text.extend(
         case.ties.needs.iter().map(|need| format!("\n{}\n{}\n{}", need.name, need.case.id, need.output)),
     );
-    text.extend(case.stored.iter().map(|(name, input)| format!("\n{name}\n{}", input.sha256)));
+    text.extend(case.all_stored().iter().map(|(name, input)| format!("\n{name}\n{}", input.sha256)));
     Digest::of(text.as_bytes())
 }
 
