@@ -45,6 +45,7 @@ impl Args {
             let lock = case.dir.exists().then(|| Slots::lock(case, printer)).transpose()?;
             let manifest = Manifest::load(case)?;
             manifest.iter().try_for_each(|manifest| promotion::require_own_bundle(case, manifest))?;
+            lock.iter().try_for_each(Slots::withdraw_jobs)?;
             let last = manifest.as_ref().or(past.and_then(|past| past.valid_base_manifest()));
             let retirement = Retirement {
                 reason: self.reason.clone(),

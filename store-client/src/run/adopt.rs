@@ -5,7 +5,7 @@ use std::path::Path;
 use basemint_config::client::RelPath;
 use rayon::prelude::*;
 
-use super::handed_in::HandedIn;
+use super::handed_in::{HandedIn, Role};
 use super::inputs;
 use super::locked_case::{Built, ExtractFrom, Extracted, LockedCase};
 use super::output_folder::Companion;
@@ -93,10 +93,20 @@ impl LockedCase<'_> {
         }
         let (handed_in, mut inputs, mut outputs) =
             (HandedIn::new(self.case, self.manifest.as_ref(), source)?, Vec::new(), Vec::new());
+        let mut has_run = false;
         for name in entries.iter().map(files::below_root) {
-            if handed_in.is_input(&name)? { &mut inputs } else { &mut outputs }.push(name);
+            let role = handed_in.role_of(&name)?;
+            has_run |= role == Role::Output;
+            if role == Role::Input { &mut inputs } else { &mut outputs }.push(name);
         }
-        if outputs.is_empty() {
+        for name in inputs.iter().filter(|name| handed_in.is_recorded(name)) {
+            self.tools.printer.warn(&format!(
+                "{}: {} is the same as an input, so nothing shows that the job wrote it; keep old results out of `inputs`",
+                self.case.id,
+                name.display()
+            ));
+        }
+        if !has_run {
             return Err(Error::new(format!("{} holds no files but the case's inputs", shown(source)))
                 .hint("if its job has run, name the folder of its outputs"));
         }

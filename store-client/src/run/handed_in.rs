@@ -6,66 +6,87 @@ use std::sync::OnceLock;
 
 use super::slot::decks_read_by;
 use super::staging::staged_names;
-use crate::error::Result;
-use crate::files;
+use crate::error::{Error, Result};
+use crate::files::{self, shown};
 use crate::git::Repo;
 use crate::project::{Case, Decks, Manifest, Project};
 
 pub struct HandedIn<'a> {
     case: &'a Case<'a>,
     folder: &'a Path,
-    /// Its `inputs`, and the decks that it reads.
-    originals: Vec<PathBuf>,
+    inputs: Option<PathBuf>,
+    /// Its own deck, and those that it names.
+    reads: BTreeSet<PathBuf>,
     decks: Decks,
-    /// What its baseline has is compared, even if it is an input's copy.
-    outputs: BTreeSet<&'a str>,
+    /// The names of its baseline's files.
+    recorded: BTreeSet<&'a str>,
+}
+
+#[derive(PartialEq)]
+pub enum Role {
+    Input,
+    /// Its deck, which the baseline has too. It is compared, but does not show that the job ran.
+    RecordedDeck,
+    Output,
 }
 
 impl<'a> HandedIn<'a> {
     pub fn new(case: &'a Case<'a>, manifest: Option<&'a Manifest>, folder: &'a Path) -> Result<Self> {
-        let read = case.deck.as_ref().map(|_| decks_read_by(case)).transpose()?.unwrap_or_default();
         Ok(Self {
             case,
             folder,
-            originals: case
-                .inputs_dir()
-                .into_iter()
-                .chain(read)
-                .filter_map(|path| path.canonicalize().ok())
-                .collect(),
+            inputs: case.inputs_dir(),
+            reads: case.deck.as_ref().map(|_| decks_read_by(case)).transpose()?.unwrap_or_default(),
             decks: Decks::of(case.project, case.suite),
-            outputs: manifest.into_iter().flat_map(Manifest::file_names).collect(),
+            recorded: manifest.into_iter().flat_map(Manifest::file_names).collect(),
         })
     }
 
-    /// Whether the file `name` is one that a working copy would have left behind.
-    pub fn is_input(&self, name: &Path) -> Result<bool> {
+    pub fn is_recorded(&self, name: &Path) -> bool {
+        name.to_str().is_some_and(|name| self.recorded.contains(name))
+    }
+
+    /// Of the file `name`. An error if it shows that the job had other inputs than the case has now.
+    pub fn role_of(&self, name: &Path) -> Result<Role> {
         let path = self.folder.join(name);
-        if name.to_str().is_some_and(|name| self.outputs.contains(name)) {
-            return Ok(false);
-        }
-        if self.decks.holding(&path) == Some(&path)
-            || staged_names(self.case).iter().any(|staged| name.starts_with(staged))
-        {
-            return Ok(true);
-        }
+        let is_staged = staged_names(self.case).iter().any(|staged| name.starts_with(staged));
         // A folder's files may lie here, or the file or folder itself.
-        let whole = |original: &PathBuf| {
-            Some(original.with_file_name(name)).filter(|copy| copy.starts_with(original))
-        };
-        let originals =
-            self.originals.iter().flat_map(|original| [Some(original.join(name)), whole(original)]).flatten();
-        for original in originals.filter(|original| original.is_file()) {
+        let whole =
+            |source: &PathBuf| Some(source.with_file_name(name)).filter(|file| file.starts_with(source));
+        let places =
+            self.inputs.iter().chain(&self.reads).flat_map(|source| [Some(source.join(name)), whole(source)]);
+        let originals = Vec::from_iter(places.flatten().filter(|original| original.is_file()));
+        let is_foreign =
+            |file: &PathBuf| self.decks.holding(file) == Some(file) && !self.reads.contains(file);
+        if is_staged || !self.is_recorded(name) && originals.iter().chain([&path]).any(is_foreign) {
+            return Ok(Role::Input);
+        }
+        for original in &originals {
+            let is_deck = self.reads.contains(original);
             // Where the job ran among the originals, only git knows what was there before.
-            let is_unchanged = match original == path {
-                true => as_committed(self.case.project)?.contains(&path),
-                false => files::same_bytes(&original, &path)?,
+            let is_unchanged = match fs_err::canonicalize(original)? == path {
+                true => is_deck || as_committed(self.case.project)?.contains(&path),
+                false => files::same_bytes(original, &path)?,
             };
             if is_unchanged {
-                return Ok(true);
+                return Ok(if is_deck && self.is_recorded(name) { Role::RecordedDeck } else { Role::Input });
             }
         }
-        Ok(false)
+        originals
+            .first()
+            .map_or(Ok(()), |original| self.require_written(name, original))
+            .map(|()| Role::Output)
+    }
+
+    /// For a file that differs from the input `original`: the job wrote to it, or it is another version.
+    fn require_written(&self, name: &Path, original: &PathBuf) -> Result<()> {
+        let (path, time) = (self.folder.join(name), |path: &Path| fs_err::metadata(path)?.modified());
+        let goes_unseen = self.reads.contains(original) && !self.case.is_native(&name.to_string_lossy());
+        if self.is_recorded(name) || !goes_unseen && time(original)? <= time(&path)? {
+            return Ok(());
+        }
+        Err(Error::new(format!("{} is not the case's input {} as that is now", shown(&path), shown(original)))
+            .hint("run the job again; if it wrote that file itself, remove the file, or `touch` it to make it an output"))
     }
 }
 

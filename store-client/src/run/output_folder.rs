@@ -1,6 +1,6 @@
 //! A case's `output/`, which basemint may share with the user: what in it is basemint's, and git's view of it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use crate::error::{Error, Result};
@@ -38,6 +38,11 @@ impl Companion {
             Self::Inputs => ".inputs",
             Self::Job => ".job",
         }
+    }
+
+    /// If `path` is one of this kind.
+    pub fn slot_of(self, path: &Path) -> Option<PathBuf> {
+        Some(path.with_file_name(path.file_name()?.to_str()?.strip_prefix('.')?.strip_suffix(self.ending())?))
     }
 
     pub fn of(self, slot: &Path) -> Owned {

@@ -13,8 +13,9 @@ use super::inputs::WorkingCopy;
 use super::likeness::Likeness;
 use super::locked_case::{Built, ExtractFrom, LockedCase};
 use super::output_folder::Companion;
-use super::slot::{Pending, Record, programs_in};
+use super::slot::{Pending, Record, built_since, programs_in};
 use crate::error::{Error, Result};
+use crate::files::shown;
 use crate::project::catalog;
 
 /// How many jobs an execution gets, if the scheduler keeps requeuing them.
@@ -111,7 +112,9 @@ impl LockedCase<'_> {
             }
             change => change,
         };
-        if let Some(change) = change {
+        let rebuilt =
+            || built_since(self.case, job.submitted_at()).map(|path| format!("{} has changed", shown(&path)));
+        if let Some(change) = change.or_else(rebuilt) {
             self.say(&format!("{change} since {} was submitted, so it runs anew", job.title()));
             return Ok(Earlier::None);
         }

@@ -103,6 +103,47 @@ fn a_job_that_vanishes_fails_and_one_that_is_started_twice_runs_anew() {
 }
 
 #[test]
+fn a_job_is_not_picked_up_once_any_program_that_it_may_run_was_rebuilt() {
+    for (execute, built) in [
+        ("\"$SOLVER\"", "../opt/solver"),
+        ("cd ../opt && ./solver", "../opt/solver"),
+        ("PATH=$BASEMINT_PROJECT_DIR/../opt:$PATH solver", "../opt/solver"),
+        ("../opt/${EXE:-solver}", "../opt/solver"),
+        ("../opt/solver", "../opt/libphysics.so.2"),
+        ("sh sim.sh", "build/bin/solver"),
+        ("sh sim.sh", "build/physics.py"),
+    ] {
+        let world = World::plain();
+        let world = world.with("SOLVER", &world.beside("opt/solver"));
+        world.replace("basemint.toml", "\"sh sim.sh\"", &format!("'{execute}'")).set(BY_HAND);
+        world.write(".gitignore", "build\n").write("../opt/solver", "1").write(built, "1");
+        world.shell("find .. -name solver -exec chmod +x {} +").exits(0);
+        let run = Started::new(&world, "run");
+        has_jobs(&world, 1);
+        run.signal(Signal::KILL);
+        world.write("build/make.log", "nothing to be done");
+        Started::new(&world, "run").prints("picked up");
+        world.write(built, "2");
+        Started::new(&world, "run").prints("so it runs anew");
+    }
+}
+
+#[test]
+fn retiring_a_case_ends_the_job_that_was_left_for_it() {
+    let world = minted(DETACHED);
+    let check = Started::new(world.write("../hold-a", ""), "check a");
+    eventually("it runs", || {
+        runs(&world) == "a" && world.shell("cat cases/a/output/.latest.job/*/id").code == Some(0)
+    });
+    check.signal(Signal::KILL);
+    world.run("retire a --reason obsolete").exits(0);
+    assert!(!world.has("cases/a/output/.latest.job"));
+    eventually("it has ended", || {
+        world.shell("grep -qs '^State:.[RSD]' /proc/$(cat ../job)/status").code != Some(0)
+    });
+}
+
+#[test]
 fn bad_settings_are_named() {
     let world = minted("");
     let plain = world.read("basemint.toml");

@@ -28,12 +28,16 @@ fn inputs_that_did_not_change_are_no_outputs() {
     world.run("check").exits(0);
     world.run("check --from-dir ../job").exits(0);
     // The job ran on other inputs than the case has now.
-    world.write("cases/a/run.cfg", "2\n").run("check --from-dir ../job").exits(1).says("run.cfg");
+    world
+        .write("cases/a/run.cfg", "2\n")
+        .run("check --from-dir ../job")
+        .exits(2)
+        .says("run.cfg as that is now");
     world.shell("mkdir ../unrun && cp -R cases/a/mesh cases/a/run.cfg ../unrun").exits(0);
     world.run("check --from-dir ../unrun").exits(2).says("no files but the case's inputs");
-    // What the baseline has is compared, even where the job left it as it was.
+    // The job left an output unwritten.
     world.shell("cp cases/a/run.cfg cases/a/state.txt ../job").exits(0);
-    world.run("check --from-dir ../job").exits(1).says("state.txt");
+    world.run("check --from-dir ../job").exits(1).says("state.txt is the same as an input");
 }
 
 #[test]
@@ -53,4 +57,32 @@ fn decks_and_staged_files_are_inputs_too() {
     world.run("mint a --from-dir ../job").exits(0);
     assert_eq!(natives(&world), ["a.dat"]);
     world.write("decks/a.dat", "4\n").run("check a --from-dir decks").exits(0);
+}
+
+#[test]
+fn a_job_of_another_deck_or_one_that_never_ran_does_not_pass() {
+    let world = World::empty();
+    let suite = "root = 'cases'\ncases = 'test/*.inp'\ninputs = 'test'\nnative = ['*.dat']\nexecute = 'cp a.inp a.dat'";
+    world.write("basemint.toml", format!("[store]\nurl = '../store'\n[[suite]]\n{suite}"));
+    world.write("test/a.inp", "1\n").write("test/b.inp", "2\n").git("init -q");
+    world.run("mint a").exits(0);
+    world.shell("cp -R test ../job; cp test/a.inp ../job/a.dat").exits(0);
+    world.write("test/b.inp", "3\n").run("check a --from-dir ../job").exits(0);
+    world.write("test/a.inp", "9\n").shell("touch ../job/*").exits(0);
+    world.run("check a --from-dir ../job").exits(2).says("test/a.inp as that is now");
+
+    world
+        .write("test/a.inp", "1\n")
+        .write("test/a.dat", "1\n")
+        .commit()
+        .shell("cp -R test ../unrun")
+        .exits(0);
+    for folder in ["../unrun", "test"] {
+        world.run(&format!("check a --from-dir {folder}")).exits(2).says("no files but the case's inputs");
+    }
+    world
+        .write("../unrun/job.log", "crashed\n")
+        .run("check a --from-dir ../unrun")
+        .says("a.dat is the same as an input")
+        .exits(1);
 }

@@ -75,7 +75,7 @@ fn an_earlier_job_never_writes_into_a_new_run() {
     // A copy of the project has no say over the job.
     slurm
         .user
-        .shell("cp -a . ../copy; cd ../copy; git checkout -q sim.sh; basemint check a --scheduler local")
+        .shell("cp -a . ../copy; cd ../copy; rm -r cases/a/output/latest; git checkout -q sim.sh; basemint check a --scheduler local")
         .exits(0);
     assert_eq!(slurm.states(), ["RUNNING"]);
 

@@ -92,6 +92,13 @@ impl Slots {
         Ok(self.own(label, record)?.filter(|slot| slot.work.exists() && !slot.dir.join(SLOT_MARKER).exists()))
     }
 
+    /// Ends the jobs that an earlier basemint has left in any of them.
+    pub fn withdraw_jobs(&self) -> Result<()> {
+        let entries = fs_err::read_dir(&self.dir)?.flatten();
+        let slots = Vec::from_iter(entries.filter_map(|entry| Companion::Job.slot_of(&entry.path())));
+        slots.iter().try_for_each(|slot| Job::withdraw_from(slot))
+    }
+
     pub fn discard(&self, label: &Label) -> Result<()> {
         Job::withdraw_from(&self.path_of(label))?;
         self.own(label, Record::default())?.map_or(Ok(()), |slot| slot.discard())

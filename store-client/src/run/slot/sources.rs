@@ -4,8 +4,6 @@
 //! small, and it describes content: committing the same files changes nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
@@ -14,10 +12,11 @@ use basemint_config::client::Patterns;
 use basemint_proto::{BlobInfo, Digest};
 use serde::{Deserialize, Serialize};
 
+use super::programs::programs;
 use super::spans::{CLOCK_LAG, Span, Spans};
 use super::survey::{Stamp, Survey};
 use crate::error::Result;
-use crate::project::{Case, Manifest, Natives, words_of};
+use crate::project::{Case, Manifest, Natives};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -137,31 +136,6 @@ impl Pending {
         Sources::Executed(Snapshot { maybe_written: BTreeSet::new(), ..self.0.clone() })
             .change(case, &Spans::default())
     }
-}
-
-/// Git most often ignores a program that was built, or it lies elsewhere on the PATH.
-fn programs(case: &Case) -> Vec<PathBuf> {
-    let search =
-        case.env.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH")).unwrap_or_default();
-    let folders =
-        Vec::from_iter([case.project.dir.clone()].into_iter().chain(std::env::split_paths(&search)));
-    let find = |word: &str| {
-        let word = case.expand(&word.replace('"', ""));
-        let starts = ["$BASEMINT_PROJECT_DIR/", "${BASEMINT_PROJECT_DIR}/"];
-        let word = starts.iter().find_map(|start| word.strip_prefix(start)).unwrap_or(&word);
-        let is_program =
-            |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
-        folders.iter().map(|folder| folder.join(word)).find(is_program)
-    };
-    words_of(case.execute.unwrap_or_default()).filter_map(find).collect()
-}
-
-/// Stands for the programs that `execute` names, as they are now.
-pub fn programs_in(case: &Case) -> Digest {
-    let stamp = |path: PathBuf| {
-        format!("{:?}\n", path.metadata().ok().map(|file| (file.len(), file.modified().ok())))
-    };
-    Digest::of(String::from_iter(programs(case).into_iter().map(stamp)).as_bytes())
 }
 
 /// A source that some of these runs had in one form, and others in another. What the first run builds, and what

@@ -187,9 +187,13 @@ impl Job {
         Some(usage)
     }
 
+    pub fn submitted_at(&self) -> SystemTime {
+        self.ticket.time_of(RECORD).unwrap_or(SystemTime::UNIX_EPOCH)
+    }
+
     /// When the command ran.
     pub fn span(&self) -> Option<Range<SystemTime>> {
-        let (end, report) = (self.ticket.reported_at()?, self.ticket.read::<Report>(REPORT)?);
+        let (end, report) = (self.ticket.time_of(REPORT)?, self.ticket.read::<Report>(REPORT)?);
         Some(end.checked_sub(report.took)?..end)
     }
 

@@ -102,8 +102,8 @@ impl Ticket {
     }
 
     /// By the clock that stamps files, which a compute node's own need not agree with.
-    pub fn reported_at(&self) -> Option<SystemTime> {
-        self.0.join(REPORT).metadata().ok()?.modified().ok()
+    pub fn time_of(&self, name: &str) -> Option<SystemTime> {
+        self.0.join(name).metadata().ok()?.modified().ok()
     }
 
     pub fn log(&self) -> String {
