@@ -95,6 +95,8 @@ fn the_wheels_copy_is_found_and_takes_a_selection_and_an_environment() {
     );
     world.set("timeout = 5").shell("cmake '../my build'").exits(0);
     assert_eq!(listed(&world)["a"]["TIMEOUT"], 0.0, "time in the queue must not count");
+    world.write("tests/CMakeLists.txt", "basemint_discover_tests(ARGS --html r.html)");
+    world.shell("cmake '../my build'").exits(1).says("ARGS cannot hold --html");
     world.write("tests/CMakeLists.txt", "basemint_discover_tests(LABEL x)");
     world.shell("cmake '../my build'").exits(1).says("does not know: LABEL");
 }

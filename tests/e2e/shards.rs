@@ -185,3 +185,17 @@ fn tied_cases_share_a_shard_and_shards_mint_in_turn() {
     world.run("report --merge ../parts").exits(0).says("7 cases");
     world.run("check").exits(0);
 }
+
+#[test]
+fn results_replace_no_other_file_and_do_not_outlive_an_edit() {
+    let world = project();
+    world.run("check --results sim.sh a").exits(2).says("holds something else");
+    shards(&world, "check", 2);
+    world.run("report --merge ../parts --html ../parts/1").exits(2).says("holds a sweep's results");
+    world.run("report --merge ../parts").exits(0);
+    world
+        .write("model/a/out.json", "{}")
+        .run("report --merge ../parts")
+        .exits(2)
+        .says("other uncommitted changes");
+}

@@ -6,7 +6,7 @@ use super::Context;
 use super::selection::Selection;
 use super::sweep::{Reporting, sum_up};
 use crate::error::{Exit, Result};
-use crate::report::Subject;
+use crate::report::{Subject, closing};
 use crate::shard::{Results, join};
 use crate::store::Traffic;
 use crate::verdict::Outcome;
@@ -40,6 +40,6 @@ pub fn merge(
     reporting.drawn = Some(joined.drawings);
     let subject = if is_gate { Subject::Gate { pending: 0 } } else { Subject::Run };
     let exit = sum_up(printer, subject, &reports, &[], Traffic::default(), &reporting)?;
-    crate::report::closing(&reports, false).iter().for_each(|line| printer.line(line));
+    closing(&reports, false).iter().for_each(|line| printer.line(line));
     Ok(exit)
 }

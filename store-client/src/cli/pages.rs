@@ -41,6 +41,10 @@ impl EarlierRuns {
 impl Pages {
     pub const NONE: Self = Self { html: None, markdown: None };
 
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.html.iter().chain(&self.markdown)
+    }
+
     pub fn has_figures(&self) -> bool {
         self.html.is_some()
     }

@@ -13,11 +13,13 @@ use super::pages::{EarlierRuns, Pages};
 use super::selection::Selection;
 use super::sharding::Part;
 use crate::error::{Error, Exit, Result};
+use crate::files::shown;
 use crate::parallel;
 use crate::project::Case;
 use crate::report::html::Drawings;
 use crate::report::{Review, Subject, closing, is_reviewable, junit};
 use crate::run::{Label, Lanes, LastCheck, Tools, Unused};
+use crate::shard::Results;
 use crate::store::Traffic;
 use crate::terminal::numbers::{brief, share};
 use crate::terminal::{Printer, bytes, count};
@@ -125,6 +127,10 @@ impl Reporting {
         subject: Subject,
         reports: impl IntoIterator<Item = &'a CaseReport>,
     ) -> Result<()> {
+        if let Some(path) = self.junit.iter().chain(self.pages.paths()).find(|path| Results::are_in(path)) {
+            return Err(Error::new(format!("{} holds a sweep's results", shown(path)))
+                .hint("give the report a file of its own"));
+        }
         let reports = Vec::from_iter(reports);
         self.junit
             .as_ref()

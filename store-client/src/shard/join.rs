@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::plan::head_of;
+use super::plan::{edits, head_of};
 use super::{Heading, Plan, Results};
 use crate::error::{Error, Result};
 use crate::project::{Case, Project};
@@ -126,13 +126,17 @@ impl Joined {
 
     /// Results that all lie about from an earlier commit agree with each other.
     pub fn require_commit_of(&self, project: &Project) -> Result<()> {
-        match self.heading.as_ref().and_then(|heading| heading.commit.as_ref()).zip(head_of(project)?) {
-            Some((theirs, (_, ours))) if *theirs != ours => Err(Error::new(format!(
-                "the results are of commit {theirs:.10}, and this checkout is at {ours:.10}"
-            ))
-            .hint("run the sweeps again, or merge outside the project")),
-            _ => Ok(()),
-        }
+        let (Some(heading), Some((repo, ours))) = (&self.heading, head_of(project)?) else { return Ok(()) };
+        let cause = match (&heading.commit, heading.plan.as_ref().filter(|_| !heading.task.records)) {
+            (Some(theirs), _) if *theirs != ours => {
+                format!("the results are of commit {theirs:.10}, and this checkout is at {ours:.10}")
+            }
+            (Some(_), Some(plan)) if plan.edits != edits(&repo, &ours)? => {
+                "this checkout has other uncommitted changes than the shards had".into()
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(cause).hint("run the sweeps again, or merge outside the project"))
     }
 
     /// Adds an error for each of `wanted` that has no result. `all` are the project's cases.

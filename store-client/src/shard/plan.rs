@@ -133,7 +133,7 @@ fn families(
     Ok(families)
 }
 
-fn edits(repo: &Repo, commit: &str) -> Result<String> {
+pub(super) fn edits(repo: &Repo, commit: &str) -> Result<String> {
     let mut lines = String::new();
     for change in
         repo.changes_since(commit)?.iter().filter(|change| change.tracked && !change.path.ends_with(COST))

@@ -35,6 +35,10 @@ fn layout() -> impl Config {
 impl Results {
     /// Before the sweep, so that one which dies cannot leave an earlier one's results to be taken for its own.
     pub fn begin(path: &Path) -> Result<()> {
+        if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && !Self::are_in(path) {
+            return Err(Error::new(format!("{} holds something else than results", shown(path)))
+                .hint("give --results a file of its own"));
+        }
         Ok(Owned::by_request(path).open_in_place()?.write_all(KIND.as_bytes())?)
     }
 
@@ -51,7 +55,7 @@ impl Results {
             let mut found = vec![path.clone()];
             if path.is_dir() {
                 found = files::list(path)?.into_iter().map(|entry| entry.into_path()).collect();
-                found.retain(|file| starts_as_results(file));
+                found.retain(|file| Self::are_in(file));
             }
             for file in found {
                 let bytes = files::read_limited(&file, MAX_BYTES as u64)?.ok_or_else(|| {
@@ -62,6 +66,13 @@ impl Results {
             }
         }
         Ok(all)
+    }
+
+    pub fn are_in(file: &Path) -> bool {
+        let mut start = [0; KIND.len()];
+        file.is_file()
+            && fs_err::File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && start == KIND.as_bytes()
     }
 
     fn parse(bytes: &[u8]) -> Result<Self> {
@@ -93,11 +104,4 @@ impl Results {
             _ => Err(of_other_build()),
         }
     }
-}
-
-fn starts_as_results(file: &Path) -> bool {
-    let mut start = [0; KIND.len()];
-    file.is_file()
-        && fs_err::File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == KIND.as_bytes()
 }

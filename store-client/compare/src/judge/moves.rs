@@ -61,8 +61,7 @@ pub(crate) struct Beside {
     pub largest: f64,
     /// They follow one label in a text and have no names of their own, as the components of a vector do.
     pub are_components: bool,
-    /// They only rank it.
-    pub are_apart: bool,
+
     /// The largest magnitude among all the keys that failed.
     pub largest_moved: f64,
 }
@@ -184,17 +183,20 @@ impl Moves {
         let is_erratic = self.flips || self.ways == [true; 2];
         let may_be_noise = is_erratic || count < 8;
         let is_faint_component = beside.are_components && self.largest <= (1e-8 * beside.largest).min(1e-9);
-        let is_noise = self.flips && !beside.are_apart && is_rounding(self.largest, beside.largest, beside.are_components)
+        let is_noise = self.flips && is_rounding(self.largest, beside.largest, beside.are_components)
             // A solver may leave the same sign each time. But its rounding changes only if something else does.
             || is_faint_component && beside.largest_moved > 1e6 * self.largest;
-        let is_tiny = self.largest < if is_erratic { 1e-11 } else { 1e-13 }
-            || is_erratic && self.largest <= (1e-8 * beside.largest).min(1e-8);
+        let tiny = match (is_erratic, count) {
+            (false, _) => 1e-13,
+            (true, 1) => 1e-8,
+            (true, _) => (1e-8 * beside.largest).clamp(1e-11, 1e-8),
+        };
         match self.size {
             Size { moved, .. } if is_noise && moved >= 0.01 => {
                 Size { moved: self.widest / beside.largest, ..Size::default() }
             }
             Size { moved, near_zero, .. }
-                if (is_faint_component || may_be_noise && is_tiny) && moved >= 0.2 =>
+                if (is_faint_component || may_be_noise && self.largest < tiny) && moved >= 0.2 =>
             {
                 Size { moved: 0.0, near_zero: moved.max(near_zero), doubt: Some(Doubt::NearZero) }
             }

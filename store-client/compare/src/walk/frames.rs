@@ -280,10 +280,7 @@ impl<'p> FramePair<'p> {
             let numbers = Numbers::of(&mut judge, Some(kind.row_name()));
             let largest = largest.get(family(&key, kind)).copied().unwrap_or_default();
             let are_components = !family(&key, kind).is_empty() && Key::column_index(key.name()).is_some();
-            let setting = Setting {
-                beside: Beside { largest, are_components, largest_moved, are_apart: false },
-                ..setting
-            };
+            let setting = Setting { beside: Beside { largest, are_components, largest_moved }, ..setting };
             walk.conclude(&key, judge.finish(&key, &setting), numbers, are_data);
         }
         // Where rows hold nothing else, their words or their keys are the data.

@@ -7,7 +7,7 @@ use super::{Walk, lists};
 use crate::align::items::{self, Around};
 use crate::align::{Paired, by_name};
 use crate::evidence::{Axis, Figure};
-use crate::judge::{Beside, Judge, Quantity, Setting};
+use crate::judge::{Judge, Quantity, Setting};
 use crate::outcome::{Aspect, Difference, Finding, Outcome};
 use crate::rules::FileRules;
 use crate::stats::Profile;
@@ -67,12 +67,7 @@ fn beside(walk: &mut Walk, key: &Key, trees: [Tree; 2], own_rtol: Option<f64>, a
 
 /// A key that only leads to others has no outcome of its own.
 pub(super) fn record(walk: &mut Walk, judges: Slots<Judge>) {
-    let largest = judges.all.iter().map(|(_, judge)| judge.largest()).fold(0.0, f64::max);
-    // The numbers of a document are too unlike for one to be measured by another.
-    let setting = Setting {
-        beside: Beside { largest, are_apart: true, ..Beside::default() },
-        ..Setting::plain(walk.rules.name)
-    };
+    let setting = Setting::plain(walk.rules.name);
     for (key, mut judge) in judges.all.into_iter().filter(|(_, judge)| judge.has_outcome()) {
         let numbers = Numbers::of(&mut judge, None);
         let outcome = judge.finish(&key, &setting);
