@@ -230,3 +230,66 @@ fn a_working_copy_gets_what_an_earlier_case_built_but_no_baselines_folder() {
         ". ./lib ./lib/a ./lib/built ./ref ./shell.inp\n"
     );
 }
+
+#[test]
+fn whatever_a_deck_includes_counts_for_it_however_narrow_the_path_list() {
+    let world = with_decks();
+    world.replace("basemint.toml", "\"test/*.inp\"", "['test/*.inp', '!common.inp', 'runs/*/run.cfg']");
+    world.set("execution_paths = ['basemint.toml']");
+    world
+        .append("test/beam.inp", "include common.inp\ninclude ../lib/m.inc\n")
+        .append("test/shell.inp", "INPUT=a=1 (b,c).inp\n");
+    world.write("lib/m.inc", "include ../test/deep.inp\n");
+    for file in [
+        "test/common.inp",
+        "test/deep.inp",
+        "test/a=1 (b,c).inp",
+        "runs/p/run.cfg",
+        "runs/p/POSCAR",
+        "runs/q/run.cfg",
+    ] {
+        world.write(file, "u 1.5\n");
+    }
+    world.run("mint").exits(0);
+    world.branch_off();
+    for (file, want) in [
+        ("test/common.inp", &["execute beam"][..]),
+        ("lib/m.inc", &["execute beam"]),
+        ("test/deep.inp", &["execute beam", "execute deep"]),
+        ("test/a=1 (b,c).inp", &["execute a=1 (b,c)", "execute shell"]),
+        ("runs/p/POSCAR", &["execute p"]),
+    ] {
+        assert_eq!(gated(world.append(file, "\n")), want);
+        let case = want[want.len() - 1].trim_start_matches("execute ");
+        world.run(&format!("mint --from-slot latest {case}")).exits(2).says("stale");
+        world.git("checkout -q .");
+    }
+    assert_eq!(gated(world.remove("lib/m.inc")), ["execute beam"]);
+}
+
+#[test]
+fn the_gate_executes_the_decks_that_git_does_not_hold() {
+    let world = with_decks();
+    world
+        .replace("basemint.toml", "\"test/*.inp\"", "['test/*.inp', '../outside/*']")
+        .write(".gitignore", "shell.inp\n");
+    world
+        .write("../outside/far.inp", "u 1.5\n")
+        .shell("ln -s ../../outside/far.inp test/link.inp; basemint mint")
+        .exits(0);
+    world.branch_off();
+    assert_eq!(gated(&world), ["execute far", "execute link", "execute shell"]);
+    world
+        .write("test/shell.inp", "u 9.5\n")
+        .run("ci-gate shell")
+        .exits(1)
+        .says("git does not hold test/shell.inp");
+}
+
+#[test]
+fn init_offers_compressed_decks_too() {
+    let world = with_decks();
+    for (packed, want) in [("shell", "3 files test/*.{inp,inp.gz},"), ("b*", "3 files test/*.inp.gz,")] {
+        world.shell(&format!("gzip test/{packed}.inp; rm basemint.toml; basemint init")).exits(0).says(want);
+    }
+}

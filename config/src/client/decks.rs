@@ -5,7 +5,8 @@ use serde::Deserialize;
 
 use super::normalise;
 
-const COMPRESSED: [&str; 4] = [".gz", ".bz2", ".xz", ".zst"];
+/// The endings that are no part of a case's name.
+pub const COMPRESSED: [&str; 4] = [".gz", ".bz2", ".xz", ".zst"];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "toml::Value")]
@@ -78,11 +79,16 @@ impl DeckGlob {
         if self.rest.contains("**") { usize::MAX } else { self.rest.split('/').count() }
     }
 
+    /// How many of its last parts are the same for all matches, as `run.cfg` is in `*/run.cfg`.
+    pub fn fixed_parts(&self) -> usize {
+        let is_fixed = |part: &&str| has_wildcard(&self.rest) && !has_wildcard(part) && !part.contains('}');
+        self.rest.rsplit('/').take_while(is_fixed).count()
+    }
+
     /// The case that the match `path` gives: what tells it from the other matches, without its extension.
     pub fn name_of(&self, path: &str, is_folder: bool) -> String {
-        let is_fixed = |part: &&str| !has_wildcard(part) && !part.contains('}');
-        let fixed = self.rest.rsplit('/').take_while(is_fixed).count();
-        if fixed > 0 && has_wildcard(&self.rest) {
+        let fixed = self.fixed_parts();
+        if fixed > 0 {
             return path.rsplitn(fixed + 1, '/').last().unwrap_or(path).to_owned();
         }
         if is_folder {

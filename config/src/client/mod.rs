@@ -19,7 +19,7 @@ use basemint_proto::ProjectName;
 use serde::Deserialize;
 
 pub use cost::CostLimits;
-pub use decks::{DeckGlob, DeckGlobs};
+pub use decks::{COMPRESSED, DeckGlob, DeckGlobs};
 pub use matrix::{Matrix, is_variant_name};
 pub use needs::{NeededOutput, Needs};
 pub use patterns::Patterns;

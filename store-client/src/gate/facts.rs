@@ -50,7 +50,7 @@ pub fn rule_on(history: &History, pasts: &[Past]) -> Result<Vec<Ruling>> {
         .filter_map(|past| past.head.as_ref())
         .filter(|case| case.suite.variant_command.is_some());
     let recorded = by_platform.filter(|case| is_baseline(case)).map(|case| case.stem.as_str()).collect();
-    let branch = Branch { history, changes: Changes::of(&history.changes, pasts), recorded };
+    let branch = Branch { history, changes: Changes::of(&history.repo, &history.changes, pasts)?, recorded };
     let mut by_suites = HashMap::new();
     let touched = Vec::from_iter(pasts.iter().map(|past| {
         let sides = [&past.base, past.case()];
@@ -112,8 +112,8 @@ fn own_touches(Branch { history, changes, .. }: &Branch, past: &Past, files: Tou
             .or(files.execution.clone().filter(|_| only_extracts)),
         execution: (moved.or(settings.execution))
             .or(catalog_edited.then(|| format!("{CATALOG} has changed")))
-            .or_else(|| changes.of_deck(case))
             .or(files.execution)
+            .or_else(|| changes.decks.cause(case))
             .or_else(|| changes.of_case([&past.base, case])),
     })
 }

@@ -1,6 +1,7 @@
 //! The gate: what a pull request must prove about each case.
 
 mod decide;
+mod decks;
 mod facts;
 mod touched;
 mod twin;

@@ -1,16 +1,14 @@
 //! Which changes since the merge base bear on a suite's extraction and execution.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound::{Included, Unbounded};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use basemint_config::client::Patterns;
 
+use super::decks::DeckChanges;
 use crate::error::Result;
 use crate::git::{Change, Past, Repo};
-use crate::project::{
-    Case, Decks, MANIFEST, Mentions, Project, REGRESSION, Retired, StoredInputs, link_targets,
-};
+use crate::project::{Case, Decks, MANIFEST, Project, REGRESSION, Retired, StoredInputs, link_targets};
 
 /// The first changed file of each kind, as the project names it.
 #[derive(Clone, Default)]
@@ -19,7 +17,7 @@ pub struct Touched {
     pub execution: Option<String>,
 }
 
-fn name_in(project: &Project, path: &Path) -> String {
+pub fn name_in(project: &Project, path: &Path) -> String {
     pathdiff::diff_paths(path, &project.dir).unwrap_or_default().to_string_lossy().into_owned()
 }
 
@@ -28,15 +26,11 @@ pub struct Changes<'a> {
     outside_cases: Vec<&'a Change>,
     /// Each with the nearest case's folder above it.
     in_cases: Vec<(&'a Change, &'a Path)>,
-    /// Those of either kind that are a deck or lie in one.
-    in_decks: BTreeMap<&'a Path, &'a Change>,
-    outside_decks: Vec<&'a Change>,
-    /// Of the head's project.
-    mentions: Option<Mentions>,
+    pub decks: DeckChanges<'a>,
 }
 
 impl<'a> Changes<'a> {
-    pub fn of(changes: &'a [Change], pasts: &[Past]) -> Self {
+    pub fn of(repo: &Repo, changes: &'a [Change], pasts: &[Past]) -> Result<Self> {
         let cases = || pasts.iter().flat_map(|past| [&past.base, past.case()]);
         let folders = BTreeSet::<&Path>::from_iter(cases().flat_map(|case| [&*case.dir, &case.home]));
         let records = BTreeSet::from_iter(
@@ -53,41 +47,9 @@ impl<'a> Changes<'a> {
                 Some(folder) => in_cases.push((change, folder)),
             }
         }
-        let mentions = pasts.iter().find_map(|past| Some(Mentions::of(past.head.as_ref()?.project)));
         let all = outside_cases.iter().copied().chain(in_cases.iter().map(|(change, _)| *change));
-        let is_in_a_deck =
-            |path: &Path| mentions.as_ref().is_some_and(|decks| decks.deck_holding(path).is_some());
-        let (in_decks, outside_decks): (Vec<_>, _) = all.partition(|change| is_in_a_deck(&change.path));
-        let in_decks = in_decks.into_iter().map(|change| (&*change.path, change)).collect();
-        Self { outside_cases, in_cases, in_decks, outside_decks, mentions }
-    }
-
-    /// The first change to the case's deck, or to another that it names or links to.
-    pub fn of_deck(&self, case: &Case) -> Option<String> {
-        let deck = case.deck.as_ref()?;
-        let at_or_below = |deck: &PathBuf| {
-            let from = self.in_decks.range::<Path, _>((Included(deck.as_path()), Unbounded));
-            // What is new in a folder, and not added to git, is most often a stray output.
-            from.take_while(|(path, _)| path.starts_with(deck))
-                .find(|(path, change)| change.tracked || *path == deck)
-                .map(|(_, change)| *change)
-        };
-        let named = || {
-            let mentions = self.mentions.as_ref().filter(|_| !self.in_decks.is_empty())?;
-            mentions.read_by(case).iter().find_map(at_or_below)
-        };
-        // Such as the submodule that holds it, or the file that it is a link to.
-        let around = || {
-            self.outside_decks.first()?;
-            let places = Vec::from_iter(
-                link_targets(deck).into_iter().chain(deck.canonicalize()).chain([deck.clone()]),
-            );
-            let is_around =
-                |path: &Path| places.iter().any(|place| place.starts_with(path) || path.starts_with(place));
-            self.outside_decks.iter().copied().find(|change| change.tracked && is_around(&change.path))
-        };
-        let change = at_or_below(deck).or_else(named).or_else(around)?;
-        Some(format!("{} has changed", name_in(case.project, &change.path)))
+        let decks = DeckChanges::of(repo, all, pasts)?;
+        Ok(Self { outside_cases, in_cases, decks })
     }
 
     /// The first changed file in the case's own folder or `inputs`, or in a folder that it links to or names.
@@ -141,7 +103,7 @@ pub fn files(changes: &Changes, sides: [&Case; 2]) -> Touched {
     let in_execution = |side: &Case, change: &Change, is_in_a_case: bool| match &side.suite.execution_paths {
         Some(patterns) => listed(patterns, side, change),
         None => {
-            let is_shared = sides[1].deck.is_none() || !changes.in_decks.contains_key(&*change.path);
+            let is_shared = sides[1].deck.is_none() || !changes.decks.is_in_a_deck(&change.path);
             change.tracked
                 && !is_in_a_case
                 && is_shared

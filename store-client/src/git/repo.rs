@@ -80,6 +80,11 @@ impl Repo {
         ))
     }
 
+    /// A submodule is one path.
+    pub fn all_tracked(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.paths(&self.run(&["ls-files", "-z"], b"", &[0])?.stdout))
+    }
+
     /// The files called `name` that git tracks, in any folder.
     pub fn tracked(&self, name: &str) -> Result<Vec<PathBuf>> {
         Ok(self.paths(&self.run(&["ls-files", "-z", "--", &format!(":(glob)**/{name}")], b"", &[0])?.stdout))
@@ -107,7 +112,7 @@ impl Repo {
         let (mut check, mut tracked) = (vec!["check-ignore", "-z", "--stdin"], HashSet::new());
         if paths.len() > FEW_PATHS {
             check.push("--no-index");
-            tracked.extend(self.paths(&self.run(&["ls-files", "-z"], b"", &[0])?.stdout));
+            tracked.extend(self.all_tracked()?);
         }
         let untracked = paths.iter().filter(|path| !tracked.contains(*path));
         let names: Vec<_> = untracked.filter_map(|path| path.strip_prefix(&self.top).ok()).collect();

@@ -46,6 +46,12 @@ impl Decks {
         path.ancestors().filter(|path| self.included.iter().any(|glob| self.is_match(glob, path))).last()
     }
 
+    /// The folder that the case of `deck` is named after, if it is: `test/a` for `test/*/run.cfg`.
+    pub fn folder_of<'p>(&self, deck: &'p Path) -> Option<&'p Path> {
+        let (start, glob) = self.included.iter().find(|glob| self.is_match(glob, deck))?;
+        deck.ancestors().nth(glob.fixed_parts()).filter(|folder| *folder != deck && folder != start)
+    }
+
     /// Whether `path` lies in a folder where decks are looked for.
     pub fn is_near(&self, path: &Path) -> bool {
         self.included.iter().any(|(folder, _)| path.starts_with(folder))

@@ -1,8 +1,10 @@
 //! Which of a folder's files look like a suite of decks, for `init` to offer.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use basemint_config::client::COMPRESSED;
 use walkdir::WalkDir;
 
 /// Solvers' own, which count in any folder.
@@ -25,13 +27,19 @@ pub fn likely_decks(dir: &Path) -> Option<(String, usize)> {
         let name = file.path().strip_prefix(dir).ok().and_then(Path::to_str);
         name.into_iter().flat_map(globs_of).for_each(|glob| *counts.entry(glob).or_default() += 1);
     }
-    counts.into_iter().filter(|(_, count)| *count > 1).max_by_key(|(_, count)| *count)
+    counts
+        .into_iter()
+        .filter(|(_, count)| *count > 1)
+        .max_by_key(|(glob, count)| (*count, Reverse(glob.len())))
 }
 
 /// With its like in its folder, and with its namesakes in the folders beside that.
 fn globs_of(path: &str) -> Vec<String> {
     let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-    let Some((stem, extension)) = name.rsplit_once('.') else { return Vec::new() };
+    let packed = COMPRESSED.into_iter().find(|ending| name.ends_with(ending)).unwrap_or_default();
+    let Some((stem, extension)) = name[..name.len() - packed.len()].rsplit_once('.') else {
+        return Vec::new();
+    };
     let is_of_tests = OF_FOLDERS.iter().any(|word| folder.to_lowercase().contains(word));
     // `Makefile.in` and `config.h.in` are a build's templates.
     let is_template = extension == "in" && (!is_of_tests || stem == "Makefile");
@@ -45,5 +53,8 @@ fn globs_of(path: &str) -> Vec<String> {
     }
     let (folder, name) = (globset::escape(folder), globset::escape(name));
     let above = folder.trim_end_matches('/').rsplit_once('/').map(|(above, _)| format!("{above}/*/{name}"));
-    above.into_iter().chain([format!("{folder}*.{extension}")]).collect()
+    // Some of a suite's decks may be compressed, and others not.
+    let endings = COMPRESSED.into_iter().filter(|ending| packed.is_empty() || packed == *ending);
+    let mixed = endings.map(|ending| format!("{folder}*.{{{extension},{extension}{ending}}}"));
+    above.into_iter().chain([format!("{folder}*.{extension}{packed}")]).chain(mixed).collect()
 }

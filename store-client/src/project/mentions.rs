@@ -1,4 +1,4 @@
-//! The decks that a case reads besides its own, as far as their names give them away: `*INCLUDE, INPUT=a.inp`.
+//! The files that a case reads besides its deck, as far as their names give them away: `*INCLUDE, INPUT=a.inp`.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{BufRead, BufReader, Read};
@@ -16,12 +16,15 @@ const LARGEST_SCRIPT: u64 = 16 << 20;
 /// After one of these, a file may be named without its extension.
 const INCLUDING: [&str; 10] =
     ["include", "import", "from", "use", "using", "require", "source", "load", "run", "extends"];
+/// Of one name: its words, and the spaces and marks between them.
+const MOST_PIECES: usize = 12;
 const LONGEST_LINE: u64 = 1 << 20;
 
 /// The decks of all a project's suites. Each file is read once, however many cases name it.
 pub struct Mentions {
     dir: PathBuf,
     suites: Vec<Decks>,
+    gone: HashSet<PathBuf>,
     known: Mutex<BTreeMap<PathBuf, Arc<Vec<PathBuf>>>>,
 }
 
@@ -29,7 +32,7 @@ impl Mentions {
     pub fn of(project: &Project) -> Self {
         let suites = project.config.suites.iter().filter(|suite| suite.cases.is_some());
         let suites = suites.map(|suite| Decks::of(project, suite)).collect();
-        Self { dir: project.dir.clone(), suites, known: Mutex::default() }
+        Self { dir: project.dir.clone(), suites, gone: HashSet::new(), known: Mutex::default() }
     }
 
     /// The deck that `path` is or lies in, whether it exists or not.
@@ -37,33 +40,54 @@ impl Mentions {
         self.suites.iter().find_map(|decks| decks.holding(path))
     }
 
-    /// Its deck, and each path in a deck that is named by that, by its commands, by a script that they name, or in
-    /// turn by a named file among the decks.
+    /// Lets these count as named files, though they have gone.
+    #[must_use]
+    pub fn with_gone(self, gone: impl Iterator<Item = PathBuf>) -> Self {
+        Self { gone: gone.collect(), ..self }
+    }
+
+    /// Its deck, the folder that it is named after, the decks that its commands and their scripts name, and each
+    /// file that any of those names in turn.
     pub fn read_by(&self, case: &Case) -> BTreeSet<PathBuf> {
         let Some(deck) = &case.deck else { return BTreeSet::new() };
         let commands =
             case.execute.into_iter().chain(case.suite.extract.as_deref()).chain(case.env.values().copied());
-        let words = commands.flat_map(str::lines).flat_map(names_in);
-        let beside = deck.parent().unwrap_or(deck);
-        let mut seen =
-            BTreeSet::from_iter(words.flat_map(|word| self.places(word, beside)).chain([deck.clone()]));
+        let (words, beside) =
+            (commands.flat_map(str::lines).flat_map(names_in), deck.parent().unwrap_or(deck));
+        let places = words.flat_map(|word| self.places(word, beside)).filter(|path| self.may_be_read(path));
+        // What else of the code counts is for `execution_paths` to say.
+        let is_near = |path: &Path| self.suites.iter().any(|decks| decks.is_near(path));
+        let mut decks = self.reach(places.collect(), is_near);
+        decks.retain(|path| self.deck_holding(path).is_some());
+        decks.insert(deck.clone());
+        decks.extend(self.suites.iter().find_map(|decks| decks.folder_of(deck)).map(Path::to_owned));
+        self.reach(decks, |_| true)
+    }
+
+    /// `seen`, and all that it leads to by way of the paths that `is_followed`.
+    fn reach(&self, mut seen: BTreeSet<PathBuf>, is_followed: impl Fn(&Path) -> bool) -> BTreeSet<PathBuf> {
         let mut waiting = Vec::from_iter(seen.iter().cloned());
         while let Some(path) = waiting.pop() {
-            waiting
-                .extend(self.named_in(&path).iter().filter(|named| seen.insert((*named).clone())).cloned());
+            let named = self.named_in(&path);
+            waiting.extend(
+                named.iter().filter(|named| is_followed(named) && seen.insert((*named).clone())).cloned(),
+            );
         }
-        seen.retain(|path| self.deck_holding(path).is_some());
         seen
     }
 
-    /// The paths among the decks that a file or a deck's folder names or links to.
+    fn may_be_read(&self, path: &Path) -> bool {
+        self.deck_holding(path).is_some() || self.gone.contains(path) || path.is_file()
+    }
+
+    /// The files and decks that a file or a case's folder names or links to.
     fn named_in(&self, path: &Path) -> Arc<Vec<PathBuf>> {
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(named) = known().get(path) {
             return named.clone();
         }
         let is_deck = self.deck_holding(path).is_some();
-        let is_script = || path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_SCRIPT);
+        let is_script = || path.metadata().is_ok_and(|file| file.is_dir() || file.len() <= LARGEST_SCRIPT);
         let mut named = Vec::new();
         if is_deck || is_script() {
             let entries = WalkDir::new(path).into_iter().filter_entry(|entry| {
@@ -76,8 +100,7 @@ impl Mentions {
                 named.extend(words.iter().flatten().flat_map(|word| self.places(word, beside)));
             }
         }
-        named.retain(|path| self.suites.iter().any(|decks| decks.is_near(path)));
-        named.retain(|path| self.deck_holding(path).is_some() || path.is_file());
+        named.retain(|path| self.may_be_read(path));
         known().entry(path.to_owned()).or_insert(named.into()).clone()
     }
 
@@ -105,11 +128,20 @@ fn words_of_file(path: &Path) -> std::io::Result<HashSet<String>> {
     Ok(words)
 }
 
-/// What could be a file's name in a line, with spaces or without.
+/// What could be a file's name in a line. A name may itself hold spaces and marks, as `plate (1).inp` does, so each
+/// word with a `.` or a `/` comes alone, and with more and more of what stands before it.
 fn names_in(line: &str) -> impl Iterator<Item = &str> {
-    let pieces = line.split(|mark| "\"'`=,;:()<>[]|&".contains(mark)).map(str::trim);
-    let words = pieces.flat_map(|piece| piece.split_whitespace().chain(piece.contains(' ').then_some(piece)));
-    words.filter(|word| word.len() < 1000 && word.contains(['.', '/']) && word.parse::<f64>().is_err())
+    let is_mark = |mark: char| mark.is_whitespace() || "\"'`=,;:()<>[]|&".contains(mark);
+    let marks = line.match_indices(is_mark).map(|(at, mark)| [at, at + mark.len()]);
+    let mut edges = Vec::from_iter([0].into_iter().chain(marks.flatten()).chain([line.len()]));
+    edges.dedup();
+    (1..edges.len()).flat_map(move |end| {
+        let word = &line[edges[end - 1]..edges[end]];
+        let is_a_name = word.contains(['.', '/']) && word.replace(['d', 'D'], "e").parse::<f64>().is_err();
+        let starts = if is_a_name { &edges[end.saturating_sub(MOST_PIECES)..end] } else { &[] };
+        let names = starts.iter().map(|start| &line[*start..edges[end]]);
+        Vec::from_iter(names.filter(|name| name.len() < 1000 && !name.starts_with(char::is_whitespace)))
+    })
 }
 
 /// What a line such as `import common` may name, in a file with the extension of `file`.
@@ -135,11 +167,14 @@ mod tests {
             ("#include \"../common/my mesh.inp\"", "../common/my mesh.inp"),
             ("read_data 2.5 data.melt # atoms", "data.melt"),
             ("base: [a.yaml]", "a.yaml"),
+            ("*INCLUDE, INPUT=plate (1).inp", "plate (1).inp"),
+            ("include a=1,b=2.inp", "a=1,b=2.inp"),
+            ("include (é).inp", "(é).inp"),
         ] {
             assert!(names_in(line).any(|word| word == name), "{line}");
         }
         assert!(modules_in("from .common import mesh", "a.py".as_ref()).contains(&"common.py".into()));
         assert!(modules_in("** a cantilever beam", "a.inp".as_ref()).is_empty());
-        assert_eq!(names_in("NODE, 1.5e3, 2.").count(), 0);
+        assert_eq!(names_in("NODE, 1.5e3, 2., 1.0D+00").count(), 0);
     }
 }

@@ -248,7 +248,8 @@ impl Survey {
 
 /// The case's own deck, and those that it names.
 pub fn decks_read_by(case: &Case) -> Result<BTreeSet<PathBuf>> {
-    Ok(Survey::of(case.project)?.mentions.read_by(case))
+    let mentions = &Survey::of(case.project)?.mentions;
+    Ok(mentions.read_by(case).into_iter().filter(|path| mentions.deck_holding(path).is_some()).collect())
 }
 
 /// The files and folders below `folder` that a working copy of it holds for `case`.
