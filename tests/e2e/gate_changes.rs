@@ -55,7 +55,7 @@ fn a_bump_with_looser_rules_shows_how_far_the_results_moved() {
     world.set_flux("2.5").run("ci-gate").exits(1).says("by the base's rules").says("flux");
     world.run("mint --bump-version").exits(0);
     world.run("ci-gate").exits(0);
-    world.run("report").exits(0).says("baseline 1.5, new 2.5");
+    world.run("report").exits(0).says("1.5       2.5");
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn the_gate_and_the_history_follow_a_case_that_moves() {
     world.commit().write("cases/c/deck.in", "u 4.5\n").run("ci-gate").exits(1);
     world.run("mint --bump-version c").exits(0).says("version 3");
     world.commit().run("ci-gate").exits(0).says("from 2 to 3");
-    world.run("report").exits(0).says("baseline 3.5, new 4.5");
+    world.run("report").exits(0).says("3.5       4.5");
     assert_eq!(versions(), 3);
 }
 
@@ -240,7 +240,7 @@ fn a_baseline_for_a_new_platform_is_set_against_the_one_that_it_takes_over_from(
     world.branch_off();
     world.set_flux("2.5").run("mint").exits(0);
     world.run("ci-gate --strict").exits(1).says("takes over from a@gcc-12");
-    world.run("report").exits(0).says("baseline 1.5, new 2.5");
+    world.run("report").exits(0).says("1.5       2.5");
 }
 
 #[test]

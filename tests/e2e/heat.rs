@@ -25,7 +25,9 @@ fn a_new_summation_order_passes_and_new_physics_fails_with_the_place() {
     assert!(world.snapshot("baselines") == minted);
 
     let output = world.replace("sim.py", "COOLING = 0.05 ", "COOLING = 0.051 ").run("check coarse").exits(1);
-    let line = output.stdout.lines().find(|line| line.contains("field.nc: temperature")).unwrap_or_default();
+    // A long place has a line of its own.
+    let rows = output.stdout.replace("\n         at ", " ");
+    let line = rows.lines().find(|line| line.contains("field.nc: temperature")).unwrap_or_default();
     assert!(["time=", "y=", "x="].iter().all(|dimension| line.contains(dimension)), "{output}");
 }
 

@@ -163,7 +163,7 @@ fn the_summary_gives_a_verdict_only_where_the_native_files_cannot() {
         .with("BASEMINT_CACHE_DIR", "../elsewhere")
         .run("check")
         .exits(1)
-        .says("wave: max");
+        .says("its max");
     world.run("mint --bump-version").exits(0);
     // Values that change places leave every statistic as it was.
     world.write("model/table.csv", "t,wave\n0.0,6.0\n1.0,-5.0\n").run("check --committed-only").exits(0);

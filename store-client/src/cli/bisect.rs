@@ -65,14 +65,8 @@ impl Args {
         let (blobs, worktree) = (context.blobs(&project)?, Worktree::new(&repo, &folders::cache()?)?);
         let (tools, store) = (&context.tools(&blobs), blobs.choice().ok().and_then(Choice::as_flag));
         let trial = Trial { tools, case, worktree: &worktree, build: self.build.as_deref(), store };
-        let search = Search {
-            repo: &repo,
-            trial,
-            above: self.above,
-            tried: Vec::new(),
-            judged: Default::default(),
-            tell: &|tried| tell(printer, tried),
-        };
+        let tell = |tried: &Tried| tell(printer, tried);
+        let search = Search::new(&repo, trial, self.above, &tell);
         let found = search.between(&good, &bad).map_err(|error| Error { exit: Exit::Unable, ..error })?;
         Ok(self.conclude(printer, &found))
     }

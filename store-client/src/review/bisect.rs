@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use basemint_compare::Change;
+use basemint_compare::{Aspect, Change, Difference, Finding, Status};
 use serde::Serialize;
 
 use super::trial::{Baseline, Trial};
@@ -48,13 +48,23 @@ pub struct Findings {
 }
 
 pub struct Search<'a> {
-    pub repo: &'a Repo,
-    pub trial: Trial<'a>,
+    repo: &'a Repo,
+    trial: Trial<'a>,
     /// A change of numbers by less than this is none.
-    pub above: Option<f64>,
-    pub tried: Vec<Tried>,
-    pub judged: HashMap<String, Result<CaseReport>>,
-    pub tell: &'a dyn Fn(&Tried),
+    above: Option<f64>,
+    tell: &'a dyn Fn(&Tried),
+    tried: Vec<Tried>,
+    judged: HashMap<String, Result<CaseReport>>,
+    /// Whether the bad commit, which is tried first, wrote nothing.
+    seeks_blank: Option<bool>,
+}
+
+fn has_no_output(report: &CaseReport) -> bool {
+    let is_emptied = |finding: &Finding| matches!(&finding.difference, Difference::Structure { aspect: Aspect::Size, new, .. } if new == "0 bytes");
+    let mut compared =
+        report.files.iter().filter(|file| file.compared && file.status != Status::Extra).peekable();
+    compared.peek().is_some()
+        && compared.all(|file| file.status == Status::Missing || file.findings.iter().any(is_emptied))
 }
 
 /// Of `open` commits, best first. Broken ones come in runs, so each that was skipped in a row doubles the step aside.
@@ -62,7 +72,11 @@ fn next_to_try(open: usize, skipped_in_a_row: u32) -> usize {
     (2_usize.saturating_pow(skipped_in_a_row) - 1).min(open / 2)
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    pub fn new(repo: &'a Repo, trial: Trial<'a>, above: Option<f64>, tell: &'a dyn Fn(&Tried)) -> Self {
+        Self { repo, trial, above, tell, tried: Vec::new(), judged: HashMap::new(), seeks_blank: None }
+    }
+
     /// `good` is an ancestor of `bad`.
     pub fn between(mut self, good: &str, bad: &str) -> Result<Findings> {
         let baseline = self.baseline_at(good)?;
@@ -178,7 +192,12 @@ impl Search<'_> {
         }
         let _busy = self.trial.tools.printer.busy(&format!("trying {commit:.10}"));
         let ran = self.trial.worktree.check_out(commit).and_then(|()| self.trial.run());
-        let judged = ran.and_then(|run| self.trial.judge(&run, baseline));
+        let mut judged = ran.and_then(|run| self.trial.judge(&run, baseline));
+        // Some solvers refuse their input and exit 0. Only where `--bad` does so too is that what is sought.
+        let is_blank = judged.as_ref().is_ok_and(has_no_output);
+        if !*self.seeks_blank.get_or_insert(is_blank) && is_blank {
+            judged = Err(Error::new("all its outputs are empty or missing"));
+        }
         self.judged.insert(commit.into(), judged.clone());
         self.note(commit, &judged).map(|()| judged)
     }

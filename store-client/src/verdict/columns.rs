@@ -1,5 +1,7 @@
 //! Findings as aligned columns, for a terminal.
 
+use std::collections::BTreeSet;
+
 use basemint_compare::json::Value;
 use basemint_compare::{Change, Datum, Difference, Finding};
 
@@ -9,8 +11,6 @@ use crate::terminal::numbers::apart;
 const HEADER: [&str; 6] = ["QUANTITY", "CHANGE", "BASELINE", "NEW", "DIFFER", "AT"];
 /// A longer value is text, and gets a line of its own.
 const VALUE_ROOM: usize = 24;
-/// What a place is sure to have, before long labels get any.
-const PLACE_ROOM: usize = 22;
 
 /// One difference: a finding in a file, or what became of a whole file.
 pub(super) enum Entry<'a> {
@@ -118,9 +118,23 @@ pub(super) fn table(entries: &[Entry], room: usize) -> Vec<String> {
 
     let mut widths = widths(&cells);
     let free = room.saturating_sub(widths[1..5].iter().sum::<usize>() + 5 * GAP);
-    let labels = cells.iter().map(|row| console::measure_text_width(&row[0]));
-    widths[0] =
-        labels.filter(|label| label + widths[5].min(PLACE_ROOM) <= free).max().unwrap_or(HEADER[0].len());
+    // Labels and places share what is free, so that the fewest need a line of their own.
+    let sizes = Vec::from_iter(
+        cells.iter().map(|row| [0, 5].map(|column| console::measure_text_width(&row[column]))),
+    );
+    let cut = |share: &usize| {
+        sizes
+            .iter()
+            .map(|[label, place]| usize::from(label > share) + usize::from(share + place > free))
+            .sum::<usize>()
+    };
+    let shares = BTreeSet::from_iter(
+        sizes
+            .iter()
+            .map(|[label, _]| *label)
+            .filter(|label| *label >= HEADER[0].len() && label + HEADER[5].len() <= free),
+    );
+    widths[0] = shares.into_iter().rev().min_by_key(cut).unwrap_or(HEADER[0].len());
     widths[5] = widths[5].min(free.saturating_sub(widths[0]));
 
     let (mut lines, mut header) = (Vec::new(), Some(aligned(&header, &widths)));

@@ -101,9 +101,7 @@ fn a_small_value_counts_beside_large_ones_and_a_log_may_have_any_length() {
 #[test]
 fn the_steady_part_of_a_complex_number_counts_while_the_other_varies() {
     let (varying, steady) = ("100 + normal()", "3");
-    for (parts, want) in
-        [([varying, steady], "imaginary mean changed"), ([steady, varying], "real mean changed")]
-    {
+    for (parts, want) in [([varying, steady], "its imaginary mean"), ([steady, varying], "its real mean")] {
         for rows in [1, 5] {
             let model = format!(
                 r#"for (nth = 0; nth <= {rows}; nth++) print (nth ? sprintf("(%.9f%+.9fj)", {}) : "wave") > (out "/wave.csv")"#,
@@ -150,7 +148,7 @@ for name, change in changes.items():
     world.run(&format!("mint{}", folders("member", 30))).exits(0);
     world.run(&format!("check{}", folders("none", 3))).exits(0);
     for (name, want) in [
-        ("y", "a.nc: y: "),
+        ("y", "a.nc: y  "),
         ("axes", "dimensions changed"),
         ("hole", "fill value"),
         ("positive", "T@positive"),

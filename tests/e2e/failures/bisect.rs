@@ -32,6 +32,7 @@ fn it_names_the_commit_and_skips_those_that_do_not_build_or_run() {
     let world = built();
     for (subject, source) in [
         ("harmless", gives("1.5000000001")),
+        ("blank", "true".into()),
         ("unbuildable", "if".into()),
         ("crash", "echo flux; echo 9.5; exit 3".into()),
         ("silent", "kill -SEGV $$".into()),
@@ -56,6 +57,7 @@ fn it_names_the_commit_and_skips_those_that_do_not_build_or_run() {
     world.shell(&format!("{BISECT} --bad HEAD~2")).exits(2).says("holds at");
     world.shell(&format!("{BISECT} --bad HEAD~4")).exits(2).says("cannot be judged").says("exit status: 3");
     world.shell(&BISECT.replace("origin/main", "HEAD~")).exits(2).says("already differs");
+    world.shell(&format!("{BISECT} --bad HEAD~6")).exits(0).says(" blank (Test, ");
     world.run("bisect a --good HEAD").exits(2).says("does not come before");
     world.run("bisect a --good nowhere").exits(2).says("no commit `nowhere`");
     assert_eq!(world.shell(&format!("{BISECT} --above 20% --json")).exits(0).json()["subject"], "later");
@@ -143,4 +145,12 @@ fn a_slight_change_does_not_hide_the_commit_that_brought_the_large_one() {
     }
     let found = world.shell(&format!("{BISECT} --json")).exits(0).json();
     assert_eq!([&found["subject"], &found["larger"]["subject"]], ["slight", "bug"]);
+}
+
+#[test]
+fn a_commit_that_writes_nothing_and_exits_0_did_not_run() {
+    let world = built();
+    commit(&world, "blank", "true");
+    commit(&world, "moved", &gives("2.5"));
+    world.shell(BISECT).exits(2).says("all its outputs are empty").says(" moved (Test, ");
 }

@@ -46,12 +46,7 @@ fn converted_files_compare_by_their_values_and_the_store_keeps_the_originals() {
     edit(&world, "model/np001_mod.hds", |bytes| bytes[HEAD + 5] ^= 1);
     edit(&world, "model/np001_mod.cbc", |bytes| bytes[64 + 5] ^= 1);
     edit(&world, "model/FASTOutBin.outb", |bytes| *bytes.last_mut().unwrap() ^= 1);
-    world
-        .run("check")
-        .exits(1)
-        .says("HEAD.values: 1 of")
-        .says("STO-SS.values: 1 of")
-        .says("GenPwr (kW): 1 of 201");
+    world.run("check").exits(1).says("HEAD.values  ").says("STO-SS.values  ").says("GenPwr (kW)  ");
     edit(&world, "model/FASTOutBin_ID4.outb", |bytes| bytes.truncate(9000));
     world.run("check").exits(2).says("`convert` failed").says("unpack requires");
 }

@@ -85,8 +85,8 @@ pair(
     [{"x": [1.5], "n": [1]}, polars.DataFrame({"n": [1], "x": [1.5]})],
     0,
 )
-pair("parquet null", "u.parquet", parquet, [{"x": [1.5, None]}, {"x": [1.5, np.nan]}], 1, "x: ")
-pair("parquet bytes", "u.parquet", parquet, [{"x": [b"\xff"]}, {"x": [rb"\xff"]}], 1, "x: ")
+pair("parquet null", "u.parquet", parquet, [{"x": [1.5, None]}, {"x": [1.5, np.nan]}], 1, ": x  ")
+pair("parquet bytes", "u.parquet", parquet, [{"x": [b"\xff"]}, {"x": [rb"\xff"]}], 1, ": x  ")
 by_key = [{"id": [1, 2], "x": [1.5, 2.5]}, {"id": [2, 1], "x": [2.5, 1.5]}]
 pair("parquet by key", "u.parquet", parquet, by_key, 0, rule="file = 'u.parquet', key_columns = ['id']")
 lists = [{"x": pa.array([[1]], pa.list_(pa.duration(unit)))} for unit in ("s", "ms")]
@@ -133,8 +133,8 @@ def either(path, side):
 TABLE = {"name": ["a", "b"], "x": [0.1, None], "when": np.array(["2024-01-01T12:00"] * 2, "M8[us]")}
 ROWS = "x,name,when\n0.1,a,2024-01-01 12:00:00\n,b,2024-01-01T12:00\n"
 pair("csv and parquet", "u.csv", either, [ROWS, TABLE], 0)
-pair("csv and another parquet", "u.csv", either, [ROWS.replace("0.1", "0.2"), TABLE], 1, "x: ")
-pair("csv and a later parquet", "u.csv", either, [ROWS.replace("12:00:00", "12:00:01"), TABLE], 1, "when: ")
+pair("csv and another parquet", "u.csv", either, [ROWS.replace("0.1", "0.2"), TABLE], 1, ": x  ")
+pair("csv and a later parquet", "u.csv", either, [ROWS.replace("12:00:00", "12:00:01"), TABLE], 1, ": when  ")
 
 
 def workbook(path, sheets):

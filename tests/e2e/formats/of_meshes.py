@@ -58,7 +58,7 @@ for file, write in WRITERS.items():
         (hotter, 1, "(0.5, 0.25, 0.75)"),
         (denser, 1, "(0.125, 0.375, 0.875)"),
         (swapped, 1, "DIFFER"),
-        (moved, 1, "points: "),
+        (moved, 1, "points  "),
         (twisted, 1, "the cell at"),
         (holed, 1, "1 missing row: the cell at (0.375, 0.375, 0.375)"),
     ]:

@@ -92,9 +92,7 @@ fn nodes_may_be_renamed_merged_or_left_out() {
     after(&merged, &rules("aliases: {torch: reactor}, ignored: [tube]")).exits(0);
     after(&merged, &rules("aliases: {torch: reactor}")).exits(1).says("missing row");
     // Each of the merged nodes is held to the one that replaced them.
-    after(&merged, &rules("aliases: {torch: reactor, tube: reactor}"))
-        .exits(1)
-        .says("baseline 1750.0, new 2100.0");
+    after(&merged, &rules("aliases: {torch: reactor, tube: reactor}")).exits(1).says("1750      2100");
 }
 
 #[test]

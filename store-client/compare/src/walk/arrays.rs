@@ -104,7 +104,7 @@ pub(super) fn numbers(
     }
     let setting = Setting {
         place: &|position| parts[0][0].index_text(position),
-        coordinates: &|position| places::in_array(parts[0][0], &[&[&grid], scopes].concat(), position),
+        coordinates: &|position| places::in_array(key, parts[0][0], &[&[&grid], scopes].concat(), position),
         ..Setting::plain(walk.rules.name)
     };
     Ok(judge.finish(key, &setting).with(findings))

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use basemint_model::conventions::{has_origin, names_steps};
 use basemint_model::{
-    Array, Block, Decoder, Frame, Group, Node, ReadError, Region, Slots, WIDE_FILL, indices,
+    Array, Block, Decoder, Frame, Group, Key, Node, ReadError, Region, Slots, WIDE_FILL, indices,
 };
 
 use crate::judge::Judge;
 
 /// As `lat=42.5, time=3600 s`. Empty if no axis has a coordinate.
-pub(super) fn in_array(array: &Array, scopes: &[&Group], position: u64) -> String {
+pub(super) fn in_array(key: &Key, array: &Array, scopes: &[&Group], position: u64) -> String {
     let at = Vec::from_iter(array.dimensions.iter().zip(indices(position, &array.shape)));
     let find = |name: &str| {
         let is_along = |other: &Array| {
@@ -23,7 +23,7 @@ pub(super) fn in_array(array: &Array, scopes: &[&Group], position: u64) -> Strin
         })
     };
     let spell = |name: &str| {
-        let other = find(name)?;
+        let other = find(name).filter(|_| name != key.name())?;
         let index = |axis| Some(at.iter().find(|(own, _)| *own == axis)?.1);
         let start = other.dimensions.iter().map(index).collect::<Option<_>>()?;
         Some(format!("{name}={}", value(other, start)?))
