@@ -1,6 +1,8 @@
 use super::Context;
+use super::recording::{Below, Forcing};
+use super::reporting::Reporting;
 use super::selection::ThisMachine;
-use super::sweep::{Below, Forcing, Reporting, Sweep};
+use super::sweep::Sweep;
 use crate::baseline::{References, accept, checked_label, require_checked, unless_below, unless_frozen};
 use crate::error::{Exit, Result};
 use crate::git::History;

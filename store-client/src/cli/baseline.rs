@@ -4,8 +4,10 @@ use serde::Serialize;
 
 use super::Context;
 use super::mint::Permission;
+use super::recording::Forcing;
+use super::reporting::Reporting;
 use super::selection::{Selection, variant_name};
-use super::sweep::{Forcing, Reporting, conclude};
+use super::totals::conclude;
 use crate::baseline::{MintOptions, Origin, mint, unless_frozen};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;

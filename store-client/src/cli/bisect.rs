@@ -1,8 +1,9 @@
 use serde_json::json;
 
 use super::Context;
+use super::recording::size;
+use super::reporting::Reporting;
 use super::selection::ThisMachine;
-use super::sweep::{Reporting, size};
 use crate::error::{Error, Exit, Result};
 use crate::folders;
 use crate::git::{Commit, Repo, Worktree};

@@ -1,8 +1,9 @@
 use super::Context;
 use super::costs::Costing;
+use super::reporting::Reporting;
 use super::selection::{Executing, ThisMachine, variant_name};
 use super::sharding::Sharding;
-use super::sweep::{Reporting, Sweep};
+use super::sweep::Sweep;
 use crate::error::{Exit, Result};
 use crate::project::{Case, Project};
 use crate::run::{Fit, Label, Tools};

@@ -2,10 +2,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Context;
 use super::costs::{self, Runner};
+use super::reporting::Reporting;
 use super::scheduling::Scheduling;
 use super::selection::ThisMachine;
 use super::sharding::Sharding;
-use super::sweep::{Reporting, Sweep, say_false_alarms};
+use super::sweep::Sweep;
+use super::totals::say_false_alarms;
 use crate::error::{Exit, Result};
 use crate::gate::{self, Action, Ruling, Warning};
 use crate::git::{History, Past};

@@ -6,7 +6,7 @@ use basemint_config::client::Preset;
 use serde_json::json;
 
 use super::listing::{last_two_folders, listings};
-use super::sweep::Reporting;
+use super::reporting::Reporting;
 use super::{Context, pages};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;

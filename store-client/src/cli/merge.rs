@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::Context;
+use super::reporting::Reporting;
 use super::selection::Selection;
-use super::sweep::{Reporting, sum_up};
+use super::totals::sum_up;
 use crate::error::{Exit, Result};
 use crate::report::{Subject, closing};
 use crate::shard::{Results, join};

@@ -3,9 +3,11 @@ use basemint_proto::Verb;
 use super::Context;
 use super::costs::Costing;
 use super::mint_bundle::{FromBundle, Minting};
+use super::recording::{Below, Forcing};
+use super::reporting::Reporting;
 use super::selection::{Executing, ThisMachine};
 use super::sharding::Sharding;
-use super::sweep::{Below, Forcing, Reporting, Sweep};
+use super::sweep::Sweep;
 use crate::baseline::{
     MintOptions, Origin, References, Taking, checked_label, mint, mint_checked, unless_frozen,
 };

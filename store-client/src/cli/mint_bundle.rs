@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::sweep::{Reporting, Sweep};
+use super::reporting::Reporting;
+use super::sweep::Sweep;
 use crate::archive::{self, Unpacking};
 use crate::baseline::{MintOptions, Publication, References, promote_published, publish, unless_frozen};
 use crate::error::{Error, Exit, Result};

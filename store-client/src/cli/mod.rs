@@ -30,8 +30,10 @@ mod mint;
 mod mint_bundle;
 mod pages;
 mod put;
+mod recording;
 mod replay;
 mod report;
+mod reporting;
 mod retire;
 mod review;
 mod run;
@@ -41,6 +43,7 @@ mod sharding;
 mod store;
 mod sweep;
 mod sync;
+mod totals;
 mod workflows;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};

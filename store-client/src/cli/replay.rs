@@ -1,6 +1,7 @@
 use super::Context;
+use super::reporting::Reporting;
 use super::sharding::Sharding;
-use super::sweep::{Reporting, Sweep};
+use super::sweep::Sweep;
 use crate::error::{Exit, Result};
 use crate::run::Label;
 use crate::shard::Task;

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::Context;
 use super::merge::merge;
-use super::sweep::{Reporting, Sweep};
+use super::reporting::Reporting;
+use super::sweep::Sweep;
 use crate::error::{Exit, Result};
 use crate::gate::{Action, displaced};
 use crate::git::History;

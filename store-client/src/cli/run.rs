@@ -1,8 +1,10 @@
 use super::Context;
 use super::costs::Costing;
+use super::recording::{Forcing, InSlot};
+use super::reporting::Reporting;
 use super::selection::{Executing, ThisMachine};
 use super::sharding::Sharding;
-use super::sweep::{Forcing, InSlot, Reporting, Sweep};
+use super::sweep::Sweep;
 use crate::baseline::{seed, unless_frozen};
 use crate::error::{Exit, Result};
 use crate::project::{Case, Project};

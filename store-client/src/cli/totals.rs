@@ -1,0 +1,135 @@
+//! Sums a sweep up, for people and as JSON.
+
+use basemint_compare::Change;
+use basemint_compare::json::round;
+use serde::Serialize;
+
+use super::costs;
+use super::reporting::Reporting;
+use crate::error::{Error, Exit, Result};
+use crate::report::Subject;
+use crate::run::Tools;
+use crate::store::Traffic;
+use crate::terminal::numbers::{brief, share};
+use crate::terminal::{Printer, bytes, count};
+use crate::verdict::{CaseReport, Outcome, Tally};
+
+#[derive(Serialize)]
+struct Document<'a> {
+    status: Outcome,
+    cases: Vec<Explained<'a>>,
+    warnings: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected_false_alarms: Option<f64>,
+    #[serde(flatten)]
+    traffic: Traffic,
+}
+
+#[derive(Serialize)]
+struct Explained<'a> {
+    #[serde(flatten)]
+    report: &'a CaseReport,
+    /// Its worst.
+    #[serde(flatten)]
+    change: Change,
+    /// The lines that the terminal shows below the verdict.
+    explanation: Vec<String>,
+}
+
+/// Sums up `reports`, which are already printed.
+pub fn conclude(
+    tools: &Tools,
+    reports: &[CaseReport],
+    warnings: &[String],
+    reporting: &Reporting,
+) -> Result<Exit> {
+    sum_up(tools.printer, Subject::Run, reports, warnings, tools.blobs.traffic(), reporting)
+}
+
+/// The same, whoever made them.
+pub fn sum_up(
+    printer: &Printer,
+    subject: Subject,
+    reports: &[CaseReport],
+    warnings: &[String],
+    traffic: Traffic,
+    reporting: &Reporting,
+) -> Result<Exit> {
+    warnings.iter().for_each(|warning| printer.warn(warning));
+    // A gate may find nothing to verify, and there may be more shards than cases.
+    let may_be_idle =
+        matches!(subject, Subject::Gate { .. }) || reports.is_empty() && reporting.is_of_shard();
+    reporting.write(subject, reports)?;
+    let mut status = reports.iter().map(|report| report.status).max().unwrap_or(Outcome::Skipped);
+    if status == Outcome::Skipped && may_be_idle {
+        status = Outcome::Ok;
+    } else if status == Outcome::Skipped {
+        printer.error(&Error::new("every case was skipped, so nothing was compared or recorded"));
+        status = Outcome::Error;
+    }
+    if traffic.blobs_transferred > 0 {
+        printer.note(&format!(
+            "transferred {} ({})",
+            count(traffic.blobs_transferred, "blob"),
+            bytes(traffic.wire_bytes)
+        ));
+    }
+    costs::worst(reports).iter().for_each(|line| printer.line(line));
+    if reports.len() > 1 {
+        printer.line(&totals(reports));
+    }
+    if reports.iter().any(|report| !report.files.is_empty()) {
+        printer.line(&Tally::of(reports.iter().flat_map(|report| &report.files)).to_string());
+    }
+    let expected_false_alarms = say_false_alarms(printer, reports);
+    printer.document(&Document {
+        expected_false_alarms,
+        status: if status == Outcome::Xfail { Outcome::Ok } else { status },
+        cases: reports
+            .iter()
+            .map(|report| Explained {
+                report,
+                change: report.change(),
+                explanation: report.explanation(reporting.top()),
+            })
+            .collect(),
+        warnings,
+        traffic,
+    });
+    Ok(status.exit())
+}
+
+/// Gives their number too. None if no verdict was a statistical one.
+pub fn say_false_alarms<'a>(
+    printer: &Printer,
+    reports: impl IntoIterator<Item = &'a CaseReport>,
+) -> Option<f64> {
+    let chances = Vec::from_iter(reports.into_iter().flat_map(CaseReport::chances));
+    let expected = round(chances.iter().copied().reduce(|sum, chance| sum + chance)?, 12);
+    let failing = -chances.iter().map(|chance| (-chance).ln_1p()).sum::<f64>().exp_m1();
+    printer.line(&format!(
+        "{}: expect {} false alarms from good code, which fails {} of such sweeps",
+        count(chances.len(), "statistical test"),
+        brief(expected, 2),
+        share(round(failing, 2))
+    ));
+    Some(expected)
+}
+
+fn totals(reports: &[CaseReport]) -> String {
+    let kinds = [
+        (Outcome::Ok, "ok"),
+        (Outcome::Xfail, "xfail"),
+        (Outcome::Skipped, "skipped"),
+        (Outcome::Failed, "failed"),
+        (Outcome::Error, "could not be done"),
+    ];
+    let numbers =
+        kinds.map(|(outcome, word)| (reports.iter().filter(|report| report.status == outcome).count(), word));
+    let parts: Vec<_> = numbers
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, word)| format!("{number} {word}"))
+        .collect();
+    format!("{}: {}", count(reports.len(), "case"), parts.join(", "))
+}
