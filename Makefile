@@ -44,6 +44,8 @@ test-install: wheel deb
 demo: build $(TOOLS)/example.done
 	PATH="$(CURDIR)/target/debug:$(VENV)/bin:$$PATH" scripts/demo
 
+# Many tests wait for servers and commands, so two run on each core.
+test: export RUST_TEST_THREADS ?= $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
 test: lint test-tools
 	cargo test --locked --workspace --no-fail-fast
 
