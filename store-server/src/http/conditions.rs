@@ -2,7 +2,8 @@
 
 use std::{ops::Range, time::SystemTime};
 
-use hyper::header::{self, HeaderMap, HeaderName};
+use headers::{ETag, HeaderMapExt, IfMatch, IfModifiedSince, IfNoneMatch, IfRange, IfUnmodifiedSince};
+use hyper::header::{HeaderMap, RANGE};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
@@ -16,31 +17,25 @@ pub enum Answer {
 
 /// `etag` has its quotes, and `modified` is in whole seconds.
 pub fn answer(headers: &HeaderMap, etag: &str, modified: SystemTime, size: u64) -> Answer {
-    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    let date = |name| text(name).and_then(|text| httpdate::parse_http_date(text).ok());
-    let lists_us = |name: HeaderName, weakly: bool| {
-        let lines = headers.get_all(&name).iter().filter_map(|line| line.to_str().ok());
-        let mut tags = lines.flat_map(|line| line.split(',')).map(str::trim);
-        let is_ours =
-            |tag: &str| tag == "*" || tag == etag || (weakly && tag.strip_prefix("W/") == Some(etag));
-        headers.contains_key(&name).then(|| tags.any(is_ours))
-    };
-
+    let tag: ETag = etag.parse().expect("the caller has quoted it");
     // In each pair, the entity tag outranks the date.
-    let unmodified_since = || date(header::IF_UNMODIFIED_SINCE).map(|date| modified <= date);
-    if lists_us(header::IF_MATCH, false).or_else(unmodified_since) == Some(false) {
+    let unmodified_since = || Some(headers.typed_get::<IfUnmodifiedSince>()?.precondition_passes(modified));
+    let matches = headers.typed_get::<IfMatch>().map(|wanted| wanted.precondition_passes(&tag));
+    if matches.or_else(unmodified_since) == Some(false) {
         return Answer::PreconditionFailed;
     }
-    let already_seen = || date(header::IF_MODIFIED_SINCE).map(|date| modified <= date);
-    if lists_us(header::IF_NONE_MATCH, true).or_else(already_seen) == Some(true) {
+    let modified_since = || Some(headers.typed_get::<IfModifiedSince>()?.is_modified(modified));
+    let is_new = headers.typed_get::<IfNoneMatch>().map(|seen| seen.precondition_passes(&tag));
+    if is_new.or_else(modified_since) == Some(false) {
         return Answer::NotModified;
     }
-    let same_version =
-        text(header::IF_RANGE).is_none_or(|tag| tag == etag || date(header::IF_RANGE) == Some(modified));
-    // A server may ignore a range header. We do so for a malformed one, and for several ranges.
-    let ranges = text(header::RANGE)
-        .filter(|_| same_version)
-        .and_then(|text| http_range_header::parse_range_header(text).ok());
+    // `IfRange::is_modified` lets a later date pass, where the RFC demands the very same.
+    let is_ours = |version: IfRange| version == IfRange::etag(tag) || version == IfRange::date(modified);
+    let same_version = headers.typed_try_get().is_ok_and(|version| version.is_none_or(is_ours));
+    // A server may ignore a range header. We do so for a malformed one, and for several ranges. `headers::Range`
+    // would drop a suffix that is longer than the blob, which means all of it.
+    let ranges = (headers.get(RANGE).filter(|_| same_version))
+        .and_then(|range| http_range_header::parse_range_header(range.to_str().ok()?).ok());
     match ranges.filter(|ranges| ranges.len() == 1).map(|ranges| ranges.validate(size)) {
         None => Answer::Whole,
         Some(Ok(ranges)) => {
@@ -56,6 +51,7 @@ mod tests {
 
     const EARLIER: &str = "Mon, 01 Jan 2024 00:00:00 GMT";
     const MODIFIED: &str = "Tue, 02 Jan 2024 00:00:00 GMT";
+    const LATER: &str = "Wed, 03 Jan 2024 00:00:00 GMT";
 
     #[test]
     fn answers() {
@@ -77,13 +73,18 @@ mod tests {
             (&[("range", "bytes=2-"), ("if-range", MODIFIED)], 10, Part(2..10)),
             (&[("range", "bytes=2-"), ("if-range", "W/\"e\"")], 10, Whole),
             (&[("range", "bytes=99-"), ("if-range", EARLIER)], 10, Whole),
+            (&[("range", "bytes=2-"), ("if-range", LATER)], 10, Whole),
+            (&[("range", "bytes=2-"), ("if-range", "e")], 10, Whole),
             (&[("if-none-match", "\"x\", W/\"e\"")], 10, NotModified),
-            (&[("if-none-match", "\"x\""), ("if-none-match", "*")], 10, NotModified),
+            (&[("if-none-match", "\"x\""), ("if-none-match", "\"e\"")], 10, NotModified),
+            (&[("if-none-match", "*")], 10, NotModified),
             (&[("if-none-match", "\"x\""), ("if-modified-since", MODIFIED)], 10, Whole),
             (&[("if-modified-since", MODIFIED), ("range", "bytes=2-")], 10, NotModified),
             (&[("if-modified-since", EARLIER)], 10, Whole),
             (&[("if-modified-since", "yesterday")], 10, Whole),
             (&[("if-match", "\"e\""), ("if-unmodified-since", EARLIER)], 10, Whole),
+            (&[("if-match", "*")], 10, Whole),
+            (&[("if-match", "e")], 10, PreconditionFailed),
             (&[("if-match", "W/\"e\"")], 10, PreconditionFailed),
             (&[("if-match", "\"x\""), ("if-none-match", "*")], 10, PreconditionFailed),
             (&[("if-unmodified-since", EARLIER)], 10, PreconditionFailed),

@@ -1,23 +1,20 @@
-//! The HTTP front door.
+//! The front doors: `native`, `s3` and `lfs`. They share one body loop, in `receive`, and one way to end a
+//! request, in `router`.
 
 mod access;
-mod api;
-mod batch_fetch;
-mod batch_upload;
 mod conditions;
 mod connection;
-mod doors;
 mod download;
 mod incoming;
 mod lfs;
 mod metrics;
-mod page;
+mod native;
 mod progress;
+mod receive;
 mod reply;
 mod router;
 mod s3;
 mod tls;
-mod upload;
 
 use std::sync::Arc;
 
@@ -25,8 +22,8 @@ use basemint_config::server::ServerConfig;
 use basemint_proto::Status;
 use tokio::sync::Semaphore;
 
-use self::{batch_upload::UploadTurns, download::ReadMemory, incoming::JsonMemory, metrics::Metrics};
 pub use self::{connection::serve, tls::Certificates};
+use self::{download::ReadMemory, incoming::JsonMemory, metrics::Metrics, native::UploadTurns};
 use crate::{
     auth::Authenticator,
     fault::{Fault, Result},
@@ -67,7 +64,7 @@ impl App {
             json_memory: JsonMemory::default(),
             metrics: Metrics::default(),
             multiparts: s3::Multiparts::default(),
-            gatherers: Semaphore::new(upload::GATHERERS),
+            gatherers: Semaphore::new(receive::GATHERERS),
             upload_turns: UploadTurns::default(),
             coders: Arc::new(Semaphore::new(half_the_cores())),
             writers: Arc::new(Semaphore::new(THREADS_FOR_WRITERS)),

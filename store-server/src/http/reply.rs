@@ -14,6 +14,13 @@ use crate::fault::{Fault, Result};
 pub type Body = UnsyncBoxBody<Bytes, Fault>;
 pub type Reply = hyper::Response<Body>;
 
+/// A door's answer to a request that failed, in that door's words.
+pub struct Refused {
+    pub reply: Box<Reply>,
+    /// For the log, so it has the cause.
+    pub error: String,
+}
+
 pub fn whole(bytes: impl Into<Bytes>) -> Body {
     Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
 }

@@ -1,5 +1,7 @@
 //! Refusals, as S3 words them.
 
+use std::fmt;
+
 use basemint_proto::ErrorCode;
 use hyper::{StatusCode, header};
 use serde::Serialize;
@@ -84,6 +86,13 @@ impl Refusal {
             set(&mut reply, header::RETRY_AFTER, "1");
         }
         reply
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.code, self.message)?;
+        self.cause.iter().try_for_each(|cause| write!(f, ": {cause}"))
     }
 }
 

@@ -3,6 +3,7 @@
 mod caller;
 mod checksum;
 mod chunked;
+mod content;
 mod error;
 mod list;
 mod multipart;
@@ -10,7 +11,6 @@ mod object;
 mod parts;
 mod payload;
 mod query;
-mod receive;
 mod reports;
 mod signature;
 #[cfg(test)]
@@ -32,7 +32,7 @@ use self::{
 use super::{
     App,
     incoming::RequestBody,
-    reply::{Reply, reply, whole},
+    reply::{Refused, Reply, reply, whole},
 };
 
 pub fn is_meant(request: &Parts) -> bool {
@@ -42,11 +42,13 @@ pub fn is_meant(request: &Parts) -> bool {
         || ((!key.is_empty() || query.has("list-type")) && bucket.parse::<ProjectName>().is_ok())
 }
 
-pub async fn handle(app: &Arc<App>, request: &Parts, body: &mut RequestBody) -> Reply {
-    dispatch(app, request, body).await.unwrap_or_else(|refusal| {
-        log(&refusal);
-        refusal.reply()
-    })
+pub async fn handle(
+    app: &Arc<App>,
+    request: &Parts,
+    body: &mut RequestBody,
+) -> std::result::Result<Reply, Refused> {
+    let outcome = dispatch(app, request, body).await;
+    outcome.map_err(|refusal| Refused { reply: refusal.reply().into(), error: refusal.to_string() })
 }
 
 pub async fn expire_uploads(app: Arc<App>) {
@@ -148,13 +150,4 @@ fn header<'a>(request: &'a Parts, name: &str) -> Option<&'a str> {
 
 fn etag(digest: &Digest) -> String {
     format!("\"{digest}\"")
-}
-
-/// The router's span names the request.
-fn log(Refusal { code, message, cause }: &Refusal) {
-    match code.status().as_u16() {
-        404 => {}
-        status @ (500 | 502..) => tracing::error!(status, ?code, error = message, cause, "failed"),
-        status => tracing::warn!(status, ?code, error = message, "refused"),
-    }
 }

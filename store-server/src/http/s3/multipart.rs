@@ -16,13 +16,13 @@ use tempfile::NamedTempFile;
 use tokio::time::timeout;
 
 use super::{
-    error::{Code, Result},
-    etag, log,
-    object::{Object, refuse_if_unwanted},
+    content::{Content, receive, received},
+    error::{Code, Refusal, Result},
+    etag,
+    object::refuse_if_unwanted,
     parts::{MAX_PARTS, Multipart, Part},
-    payload::{Checksums, Payload},
+    payload::Payload,
     query::Query,
-    receive::{Sink, receive, received},
     xml,
 };
 use crate::{
@@ -30,8 +30,8 @@ use crate::{
     http::{
         App,
         incoming::RequestBody,
+        receive::{IncomingBlob, Parked, Sink},
         reply::{Reply, reply, whole},
-        upload::Parked,
     },
     now,
     vault::{Claimant, Vault},
@@ -119,8 +119,15 @@ struct IncomingPart {
     hasher: Hasher,
 }
 
+impl Content for IncomingPart {
+    fn sha256(&self) -> Digest {
+        self.hasher.clone().finish()
+    }
+}
+
 impl Sink for IncomingPart {
-    type Done = (Digest, Checksums);
+    type Done = Digest;
+    type Error = Refusal;
 
     fn write(&mut self, vault: &Vault, bytes: &[u8]) -> Result<()> {
         self.hasher.update(bytes);
@@ -129,19 +136,25 @@ impl Sink for IncomingPart {
         Ok(self.file.write_all(bytes)?)
     }
 
-    fn finish(self, _: &Vault, payload: Payload) -> Result<Self::Done> {
+    fn finish(self, _: &Vault) -> Result<Self::Done> {
         let (size, sha256) = (self.hasher.size(), self.hasher.finish());
-        let checksums = payload.finish(sha256)?;
         self.upload
             .add(self.number, Part { file: self.file.into_temp_path(), sha256, size, received: now() });
-        Ok((sha256, checksums))
+        Ok(sha256)
     }
 }
 
 struct PartList(Vec<u8>);
 
+impl Content for PartList {
+    fn sha256(&self) -> Digest {
+        Digest::of(&self.0)
+    }
+}
+
 impl Sink for PartList {
     type Done = Vec<NamedPart>;
+    type Error = Refusal;
 
     fn write(&mut self, _: &Vault, bytes: &[u8]) -> Result<()> {
         if self.0.len() + bytes.len() > MAX_LIST_SIZE {
@@ -153,8 +166,7 @@ impl Sink for PartList {
         Ok(())
     }
 
-    fn finish(self, _: &Vault, payload: Payload) -> Result<Self::Done> {
-        payload.finish(Digest::of(&self.0))?;
+    fn finish(self, _: &Vault) -> Result<Self::Done> {
         let list: CompleteMultipartUpload = quick_xml::de::from_reader(&self.0[..]).map_err(|_| {
             Code::MalformedXML.because("the body is not a list of parts, each with a number and an ETag")
         })?;
@@ -173,7 +185,7 @@ pub async fn complete(
     upload: Result<Arc<Multipart>>,
     key: Digest,
 ) -> Result<Reply> {
-    let named = receive(app, body, payload.without_checksums(), PartList(Vec::new())).await?;
+    let (named, _) = receive(app, body, payload.without_checksums(), PartList(Vec::new())).await?;
     refuse_if_unwanted(app, request, &claimant, key).await?;
     let bucket = claimant.project.clone();
     let location = format!("/{bucket}/{key}");
@@ -212,7 +224,7 @@ fn assemble(vault: &Vault, upload: &Multipart, named: &[NamedPart], claimant: Cl
     let parts = named.iter().map(find).collect::<Result<Vec<_>>>()?;
     let size = parts.iter().map(|part| part.size).sum();
     vault.check_announced(&upload.project, BlobInfo { digest: upload.digest, size })?;
-    let mut object = Object::begin(vault, upload.digest, claimant)?;
+    let mut object = IncomingBlob::new(claimant, upload.digest);
     let mut chunk = Vec::new();
     for part in parts {
         let mut file = fs_err::File::open(part.file.to_path_buf())?;
@@ -222,7 +234,8 @@ fn assemble(vault: &Vault, upload: &Multipart, named: &[NamedPart], claimant: Cl
             chunk.clear();
         }
     }
-    object.commit(vault)
+    object.finish(vault)?;
+    Ok(())
 }
 
 /// Joining large parts can outlast a client's patience. S3's way is then to answer 200 at once, send blanks
@@ -242,7 +255,7 @@ async fn answer_in_time<T: Serialize>(
             Err(_) => (" ".repeat(128), Some(work)),
             Ok(Ok(result)) => (xml::element(&result), None),
             Ok(Err(refusal)) => {
-                log(&refusal);
+                tracing::warn!(error = refusal.to_string(), "could not complete a multipart upload");
                 (xml::element(&refusal), None)
             }
         })

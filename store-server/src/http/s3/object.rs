@@ -2,22 +2,23 @@
 
 use std::sync::Arc;
 
-use basemint_blobs::Stored;
-use basemint_proto::{BlobInfo, Digest, ProjectName, Role};
+use basemint_proto::{Digest, ProjectName, Role};
 use hyper::{Method, StatusCode, header, http::request::Parts};
 
 use super::{
     caller::Caller,
+    content::{receive, received},
     error::{Code, Result},
     etag,
-    payload::{Checksums, Payload},
-    receive::{Sink, receive, received},
+    payload::Payload,
 };
 use crate::{
     fault::{self, Fault},
-    http::{App, access::check_writable, download, incoming::RequestBody, reply::Reply},
+    http::{
+        App, access::check_writable, download, incoming::RequestBody, receive::IncomingBlob, reply::Reply,
+    },
     now,
-    vault::{Claimant, Upload, Vault},
+    vault::{Claimant, Vault},
 };
 
 pub async fn get(
@@ -69,13 +70,9 @@ pub async fn put(
     digest: Digest,
 ) -> Result<Reply> {
     refuse_if_unwanted(app, request, &claimant, digest).await?;
-    let size = payload.size;
-    let object = app.write(move |vault| {
-        size.map(|size| vault.check_announced(&claimant.project, BlobInfo { digest, size })).transpose()?;
-        Object::begin(vault, digest, claimant)
-    });
-    let object = object.await?;
-    Ok(received(etag(&digest), receive(app, body, payload, object).await?))
+    let blob = IncomingBlob::announce(app, claimant, digest, payload.size).await?;
+    let (_, checksums) = receive(app, body, payload, blob).await?;
+    Ok(received(etag(&digest), checksums))
 }
 
 /// Honours `If-None-Match: *`.
@@ -92,38 +89,4 @@ pub async fn refuse_if_unwanted(
         return Err(Code::PreconditionFailed.because("the object is already there"));
     }
     Ok(())
-}
-
-pub struct Object {
-    upload: Upload,
-    blob: BlobInfo,
-    claimant: Claimant,
-}
-
-impl Object {
-    pub fn begin(vault: &Vault, digest: Digest, claimant: Claimant) -> fault::Result<Self> {
-        Ok(Self { upload: vault.begin_upload()?, blob: BlobInfo { digest, size: 0 }, claimant })
-    }
-
-    pub fn commit(self, vault: &Vault) -> Result<()> {
-        let Self { upload, blob: BlobInfo { digest, size }, claimant } = self;
-        let new = vault.commit(upload, &digest, &claimant, now())? == Stored::New;
-        tracing::info!(%digest, size, project = %claimant.project, who = claimant.who, door = "s3", new, "stored");
-        Ok(())
-    }
-}
-
-impl Sink for Object {
-    type Done = Checksums;
-
-    fn write(&mut self, vault: &Vault, bytes: &[u8]) -> Result<()> {
-        self.blob.size += bytes.len() as u64;
-        Ok(self.upload.write(vault, bytes)?)
-    }
-
-    fn finish(self, vault: &Vault, payload: Payload) -> Result<Checksums> {
-        let checksums = payload.finish(self.blob.digest)?;
-        self.commit(vault)?;
-        Ok(checksums)
-    }
 }

@@ -9,11 +9,13 @@ use bytesize::ByteSize;
 use hyper::{StatusCode, header::CONTENT_SECURITY_POLICY, http::request::Parts};
 use jiff::Timestamp;
 
-use super::{
-    App,
-    reply::{Reply, reply, set, whole},
+use crate::{
+    fault::{Fault, Result},
+    http::{
+        App,
+        reply::{Reply, reply, set, whole},
+    },
 };
-use crate::fault::{Fault, Result};
 
 #[derive(Template)]
 #[template(path = "status.html")]

@@ -13,13 +13,13 @@ use http_body_util::{BodyExt, StreamBody};
 use hyper::{StatusCode, http::request::Parts};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::{
-    App,
-    incoming::{RequestBody, too_many_digests},
-    reply::{Reply, reply},
-};
 use crate::{
     fault::{Fault, Result},
+    http::{
+        App,
+        incoming::{RequestBody, too_many_digests},
+        reply::{Reply, reply},
+    },
     index::BLOCK_SIZE,
     origin,
     vault::{BlobReader, Vault},

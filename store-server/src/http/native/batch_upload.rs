@@ -11,15 +11,15 @@ use futures_util::stream;
 use hyper::http::request::Parts;
 use tokio::{sync::Semaphore, time::timeout};
 
-use super::{
-    App,
-    api::digest_list,
-    incoming::{RequestBody, too_many_digests},
-    reply::{Reply, ok},
-    upload::Parked,
-};
+use super::api::digest_list;
 use crate::{
     fault::{Fault, Result},
+    http::{
+        App,
+        incoming::{RequestBody, too_many_digests},
+        receive::Parked,
+        reply::{Reply, ok},
+    },
     now,
     vault::{Claimant, Finished, Reception, Vault},
 };

@@ -1,32 +1,24 @@
-//! The Git LFS front door: the batch API at `/lfs/<project>`, with basic transfers.
+//! The batch API: which objects are to be transferred, and from or to where.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use basemint_config::is_confidential;
-use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName, Role, Verb};
-use hyper::{
-    StatusCode,
-    header::{self, HeaderName},
-    http::request::Parts,
-};
+use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName};
+use hyper::{StatusCode, http::request::Parts};
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    App, download,
-    incoming::{RequestBody, too_many_digests},
-    reply::{self, Reply, set},
-    upload,
-};
+use super::{MEDIA_TYPE, PREFIX, Problem, admit_writer, json};
 use crate::{
     fault::{Fault, Result},
+    http::{
+        App,
+        incoming::{RequestBody, too_many_digests},
+        reply::Reply,
+    },
     now,
-    retention::Door,
     vault::{Claimant, Vault},
 };
-
-pub const PREFIX: &str = "/lfs/";
-const MEDIA_TYPE: &str = "application/vnd.git-lfs+json";
 
 #[derive(Deserialize)]
 struct Batch {
@@ -78,85 +70,12 @@ struct Action {
     header: BTreeMap<&'static str, String>,
 }
 
-#[derive(Serialize)]
-struct Problem {
-    code: u16,
-    message: String,
-}
-
-impl From<Fault> for Problem {
-    fn from(Fault { code, message, hint, .. }: Fault) -> Self {
-        // The usual hint speaks of a header, which a user of git does not write.
-        let hint = match code {
-            ErrorCode::Unauthenticated => Some("give a basemintd token as the password"),
-            _ => hint,
-        };
-        Self {
-            code: code.http_status(),
-            message: hint.map(|hint| format!("{message}: {hint}")).unwrap_or(message),
-        }
-    }
-}
-
-pub async fn handle(app: &Arc<App>, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
-    let path = request.uri.path().strip_prefix(PREFIX).unwrap_or_default();
-    let (project, rest) = path.split_once('/').unwrap_or((path, ""));
-    let project: ProjectName =
-        project.parse().map_err(|error| Fault::new(ErrorCode::NoSuchRoute, format!("{error}")))?;
-    let object = rest.strip_prefix("objects/");
-    match (request.method.as_str(), object.and_then(|oid| oid.parse().ok())) {
-        ("POST", _) if object == Some("batch") => batch(app, request, body, &project).await,
-        ("GET" | "HEAD", Some(digest)) => download::get(app, request, digest).await,
-        ("PUT", Some(digest)) => {
-            let claimant = admit_writer(app, request, &project).await?;
-            let mut reply = upload::receive(app, body, digest, claimant).await?;
-            *reply.status_mut() = StatusCode::OK;
-            Ok(reply)
-        }
-        // To git-lfs, a 404 here means that the server has no locks.
-        _ => Err(Fault::new(ErrorCode::NoSuchRoute, "this server has the Git LFS batch API, and no locks")
-            .with_hint("set `lfs.url` to the daemon's address and /lfs/PROJECT")),
-    }
-}
-
-pub fn refusal(request: &Parts, fault: Fault) -> Reply {
-    let mut problem = Problem::from(fault);
-    // After a 401, git-lfs asks its credential helper again, without end if that has only the one token.
-    if problem.code == 401 && request.headers.contains_key(header::AUTHORIZATION) {
-        problem.code = 403;
-    }
-    let mut reply =
-        json(StatusCode::from_u16(problem.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), &problem);
-    match problem.code {
-        401 => set(&mut reply, HeaderName::from_static("lfs-authenticate"), "Basic realm=\"basemintd\""),
-        503 => set(&mut reply, header::RETRY_AFTER, "1"),
-        _ => {}
-    }
-    reply
-}
-
-fn json(status: StatusCode, value: &impl Serialize) -> Reply {
-    let mut reply = reply::json(status, value);
-    set(&mut reply, header::CONTENT_TYPE, MEDIA_TYPE);
-    reply
-}
-
-fn text<'a>(request: &'a Parts, name: &str) -> Option<&'a str> {
-    request.headers.get(name)?.to_str().ok()
-}
-
-async fn admit_writer(app: &App, request: &Parts, project: &ProjectName) -> Result<Claimant> {
-    let claimant = app.claimant(app.admit(request, Role::Write).await?.within(Some(project)), request)?;
-    if claimant.project != *project {
-        let message =
-            format!("`{}` is for project `{}`, and not `{project}`", claimant.who, claimant.project);
-        return Err(Fault::new(ErrorCode::WrongProject, message)
-            .with_hint("use that project's token, or correct `lfs.url`"));
-    }
-    Ok(Claimant { door: Door::Lfs, verb: Verb::Put, ..claimant })
-}
-
-async fn batch(app: &App, request: &Parts, body: &mut RequestBody, project: &ProjectName) -> Result<Reply> {
+pub async fn batch(
+    app: &App,
+    request: &Parts,
+    body: &mut RequestBody,
+    project: &ProjectName,
+) -> Result<Reply> {
     let bad = |message: String| Err(Fault::new(ErrorCode::BadRequest, message));
     // No form can send this type, so no other site can spend a password that a browser remembers.
     if !text(request, "content-type").is_some_and(|given| given.starts_with(MEDIA_TYPE)) {
@@ -277,4 +196,8 @@ fn address(app: &App, request: &Parts) -> Result<Url> {
     host.filter(|host| host.len() <= 300)
         .and_then(|host| format!("{}://{host}", if secure { "https" } else { "http" }).parse().ok())
         .ok_or_else(|| Fault::new(ErrorCode::BadRequest, "the request has no valid Host header"))
+}
+
+fn text<'a>(request: &'a Parts, name: &str) -> Option<&'a str> {
+    request.headers.get(name)?.to_str().ok()
 }

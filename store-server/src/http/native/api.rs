@@ -9,15 +9,15 @@ use basemint_proto::{
 use hyper::{Method, http::request::Parts};
 use tokio::sync::Semaphore;
 
-use super::{
-    App,
-    access::check_writable,
-    incoming::{RequestBody, too_many_digests},
-    reply::{Reply, ok},
-};
 use crate::{
     auth::Identity,
     fault::{Fault, Result},
+    http::{
+        App,
+        access::check_writable,
+        incoming::{RequestBody, too_many_digests},
+        reply::{Reply, ok},
+    },
     now,
     vault::{Claimant, Vault},
 };
