@@ -42,6 +42,10 @@ impl Staged {
         self.file.as_file()
     }
 
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
     pub fn finish(self) -> Hashed {
         Hashed { file: self.file, size: self.hasher.size(), digest: self.hasher.finish() }
     }
