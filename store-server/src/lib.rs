@@ -1,16 +1,19 @@
 //! A content-addressed blob store with anonymous reads and credentialed writes.
 //!
-//! `vault` and `retention` do the storing, through blocking calls. `http` is the front door.
+//! A `backend` keeps the blobs and `retention` the claims. `vault` joins them, through blocking calls, and `http` is
+//! the front door.
 
 mod auth;
+mod backend;
 pub mod cli;
 mod data_dir;
 mod failpoint;
 mod fault;
 mod http;
 mod index;
-mod origin;
+mod remote;
 mod retention;
+mod signal;
 #[cfg(test)]
 mod tests;
 mod upkeep;

@@ -16,7 +16,7 @@ use super::TokenName;
 use crate::{
     data_dir::{TOKENS, names_in},
     fault::Result,
-    origin::{BlockingBucket, Waiting},
+    remote::{BlockingBucket, Waiting},
 };
 
 /// A token that was read from the bucket is believed for so long, and so outlives its revocation by as much.

@@ -17,8 +17,7 @@ use super::{
 use crate::{
     data_dir::{DataDir, S3_SECRET, TOKENS},
     fault::{Fault, Result},
-    origin::{self, BlockingBucket},
-    vault::Vault,
+    remote::BlockingBucket,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -71,27 +70,20 @@ pub fn random() -> io::Result<Digest> {
 }
 
 impl Tokens {
-    /// For `basemintd token`, which has only the data directory to go by.
-    pub fn of(dir: &DataDir) -> anyhow::Result<Self> {
-        let Some(role) = origin::Role::of(dir)?.filter(|role| role.shared) else {
-            return Ok(Self::new(dir, None, None));
-        };
-        let bucket = BlockingBucket::new(&role.origin, origin::PATIENCE)?;
-        bucket.require_keys()?;
-        Ok(Self::new(dir, Some(&bucket.into()), role.s3_secret_file))
-    }
-
     /// Tokens that were made before the directory joined a bucket move there.
-    pub fn for_daemon(vault: &Vault) -> anyhow::Result<Self> {
-        let bucket = vault.shared().map(|shared| &shared.bucket);
-        let tokens = Self::new(&vault.dir, bucket, vault.config.s3_secret_file.clone());
+    pub fn for_daemon(
+        dir: &DataDir,
+        bucket: Option<&Arc<BlockingBucket>>,
+        secret_file: Option<PathBuf>,
+    ) -> anyhow::Result<Self> {
+        let tokens = Self::new(dir, bucket, secret_file);
         if bucket.is_some() {
-            Shelf::Folder(vault.dir.join(TOKENS)).move_to(&tokens.shelf)?;
+            Shelf::Folder(dir.join(TOKENS)).move_to(&tokens.shelf)?;
         }
         Ok(tokens)
     }
 
-    fn new(dir: &DataDir, bucket: Option<&Arc<BlockingBucket>>, secret_file: Option<PathBuf>) -> Self {
+    pub fn new(dir: &DataDir, bucket: Option<&Arc<BlockingBucket>>, secret_file: Option<PathBuf>) -> Self {
         let shared = bucket.and_then(|bucket| bucket.shared_secret.clone()).map(S3Secret::Shared);
         let secrets = [secret_file.map(S3Secret::File), shared, Some(S3Secret::File(dir.join(S3_SECRET)))];
         Self {

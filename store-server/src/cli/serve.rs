@@ -74,7 +74,9 @@ impl Serve {
         let dir = DataDir::open_or_create(&data_dir)?;
         let vault = Arc::new(Vault::open(dir, config.clone())?);
         let outcome = (|| {
-            let authenticator = Authenticator::new(Tokens::for_daemon(&vault)?, &config.oidc)?;
+            let tokens =
+                Tokens::for_daemon(vault.dir(), vault.backend().bucket(), config.s3_secret_file.clone())?;
+            let authenticator = Authenticator::new(tokens, &config.oidc)?;
             let listener = inherited.map_or_else(|| bind(config.listen), Ok)?;
             let upkeep = Upkeep::start(vault.clone(), repairer)?;
             let app = Arc::new(App::new(vault.clone(), authenticator, upkeep));
@@ -88,8 +90,7 @@ impl Serve {
             runtime.shutdown_timeout(Duration::from_secs(1));
             outcome
         })();
-        vault.index.close();
-        vault.shared().into_iter().for_each(|shared| shared.leave());
+        vault.close();
         outcome
     }
 

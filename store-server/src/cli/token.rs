@@ -13,7 +13,9 @@ use jiff::Timestamp;
 
 use crate::{
     auth::{Grant, Listed, TokenName, Tokens},
+    backend,
     data_dir::DataDir,
+    remote::{BlockingBucket, PATIENCE},
 };
 
 #[derive(Subcommand)]
@@ -79,7 +81,7 @@ impl Token {
                     _ => Role::Write,
                 };
                 let expires = expires.map(|period| now.checked_add(period.0)).transpose()?;
-                let tokens = Tokens::of(&DataDir::open_or_create(&place.data_dir)?)?;
+                let tokens = tokens_of(&DataDir::open_or_create(&place.data_dir)?)?;
                 let grant = Grant { project, role, created: now, expires };
                 let token = if s3 {
                     let (key_id, secret) = tokens.create_s3(&name, grant)?;
@@ -91,13 +93,23 @@ impl Token {
                     .with_context(|| format!("cannot print token `{name}`: revoke it"))
             }
             Self::List { place, json } => {
-                let tokens = Tokens::of(&DataDir::open(&place.data_dir)?)?.list()?;
+                let tokens = tokens_of(&DataDir::open(&place.data_dir)?)?.list()?;
                 let text = if json { serde_json::to_string_pretty(&tokens)? } else { table(&tokens, now) };
                 Ok(writeln!(io::stdout(), "{text}")?)
             }
-            Self::Revoke { name, place } => Tokens::of(&DataDir::open(&place.data_dir)?)?.revoke(&name),
+            Self::Revoke { name, place } => tokens_of(&DataDir::open(&place.data_dir)?)?.revoke(&name),
         }
     }
+}
+
+/// There is only the data directory to go by.
+fn tokens_of(dir: &DataDir) -> anyhow::Result<Tokens> {
+    let Some(role) = backend::Role::of(dir)?.filter(|role| role.shared) else {
+        return Ok(Tokens::new(dir, None, None));
+    };
+    let bucket = BlockingBucket::new(&role.origin, PATIENCE)?;
+    bucket.require_keys()?;
+    Ok(Tokens::new(dir, Some(&bucket.into()), role.s3_secret_file))
 }
 
 fn table(tokens: &[Listed], now: Timestamp) -> String {

@@ -24,9 +24,9 @@ use super::{
     reply::{Body, Reply, refusal, reply, set, set_formatted, whole},
 };
 use crate::{
+    backend::BlobReader,
     fault::{Fault, Result},
     index::{BLOCK_SIZE, Stamp},
-    vault::{BlobReader, Vault},
 };
 
 const BLOCKS_PER_LARGE_CHUNK: u64 = MAX_PIECE as u64 / BLOCK_SIZE;
@@ -92,15 +92,15 @@ struct Transfer {
 
 impl Transfer {
     /// With what is left after it, if anything is.
-    fn next_chunk(mut self, vault: &Vault, allowance: Allowance) -> Result<(Bytes, Option<Self>)> {
-        let bytes = self.reader.read(vault, self.rest.clone(), allowance.blocks)?;
+    fn next_chunk(mut self, allowance: Allowance) -> Result<(Bytes, Option<Self>)> {
+        let bytes = self.reader.read(self.rest.clone(), allowance.blocks)?;
         self.rest.start += bytes.len() as u64;
         Ok((crate::holding(bytes, allowance), (!self.rest.is_empty()).then_some(self)))
     }
 
     /// While large chunks are to be had, the next is read as the last is sent. Otherwise it waits to be polled.
     fn read_ahead(self, app: &Arc<App>) -> BoxFuture<'static, Result<(Bytes, Option<Self>)>> {
-        let read = |app: &App, allowance| app.read(|vault| self.next_chunk(vault, allowance));
+        let read = |app: &App, allowance| app.read(|_| self.next_chunk(allowance));
         if let Some(allowance) = app.read_memory.try_allow_large() {
             return read(app, allowance).boxed();
         }
@@ -127,13 +127,13 @@ pub async fn serve(app: &Arc<App>, request: &Parts, digest: Digest) -> Result<Re
     if request.method == Method::HEAD {
         // Ranges are defined for GET alone.
         conditions.remove(header::RANGE);
-        let stamp = app.read(move |vault| vault.find_all(&[digest])).await?[0];
+        let stamp = app.read(move |vault| vault.backend().find_all(&[digest])).await?[0];
         let stamp = stamp.ok_or_else(|| Fault::not_found(&digest))?;
         return respond(app, &digest, stamp, decide(&conditions, &digest, stamp), whole(""));
     }
 
     if conditions.is_empty()
-        && let Some((stamp, bytes)) = app.vault.hot.get(&digest)
+        && let Some((stamp, bytes)) = app.vault.hot().get(&digest)
     {
         app.metrics.sent_bytes.inc_by(stamp.size);
         return respond(app, &digest, stamp, Answer::Whole, whole(bytes));
@@ -151,8 +151,8 @@ pub async fn serve(app: &Arc<App>, request: &Parts, digest: Digest) -> Result<Re
             Answer::Part(range) => range.clone(),
             _ => return Ok((stamp, answer, (Bytes::new(), None))),
         };
-        let (first, rest) = Transfer { reader, rest }.next_chunk(vault, allowance)?;
-        vault.hot.offer(&digest, stamp, &first);
+        let (first, rest) = Transfer { reader, rest }.next_chunk(allowance)?;
+        vault.hot().offer(&digest, stamp, &first);
         Ok((stamp, answer, (first, rest)))
     });
     let (stamp, answer, (first, rest)) = opened.await?;

@@ -75,7 +75,7 @@ pub async fn get(app: &Arc<App>, request: &Parts) -> Result<Reply> {
     let status = app.status().await?;
     let mut registry = Registry::with_prefix("basemintd");
     app.metrics.register(&mut registry);
-    let ledger = &app.vault.ledger;
+    let ledger = &app.vault.retention().ledger;
     registry.register(
         "ledger_appends",
         "Writes to the ledger",
@@ -86,8 +86,8 @@ pub async fn get(app: &Arc<App>, request: &Parts) -> Result<Reply> {
         "Syncs that they shared",
         ConstCounter::new(ledger.syncs.load(Relaxed)),
     );
-    if let Some(origin) = &app.vault.origin {
-        let fetches = ConstCounter::new(origin.fetches.load(Relaxed));
+    if let Some(fetches) = app.vault.backend().fetches() {
+        let fetches = ConstCounter::new(fetches);
         registry.register("origin_fetches", "Blobs fetched into the cache", fetches);
     }
     register_status(&mut registry, &status);

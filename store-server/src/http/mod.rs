@@ -60,7 +60,7 @@ pub struct App {
 impl App {
     pub fn new(vault: Arc<Vault>, authenticator: Authenticator, upkeep: Upkeep) -> Self {
         Self {
-            read_memory: ReadMemory::new(vault.config.limits.max_connections),
+            read_memory: ReadMemory::new(vault.config().limits.max_connections),
             json_memory: JsonMemory::default(),
             metrics: Metrics::default(),
             multiparts: s3::Multiparts::default(),
@@ -76,7 +76,7 @@ impl App {
     }
 
     fn config(&self) -> &ServerConfig {
-        &self.vault.config
+        self.vault.config()
     }
 
     fn read<T: Send + 'static, W: FnOnce(&Vault) -> Result<T> + Send + 'static>(
@@ -97,7 +97,7 @@ impl App {
 
     async fn status(self: &Arc<Self>) -> Result<Status> {
         let app = self.clone();
-        self.in_turn(&self.reporters, move |vault| vault.status(app.upkeep.scrub_status()?)).await
+        self.in_turn(&self.reporters, move |vault| vault.retention().status(app.upkeep.scrub_status()?)).await
     }
 
     async fn in_turn<T: Send + 'static>(

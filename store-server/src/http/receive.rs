@@ -10,10 +10,11 @@ use super::{
     reply::{Reply, json},
 };
 use crate::{
+    backend::Upload,
     fault::{Fault, Result},
     now,
     retention::Door,
-    vault::{Claimant, Upload, Vault},
+    vault::{Claimant, Vault},
 };
 
 /// Bytes are gathered up to this, and only then take a thread. So a stalled client holds none.
@@ -78,7 +79,7 @@ impl IncomingBlob {
                 app.write(move |vault| vault.check_announced(&project, BlobInfo { digest, size })).await?;
             }
             // A body of one chunk is judged as soon as it is here.
-            small => app.vault.check_size(small.unwrap_or(0))?,
+            small => app.vault.staging().check_size(small.unwrap_or(0))?,
         }
         Ok(Self::new(claimant, digest))
     }
@@ -98,7 +99,7 @@ impl Sink for IncomingBlob {
 
     fn write(&mut self, vault: &Vault, bytes: &[u8]) -> Result<()> {
         let upload = self.take_upload(vault)?;
-        self.upload.insert(upload).write(vault, bytes)
+        self.upload.insert(upload).write(bytes)
     }
 
     fn finish(mut self, vault: &Vault) -> Result<Self::Done> {

@@ -1,6 +1,5 @@
 //! Collection: from `blobs/` to the trash, and from there, much later, away.
 
-use basemint_blobs::durable::{self, if_exists};
 use basemint_proto::{BlobInfo, Digest, ErrorCode, GcReport, GcRequest, MAX_DIGESTS_PER_REQUEST};
 use jiff::Timestamp;
 
@@ -9,37 +8,41 @@ use super::{
     rules::{Fate, fate},
 };
 use crate::{
-    data_dir::{DAMAGED, TRASH, names_in},
+    backend::{Disk, Swept},
     failpoint::failpoint,
     fault::{Fault, Result},
-    vault::{Vault, Verification},
+    retention::Retention,
 };
 
 /// Small enough that writers get the ledger in between, and that a full disk has room for the records.
 const BLOBS_PER_STEP: usize = 1024;
 
 struct Collection<'a> {
-    vault: &'a Vault,
+    vault: &'a Retention,
+    disk: &'a Disk,
     who: &'a str,
     request: GcRequest,
     now: Timestamp,
     report: GcReport,
 }
 
-impl Vault {
+impl Retention {
     pub fn collect(&self, who: &str, request: GcRequest, now: Timestamp) -> Result<GcReport> {
         let _collecting = self
             .collecting
             .try_lock()
             .ok_or_else(|| Fault::unavailable("a collection is already running"))?;
-        if let Some(shared) = self.shared() {
-            return self.collect_bucket(shared, who, request, now);
-        }
         let report = GcReport { dry_run: !request.confirm, ..GcReport::default() };
-        let mut collection = Collection { vault: self, who, request, now, report };
+        let disk = match (self.backend.swept(), &self.shared) {
+            (Swept::Disk(disk), _) => disk,
+            (Swept::Bucket(bucket), Some(shared)) => {
+                return self.collect_bucket(shared, bucket, who, request, now);
+            }
+            _ => return Ok(report),
+        };
+        let mut collection = Collection { vault: self, disk, who, request, now, report };
         let outcome = collection.run();
-        self.trash_tally.lock().take();
-        self.space.restock();
+        self.local.space.restock();
         outcome.map(|()| collection.report)
     }
 
@@ -63,22 +66,22 @@ impl Vault {
 impl Collection<'_> {
     fn run(&mut self) -> Result<()> {
         let vault = self.vault;
-        vault.space.make_room()?;
+        vault.local.space.make_room()?;
         // Refuses on a doubt even if there is nothing to collect.
         vault.fates(&[])?;
         // The trash first, since that is what frees space.
-        for digests in names_in::<Digest>(&vault.dir.join(TRASH))?.chunks(BLOBS_PER_STEP) {
+        for digests in self.disk.bin().digests()?.chunks(BLOBS_PER_STEP) {
             self.sweep_trash(digests)?;
         }
         for shard in 0..=u8::MAX {
-            for digests in vault.blobs.shard(shard)?.chunks(BLOBS_PER_STEP) {
+            for digests in vault.local.files.blobs().shard(shard)?.chunks(BLOBS_PER_STEP) {
                 self.sweep_blobs(digests)?;
             }
         }
         if self.request.confirm {
-            for digest in names_in(&vault.dir.join(DAMAGED))? {
+            for digest in vault.local.damage.marked()? {
                 if vault.is_collectable(&digest)? {
-                    if_exists(fs_err::remove_file(vault.damage_marker(&digest)))?;
+                    vault.local.damage.unmark(&digest);
                 }
             }
         }
@@ -89,7 +92,7 @@ impl Collection<'_> {
         let vault = self.vault;
         let mut unwanted = Vec::new();
         for (digest, fate) in digests.iter().zip(vault.fates(digests)?) {
-            let Some(size) = vault.blobs.size_of(digest)? else { continue };
+            let Some(size) = vault.local.files.blobs().size_of(digest)? else { continue };
             match fate {
                 Fate::Held => self.report.held.add(size),
                 Fate::NeverClaimed => self.report.never_claimed.add(size),
@@ -112,7 +115,7 @@ impl Collection<'_> {
         if self.request.empty_trash {
             self.delete(&trashed)?;
         } else if self.request.confirm && !trashed.is_empty() {
-            durable::sync_path(&vault.dir.join(TRASH))?;
+            self.disk.bin().sync()?;
         }
         Ok(())
     }
@@ -122,18 +125,11 @@ impl Collection<'_> {
     fn move_to_trash(&self, digest: &Digest) -> Result<bool> {
         let vault = self.vault;
         failpoint("lock the unwanted blob")?;
-        let _lock = vault.locks.lock(digest)?;
+        let lock = vault.local.files.lock(digest)?;
         if !vault.is_collectable(digest)? {
             return Ok(false);
         }
-        vault.hot.forget(digest);
-        vault.index.remove(digest)?;
-        failpoint("trash the blob")?;
-        let path = vault.blobs.path_of(digest);
-        // A reader may have quarantined it since the listing.
-        if path.try_exists()? {
-            fs_err::rename(path, vault.trash_path(digest))?;
-        }
+        self.disk.move_to_trash(&lock)?;
         Ok(true)
     }
 
@@ -147,9 +143,9 @@ impl Collection<'_> {
             if fate != Fate::Collectable {
                 self.rescue(digest)?;
             } else if (self.request.empty_trash || date.is_some_and(|date| date <= cutoff))
-                && let Some(file) = if_exists(fs_err::metadata(vault.trash_path(digest)))?
+                && let Some(size) = self.disk.bin().size_of(digest)?
             {
-                expired.push(BlobInfo { digest: *digest, size: file.len() });
+                expired.push(BlobInfo { digest: *digest, size });
             }
         }
         self.delete(&expired)
@@ -158,10 +154,7 @@ impl Collection<'_> {
     /// A crash between a claim and its restore leaves a wanted blob in the trash.
     fn rescue(&self, digest: &Digest) -> Result<()> {
         if self.request.confirm {
-            let lock = self.vault.locks.lock(digest)?;
-            if self.vault.settle_locked(&lock, Verification::Rehash)?.is_some() {
-                if_exists(fs_err::remove_file(self.vault.trash_path(digest)))?;
-            }
+            self.disk.rescue(digest)?;
         }
         Ok(())
     }
@@ -172,10 +165,8 @@ impl Collection<'_> {
         for BlobInfo { digest, size } in blobs {
             if self.request.confirm {
                 failpoint("delete the blob")?;
-                let _lock = vault.locks.lock(digest)?;
-                if !vault.is_collectable(digest)?
-                    || if_exists(fs_err::remove_file(vault.trash_path(digest)))?.is_none()
-                {
+                let _lock = vault.local.files.lock(digest)?;
+                if !vault.is_collectable(digest)? || !self.disk.bin().delete(digest)? {
                     continue;
                 }
             }
@@ -190,6 +181,6 @@ impl Collection<'_> {
             return Ok(());
         }
         let records = events.into_iter().map(|event| Record { at: self.now, who: self.who.into(), event });
-        self.vault.ledger.append(&self.vault.index, records, None)
+        self.vault.append(records, None)
     }
 }

@@ -11,7 +11,7 @@ use super::{Event, Record, View, pin_file::PinFiles};
 use crate::{
     data_dir::PINS,
     fault::{Fault, Result},
-    vault::Vault,
+    retention::Retention,
 };
 
 /// What a pin does to what its repository held before.
@@ -41,7 +41,7 @@ struct Effect {
     left_out: BTreeMap<Digest, u64>,
 }
 
-impl Vault {
+impl Retention {
     pub fn pin(
         &self,
         project: &ProjectName,
@@ -66,7 +66,7 @@ impl Vault {
         self.catch_up()?;
         let recorded = self.view(|view| view.project(project))?.repositories.contains_key(&repository);
         // A list that the ledger does not name stops collection, and goes this way too.
-        let has_list = PinFiles::of(&self.dir.join(PINS), project, &repository).has_any()?;
+        let has_list = PinFiles::of(&self.local.dir.join(PINS), project, &repository).has_any()?;
         if !(recorded || has_list || repository.is_unknown()) {
             let message = format!("project `{project}` has no repository `{repository}`");
             return Err(
@@ -95,7 +95,7 @@ impl Vault {
         let _pinning = self.pinning.lock();
         self.catch_up()?;
         if !dry_run {
-            self.space.make_room()?;
+            self.local.space.make_room()?;
         }
         let effect = self.view(|view| effect_of(view, project, &repository, &digests, earlier))?;
         if let Some(risk) = risk(digests.len(), &effect, earlier).filter(|_| !force) {
@@ -112,8 +112,8 @@ impl Vault {
         if !dry_run {
             let blobs = Vec::from_iter(list.into_iter().map(|(digest, size)| BlobInfo { digest, size }));
             // List, record, then remove the old list: after any crash, the ledger names a list that exists.
-            let files = PinFiles::of(&self.dir.join(PINS), project, &repository);
-            let list = match self.shared() {
+            let files = PinFiles::of(&self.local.dir.join(PINS), project, &repository);
+            let list = match self.shared.as_ref() {
                 Some(shared) => shared.write_pin(project, &repository, &blobs)?,
                 None => files.write(&blobs)?,
             };
@@ -126,14 +126,14 @@ impl Vault {
                 releases_mints_until: None,
                 policy,
             };
-            self.ledger.append(&self.index, [Record { at: now, who: who.into(), event }], None)?;
-            if self.shared().is_none() {
+            self.ledger.append(&self.local.index, [Record { at: now, who: who.into(), event }], None)?;
+            if self.shared.is_none() {
                 files.remove_all_but(&list)?;
             }
             // After the record, so that what a collection took meanwhile comes back from the trash.
-            sizes = match self.shared() {
+            sizes = match self.shared.as_ref() {
                 Some(_) => self.peeked_sizes(&digests)?,
-                None => self.whole_sizes(&digests)?,
+                None => self.backend.whole_sizes(&digests)?,
             };
         }
         let missing =

@@ -4,9 +4,9 @@ use basemint_proto::{Digest, ForeignClaim, ProjectName, ReleaseReport, Repositor
 use jiff::Timestamp;
 
 use super::{Event, Record};
-use crate::{fault::Result, vault::Vault};
+use crate::{fault::Result, retention::Retention};
 
-impl Vault {
+impl Retention {
     pub fn release(
         &self,
         project: &ProjectName,
@@ -20,7 +20,7 @@ impl Vault {
         digests.dedup();
         let _pinning = self.pinning.lock();
         self.catch_up()?;
-        self.space.make_room()?;
+        self.local.space.make_room()?;
         let holdings: Vec<_> =
             self.view(|view| digests.iter().map(|digest| view.holding(project, digest)).collect())?;
 
@@ -42,7 +42,7 @@ impl Vault {
                 records.push(Record { at: now, who: who.into(), event });
             }
         }
-        self.ledger.append(&self.index, records, None)?;
+        self.ledger.append(&self.local.index, records, None)?;
         Ok(report)
     }
 }

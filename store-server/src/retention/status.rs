@@ -2,10 +2,7 @@
 
 use std::cmp::Reverse;
 
-use basemint_blobs::durable::if_exists;
-use basemint_proto::{
-    BlobRecord, Claim, Digest, ProjectStatus, RepositoryStatus, ScrubStatus, Status, Tally,
-};
+use basemint_proto::{BlobRecord, Claim, Digest, ProjectStatus, RepositoryStatus, ScrubStatus, Status};
 
 use super::{
     Event, Record, View,
@@ -14,14 +11,14 @@ use super::{
     view::{ProjectState, Projects, lost_pin},
 };
 use crate::{
-    data_dir::{LEDGER, PINS, TRASH, names_in},
+    data_dir::{LEDGER, PINS},
     fault::Result,
-    vault::Vault,
+    retention::Retention,
 };
 
 const MINTS_SHOWN: usize = 20;
 
-impl Vault {
+impl Retention {
     pub fn status(&self, scrub: ScrubStatus) -> Result<Status> {
         let known = self.view(|view| {
             let projects = view.projects()?;
@@ -31,7 +28,7 @@ impl Vault {
         let (mut warnings, projects) = known.unwrap_or_else(|fault| {
             (vec![format!("usage by project is not known, because {}", fault.message)], Vec::new())
         });
-        if self.space.check_room_for(0).is_err() {
+        if self.local.space.check_room_for(0).is_err() {
             warnings.push("free disk is below the reserve, so uploads are refused".into());
         }
         if !scrub.damaged.is_empty() {
@@ -54,29 +51,15 @@ impl Vault {
         Ok(Status {
             version: env!("CARGO_PKG_VERSION").into(),
             read_only: self.config.read_only,
-            is_cache: self.origin.is_some(),
-            stored: self.index.totals()?,
-            trash: self.count_trash()?,
-            free_bytes: self.space.free()?,
+            is_cache: self.backend.fetches().is_some(),
+            stored: self.local.index.totals()?,
+            trash: self.backend.trash()?,
+            free_bytes: self.local.space.free()?,
             projects: projects.collect(),
             recent_mints,
             scrub,
             warnings,
         })
-    }
-
-    fn count_trash(&self) -> Result<Tally> {
-        let mut known = self.trash_tally.lock();
-        if let Some(tally) = *known {
-            return Ok(tally);
-        }
-        let mut tally = Tally::default();
-        for digest in names_in(&self.dir.join(TRASH))? {
-            if_exists(fs_err::metadata(self.trash_path(&digest)))?
-                .into_iter()
-                .for_each(|file| tally.add(file.len()));
-        }
-        Ok(*known.insert(tally))
     }
 
     pub fn lookup(&self, digests: &[Digest]) -> Result<Vec<BlobRecord>> {
@@ -127,14 +110,14 @@ impl Vault {
 
     /// Rereads the ledger and the pins. The view hides damage to them until the day that it is lost.
     pub fn damage_to_records(&self) -> Result<Option<String>> {
-        if let Some(line) = self.ledger.first_damaged_line(&self.index)? {
+        if let Some(line) = self.ledger.first_damaged_line(&self.local.index)? {
             return Ok(Some(format!("line {line} of {LEDGER} is damaged")));
         }
         let _pinning = self.pinning.lock();
         let projects: Projects = self.view(|view| view.projects())?;
         for (project, state) in projects {
             for (repository, pin) in state.pins() {
-                if PinFiles::of(&self.dir.join(PINS), &project, repository).read(&pin.list)?.is_none() {
+                if PinFiles::of(&self.local.dir.join(PINS), &project, repository).read(&pin.list)?.is_none() {
                     return Ok(Some(lost_pin(&project, repository)));
                 }
             }

@@ -44,7 +44,7 @@ fn claimant(project: &str, verb: Verb) -> Claimant {
 
 fn put(vault: &Vault, bytes: &[u8], claimant: &Claimant, now: Timestamp) -> Result<Stored> {
     let mut upload = vault.begin_upload()?;
-    upload.write(vault, bytes)?;
+    upload.write(bytes)?;
     vault.commit(upload, &Digest::of(bytes), claimant, now)
 }
 
@@ -53,7 +53,7 @@ fn get(vault: &Vault, digest: &Digest) -> Result<Option<Vec<u8>>> {
     let read = vault.open_blob(digest).and_then(|mut reader| {
         let (size, mut bytes) = (reader.stamp().size, Vec::new());
         loop {
-            bytes.extend(reader.read(vault, bytes.len() as u64..size, 1)?);
+            bytes.extend(reader.read(bytes.len() as u64..size, 1)?);
             if bytes.len() as u64 == size {
                 return Ok(bytes);
             }

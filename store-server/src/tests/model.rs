@@ -185,11 +185,16 @@ impl World {
                 let digests = blobs.iter().map(|blob| digests[*blob]).collect();
                 let Claimant { project, repository, .. } = writer(owner, Verb::Put);
                 let request = PinRequest { digests, repository, force: true, ..PinRequest::default() };
-                vault.pin(&project, "test", request, now)?;
+                vault.retention().pin(&project, "test", request, now)?;
             }
             Step::Retire(owner) => {
                 let Claimant { project, repository, .. } = writer(owner, Verb::Put);
-                match vault.retire(&project, "test", RetireRequest { repository, dry_run: false }, now) {
+                match vault.retention().retire(
+                    &project,
+                    "test",
+                    RetireRequest { repository, dry_run: false },
+                    now,
+                ) {
                     // It has never held anything.
                     Err(fault) if fault.code == ErrorCode::BadRequest => {}
                     outcome => _ = outcome?,
@@ -197,15 +202,17 @@ impl World {
             }
             Step::Release(blob, owner) => {
                 let Claimant { project, repository, .. } = writer(owner, Verb::Put);
-                vault.release(&project, &repository, "test", &[digests[blob]], now)?;
+                vault.retention().release(&project, &repository, "test", &[digests[blob]], now)?;
             }
             Step::Collect { empty_trash } => {
-                _ = vault.collect("test", GcRequest { confirm: true, empty_trash }, now)?
+                _ = vault.retention().collect("test", GcRequest { confirm: true, empty_trash }, now)?
             }
             Step::Damage { blob, delete: true } => {
-                fs::remove_file(vault.blobs.path_of(&digests[blob])).unwrap()
+                fs::remove_file(vault.local().files.blobs().path_of(&digests[blob])).unwrap()
             }
-            Step::Damage { blob, delete: false } => flip_a_bit(&vault.blobs.path_of(&digests[blob]), false),
+            Step::Damage { blob, delete: false } => {
+                flip_a_bit(&vault.local().files.blobs().path_of(&digests[blob]), false)
+            }
             Step::Restart { lose_index } => self.restart(lose_index),
         }
         Ok(None)
@@ -220,7 +227,7 @@ impl World {
     }
 
     fn assert_agrees_with(&self, map: &[Expected], context: &str) {
-        for (record, expected) in self.vault().lookup(&self.digests).unwrap().iter().zip(map) {
+        for (record, expected) in self.vault().retention().lookup(&self.digests).unwrap().iter().zip(map) {
             let state = match expected.place {
                 Place::Nowhere => BlobState::Missing,
                 Place::Stored | Place::Damaged => BlobState::Stored,

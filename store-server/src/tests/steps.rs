@@ -38,7 +38,7 @@ fn interrupted<T>(step: &'static str, interruption: impl FnOnce() + 'static, wor
 fn with_unwanted_blob(root: &Path) -> (Rc<Vault>, Digest) {
     let (vault, owner, digest) = (open(root, ""), claimant("old", Verb::Put), Digest::of(BLOB));
     put(&vault, BLOB, &owner, day(0)).unwrap();
-    vault.release(&owner.project, &owner.repository, "test", &[digest], day(0)).unwrap();
+    vault.retention().release(&owner.project, &owner.repository, "test", &[digest], day(0)).unwrap();
     (Rc::new(vault), digest)
 }
 
@@ -76,16 +76,17 @@ fn writers_who_wait_together_share_one_sync_and_cannot_each_take_the_last_of_a_q
             let write =
                 |byte| scope.spawn(move || put(vault, &[byte; 10], &claimant("p", Verb::Put), day(0)));
             let writers: Vec<_> = (0..8).map(write).collect();
-            while vault.ledger.waiting() < writers.len() {
+            while vault.retention().ledger.waiting() < writers.len() {
                 thread::yield_now();
             }
             Ok(writers)
         };
-        let writers = vault.view(|view| hold_the_ledger_until_all_wait(&view.projects()?)).unwrap();
+        let writers =
+            vault.retention().view(|view| hold_the_ledger_until_all_wait(&view.projects()?)).unwrap();
         writers.into_iter().filter_map(|writer| writer.join().unwrap().ok()).count()
     });
-    assert_eq!((stored, vault.ledger.syncs.load(Relaxed)), (5, 1));
-    assert_eq!(vault.blobs.list(None).unwrap().blobs.len(), 5);
+    assert_eq!((stored, vault.retention().ledger.syncs.load(Relaxed)), (5, 1));
+    assert_eq!(vault.local().files.blobs().list(None).unwrap().blobs.len(), 5);
 }
 
 #[test]
@@ -93,10 +94,12 @@ fn a_collection_between_a_confirmations_check_and_its_claim_is_undone() {
     let scratch = tempfile::tempdir().unwrap();
     let (vault, digest) = with_unwanted_blob(scratch.path());
     let collector = vault.clone();
-    let collect = move || assert_eq!(collector.collect("test", CONFIRMED, day(1)).unwrap().trashed.blobs, 1);
+    let collect = move || {
+        assert_eq!(collector.retention().collect("test", CONFIRMED, day(1)).unwrap().trashed.blobs, 1)
+    };
     let confirm = || vault.confirm(&[digest], &claimant("new", Verb::Mint), day(1)).unwrap();
     assert_eq!(interrupted("claim what is present", collect, confirm), []);
-    assert_eq!(vault.peek(&digest).unwrap().0, BlobState::Stored);
+    assert_eq!(vault.backend().peek_all(&[digest]).unwrap()[0].0, BlobState::Stored);
 }
 
 #[test]
@@ -104,7 +107,8 @@ fn a_deletion_between_a_confirmations_check_and_its_claim_is_reported() {
     let scratch = tempfile::tempdir().unwrap();
     let (vault, digest) = with_unwanted_blob(scratch.path());
     let (collector, for_good) = (vault.clone(), GcRequest { confirm: true, empty_trash: true });
-    let collect = move || assert_eq!(collector.collect("test", for_good, day(1)).unwrap().deleted.blobs, 1);
+    let collect =
+        move || assert_eq!(collector.retention().collect("test", for_good, day(1)).unwrap().deleted.blobs, 1);
     let confirm = || vault.confirm(&[digest], &claimant("new", Verb::Mint), day(1)).unwrap();
     assert_eq!(interrupted("claim what is present", collect, confirm), [digest]);
 }
@@ -116,7 +120,7 @@ fn a_claim_or_a_pin_after_collection_has_chosen_its_victims_saves_the_blob() {
         |vault| _ = vault.confirm(&[Digest::of(BLOB)], &claimant("new", Verb::Mint), day(1)).unwrap(),
         |vault| {
             let request = PinRequest { digests: vec![Digest::of(BLOB)], ..PinRequest::default() };
-            vault.pin(&"new".parse().unwrap(), "test", request, day(1)).unwrap();
+            vault.retention().pin(&"new".parse().unwrap(), "test", request, day(1)).unwrap();
         },
     ];
     for (wish, step) in
@@ -125,10 +129,11 @@ fn a_claim_or_a_pin_after_collection_has_chosen_its_victims_saves_the_blob() {
         let scratch = tempfile::tempdir().unwrap();
         let (vault, digest) = with_unwanted_blob(scratch.path());
         let writer = vault.clone();
-        let collect =
-            || vault.collect("test", GcRequest { confirm: true, empty_trash: true }, day(1)).unwrap();
+        let collect = || {
+            vault.retention().collect("test", GcRequest { confirm: true, empty_trash: true }, day(1)).unwrap()
+        };
         assert_eq!(interrupted(step, move || wish(&writer), collect).deleted.blobs, 0, "{step}");
-        assert_eq!(vault.peek(&digest).unwrap().0, BlobState::Stored, "{step}");
+        assert_eq!(vault.backend().peek_all(&[digest]).unwrap()[0].0, BlobState::Stored, "{step}");
     }
 }
 
@@ -139,10 +144,10 @@ fn a_wrong_checksum_in_the_index_does_not_condemn_a_good_blob() {
     put(&vault, BLOB, &claimant("p", Verb::Put), day(0)).unwrap();
     let mut wrong = crate::index::Summer::new(scratch.path());
     wrong.update(b"other bytes").unwrap();
-    let stamp = vault.find(&digest).unwrap().unwrap().stamp;
-    vault.index.insert(&digest, stamp, &mut wrong.finish().unwrap()).unwrap();
+    let stamp = vault.backend().find_all(&[digest]).unwrap()[0].unwrap();
+    vault.local().index.insert(&digest, stamp, &mut wrong.finish().unwrap()).unwrap();
 
     assert_eq!(get(&vault, &digest).unwrap().unwrap(), BLOB);
-    flip_a_bit(&vault.blobs.path_of(&digest), true);
+    flip_a_bit(&vault.local().files.blobs().path_of(&digest), true);
     assert_eq!(get(&vault, &digest).unwrap(), None);
 }

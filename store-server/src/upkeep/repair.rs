@@ -6,11 +6,7 @@ use anyhow::Context;
 use basemint_config::server::Scrub;
 use basemint_proto::Digest;
 
-use crate::{
-    data_dir::{DAMAGED, names_in},
-    origin::Upstream,
-    vault::Vault,
-};
+use crate::{backend::Upstream, vault::Vault};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_secs(600);
@@ -25,40 +21,34 @@ impl Repairer {
         Ok(Self { second_store: scrub.repair_from.as_ref().map(open).transpose()? })
     }
 
-    pub(super) fn has_a_source(&self, vault: &Vault) -> bool {
-        self.second_store.is_some() || vault.shared().is_some()
-    }
-
     pub(super) fn keep_repairing(&self, vault: &Vault) {
-        while vault.index.check_open().is_ok() {
-            match names_in(&vault.dir.join(DAMAGED)) {
+        while vault.check_open().is_ok() {
+            match vault.local().damage.marked() {
                 Ok(damaged) => damaged.iter().for_each(|digest| _ = self.repair(vault, digest)),
                 Err(error) => tracing::warn!(%error, "cannot list the damaged blobs"),
             }
-            vault.damage.wait(RETRY_AFTER);
+            vault.local().damage.wait_for_more(RETRY_AFTER);
         }
     }
 
     /// Whether the blob is whole afterwards.
     pub(super) fn repair(&self, vault: &Vault, digest: &Digest) -> bool {
-        if !self.has_a_source(vault) {
-            return false;
-        }
-        if let Ok(true) = vault.restore_from_here(digest) {
+        if let Ok(true) = vault.backend().mend(digest) {
             return true;
         }
-        let outcome = self.fetch(vault, digest);
+        let Some(store) = &self.second_store else { return false };
+        let outcome = fetch(store, vault, digest);
         match &outcome {
             Ok(()) => tracing::info!(%digest, "repaired a blob from the second store"),
             Err(error) => tracing::warn!(%digest, error = format!("{error:#}"), "cannot repair a blob"),
         }
         outcome.is_ok()
     }
+}
 
-    fn fetch(&self, vault: &Vault, digest: &Digest) -> anyhow::Result<()> {
-        let store = self.second_store.as_ref().context("there is no second store")?;
-        let upload = store.download(vault, digest)?.context("the second store lacks it too")?;
-        vault.commit_unclaimed(upload, digest)?;
-        Ok(())
-    }
+fn fetch(store: &Upstream, vault: &Vault, digest: &Digest) -> anyhow::Result<()> {
+    let download = store.download(digest)?.context("the second store lacks it too")?;
+    let upload = download.stage(vault.local(), |size| vault.backend().make_room(size))?;
+    vault.commit_unclaimed(upload, digest)?;
+    Ok(())
 }

@@ -2,34 +2,29 @@
 
 use std::{
     collections::BTreeSet,
-    io::{self, Read},
+    io,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use basemint_blobs::{
-    Condition,
-    durable::{self, if_exists},
-};
-use basemint_proto::{BlobState, Digest, Hasher, ScrubPass};
+use basemint_blobs::durable;
+use basemint_proto::{Digest, ScrubPass};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Repairer, Signal};
+use super::Repairer;
 use crate::{
-    data_dir::{DAMAGED, SCRUB, names_in},
+    backend::{Audit, Finding},
+    data_dir::SCRUB,
     fault::{Fault, Result},
-    origin::{BlockingBucket, PARALLEL},
-    vault::{Vault, Verification},
+    signal::Signal,
+    vault::Vault,
 };
 
 /// No background pass begins this soon after start-up, when indexing may need the disk.
 const QUIET_START: Duration = Duration::from_secs(600);
 const SAVE_EVERY: Duration = Duration::from_secs(60);
-const CHUNK_SIZE: u64 = 256 * 1024;
-/// What opening a file counts as, so that the rate also holds back a store of tiny blobs.
-const COST_OF_A_FILE: u64 = 4096;
 
 /// The content of `scrub.json`. It lets a long pass outlive a restart.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -53,9 +48,9 @@ impl Scrubber {
     pub fn new(vault: Arc<Vault>, repairer: Arc<Repairer>) -> Self {
         // Without the file, the next pass merely comes early.
         let saved =
-            std::fs::read(vault.dir.join(SCRUB)).ok().and_then(|json| serde_json::from_slice(&json).ok());
+            std::fs::read(vault.dir().join(SCRUB)).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let mut progress: Progress = saved.unwrap_or_default();
-        progress.running.take_if(|_| !vault.config.scrub.background);
+        progress.running.take_if(|_| !vault.config().scrub.background);
         Self { vault, repairer, progress: Mutex::new(progress), wake: Signal::default() }
     }
 
@@ -75,9 +70,9 @@ impl Scrubber {
     }
 
     pub fn run(&self) {
-        let settings = &self.vault.config.scrub;
+        let settings = &self.vault.config().scrub;
         let quiet_until = Instant::now() + QUIET_START.min(settings.every.0);
-        while self.vault.index.check_open().is_ok() {
+        while self.vault.check_open().is_ok() {
             let mut progress = self.progress.lock();
             let until_due = time_until_due(&progress, settings.every.0, Timestamp::now());
             let wait = until_due.max(quiet_until.saturating_duration_since(Instant::now()));
@@ -97,7 +92,7 @@ impl Scrubber {
 
     fn save(&self) {
         let json = serde_json::to_vec_pretty(&*self.progress.lock()).map_err(io::Error::other);
-        if let Err(error) = json.and_then(|json| durable::replace(self.vault.dir.root(), SCRUB, &json)) {
+        if let Err(error) = json.and_then(|json| durable::replace(self.vault.dir().root(), SCRUB, &json)) {
             tracing::warn!(%error, "cannot save the scrub's progress");
         }
     }
@@ -122,23 +117,27 @@ struct Pass<'a> {
     requested: bool,
     /// Time that the rate demands and that has not been waited yet.
     owed: Duration,
+    saved: Instant,
 }
 
 impl<'a> Pass<'a> {
     fn new(scrubber: &'a Scrubber, start: Progress) -> Self {
         let Progress { running, next_shard, requested, .. } = start;
         let report = running.unwrap_or_default();
-        Self { scrubber, vault: &scrubber.vault, report, next_shard, requested, owed: Duration::ZERO }
+        Self {
+            scrubber,
+            vault: &scrubber.vault,
+            report,
+            next_shard,
+            requested,
+            owed: Duration::ZERO,
+            saved: Instant::now(),
+        }
     }
 
     fn run(mut self) {
-        // Each daemon of a bucket would pay to download it all, so that waits to be asked for.
-        let checked = match self.vault.shared().filter(|_| self.requested) {
-            Some(shared) => self.check_bucket(&shared.bucket),
-            None => self.check_blobs(),
-        };
-        let outcome = checked.and_then(|()| self.check_records());
-        if self.vault.index.check_open().is_err() {
+        let outcome = self.vault.backend().scrub(&mut self).and_then(|()| self.check_records());
+        if self.vault.check_open().is_err() {
             return;
         }
         if let Err(fault) = outcome {
@@ -155,101 +154,18 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn check_blobs(&mut self) -> Result<()> {
-        let mut saved = Instant::now();
-        while let Ok(shard) = u8::try_from(self.next_shard) {
-            let mut digests = BTreeSet::from_iter(self.vault.blobs.shard(shard)?);
-            digests.extend(self.vault.index.shard(shard)?);
-            for digest in digests {
-                if let Err(error) = self.check_blob(&digest) {
-                    self.go_on()?;
-                    tracing::error!(%digest, %error, "cannot check a blob");
-                    self.report.unreadable += 1;
-                    self.repair(&digest);
-                }
-            }
-            self.next_shard += 1;
-            self.go_on()?;
-            if saved.elapsed() > SAVE_EVERY {
-                self.scrubber.save();
-                saved = Instant::now();
-            }
-        }
-        Ok(())
-    }
-
-    fn check_bucket(&mut self, shared: &BlockingBucket) -> Result<()> {
-        self.vault.catch_up()?;
-        let mut after = None;
-        loop {
-            let page = self.vault.list(after.as_ref())?;
-            for blobs in page.blobs.chunks(PARALLEL) {
-                let conditions = shared.call_each(blobs, |blob| shared.bucket.verify(&blob.digest))?;
-                for (blob, condition) in blobs.iter().zip(conditions) {
-                    self.report.checked.add(blob.size);
-                    self.vault.note_condition(&blob.digest, condition);
-                    if condition == Condition::Damaged {
-                        self.report.damaged += 1;
-                        self.repair(&blob.digest);
-                    }
-                }
-                self.go_on()?;
-            }
-            after = page.next;
-            if after.is_none() {
-                return Ok(());
-            }
-        }
-    }
-
-    fn check_blob(&mut self, digest: &Digest) -> Result<()> {
-        // Without the lock, which a throttled read of a large blob would keep from writers for hours.
-        let hashed = self.hash(digest)?;
-        if let Some(hasher) = hashed.clone() {
-            self.report.checked.add(hasher.size());
-            if hasher.finish() == *digest {
-                return Ok(());
-            }
-        } else if self.vault.index.entry(digest)?.is_none()
-            || self.vault.peek(digest)?.0 != BlobState::Missing
-        {
-            // Collected since the listing.
-            return self.vault.index.check_open();
-        }
-        // A cache drops its damaged copy, and that is all.
-        if self.vault.settle(digest, Verification::Rehash)?.is_none() && self.vault.origin.is_none() {
-            self.report.damaged += 1;
-            self.repair(digest);
-        }
-        Ok(())
-    }
-
-    fn hash(&mut self, digest: &Digest) -> Result<Option<Hasher>> {
-        self.throttle(COST_OF_A_FILE)?;
-        let Some(mut file) = if_exists(fs_err::File::open(self.vault.blobs.path_of(digest)))? else {
-            return Ok(None);
-        };
-        // The copy that matters is the one on the disk, not the one in the page cache.
-        rustix::fs::fadvise(file.file(), 0, None, rustix::fs::Advice::DontNeed).map_err(io::Error::from)?;
-        let (mut hasher, mut chunk) = (Hasher::new(), Vec::with_capacity(CHUNK_SIZE as usize));
-        while (&mut file).take(CHUNK_SIZE).read_to_end(&mut chunk)? > 0 {
-            hasher.update(&chunk);
-            self.throttle(chunk.len() as u64)?;
-            chunk.clear();
-        }
-        Ok(Some(hasher))
-    }
-
     fn check_records(&mut self) -> Result<()> {
-        let held = BTreeSet::from_iter(self.vault.held_but_absent()?);
-        let marked = BTreeSet::from_iter(names_in(&self.vault.dir.join(DAMAGED))?);
+        let retention = self.vault.retention();
+        retention.catch_up()?;
+        let held = BTreeSet::from_iter(retention.held_but_absent()?);
+        let marked = BTreeSet::from_iter(self.vault.local().damage.marked()?);
         for digest in held.union(&marked) {
             self.go_on()?;
             if !self.repair(digest) && held.contains(digest) {
                 self.report.absent += 1;
             }
         }
-        self.report.failure = self.vault.damage_to_records()?;
+        self.report.failure = retention.damage_to_records()?;
         Ok(())
     }
 
@@ -259,9 +175,41 @@ impl<'a> Pass<'a> {
         repaired
     }
 
+    /// Publishes the progress so far. Fails if the daemon is stopping, or a request has replaced this pass.
+    fn go_on(&self) -> Result<()> {
+        self.vault.check_open()?;
+        let mut progress = self.scrubber.progress.lock();
+        if progress.requested != self.requested {
+            return Err(Fault::unavailable("the pass was replaced"));
+        }
+        (progress.running, progress.next_shard) = (Some(self.report.clone()), self.next_shard);
+        Ok(())
+    }
+}
+
+impl Audit for Pass<'_> {
+    fn is_requested(&self) -> bool {
+        self.requested
+    }
+
+    fn shard(&self) -> Option<u8> {
+        self.next_shard.try_into().ok()
+    }
+
+    fn end_shard(&mut self) -> Result<()> {
+        self.next_shard += 1;
+        self.go_on()?;
+        if self.saved.elapsed() > SAVE_EVERY {
+            self.scrubber.save();
+            self.saved = Instant::now();
+        }
+        Ok(())
+    }
+
     fn throttle(&mut self, bytes: u64) -> Result<()> {
         if !self.requested {
-            self.owed += Duration::from_secs_f64(bytes as f64 / self.vault.config.scrub.rate.as_u64() as f64);
+            let rate = self.vault.config().scrub.rate.as_u64();
+            self.owed += Duration::from_secs_f64(bytes as f64 / rate as f64);
             if self.owed >= Duration::from_millis(10) {
                 self.scrubber.wake.wait(std::mem::take(&mut self.owed));
             }
@@ -269,14 +217,20 @@ impl<'a> Pass<'a> {
         self.go_on()
     }
 
-    /// Publishes the progress so far. Fails if the daemon is stopping, or a request has replaced this pass.
-    fn go_on(&self) -> Result<()> {
-        self.vault.index.check_open()?;
-        let mut progress = self.scrubber.progress.lock();
-        if progress.requested != self.requested {
-            return Err(Fault::unavailable("the pass was replaced"));
+    fn note(&mut self, digest: &Digest, finding: Finding) -> Result<()> {
+        self.go_on()?;
+        match finding {
+            Finding::Read(size) => {
+                self.report.checked.add(size);
+                return Ok(());
+            }
+            Finding::Damaged => self.report.damaged += 1,
+            Finding::Unreadable(error) => {
+                tracing::error!(%digest, %error, "cannot check a blob");
+                self.report.unreadable += 1;
+            }
         }
-        (progress.running, progress.next_shard) = (Some(self.report.clone()), self.next_shard);
+        self.repair(digest);
         Ok(())
     }
 }

@@ -1,107 +1,105 @@
-//! The daemon's storage, through blocking calls. Every front door reads and writes through it.
-//!
-//! Locks are taken in one order: digests' (ascending), then the ledger's, then the index's.
+//! Joins a backend to the ledger, through blocking calls. Every front door reads and writes through it.
 
-mod hot;
-mod locks;
-mod read;
-mod settle;
-mod shards;
-mod space;
 mod unfinished;
 mod write;
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Context;
-use basemint_blobs::{BlobDir, Durability, durable};
 use basemint_config::server::ServerConfig;
-use basemint_proto::{Digest, Tally};
-use parking_lot::Mutex;
+use basemint_proto::{Digest, ErrorCode, frames::Window};
+use bytes::Bytes;
 
-use self::{hot::Hot, locks::DigestLocks, shards::Shards, space::Space, unfinished::Unfinished};
-pub use self::{
-    locks::DigestLock,
-    read::BlobReader,
-    settle::Verification,
-    unfinished::Reception,
-    write::{Claimant, Finished, Upload},
-};
+use self::unfinished::Unfinished;
+pub use self::{unfinished::Reception, write::Claimant};
 use crate::{
-    data_dir::{BLOBS, DAMAGED, DataDir, INDEX, PINS, QUARANTINE, STAGING, TOKENS, TRASH},
-    index::Index,
-    origin::Origin,
-    retention::Ledger,
-    upkeep::Signal,
+    backend::{self, Backend, BlobReader, Hot, Local, Role, Staging},
+    data_dir::DataDir,
+    fault::Result,
+    index::BLOCK_SIZE,
+    retention::Retention,
 };
 
 pub struct Vault {
-    pub config: ServerConfig,
-    pub dir: DataDir,
-    pub blobs: BlobDir,
-    /// The store that `blobs/` is a cache of. With none, it is the store.
-    pub origin: Option<Origin>,
-    pub index: Index,
-    pub ledger: Ledger,
-    pub locks: DigestLocks,
-    pub shards: Shards,
-    pub space: Space,
-    pub hot: Hot,
-    pub unfinished: Unfinished,
-    /// Raised when a blob is found damaged.
-    pub damage: Signal,
-    /// One pin or release at a time, since each reports on the state that it changes.
-    pub pinning: Mutex<()>,
-    pub collecting: Mutex<()>,
-    /// Counted on demand, and forgotten when the trash changes.
-    pub trash_tally: Mutex<Option<Tally>>,
-    /// Last, so that it is released after all else is closed.
-    _directory_lock: fs_err::File,
+    config: Arc<ServerConfig>,
+    backend: Arc<dyn Backend>,
+    retention: Retention,
+    unfinished: Unfinished,
+    local: Arc<Local>,
 }
 
 impl Vault {
-    /// Takes about the same time however much is stored: the index catches up afterwards.
     pub fn open(dir: DataDir, config: ServerConfig) -> anyhow::Result<Self> {
-        let directory_lock = dir.lock()?;
-        // Nothing in there was acknowledged.
-        durable::if_exists(fs_err::remove_dir_all(dir.join(STAGING)))?;
-        let space = Space::new(&dir, config.limits.disk_reserve.as_u64());
-        space.make_room()?;
-        for name in [BLOBS, STAGING, PINS, TOKENS, TRASH, QUARANTINE, DAMAGED] {
-            fs_err::create_dir_all(dir.join(name))?;
+        let (local, config) = (Arc::new(Local::open(dir, &config.limits)?), Arc::new(config));
+        let role = Role::wanted(&local.dir, &config)?;
+        let backend = backend::open(local.clone(), role.as_ref(), &config)?;
+        let name = role.as_ref().map_or("", |role| &role.name);
+        let retention = Retention::open(local.clone(), backend.clone(), config.clone(), name)?;
+        // Only now, so that a mistake in the settings does not make a cache of the directory.
+        if let Some(role) = &role {
+            role.record(&local.dir).context("cannot mark the data directory as a cache")?;
         }
-        durable::sync_path(dir.root())?;
-        let origin = Origin::open(&dir, &config)?;
-        let ledger = Ledger::open(&dir, origin.as_ref().and_then(|origin| origin.shared.clone()))?;
-        let index = Index::open(dir.join(INDEX)).context("cannot open the index")?;
-        space.restock();
-        let blobs = BlobDir::new(dir.join(BLOBS), Durability::Synced);
-        Ok(Self {
-            shards: Shards::new(blobs.clone()),
-            config,
-            dir,
-            blobs,
-            origin,
-            index,
-            ledger,
-            space,
-            hot: Hot::default(),
-            unfinished: Unfinished::default(),
-            locks: DigestLocks::default(),
-            damage: Signal::default(),
-            pinning: Mutex::default(),
-            collecting: Mutex::default(),
-            trash_tally: Mutex::default(),
-            _directory_lock: directory_lock,
-        })
+        local.space.restock();
+        Ok(Self { config, backend, retention, unfinished: Unfinished::default(), local })
     }
 
-    pub fn trash_path(&self, digest: &Digest) -> PathBuf {
-        self.dir.join(TRASH).join(digest.to_string())
+    /// Ends the work in the background.
+    pub fn close(&self) {
+        self.local.index.close();
+        self.retention.leave();
     }
 
-    /// An empty file that exists from when a blob is found damaged until it is repaired.
-    pub fn damage_marker(&self, digest: &Digest) -> PathBuf {
-        self.dir.join(DAMAGED).join(digest.to_string())
+    /// Long work calls this now and then, so that it cannot hold up a shutdown.
+    pub fn check_open(&self) -> Result<()> {
+        self.local.index.check_open()
+    }
+
+    pub fn config(&self) -> &ServerConfig {
+        &self.config
+    }
+
+    pub fn backend(&self) -> &dyn Backend {
+        &*self.backend
+    }
+
+    pub fn retention(&self) -> &Retention {
+        &self.retention
+    }
+
+    pub fn local(&self) -> &Local {
+        &self.local
+    }
+
+    pub fn dir(&self) -> &DataDir {
+        &self.local.dir
+    }
+
+    pub fn staging(&self) -> &Staging {
+        &self.local.staging
+    }
+
+    pub fn hot(&self) -> &Hot {
+        self.local.files.hot()
+    }
+
+    pub fn unfinished(&self) -> &Unfinished {
+        &self.unfinished
+    }
+
+    pub fn open_blob(&self, digest: &Digest) -> Result<BlobReader> {
+        self.backend.clone().open(digest)
+    }
+
+    /// `None` if the store lacks the base, or it ends before the window does.
+    pub fn read_window(&self, window: &Window) -> Result<Option<Bytes>> {
+        let read = self.open_blob(&window.base).and_then(|mut base| {
+            let blocks = u64::from(window.length) / BLOCK_SIZE + 2;
+            let fits = window.end() <= base.stamp().size;
+            fits.then(|| base.read(window.offset..window.end(), blocks)).transpose()
+        });
+        match read {
+            Err(fault) if fault.code == ErrorCode::BlobNotFound => Ok(None),
+            other => other,
+        }
     }
 }

@@ -9,12 +9,15 @@ use std::{
 use basemint_blobs::wire::unpack;
 use basemint_proto::{
     BlobInfo, Digest, ErrorCode, ProjectName, Rejection,
-    frames::{Coding, Piece, Window},
+    frames::{Coding, Piece},
 };
 use parking_lot::Mutex;
 
-use super::{Claimant, Finished, Upload, Vault};
-use crate::{fault::Result, index::BLOCK_SIZE};
+use super::{Claimant, Vault};
+use crate::{
+    backend::{Finished, Upload},
+    fault::Result,
+};
 
 /// Each holds a descriptor. One more displaces the one that has been idle for longest.
 const MAX_UNFINISHED: usize = 512;
@@ -104,7 +107,7 @@ impl Vault {
             self.check_announced(&claimant.project, BlobInfo { digest: piece.digest, size: piece.size })?;
         }
         let mut upload = slot.take().map_or_else(|| self.begin_upload(), Ok)?;
-        upload.write(self, bytes.get(known as usize..).unwrap_or_default())?;
+        upload.write(bytes.get(known as usize..).unwrap_or_default())?;
         if upload.size() < piece.size {
             *slot = Some(upload);
             return Ok(Reception::Unfinished);
@@ -114,19 +117,6 @@ impl Vault {
                 Ok(Reception::Rejected(Rejection::Mismatch))
             }
             finished => finished.map(Reception::Finished),
-        }
-    }
-
-    /// `None` if the store lacks the base, or it ends before the window does.
-    pub fn read_window(&self, window: &Window) -> Result<Option<bytes::Bytes>> {
-        let read = self.open_blob(&window.base).and_then(|mut base| {
-            let blocks = u64::from(window.length) / BLOCK_SIZE + 2;
-            let fits = window.end() <= base.stamp().size;
-            fits.then(|| base.read(self, window.offset..window.end(), blocks)).transpose()
-        });
-        match read {
-            Err(fault) if fault.code == ErrorCode::BlobNotFound => Ok(None),
-            other => other,
         }
     }
 }

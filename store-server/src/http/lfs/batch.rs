@@ -162,7 +162,7 @@ fn to_download(vault: &Vault, blobs: &[BlobInfo]) -> Result<Needs> {
     };
     Ok(blobs
         .iter()
-        .zip(vault.find_all(&digests)?.into_iter().map(|stamp| Some(stamp?.size)))
+        .zip(vault.backend().find_all(&digests)?.into_iter().map(|stamp| Some(stamp?.size)))
         .map(need)
         .collect())
 }

@@ -19,7 +19,7 @@ use crate::{
         reply::{Reply, ok},
     },
     now,
-    vault::{Claimant, Vault},
+    vault::Claimant,
 };
 
 pub fn info(app: &App) -> Result<Reply> {
@@ -46,7 +46,7 @@ pub async fn missing(app: &App, request: &Parts, body: &mut RequestBody) -> Resu
     app.admit_reader(request).await?;
     let digests = digest_list(app, body, &app.json_memory.anonymous).await?;
     let missing = app.read(move |vault| {
-        let found = digests.iter().zip(vault.find_all(&digests)?);
+        let found = digests.iter().zip(vault.backend().find_all(&digests)?);
         Ok(found.filter_map(|(digest, stamp)| stamp.is_none().then_some(*digest)).collect())
     });
     ok(Missing { missing: missing.await? })
@@ -67,7 +67,7 @@ pub async fn list(app: &App, request: &Parts) -> Result<Reply> {
             Some(query.strip_prefix("after=").and_then(|text| text.parse().ok()).ok_or_else(bad_query)?)
         }
     };
-    ok(app.write(move |vault| vault.list(after.as_ref())).await?)
+    ok(app.write(move |vault| vault.backend().list(after.as_ref())).await?)
 }
 
 pub async fn pin(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
@@ -83,7 +83,7 @@ pub async fn pin(app: &App, request: &Parts, body: &mut RequestBody) -> Result<R
         ));
     }
     let pinned = app.write(move |vault| {
-        let report = vault.pin(&project, &who, pin, now())?;
+        let report = vault.retention().pin(&project, &who, pin, now())?;
         let (blobs, released, dry_run) = (report.pinned.blobs, report.released.blobs, report.dry_run);
         tracing::info!(%project, repository = %report.repository, who, blobs, released, dry_run, "pinned");
         Ok(report)
@@ -95,7 +95,7 @@ pub async fn release(app: &App, request: &Parts, body: &mut RequestBody) -> Resu
     let Claimant { project, repository, who, .. } = app.admit_writer(request).await?;
     let digests = digest_list(app, body, &app.json_memory.credentialed).await?;
     let released = app.write(move |vault| {
-        let report = vault.release(&project, &repository, &who, &digests, now())?;
+        let report = vault.retention().release(&project, &repository, &who, &digests, now())?;
         tracing::info!(%project, %repository, who, blobs = report.released.blobs, "released");
         Ok(report)
     });
@@ -106,7 +106,7 @@ pub async fn retire(app: &App, request: &Parts, body: &mut RequestBody) -> Resul
     let Claimant { project, who, .. } = app.admit_writer(request).await?;
     let retire: RetireRequest = body.json(0, &app.json_memory.credentialed).await?;
     let retired = app.write(move |vault| {
-        let report = vault.retire(&project, &who, retire, now())?;
+        let report = vault.retention().retire(&project, &who, retire, now())?;
         let (released, dry_run) = (report.released.blobs, report.dry_run);
         tracing::info!(%project, repository = %report.repository, who, released, dry_run, "retired");
         Ok(report)
@@ -118,11 +118,11 @@ pub async fn gc(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Re
     let Identity { who, .. } = app.admit(request, Role::Admin).await?;
     let gc: GcRequest = body.json(0, &app.json_memory.credentialed).await?;
     // A shared bucket has the opposite rule, which its collection checks.
-    if gc.confirm && app.vault.shared().is_none() {
+    if gc.confirm && app.vault.backend().bucket().is_none() {
         check_writable(app.config())?;
     }
     let collected = app.write(move |vault| {
-        let report = vault.collect(&who, gc, now())?;
+        let report = vault.retention().collect(&who, gc, now())?;
         let (trashed, deleted, dry_run) = (report.trashed.blobs, report.deleted.blobs, report.dry_run);
         tracing::info!(who, trashed, deleted, dry_run, "collected");
         Ok(report)
@@ -142,14 +142,14 @@ pub async fn scrub(app: &Arc<App>, request: &Parts) -> Result<Reply> {
 pub async fn status(app: &Arc<App>, request: &Parts) -> Result<Reply> {
     app.admit(request, Role::Read).await?;
     // While a bucket is down, the last figures are better than none.
-    let _ = app.write(Vault::catch_up).await;
+    let _ = app.write(|vault| vault.retention().catch_up()).await;
     ok(app.status().await?)
 }
 
 pub async fn lookup(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
     app.admit(request, Role::Read).await?;
     let digests = digest_list(app, body, &app.json_memory.credentialed).await?;
-    ok(Lookup { blobs: app.write(move |vault| vault.lookup(&digests)).await? })
+    ok(Lookup { blobs: app.write(move |vault| vault.retention().lookup(&digests)).await? })
 }
 
 pub async fn digest_list(app: &App, body: &mut RequestBody, memory: &Arc<Semaphore>) -> Result<Vec<Digest>> {

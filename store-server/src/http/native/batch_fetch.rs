@@ -14,6 +14,7 @@ use hyper::{StatusCode, http::request::Parts};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::{
+    backend::BlobReader,
     fault::{Fault, Result},
     http::{
         App,
@@ -21,8 +22,8 @@ use crate::{
         reply::{Reply, reply},
     },
     index::BLOCK_SIZE,
-    origin,
-    vault::{BlobReader, Vault},
+    remote::PARALLEL,
+    vault::Vault,
 };
 
 const FRAMES_PER_TRIP: usize = 64;
@@ -92,14 +93,14 @@ impl Fetch {
     }
 
     fn open(&mut self, vault: &Vault, digest: &Digest) -> Result<BlobReader> {
-        if !vault.is_uncached(digest) {
+        if !vault.backend().is_far(digest) {
             return vault.open_blob(digest);
         }
         if self.is_cut_off {
             return Err(Fault::unavailable("the store behind the daemon has failed"));
         }
         let next = self.wanted.as_slice().iter().map(|wanted| wanted.digest);
-        vault.prefetch([*digest].into_iter().chain(next).take(origin::PARALLEL));
+        vault.backend().prefetch(&Vec::from_iter([*digest].into_iter().chain(next).take(PARALLEL)));
         vault.open_blob(digest).inspect_err(|fault| self.is_cut_off = fault.code != ErrorCode::BlobNotFound)
     }
 
@@ -113,15 +114,15 @@ impl Fetch {
         let mut reader = reader.map_or_else(|| self.open(vault, &wanted.digest), Ok)?;
         let size = reader.stamp().size;
         let offset = wanted.offset.filter(|offset| *offset < size).unwrap_or(0);
-        let bytes = reader.read(vault, offset..size, blocks)?;
+        let bytes = reader.read(offset..size, blocks)?;
         let piece = Piece::raw(wanted.digest, size, offset, bytes.len() as u32);
         if piece.end() < size {
             self.begun = Some((Wanted { offset: Some(piece.end()), ..wanted }, reader));
         }
         // The index alone, so that naming a base does not bring it back from the trash.
-        let window = wanted
-            .base
-            .and_then(|base| Window::facing(&piece, base, vault.index.entry(&base).ok()??.stamp.size));
+        let window = wanted.base.and_then(|base| {
+            Window::facing(&piece, base, vault.local().index.entry(&base).ok()??.stamp.size)
+        });
         let compress = self.compress && looks_compressible(&bytes);
         Ok(Outgoing { frame: Frame::Piece(piece), bytes, window, compress })
     }

@@ -13,6 +13,7 @@ use tokio::{sync::Semaphore, time::timeout};
 
 use super::api::digest_list;
 use crate::{
+    backend::Finished,
     fault::{Fault, Result},
     http::{
         App,
@@ -21,7 +22,7 @@ use crate::{
         reply::{Reply, ok},
     },
     now,
-    vault::{Claimant, Finished, Reception, Vault},
+    vault::{Claimant, Reception, Vault},
 };
 
 /// Blobs that share their syncs. Each holds a descriptor until then.
@@ -107,7 +108,7 @@ pub async fn upload(app: &App, request: &Parts, body: &mut RequestBody) -> Resul
             match frames.frame().await? {
                 Frame::End => ended = true,
                 Frame::Piece(piece) => {
-                    app.vault.check_size(piece.size)?;
+                    app.vault.staging().check_size(piece.size)?;
                     blobs += usize::from(
                         previous.replace(piece.digest) != Some(piece.digest) || piece.offset == 0,
                     );
@@ -136,7 +137,7 @@ pub async fn unfinished(app: &App, request: &Parts, body: &mut RequestBody) -> R
     let digests = digest_list(app, body, &app.json_memory.credentialed).await?;
     let uploads = app.write(move |vault| {
         let received =
-            |digest| Some(Received { digest, offset: vault.unfinished.offset(&claimant, &digest)? });
+            |digest| Some(Received { digest, offset: vault.unfinished().offset(&claimant, &digest)? });
         Ok(digests.into_iter().filter_map(received).collect())
     });
     ok(Unfinished { uploads: uploads.await? })

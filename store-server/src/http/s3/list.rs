@@ -115,10 +115,10 @@ fn held(
     after: &str,
     limit: usize,
 ) -> fault::Result<Vec<(Digest, Stamp)>> {
-    vault.catch_up()?;
+    vault.retention().catch_up()?;
     let (mut found, mut cursor) = (Vec::new(), digest_before(prefix.max(after)));
     loop {
-        let rows = vault.view(|view| view.holdings_after(project, cursor.as_ref()))?;
+        let rows = vault.retention().view(|view| view.holdings_after(project, cursor.as_ref()))?;
         let Some((last, _)) = rows.last() else { return Ok(found) };
         let wanted = |key: String| key.starts_with(prefix) && key.as_str() > after;
         let digests: Vec<_> = (rows.iter())
@@ -127,7 +127,7 @@ fn held(
             })
             .collect();
         for digests in digests.chunks(limit) {
-            let stamps = digests.iter().zip(vault.find_all(digests)?);
+            let stamps = digests.iter().zip(vault.backend().find_all(digests)?);
             found.extend(stamps.filter_map(|(digest, stamp)| Some((*digest, stamp?))));
             if found.len() >= limit {
                 return Ok(found);

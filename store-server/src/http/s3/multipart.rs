@@ -26,7 +26,6 @@ use super::{
     xml,
 };
 use crate::{
-    data_dir::STAGING,
     http::{
         App,
         incoming::RequestBody,
@@ -104,7 +103,7 @@ pub async fn put_part(
             &upload.project,
             BlobInfo { digest: upload.digest, size: others.saturating_add(announced) },
         )?;
-        let file = NamedTempFile::new_in(vault.dir.join(STAGING))?;
+        let file = NamedTempFile::new_in(vault.staging().path())?;
         Ok(IncomingPart { upload, number, others, file, hasher: Hasher::new() })
     });
     let part = part.await?;
@@ -131,8 +130,8 @@ impl Sink for IncomingPart {
 
     fn write(&mut self, vault: &Vault, bytes: &[u8]) -> Result<()> {
         self.hasher.update(bytes);
-        vault.check_size(self.others + self.hasher.size())?;
-        vault.space.check_room_for(bytes.len() as u64)?;
+        vault.staging().check_size(self.others + self.hasher.size())?;
+        vault.staging().check_room_for(bytes.len() as u64)?;
         Ok(self.file.write_all(bytes)?)
     }
 
@@ -229,7 +228,7 @@ fn assemble(vault: &Vault, upload: &Multipart, named: &[NamedPart], claimant: Cl
     for part in parts {
         let mut file = fs_err::File::open(part.file.to_path_buf())?;
         while (&mut file).take(CHUNK_SIZE).read_to_end(&mut chunk)? > 0 {
-            vault.index.check_open()?;
+            vault.check_open()?;
             object.write(vault, &chunk)?;
             chunk.clear();
         }

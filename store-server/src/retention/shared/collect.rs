@@ -10,17 +10,19 @@ use super::{
     segment::{Segment, first_gap},
 };
 use crate::{
+    backend::Bucket,
     fault::{Fault, Result},
+    retention::Retention,
     retention::{Event, Record, rules::Fate},
-    vault::Vault,
 };
 
 const DELETIONS_PER_STEP: usize = 64;
 
-impl Vault {
+impl Retention {
     pub(in crate::retention) fn collect_bucket(
         &self,
         shared: &Shared,
+        bucket: &Bucket,
         who: &str,
         request: GcRequest,
         now: Timestamp,
@@ -35,7 +37,7 @@ impl Vault {
         let (mut report, mut after) = (GcReport { dry_run: !request.confirm, ..GcReport::default() }, None);
         let record = |blobs: &[BlobInfo], event: fn(&BlobInfo) -> Event| {
             let records = blobs.iter().map(|blob| Record { at: now, who: who.into(), event: event(blob) });
-            self.ledger.append(&self.index, records, None)
+            self.ledger.append(&self.local.index, records, None)
         };
         loop {
             let page = shared.bucket.call(shared.bucket.bucket.list(after.as_ref()))?;
@@ -43,7 +45,7 @@ impl Vault {
             if let Some(leave) = &mut leave {
                 leave.renew()?;
                 record(&trashed, |blob| Event::Trash { digest: blob.digest })?;
-                self.delete_from(shared, leave, &expired)?;
+                self.delete_from(shared, bucket, leave, &expired)?;
                 record(&expired, |blob| Event::Delete { digest: blob.digest })?;
             }
             after = page.next;
@@ -58,7 +60,7 @@ impl Vault {
     fn check_whole_ledger(&self, shared: &Shared) -> Result<()> {
         let copied = self.ledger.copied_segments();
         let listed = shared.segments_from(0)?;
-        self.ledger.copy_segments(&self.index, &listed)?;
+        self.ledger.copy_segments(&self.local.index, &listed)?;
         let lost =
             copied.iter().find(|segment| listed.binary_search(segment).is_err()).map(Segment::to_string);
         let Some(name) = lost.or(first_gap(&listed).map(Segment::start_of)) else { return Ok(()) };
@@ -98,14 +100,20 @@ impl Vault {
         Ok([trashed, expired])
     }
 
-    fn delete_from(&self, shared: &Shared, leave: &mut Collecting, blobs: &[BlobInfo]) -> Result<()> {
+    fn delete_from(
+        &self,
+        shared: &Shared,
+        bucket: &Bucket,
+        leave: &mut Collecting,
+        blobs: &[BlobInfo],
+    ) -> Result<()> {
         for blobs in blobs.chunks(DELETIONS_PER_STEP) {
-            self.index.check_open()?;
+            self.local.index.check_open()?;
             leave.renew()?;
             shared.bucket.call_each(blobs, |blob| async move {
                 shared.bucket.bucket.delete(&blob.digest.to_string()).await
             })?;
-            blobs.iter().try_for_each(|blob| self.forget(&blob.digest))?;
+            blobs.iter().try_for_each(|blob| bucket.forget(&blob.digest))?;
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use basemint_proto::{BlobInfo, Digest, ProjectName, RepositoryId};
 use self::presence::{COLLECTING, RENEW_EVERY, WRITING};
 pub(super) use self::{replica::Replica, segment::Segment};
 use super::{pin_file::folder_of, pin_list};
-use crate::{fault::Result, origin::BlockingBucket, vault::Vault};
+use crate::{fault::Result, remote::BlockingBucket, retention::Retention};
 
 const LEDGER_FOLDER: &str = "ledger";
 const PIN_FOLDER: &str = "pins";
@@ -35,7 +35,6 @@ fn pin_key(project: &ProjectName, repository: &RepositoryId, list: &Digest) -> S
 impl Shared {
     /// A bucket that refuses us is a mistake in the settings. One that is down is not, and the cache can serve.
     pub fn join(bucket: Arc<BlockingBucket>, name: &str, read_only: bool) -> anyhow::Result<Self> {
-        bucket.require_keys()?;
         let shared = Self { bucket, name: name.into(), read_only };
         match shared.bucket.try_list(presence::FOLDER, "") {
             Err(error) if error.is_transient() => tracing::warn!(%error, "starting without the bucket"),
@@ -85,19 +84,19 @@ impl Shared {
     }
 }
 
-impl Vault {
+impl Retention {
     /// Afterwards the view has what other daemons had acknowledged.
     pub fn catch_up(&self) -> Result<()> {
-        self.shared().map_or(Ok(()), |shared| self.catch_up_from(shared, self.ledger.horizon()))
+        self.shared.as_ref().map_or(Ok(()), |shared| self.catch_up_from(shared, self.ledger.horizon()))
     }
 
     fn catch_up_from(&self, shared: &Shared, number: u64) -> Result<()> {
-        self.ledger.copy_segments(&self.index, &shared.segments_from(number)?)
+        self.ledger.copy_segments(&self.local.index, &shared.segments_from(number)?)
     }
 
     pub fn keep_up(&self) {
-        let Some(shared) = self.shared() else { return };
-        for look in (0..).take_while(|_| self.index.check_open().is_ok()) {
+        let Some(shared) = self.shared.as_ref() else { return };
+        for look in (0..).take_while(|_| self.local.index.check_open().is_ok()) {
             let from = if look % LOOKS_PER_FULL_LISTING == 0 { 0 } else { self.ledger.horizon() };
             if let Err(error) = self.catch_up_from(shared, from) {
                 tracing::warn!(%error, "cannot read the ledger in the bucket");
@@ -107,10 +106,10 @@ impl Vault {
     }
 
     pub fn keep_present(&self) {
-        let Some(shared) = self.shared().filter(|shared| !shared.read_only) else { return };
+        let Some(shared) = self.shared.as_ref().filter(|shared| !shared.read_only) else { return };
         loop {
             thread::sleep(RENEW_EVERY);
-            if self.index.check_open().is_err() {
+            if self.local.index.check_open().is_err() {
                 return;
             }
             if let Err(error) = shared.announce(WRITING) {

@@ -39,6 +39,11 @@ impl Space {
         Ok(())
     }
 
+    /// How many bytes must be freed before so many can come.
+    pub fn shortage_for(&self, incoming: u64) -> u64 {
+        self.reserve.saturating_add(incoming).saturating_sub(self.free().unwrap_or(u64::MAX))
+    }
+
     /// Gives up the ballast if the disk is all but full.
     pub fn make_room(&self) -> io::Result<()> {
         if self.free()? < BALLAST_SIZE && if_exists(fs_err::remove_file(&self.ballast))?.is_some() {

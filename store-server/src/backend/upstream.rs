@@ -19,10 +19,10 @@ use reqwest::{
     redirect,
 };
 
-use super::{BlockingBucket, in_parallel};
+use super::{Local, Upload};
 use crate::{
     fault::{Fault, Result},
-    vault::{Upload, Vault},
+    remote::{BlockingBucket, in_parallel},
 };
 
 const CHUNK_SIZE: usize = 256 * 1024;
@@ -102,32 +102,19 @@ impl Upstream {
         }
     }
 
-    /// The blob's bytes, staged and not yet verified.
-    pub fn download(&self, vault: &Vault, digest: &Digest) -> Result<Option<Upload>> {
-        match self {
-            Self::Directory(dir) => {
-                let Some(file) = open_in(dir, digest)? else { return Ok(None) };
-                stage(vault, Some(file.metadata()?.len()), from_reader(file))
-            }
-            Self::Http { .. } => {
-                let Some(response) = self.request(Method::GET, digest)? else { return Ok(None) };
-                stage(vault, announced_size(&response), from_reader(response))
-            }
-            Self::Bucket(shared) => {
-                let Some(mut download) = shared.call(shared.bucket.fetch(digest))? else { return Ok(None) };
-                stage(vault, download.size, |chunk| {
-                    shared.call(async {
-                        while chunk.len() < CHUNK_SIZE
-                            && let Some(bytes) = download.bytes.try_next().await?
-                        {
-                            chunk.extend_from_slice(&bytes);
-                        }
-                        Ok(())
-                    })
-                })
-            }
-        }
-        .map(Some)
+    pub fn download(&self, digest: &Digest) -> Result<Option<Download>> {
+        Ok(match self {
+            Self::Directory(dir) => match open_in(dir, digest)? {
+                Some(file) => Some(Download::from_reader(Some(file.metadata()?.len()), file)),
+                None => None,
+            },
+            Self::Http { .. } => self
+                .request(Method::GET, digest)?
+                .map(|response| Download::from_reader(announced_size(&response), response)),
+            Self::Bucket(shared) => shared
+                .call(shared.bucket.fetch(digest))?
+                .map(|object| Download::from_bucket(shared.clone(), object)),
+        })
     }
 
     fn request(&self, method: Method, digest: &Digest) -> Result<Option<Response>> {
@@ -150,32 +137,55 @@ fn open_in(dir: &BlobDir, digest: &Digest) -> Result<Option<fs_err::File>> {
     Ok(file)
 }
 
-fn from_reader(mut source: impl Read) -> impl FnMut(&mut Vec<u8>) -> Result<()> {
-    move |chunk| (&mut source).take(CHUNK_SIZE as u64).read_to_end(chunk).map(drop).map_err(failed)
+/// A blob's bytes as they arrive, unverified.
+pub struct Download {
+    size: Option<u64>,
+    /// Puts some bytes into an empty buffer, or none at the end.
+    next: Box<NextChunk>,
 }
 
-/// `next` puts some bytes into an empty buffer, or none at the end.
-fn stage(
-    vault: &Vault,
-    size: Option<u64>,
-    mut next: impl FnMut(&mut Vec<u8>) -> Result<()>,
-) -> Result<Upload> {
-    vault.check_size(size.unwrap_or(0))?;
-    vault.trim_cache(size.unwrap_or(0));
-    vault.space.check_room_for(size.unwrap_or(0))?;
-    let (mut upload, mut chunk) = (vault.begin_upload()?, Vec::new());
-    loop {
-        vault.index.check_open()?;
-        next(&mut chunk)?;
-        if chunk.is_empty() && size.is_some_and(|size| upload.size() < size) {
-            return Err(Fault::new(
-                ErrorCode::Unavailable,
-                "the store behind the daemon sent part of the blob",
-            ));
-        } else if chunk.is_empty() {
-            return Ok(upload);
+type NextChunk = dyn FnMut(&mut Vec<u8>) -> Result<()> + Send;
+
+impl Download {
+    fn from_reader(size: Option<u64>, mut source: impl Read + Send + 'static) -> Self {
+        let next = move |chunk: &mut Vec<u8>| {
+            (&mut source).take(CHUNK_SIZE as u64).read_to_end(chunk).map(drop).map_err(failed)
+        };
+        Self { size, next: Box::new(next) }
+    }
+
+    fn from_bucket(shared: Arc<BlockingBucket>, mut object: basemint_blobs::Download) -> Self {
+        let size = object.size;
+        let next = move |chunk: &mut Vec<u8>| {
+            shared.call(async {
+                while chunk.len() < CHUNK_SIZE
+                    && let Some(bytes) = object.bytes.try_next().await?
+                {
+                    chunk.extend_from_slice(&bytes);
+                }
+                Ok(())
+            })
+        };
+        Self { size, next: Box::new(next) }
+    }
+
+    pub fn stage(mut self, local: &Local, make_room: impl FnOnce(u64)) -> Result<Upload> {
+        let size = self.size.unwrap_or(0);
+        local.staging.check_size(size)?;
+        make_room(size);
+        local.staging.check_room_for(size)?;
+        let (mut upload, mut chunk) = (local.staging.begin()?, Vec::new());
+        loop {
+            local.index.check_open()?;
+            (self.next)(&mut chunk)?;
+            if chunk.is_empty() && upload.size() < size {
+                let message = "the store behind the daemon sent part of the blob";
+                return Err(Fault::new(ErrorCode::Unavailable, message));
+            } else if chunk.is_empty() {
+                return Ok(upload);
+            }
+            upload.write(&chunk)?;
+            chunk.clear();
         }
-        upload.write(vault, &chunk)?;
-        chunk.clear();
     }
 }

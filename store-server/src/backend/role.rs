@@ -9,10 +9,10 @@ use basemint_blobs::{
 use basemint_config::server::{Origin, ServerConfig};
 use serde::{Deserialize, Serialize};
 
-use super::bucket::variable;
 use crate::{
     auth::random,
     data_dir::{BLOBS, CACHE, DataDir, LEDGER, TRASH, names_in},
+    remote::variable,
 };
 
 /// It holds no secret, and is all that `basemintd token` needs to find the bucket.

@@ -14,11 +14,11 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::{Client, redirect};
 use tokio::runtime::Runtime;
 
+use super::PARALLEL;
 use crate::fault::{Fault, Result};
 
 /// All that a daemon keeps in a bucket, but for the blobs, is in this folder.
 const RECORDS: &str = ".basemint/";
-const PARALLEL: usize = 16;
 
 pub struct BlockingBucket {
     pub bucket: Bucket,

@@ -1,0 +1,128 @@
+//! A read-only cache of a daemon, a static host, a bucket or a directory.
+
+use std::sync::Arc;
+
+use anyhow::{anyhow, bail};
+use basemint_blobs::Stored;
+use basemint_config::{
+    is_confidential,
+    server::{Origin, SecondStore, ServerConfig},
+};
+use basemint_proto::{BlobPage, BlobState, Digest, ErrorCode};
+
+use super::{
+    Audit, Backend, BlobReader, Finished, Local, Swept, Upstream,
+    cache::{Cache, WrongBytes},
+};
+use crate::{
+    data_dir::DataDir,
+    fault::{Fault, Result},
+    index::Stamp,
+    remote::{BlockingBucket, patience},
+};
+
+pub struct Mirror {
+    local: Arc<Local>,
+    cache: Arc<Cache>,
+}
+
+impl Mirror {
+    pub(super) fn new(local: Arc<Local>, origin: &Origin, config: &ServerConfig) -> anyhow::Result<Self> {
+        let (limit, upstream) = (config.cache_size.as_u64(), connect(&local.dir, origin, config)?);
+        Ok(Self { cache: Cache::new(local.clone(), limit, upstream, WrongBytes::AreAFault), local })
+    }
+}
+
+fn connect(dir: &DataDir, origin: &Origin, config: &ServerConfig) -> anyhow::Result<Upstream> {
+    let patience = patience(&config.limits);
+    if origin.is_bucket() {
+        return Ok(Upstream::Bucket(Arc::new(BlockingBucket::new(origin, patience)?)));
+    }
+    let store =
+        SecondStore::try_from(origin.url.clone()).map_err(|why| anyhow!("the mirrored store: {why}"))?;
+    match &store {
+        SecondStore::Directory(path)
+            if fs_err::canonicalize(path)?.starts_with(fs_err::canonicalize(dir.root())?) =>
+        {
+            bail!("the mirrored store lies within the data directory\nhint: give --data-dir another")
+        }
+        SecondStore::Http(url)
+            if origin.credentials_file.is_some() && !is_confidential(url) && !origin.allow_http =>
+        {
+            bail!(
+                "no token is sent over plain HTTP to {url}\nhint: use https://, or set `allow_http` on a network that you trust"
+            )
+        }
+        _ => Upstream::new(&store, origin.credentials_file.as_deref(), patience),
+    }
+}
+
+fn refuse_writes<T>() -> Result<T> {
+    Err(Fault::new(ErrorCode::ReadOnly, "a mirror is read-only")
+        .with_hint("write to the store that it mirrors"))
+}
+
+impl Backend for Mirror {
+    fn open(self: Arc<Self>, digest: &Digest) -> Result<BlobReader> {
+        self.cache.open(digest)
+    }
+
+    fn find_all(&self, digests: &[Digest]) -> Result<Vec<Option<Stamp>>> {
+        self.cache.find_all(digests)
+    }
+
+    /// Of the cache alone.
+    fn peek_all(&self, digests: &[Digest]) -> Result<Vec<(BlobState, Option<u64>)>> {
+        let blobs = self.local.files.blobs();
+        digests.iter().map(|digest| Ok(super::stored_or_missing(blobs.size_of(digest)?))).collect()
+    }
+
+    fn list(&self, _after: Option<&Digest>) -> Result<BlobPage> {
+        Err(Fault::new(ErrorCode::Forbidden, "a mirror cannot list the store that it mirrors")
+            .with_hint("ask that store itself"))
+    }
+
+    fn is_far(&self, digest: &Digest) -> bool {
+        self.cache.lacks(digest)
+    }
+
+    fn prefetch(&self, digests: &[Digest]) {
+        self.cache.prefetch(digests);
+    }
+
+    fn prepare(&self, _uploads: &[Finished]) -> Result<()> {
+        refuse_writes()
+    }
+
+    fn publish(&self, _uploads: Vec<Finished>) -> Result<Vec<Stored>> {
+        refuse_writes()
+    }
+
+    fn whole_sizes(&self, _digests: &[Digest]) -> Result<Vec<Option<u64>>> {
+        refuse_writes()
+    }
+
+    fn reconcile(&self) -> Result<()> {
+        self.cache.copies().reconcile()
+    }
+
+    fn tend(&self) {
+        self.cache.copies().keep_trimming();
+    }
+
+    fn scrub(&self, audit: &mut dyn Audit) -> Result<()> {
+        self.cache.copies().scrub(audit)
+    }
+
+    fn mend(&self, digest: &Digest) -> Result<bool> {
+        Ok(self.cache.copies().rehash(digest)?.is_some())
+    }
+
+    fn fetches(&self) -> Option<u64> {
+        Some(self.cache.fetches())
+    }
+
+    fn swept(&self) -> Swept<'_> {
+        Swept::Nothing
+    }
+}
