@@ -1,6 +1,7 @@
 //! An S3 bucket, with each blob under its bare digest.
 
 mod blobs;
+mod guarded;
 mod settings;
 mod transport;
 mod upload;
@@ -15,7 +16,7 @@ use basemint_proto::Digest;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use object_store::{
-    BackoffConfig, GetOptions, GetResult, ObjectStore, ObjectStoreExt, PutPayload, RetryConfig,
+    BackoffConfig, GetOptions, GetResult, ObjectMeta, ObjectStore, ObjectStoreExt, PutPayload, RetryConfig,
     StaticCredentialProvider,
     aws::{AmazonS3, AmazonS3Builder, AwsCredential},
     path::Path,
@@ -24,9 +25,14 @@ use reqwest::StatusCode;
 use tokio::sync::Semaphore;
 
 pub use self::settings::{BucketUrl, Keys, Service};
-use self::transport::{Refusal, Transport};
+use self::{
+    guarded::Presigner,
+    transport::{Refusal, Transport},
+};
 use crate::{StoreError, store::CHUNK_SIZE};
 
+/// All that is kept in a bucket, but for the blobs, is in this folder.
+pub const RECORDS: &str = ".basemint/";
 /// How many requests one call has in flight.
 const PARALLEL: usize = 16;
 /// For so long after the bucket has said that it lacks a key, it is taken to exist.
@@ -35,6 +41,7 @@ const KNOWN_TO_EXIST: Duration = Duration::from_secs(1);
 pub struct Bucket {
     s3: AmazonS3,
     url: BucketUrl,
+    presigner: Presigner,
     /// For messages.
     description: String,
     last_lacked_a_key: Mutex<Option<Instant>>,
@@ -49,6 +56,8 @@ pub struct Listed {
     /// Below the folder that was listed.
     pub name: String,
     pub size: u64,
+    /// Its ETag, without quotes.
+    pub tag: String,
     /// By the bucket's clock.
     pub modified: SystemTime,
 }
@@ -65,7 +74,7 @@ impl Bucket {
     ) -> Result<Self, StoreError> {
         let anonymous = keys.is_none();
         let (key_id, secret_key, token) =
-            keys.map(|keys| (keys.id, keys.secret, keys.session)).unwrap_or_default();
+            keys.clone().map(|keys| (keys.id, keys.secret, keys.session)).unwrap_or_default();
         // Even empty ones: with none, `object_store` would ask the cloud's metadata address for some.
         let credentials = StaticCredentialProvider::new(AwsCredential { key_id, secret_key, token });
         // Callers have the long retries. These save a large transfer from one bad moment.
@@ -76,6 +85,7 @@ impl Bucket {
         };
         let endpoint = service.endpoint.as_str().trim_end_matches('/');
         let description = format!("{url} at {endpoint}");
+        let transport = Transport { client, patience };
         let s3 = AmazonS3Builder::new()
             .with_bucket_name(&url.name)
             .with_endpoint(endpoint)
@@ -84,12 +94,13 @@ impl Bucket {
             .with_skip_signature(anonymous)
             .with_retry(retry)
             .with_disable_bulk_delete(true)
-            .with_http_connector(Transport { client, patience })
+            .with_http_connector(transport.clone())
             .build()
             .map_err(|error| StoreError::Failed(format!("{description}: {error}")))?;
         Ok(Self {
             s3,
             url: url.clone(),
+            presigner: Presigner { transport, service: service.clone(), keys },
             description,
             last_lacked_a_key: Mutex::default(),
             hashed: Mutex::default(),
@@ -99,8 +110,7 @@ impl Bucket {
 
     /// A small object that is no blob.
     pub async fn read(&self, key: &str) -> Result<Option<Bytes>, StoreError> {
-        let Some(object) = self.open(key).await? else { return Ok(None) };
-        object.bytes().await.map(Some).map_err(|error| self.explain(&error))
+        Ok(self.read_tagged(key).await?.map(|(bytes, _)| bytes))
     }
 
     pub async fn write(&self, key: &str, bytes: Bytes) -> Result<(), StoreError> {
@@ -122,6 +132,7 @@ impl Bucket {
         let listed = objects.map_ok(move |object| Listed {
             name: object.location.as_ref().get(start..).unwrap_or_default().into(),
             size: object.size,
+            tag: plain_tag(&object),
             modified: object.last_modified.into(),
         });
         listed.map_err(|error| self.explain(&error)).boxed()
@@ -167,6 +178,10 @@ impl Bucket {
     fn explain(&self, error: &object_store::Error) -> StoreError {
         transport::explain(&self.description, error)
     }
+}
+
+fn plain_tag(object: &ObjectMeta) -> String {
+    object.e_tag.as_deref().unwrap_or_default().trim_matches('"').into()
 }
 
 /// In pieces, so that a slow upload shows progress.

@@ -75,6 +75,7 @@ impl Service {
 }
 
 /// It has no `Debug`, so that it cannot reach a log.
+#[derive(Clone)]
 pub struct Keys {
     pub(super) id: String,
     pub(super) secret: String,

@@ -74,7 +74,8 @@ impl Refusal {
 
     fn is_passing(&self) -> bool {
         matches!(self.status.as_u16(), 408 | 429 | 500 | 502..=504 | 520..=524)
-            || ["RequestTimeout", "OperationAborted"].contains(&self.code.as_str())
+            || ["RequestTimeout", "OperationAborted", "ConditionalRequestConflict"]
+                .contains(&self.code.as_str())
     }
 }
 

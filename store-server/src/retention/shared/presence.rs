@@ -114,6 +114,7 @@ mod tests {
         let listed = listed.map(|(name, second)| Listed {
             name: name.into(),
             size: 0,
+            tag: String::new(),
             modified: SystemTime::UNIX_EPOCH + Duration::from_secs(second),
         });
         assert_eq!(others(&listed, "me", WRITING), ["a"]);

@@ -1,0 +1,81 @@
+//! Whether a project may claim more.
+
+use std::collections::HashMap;
+
+use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName};
+use bytesize::ByteSize;
+
+use crate::{
+    Event, Journal, Outline, Owner, Record, View,
+    fault::{Fault, Result},
+};
+
+/// Distinct blobs that a project with a quota wants to claim.
+pub struct Charge {
+    pub project: ProjectName,
+    pub quota: ByteSize,
+    pub blobs: Vec<BlobInfo>,
+}
+
+/// Blobs admitted in the same group of appends, which the view does not show yet.
+pub type Admitted = HashMap<ProjectName, HashMap<Digest, u64>>;
+
+/// The inner result is the verdict. What a project already holds is free, even when it is over its quota.
+pub fn check_quota(view: &View, charge: &Charge, admitted: &mut Admitted) -> Result<Result<()>> {
+    let Charge { project, quota, blobs } = charge;
+    let admitted = admitted.entry(project.clone()).or_default();
+    let mut added = HashMap::new();
+    for blob in blobs.iter().filter(|blob| !admitted.contains_key(&blob.digest)) {
+        let holding = view.holding(project, &blob.digest)?;
+        // A blob that was pinned before it was stored has been charged nothing so far.
+        let charged = if holding.is_held() { holding.size } else { 0 };
+        added.insert(blob.digest, blob.size.saturating_sub(charged));
+    }
+    let used = view.project(project)?.usage.bytes + admitted.values().sum::<u64>();
+    let wanted: u64 = added.values().sum();
+    if wanted > 0 && used.saturating_add(wanted) > quota.as_u64() {
+        let (used, wanted) = (ByteSize(used), ByteSize(wanted));
+        let message =
+            format!("project `{project}` uses {used} of its quota of {quota}, and this needs {wanted}");
+        return Ok(Err(Fault::new(ErrorCode::QuotaExceeded, message)
+            .with_hint("give up old blobs with `basemint store pin` or `store release`, or ask for more")));
+    }
+    admitted.extend(added);
+    Ok(Ok(()))
+}
+
+/// Brings `outline` to the journal's end, as if every blob named on the way were new to its project. So a
+/// project uses no more than the outline says. False if the journal does not go on from there.
+pub fn advance(outline: &mut Outline, journal: &dyn Journal) -> Result<bool> {
+    let Some(lines) = journal.read(Some(&outline.mark))? else { return Ok(false) };
+    for line in lines {
+        let line = line?;
+        let added = match Record::decode(&line.text).map(|record| record.event) {
+            Some(Event::Claim { project, size, .. } | Event::Found { project, size, .. }) => {
+                Some((project, size))
+            }
+            Some(Event::Pin { project, repository, list, .. }) => {
+                let blobs = journal.read_list(&Owner { project: project.clone(), repository }, &list)?;
+                Some((project, blobs.iter().flatten().map(|blob| blob.size).sum()))
+            }
+            _ => None,
+        };
+        if let Some((project, size)) = added {
+            let used = outline.usage.entry(project).or_default();
+            *used = used.saturating_add(size);
+        }
+        outline.mark = line.mark;
+    }
+    Ok(true)
+}
+
+/// Whether the charge fits even if all of it is new. It then counts in `outline`.
+pub fn surely_fits(outline: &mut Outline, charge: &Charge) -> bool {
+    let used = outline.usage.entry(charge.project.clone()).or_default();
+    let after = charge.blobs.iter().fold(*used, |sum, blob| sum.saturating_add(blob.size));
+    let fits = after <= charge.quota.as_u64();
+    if fits {
+        *used = after;
+    }
+    fits
+}

@@ -1,0 +1,127 @@
+//! One line of the ledger: a JSON object whose first member is a checksum of the others.
+
+use basemint_proto::{Digest, ProjectName, RepositoryId, Verb};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Far above any line that the daemon writes, and the most that a reader holds.
+pub const MAX_LINE: usize = 16 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    pub at: Timestamp,
+    pub who: String,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    Claim {
+        project: ProjectName,
+        #[serde(default, skip_serializing_if = "RepositoryId::is_unknown")]
+        repository: RepositoryId,
+        digest: Digest,
+        size: u64,
+        door: Door,
+        verb: Verb,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        commit: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        run: Option<String>,
+    },
+    Release {
+        project: ProjectName,
+        #[serde(default, skip_serializing_if = "RepositoryId::is_unknown")]
+        repository: RepositoryId,
+        digest: Digest,
+    },
+    Pin {
+        project: ProjectName,
+        #[serde(default, skip_serializing_if = "RepositoryId::is_unknown")]
+        repository: RepositoryId,
+        /// The sha256, and so the name, of the file that lists the blobs.
+        list: Digest,
+        blobs: u64,
+        /// Recorded, so that a later change of the grace period cannot rewrite the past.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        releases_own_mints_until: Option<Timestamp>,
+        /// The first release's pins have this instead: they gave up the mints of the whole project. A daemon of
+        /// that release cannot read a pin without it, and so collects nothing that it would misjudge.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        releases_mints_until: Option<Timestamp>,
+        /// A pin that only adds names the list that it repeats. If another has come between, that one stays too.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        extends: Option<Digest>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        policy: Option<String>,
+    },
+    /// The blob was met in the store. If no claim accounts for it, this counts as a mint of unknown origin.
+    Found {
+        project: ProjectName,
+        digest: Digest,
+        size: u64,
+    },
+    Trash {
+        digest: Digest,
+    },
+    Delete {
+        digest: Digest,
+    },
+}
+
+/// The front door through which a claim came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Door {
+    Http,
+    S3,
+    Lfs,
+}
+
+/// How a line starts, given the members that follow. Without the sum, one flipped bit would turn a claim
+/// into a claim on another blob.
+fn opening(members: &[u8]) -> String {
+    format!("{{\"sum\":\"{:.8}\",", Digest::of(members))
+}
+
+const OPENING_LENGTH: usize = r#"{"sum":"01234567","#.len();
+
+impl Record {
+    /// The line, with its newline.
+    pub fn encode(&self) -> Vec<u8> {
+        let object = serde_json::to_vec(self).expect("a record has only string keys");
+        let members = &object[1..];
+        [opening(members).as_bytes(), members, b"\n"].concat()
+    }
+
+    /// `None` for a line that is damaged, unfinished, or from a later version.
+    pub fn decode(line: &[u8]) -> Option<Self> {
+        let (start, members) = line.strip_suffix(b"\n")?.split_at_checked(OPENING_LENGTH)?;
+        (start == opening(members).as_bytes()).then(|| serde_json::from_slice(line).ok())?
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_flipped_bit_or_cut_goes_unnoticed() {
+        let (project, repository) = (ProjectName::default(), "heat".parse().unwrap());
+        let event = Event::Release { project, repository, digest: Digest::of(b"") };
+        let record = Record { at: Timestamp::UNIX_EPOCH, who: "token:\"a\"\nb".into(), event };
+        let line = record.encode();
+        assert_eq!(line.iter().filter(|byte| **byte == b'\n').count(), 1);
+        assert_eq!(Record::decode(&line), Some(record));
+        for at in 0..line.len() {
+            assert_eq!(Record::decode(&line[..at]), None);
+            for bit in 0..8 {
+                let mut damaged = line.clone();
+                damaged[at] ^= 1 << bit;
+                assert_eq!(Record::decode(&damaged), None, "bit {bit} of byte {at}");
+            }
+        }
+    }
+}

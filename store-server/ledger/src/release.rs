@@ -1,0 +1,42 @@
+//! How a project gives up its claims on named blobs. It moves no blob out of the store.
+
+use basemint_proto::{Digest, ForeignClaim, ProjectName, ReleaseReport, RepositoryId};
+use jiff::Timestamp;
+
+use crate::{Event, Ledger, Record, fault::Result};
+
+pub fn release(
+    ledger: &Ledger,
+    project: &ProjectName,
+    repository: &RepositoryId,
+    who: &str,
+    digests: &[Digest],
+    now: Timestamp,
+) -> Result<ReleaseReport> {
+    let mut digests = digests.to_vec();
+    digests.sort_unstable();
+    digests.dedup();
+    let _pinning = ledger.pinning.lock();
+    let holdings: Vec<_> =
+        ledger.view(|view| digests.iter().map(|digest| view.holding(project, digest)).collect())?;
+
+    let (released, not_claimed, still_pinned, still_claimed) = Default::default();
+    let mut report =
+        ReleaseReport { project: project.clone(), released, not_claimed, still_pinned, still_claimed };
+    let mut records = Vec::new();
+    for (digest, before) in digests.into_iter().zip(holdings) {
+        let mut after = before.clone();
+        after.release(repository);
+        report.not_claimed.extend((!before.is_claimed()).then_some(digest));
+        report.still_pinned.extend(after.is_pinned().then_some(digest));
+        let foreign = after.minted_by().map(|other| ForeignClaim { digest, repository: other.clone() });
+        report.still_claimed.extend(foreign);
+        if after != before {
+            report.released.add(before.size);
+            let event = Event::Release { project: project.clone(), repository: repository.clone(), digest };
+            records.push(Record { at: now, who: who.into(), event });
+        }
+    }
+    ledger.append(records)?;
+    Ok(report)
+}

@@ -1,0 +1,239 @@
+//! One process's line to the simulated bucket. Requests are late, time out and land afterwards, or end in a crash.
+
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use basemint_ledger::{
+    Listed, Object, Objects,
+    bucket::{Service, Target, Window},
+    fault::{Fault, Result},
+};
+use basemint_proto::{BlobInfo, BlobPage, Digest, ErrorCode};
+use bytes::Bytes;
+use parking_lot::Mutex;
+
+use crate::{
+    Step,
+    world::{State, World},
+};
+
+/// In seconds.
+pub const TERM: u64 = 2;
+const LEASE: &str = "lease.json";
+
+pub struct Line {
+    pub world: Arc<World>,
+    pub left_out: Option<Step>,
+    /// How many seconds this process's clock is ahead.
+    pub skew: i64,
+    pub is_calm: bool,
+    pub is_collecting: AtomicBool,
+    pub has_crashed: AtomicBool,
+    /// The log's listing from before the lease was written, and whether it has been since.
+    last_listing: Mutex<(Vec<Listed>, bool)>,
+}
+
+fn version(bytes: &Bytes) -> String {
+    let mut hasher = DefaultHasher::new();
+    bytes.hash(&mut hasher);
+    hasher.finish().to_string()
+}
+
+impl Line {
+    pub fn new(world: &Arc<World>, left_out: Option<Step>, skew: i64, is_calm: bool) -> Arc<Self> {
+        let (is_collecting, has_crashed, last_listing) = Default::default();
+        Arc::new(Self {
+            world: world.clone(),
+            left_out,
+            skew,
+            is_calm,
+            is_collecting,
+            has_crashed,
+            last_listing,
+        })
+    }
+
+    pub fn omits(&self, step: Step) -> bool {
+        self.left_out == Some(step)
+    }
+
+    /// `trouble` is the chance in 100 of a delay that can outlast a lease, and half that of a timeout.
+    fn request<T>(&self, trouble: u8, effect: impl FnOnce(&mut State) -> T + Send + 'static) -> Result<T> {
+        if self.has_crashed.load(Relaxed) {
+            return Err(Fault::stopping());
+        }
+        let mut state = self.world.state();
+        if trouble == 0 || self.is_calm {
+            return Ok(effect(&mut state));
+        }
+        let limit = if state.random.u8(..100) < trouble { 4000 * TERM } else { 60 };
+        let delay = state.random.u64(..limit);
+        if state.random.u8(..200) < trouble {
+            let crashes = state.random.bool();
+            state.count(if crashes { "crashes" } else { "timeouts" });
+            self.has_crashed.store(crashes, Relaxed);
+            let delay = state.random.u64(..4000 * TERM);
+            state.later(delay, |state| drop(effect(state)));
+            return Err(Fault::unavailable("no answer"));
+        }
+        drop(state);
+        self.world.sleep(delay);
+        Ok(effect(&mut self.world.state()))
+    }
+
+    /// Only the log and the lease are worth the time of a delay.
+    fn on_record<T>(
+        &self,
+        key: &str,
+        effect: impl FnOnce(&mut State, String) -> T + Send + 'static,
+    ) -> Result<T> {
+        let (trouble, key) =
+            (if key == LEASE { 6 } else { 2 * u8::from(key.starts_with("log")) }, key.to_owned());
+        self.request(trouble, |state| effect(state, key))
+    }
+
+    fn write_if(
+        &self,
+        key: &str,
+        bytes: Bytes,
+        holds: impl FnOnce(Option<&Bytes>) -> bool + Send + 'static,
+    ) -> Result<bool> {
+        let unconditional = (key == LEASE && self.omits(Step::TakeTheLeaseOnlyIfUnchanged))
+            || (key.starts_with("log/") && self.omits(Step::CreateEachEntryOnce));
+        self.last_listing.lock().1 |= key == LEASE;
+        self.on_record(key, move |state, key| {
+            let writes = unconditional || holds(state.records.get(&key).map(|(bytes, _)| bytes));
+            if writes {
+                state.records.insert(key, (bytes, state.second()));
+            }
+            writes
+        })
+    }
+
+    pub fn upload(&self, digest: Digest) -> Result<()> {
+        self.request(2, move |state| _ = state.blobs.insert(digest))
+    }
+}
+
+impl Objects for Line {
+    fn read(&self, key: &str) -> Result<Option<Object>> {
+        let find = |state: &mut State, key: String| state.records.get(&key).map(|(bytes, _)| bytes.clone());
+        // An entry never changes, so when it is read does not matter.
+        let mut bytes =
+            if key == LEASE { self.on_record(key, find)? } else { find(&mut self.world.state(), key.into()) };
+        if key == LEASE && !self.is_collecting.load(Relaxed) {
+            bytes.take_if(|_| self.omits(Step::ReadTheLeaseAfterClaiming));
+            if let Some(bytes) = bytes.as_mut().filter(|_| self.omits(Step::LeaveTheBucketTimeToFinish)) {
+                let mut lease: serde_json::Value = serde_json::from_slice(bytes).unwrap();
+                lease["ends"] = (lease["ends"].as_i64().unwrap() - TERM as i64).into();
+                *bytes = lease.to_string().into();
+            }
+        }
+        Ok(bytes.map(|bytes| Object { version: version(&bytes), bytes }))
+    }
+
+    fn write(&self, key: &str, bytes: Bytes) -> Result<()> {
+        self.write_if(key, bytes, |_| true).map(drop)
+    }
+
+    fn create(&self, key: &str, bytes: Bytes) -> Result<bool> {
+        self.write_if(key, bytes, |found| found.is_none())
+    }
+
+    fn delete(&self, key: &str) -> Result<()> {
+        self.on_record(key, |state, key| drop(state.records.remove(&key)))
+    }
+
+    fn list(&self, folder: &str, after: &str) -> Result<Vec<Listed>> {
+        let (prefix, start) = (format!("{folder}/"), format!("{folder}/{after}\0"));
+        let listed = self.on_record(folder, move |state, _| {
+            Vec::from_iter(state.records.range(start..).map_while(|(key, (bytes, modified))| {
+                let (name, size) = (key.strip_prefix(&prefix)?.into(), bytes.len() as u64);
+                Some(Listed { name, size, version: version(bytes), modified: *modified })
+            }))
+        })?;
+        if folder != "log" || !self.omits(Step::ReadTheClaimsAfterTheLease) {
+            return Ok(listed);
+        }
+        let (earlier, has_leased) =
+            std::mem::replace(&mut *self.last_listing.lock(), (listed.clone(), false));
+        Ok(if has_leased { earlier } else { listed })
+    }
+
+    fn uptime(&self) -> Duration {
+        // It runs fast, slow, or not at all.
+        Duration::from_millis(self.world.state().now * (self.skew.unsigned_abs() % 4) / 2)
+    }
+}
+
+impl Service for Line {
+    fn replace(&self, key: &str, expected: &str, bytes: Bytes) -> Result<bool> {
+        let expected = expected.to_owned();
+        self.write_if(key, bytes, move |found| found.map(version) == Some(expected))
+    }
+
+    fn now(&self) -> Result<i64> {
+        let is_own = self.omits(Step::UseTheBucketsClock) && !self.is_collecting.load(Relaxed);
+        Ok(self.request(0, |state| state.second())? + if is_own { self.skew } else { 0 })
+    }
+
+    fn pause(&self, time: Duration) {
+        self.world.state().count("waits for a lease");
+        self.world.sleep(time.as_millis() as u64);
+    }
+
+    fn blobs_after(&self, _: Option<&Digest>) -> Result<BlobPage> {
+        self.request(2, |state| BlobPage {
+            blobs: state.blobs.iter().map(|digest| BlobInfo { digest: *digest, size: 1 }).collect(),
+            next: None,
+        })
+    }
+
+    fn sizes(&self, digests: &[Digest]) -> Result<Vec<Option<u64>>> {
+        let digests = digests.to_vec();
+        self.request(2, move |state| {
+            digests.iter().map(|digest| state.blobs.contains(digest).then_some(1)).collect()
+        })
+    }
+
+    fn delete_within(&self, targets: &[Target], window: Window) -> Result<()> {
+        let has_expired = move |state: &State| state.second() > window.opens + window.lasts as i64;
+        let refusal = || Fault::new(ErrorCode::Unsafe, "the request has expired");
+        for target in targets {
+            let digest = match *target {
+                Target::Record(_) if has_expired(&self.world.state()) => return Err(refusal()),
+                Target::Record(key) => return self.delete(key),
+                Target::Blob(digest) => digest,
+            };
+            let expires = !self.omits(Step::LetDeletionsExpire);
+            let answer = self.request(35, move |state| {
+                if expires && has_expired(state) {
+                    state.count("expired deletions");
+                    return None;
+                }
+                // The bucket takes its time over a request that it has accepted.
+                let work = state.random.u64(..1000 * TERM);
+                state.later(work, move |state| {
+                    state.count("deletions");
+                    state.blobs.remove(&digest);
+                    let holder = state.promised.iter().find(|(_, promised)| **promised == digest);
+                    state.losses.extend(
+                        holder.map(|(holder, _)| format!("deleted what daemon {holder} had promised")),
+                    );
+                });
+                Some(work)
+            });
+            match answer {
+                Err(_) if self.omits(Step::KeepTheLeaseWhileInDoubt) => {}
+                answer => self.world.sleep(answer?.ok_or_else(refusal)?),
+            }
+        }
+        Ok(())
+    }
+}
