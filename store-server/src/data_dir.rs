@@ -24,7 +24,6 @@ pub const STAGING: &str = "staging";
 pub const INDEX: &str = "index";
 pub const BALLAST: &str = "ballast";
 pub const CACHE: &str = "cache.json";
-pub const SEGMENTS: &str = "segments";
 pub const SCRUB: &str = "scrub.json";
 
 #[derive(Clone, Debug)]

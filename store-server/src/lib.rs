@@ -8,7 +8,6 @@ mod backend;
 pub mod cli;
 mod data_dir;
 mod failpoint;
-mod fault;
 mod http;
 mod index;
 mod remote;
@@ -18,6 +17,8 @@ mod signal;
 mod tests;
 mod upkeep;
 mod vault;
+
+use basemint_ledger::fault;
 
 /// The time in whole seconds, as records and reports give it.
 fn now() -> jiff::Timestamp {

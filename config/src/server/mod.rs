@@ -96,6 +96,7 @@ pub struct Project {
 pub struct Retention {
     pub grace: Period,
     pub trash: Period,
+    pub lease: Period,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -151,7 +152,7 @@ impl Default for Limits {
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { grace: MONTH, trash: MONTH }
+        Self { grace: MONTH, trash: MONTH, lease: Period(Duration::from_secs(30)) }
     }
 }
 
@@ -191,7 +192,7 @@ impl ServerConfig {
     }
 
     fn broken_bound(&self) -> Option<(&'static str, &'static str)> {
-        let Self { limits, scrub, .. } = self;
+        let Self { limits, retention, scrub, .. } = self;
         let header_sizes = ByteSize::kib(8)..=ByteSize::mib(1);
         let token_is_safe = scrub.repair_token_file.is_none()
             || matches!(&scrub.repair_from, Some(SecondStore::Http(url)) if crate::is_confidential(url));
@@ -210,6 +211,7 @@ impl ServerConfig {
                 scrub.every.0.as_secs() >= 1,
                 "at least 1s; to stop scrubs, set `background = false`",
             ),
+            ("retention.lease", (2..=3600).contains(&retention.lease.0.as_secs()), "2s to 1h"),
             ("scrub.rate", scrub.rate >= ByteSize::kib(1), "at least 1 KiB"),
             (
                 "scrub.repair_token_file",

@@ -3,17 +3,11 @@
 #![no_main]
 #![allow(dead_code)]
 
-#[path = "../../src/index/codec.rs"]
-mod codec;
-#[path = "../../src/retention/pin_list.rs"]
-mod pin_list;
-#[path = "../../src/retention/record.rs"]
-mod record;
-#[path = "../../src/retention/rules.rs"]
+#[path = "../../ledger/src/rules.rs"]
 mod rules;
 
+use basemint_ledger::{Record, codec, pin_list};
 use basemint_proto::{Digest, MintSummary};
-use record::Record;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // A fuzzer cannot guess the checksum, so the members also get a right one.
@@ -22,8 +16,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for record in [bytes, &summed].into_iter().filter_map(Record::decode) {
         assert_eq!(Record::decode(&record.encode()), Some(record));
     }
-    if let Some(blobs) = pin_list::decode(bytes) {
-        assert_eq!(pin_list::decode(pin_list::encode(&blobs).as_bytes()), Some(blobs));
+    if let Some(blobs) = pin_list::decode(bytes, &Digest::of(bytes)) {
+        let text = pin_list::encode(&blobs).into_bytes();
+        assert_eq!(pin_list::decode(&text, &Digest::of(&text)), Some(blobs));
     }
     if let Some((value, _)) = codec::decode::<(rules::Holding, Vec<MintSummary>)>(bytes) {
         assert_eq!(codec::decode(&codec::encode(&value)), Some((value, &[][..])));

@@ -7,8 +7,6 @@
 mod chunked;
 #[path = "../../src/http/s3/error.rs"]
 mod error;
-#[path = "../../src/fault.rs"]
-mod fault;
 #[path = "../../src/http"]
 mod http {
     pub mod reply;
@@ -45,6 +43,8 @@ fn request(head: &str) -> Option<Parts> {
         lines.filter_map(|line| line.split_once(": ")).fold(builder, |all, (a, b)| all.header(a, b));
     Some(builder.body(()).ok()?.into_parts().0)
 }
+
+use basemint_ledger::fault;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (head, body) =

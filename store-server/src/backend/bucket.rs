@@ -3,12 +3,14 @@
 use std::{path::Path, sync::Arc};
 
 use basemint_blobs::{Condition, Source, Store, Stored};
-use basemint_config::server::{Origin, ServerConfig};
-use basemint_proto::{BlobInfo, BlobPage, BlobState, Digest};
+use basemint_config::server::ServerConfig;
+use basemint_ledger::{Journal, Ledger, Shelf};
+use basemint_proto::{BlobInfo, BlobPage, Digest};
 
 use super::{
-    Audit, Backend, BlobReader, Finding, Finished, Local, Swept, Upstream,
+    Audit, Backend, BlobReader, Finding, Finished, Local, Role, Upstream,
     cache::{Cache, WRONG_OBJECT, WrongBytes},
+    membership::Membership,
 };
 use crate::{
     fault::Result,
@@ -20,21 +22,21 @@ pub struct Bucket {
     local: Arc<Local>,
     remote: Arc<BlockingBucket>,
     cache: Arc<Cache>,
+    membership: Membership,
 }
 
 impl Bucket {
-    pub(super) fn new(local: Arc<Local>, origin: &Origin, config: &ServerConfig) -> anyhow::Result<Self> {
-        let remote = Arc::new(BlockingBucket::new(origin, patience(&config.limits))?);
+    pub(super) fn new(local: Arc<Local>, role: &Role, config: &ServerConfig) -> anyhow::Result<Self> {
+        let remote = Arc::new(BlockingBucket::new(&role.origin, patience(&config.limits))?);
         remote.require_keys()?;
+        let membership = Membership::join(&remote, &role.name, config)?;
         let (limit, upstream) = (config.cache_size.as_u64(), Upstream::Bucket(remote.clone()));
-        Ok(Self { cache: Cache::new(local.clone(), limit, upstream, WrongBytes::AreDamage), local, remote })
-    }
-
-    /// Drops all that this machine knows of a blob that was deleted from the bucket.
-    pub fn forget(&self, digest: &Digest) -> Result<()> {
-        self.local.files.hot().forget(digest);
-        self.local.damage.unmark(digest);
-        self.cache.copies().evict(digest)
+        Ok(Self {
+            cache: Cache::new(local.clone(), limit, upstream, WrongBytes::AreDamage),
+            membership,
+            local,
+            remote,
+        })
     }
 
     /// Takes verified files. After `Ok` the bucket has acknowledged them all.
@@ -78,11 +80,6 @@ impl Backend for Bucket {
 
     fn find_all(&self, digests: &[Digest]) -> Result<Vec<Option<Stamp>>> {
         self.cache.find_all(digests)
-    }
-
-    fn peek_all(&self, digests: &[Digest]) -> Result<Vec<(BlobState, Option<u64>)>> {
-        let found = self.remote.call(self.remote.bucket.stat_all(digests))?;
-        Ok(found.into_iter().map(|found| super::stored_or_missing(found.map(|(size, _)| size))).collect())
     }
 
     fn list(&self, after: Option<&Digest>) -> Result<BlobPage> {
@@ -168,7 +165,25 @@ impl Backend for Bucket {
         Some(&self.remote)
     }
 
-    fn swept(&self) -> Swept<'_> {
-        Swept::Bucket(self)
+    fn journal(&self) -> Arc<dyn Journal> {
+        self.membership.shared().clone()
+    }
+
+    fn shelf(&self) -> &dyn Shelf {
+        &**self.membership.shared()
+    }
+
+    fn keep_up(&self, ledger: &Ledger) -> Result<()> {
+        self.membership.keep_up(ledger)
+    }
+
+    fn forget(&self, digest: &Digest) -> Result<()> {
+        self.local.files.hot().forget(digest);
+        self.local.damage.unmark(digest);
+        self.cache.copies().evict(digest)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        Vec::from_iter(self.membership.warning())
     }
 }

@@ -8,11 +8,13 @@ use basemint_config::{
     is_confidential,
     server::{Origin, SecondStore, ServerConfig},
 };
-use basemint_proto::{BlobPage, BlobState, Digest, ErrorCode};
+use basemint_ledger::{Found, Journal, Place, Shelf, StillUnwanted};
+use basemint_proto::{BlobInfo, BlobPage, Digest, ErrorCode};
 
 use super::{
-    Audit, Backend, BlobReader, Finished, Local, Swept, Upstream,
+    Audit, Backend, BlobReader, Finished, Local, Upstream,
     cache::{Cache, WrongBytes},
+    disk::FileJournal,
 };
 use crate::{
     data_dir::DataDir,
@@ -24,12 +26,15 @@ use crate::{
 pub struct Mirror {
     local: Arc<Local>,
     cache: Arc<Cache>,
+    /// It stays empty.
+    journal: Arc<FileJournal>,
 }
 
 impl Mirror {
     pub(super) fn new(local: Arc<Local>, origin: &Origin, config: &ServerConfig) -> anyhow::Result<Self> {
         let (limit, upstream) = (config.cache_size.as_u64(), connect(&local.dir, origin, config)?);
-        Ok(Self { cache: Cache::new(local.clone(), limit, upstream, WrongBytes::AreAFault), local })
+        let journal = Arc::new(FileJournal::open(&local.dir)?);
+        Ok(Self { journal, cache: Cache::new(local.clone(), limit, upstream, WrongBytes::AreAFault), local })
     }
 }
 
@@ -69,12 +74,6 @@ impl Backend for Mirror {
 
     fn find_all(&self, digests: &[Digest]) -> Result<Vec<Option<Stamp>>> {
         self.cache.find_all(digests)
-    }
-
-    /// Of the cache alone.
-    fn peek_all(&self, digests: &[Digest]) -> Result<Vec<(BlobState, Option<u64>)>> {
-        let blobs = self.local.files.blobs();
-        digests.iter().map(|digest| Ok(super::stored_or_missing(blobs.size_of(digest)?))).collect()
     }
 
     fn list(&self, _after: Option<&Digest>) -> Result<BlobPage> {
@@ -122,7 +121,42 @@ impl Backend for Mirror {
         Some(self.cache.fetches())
     }
 
-    fn swept(&self) -> Swept<'_> {
-        Swept::Nothing
+    fn journal(&self) -> Arc<dyn Journal> {
+        self.journal.clone()
+    }
+
+    fn shelf(&self) -> &dyn Shelf {
+        self
+    }
+}
+
+/// It shows the cache alone, and has nothing to collect.
+impl Shelf for Mirror {
+    fn peek(&self, digests: &[Digest]) -> Result<Vec<Option<Found>>> {
+        let found = |digest: &Digest| {
+            let size = self.local.files.blobs().size_of(digest)?;
+            Ok(size.map(|size| Found { blob: BlobInfo { digest: *digest, size }, place: Place::Stored }))
+        };
+        digests.iter().map(found).collect()
+    }
+
+    fn bring_back(&self, _: &[Digest]) -> Result<Vec<Option<u64>>> {
+        refuse_writes()
+    }
+
+    fn walk(&self, _: &mut dyn FnMut(&[Found]) -> Result<()>) -> Result<()> {
+        Ok(())
+    }
+
+    fn trash(&self, _: &[Digest], _: StillUnwanted) -> Result<Vec<Digest>> {
+        refuse_writes()
+    }
+
+    fn delete(&self, _: &[Digest], _: StillUnwanted) -> Result<Vec<Digest>> {
+        refuse_writes()
+    }
+
+    fn has_unseen_writers(&self) -> bool {
+        true
     }
 }

@@ -1,6 +1,6 @@
 //! Where blobs are kept: on this disk, in a bucket that daemons share, or in another store that is mirrored.
 //!
-//! A backend knows nothing of claims. All its calls block. `tests/conformance.rs` holds each to this contract.
+//! A backend keeps the records of claims, and knows nothing of their meaning. All its calls block. `tests/conformance.rs` holds each to this contract.
 
 mod bucket;
 mod cache;
@@ -8,6 +8,7 @@ mod damage;
 mod disk;
 mod files;
 mod local;
+mod membership;
 mod mirror;
 mod role;
 mod space;
@@ -18,13 +19,12 @@ use std::{ops::Range, sync::Arc};
 
 use basemint_blobs::Stored;
 use basemint_config::server::ServerConfig;
-use basemint_proto::{BlobPage, BlobState, Digest, Tally};
+use basemint_ledger::{Journal, Ledger, Shelf};
+use basemint_proto::{BlobPage, Digest, Tally};
 use bytes::Bytes;
 
-use self::mirror::Mirror;
+use self::{bucket::Bucket, disk::Disk, mirror::Mirror};
 pub use self::{
-    bucket::Bucket,
-    disk::Disk,
     files::Hot,
     local::Local,
     role::Role,
@@ -44,9 +44,6 @@ pub trait Backend: Send + Sync {
 
     /// A reader's "do you have these?". It fetches nothing, where sizes can be had without.
     fn find_all(&self, digests: &[Digest]) -> Result<Vec<Option<Stamp>>>;
-
-    /// Where each blob is, and its size. Verifies nothing and changes nothing.
-    fn peek_all(&self, digests: &[Digest]) -> Result<Vec<(BlobState, Option<u64>)>>;
 
     /// One page of the store's blobs. A backup must not depend on what an index or a cache has.
     fn list(&self, after: Option<&Digest>) -> Result<BlobPage>;
@@ -84,7 +81,7 @@ pub trait Backend: Send + Sync {
     fn mend(&self, digest: &Digest) -> Result<bool>;
 
     /// What was collected and still lies on this disk.
-    fn trash(&self) -> Result<Tally> {
+    fn trash_tally(&self) -> Result<Tally> {
         Ok(Tally::default())
     }
 
@@ -98,14 +95,26 @@ pub trait Backend: Send + Sync {
         None
     }
 
-    /// What a collection sweeps.
-    fn swept(&self) -> Swept<'_>;
-}
+    /// Where the claims on its blobs are recorded.
+    fn journal(&self) -> Arc<dyn Journal>;
 
-pub enum Swept<'a> {
-    Disk(&'a Disk),
-    Bucket(&'a Bucket),
-    Nothing,
+    /// Its blobs, as pins and the collector see them.
+    fn shelf(&self) -> &dyn Shelf;
+
+    /// About once a second: feeds the view, so that few requests have to.
+    fn keep_up(&self, ledger: &Ledger) -> Result<()> {
+        ledger.catch_up()
+    }
+
+    /// Drops all that this machine knows of a blob that some daemon has deleted.
+    fn forget(&self, _digest: &Digest) -> Result<()> {
+        Ok(())
+    }
+
+    /// What an operator should know of it.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// An open blob. No byte leaves it before its block has matched its checksum.
@@ -148,16 +157,12 @@ pub fn open(
     config: &ServerConfig,
 ) -> anyhow::Result<Arc<dyn Backend>> {
     Ok(match role {
-        None => Arc::new(Disk::new(local)),
-        Some(role) if role.shared => Arc::new(Bucket::new(local, &role.origin, config)?),
+        None => Arc::new(Disk::new(local)?),
+        Some(role) if role.shared => Arc::new(Bucket::new(local, role, config)?),
         Some(role) => Arc::new(Mirror::new(local, &role.origin, config)?),
     })
 }
 
 fn unverifiable(digest: &Digest) -> Fault {
     Fault::unavailable(format!("blob {digest} cannot be verified"))
-}
-
-fn stored_or_missing(size: Option<u64>) -> (BlobState, Option<u64>) {
-    (size.map_or(BlobState::Missing, |_| BlobState::Stored), size)
 }

@@ -1,6 +1,7 @@
 //! Who may do what.
 
 use basemint_config::server::{Page, ServerConfig};
+use basemint_ledger::Door;
 use basemint_proto::{ErrorCode, ProjectName, Role, Verb, headers};
 use hyper::{HeaderMap, header::AUTHORIZATION, http::request::Parts};
 
@@ -8,7 +9,6 @@ use super::App;
 use crate::{
     auth::{Credential, Identity, unauthenticated},
     fault::{Fault, Result},
-    retention::Door,
     vault::Claimant,
 };
 

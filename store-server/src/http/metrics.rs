@@ -1,9 +1,6 @@
 //! `GET /metrics`, in the OpenMetrics text format that Prometheus reads.
 
-use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use basemint_config::server::Page;
 use basemint_proto::{ErrorCode, ProjectStatus, Status};
@@ -75,17 +72,9 @@ pub async fn get(app: &Arc<App>, request: &Parts) -> Result<Reply> {
     let status = app.status().await?;
     let mut registry = Registry::with_prefix("basemintd");
     app.metrics.register(&mut registry);
-    let ledger = &app.vault.retention().ledger;
-    registry.register(
-        "ledger_appends",
-        "Writes to the ledger",
-        ConstCounter::new(ledger.appends.load(Relaxed)),
-    );
-    registry.register(
-        "ledger_syncs",
-        "Syncs that they shared",
-        ConstCounter::new(ledger.syncs.load(Relaxed)),
-    );
+    let (appends, syncs) = app.vault.ledger().appends_and_syncs();
+    registry.register("ledger_appends", "Writes to the ledger", ConstCounter::new(appends));
+    registry.register("ledger_syncs", "Syncs that they shared", ConstCounter::new(syncs));
     if let Some(fetches) = app.vault.backend().fetches() {
         let fetches = ConstCounter::new(fetches);
         registry.register("origin_fetches", "Blobs fetched into the cache", fetches);

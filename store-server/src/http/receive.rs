@@ -1,6 +1,7 @@
 //! The one loop that takes a body off the async workers, and the blob that every door feeds with it.
 
 use basemint_blobs::Stored;
+use basemint_ledger::Door;
 use basemint_proto::{BlobInfo, Digest};
 use hyper::StatusCode;
 
@@ -13,7 +14,6 @@ use crate::{
     backend::Upload,
     fault::{Fault, Result},
     now,
-    retention::Door,
     vault::{Claimant, Vault},
 };
 

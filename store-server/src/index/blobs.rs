@@ -4,6 +4,7 @@
 
 use std::{fs::Metadata, os::unix::fs::MetadataExt};
 
+use basemint_ledger::Rows;
 use basemint_proto::{Digest, Tally};
 use rocksdb::WriteBatch;
 use serde::{Deserialize, Serialize};
@@ -98,9 +99,16 @@ impl Index {
 
     /// The indexed digests that start with this byte, ascending.
     pub fn shard(&self, shard: u8) -> Result<Vec<Digest>> {
-        let rows = self.run(|db| db.scan::<Stamp>(&[ENTRIES, &[shard]].concat(), b"", usize::MAX))?;
-        let digests = rows.into_iter().filter_map(|(rest, _)| [&[shard], &rest[..]].concat().try_into().ok());
-        Ok(digests.map(Digest::from_bytes).collect())
+        let prefix = [ENTRIES, &[shard]].concat();
+        self.run(|db| {
+            let mut digests = Vec::new();
+            db.visit(&prefix, &mut |key, _| {
+                let bytes = key.starts_with(&prefix).then(|| key[ENTRIES.len()..].try_into().ok());
+                digests.extend(bytes.flatten().map(Digest::from_bytes));
+                Ok(bytes.is_some())
+            })?;
+            Ok(digests)
+        })
     }
 
     fn write_counted(

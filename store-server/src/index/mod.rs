@@ -3,8 +3,8 @@
 //! Writes are not synced. After a crash the index is some earlier state of itself, and its users catch up.
 
 mod blobs;
-mod codec;
 mod sums;
+mod table;
 
 use std::{
     path::{Path, PathBuf},
@@ -12,13 +12,16 @@ use std::{
 };
 
 use basemint_blobs::durable::if_exists;
+use basemint_ledger::{
+    Rows,
+    codec::{self, encode},
+};
 use parking_lot::{Mutex, RwLock};
 use rocksdb::{BlockBasedOptions, Cache, DB, DBCompressionType, ErrorKind, LogLevel, Options, WriteBatch};
 use serde::de::DeserializeOwned;
 
 pub use self::{
     blobs::{Entry, Stamp},
-    codec::encode,
     sums::{BLOCK_SIZE, Page, Summer, Sums},
 };
 use crate::{
@@ -126,38 +129,10 @@ impl Db {
         self.get_raw(key)?.map(|value| Ok(self.decode(&value)?.0)).transpose()
     }
 
-    /// Up to `limit` rows under `prefix`, from the key `prefix + from` on, each with the rest of its key.
-    pub fn scan<T: DeserializeOwned>(
-        &self,
-        prefix: &[u8],
-        from: &[u8],
-        limit: usize,
-    ) -> Result<Vec<(Vec<u8>, T)>> {
-        let mut rows = Vec::new();
-        let mut cursor = self.rocks.raw_iterator();
-        cursor.seek([prefix, from].concat());
-        while rows.len() < limit
-            && let Some((key, value)) = cursor.item()
-            && let Some(rest) = key.strip_prefix(prefix)
-        {
-            rows.push((rest.to_vec(), self.decode(value)?.0));
-            cursor.next();
-        }
-        // Without this, a scan that an error cut short would look complete.
-        cursor.status().map_err(|error| self.note(&error))?;
-        Ok(rows)
-    }
-
     /// All of the batch or none of it.
     pub fn write(&self, batch: WriteBatch) -> Result<()> {
         failpoint("write the index")?;
         self.rocks.write(batch).map_err(|error| self.note(&error))
-    }
-
-    /// Has the index rebuilt, because it holds something that cannot be.
-    pub fn condemn(&self, cause: &str) -> Fault {
-        self.corrupt.store(true, Relaxed);
-        Fault::unavailable("the index is being rebuilt").because(cause)
     }
 
     fn get_raw(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {

@@ -1,27 +1,27 @@
 //! A bucket, through blocking calls.
 
-use std::{sync::OnceLock, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow, bail};
 use basemint_blobs::{
     Store, StoreError,
-    bucket::{Bucket, BucketUrl, Keys, Listed, Service},
+    bucket::{Bucket, BucketUrl, Keys, Listed, RECORDS, Service},
 };
 use basemint_config::{is_confidential, server::Origin};
-use basemint_proto::ErrorCode;
+use basemint_ledger::bucket::S3;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::{Client, redirect};
 use tokio::runtime::Runtime;
 
 use super::PARALLEL;
-use crate::fault::{Fault, Result};
-
-/// All that a daemon keeps in a bucket, but for the blobs, is in this folder.
-const RECORDS: &str = ".basemint/";
+use crate::fault::Result;
 
 pub struct BlockingBucket {
-    pub bucket: Bucket,
+    pub bucket: Arc<Bucket>,
     /// What S3 keys derive from. There is none without keys to the bucket.
     pub shared_secret: Option<String>,
     runtime: &'static Runtime,
@@ -82,7 +82,7 @@ impl BlockingBucket {
         }
         let client = client.build().context("cannot set up requests to the bucket")?;
         Ok(Self {
-            bucket: Bucket::new(&url, &service, keys, client, patience)?,
+            bucket: Bucket::new(&url, &service, keys, client, patience)?.into(),
             shared_secret,
             runtime: runtime()?,
         })
@@ -96,6 +96,11 @@ impl BlockingBucket {
             );
         }
         Ok(())
+    }
+
+    /// The same bucket, for its ledger.
+    pub fn service(&self) -> S3 {
+        S3::new(self.bucket.clone(), self.runtime.handle().clone())
     }
 
     pub fn wait<T>(&self, work: impl Future<Output = T>) -> T {
@@ -138,16 +143,5 @@ impl BlockingBucket {
 
     pub fn try_list(&self, folder: &str, after: &str) -> Result<Vec<Listed>, StoreError> {
         self.wait(self.bucket.objects(&format!("{RECORDS}{folder}/"), after).try_collect())
-    }
-}
-
-impl From<StoreError> for Fault {
-    /// Never a 404, nor a refusal: the client is not at fault, whatever the origin said to us.
-    fn from(error: StoreError) -> Self {
-        match error {
-            StoreError::Full(_) => Self::new(ErrorCode::DiskFull, "the store's bucket is full"),
-            _ => Self::unavailable("the daemon could not use the store behind it"),
-        }
-        .because(error)
     }
 }

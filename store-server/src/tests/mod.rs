@@ -7,13 +7,13 @@ use std::{fs, os::unix::fs::MetadataExt, path::Path};
 
 use basemint_blobs::Stored;
 use basemint_config::server::ServerConfig;
+use basemint_ledger::Door;
 use basemint_proto::{Digest, ErrorCode, GcRequest, RepositoryId, Verb};
 use jiff::Timestamp;
 
 use crate::{
     data_dir::DataDir,
     fault::Result,
-    retention::Door,
     vault::{Claimant, Vault},
 };
 

@@ -1,6 +1,6 @@
 //! The order of a write's steps, and what may happen between them.
 
-use std::{cell::RefCell, io, rc::Rc, sync::atomic::Ordering::Relaxed, thread};
+use std::{cell::RefCell, io, rc::Rc, sync::Arc, thread};
 
 use basemint_proto::{BlobState, PinRequest};
 
@@ -70,23 +70,26 @@ fn a_copy_whose_name_was_never_synced_is_synced_before_it_counts_as_there() {
 #[test]
 fn writers_who_wait_together_share_one_sync_and_cannot_each_take_the_last_of_a_quota() {
     let scratch = tempfile::tempdir().unwrap();
-    let vault = &open(scratch.path(), "project.p.quota = 50");
-    let stored = thread::scope(|scope| {
-        let hold_the_ledger_until_all_wait = |_: &_| {
-            let write =
-                |byte| scope.spawn(move || put(vault, &[byte; 10], &claimant("p", Verb::Put), day(0)));
-            let writers: Vec<_> = (0..8).map(write).collect();
-            while vault.retention().ledger.waiting() < writers.len() {
-                thread::yield_now();
-            }
-            Ok(writers)
-        };
-        let writers =
-            vault.retention().view(|view| hold_the_ledger_until_all_wait(&view.projects()?)).unwrap();
-        writers.into_iter().filter_map(|writer| writer.join().unwrap().ok()).count()
-    });
-    assert_eq!((stored, vault.retention().ledger.syncs.load(Relaxed)), (5, 1));
-    assert_eq!(vault.local().files.blobs().list(None).unwrap().blobs.len(), 5);
+    let vault = Arc::new(open(scratch.path(), "project.p.quota = 50"));
+    let (writers, shared) = (Rc::new(RefCell::new(Vec::new())), vault.clone());
+    let started = writers.clone();
+    let hold_the_ledger_until_all_wait = move || {
+        for byte in 0..8 {
+            let vault = shared.clone();
+            started
+                .borrow_mut()
+                .push(thread::spawn(move || put(&vault, &[byte; 10], &claimant("p", Verb::Put), day(0))));
+        }
+        while shared.ledger().waiting() < 8 {
+            thread::yield_now();
+        }
+    };
+    vault.ledger().catch_up().unwrap();
+    let first = || put(&vault, BLOB, &claimant("other", Verb::Put), day(0)).unwrap();
+    interrupted("sync the ledger", hold_the_ledger_until_all_wait, first);
+    let stored = writers.take().into_iter().filter_map(|writer| writer.join().unwrap().ok()).count();
+    assert_eq!((stored, vault.ledger().appends_and_syncs().1), (5, 2));
+    assert_eq!(vault.local().files.blobs().list(None).unwrap().blobs.len(), 6);
 }
 
 #[test]
@@ -99,7 +102,7 @@ fn a_collection_between_a_confirmations_check_and_its_claim_is_undone() {
     };
     let confirm = || vault.confirm(&[digest], &claimant("new", Verb::Mint), day(1)).unwrap();
     assert_eq!(interrupted("claim what is present", collect, confirm), []);
-    assert_eq!(vault.backend().peek_all(&[digest]).unwrap()[0].0, BlobState::Stored);
+    assert_eq!(vault.retention().lookup(&[digest]).unwrap()[0].state, BlobState::Stored);
 }
 
 #[test]
@@ -133,7 +136,7 @@ fn a_claim_or_a_pin_after_collection_has_chosen_its_victims_saves_the_blob() {
             vault.retention().collect("test", GcRequest { confirm: true, empty_trash: true }, day(1)).unwrap()
         };
         assert_eq!(interrupted(step, move || wish(&writer), collect).deleted.blobs, 0, "{step}");
-        assert_eq!(vault.backend().peek_all(&[digest]).unwrap()[0].0, BlobState::Stored, "{step}");
+        assert_eq!(vault.retention().lookup(&[digest]).unwrap()[0].state, BlobState::Stored, "{step}");
     }
 }
 

@@ -21,8 +21,7 @@ impl Upkeep {
         let repairer = Arc::new(repairer);
         let scrubber = Arc::new(Scrubber::new(vault.clone(), repairer.clone()));
         let scrubbing = scrubber.clone();
-        spawn("presence", &vault, |vault| vault.retention().keep_present())?;
-        spawn("ledger", &vault, |vault| vault.retention().keep_up())?;
+        spawn("ledger", &vault, keep_up)?;
         spawn("backend", &vault, |vault| vault.backend().tend())?;
         spawn("index", &vault, reconcile)?;
         spawn("scrub", &vault, move |_| scrubbing.run())?;
@@ -52,11 +51,25 @@ fn spawn(name: &str, vault: &Arc<Vault>, work: impl FnOnce(&Vault) + Send + 'sta
     thread::Builder::new().name(name.into()).spawn(move || work(&vault)).map(drop)
 }
 
+fn keep_up(vault: &Vault) {
+    let mut last_complaint = None;
+    while vault.check_open().is_ok() {
+        let complaint = vault
+            .retention()
+            .keep_up()
+            .err()
+            .filter(|_| vault.check_open().is_ok())
+            .map(|fault| fault.to_string());
+        if complaint.is_some() && complaint != last_complaint {
+            tracing::warn!(error = complaint, "cannot read the ledger into the index");
+        }
+        last_complaint = complaint;
+        thread::sleep(std::time::Duration::from_secs(1));
+    }
+}
+
 /// Requests do not wait for this: each settles its own digest.
 fn reconcile(vault: &Vault) {
-    if let Err(error) = vault.retention().view(|_| Ok(())) {
-        tracing::warn!(%error, "cannot read the ledger into the index");
-    }
     match vault.backend().reconcile() {
         Ok(()) => tracing::info!("the index is up to date"),
         Err(error) => tracing::warn!(%error, "indexing stopped early; blobs are indexed as they are read"),

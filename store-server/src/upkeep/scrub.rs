@@ -8,6 +8,7 @@ use std::{
 };
 
 use basemint_blobs::durable;
+use basemint_ledger::report;
 use basemint_proto::{Digest, ScrubPass};
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -155,9 +156,7 @@ impl<'a> Pass<'a> {
     }
 
     fn check_records(&mut self) -> Result<()> {
-        let retention = self.vault.retention();
-        retention.catch_up()?;
-        let held = BTreeSet::from_iter(retention.held_but_absent()?);
+        let held = BTreeSet::from_iter(report::held_but_absent(self.vault.retention().keeping())?);
         let marked = BTreeSet::from_iter(self.vault.local().damage.marked()?);
         for digest in held.union(&marked) {
             self.go_on()?;
@@ -165,7 +164,7 @@ impl<'a> Pass<'a> {
                 self.report.absent += 1;
             }
         }
-        self.report.failure = retention.damage_to_records()?;
+        self.report.failure = report::damage_to_records(self.vault.ledger())?;
         Ok(())
     }
 

@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use basemint_config::server::ServerConfig;
+pub use basemint_ledger::Claimant;
+use basemint_ledger::Ledger;
 use basemint_proto::{Digest, ErrorCode, frames::Window};
 use bytes::Bytes;
 
+pub use self::unfinished::Reception;
 use self::unfinished::Unfinished;
-pub use self::{unfinished::Reception, write::Claimant};
 use crate::{
     backend::{self, Backend, BlobReader, Hot, Local, Role, Staging},
     data_dir::DataDir,
@@ -33,8 +35,7 @@ impl Vault {
         let (local, config) = (Arc::new(Local::open(dir, &config.limits)?), Arc::new(config));
         let role = Role::wanted(&local.dir, &config)?;
         let backend = backend::open(local.clone(), role.as_ref(), &config)?;
-        let name = role.as_ref().map_or("", |role| &role.name);
-        let retention = Retention::open(local.clone(), backend.clone(), config.clone(), name)?;
+        let retention = Retention::new(local.clone(), backend.clone(), config.clone());
         // Only now, so that a mistake in the settings does not make a cache of the directory.
         if let Some(role) = &role {
             role.record(&local.dir).context("cannot mark the data directory as a cache")?;
@@ -46,7 +47,6 @@ impl Vault {
     /// Ends the work in the background.
     pub fn close(&self) {
         self.local.index.close();
-        self.retention.leave();
     }
 
     /// Long work calls this now and then, so that it cannot hold up a shutdown.
@@ -64,6 +64,10 @@ impl Vault {
 
     pub fn retention(&self) -> &Retention {
         &self.retention
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        self.retention.ledger()
     }
 
     pub fn local(&self) -> &Local {

@@ -1,28 +1,15 @@
 //! The one write path: verify, sync the file, claim, rename, sync the directory, and only then answer.
 
 use basemint_blobs::Stored;
-use basemint_proto::{BlobInfo, Digest, ProjectName, RepositoryId, Verb};
+use basemint_proto::{BlobInfo, Digest, ProjectName};
 use jiff::Timestamp;
 
-use super::Vault;
+use super::{Claimant, Vault};
 use crate::{
     backend::{Finished, Upload},
     failpoint::failpoint,
     fault::Result,
-    retention::{Charge, Door, Event, Record, check_quota},
 };
-
-/// Who writes, and why: all that a claim records beside the blob.
-#[derive(Clone, Debug)]
-pub struct Claimant {
-    pub project: ProjectName,
-    pub repository: RepositoryId,
-    pub who: String,
-    pub door: Door,
-    pub verb: Verb,
-    pub commit: Option<String>,
-    pub run: Option<String>,
-}
 
 impl Vault {
     /// Refuses early what would be refused after the whole upload.
@@ -30,8 +17,7 @@ impl Vault {
         self.staging().check_size(blob.size)?;
         self.backend.make_room(blob.size);
         self.staging().check_room_for(blob.size)?;
-        let Some(charge) = self.charge(project, &[blob]) else { return Ok(()) };
-        self.retention.view(|view| check_quota(view, &charge, &mut Default::default()))?
+        self.config.quota_of(project).map_or(Ok(()), |quota| self.ledger().check_quota(project, blob, quota))
     }
 
     pub fn begin_upload(&self) -> Result<Upload> {
@@ -92,26 +78,6 @@ impl Vault {
     }
 
     fn claim(&self, claimant: &Claimant, blobs: &[BlobInfo], at: Timestamp) -> Result<()> {
-        let Claimant { project, repository, who, door, verb, commit, run } = claimant;
-        let record = |&BlobInfo { digest, size }| Record {
-            at,
-            who: who.clone(),
-            event: Event::Claim {
-                project: project.clone(),
-                repository: repository.clone(),
-                digest,
-                size,
-                door: *door,
-                verb: *verb,
-                commit: commit.clone(),
-                run: run.clone(),
-            },
-        };
-        self.retention.append(blobs.iter().map(record), self.charge(project, blobs))
-    }
-
-    fn charge(&self, project: &ProjectName, blobs: &[BlobInfo]) -> Option<Charge> {
-        let quota = self.config.quota_of(project)?;
-        Some(Charge { project: project.clone(), quota, blobs: blobs.to_vec() })
+        self.ledger().claim(claimant, blobs, self.config.quota_of(&claimant.project), at)
     }
 }

@@ -116,6 +116,11 @@ impl SharedBucket {
         Ok(*known.insert(support))
     }
 
+    /// `None` until it is prepared.
+    pub fn support(&self) -> Option<Support> {
+        *self.support.try_lock()?
+    }
+
     /// Reads what the others have written, and saves what spares a new daemon from reading it all.
     pub fn keep_up(&self, ledger: &Ledger, may_write: bool) -> Result<()> {
         let (outline, lines) = ledger.view(|view| {

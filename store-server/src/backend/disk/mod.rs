@@ -1,17 +1,22 @@
 //! The data directory as the store itself.
 
+mod journal;
+mod pin_files;
 mod settle;
+mod shelf;
 mod trash;
 
 use std::{ops::Range, sync::Arc};
 
 use basemint_blobs::Stored;
-use basemint_proto::{BlobPage, BlobState, Digest, Tally};
+use basemint_ledger::{Journal, Shelf};
+use basemint_proto::{BlobPage, Digest, Tally};
 use bytes::Bytes;
 
+pub use self::journal::FileJournal;
 use self::trash::Trash;
 use super::{
-    Audit, Backend, BlobReader, Finished, Local, OpenBlob, Swept,
+    Audit, Backend, BlobReader, Finished, Local, OpenBlob,
     files::{DigestLock, OpenFile, Verification},
 };
 use crate::{
@@ -23,6 +28,7 @@ use crate::{
 pub struct Disk {
     local: Arc<Local>,
     trash: Trash,
+    journal: Arc<FileJournal>,
 }
 
 struct Reader {
@@ -31,8 +37,9 @@ struct Reader {
 }
 
 impl Disk {
-    pub(super) fn new(local: Arc<Local>) -> Self {
-        Self { trash: Trash::new(local.dir.join(TRASH)), local }
+    pub(super) fn new(local: Arc<Local>) -> anyhow::Result<Self> {
+        let journal = Arc::new(FileJournal::open(&local.dir)?);
+        Ok(Self { trash: Trash::new(local.dir.join(TRASH)), journal, local })
     }
 
     fn settled_stamp(&self, digest: &Digest, verification: Verification) -> Result<Option<Stamp>> {
@@ -68,10 +75,6 @@ impl Backend for Disk {
             None => self.settled_stamp(digest, Verification::Stamp),
         };
         digests.iter().map(find).collect()
-    }
-
-    fn peek_all(&self, digests: &[Digest]) -> Result<Vec<(BlobState, Option<u64>)>> {
-        digests.iter().map(|digest| self.peek(digest)).collect()
     }
 
     fn list(&self, after: Option<&Digest>) -> Result<BlobPage> {
@@ -125,12 +128,16 @@ impl Backend for Disk {
         Ok(self.settled_stamp(digest, Verification::Rehash)?.is_some())
     }
 
-    fn trash(&self) -> Result<Tally> {
+    fn trash_tally(&self) -> Result<Tally> {
         Ok(self.trash.tally()?)
     }
 
-    fn swept(&self) -> Swept<'_> {
-        Swept::Disk(self)
+    fn journal(&self) -> Arc<dyn Journal> {
+        self.journal.clone()
+    }
+
+    fn shelf(&self) -> &dyn Shelf {
+        self
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use basemint_proto::{BlobState, Digest};
+use basemint_proto::Digest;
 use jiff::Timestamp;
 
-use super::{Disk, Trash};
+use super::Disk;
 use crate::{
     backend::files::{DigestLock, Found, Verification, Verified},
     data_dir::QUARANTINE,
@@ -15,12 +15,8 @@ use crate::{
 };
 
 impl Disk {
-    pub fn bin(&self) -> &Trash {
-        &self.trash
-    }
-
     /// The caller has seen, under `lock`, that nobody wants the blob.
-    pub fn move_to_trash(&self, lock: &DigestLock) -> Result<()> {
+    pub(super) fn move_to_trash(&self, lock: &DigestLock) -> Result<()> {
         self.local.files.forget(lock)?;
         failpoint("trash the blob")?;
         let path = self.local.files.blobs().path_of(&lock.digest);
@@ -28,15 +24,6 @@ impl Disk {
         if path.try_exists()? {
             fs_err::rename(path, self.trash.path_of(&lock.digest))?;
             self.trash.note_change();
-        }
-        Ok(())
-    }
-
-    /// Brings a blob back from the trash, and leaves no spare there.
-    pub fn rescue(&self, digest: &Digest) -> Result<()> {
-        let lock = self.local.files.lock(digest)?;
-        if self.settle(&lock, Verification::Rehash)?.is_some() {
-            self.trash.delete(digest)?;
         }
         Ok(())
     }
@@ -60,16 +47,6 @@ impl Disk {
         let entry = self.local.files.admit(lock, verified);
         self.local.damage.unmark(&lock.digest);
         entry
-    }
-
-    pub(super) fn peek(&self, digest: &Digest) -> Result<(BlobState, Option<u64>)> {
-        // Unlocked, a file moving between the two places could be missed in both.
-        let _lock = self.local.files.lock(digest)?;
-        if let Some(size) = self.local.files.blobs().size_of(digest)? {
-            return Ok((BlobState::Stored, Some(size)));
-        }
-        let size = self.trash.size_of(digest)?;
-        Ok((size.map_or(BlobState::Missing, |_| BlobState::Trashed), size))
     }
 
     fn restore(&self, lock: &DigestLock) -> Result<Option<Entry>> {

@@ -4,6 +4,7 @@ mod batch;
 
 use std::sync::Arc;
 
+use basemint_ledger::Door;
 use basemint_proto::{ErrorCode, ProjectName, Role, Verb};
 use hyper::{
     StatusCode,
@@ -20,7 +21,6 @@ use super::{
 };
 use crate::{
     fault::{Fault, Result},
-    retention::Door,
     vault::Claimant,
 };
 

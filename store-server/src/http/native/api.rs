@@ -117,7 +117,7 @@ pub async fn retire(app: &App, request: &Parts, body: &mut RequestBody) -> Resul
 pub async fn gc(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
     let Identity { who, .. } = app.admit(request, Role::Admin).await?;
     let gc: GcRequest = body.json(0, &app.json_memory.credentialed).await?;
-    // A shared bucket has the opposite rule, which its collection checks.
+    // A bucket is written whether or not this daemon is read-only, so any of its daemons may collect.
     if gc.confirm && app.vault.backend().bucket().is_none() {
         check_writable(app.config())?;
     }
@@ -142,7 +142,7 @@ pub async fn scrub(app: &Arc<App>, request: &Parts) -> Result<Reply> {
 pub async fn status(app: &Arc<App>, request: &Parts) -> Result<Reply> {
     app.admit(request, Role::Read).await?;
     // While a bucket is down, the last figures are better than none.
-    let _ = app.write(|vault| vault.retention().catch_up()).await;
+    let _ = app.write(|vault| vault.ledger().catch_up()).await;
     ok(app.status().await?)
 }
 

@@ -1,5 +1,6 @@
 //! Who signed a request, and what they may do.
 
+use basemint_ledger::Door;
 use basemint_proto::{ProjectName, RepositoryId, Role, Verb};
 use hyper::http::request::Parts;
 
@@ -13,7 +14,6 @@ use crate::{
     auth::Identity,
     http::{App, access::check_writable},
     now,
-    retention::Door,
     vault::Claimant,
 };
 

@@ -115,10 +115,9 @@ fn held(
     after: &str,
     limit: usize,
 ) -> fault::Result<Vec<(Digest, Stamp)>> {
-    vault.retention().catch_up()?;
     let (mut found, mut cursor) = (Vec::new(), digest_before(prefix.max(after)));
     loop {
-        let rows = vault.retention().view(|view| view.holdings_after(project, cursor.as_ref()))?;
+        let rows = vault.ledger().view(|view| view.holdings_after(project, cursor.as_ref()))?;
         let Some((last, _)) = rows.last() else { return Ok(found) };
         let wanted = |key: String| key.starts_with(prefix) && key.as_str() > after;
         let digests: Vec<_> = (rows.iter())

@@ -51,8 +51,7 @@ pub async fn get(
 /// A writer that hears "it is there" skips its upload. So its `HEAD` is a confirmation, and must claim.
 fn vouch_for(vault: &Vault, digest: Digest, claimant: &Claimant) -> fault::Result<()> {
     if let Err(refusal) = check_writable(vault.config()) {
-        vault.retention().catch_up()?;
-        let held = vault.retention().view(|view| view.holding(&claimant.project, &digest))?.is_held();
+        let held = vault.ledger().view(|view| view.holding(&claimant.project, &digest))?.is_held();
         return if held || vault.backend().find_all(&[digest])? == [None] { Ok(()) } else { Err(refusal) };
     }
     if vault.confirm(&[digest], claimant, now())?.is_empty() {

@@ -6,24 +6,20 @@ use std::{
 };
 
 use basemint_blobs::durable::{self, if_exists};
+use basemint_ledger::{Owner, pin_list};
 use basemint_proto::{BlobInfo, Digest, ProjectName, RepositoryId};
 
-use super::pin_list;
 use crate::{data_dir::names_in, failpoint::failpoint};
 
-/// Where a repository's lists are, below the pins of a data directory or a bucket.
-pub fn folder_of(project: &ProjectName, repository: &RepositoryId) -> String {
-    if repository.is_unknown() { project.to_string() } else { format!("{project}/{repository}") }
-}
-
 /// Everyone who has a list below `pins`.
-pub fn owners(pins: &Path) -> io::Result<Vec<(ProjectName, RepositoryId)>> {
+pub fn owners(pins: &Path) -> io::Result<Vec<Owner>> {
     let mut owners = Vec::new();
     for project in names_in::<ProjectName>(pins)? {
         for repository in names_in(&pins.join(project.as_str()))?.into_iter().chain([RepositoryId::unknown()])
         {
-            if PinFiles::of(pins, &project, &repository).has_any()? {
-                owners.push((project.clone(), repository));
+            let owner = Owner { project: project.clone(), repository };
+            if !PinFiles::of(pins, &owner).names()?.is_empty() {
+                owners.push(owner);
             }
         }
     }
@@ -33,8 +29,8 @@ pub fn owners(pins: &Path) -> io::Result<Vec<(ProjectName, RepositoryId)>> {
 pub struct PinFiles(PathBuf);
 
 impl PinFiles {
-    pub fn of(pins: &Path, project: &ProjectName, repository: &RepositoryId) -> Self {
-        Self(pins.join(folder_of(project, repository)))
+    pub fn of(pins: &Path, owner: &Owner) -> Self {
+        Self(pins.join(owner.folder()))
     }
 
     /// `blobs` must be ascending. The file takes effect when the ledger names it.
@@ -53,11 +49,7 @@ impl PinFiles {
     pub fn read(&self, list: &Digest) -> io::Result<Option<Vec<BlobInfo>>> {
         failpoint("read the pin")?;
         let bytes = if_exists(fs_err::read(self.0.join(list.to_string())))?;
-        Ok(bytes.filter(|bytes| Digest::of(bytes) == *list).and_then(|bytes| pin_list::decode(&bytes)))
-    }
-
-    pub fn has_any(&self) -> io::Result<bool> {
-        Ok(!self.names()?.is_empty())
+        Ok(bytes.and_then(|bytes| pin_list::decode(&bytes, list)))
     }
 
     fn names(&self) -> io::Result<Vec<Digest>> {
