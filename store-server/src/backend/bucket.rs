@@ -8,20 +8,22 @@ use basemint_ledger::{Journal, Ledger, Shelf};
 use basemint_proto::{BlobInfo, BlobPage, Digest};
 
 use super::{
-    Audit, Backend, BlobReader, Finding, Finished, Local, Role, Upstream,
+    Audit, Backend, BlobReader, Extent, Finding, Finished, Local, Role, Upstream,
     cache::{Cache, WRONG_OBJECT, WrongBytes},
     membership::Membership,
+    sums::BucketSums,
 };
 use crate::{
     fault::Result,
     index::Stamp,
-    remote::{BlockingBucket, PARALLEL, patience},
+    remote::{BlockingBucket, PARALLEL, in_parallel, patience},
 };
 
 pub struct Bucket {
     local: Arc<Local>,
     remote: Arc<BlockingBucket>,
     cache: Arc<Cache>,
+    sums: Arc<BucketSums>,
     membership: Membership,
 }
 
@@ -31,12 +33,9 @@ impl Bucket {
         remote.require_keys()?;
         let membership = Membership::join(&remote, &role.name, config)?;
         let (limit, upstream) = (config.cache_size.as_u64(), Upstream::Bucket(remote.clone()));
-        Ok(Self {
-            cache: Cache::new(local.clone(), limit, upstream, WrongBytes::AreDamage),
-            membership,
-            local,
-            remote,
-        })
+        let sums = Arc::new(BucketSums::new(remote.clone(), local.staging.clone(), !config.read_only));
+        let cache = Cache::new(local.clone(), limit, upstream, Some(sums.clone()), WrongBytes::AreDamage);
+        Ok(Self { local, remote, cache, sums, membership })
     }
 
     /// Takes verified files. After `Ok` the bucket has acknowledged them all.
@@ -61,7 +60,7 @@ impl Bucket {
     }
 
     fn scrub_objects(&self, blobs: &[BlobInfo], audit: &mut dyn Audit) -> Result<()> {
-        let conditions = self.remote.call_each(blobs, |blob| self.remote.bucket.verify(&blob.digest))?;
+        let conditions = in_parallel(blobs, |blob| self.cache.survey(&blob.digest))?;
         for (blob, condition) in blobs.iter().zip(conditions) {
             self.note_condition(&blob.digest, condition);
             audit.note(&blob.digest, Finding::Read(blob.size))?;
@@ -74,8 +73,8 @@ impl Bucket {
 }
 
 impl Backend for Bucket {
-    fn open(self: Arc<Self>, digest: &Digest) -> Result<BlobReader> {
-        self.cache.open(digest)
+    fn open(self: Arc<Self>, digest: &Digest, extent: Extent) -> Result<BlobReader> {
+        self.cache.open(digest, extent)
     }
 
     fn find_all(&self, digests: &[Digest]) -> Result<Vec<Option<Stamp>>> {
@@ -103,9 +102,10 @@ impl Backend for Bucket {
         Ok(())
     }
 
-    fn publish(&self, uploads: Vec<Finished>) -> Result<Vec<Stored>> {
+    fn publish(&self, mut uploads: Vec<Finished>) -> Result<Vec<Stored>> {
         let files = Vec::from_iter(uploads.iter().map(|upload| (upload.blob(), upload.hashed.path())));
         let outcomes = self.send(&files)?;
+        self.sums.supply(uploads.iter_mut().map(|upload| (upload.blob(), &mut upload.sums)));
         // The answer waits for the bucket's, and not for the cache.
         for upload in uploads {
             let lock = self.local.files.try_lock(&upload.blob().digest);

@@ -12,9 +12,10 @@ use basemint_ledger::{Found, Journal, Place, Shelf, StillUnwanted};
 use basemint_proto::{BlobInfo, BlobPage, Digest, ErrorCode};
 
 use super::{
-    Audit, Backend, BlobReader, Finished, Local, Upstream,
+    Audit, Backend, BlobReader, Extent, Finished, Local, Upstream,
     cache::{Cache, WrongBytes},
     disk::FileJournal,
+    sums::BucketSums,
 };
 use crate::{
     data_dir::DataDir,
@@ -34,7 +35,19 @@ impl Mirror {
     pub(super) fn new(local: Arc<Local>, origin: &Origin, config: &ServerConfig) -> anyhow::Result<Self> {
         let (limit, upstream) = (config.cache_size.as_u64(), connect(&local.dir, origin, config)?);
         let journal = Arc::new(FileJournal::open(&local.dir)?);
-        Ok(Self { journal, cache: Cache::new(local.clone(), limit, upstream, WrongBytes::AreAFault), local })
+        // Sums are only as good as whoever can write them. A bucket to which we hold keys is taken to be our own,
+        // and any other origin may be a stranger's.
+        let sums = match &upstream {
+            Upstream::Bucket(remote) if remote.require_keys().is_ok() => {
+                Some(Arc::new(BucketSums::new(remote.clone(), local.staging.clone(), false)))
+            }
+            _ => None,
+        };
+        Ok(Self {
+            journal,
+            cache: Cache::new(local.clone(), limit, upstream, sums, WrongBytes::AreAFault),
+            local,
+        })
     }
 }
 
@@ -68,8 +81,8 @@ fn refuse_writes<T>() -> Result<T> {
 }
 
 impl Backend for Mirror {
-    fn open(self: Arc<Self>, digest: &Digest) -> Result<BlobReader> {
-        self.cache.open(digest)
+    fn open(self: Arc<Self>, digest: &Digest, extent: Extent) -> Result<BlobReader> {
+        self.cache.open(digest, extent)
     }
 
     fn find_all(&self, digests: &[Digest]) -> Result<Vec<Option<Stamp>>> {

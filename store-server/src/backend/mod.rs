@@ -13,6 +13,7 @@ mod mirror;
 mod role;
 mod space;
 mod staging;
+mod sums;
 mod upstream;
 
 use std::{ops::Range, sync::Arc};
@@ -40,7 +41,7 @@ use crate::{
 /// Answers to questions about several digests keep their order.
 pub trait Backend: Send + Sync {
     /// Fails with a 404 only if the store lacks the blob, or has it damaged.
-    fn open(self: Arc<Self>, digest: &Digest) -> Result<BlobReader>;
+    fn open(self: Arc<Self>, digest: &Digest, extent: Extent) -> Result<BlobReader>;
 
     /// A reader's "do you have these?". It fetches nothing, where sizes can be had without.
     fn find_all(&self, digests: &[Digest]) -> Result<Vec<Option<Stamp>>>;
@@ -115,6 +116,13 @@ pub trait Backend: Send + Sync {
     fn warnings(&self) -> Vec<String> {
         Vec::new()
     }
+}
+
+/// How much of a blob its reader expects to read. It changes only what is fetched ahead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    Part,
 }
 
 /// An open blob. No byte leaves it before its block has matched its checksum.

@@ -86,6 +86,11 @@ impl Upload {
         Ok(self.summer.update(bytes)?)
     }
 
+    /// For reading what has been written so far.
+    pub(super) fn share_file(&self) -> std::io::Result<std::fs::File> {
+        self.staged.file().try_clone()
+    }
+
     /// Only a hint: on dirty pages, this advice starts their writing and waits for nothing.
     fn start_flushing(&mut self) {
         let _ = rustix::fs::fadvise(self.staged.file(), self.flushing, None, rustix::fs::Advice::DontNeed);

@@ -169,22 +169,33 @@ impl Download {
         Self { size, next: Box::new(next) }
     }
 
-    pub fn stage(mut self, local: &Local, make_room: impl FnOnce(u64)) -> Result<Upload> {
+    /// As the origin announced it, where it did.
+    pub fn size(&self) -> Option<u64> {
+        self.size
+    }
+
+    pub fn stage(self, local: &Local, make_room: impl FnOnce(u64)) -> Result<Upload> {
         let size = self.size.unwrap_or(0);
         local.staging.check_size(size)?;
         make_room(size);
         local.staging.check_room_for(size)?;
-        let (mut upload, mut chunk) = (local.staging.begin()?, Vec::new());
+        let mut upload = local.staging.begin()?;
+        self.drain(local, |chunk| upload.write(chunk)).map(|()| upload)
+    }
+
+    pub fn drain(mut self, local: &Local, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let (mut chunk, mut taken) = (Vec::new(), 0);
         loop {
             local.index.check_open()?;
             (self.next)(&mut chunk)?;
-            if chunk.is_empty() && upload.size() < size {
+            if chunk.is_empty() && Some(taken) < self.size {
                 let message = "the store behind the daemon sent part of the blob";
                 return Err(Fault::new(ErrorCode::Unavailable, message));
             } else if chunk.is_empty() {
-                return Ok(upload);
+                return Ok(());
             }
-            upload.write(&chunk)?;
+            take(&chunk)?;
+            taken += chunk.len() as u64;
             chunk.clear();
         }
     }

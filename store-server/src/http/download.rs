@@ -24,7 +24,7 @@ use super::{
     reply::{Body, Reply, refusal, reply, set, set_formatted, whole},
 };
 use crate::{
-    backend::BlobReader,
+    backend::{BlobReader, Extent},
     fault::{Fault, Result},
     index::{BLOCK_SIZE, Stamp},
 };
@@ -143,7 +143,8 @@ pub async fn serve(app: &Arc<App>, request: &Parts, digest: Digest) -> Result<Re
     // One trip to a blocking thread serves a small blob. And since the first chunk is verified before the
     // status is chosen, damage there is an honest 404.
     let opened = app.read(move |vault| {
-        let reader = vault.open_blob(&digest)?;
+        let extent = if conditions.is_empty() { Extent::Whole } else { Extent::Part };
+        let reader = vault.open_blob(&digest, extent)?;
         let stamp = reader.stamp();
         let answer = decide(&conditions, &digest, stamp);
         let rest = match &answer {

@@ -22,7 +22,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::{
     blobs::{Entry, Stamp},
-    sums::{BLOCK_SIZE, Page, Summer, Sums},
+    sums::{BLOCK_SIZE, PAGE_SIZE, Page, Summer, Sums, blocks_around, cut_to, page_count},
 };
 use crate::{
     data_dir::free_bytes,

@@ -2,16 +2,18 @@
 
 use std::{
     io::{self, Read, Seek, Write},
+    ops::Range,
     path::Path,
 };
 
+use bytes::Bytes;
 use tempfile::SpooledTempFile;
 
 pub const BLOCK_SIZE: u64 = 64 * 1024;
 /// The first 128 bits of a block's BLAKE3 hash.
 const SUM_SIZE: usize = 16;
 const BLOCKS_PER_PAGE: u64 = 256;
-const PAGE_SIZE: usize = BLOCKS_PER_PAGE as usize * SUM_SIZE;
+pub const PAGE_SIZE: usize = BLOCKS_PER_PAGE as usize * SUM_SIZE;
 /// The sums of 256 MiB. Those of a larger blob wait in a file, so that memory does not grow with it.
 const SUMS_IN_MEMORY: usize = 16 * PAGE_SIZE;
 
@@ -84,8 +86,20 @@ impl Sums {
 }
 
 /// Even an empty blob has its first page.
-pub(super) fn page_count(size: u64) -> u32 {
+pub fn page_count(size: u64) -> u32 {
     size.div_ceil(BLOCK_SIZE * BLOCKS_PER_PAGE).max(1) as u32
+}
+
+/// The bytes of the first `blocks` blocks that `range` touches, in a blob of this size.
+pub fn blocks_around(range: &Range<u64>, blocks: u64, size: u64) -> Range<u64> {
+    let start = range.start / BLOCK_SIZE * BLOCK_SIZE;
+    start..range.end.next_multiple_of(BLOCK_SIZE).min(start + blocks * BLOCK_SIZE).min(size)
+}
+
+/// What `range` has of `bytes`, which are those of `span`.
+pub fn cut_to(range: &Range<u64>, span: &Range<u64>, bytes: Vec<u8>) -> Bytes {
+    Bytes::from(bytes)
+        .slice((range.start - span.start) as usize..(range.end.min(span.end) - span.start) as usize)
 }
 
 #[cfg(test)]

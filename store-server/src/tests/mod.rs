@@ -1,6 +1,8 @@
 //! Tests that reach between the steps of the vault's work. Those in `tests/` drive the real binary.
 
+mod conformance;
 mod model;
+mod rig;
 mod steps;
 
 use std::{fs, os::unix::fs::MetadataExt, path::Path};
@@ -12,6 +14,7 @@ use basemint_proto::{Digest, ErrorCode, GcRequest, RepositoryId, Verb};
 use jiff::Timestamp;
 
 use crate::{
+    backend::Extent,
     data_dir::DataDir,
     fault::Result,
     vault::{Claimant, Vault},
@@ -50,7 +53,7 @@ fn put(vault: &Vault, bytes: &[u8], claimant: &Claimant, now: Timestamp) -> Resu
 
 /// `None` for a 404.
 fn get(vault: &Vault, digest: &Digest) -> Result<Option<Vec<u8>>> {
-    let read = vault.open_blob(digest).and_then(|mut reader| {
+    let read = vault.open_blob(digest, Extent::Whole).and_then(|mut reader| {
         let (size, mut bytes) = (reader.stamp().size, Vec::new());
         loop {
             bytes.extend(reader.read(bytes.len() as u64..size, 1)?);

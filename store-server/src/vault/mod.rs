@@ -15,7 +15,7 @@ use bytes::Bytes;
 pub use self::unfinished::Reception;
 use self::unfinished::Unfinished;
 use crate::{
-    backend::{self, Backend, BlobReader, Hot, Local, Role, Staging},
+    backend::{self, Backend, BlobReader, Extent, Hot, Local, Role, Staging},
     data_dir::DataDir,
     fault::Result,
     index::BLOCK_SIZE,
@@ -90,13 +90,14 @@ impl Vault {
         &self.unfinished
     }
 
-    pub fn open_blob(&self, digest: &Digest) -> Result<BlobReader> {
-        self.backend.clone().open(digest)
+    pub fn open_blob(&self, digest: &Digest, extent: Extent) -> Result<BlobReader> {
+        self.backend.clone().open(digest, extent)
     }
 
     /// `None` if the store lacks the base, or it ends before the window does.
     pub fn read_window(&self, window: &Window) -> Result<Option<Bytes>> {
-        let read = self.open_blob(&window.base).and_then(|mut base| {
+        // The next windows will follow.
+        let read = self.open_blob(&window.base, Extent::Whole).and_then(|mut base| {
             let blocks = u64::from(window.length) / BLOCK_SIZE + 2;
             let fits = window.end() <= base.stamp().size;
             fits.then(|| base.read(window.offset..window.end(), blocks)).transpose()

@@ -1,11 +1,13 @@
 //! A bucket as a [`Store`].
 
-use std::time::SystemTime;
+use std::{ops::Range, time::SystemTime};
 
 use async_trait::async_trait;
 use basemint_proto::{BlobInfo, BlobPage, Digest, MAX_DIGESTS_PER_REQUEST};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use object_store::{Attribute, GetResult, ObjectStoreExt, multipart::MultipartStore};
+use object_store::{
+    Attribute, GetOptions, GetResult, ObjectStore, ObjectStoreExt, multipart::MultipartStore,
+};
 
 use super::{
     Bucket, PARALLEL, locked,
@@ -74,13 +76,22 @@ impl Bucket {
         {
             return Err(StoreError::Withheld(*digest, self.explain(error).to_string()));
         }
-        Ok(self.if_exists(answer)?.map(|object| {
-            let (store, size) = (self.description.clone(), Some(object.meta.size));
-            Download {
-                size,
-                bytes: object.into_stream().map_err(move |error| explain(&store, &error)).boxed(),
-            }
-        }))
+        Ok(self.if_exists(answer)?.map(|object| self.download(object)))
+    }
+
+    /// The bytes of any object, or as much of a range as it has. The size is that of the whole.
+    pub async fn fetch_key(
+        &self,
+        key: &str,
+        range: Option<Range<u64>>,
+    ) -> Result<Option<Download>, StoreError> {
+        let answer = self.s3.get_opts(&self.path(key), GetOptions::new().with_range(range)).await;
+        Ok(self.if_exists(answer)?.map(|object| self.download(object)))
+    }
+
+    fn download(&self, object: GetResult) -> Download {
+        let (store, size) = (self.description.clone(), Some(object.meta.size));
+        Download { size, bytes: object.into_stream().map_err(move |error| explain(&store, &error)).boxed() }
     }
 
     /// Whether a writer may rely on the object. One that another program wrote is downloaded to find out.
@@ -156,7 +167,7 @@ impl Store for Bucket {
     async fn put(&self, digest: &Digest, size: u64, source: &Source) -> Result<Stored, StoreError> {
         let earlier = self.head(&digest.to_string()).await?;
         let had_it = earlier.is_some_and(|object| is_vouched_for(&object, digest));
-        self.upload(BlobInfo { digest: *digest, size }, source).await?;
+        self.upload(&digest.to_string(), BlobInfo { digest: *digest, size }, source).await?;
         Ok(if had_it { Stored::AlreadyThere } else { Stored::New })
     }
 

@@ -38,6 +38,11 @@ const PARALLEL: usize = 16;
 /// For so long after the bucket has said that it lacks a key, it is taken to exist.
 const KNOWN_TO_EXIST: Duration = Duration::from_secs(1);
 
+/// Where daemons keep the block sums of a large blob.
+pub fn sums_key(digest: &Digest) -> String {
+    format!("{RECORDS}sums/{digest}")
+}
+
 pub struct Bucket {
     s3: AmazonS3,
     url: BucketUrl,

@@ -52,14 +52,15 @@ impl Reading {
 }
 
 impl Bucket {
-    pub(super) async fn upload(&self, blob: BlobInfo, source: &Source) -> Result<(), StoreError> {
+    /// An object of any size, under any key. `blob` describes the bytes of `source`.
+    pub async fn upload(&self, key: &str, blob: BlobInfo, source: &Source) -> Result<(), StoreError> {
         if blob.size > LARGEST_OBJECT {
             return Err(StoreError::Failed(format!(
                 "a bucket takes blobs of up to 5 TiB, not {} bytes",
                 blob.size
             )));
         }
-        let (path, source) = (self.path(&blob.digest.to_string()), source.clone());
+        let (path, source) = (self.path(key), source.clone());
         let reading = Reading {
             blob,
             source: blocking(move || Ok(source.open_blocking()?)).await?,

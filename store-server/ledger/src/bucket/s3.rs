@@ -7,7 +7,7 @@ use std::{
 
 use basemint_blobs::{
     Store, StoreError,
-    bucket::{Bucket, RECORDS},
+    bucket::{Bucket, RECORDS, sums_key},
 };
 use basemint_proto::{BlobPage, Digest, ErrorCode};
 use bytes::Bytes;
@@ -129,6 +129,14 @@ impl Service for S3 {
             Target::Blob(digest) => self.bucket.delete_within(&digest.to_string(), opens, lasts).await,
             Target::Record(key) => self.bucket.delete_within(&record(key), opens, lasts).await,
         };
-        self.call(stream::iter(targets).map(delete).buffer_unordered(PARALLEL).try_collect())
+        self.call(stream::iter(targets).map(delete).buffer_unordered(PARALLEL).try_collect::<()>())?;
+        // Sums are derived, so they need no window, and one that stays or goes amiss does no harm.
+        let delete_sums = async |target: &Target<'_>| {
+            if let Target::Blob(digest) = target {
+                let _ = self.bucket.delete(&sums_key(digest)).await;
+            }
+        };
+        self.runtime.block_on(stream::iter(targets).for_each_concurrent(PARALLEL, delete_sums));
+        Ok(())
     }
 }

@@ -1,42 +1,56 @@
 //! Reads of another store, through a bounded cache on this disk.
+//!
+//! A miss is fetched whole, and its sha256 checked, before any of it is served. But a large blob streams, where a
+//! bucket has its block sums.
 
 mod copies;
+mod fetch;
+mod fill;
+mod pipe;
+mod reader;
 mod residents;
+mod stream;
 
 use std::{
     collections::HashMap,
-    ops::Range,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
-    time::{Duration, Instant},
+    time::{Instant, SystemTime},
 };
 
-use basemint_proto::{Digest, ErrorCode};
-use bytes::Bytes;
+use basemint_proto::{BlobInfo, Digest, ErrorCode};
 use parking_lot::Mutex;
 
-use self::copies::{Copies, Lease};
+use self::{
+    copies::Copies,
+    fill::Fills,
+    reader::{Reader, Source},
+    stream::Stream,
+};
 use super::{
-    BlobReader, Local, OpenBlob, Upstream,
+    BlobReader, Extent, Local, Upstream,
     files::{DigestLock, OpenFile, Verification},
+    sums::{BucketSums, FETCHED_WHOLE},
     upstream::Said,
 };
 use crate::{
     fault::{Fault, Result},
-    index::{Entry, Stamp},
+    index::Stamp,
     remote::{Waiting, in_parallel},
 };
 
-/// Readers that waited for a fetch share its failure, instead of each trying in turn.
-const FAILURE_STANDS: Duration = Duration::from_millis(500);
 pub const WRONG_OBJECT: &str = "its object in the bucket has another sha256";
 
 pub struct Cache {
     local: Arc<Local>,
+    limit: u64,
     copies: Copies,
+    fills: Fills,
     origin: Upstream,
+    /// Where the origin has sums that can be believed.
+    sums: Option<Arc<BucketSums>>,
     wrong_bytes: WrongBytes,
     fetches: AtomicU64,
     waiting: Waiting,
@@ -52,17 +66,17 @@ pub enum WrongBytes {
     AreAFault,
 }
 
-struct Reader {
-    cache: Arc<Cache>,
-    file: OpenFile,
-    _lease: Lease,
-}
-
 impl Cache {
-    pub fn new(local: Arc<Local>, limit: u64, origin: Upstream, wrong_bytes: WrongBytes) -> Arc<Self> {
-        let (fetches, waiting, failures) = Default::default();
+    pub fn new(
+        local: Arc<Local>,
+        limit: u64,
+        origin: Upstream,
+        sums: Option<Arc<BucketSums>>,
+        wrong_bytes: WrongBytes,
+    ) -> Arc<Self> {
+        let (fills, fetches, waiting, failures) = Default::default();
         let copies = Copies::new(local.clone(), limit);
-        Arc::new(Self { local, copies, origin, wrong_bytes, fetches, waiting, failures })
+        Arc::new(Self { local, limit, copies, fills, origin, sums, wrong_bytes, fetches, waiting, failures })
     }
 
     pub fn copies(&self) -> &Copies {
@@ -73,25 +87,30 @@ impl Cache {
         self.fetches.load(Relaxed)
     }
 
+    /// Whether it is neither here nor on its way.
     pub fn lacks(&self, digest: &Digest) -> bool {
-        matches!(self.local.index.entry(digest), Ok(None))
+        matches!(self.local.index.entry(digest), Ok(None)) && self.fills.get(digest).is_none()
     }
 
-    pub fn open(self: &Arc<Self>, digest: &Digest) -> Result<BlobReader> {
+    pub fn open(self: &Arc<Self>, digest: &Digest, extent: Extent) -> Result<BlobReader> {
         let lease = self.copies.lease(digest);
-        let indexed = self.local.files.open_indexed(digest)?;
-        let file = indexed.map_or_else(|| self.open_settled(digest, Verification::Stamp), Ok)?;
-        Ok(Box::new(Reader { cache: self.clone(), file, _lease: lease }))
+        let (stamp, source) = match (self.local.files.open_indexed(digest)?, &self.sums) {
+            (Some(file), _) => from_file(file),
+            (None, Some(sums)) => self.open_streaming(digest, extent, sums)?,
+            (None, None) => self.open_whole(&self.local.files.lock(digest)?)?,
+        };
+        Ok(Box::new(Reader { cache: self.clone(), digest: *digest, stamp, source, _lease: lease }))
     }
 
     pub fn prefetch(self: &Arc<Self>, digests: &[Digest]) {
         if self.waiting.is_quiet() {
-            let lacking = Vec::from_iter(digests.iter().filter(|digest| self.lacks(digest)));
-            let _ = in_parallel(&lacking, |digest| Ok(self.open(digest).is_ok()));
+            let is_wanted = |digest: &&Digest| self.lacks(digest) && self.fills.passed(digest).is_none();
+            let wanted = Vec::from_iter(digests.iter().filter(is_wanted));
+            let _ = in_parallel(&wanted, |digest| Ok(self.open(digest, Extent::Whole).is_ok()));
         }
     }
 
-    pub fn find_all(&self, digests: &[Digest]) -> Result<Vec<Option<Stamp>>> {
+    pub fn find_all(self: &Arc<Self>, digests: &[Digest]) -> Result<Vec<Option<Stamp>>> {
         let here = |digest| match self.local.index.entry(digest)? {
             None => self.copies.settle(&self.local.files.lock(digest)?, Verification::Stamp),
             indexed => Ok(indexed),
@@ -110,76 +129,71 @@ impl Cache {
                 Said::Present { size, modified } if !self.local.damage.is_marked(digest) => {
                     Some(Stamp::new(size, modified))
                 }
-                _ => {
-                    let lock = self.local.files.lock(digest)?;
-                    self.settle_or_fill(&lock, Verification::Stamp)?.map(|entry| entry.stamp)
-                }
+                _ => match self.open(digest, Extent::Part) {
+                    Err(fault) if fault.code == ErrorCode::BlobNotFound => None,
+                    reader => Some(reader?.stamp()),
+                },
             };
         }
         Ok(stamps)
     }
 
-    fn open_settled(&self, digest: &Digest, verification: Verification) -> Result<OpenFile> {
+    fn has_indexed(&self, digest: &Digest) -> bool {
+        matches!(self.local.index.entry(digest), Ok(Some(_)))
+    }
+
+    fn open_settled(&self, lock: &DigestLock, verification: Verification) -> Result<OpenFile> {
+        let entry = self.copies.settle(lock, verification)?.map_or_else(|| self.fetch(lock), Ok)?;
+        self.local.files.open(lock, entry)
+    }
+
+    fn open_whole(&self, lock: &DigestLock) -> Result<(Stamp, Source)> {
+        self.open_settled(lock, Verification::Stamp).map(from_file)
+    }
+
+    /// A file all the same, if the blob is small, or is thought to be damaged.
+    fn open_streaming(
+        self: &Arc<Self>,
+        digest: &Digest,
+        extent: Extent,
+        sums: &Arc<BucketSums>,
+    ) -> Result<(Stamp, Source)> {
+        let stream = |size, modified| {
+            let stream = Stream::new(self.clone(), sums.clone(), BlobInfo { digest: *digest, size }, extent);
+            Ok((Stamp::new(size, modified), Source::Stream(stream.into())))
+        };
         let lock = self.local.files.lock(digest)?;
-        let entry = self.settle_or_fill(&lock, verification)?.ok_or_else(|| Fault::not_found(digest))?;
-        self.local.files.open(&lock, entry)
-    }
-
-    fn settle_or_fill(&self, lock: &DigestLock, verification: Verification) -> Result<Option<Entry>> {
-        self.copies.settle(lock, verification)?.map_or_else(|| self.fill(lock), |entry| Ok(Some(entry)))
-    }
-
-    /// Brings a blob into the cache. Under its lock, concurrent misses make one fetch.
-    fn fill(&self, lock: &DigestLock) -> Result<Option<Entry>> {
-        let stands = |at: &Instant| at.elapsed() < FAILURE_STANDS;
-        if let Some((_, fault)) = self.failures.lock().get(&lock.digest).filter(|(at, _)| stands(at)) {
-            return Err(fault.clone());
+        if let Some(entry) = self.copies.settle(&lock, Verification::Stamp)? {
+            return self.local.files.open(&lock, entry).map(from_file);
+        } else if let Some(fill) = self.fills.get(digest) {
+            return stream(fill.blob.size, SystemTime::now());
         }
-        let _turn = self.waiting.enter()?;
-        self.fetch(lock).map_err(|fault| {
-            // What would be a writer's mistake is none of the reader's.
-            let fault = match fault.code {
-                ErrorCode::Unavailable => fault,
-                _ => Fault::unavailable("the daemon could not cache the blob").because(fault),
-            };
-            let mut failures = self.failures.lock();
-            failures.retain(|_, (at, _)| stands(at));
-            failures.insert(lock.digest, (Instant::now(), fault.clone()));
-            fault
-        })
-    }
-
-    fn fetch(&self, lock: &DigestLock) -> Result<Option<Entry>> {
-        let Some(download) = self.origin.download(&lock.digest)? else { return Ok(None) };
-        let upload = download.stage(&self.local, |size| self.copies.trim(size))?;
-        self.fetches.fetch_add(1, Relaxed);
-        match upload.finish(&lock.digest) {
-            Err(fault)
-                if fault.code == ErrorCode::DigestMismatch && self.wrong_bytes == WrongBytes::AreDamage =>
-            {
-                self.local.damage.mark(&lock.digest, WRONG_OBJECT);
-                Ok(None)
+        let is_suspect = self.local.damage.is_marked(digest);
+        // Most blobs are small and read whole, so there the size is learnt from the download itself.
+        if extent == Extent::Whole && !is_suspect && self.fills.passed(digest).is_none() {
+            return self.for_a_reader(digest, || {
+                let download = self.download(digest)?;
+                let Some(size) = download.size().filter(|size| *size > FETCHED_WHOLE) else {
+                    return self.local.files.open(&lock, self.receive(&lock, download)?).map(from_file);
+                };
+                if self.start_filling(&lock, size, Some(download)).is_none() {
+                    self.fills.note_passed(digest, 0);
+                }
+                stream(size, SystemTime::now())
+            });
+        }
+        drop(lock);
+        match self.for_a_reader(digest, || self.origin.ask(&[*digest]))?[0] {
+            Said::Absent => Err(Fault::not_found(digest)),
+            Said::Present { size, modified } if size > FETCHED_WHOLE && !is_suspect => stream(size, modified),
+            Said::Present { size, modified } if size > FETCHED_WHOLE && !self.make_room_for(size) => {
+                self.sum_up(&self.local.files.lock(digest)?).and_then(|()| stream(size, modified))
             }
-            finished => {
-                let entry = self.copies.keep(lock, finished?)?;
-                self.local.damage.unmark(&lock.digest);
-                Ok(Some(entry))
-            }
+            _ => self.open_whole(&self.local.files.lock(digest)?),
         }
     }
 }
 
-impl OpenBlob for Reader {
-    fn stamp(&self) -> Stamp {
-        self.file.stamp
-    }
-
-    fn read(&mut self, range: Range<u64>, blocks: u64) -> Result<Bytes> {
-        let (index, digest) = (&self.cache.local.index, self.file.digest);
-        if let Some(bytes) = self.file.read(index, &range, blocks)? {
-            return Ok(bytes);
-        }
-        self.file = self.cache.open_settled(&digest, Verification::Rehash)?;
-        self.file.read(index, &range, blocks)?.ok_or_else(|| super::unverifiable(&digest))
-    }
+fn from_file(file: OpenFile) -> (Stamp, Source) {
+    (file.stamp, Source::File(file))
 }

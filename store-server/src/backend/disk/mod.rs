@@ -16,7 +16,7 @@ use bytes::Bytes;
 pub use self::journal::FileJournal;
 use self::trash::Trash;
 use super::{
-    Audit, Backend, BlobReader, Finished, Local, OpenBlob,
+    Audit, Backend, BlobReader, Extent, Finished, Local, OpenBlob,
     files::{DigestLock, OpenFile, Verification},
 };
 use crate::{
@@ -63,7 +63,7 @@ impl Disk {
 }
 
 impl Backend for Disk {
-    fn open(self: Arc<Self>, digest: &Digest) -> Result<BlobReader> {
+    fn open(self: Arc<Self>, digest: &Digest, _: Extent) -> Result<BlobReader> {
         let indexed = self.local.files.open_indexed(digest)?;
         let file = indexed.map_or_else(|| self.open_settled(digest, Verification::Stamp), Ok)?;
         Ok(Box::new(Reader { disk: self, file }))

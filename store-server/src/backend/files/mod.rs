@@ -21,7 +21,11 @@ use basemint_blobs::{
 };
 use basemint_proto::{Digest, Hasher};
 
-pub use self::{hot::Hot, locks::DigestLock, read::OpenFile};
+pub use self::{
+    hot::Hot,
+    locks::DigestLock,
+    read::{OpenFile, read_span},
+};
 use self::{locks::DigestLocks, shards::Shards};
 use super::Finished;
 use crate::{

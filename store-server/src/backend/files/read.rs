@@ -12,7 +12,7 @@ use rustix::{
 use crate::{
     failpoint::failpoint,
     fault::Result,
-    index::{BLOCK_SIZE, Entry, Index, Page, Stamp},
+    index::{BLOCK_SIZE, Entry, Index, Page, Stamp, blocks_around, cut_to},
 };
 
 /// It stays readable if the blob is collected meanwhile.
@@ -31,22 +31,10 @@ impl OpenFile {
     /// `None` if a block is short, differs from its sum, or has none. The file or the index is then wrong, and
     /// only the sha256 can say which.
     pub fn read(&mut self, index: &Index, range: &Range<u64>, blocks: u64) -> Result<Option<Bytes>> {
-        let first = range.start / BLOCK_SIZE;
-        let start = first * BLOCK_SIZE;
-        let end =
-            range.end.next_multiple_of(BLOCK_SIZE).min(start + blocks * BLOCK_SIZE).min(self.stamp.size);
+        let span = blocks_around(range, blocks, self.stamp.size);
         failpoint("read the blob")?;
-        // Unlike `read_exact_at`, this need not zero the buffer first.
-        let mut buffer = Vec::with_capacity((end - start) as usize);
-        while let position = start + buffer.len() as u64
-            && position < end
-        {
-            let read = retry_on_intr(|| pread(&self.file, spare_capacity(&mut buffer), position));
-            if read.map_err(io::Error::from)? == 0 {
-                return Ok(None);
-            }
-        }
-        for (block, bytes) in (first..).zip(buffer.chunks(BLOCK_SIZE as usize)) {
+        let Some(buffer) = read_span(&self.file, &span)? else { return Ok(None) };
+        for (block, bytes) in (span.start / BLOCK_SIZE..).zip(buffer.chunks(BLOCK_SIZE as usize)) {
             if self.page.number != Page::number_for(block) {
                 let Some(page) = index.page(&self.digest, Page::number_for(block))? else {
                     return Ok(None);
@@ -57,8 +45,20 @@ impl OpenFile {
                 return Ok(None);
             }
         }
-        Ok(Some(
-            Bytes::from(buffer).slice((range.start - start) as usize..(range.end.min(end) - start) as usize),
-        ))
+        Ok(Some(cut_to(range, &span, buffer)))
     }
+}
+
+/// Unverified. `None` if the file ends before the span does.
+pub fn read_span(file: &File, span: &Range<u64>) -> io::Result<Option<Vec<u8>>> {
+    // Unlike `read_exact_at`, this need not zero the buffer first.
+    let mut buffer = Vec::with_capacity((span.end - span.start) as usize);
+    while let position = span.start + buffer.len() as u64
+        && position < span.end
+    {
+        if retry_on_intr(|| pread(file, spare_capacity(&mut buffer), position))? == 0 {
+            return Ok(None);
+        }
+    }
+    Ok(Some(buffer))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use basemint_blobs::wire::{looks_compressible, pack};
 use basemint_proto::{
-    Digest, ErrorCode, FetchRequest, Wanted,
+    ErrorCode, FetchRequest, Wanted,
     frames::{self, Frame, Piece, Window},
 };
 use bytes::Bytes;
@@ -14,7 +14,7 @@ use hyper::{StatusCode, http::request::Parts};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::{
-    backend::BlobReader,
+    backend::{BlobReader, Extent},
     fault::{Fault, Result},
     http::{
         App,
@@ -69,6 +69,10 @@ impl Outgoing {
     }
 }
 
+fn extent_of(wanted: &Wanted) -> Extent {
+    if wanted.offset > Some(0) { Extent::Part } else { Extent::Whole }
+}
+
 impl Fetch {
     /// The next frames, with about `blocks` blocks in all.
     fn read(&mut self, vault: &Vault, mut blocks: u64) -> Vec<Outgoing> {
@@ -92,16 +96,20 @@ impl Fetch {
         outgoing
     }
 
-    fn open(&mut self, vault: &Vault, digest: &Digest) -> Result<BlobReader> {
+    fn open(&mut self, vault: &Vault, wanted: &Wanted) -> Result<BlobReader> {
+        let digest = &wanted.digest;
         if !vault.backend().is_far(digest) {
-            return vault.open_blob(digest);
+            return vault.open_blob(digest, extent_of(wanted));
         }
         if self.is_cut_off {
             return Err(Fault::unavailable("the store behind the daemon has failed"));
         }
-        let next = self.wanted.as_slice().iter().map(|wanted| wanted.digest);
-        vault.backend().prefetch(&Vec::from_iter([*digest].into_iter().chain(next).take(PARALLEL)));
-        vault.open_blob(digest).inspect_err(|fault| self.is_cut_off = fault.code != ErrorCode::BlobNotFound)
+        let next = [wanted].into_iter().chain(self.wanted.as_slice()).take(PARALLEL);
+        let whole = next.filter(|next| extent_of(next) == Extent::Whole).map(|next| next.digest);
+        vault.backend().prefetch(&Vec::from_iter(whole));
+        vault
+            .open_blob(digest, extent_of(wanted))
+            .inspect_err(|fault| self.is_cut_off = fault.code != ErrorCode::BlobNotFound)
     }
 
     fn read_piece(
@@ -111,7 +119,7 @@ impl Fetch {
         reader: Option<BlobReader>,
         blocks: u64,
     ) -> Result<Outgoing> {
-        let mut reader = reader.map_or_else(|| self.open(vault, &wanted.digest), Ok)?;
+        let mut reader = reader.map_or_else(|| self.open(vault, &wanted), Ok)?;
         let size = reader.stamp().size;
         let offset = wanted.offset.filter(|offset| *offset < size).unwrap_or(0);
         let bytes = reader.read(offset..size, blocks)?;
