@@ -4,6 +4,7 @@ TOOLS := $(CURDIR)/.tools
 VENV := $(TOOLS)/venv
 export BASEMINT_PYTHON := $(VENV)/bin/python
 export BASEMINT_MINIO := $(TOOLS)/minio/bin/minio
+export BASEMINT_SEAWEEDFS := $(TOOLS)/seaweedfs/bin/weed
 export BASEMINT_ACTIONLINT := $(TOOLS)/actionlint/bin/actionlint
 
 # conda-forge's RocksDB is the very version that the crate bundles, and spares half an hour of C++.
@@ -16,7 +17,7 @@ endif
 
 # Without micromamba, the tests that need these are skipped, or fail in CI.
 ifneq ($(shell command -v micromamba),)
-CONDA_PEERS := $(TOOLS)/actionlint.done $(TOOLS)/minio.done
+CONDA_PEERS := $(TOOLS)/actionlint.done $(TOOLS)/minio.done $(TOOLS)/seaweedfs.done
 endif
 
 PYTHON_SOURCE := benches/scripts examples python
@@ -97,6 +98,10 @@ $(TOOLS)/nccmp.done:
 
 $(TOOLS)/minio.done:
 	micromamba create --yes --quiet --prefix $(TOOLS)/minio --channel conda-forge minio-server
+	touch $@
+
+$(TOOLS)/seaweedfs.done:
+	micromamba create --yes --quiet --prefix $(TOOLS)/seaweedfs --channel conda-forge seaweedfs
 	touch $@
 
 $(TOOLS)/fuzz.done:

@@ -1,25 +1,22 @@
 //! `s3://` in the client, with no daemon.
 
-use basemint_needs::needs;
+use crate::support::{Daemon, Mock, Reply, S3, World, digest, on_each_s3};
 
-use crate::support::{Daemon, Minio, Mock, Reply, World, digest};
-
-#[needs("minio")]
-#[test]
-fn a_project_mints_to_a_bucket_and_strangers_replay_from_its_public_address() {
+on_each_s3!(a_project_mints_to_a_bucket_and_strangers_replay_from_its_public_address);
+fn a_project_mints_to_a_bucket_and_strangers_replay_from_its_public_address(server: S3) {
     let world = World::project();
-    let minio = Minio::start(&world);
-    let store = format!("'s3://store'\nendpoint = '{0}'\npublic_url = '{0}/store'", minio.url);
+    let bucket = server.bucket(&world);
+    let store = format!("'s3://{1}'\nendpoint = '{0}'\npublic_url = '{0}/{1}'", bucket.url, bucket.name);
     world.replace("basemint.toml", "\"../store\"", &store);
-    let runner = minio.user(&world).with("BASEMINT_STORE", "s3://store");
+    let runner = bucket.user(&world).with("BASEMINT_STORE", &bucket.address());
     runner.run("check-store").exits(0);
-    assert!(!minio.request("", "").stdout.contains("<Key>"));
+    assert!(!bucket.request("", "").stdout.contains("<Key>"));
     runner.run("mint").exits(0);
-    assert!(minio.holds("1.0 2.0 3.0\n"));
+    assert!(bucket.holds("1.0 2.0 3.0\n"));
 
     let stranger = world.commit().cloned("stranger", "");
     stranger.run("sync").exits(2).says("no key was sent");
-    minio.publish();
+    bucket.publish();
     stranger.run("replay").exits(0).says("1 identical");
     stranger.set_flux("2.5").run("mint --bump-version").exits(2).says("takes keys");
 }
@@ -36,38 +33,36 @@ fn keys_go_only_where_the_user_said() {
     assert!(!mock.requests().is_empty() && !mock.saw_a_credential());
 }
 
-#[needs("minio")]
-#[test]
-fn a_bucket_that_is_gone_or_refuses_is_not_an_empty_one() {
+on_each_s3!(a_bucket_that_is_gone_or_refuses_is_not_an_empty_one);
+fn a_bucket_that_is_gone_or_refuses_is_not_an_empty_one(server: S3) {
     let world = World::empty();
-    let minio = Minio::start(&world);
-    let (user, get) = (minio.user(&world), format!("get {}", digest("a")));
+    let bucket = server.bucket(&world);
+    let (user, get) = (bucket.user(&world), format!("get {}", digest("a")));
     user.run(&format!("{get} --store s3://other")).exits(2).says("NoSuchBucket");
     let wrong = user.with("AWS_SECRET_ACCESS_KEY", "a-wrong-secret");
     wrong
-        .run(&format!("{get} --store s3://store"))
+        .run(&format!("{get} --store {}", bucket.address()))
         .exits(2)
         .says("SignatureDoesNotMatch")
         .never_says("a-wrong-secret");
 }
 
-#[needs("minio")]
-#[test]
-fn store_copy_goes_through_a_bucket_in_pages_and_a_scrub_finds_damage() {
+on_each_s3!(store_copy_goes_through_a_bucket_in_pages_and_a_scrub_finds_damage);
+fn store_copy_goes_through_a_bucket_in_pages_and_a_scrub_finds_damage(server: S3) {
     let world = World::empty();
-    let minio = Minio::start(&world);
-    let (user, daemon) = (minio.user(&world), Daemon::start(&world));
+    let bucket = server.bucket(&world);
+    let (user, daemon) = (bucket.user(&world), Daemon::start(&world));
     (0..1100).for_each(|number| _ = world.write(&format!("numbers/{number}"), number.to_string()));
     daemon.writer(&world).run("put numbers").exits(0);
-    minio.overwrite("a-note.txt", b"no blob");
-    let copy = format!("store copy {} s3://store", daemon.url);
+    bucket.overwrite("a-note.txt", b"no blob");
+    let copy = format!("store copy {} {}", daemon.url, bucket.address());
     daemon.writer(&user).run(&copy).exits(0).says("copied 1100 blobs");
-    user.run("store copy s3://store back").exits(0).says("copied 1100 blobs");
+    user.run(&format!("store copy {} back", bucket.address())).exits(0).says("copied 1100 blobs");
 
-    minio.overwrite(digest("7"), b"8");
-    user.run("store scrub --store s3://store").exits(1).says(&digest("7"));
+    bucket.overwrite(digest("7"), b"8");
+    user.run(&format!("store scrub --store {}", bucket.address())).exits(1).says(&digest("7"));
     daemon.writer(&user).run(&copy).exits(0).says("copied 1 blob;");
-    assert!(minio.holds("7"));
+    assert!(bucket.holds("7"));
 }
 
 #[test]

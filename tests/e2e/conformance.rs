@@ -5,7 +5,7 @@ use basemint_blobs::{Source, StoreError, Stored};
 use basemint_proto::{BlobInfo, Digest};
 use futures_util::TryStreamExt;
 
-use crate::support::{Daemon, Minio, StaticHost, World, python};
+use crate::support::{Bucket, Daemon, S3, StaticHost, World, python};
 
 /// Replaces a blob's bytes behind the store's back. It also keeps the store's servers running.
 type Overwrite = Box<dyn Fn(Digest, &[u8])>;
@@ -26,8 +26,8 @@ fn open(address: &str, token: &str, endpoint: &str) -> Remote {
     };
     let variables = [
         ("AWS_ENDPOINT_URL", endpoint),
-        ("AWS_ACCESS_KEY_ID", Minio::KEY_ID),
-        ("AWS_SECRET_ACCESS_KEY", Minio::SECRET),
+        ("AWS_ACCESS_KEY_ID", Bucket::KEY_ID),
+        ("AWS_SECRET_ACCESS_KEY", Bucket::SECRET),
     ];
     let variable =
         |name: &str| variables.iter().find(|known| known.0 == name).map(|known| known.1.to_owned());
@@ -73,27 +73,43 @@ fn static_host() -> Subject {
     Subject { remote, overwrite: Box::new(overwrite), writable: false }
 }
 
-fn bucket() -> Subject {
-    let minio = Minio::start(&World::empty());
-    let remote = open("s3://store", "", &minio.url);
+fn bucket(server: S3) -> Subject {
+    let bucket = server.bucket(&World::empty());
+    let remote = open(&bucket.address(), "", &bucket.url);
     Subject {
         remote,
-        overwrite: Box::new(move |digest, bytes| minio.overwrite(digest, bytes)),
+        overwrite: Box::new(move |digest, bytes| bucket.overwrite(digest, bytes)),
         writable: true,
     }
 }
 
-fn daemon_on_a_bucket() -> Subject {
+fn daemon_on_a_bucket(server: S3) -> Subject {
     let world = World::empty();
-    let minio = Minio::start(&world);
-    let daemon = Daemon::configured(&minio.user(&world), "daemon", "bucket.url = 's3://store'");
-    let remote = open(&daemon.url, &daemon.token, "");
+    let bucket = server.bucket(&world);
+    let daemon = bucket.daemon("daemon", "");
+    let remote = open(&daemon.url, &daemon.new_token("runner"), "");
     let in_cache = in_folder(world, "daemon/blobs", daemon);
     let overwrite = move |digest, bytes: &[u8]| {
-        minio.overwrite(digest, bytes);
+        bucket.overwrite(digest, bytes);
         in_cache(digest, bytes);
     };
     Subject { remote, overwrite: Box::new(overwrite), writable: true }
+}
+
+fn minio() -> Subject {
+    bucket(S3::Minio)
+}
+
+fn seaweedfs() -> Subject {
+    bucket(S3::SeaweedFs)
+}
+
+fn daemon_on_minio() -> Subject {
+    daemon_on_a_bucket(S3::Minio)
+}
+
+fn daemon_on_seaweedfs() -> Subject {
+    daemon_on_a_bucket(S3::SeaweedFs)
 }
 
 impl Subject {
@@ -197,6 +213,8 @@ macro_rules! conformance {
 
 conformance!(writable directory);
 conformance!(writable daemon);
-conformance!(#[basemint_needs::needs("minio")] writable bucket);
-conformance!(#[basemint_needs::needs("minio")] writable daemon_on_a_bucket);
+conformance!(#[basemint_needs::needs("minio")] writable minio);
+conformance!(#[basemint_needs::needs("seaweedfs")] writable seaweedfs);
+conformance!(#[basemint_needs::needs("minio")] writable daemon_on_minio);
+conformance!(#[basemint_needs::needs("seaweedfs")] writable daemon_on_seaweedfs);
 conformance!(#[basemint_needs::needs("python")] static_host:);

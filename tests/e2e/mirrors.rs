@@ -5,7 +5,7 @@ use std::time::Duration;
 use basemint_needs::needs;
 
 use crate::shared_bucket::curl;
-use crate::support::{Daemon, Minio, Mock, Reply, World, digest};
+use crate::support::{Daemon, Mock, Reply, S3, World, digest};
 
 fn mirror_of(world: &World, url: &str, settings: &str) -> Daemon {
     Daemon::configured(world, "mirror", &format!("mirror.url = '{url}'\n{settings}"))
@@ -53,10 +53,10 @@ fn concurrent_misses_make_one_fetch_and_wrong_bytes_are_never_passed_on() {
 #[test]
 fn a_bucket_or_a_directory_can_be_mirrored() {
     let world = World::empty();
-    let minio = Minio::start(&world);
+    let minio = S3::Minio.bucket(&world);
     minio.overwrite(digest("held"), b"held");
-    minio.user(&world).run("store copy s3://store ../folder").exits(0);
-    for url in ["s3://store", "folder"] {
+    minio.user(&world).run(&format!("store copy {} ../folder", minio.address())).exits(0);
+    for url in [&minio.address(), "folder"] {
         let mirror = mirror_of(&minio.user(&world), url, "");
         assert_eq!(
             [curl(&world, &mirror, "held", ""), curl(&world, &mirror, "absent", "")],

@@ -1,18 +1,21 @@
-mod minio;
+mod bucket;
 mod mock;
 mod output;
 mod peers;
 mod relay;
 mod s3;
+mod s3_servers;
 mod servers;
 mod slurm;
 mod world;
 
-pub use minio::Minio;
+pub use bucket::{Bucket, Bucket as Minio};
 pub use mock::{Mock, Reply, Request};
 pub use output::Output;
 pub use peers::{actionlint, python, test_data};
 pub use relay::{Fault, Relay};
+pub use s3_servers::S3;
+pub(crate) use s3_servers::on_each_s3;
 pub use servers::{Daemon, StaticHost};
 pub use slurm::{Slurm, eventually};
 pub use world::{REPOSITORY, World, digest, program};

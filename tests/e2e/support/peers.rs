@@ -24,3 +24,7 @@ pub fn actionlint() -> PathBuf {
 pub fn minio() -> PathBuf {
     from_variable("BASEMINT_MINIO")
 }
+
+pub fn seaweedfs() -> PathBuf {
+    from_variable("BASEMINT_SEAWEEDFS")
+}

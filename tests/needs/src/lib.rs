@@ -6,10 +6,11 @@ use std::process::Command;
 use proc_macro::TokenStream;
 
 /// `option_env!` makes cargo compile this again when one of them changes.
-const VARIABLES: [(&str, &str, Option<&str>); 4] = [
+const VARIABLES: [(&str, &str, Option<&str>); 5] = [
     ("data", "BASEMINT_TEST_DATA", option_env!("BASEMINT_TEST_DATA")),
     ("python", "BASEMINT_PYTHON", option_env!("BASEMINT_PYTHON")),
     ("minio", "BASEMINT_MINIO", option_env!("BASEMINT_MINIO")),
+    ("seaweedfs", "BASEMINT_SEAWEEDFS", option_env!("BASEMINT_SEAWEEDFS")),
     ("actionlint", "BASEMINT_ACTIONLINT", option_env!("BASEMINT_ACTIONLINT")),
 ];
 const IN_CI: bool = option_env!("CI").is_some();
