@@ -16,6 +16,7 @@ mod signal;
 #[cfg(test)]
 mod tests;
 mod upkeep;
+mod uploads;
 mod vault;
 
 use basemint_ledger::fault;

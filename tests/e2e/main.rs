@@ -53,6 +53,7 @@ mod running;
 mod s3_door;
 mod shards;
 mod shared_bucket;
+mod shared_uploads;
 mod slots;
 mod stored_inputs;
 mod ties;

@@ -77,6 +77,7 @@ fn what_is_wrong_or_unsupported_gets_its_s3_error() {
 fn multipart_uploads_are_checked_whole_and_expire_when_abandoned() {
     let door = Door::plain("limits.upload_expiry = '4s'");
     boto3(&door.user, "multipart").exits(0);
+    boto3(&door.user, "abandoned").exits(0);
 }
 
 #[needs("python")]

@@ -6,7 +6,7 @@ use crate::support::{Daemon, Fault, Mock, Relay, Reply, World, digest};
 
 const MB: usize = 1_000_000;
 
-fn noise(seed: u64, length: usize) -> Vec<u8> {
+pub fn noise(seed: u64, length: usize) -> Vec<u8> {
     let mut bytes = vec![0; length];
     blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof().fill(&mut bytes);
     bytes

@@ -75,6 +75,11 @@ impl Upload {
         self.staged.size()
     }
 
+    /// Where the bytes so far can be read, until this is finished or dropped.
+    pub fn path(&self) -> &Path {
+        self.staged.path()
+    }
+
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.staging.check_size(self.staged.size() + bytes.len() as u64)?;
         self.staging.check_room_for(bytes.len() as u64)?;

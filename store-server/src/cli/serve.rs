@@ -20,6 +20,7 @@ use crate::{
     data_dir::DataDir,
     http::{self, App, Certificates},
     upkeep::{Repairer, Upkeep},
+    uploads::Uploads,
     vault::Vault,
 };
 
@@ -79,7 +80,8 @@ impl Serve {
             let authenticator = Authenticator::new(tokens, &config.oidc)?;
             let listener = inherited.map_or_else(|| bind(config.listen), Ok)?;
             let upkeep = Upkeep::start(vault.clone(), repairer)?;
-            let app = Arc::new(App::new(vault.clone(), authenticator, upkeep));
+            let app =
+                Arc::new(App::new(vault.clone(), authenticator, upkeep, Uploads::start(vault.clone())?));
             // These only move bytes between sockets and the threads that hash and use the disk.
             let runtime = tokio::runtime::Builder::new_multi_thread()
                 .worker_threads(http::half_the_cores())

@@ -48,7 +48,6 @@ pub async fn serve(
     stop: impl Future<Output = ()>,
 ) {
     let limits = app.config().limits.clone();
-    tokio::spawn(super::s3::expire_uploads(app.clone()));
     let protocols = protocols(limits.max_header_size.as_u64() as u32);
     let server = Arc::new(Server { app, tls, protocols, stopping: CancellationToken::new() });
     let places = [(limits.max_connections, true), (MAX_BEING_REFUSED, false)];

@@ -6,6 +6,7 @@ mod conditions;
 mod connection;
 mod download;
 mod incoming;
+mod late;
 mod lfs;
 mod metrics;
 mod native;
@@ -29,6 +30,7 @@ use crate::{
     fault::{Fault, Result},
     off_thread,
     upkeep::Upkeep,
+    uploads::Uploads,
     vault::Vault,
 };
 
@@ -44,6 +46,7 @@ pub struct App {
     vault: Arc<Vault>,
     authenticator: Authenticator,
     upkeep: Upkeep,
+    uploads: Arc<Uploads>,
     metrics: Metrics,
     read_memory: ReadMemory,
     json_memory: JsonMemory,
@@ -51,19 +54,22 @@ pub struct App {
     upload_turns: UploadTurns,
     /// Anyone may ask for compression and deltas, so those get half of the cores at most.
     coders: Arc<Semaphore>,
-    multiparts: s3::Multiparts,
     writers: Arc<Semaphore>,
     /// One at a time: anyone may ask for a report, and it waits for the ledger.
     reporters: Arc<Semaphore>,
 }
 
 impl App {
-    pub fn new(vault: Arc<Vault>, authenticator: Authenticator, upkeep: Upkeep) -> Self {
+    pub fn new(
+        vault: Arc<Vault>,
+        authenticator: Authenticator,
+        upkeep: Upkeep,
+        uploads: Arc<Uploads>,
+    ) -> Self {
         Self {
             read_memory: ReadMemory::new(vault.config().limits.max_connections),
             json_memory: JsonMemory::default(),
             metrics: Metrics::default(),
-            multiparts: s3::Multiparts::default(),
             gatherers: Semaphore::new(receive::GATHERERS),
             upload_turns: UploadTurns::default(),
             coders: Arc::new(Semaphore::new(half_the_cores())),
@@ -72,6 +78,7 @@ impl App {
             vault,
             authenticator,
             upkeep,
+            uploads,
         }
     }
 
@@ -93,6 +100,14 @@ impl App {
         work: impl FnOnce(&Vault) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.in_turn(&self.writers, work).await
+    }
+
+    async fn with_uploads<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Arc<Uploads>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let uploads = self.uploads.clone();
+        self.write(move |_| work(&uploads)).await
     }
 
     async fn status(self: &Arc<Self>) -> Result<Status> {

@@ -1,7 +1,6 @@
 //! The one loop that takes a body off the async workers, and the blob that every door feeds with it.
 
 use basemint_blobs::Stored;
-use basemint_ledger::Door;
 use basemint_proto::{BlobInfo, Digest};
 use hyper::StatusCode;
 
@@ -81,11 +80,7 @@ impl IncomingBlob {
             // A body of one chunk is judged as soon as it is here.
             small => app.vault.staging().check_size(small.unwrap_or(0))?,
         }
-        Ok(Self::new(claimant, digest))
-    }
-
-    pub fn new(claimant: Claimant, digest: Digest) -> Self {
-        Self { digest, claimant, upload: None }
+        Ok(Self { digest, claimant, upload: None })
     }
 
     fn take_upload(&mut self, vault: &Vault) -> Result<Upload> {
@@ -106,18 +101,7 @@ impl Sink for IncomingBlob {
         let upload = self.take_upload(vault)?;
         let (digest, size) = (self.digest, upload.size());
         let stored = vault.commit(upload, &digest, &self.claimant, now())?;
-        let Claimant { project, who, door, verb, .. } = self.claimant;
-        let (door, verb, new) = (door_name(door), verb.as_str(), stored == Stored::New);
-        tracing::info!(%digest, size, %project, who, door, verb, new, "stored");
         Ok((BlobInfo { digest, size }, stored))
-    }
-}
-
-fn door_name(door: Door) -> &'static str {
-    match door {
-        Door::Http => "http",
-        Door::S3 => "s3",
-        Door::Lfs => "lfs",
     }
 }
 

@@ -11,6 +11,8 @@ use serde::Serialize;
 
 use crate::fault::{Fault, Result};
 
+pub const JSON: &str = "application/json";
+
 pub type Body = UnsyncBoxBody<Bytes, Fault>;
 pub type Reply = hyper::Response<Body>;
 
@@ -53,10 +55,14 @@ pub fn set_formatted(reply: &mut Reply, name: HeaderName, value: String) {
     reply.headers_mut().insert(name, value.try_into().expect("numbers, dates and digests are ASCII"));
 }
 
+pub fn json_line(value: &impl Serialize) -> Bytes {
+    let mut line = serde_json::to_vec(value).expect("wire messages have only string keys");
+    line.push(b'\n');
+    line.into()
+}
+
 pub fn json(status: StatusCode, value: &impl Serialize) -> Reply {
-    let mut body = serde_json::to_vec(value).expect("wire messages have only string keys");
-    body.push(b'\n');
-    reply(status, "application/json", whole(body))
+    reply(status, JSON, whole(json_line(value)))
 }
 
 pub fn ok(value: impl Serialize) -> Result<Reply> {

@@ -1,4 +1,4 @@
-//! Work that no request waits for: indexing, scrubbing, repair, and dropping abandoned uploads.
+//! Work that no request waits for: indexing, scrubbing and repair.
 
 mod repair;
 mod scrub;
@@ -26,13 +26,6 @@ impl Upkeep {
         spawn("index", &vault, reconcile)?;
         spawn("scrub", &vault, move |_| scrubbing.run())?;
         spawn("repair", &vault, move |vault| repairer.keep_repairing(vault))?;
-        spawn("uploads", &vault, |vault| {
-            let patience = vault.config().limits.upload_expiry.0;
-            loop {
-                thread::sleep(patience / 4);
-                vault.unfinished().drop_idle(patience);
-            }
-        })?;
         Ok(Self { vault, scrubber })
     }
 

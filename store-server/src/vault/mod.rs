@@ -1,6 +1,5 @@
 //! Joins a backend to the ledger, through blocking calls. Every front door reads and writes through it.
 
-mod unfinished;
 mod write;
 
 use std::sync::Arc;
@@ -12,8 +11,6 @@ use basemint_ledger::Ledger;
 use basemint_proto::{Digest, ErrorCode, frames::Window};
 use bytes::Bytes;
 
-pub use self::unfinished::Reception;
-use self::unfinished::Unfinished;
 use crate::{
     backend::{self, Backend, BlobReader, Extent, Hot, Local, Role, Staging},
     data_dir::DataDir,
@@ -26,7 +23,6 @@ pub struct Vault {
     config: Arc<ServerConfig>,
     backend: Arc<dyn Backend>,
     retention: Retention,
-    unfinished: Unfinished,
     local: Arc<Local>,
 }
 
@@ -41,7 +37,7 @@ impl Vault {
             role.record(&local.dir).context("cannot mark the data directory as a cache")?;
         }
         local.space.restock();
-        Ok(Self { config, backend, retention, unfinished: Unfinished::default(), local })
+        Ok(Self { config, backend, retention, local })
     }
 
     /// Ends the work in the background.
@@ -84,10 +80,6 @@ impl Vault {
 
     pub fn hot(&self) -> &Hot {
         self.local.files.hot()
-    }
-
-    pub fn unfinished(&self) -> &Unfinished {
-        &self.unfinished
     }
 
     pub fn open_blob(&self, digest: &Digest, extent: Extent) -> Result<BlobReader> {

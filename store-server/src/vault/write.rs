@@ -1,6 +1,7 @@
 //! The one write path: verify, sync the file, claim, rename, sync the directory, and only then answer.
 
 use basemint_blobs::Stored;
+use basemint_ledger::Door;
 use basemint_proto::{BlobInfo, Digest, ProjectName};
 use jiff::Timestamp;
 
@@ -32,7 +33,17 @@ impl Vault {
         claimant: &Claimant,
         now: Timestamp,
     ) -> Result<Stored> {
-        Ok(self.commit_all(vec![upload.finish(digest)?], claimant, now)?[0].1)
+        let size = upload.size();
+        let stored = self.commit_all(vec![upload.finish(digest)?], claimant, now)?[0].1;
+        let Claimant { project, who, door, verb, .. } = claimant;
+        let door = match door {
+            Door::Http => "http",
+            Door::S3 => "s3",
+            Door::Lfs => "lfs",
+        };
+        let (verb, new) = (verb.as_str(), stored == Stored::New);
+        tracing::info!(%digest, size, %project, who, door, verb, new, "stored");
+        Ok(stored)
     }
 
     /// Like [`Self::commit`], with one sync of the ledger for all. Each digest is returned once, ascending.

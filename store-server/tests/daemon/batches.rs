@@ -61,9 +61,18 @@ fn an_upload_resumes_for_its_own_writer_and_is_nothing_to_others_until_it_is_who
 #[test]
 fn abandoned_uploads_expire_and_only_so_many_are_kept() {
     let first_halves = |count| (0..count).map(|seed| Blob::random(seed, 10).piece(0..5));
-    let (site, _daemon, writer) = serving("");
+    let (site, daemon, writer) = serving("");
+    let (other, theirs) = (daemon.bearing(&site.token("other")), Blob::random(0, 10));
+    other.upload(first_halves(1)).json::<UploadReport>();
     writer.upload(first_halves(600)).json::<UploadReport>();
-    assert_eq!(site.count("staging"), 512);
+    let blobs = Vec::from_iter((0..600).map(|seed| Blob::random(seed, 10)));
+    let Unfinished { uploads } = writer.ask(routes::UNFINISHED, &Vec::from_iter(&blobs)).json();
+    assert_eq!(
+        (uploads.len(), offsets(&writer, &blobs[87]), offsets(&writer, &blobs[88])),
+        (512, vec![], vec![5])
+    );
+    assert_eq!(other.upload([theirs.piece(5..10)]).json::<UploadReport>().stored, [theirs.digest]);
+    assert!(daemon.serves(&theirs));
 
     let (site, _daemon, writer) = serving("limits.upload_expiry = '1s'");
     writer.upload(first_halves(1)).json::<UploadReport>();

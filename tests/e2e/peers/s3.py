@@ -164,18 +164,20 @@ def refusals() -> None:
     refused(501, "NotImplemented", s3.get_object_tagging, **right)
 
 
+def begin(content: bytes, *pieces: bytes) -> tuple[dict[str, str], list[dict[str, Any]]]:
+    upload = {**at(content), "UploadId": s3.create_multipart_upload(**at(content))["UploadId"]}
+    parts = [
+        {"PartNumber": number, "ETag": s3.upload_part(**upload, PartNumber=number, Body=piece)["ETag"]}
+        for number, piece in reversed(list(enumerate(pieces, 1)))
+    ]
+    return upload, parts[::-1]
+
+
+def complete(upload: dict[str, str], parts: list[dict[str, Any]]) -> None:
+    s3.complete_multipart_upload(**upload, MultipartUpload={"Parts": parts})
+
+
 def multipart() -> None:
-    def begin(content: bytes, *pieces: bytes) -> tuple[dict[str, str], list[dict[str, Any]]]:
-        upload = {**at(content), "UploadId": s3.create_multipart_upload(**at(content))["UploadId"]}
-        parts = [
-            {"PartNumber": number, "ETag": s3.upload_part(**upload, PartNumber=number, Body=piece)["ETag"]}
-            for number, piece in reversed(list(enumerate(pieces, 1)))
-        ]
-        return upload, parts[::-1]
-
-    def complete(upload: dict[str, str], parts: list[dict[str, Any]]) -> None:
-        s3.complete_multipart_upload(**upload, MultipartUpload={"Parts": parts})
-
     upload, parts = begin(b"abef", b"xx", b"cd", b"ef")
     pages = s3.get_paginator("list_parts").paginate(**upload, PaginationConfig={"PageSize": 2})
     assert list(pages.search("Parts[].ETag")) == [part["ETag"] for part in parts]
@@ -196,6 +198,28 @@ def multipart() -> None:
     s3.abort_multipart_upload(**begin(b"aborted", b"abo")[0])
     assert "Uploads" not in s3.list_multipart_uploads(Bucket=BUCKET)
 
+
+def large_parts() -> None:
+    """The arguments are another key of the project, whose quota is 40 MiB."""
+    other = client(*(argument.split("=", 1)[1] for argument in sys.argv[2:]))
+    content = random.Random(1).randbytes(17 * MIB)
+    upload, parts = begin(content, content[: 9 * MIB], b"", content[9 * MIB :])
+    assert [part["Size"] for part in s3.list_parts(**upload)["Parts"]] == [9 * MIB, 0, 8 * MIB]
+    assert s3.list_multipart_uploads(Bucket=BUCKET)["Uploads"][0]["UploadId"] == upload["UploadId"]
+    assert "Uploads" not in other.list_multipart_uploads(Bucket=BUCKET)
+    refused(404, "NoSuchUpload", other.upload_part, **upload, PartNumber=1, Body=b"spoilt")
+    refused(404, "NoSuchUpload", other.abort_multipart_upload, **upload)
+    refused(404, "NoSuchUpload", s3.list_parts, **{**upload, "UploadId": "../" + upload["UploadId"]})
+    refused(507, "InsufficientStorage", s3.upload_part, **upload, PartNumber=4, Body=bytes(24 * MIB))
+    absent(content)
+    complete(upload, parts)
+    Path("up").write_bytes(content[::-1])
+    s3.upload_file("up", BUCKET, sha256(content[::-1]))
+    for stored in (content, content[::-1]):
+        assert s3.get_object(**at(stored))["Body"].read() == stored
+
+
+def abandoned() -> None:
     upload, parts = begin(b"abandoned", b"abandoned")
     assert s3.list_multipart_uploads(Bucket=BUCKET)["Uploads"][0]["UploadId"] == upload["UploadId"]
     staging = Path("../daemon/staging")

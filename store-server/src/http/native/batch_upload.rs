@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use basemint_blobs::wire::FrameReader;
 use basemint_proto::{
-    Digest, Received, Rejected, Unfinished, UploadReport,
-    frames::{BadFrame, Frame, MAX_PIECE, Piece},
+    Digest, Unfinished,
+    frames::{BadFrame, Frame, MAX_PIECE},
 };
 use futures_util::stream;
 use hyper::http::request::Parts;
@@ -13,20 +13,17 @@ use tokio::{sync::Semaphore, time::timeout};
 
 use super::api::digest_list;
 use crate::{
-    backend::Finished,
     fault::{Fault, Result},
     http::{
         App,
         incoming::{RequestBody, too_many_digests},
+        late::in_time,
         receive::Parked,
-        reply::{Reply, ok},
+        reply::{JSON, Reply, json_line, ok},
     },
-    now,
-    vault::{Claimant, Reception, Vault},
+    vault::Vault,
 };
 
-/// Blobs that share their syncs. Each holds a descriptor until then.
-const GROUP: usize = 96;
 const PIECES_PER_TRIP: usize = 32;
 
 /// Bounds the memory of all batch uploads together.
@@ -43,50 +40,7 @@ impl Default for UploadTurns {
     }
 }
 
-struct Batch {
-    claimant: Claimant,
-    /// Verified, and not yet durable.
-    finished: Vec<Finished>,
-    /// The last blob whose first piece was in this request.
-    begun_here: Option<Digest>,
-    report: UploadReport,
-}
-
-impl Batch {
-    fn take_in(mut self, vault: &Vault, pieces: Vec<(Piece, Vec<u8>)>) -> Result<Self> {
-        for (piece, payload) in pieces {
-            let digest = piece.digest;
-            if self.report.rejected.last().is_some_and(|last| last.digest == digest) {
-                continue;
-            }
-            self.begun_here = if piece.offset == 0 { Some(digest) } else { self.begun_here };
-            match vault.receive(&self.claimant, &piece, payload)? {
-                Reception::Unfinished => {}
-                Reception::Finished(blob) => {
-                    self.finished.push(blob);
-                    // A cut later in this request must not cost what earlier ones brought.
-                    if self.begun_here != Some(digest) {
-                        self = self.commit(vault)?;
-                    }
-                }
-                Reception::Rejected(reason) => self.report.rejected.push(Rejected { digest, reason }),
-            }
-        }
-        Ok(self)
-    }
-
-    fn commit(mut self, vault: &Vault) -> Result<Self> {
-        let stored = vault.commit_all(std::mem::take(&mut self.finished), &self.claimant, now())?;
-        if !stored.is_empty() {
-            let Claimant { project, who, verb, .. } = &self.claimant;
-            tracing::info!(blobs = stored.len(), %project, who, verb = verb.as_str(), "stored a batch");
-        }
-        self.report.stored.extend(stored.into_iter().map(|(digest, _)| digest));
-        Ok(self)
-    }
-}
-
-pub async fn upload(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
+pub async fn upload(app: &Arc<App>, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
     let claimant = app.admit_writer(request).await?;
     let (limits, turns) = (&app.config().limits, &app.upload_turns);
     let _turn = timeout(limits.progress_timeout.0, turns.requests.acquire())
@@ -95,12 +49,7 @@ pub async fn upload(app: &App, request: &Parts, body: &mut RequestBody) -> Resul
     let chunks =
         stream::try_unfold(body, async |body| Ok::<_, Fault>(body.next().await?.map(|chunk| (chunk, body))));
     let mut frames = FrameReader::new(Box::pin(chunks));
-    let mut batch = Parked::new(Batch {
-        claimant,
-        finished: Vec::new(),
-        begun_here: None,
-        report: UploadReport::default(),
-    });
+    let mut intake = Parked::new(app.uploads.intake(claimant));
     let (mut blobs, mut previous, mut ended) = (0, None::<Digest>, false);
     while !ended {
         let (mut pieces, mut gathered) = (Vec::new(), 0);
@@ -122,23 +71,30 @@ pub async fn upload(app: &App, request: &Parts, body: &mut RequestBody) -> Resul
                 _ => return Err(BadFrame("an upload holds only pieces").into()),
             }
         }
-        let take_in = move |vault: &Vault| batch.into_inner().take_in(vault, pieces).map(Parked::new);
-        batch = app.in_turn(&turns.unpackers, take_in).await?;
-        if batch.get().finished.len() >= if ended { 1 } else { GROUP } {
-            batch = app.write(move |vault| batch.into_inner().commit(vault).map(Parked::new)).await?;
+        let take_in = move |_: &Vault| {
+            let mut intake = intake.into_inner();
+            pieces.into_iter().try_for_each(|(piece, payload)| intake.take_in(&piece, payload))?;
+            Ok(Parked::new(intake))
+        };
+        intake = app.in_turn(&turns.unpackers, take_in).await?;
+        if !ended && intake.get().is_full() {
+            intake = app.write(move |_| intake.into_inner().relieve().map(Parked::new)).await?;
         }
     }
     frames.finish().await?;
-    ok(batch.into_inner().report)
+    let (may_take_long, shared) = (intake.get().may_take_long(), app.clone());
+    let finish = async move { shared.write(move |_| intake.into_inner().finish()).await };
+    if !may_take_long {
+        return ok(finish.await?);
+    }
+    match in_time(app, finish).await {
+        Ok(report) => ok(report?),
+        Err(late) => Ok(late.reply(JSON, " ", |report| Ok(json_line(&report?)))),
+    }
 }
 
 pub async fn unfinished(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
     let claimant = app.admit_writer(request).await?;
     let digests = digest_list(app, body, &app.json_memory.credentialed).await?;
-    let uploads = app.write(move |vault| {
-        let received =
-            |digest| Some(Received { digest, offset: vault.unfinished().offset(&claimant, &digest)? });
-        Ok(digests.into_iter().filter_map(received).collect())
-    });
-    ok(Unfinished { uploads: uploads.await? })
+    ok(Unfinished { uploads: app.with_uploads(move |uploads| uploads.offsets(&claimant, &digests)).await? })
 }

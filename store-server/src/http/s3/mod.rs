@@ -8,7 +8,6 @@ mod error;
 mod list;
 mod multipart;
 mod object;
-mod parts;
 mod payload;
 mod query;
 mod reports;
@@ -17,12 +16,11 @@ mod signature;
 mod tests;
 mod xml;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use basemint_proto::{Digest, ProjectName};
 use hyper::{Method, StatusCode, http::request::Parts};
 
-pub use self::parts::Multiparts;
 use self::{
     caller::Caller,
     error::{Code, Refusal, Result},
@@ -49,15 +47,6 @@ pub async fn handle(
 ) -> std::result::Result<Reply, Refused> {
     let outcome = dispatch(app, request, body).await;
     outcome.map_err(|refusal| Refused { reply: refusal.reply().into(), error: refusal.to_string() })
-}
-
-pub async fn expire_uploads(app: Arc<App>) {
-    let expiry = app.config().limits.upload_expiry.0;
-    loop {
-        tokio::time::sleep((expiry / 4).max(Duration::from_millis(100))).await;
-        let app = app.clone();
-        let _ = tokio::task::spawn_blocking(move || app.multiparts.expire(expiry)).await;
-    }
 }
 
 async fn dispatch(app: &Arc<App>, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
@@ -89,15 +78,20 @@ async fn dispatch(app: &Arc<App>, request: &Parts, body: &mut RequestBody) -> Re
                 Code::InvalidArgument
                     .because("a key must be its content's sha256, as 64 lowercase hex digits")
             })?;
-            match (method, upload_id.map(|id| app.multiparts.get(id, &bucket, digest))) {
+            let upload = match upload_id {
+                Some(id) => Some(multipart::find(app, &write.0, digest, id).await?),
+                None => None,
+            };
+            match (method, upload) {
                 ("PUT", None) => object::put(app, request, body, write, digest).await,
-                ("POST", None) if query.has("uploads") => multipart::create(app, bucket, digest),
-                ("PUT", Some(upload)) => multipart::put_part(app, query, body, write.1, upload?).await,
+                ("POST", None) if query.has("uploads") => multipart::create(app, write.0, digest).await,
                 ("POST", Some(upload)) => {
                     multipart::complete(app, request, body, write, upload, digest).await
                 }
-                ("DELETE", Some(upload)) => Ok(multipart::abort(app, upload?)),
-                ("GET", Some(upload)) => reports::parts(&*upload?, query),
+                ("PUT", Some(Some(upload))) => multipart::put_part(app, query, body, write.1, upload).await,
+                ("DELETE", Some(Some(upload))) => multipart::abort(app, upload).await,
+                ("GET", Some(Some(upload))) => reports::parts(app, query, upload).await,
+                ("PUT" | "DELETE" | "GET", Some(None)) => Err(multipart::no_such_upload()),
                 _ => Err(Code::MethodNotAllowed.because("an object does not take this method")),
             }
         }
@@ -114,9 +108,7 @@ async fn on_bucket(
     let done = || reply(StatusCode::OK, "text/plain", whole(""));
     match request.method.as_str() {
         "GET" if query.has("location") => Ok(reports::location()),
-        "GET" if query.has("uploads") => {
-            Ok(reports::uploads(&app.multiparts, query, caller.claimant(&bucket)?.project))
-        }
+        "GET" if query.has("uploads") => reports::uploads(app, query, caller.claimant(&bucket)?).await,
         "GET" => list::objects(app, query, bucket).await,
         "HEAD" => Ok(done()),
         // Some clients create their bucket before each upload. A project needs no creating.

@@ -1,17 +1,17 @@
 //! The lesser listings: of buckets, of unfinished uploads, and of their parts.
 
+use std::{collections::BTreeMap, time::SystemTime};
+
 use basemint_proto::{Digest, ProjectName};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{
-    error::Result,
-    etag,
-    parts::{Multipart, Multiparts},
-    query::Query,
-    xml,
+use super::{error::Result, etag, query::Query, xml};
+use crate::{
+    http::{App, reply::Reply},
+    uploads::Multipart,
+    vault::Claimant,
 };
-use crate::http::reply::Reply;
 
 const PARTS_PER_PAGE: usize = 1000;
 
@@ -49,7 +49,7 @@ pub fn location() -> Reply {
 }
 
 /// One page holds as many as a project may have.
-pub fn uploads(all: &Multiparts, query: &Query, bucket: ProjectName) -> Reply {
+pub async fn uploads(app: &App, query: &Query, claimant: Claimant) -> Result<Reply> {
     #[derive(Serialize)]
     #[serde(rename_all = "PascalCase")]
     struct ListMultipartUploadsResult {
@@ -63,22 +63,28 @@ pub fn uploads(all: &Multiparts, query: &Query, bucket: ProjectName) -> Reply {
     #[serde(rename_all = "PascalCase")]
     struct Upload {
         key: Digest,
-        upload_id: String,
+        upload_id: Digest,
         initiated: String,
     }
     let prefix = query.get("prefix").unwrap_or_default();
-    let upload = (all.of(&bucket).iter())
-        .filter(|upload| upload.digest.to_string().starts_with(prefix))
-        .map(|upload| Upload {
-            key: upload.digest,
-            upload_id: upload.id.clone(),
-            initiated: xml::time(upload.started),
-        })
+    let bucket = claimant.project.clone();
+    let upload = (app.with_uploads(move |uploads| uploads.multiparts(&claimant)).await?.into_iter())
+        .filter(|(key, ..)| key.to_string().starts_with(prefix))
+        .map(|(key, started, upload_id)| Upload { key, upload_id, initiated: time(started) })
         .collect();
-    xml::reply(&ListMultipartUploadsResult { namespace: xml::NAMESPACE, bucket, is_truncated: false, upload })
+    Ok(xml::reply(&ListMultipartUploadsResult {
+        namespace: xml::NAMESPACE,
+        bucket,
+        is_truncated: false,
+        upload,
+    }))
 }
 
-pub fn parts(upload: &Multipart, query: &Query) -> Result<Reply> {
+fn time(time: SystemTime) -> String {
+    xml::time(time.try_into().unwrap_or_default())
+}
+
+pub async fn parts(app: &App, query: &Query, upload: Multipart) -> Result<Reply> {
     #[derive(Serialize)]
     #[serde(rename_all = "PascalCase")]
     struct ListPartsResult<'a> {
@@ -101,19 +107,22 @@ pub fn parts(upload: &Multipart, query: &Query) -> Result<Reply> {
     }
     let after = query.number("part-number-marker")?.unwrap_or(0);
     let limit = query.number("max-parts")?.unwrap_or(PARTS_PER_PAGE).clamp(1, PARTS_PER_PAGE);
-    let mut rest =
-        upload.parts().into_iter().filter(|(number, _)| *number > after).map(|(part_number, part)| Part {
-            part_number,
-            last_modified: xml::time(part.received),
-            e_tag: etag(&part.sha256),
-            size: part.size,
-        });
+    let (bucket, key) = (upload.claimant.project.clone(), upload.digest);
+    let parts = app.write(move |_| upload.parts()).await?;
+    // Of those with one number, the latest.
+    let parts = BTreeMap::from_iter(parts.into_iter().map(|part| (part.number, part)));
+    let mut rest = parts.into_iter().filter(|(number, _)| *number > after).map(|(part_number, part)| Part {
+        part_number,
+        last_modified: time(part.received),
+        e_tag: etag(&part.sha256),
+        size: part.size,
+    });
     let part: Vec<_> = rest.by_ref().take(limit).collect();
     Ok(xml::reply(&ListPartsResult {
         namespace: xml::NAMESPACE,
-        bucket: &upload.project,
-        key: upload.digest,
-        upload_id: &upload.id,
+        bucket: &bucket,
+        key,
+        upload_id: query.get("uploadId").unwrap_or_default(),
         is_truncated: rest.next().is_some(),
         next_part_number_marker: part.last().map_or(after, |last| last.part_number),
         part,
