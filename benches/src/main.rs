@@ -15,6 +15,7 @@ mod peers;
 mod report;
 mod scale;
 mod serve;
+mod shared;
 mod sweep;
 mod table;
 mod text;
@@ -69,6 +70,8 @@ enum Benchmark {
     Put,
     /// GET and PUT under load, against nginx and MinIO
     Serve,
+    /// Two `sync`s through two daemons on one MinIO bucket, against the bucket alone
+    Shared,
     /// The bytes that the next version of a NetCDF file takes
     Delta,
     /// `put` and `sync` of ten times the workload
@@ -83,7 +86,7 @@ fn main() -> anyhow::Result<()> {
     if let Some(benchmark) = benchmark {
         return run(benchmark, settings);
     }
-    [Sync, ClimateRef, Put, Serve, Delta, Tenfold, Million].into_iter().try_for_each(|benchmark| {
+    [Sync, ClimateRef, Put, Serve, Shared, Delta, Tenfold, Million].into_iter().try_for_each(|benchmark| {
         writeln!(stdout(), "\n## {benchmark:?}\n")?;
         run(benchmark, settings.clone())
     })
@@ -105,6 +108,7 @@ fn run(benchmark: Benchmark, settings: harness::Settings) -> anyhow::Result<()> 
         Benchmark::ClimateRef => transfer::climate_ref(&harness, &mut table),
         Benchmark::Put => transfer::put(&harness, &mut table),
         Benchmark::Serve => serve::run(&harness, &mut table),
+        Benchmark::Shared => shared::run(&harness, &mut table),
         Benchmark::Delta => delta::run(&harness),
         Benchmark::Tenfold => scale::tenfold(&harness),
         Benchmark::Million => scale::million(&harness),
