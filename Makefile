@@ -66,10 +66,10 @@ bench: release $(TOOLS)/python.done $(TOOLS)/minio.done $(if $(filter netcdf,$(B
 bench-ensembles: release
 	PATH="$(CURDIR)/target/release:$$PATH" python3 benches/scripts/ensembles.py "$(BASEMINT_TEST_DATA)/mpas" 100 20
 
-# 200 SIGKILLs, 50 power cuts and the long model test. The power cuts need root.
-soak: build-tools
+# 200 SIGKILLs, 50 power cuts, the long model test, and three daemons on one bucket. The power cuts need root.
+soak: build-tools $(CONDA_PEERS)
 	@scripts/install-packages test
-	cargo test --locked -p basemint-server soak -- --ignored --nocapture
+	cargo test --locked --workspace soak -- --ignored --nocapture
 
 FUZZ_SECONDS ?= 30
 fuzz: build-tools $(TOOLS)/python.done $(TOOLS)/fuzz.done

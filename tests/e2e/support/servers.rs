@@ -61,9 +61,12 @@ impl Daemon {
 
     /// As an operator does, so that it can say goodbye.
     pub fn stop(mut self) {
-        let process = &mut self._process.0;
-        kill_process(Pid::from_child(process), Signal::TERM).unwrap();
-        assert!(process.wait().unwrap().success());
+        self.signal(Signal::TERM);
+        assert!(self._process.0.wait().unwrap().success());
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self._process.0), signal).unwrap();
     }
 
     /// `options` start with its name.
