@@ -1,6 +1,7 @@
 //! Benchmarks against peers, one subcommand a file. docs/benchmarks.md gives the method.
 
 mod arrays;
+mod claims;
 mod daemon;
 mod delay;
 mod delta;
@@ -78,6 +79,11 @@ enum Benchmark {
     Tenfold,
     /// The daemon's start with a million blobs
     Million,
+    /// A new daemon's first write to a bucket with ten million claims
+    Claims {
+        #[arg(long, default_value = "10000")]
+        thousands: u64,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
@@ -111,6 +117,7 @@ fn run(benchmark: Benchmark, settings: harness::Settings) -> anyhow::Result<()> 
         Benchmark::Shared => shared::run(&harness, &mut table),
         Benchmark::Delta => delta::run(&harness),
         Benchmark::Tenfold => scale::tenfold(&harness),
+        Benchmark::Claims { thousands } => claims::run(&harness, thousands),
         Benchmark::Million => scale::million(&harness),
     }
 }

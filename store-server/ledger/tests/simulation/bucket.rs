@@ -27,12 +27,29 @@ use crate::{
 pub const TERM: u64 = 2;
 const LEASE: &str = "lease.json";
 
+/// What some real buckets do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flaw {
+    RefusesConditions,
+    Ignores(Condition),
+    IgnoresExpiry,
+    RefusesPresigned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition {
+    None,
+    IfNoneMatch,
+    IfMatch,
+}
+
 pub struct Line {
     pub world: Arc<World>,
     pub left_out: Option<Step>,
     /// How many seconds this process's clock is ahead.
     pub skew: i64,
     pub is_calm: bool,
+    pub flaw: Option<Flaw>,
     pub is_collecting: AtomicBool,
     pub has_crashed: AtomicBool,
     /// The log's listing from before the lease was written, and whether it has been since.
@@ -46,9 +63,10 @@ fn version(bytes: &Bytes) -> String {
 }
 
 impl Line {
-    pub fn new(world: &Arc<World>, left_out: Option<Step>, skew: i64, is_calm: bool) -> Arc<Self> {
+    pub fn new(world: &Arc<World>, left_out: Option<Step>, skew: i64, is_calm: bool) -> Self {
         let (is_collecting, has_crashed, last_listing) = Default::default();
-        Arc::new(Self {
+        Self {
+            flaw: None,
             world: world.clone(),
             left_out,
             skew,
@@ -56,7 +74,7 @@ impl Line {
             is_collecting,
             has_crashed,
             last_listing,
-        })
+        }
     }
 
     pub fn omits(&self, step: Step) -> bool {
@@ -102,9 +120,14 @@ impl Line {
         &self,
         key: &str,
         bytes: Bytes,
+        condition: Condition,
         holds: impl FnOnce(Option<&Bytes>) -> bool + Send + 'static,
     ) -> Result<bool> {
-        let unconditional = (key == LEASE && self.omits(Step::TakeTheLeaseOnlyIfUnchanged))
+        if self.flaw == Some(Flaw::RefusesConditions) && condition != Condition::None {
+            return Err(Fault::new(ErrorCode::Unsafe, "not implemented"));
+        }
+        let unconditional = self.flaw == Some(Flaw::Ignores(condition))
+            || (key == LEASE && self.omits(Step::TakeTheLeaseOnlyIfUnchanged))
             || (key.starts_with("log/") && self.omits(Step::CreateEachEntryOnce));
         self.last_listing.lock().1 |= key == LEASE;
         self.on_record(key, move |state, key| {
@@ -139,11 +162,11 @@ impl Objects for Line {
     }
 
     fn write(&self, key: &str, bytes: Bytes) -> Result<()> {
-        self.write_if(key, bytes, |_| true).map(drop)
+        self.write_if(key, bytes, Condition::None, |_| true).map(drop)
     }
 
     fn create(&self, key: &str, bytes: Bytes) -> Result<bool> {
-        self.write_if(key, bytes, |found| found.is_none())
+        self.write_if(key, bytes, Condition::IfNoneMatch, |found| found.is_none())
     }
 
     fn delete(&self, key: &str) -> Result<()> {
@@ -175,7 +198,7 @@ impl Objects for Line {
 impl Service for Line {
     fn replace(&self, key: &str, expected: &str, bytes: Bytes) -> Result<bool> {
         let expected = expected.to_owned();
-        self.write_if(key, bytes, move |found| found.map(version) == Some(expected))
+        self.write_if(key, bytes, Condition::IfMatch, move |found| found.map(version) == Some(expected))
     }
 
     fn now(&self) -> Result<i64> {
@@ -207,7 +230,12 @@ impl Service for Line {
         let refusal = || Fault::new(ErrorCode::Unsafe, "the request has expired");
         for target in targets {
             let digest = match *target {
-                Target::Record(_) if has_expired(&self.world.state()) => return Err(refusal()),
+                Target::Record(_) if self.flaw == Some(Flaw::RefusesPresigned) => return Err(refusal()),
+                Target::Record(_)
+                    if self.flaw != Some(Flaw::IgnoresExpiry) && has_expired(&self.world.state()) =>
+                {
+                    return Err(refusal());
+                }
                 Target::Record(key) => return self.delete(key),
                 Target::Blob(digest) => digest,
             };

@@ -80,7 +80,7 @@ impl Daemon {
 
     /// With an empty disk, and a line on which nothing goes wrong.
     fn calm(number: usize, world: &Arc<World>) -> Self {
-        Self::start(number, Line::new(world, None, 0, true), Arc::default())
+        Self::start(number, Line::new(world, None, 0, true).into(), Arc::default())
     }
 
     fn now(&self) -> Timestamp {
@@ -151,7 +151,7 @@ fn live(world: &Arc<World>, number: usize, left_out: Option<Step>) {
     let mut random = world.state().random.fork();
     // S3 refuses whoever is more than 15 minutes out.
     let skew = random.i64(-900..=900);
-    let start = |table| Daemon::start(number, Line::new(world, left_out, skew, false), table);
+    let start = |table| Daemon::start(number, Line::new(world, left_out, skew, false).into(), table);
     let mut daemon = start(Arc::default());
     let restart_if_crashed = |daemon: &mut Daemon| {
         if daemon.line.has_crashed.load(Relaxed) {

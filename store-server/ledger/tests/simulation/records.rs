@@ -5,6 +5,7 @@ use basemint_proto::{ErrorCode, RepositoryId};
 use bytes::Bytes;
 
 use super::*;
+use crate::bucket::{Condition, Flaw};
 
 const FIRST_ENTRY: &str = "log/000000000001";
 
@@ -189,4 +190,33 @@ fn a_bucket_of_a_later_format_is_neither_written_nor_collected() {
     let daemon = Daemon::calm(0, &world);
     assert_eq!(daemon.put(blob(1)).unwrap_err().code, ErrorCode::Unsafe);
     assert_refuses(&daemon, "basemintd 3");
+}
+
+#[test]
+fn a_bucket_that_lacks_a_guard_takes_writes_and_is_collected_only_once_it_has_them_all() {
+    for (flaw, lack) in [
+        (Flaw::RefusesConditions, "If-None-Match"),
+        (Flaw::Ignores(Condition::IfNoneMatch), "If-None-Match"),
+        (Flaw::Ignores(Condition::IfMatch), "If-Match"),
+        (Flaw::IgnoresExpiry, "once it has expired"),
+        (Flaw::RefusesPresigned, "take a presigned"),
+    ] {
+        let world = Arc::new(World::new(0));
+        let [keeper, other] = [0, 1].map(|number| {
+            let mut line = Line::new(&world, None, 0, true);
+            line.flaw = Some(flaw);
+            Daemon::start(number, line.into(), Arc::default())
+        });
+        keeper.put(blob(0)).unwrap();
+        if lack == "If-None-Match" {
+            // As if the other had taken its number at the same moment.
+            world.state().records.remove(FIRST_ENTRY).unwrap();
+        }
+        other.put(blob(0)).and_then(|_| other.release(blob(0))).unwrap();
+        assert_refuses(&other, lack);
+        assert_eq!(Daemon::calm(2, &world).collect(true).unwrap().held.blobs, 1, "{flaw:?}");
+        let claimed_by =
+            &basemint_ledger::report::lookup(other.keeping(), &[blob(0).digest]).unwrap()[0].claimed_by;
+        assert!(claimed_by.contains(&keeper.client.project), "{flaw:?}");
+    }
 }
