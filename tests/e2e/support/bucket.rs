@@ -36,10 +36,6 @@ impl Bucket {
     pub const KEY_ID: &str = "tester";
     pub const SECRET: &str = "only-for-this-test";
 
-    pub fn start(world: &World) -> Self {
-        S3::Minio.own_bucket(world)
-    }
-
     fn create(world: &World, url: String, name: String) -> Self {
         let bucket =
             Self { own_server: None, user: world.with_s3(&url, Self::KEY_ID, Self::SECRET), url, name };

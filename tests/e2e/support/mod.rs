@@ -9,7 +9,7 @@ mod servers;
 mod slurm;
 mod world;
 
-pub use bucket::{Bucket, Bucket as Minio};
+pub use bucket::Bucket;
 pub use mock::{Mock, Reply, Request};
 pub use output::Output;
 pub use peers::{actionlint, python, test_data};

@@ -2,8 +2,8 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Copy)]
 pub enum Fault {
@@ -14,6 +14,8 @@ pub enum Fault {
     CapBodies(usize),
     /// So many bytes go up in all, and then every request gets a 403.
     CloseAfter(usize),
+    /// A request to delete a blob gets no further than [`Counts::withheld`], and no answer.
+    WithholdDeletions,
 }
 
 #[derive(Default)]
@@ -22,6 +24,8 @@ pub struct Counts {
     pub up: AtomicUsize,
     pub down: AtomicUsize,
     pub faults: AtomicUsize,
+    /// Paths, with their queries.
+    pub withheld: Mutex<Vec<String>>,
 }
 
 pub struct Relay {
@@ -63,6 +67,13 @@ fn carry(
     to.set_nodelay(true)?;
     while let length @ 1.. = from.read(&mut buffer)? {
         let bytes = &buffer[..length];
+        if matches!(fault, Fault::WithholdDeletions) && bytes.starts_with(b"DELETE /") {
+            let path = String::from_utf8_lossy(bytes).split(' ').nth(1).unwrap().to_owned();
+            if !path.contains("/.basemint/") {
+                counts.withheld.lock().unwrap().push(path);
+                break;
+            }
+        }
         // The client writes a request's head in one piece, and only after the last answer.
         if up && ["GET /", "PUT /", "POST /"].iter().any(|start| bytes.starts_with(start.as_bytes())) {
             counts.requests.fetch_add(1, Relaxed);
