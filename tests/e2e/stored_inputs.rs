@@ -195,6 +195,8 @@ fn a_case_that_links_to_anothers_input_or_names_it_reads_it_too() {
     for setup in [
         "ln -s ../../in/tail.msh cases/wing/mesh",
         "echo '*INCLUDE, INPUT=../../in/tail.msh' > cases/wing/deck",
+        "mkdir common; echo 'include ../../common/a.inc' > cases/wing/deck; echo 'read ../in/tail.msh' > common/a.inc",
+        "mkdir cases/wing/parts; echo 'read /elsewhere/in/tail.msh' > cases/wing/parts/deck",
     ] {
         let world = recorded();
         world.shell(setup).exits(0);

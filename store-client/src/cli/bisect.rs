@@ -79,7 +79,7 @@ impl Args {
             repo.commit(name)?.ok_or_else(|| Error::new(format!("there is no commit `{name}`")).hint(hint))
         });
         let (good, bad) = (good?, bad?);
-        match repo.common_ancestor([&good, &bad])?.filter(|start| *start != bad) {
+        match repo.merge_base([&good, &bad])?.filter(|start| *start != bad) {
             Some(start) => Ok([start, bad]),
             None => Err(Error::new(format!("`{}` does not come before `{}`", self.good, self.bad))
                 .hint("give --good an earlier commit")),

@@ -109,7 +109,7 @@ impl History {
     }
 
     fn open(project: &Project, repo: Repo, name: &str, tip: String) -> Result<Self> {
-        let Some(base) = repo.merge_base(&tip)? else {
+        let Some(base) = repo.merge_base([&tip, "HEAD"])? else {
             let error = Error::new(format!("HEAD and `{name}` have no merge base"));
             return Err(if repo.is_shallow()? {
                 Error::new(format!("{error} in this shallow clone"))
@@ -165,6 +165,7 @@ impl History {
                         stored: stored.unwrap_or_default(),
                         changed_since,
                         converter: head.converter.clone(),
+                        mentions: Default::default(),
                     });
                 }
                 Err(error) => {

@@ -58,8 +58,8 @@ impl Repo {
         ])
     }
 
-    pub fn merge_base(&self, commit: &str) -> Result<Option<String>> {
-        self.answer(&["merge-base", commit, "HEAD"])
+    pub fn merge_base(&self, [one, other]: [&str; 2]) -> Result<Option<String>> {
+        self.answer(&["merge-base", one, other])
     }
 
     pub fn is_shallow(&self) -> Result<bool> {

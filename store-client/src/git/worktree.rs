@@ -40,10 +40,6 @@ impl Repo {
         Ok(Commit { commit: commit.into(), author: next(), date: next(), subject: next() })
     }
 
-    pub fn common_ancestor(&self, commits: [&str; 2]) -> Result<Option<String>> {
-        self.answer(&["merge-base", commits[0], commits[1]])
-    }
-
     /// `bad` and those of its ancestors that none of `good` has, with the one that halves them best in front.
     pub fn suspects(&self, bad: &str, good: &[String]) -> Result<Vec<String>> {
         let start = ["rev-list", "--bisect-all", bad, "--not"];

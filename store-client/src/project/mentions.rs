@@ -1,6 +1,6 @@
 //! The files that a case reads besides its deck, as far as their names give them away: `*INCLUDE, INPUT=a.inp`.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use walkdir::WalkDir;
 
 use super::decks::Decks;
-use super::{Case, OUTPUT, Project, REGRESSION};
+use super::{Case, OUTPUT, Project, REGRESSION, StoredInputs};
 use crate::files::Content;
 
 /// A larger file that is no deck is data.
@@ -25,6 +25,8 @@ pub struct Mentions {
     dir: PathBuf,
     suites: Vec<Decks>,
     gone: HashSet<PathBuf>,
+    /// Stored inputs, which need not be in place yet, by the last two parts of their paths.
+    stored: HashMap<String, Vec<PathBuf>>,
     known: Mutex<BTreeMap<PathBuf, Arc<Vec<PathBuf>>>>,
 }
 
@@ -32,7 +34,13 @@ impl Mentions {
     pub fn of(project: &Project) -> Self {
         let suites = project.config.suites.iter().filter(|suite| suite.cases.is_some());
         let suites = suites.map(|suite| Decks::of(project, suite)).collect();
-        Self { dir: project.dir.clone(), suites, gone: HashSet::new(), known: Mutex::default() }
+        Self {
+            dir: project.dir.clone(),
+            suites,
+            gone: HashSet::new(),
+            stored: HashMap::new(),
+            known: Mutex::default(),
+        }
     }
 
     /// The deck that `path` is or lies in, whether it exists or not.
@@ -46,18 +54,41 @@ impl Mentions {
         Self { gone: gone.collect(), ..self }
     }
 
+    /// Lets these count as named files, also where a name only ends as their paths do.
+    #[must_use]
+    pub fn with_stored(mut self, inputs: &StoredInputs) -> Self {
+        for name in inputs.0.keys() {
+            let path = self.dir.join(name);
+            self.stored.entry(ending(&path.to_string_lossy())).or_default().push(path.clone());
+            self.gone.insert(path);
+        }
+        self
+    }
+
+    /// `places`, what the case's commands name, and each file that any of those names in turn.
+    pub fn named_by(&self, case: &Case, mut places: BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+        places.extend(
+            self.in_commands(case, case.deck.as_deref().and_then(Path::parent).unwrap_or(&case.home)),
+        );
+        // They name every file of the project, and no simulation reads them.
+        let is_settings = |path: &Path| path == case.project.file || path == StoredInputs::path(&self.dir);
+        self.reach(places, |path| !is_settings(path))
+    }
+
+    fn in_commands(&self, case: &Case, beside: &Path) -> BTreeSet<PathBuf> {
+        let commands =
+            case.execute.into_iter().chain(case.suite.extract.as_deref()).chain(case.env.values().copied());
+        let words = commands.flat_map(str::lines).flat_map(names_in);
+        words.flat_map(|word| self.places(word, beside)).filter(|path| self.may_be_read(path)).collect()
+    }
+
     /// Its deck, the folder that it is named after, the decks that its commands and their scripts name, and each
     /// file that any of those names in turn.
     pub fn read_by(&self, case: &Case) -> BTreeSet<PathBuf> {
         let Some(deck) = &case.deck else { return BTreeSet::new() };
-        let commands =
-            case.execute.into_iter().chain(case.suite.extract.as_deref()).chain(case.env.values().copied());
-        let (words, beside) =
-            (commands.flat_map(str::lines).flat_map(names_in), deck.parent().unwrap_or(deck));
-        let places = words.flat_map(|word| self.places(word, beside)).filter(|path| self.may_be_read(path));
         // What else of the code counts is for `execution_paths` to say.
         let is_near = |path: &Path| self.suites.iter().any(|decks| decks.is_near(path));
-        let mut decks = self.reach(places.collect(), is_near);
+        let mut decks = self.reach(self.in_commands(case, deck.parent().unwrap_or(deck)), is_near);
         decks.retain(|path| self.deck_holding(path).is_some());
         decks.insert(deck.clone());
         decks.extend(self.suites.iter().find_map(|decks| decks.folder_of(deck)).map(Path::to_owned));
@@ -86,6 +117,10 @@ impl Mentions {
         if let Some(named) = known().get(path) {
             return named.clone();
         }
+        // A stored input may yet be put there.
+        if !path.exists() {
+            return Arc::default();
+        }
         let is_deck = self.deck_holding(path).is_some();
         let is_script = || path.metadata().is_ok_and(|file| file.is_dir() || file.len() <= LARGEST_SCRIPT);
         let mut named = Vec::new();
@@ -105,12 +140,21 @@ impl Mentions {
     }
 
     /// Where `word` may lead from a file in the folder `beside`. A variable may stand for either folder.
-    fn places(&self, word: &str, beside: &Path) -> [PathBuf; 2] {
+    fn places(&self, word: &str, beside: &Path) -> Vec<PathBuf> {
         let word =
             word.strip_prefix('$').and_then(|rest| rest.split_once('/')).map_or(word, |(_, rest)| rest);
         let word = word.trim_start_matches('/');
-        [beside, &self.dir].map(|folder| super::resolve(folder, word))
+        let stored = (!self.stored.is_empty()).then(|| self.stored.get(&ending(word))).flatten();
+        [beside, &self.dir]
+            .map(|folder| super::resolve(folder, word))
+            .into_iter()
+            .chain(stored.into_iter().flatten().cloned())
+            .collect()
     }
+}
+
+fn ending(path: &str) -> String {
+    Vec::from_iter(path.rsplit('/').take(2)).join("/")
 }
 
 /// Nothing, for one that is no text.

@@ -21,7 +21,7 @@ mod tags;
 mod ties;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use basemint_compare::Converter;
 use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, Suite, normalise};
@@ -59,6 +59,8 @@ pub struct Project {
     pub changed_since: Vec<String>,
     /// What runs a rule's `convert`. A verb that runs none of the project's code has none.
     pub converter: Option<Arc<dyn Converter>>,
+    /// Filled when a case first asks which stored inputs it reads.
+    pub mentions: OnceLock<Mentions>,
 }
 
 /// A file of settings beside `basemint.toml`.
@@ -98,6 +100,7 @@ impl Project {
             dir,
             changed_since: Vec::new(),
             converter: None,
+            mentions: OnceLock::new(),
         })
     }
 

@@ -1,6 +1,6 @@
 //! `basemint-inputs.toml`: the input files that are too large for git, and the cases that read each.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use basemint_config::client::{FILE_NAME as SETTINGS, RelPath};
@@ -8,10 +8,9 @@ use basemint_proto::{BlobInfo, Digest};
 use globset::Glob;
 use serde::{Deserialize, Serialize};
 use url::Url;
-use walkdir::{DirEntry, WalkDir};
 
 use super::case::lineage;
-use super::{Case, link_targets, words_of};
+use super::{Case, Mentions, link_targets};
 use crate::error::{Error, Result};
 use crate::files::{self, shown};
 use crate::owned::Owned;
@@ -19,8 +18,6 @@ use crate::owned::Owned;
 const HEADING: &str =
     "# Written by `basemint input`. Each file is fetched and verified before `execute`.\n\n";
 const MAX_BYTES: u64 = 16 << 20;
-/// A larger file of a case is data, and names no other.
-const SEARCHED_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -171,31 +168,14 @@ impl<'a> Case<'a> {
             [Some(self.home.clone()), self.deck.clone(), self.inputs_dir()].into_iter().flatten(),
         );
         let targets = Vec::from_iter(places.iter().flat_map(|place| link_targets(place)));
-        let in_home = std::fs::read_dir(&self.home).into_iter().flatten().flatten().map(|entry| entry.path());
-        let in_deck = self
-            .deck
-            .iter()
-            .flat_map(|deck| WalkDir::new(deck).max_depth(1))
-            .flatten()
-            .map(DirEntry::into_path);
-        let texts = in_home
-            .chain(in_deck)
-            .filter(|path| path.is_file())
-            .filter_map(|path| files::read_limited(&path, SEARCHED_BYTES).ok()?);
-        let commands =
-            self.execute.into_iter().chain(self.env.values().copied()).map(|text| text.as_bytes().to_vec());
-        let texts =
-            Vec::from_iter(texts.chain(commands).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
-        let ending = |path: &str| Vec::from_iter(path.rsplit('/').take(2)).join("/");
-        let named = BTreeSet::from_iter(
-            texts
-                .iter()
-                .flat_map(|text| words_of(text).flat_map(|word| word.split([',', '"'])))
-                .filter(|word| word.contains('/'))
-                .map(ending),
-        );
+        let own = stored.keys().map(|name| self.project.dir.join(name));
+        let mentions = self
+            .project
+            .mentions
+            .get_or_init(|| Mentions::of(self.project).with_stored(&self.project.stored));
+        let named = mentions.named_by(self, places.into_iter().chain(own).collect());
         stored.extend(self.project.stored.0.iter().filter(|(name, _)| {
-            named.contains(&ending(name.as_str()))
+            named.contains(&self.project.dir.join(name))
                 || targets.iter().any(|target| self.project.dir.join(name).starts_with(target))
                 || self.suite.execution_paths.as_ref().is_some_and(|paths| paths.matches(name.as_str()))
         }));

@@ -45,8 +45,7 @@ fn manifest_digest(case: &Case) -> Option<Digest> {
 
 fn files_digest(case: &Case, label: &Label) -> Option<Digest> {
     let record = Record::read(&case.dir.join(OUTPUT).join(label.as_str()).join(SLOT_MARKER)).ok()??;
-    let lines = record.native.iter().map(|(name, blob)| format!("{} {name}\n", blob.digest));
-    Some(Digest::of(String::from_iter(lines).as_bytes()))
+    Some(super::slot::digest_of(&record.native))
 }
 
 impl LastCheck {

@@ -1,9 +1,9 @@
 //! Puts a case's stored inputs at their paths, where it reads them as any other file of the project.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use basemint_blobs::hash_file;
 use basemint_config::client::RelPath;
@@ -17,25 +17,34 @@ use crate::owned::Owned;
 use crate::project::{Case, Project, StoredInput, StoredInputs};
 use crate::store::{Blobs, Trust};
 
-/// The files that this process has verified, each with what any write to it changes.
-static VERIFIED: Mutex<BTreeMap<PathBuf, (Digest, [i64; 3])>> = Mutex::new(BTreeMap::new());
+/// A file's digest when this process verified it, with what any write to it changes.
+type Verified = Option<(Digest, [i64; 3])>;
+
+static VERIFIED: Mutex<BTreeMap<PathBuf, Arc<Mutex<Verified>>>> = Mutex::new(BTreeMap::new());
 
 pub fn place_all(case: &Case, blobs: &Blobs) -> Result<()> {
-    case.all_stored()
-        .into_iter()
-        .try_for_each(|(name, input)| place(case.project, name, input, blobs).map(drop))
+    let mut placed = BTreeSet::new();
+    // One that is put in place may name others.
+    while let new @ [_, ..] =
+        &Vec::from_iter(case.all_stored().into_iter().filter(|(name, _)| placed.insert(*name)))[..]
+    {
+        new.iter().try_for_each(|(name, input)| place(case.project, name, input, blobs).map(drop))?;
+    }
+    Ok(())
 }
 
 /// Says whether it had to be written.
 pub fn place(project: &Project, name: &RelPath, input: &StoredInput, blobs: &Blobs) -> Result<bool> {
-    // Held throughout, so that cases which share it fetch it once.
-    let mut verified = VERIFIED.lock().unwrap_or_else(PoisonError::into_inner);
     let path = project.dir.join(name);
+    let verified =
+        VERIFIED.lock().unwrap_or_else(PoisonError::into_inner).entry(path.clone()).or_default().clone();
+    // Held throughout, so that cases which share it fetch it once.
+    let mut verified = verified.lock().unwrap_or_else(PoisonError::into_inner);
     let stamp = || {
         path.metadata().ok().map(|file| (input.sha256, [file.size() as i64, file.ctime(), file.ctime_nsec()]))
     };
     let before = stamp();
-    if before.is_some() && verified.get(&path) == before.as_ref() {
+    if before.is_some() && *verified == before {
         return Ok(false);
     }
     let write = || -> Result<bool> {
@@ -54,7 +63,7 @@ pub fn place(project: &Project, name: &RelPath, input: &StoredInput, blobs: &Blo
         Ok(true)
     };
     let was_written = write().map_err(|error| error.about(format!("the input {}", shown(&path))))?;
-    verified.extend(if was_written { stamp() } else { before }.map(|stamp| (path, stamp)));
+    *verified = if was_written { stamp() } else { before };
     Ok(was_written)
 }
 

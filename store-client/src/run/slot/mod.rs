@@ -18,6 +18,6 @@ pub use label::Label;
 pub use programs::{built_since, programs_in};
 pub use record::Record;
 pub use slots::{Slots, runs_of};
-pub use sources::{Pending, Sources, changed_between};
+pub use sources::{Pending, Sources, changed_between, digest_of};
 pub use spans::{Span, Spans};
 pub use survey::{decks_read_by, inputs_in};

@@ -154,7 +154,7 @@ pub fn changed_between(case: &Case, runs: &[Span]) -> Result<Option<String>> {
     Ok(sources.find(|path| between.saw_change_of(path)).map(|path| name_of(case, &path)))
 }
 
-fn digest_of(natives: &Natives) -> Digest {
+pub fn digest_of(natives: &Natives) -> Digest {
     let line = |(name, blob): (_, &BlobInfo)| format!("{} {name}\n", blob.digest);
     Digest::of(String::from_iter(natives.iter().map(line)).as_bytes())
 }
