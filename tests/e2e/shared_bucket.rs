@@ -208,7 +208,7 @@ fn nothing_is_collected_while_the_bucket_has_lost_a_claim() {
     fleet.put(&writer, &admin, "shared");
     fleet.release(&writer, &admin, "shared");
 
-    let first = ".basemint/log/000000000001";
+    let first = ".basemint/log/000/000/000/001";
     fleet.bucket.request(&format!("/{first}"), "-X DELETE").exits(0);
     fleet.collect(&fleet.daemon("collector", ""), &admin, "--confirm --empty-trash").exits(2).says(first);
     assert!(fleet.bucket.holds("shared"));

@@ -2,9 +2,12 @@
 //!
 //! Writing takes no view unless a quota applies, so a long read of the journal holds up no other writer.
 
-use std::sync::{
-    Arc, OnceLock,
-    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+use std::{
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
 };
 
 use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName, RepositoryId, Verb};
@@ -20,6 +23,7 @@ use crate::{
     view::Progress,
 };
 
+const LONG_VIEW: Duration = Duration::from_secs(1);
 const DELETIONS_REMEMBERED: usize = 100_000;
 
 /// Who writes, and why: all that a claim records beside the blob.
@@ -50,6 +54,8 @@ pub struct Ledger {
     viewing: Mutex<()>,
     /// Whether the view has been at the journal's end since it was last emptied.
     is_loaded: AtomicBool,
+    /// Since when someone has held `viewing`.
+    viewed_since: Mutex<Option<Instant>>,
     /// Whether a view that an earlier run left has been checked for doubts.
     is_checked: AtomicBool,
     outline: Mutex<Option<Outline>>,
@@ -81,7 +87,7 @@ impl Drop for Group {
 impl Ledger {
     pub fn new(journal: Arc<dyn Journal>, table: Arc<dyn Table>) -> Self {
         let (queue, writing, viewing, is_loaded, is_checked, outline) = Default::default();
-        let (deleted, pinning, collecting, appends, syncs) = Default::default();
+        let (viewed_since, deleted, pinning, collecting, appends, syncs) = Default::default();
         Self {
             journal,
             table,
@@ -89,6 +95,7 @@ impl Ledger {
             writing,
             viewing,
             is_loaded,
+            viewed_since,
             is_checked,
             outline,
             deleted,
@@ -113,10 +120,7 @@ impl Ledger {
         let charge =
             quota.map(|quota| Charge { project: claimant.project.clone(), quota, blobs: blobs.to_vec() });
         // Outside the queue, where it would hold up the writers who need no view.
-        if charge
-            .as_ref()
-            .is_some_and(|charge| !self.is_loaded.load(Relaxed) && !self.fits_outline(&[charge]))
-        {
+        if charge.as_ref().is_some_and(|charge| !self.is_view_at_hand() && !self.fits_outline(&[charge])) {
             self.catch_up()?;
         }
         self.enqueue(blobs.iter().map(|blob| claimant.record(*blob, at)), charge)?;
@@ -127,7 +131,7 @@ impl Ledger {
     pub fn check_quota(&self, project: &ProjectName, blob: BlobInfo, quota: ByteSize) -> Result<()> {
         let charge = Charge { project: project.clone(), quota, blobs: vec![blob] };
         let judge = |view: &View| check_quota(view, &charge, &mut Admitted::new());
-        let fits = match self.is_loaded.load(Relaxed) {
+        let fits = match self.is_view_at_hand() {
             true => self.recent_view(judge)?.is_ok(),
             false => self.fits_outline(&[&charge]),
         };
@@ -182,13 +186,20 @@ impl Ledger {
     }
 
     fn judge(&self, charges: &[&Charge]) -> Result<Vec<Result<()>>> {
-        if charges.is_empty() || (!self.is_loaded.load(Relaxed) && self.fits_outline(charges)) {
+        if charges.is_empty() || (!self.is_view_at_hand() && self.fits_outline(charges)) {
             return Ok(vec![Ok(()); charges.len()]);
         }
         self.view(|view| {
             let mut admitted = Admitted::new();
             charges.iter().map(|charge| check_quota(view, charge, &mut admitted)).collect()
         })
+    }
+
+    /// Not while it is being loaded, nor while a large pin goes through it.
+    fn is_view_at_hand(&self) -> bool {
+        let is_held_up = self.viewing.is_locked()
+            && self.viewed_since.lock().is_some_and(|since| since.elapsed() > LONG_VIEW);
+        self.is_loaded.load(Relaxed) && !is_held_up
     }
 
     /// Whether the charges fit whatever the view would say. A fault is left for the view to meet.
@@ -227,6 +238,7 @@ impl Ledger {
         mut query: impl FnMut(&View, &mut Option<MutexGuard<()>>) -> Result<T>,
     ) -> Result<T> {
         let (mut viewing, mut answer) = (Some(self.viewing.lock()), None);
+        *self.viewed_since.lock() = Some(Instant::now());
         let interrupted = || Fault::unavailable("the index is being rebuilt");
         self.table.run(&mut |rows| {
             viewing.as_ref().ok_or_else(interrupted)?;
@@ -277,6 +289,7 @@ impl Ledger {
             replay.flush()?;
         }
         self.is_loaded.store(true, Relaxed);
+        self.outline.try_lock().map(|mut outline| outline.take());
         Ok(())
     }
 

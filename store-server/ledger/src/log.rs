@@ -39,8 +39,10 @@ pub struct Log {
     newest_read: Mutex<Option<(u64, Digest, String)>>,
 }
 
+/// In folders of a thousand, since some servers read a whole folder to list any of it.
 fn name(number: u64) -> String {
-    format!("{number:012}")
+    let [units, thousands, millions] = [1, 1000, 1_000_000].map(|unit| number / unit % 1000);
+    format!("{:03}/{millions:03}/{thousands:03}/{units:03}", number / 1_000_000_000)
 }
 
 pub(crate) fn key(number: u64) -> String {
@@ -143,9 +145,13 @@ impl Log {
     /// Ascending. A listing that runs beside writers may show an entry and not the one before it.
     fn entries_from(&self, number: u64) -> Result<Vec<(u64, Listed)>> {
         let asked = self.objects.uptime();
-        let listed = self.objects.list(ENTRIES, &name(number.saturating_sub(1)))?;
+        let after = if number > 1 { name(number - 1) } else { String::new() };
+        let listed = self.objects.list(ENTRIES, &after)?;
         let numbered = |listed: Listed| {
-            Some((listed.name.parse().ok().filter(|number| name(*number) == listed.name)?, listed))
+            Some((
+                listed.name.replace('/', "").parse().ok().filter(|number| name(*number) == listed.name)?,
+                listed,
+            ))
         };
         let entries = Vec::from_iter(listed.into_iter().filter_map(numbered));
         if let Some((last, _)) = entries.last() {
@@ -223,13 +229,17 @@ impl Journal for Log {
 
     fn read(&self, after: Option<&Mark>) -> Result<Option<Lines<'_>>> {
         let listed = self.entries_from(after.map_or(0, |mark| mark.piece))?;
-        let end = listed.last().map_or(0, |(last, _)| *last);
         if let Some(mark) = after {
             let first = listed.first().filter(|(number, _)| *number == mark.piece);
             if !self.has(mark, first.map(|(_, listed)| listed))? {
                 *self.end.lock() = (0, None);
                 return Ok(None);
             }
+        }
+        // A listing only spares requests. That nothing follows is for a read to say.
+        let mut end = listed.last().map(|(last, _)| *last).max(after.map(|mark| mark.piece)).unwrap_or(0);
+        while self.objects.read(&key(end + 1))?.is_some() {
+            end += 1;
         }
         let wanted = (after.map_or(1, resume_at)..=end).map(move |number| {
             let found = listed.binary_search_by_key(&number, |(number, _)| *number);

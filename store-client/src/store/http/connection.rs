@@ -17,8 +17,10 @@ use super::{Redirects, client, refusal};
 use crate::store::{Credential, Meter};
 
 const READ_STALL: Duration = Duration::from_secs(30);
-/// A write is answered only after a sync, and a collection only after a pass over the store.
+/// A write is answered only after a sync.
 const WRITE_STALL: Duration = Duration::from_secs(600);
+/// A collection is answered only after a pass over the whole store.
+const COLLECTION_STALL: Duration = Duration::from_secs(7 * 24 * 3600);
 const LONGEST_PAUSE: u64 = 60;
 const MAX_MESSAGE_BYTES: usize = 128 << 20;
 
@@ -101,7 +103,8 @@ impl Connection {
         body: Option<&[u8]>,
     ) -> Result<T, StoreError> {
         let request = self.with_json(self.authorised(method, route).await?, body);
-        self.decode(self.send(request, WRITE_STALL, None).await?).await
+        let stall = if route == basemint_proto::routes::GC { COLLECTION_STALL } else { WRITE_STALL };
+        self.decode(self.send(request, stall, None).await?).await
     }
 
     pub async fn upload(

@@ -52,8 +52,9 @@ pub struct Line {
     pub flaw: Option<Flaw>,
     pub is_collecting: AtomicBool,
     pub has_crashed: AtomicBool,
-    /// The log's listing from before the lease was written, and whether it has been since.
-    last_listing: Mutex<(Vec<Listed>, bool)>,
+    /// For a collector that does not read the claims anew: the entry beyond which it sees nothing while it has the
+    /// lease, and the last entry that it has listed.
+    blinkers: Mutex<(Option<String>, String)>,
 }
 
 fn version(bytes: &Bytes) -> String {
@@ -64,7 +65,7 @@ fn version(bytes: &Bytes) -> String {
 
 impl Line {
     pub fn new(world: &Arc<World>, left_out: Option<Step>, skew: i64, is_calm: bool) -> Self {
-        let (is_collecting, has_crashed, last_listing) = Default::default();
+        let (is_collecting, has_crashed, blinkers) = Default::default();
         Self {
             flaw: None,
             world: world.clone(),
@@ -73,7 +74,7 @@ impl Line {
             is_calm,
             is_collecting,
             has_crashed,
-            last_listing,
+            blinkers,
         }
     }
 
@@ -129,7 +130,10 @@ impl Line {
         let unconditional = self.flaw == Some(Flaw::Ignores(condition))
             || (key == LEASE && self.omits(Step::TakeTheLeaseOnlyIfUnchanged))
             || (key.starts_with("log/") && self.omits(Step::CreateEachEntryOnce));
-        self.last_listing.lock().1 |= key == LEASE;
+        if key == LEASE && self.omits(Step::ReadTheClaimsAfterTheLease) {
+            let mut last = self.blinkers.lock();
+            last.0 = last.0.is_none().then(|| last.1.clone());
+        }
         self.on_record(key, move |state, key| {
             let writes = unconditional || holds(state.records.get(&key).map(|(bytes, _)| bytes));
             if writes {
@@ -147,6 +151,10 @@ impl Line {
 impl Objects for Line {
     fn read(&self, key: &str) -> Result<Option<Object>> {
         let find = |state: &mut State, key: String| state.records.get(&key).map(|(bytes, _)| bytes.clone());
+        if key.starts_with("log/") && self.blinkers.lock().0.as_ref().is_some_and(|seen| key > seen.as_str())
+        {
+            return Ok(None);
+        }
         // An entry never changes, so when it is read does not matter.
         let mut bytes =
             if key == LEASE { self.on_record(key, find)? } else { find(&mut self.world.state(), key.into()) };
@@ -175,18 +183,28 @@ impl Objects for Line {
 
     fn list(&self, folder: &str, after: &str) -> Result<Vec<Listed>> {
         let (prefix, start) = (format!("{folder}/"), format!("{folder}/{after}\0"));
-        let listed = self.on_record(folder, move |state, _| {
+        let mut listed = self.on_record(folder, move |state, _| {
             Vec::from_iter(state.records.range(start..).map_while(|(key, (bytes, modified))| {
                 let (name, size) = (key.strip_prefix(&prefix)?.into(), bytes.len() as u64);
                 Some(Listed { name, size, version: version(bytes), modified: *modified })
             }))
         })?;
-        if folder != "log" || !self.omits(Step::ReadTheClaimsAfterTheLease) {
-            return Ok(listed);
+        let mut last = self.blinkers.lock();
+        match &last.0 {
+            Some(seen) if folder == "log" => listed.retain(|entry| format!("log/{}", entry.name) <= *seen),
+            None if folder == "log" => {
+                last.1 = listed.last().map(|entry| format!("log/{}", entry.name)).unwrap_or_default()
+            }
+            _ => {}
         }
-        let (earlier, has_leased) =
-            std::mem::replace(&mut *self.last_listing.lock(), (listed.clone(), false));
-        Ok(if has_leased { earlier } else { listed })
+        // A listing may lag.
+        let lag = if folder == "log" && !self.is_calm {
+            self.world.state().random.usize(..12).saturating_sub(9)
+        } else {
+            0
+        };
+        listed.truncate(listed.len().saturating_sub(lag));
+        Ok(listed)
     }
 
     fn uptime(&self) -> Duration {

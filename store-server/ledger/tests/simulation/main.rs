@@ -209,7 +209,8 @@ fn check_histories(seeds: u64) -> BTreeMap<&'static str, u64> {
             world.state().records.retain(|key, _| !key.starts_with("snapshots/"));
             assert!(rows == Daemon::calm(0, &world).rows(), "seed {seed}: a snapshot differs from the log");
             // Whatever was left half done, nothing stays in doubt or leased.
-            assert_eq!(from_a_snapshot.collect(true).unwrap().held.blobs, 0, "seed {seed}");
+            let GcReport { held, never_claimed, .. } = from_a_snapshot.collect(true).unwrap();
+            assert_eq!(world.state().blobs.len() as u64, held.blobs + never_claimed.blobs, "seed {seed}");
         });
         world.state().counts.iter().for_each(|(what, count)| *counts.entry(*what).or_default() += count);
     }

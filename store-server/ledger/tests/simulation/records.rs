@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::*;
 use crate::bucket::{Condition, Flaw};
 
-const FIRST_ENTRY: &str = "log/000000000001";
+const FIRST_ENTRY: &str = "log/000/000/000/001";
 
 /// Blob 0 is put by the projects 0 and 1, and released by 1. The log has three entries.
 fn with_a_shared_blob() -> Arc<World> {
