@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use crate::daemon::Daemon;
 use crate::harness::Harness;
-use crate::measure::run as succeed;
+use crate::measure::{output, run as succeed};
 use crate::peers::Server;
 use crate::table::{MB, verdict};
 
@@ -35,5 +35,24 @@ pub fn run(harness: &Harness) -> Result<()> {
     let minio = Server::minio(harness)?;
     let start = || Daemon::configured(harness, &minio.behind_a_daemon(harness)?);
     let writer = start()?;
-    round_trip([&writer, &start()?], ", through a bucket", 256)
+    round_trip([&writer, &start()?], ", through a bucket", 256)?;
+    uncached(harness, &start()?, digest)
+}
+
+/// The range comes first, since a whole read sets the cache filling.
+fn uncached(harness: &Harness, daemon: &Daemon, digest: &str) -> Result<()> {
+    let url = format!("{}/{digest}", daemon.url);
+    let range = format!("{}-{}", 4_u64 << 30, (4_u64 << 30) + (1 << 20) - 1);
+    for (job, options, clock, check) in [
+        ("1 MiB from within 5 GiB", &["-r", &range][..], "%{time_total}", "cmp -n 1M -i 4G:0 blob fetched"),
+        ("The first byte of 5 GiB", &[], "%{time_starttransfer}", "cmp blob fetched"),
+    ] {
+        let mut curl = harness.peer("curl");
+        curl.args(["-sSf", "-w", clock, &url]).args(options).arg("-o").arg(harness.folder().join("fetched"));
+        let seconds: f64 = output(&mut curl)?.trim().parse()?;
+        harness.shell(&format!("{check} && rm fetched"))?;
+        let (peak, verdict) = (daemon.peak_bytes()?.div_ceil(MB), verdict(seconds < 1.0));
+        writeln!(stdout(), "| {job}, not cached | {seconds:.3} s | | {peak} MB | under 1 s: {verdict} |")?;
+    }
+    Ok(())
 }

@@ -58,6 +58,7 @@ mod shared_uploads;
 mod slots;
 mod soak;
 mod stored_inputs;
+mod streaming;
 mod ties;
 mod tolerances;
 mod transfers;

@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Copy)]
@@ -16,6 +16,8 @@ pub enum Fault {
     CloseAfter(usize),
     /// A request to delete a blob gets no further than [`Counts::withheld`], and no answer.
     WithholdDeletions,
+    /// A connection that has carried so many bytes down waits for `released`.
+    HoldAfter(usize),
 }
 
 #[derive(Default)]
@@ -26,6 +28,7 @@ pub struct Counts {
     pub faults: AtomicUsize,
     /// Paths, with their queries.
     pub withheld: Mutex<Vec<String>>,
+    pub released: AtomicBool,
 }
 
 pub struct Relay {
@@ -89,6 +92,12 @@ fn carry(
                 write!(from, "HTTP/1.1 {status} No\r\nconnection: close\r\ncontent-length: 0\r\n\r\n")?;
                 return std::io::copy(&mut from, &mut std::io::sink()).map(drop);
             }
+        }
+        while !up
+            && matches!(fault, Fault::HoldAfter(limit) if carried > limit)
+            && !counts.released.load(Relaxed)
+        {
+            std::thread::sleep(std::time::Duration::from_millis(5));
         }
         let room = if let Fault::CutAfter(limit) = fault { length.min(limit - carried) } else { length };
         to.write_all(&bytes[..room])?;
