@@ -98,6 +98,14 @@ impl Fill {
         Ok(state.clone())
     }
 
+    /// Until it has ended. Fails if that was by finding the bytes wrong.
+    pub fn wait_for_verdict(&self, waiting: &Waiting) -> Result<()> {
+        match self.wait_for(self.blob.size, waiting)? {
+            State::Refuted(fault) => Err(fault),
+            _ => Ok(()),
+        }
+    }
+
     pub fn read(&self, span: &Range<u64>) -> io::Result<Option<Vec<u8>>> {
         read_span(&self.staged, span)
     }

@@ -151,7 +151,7 @@ impl Cache {
         self.open_settled(lock, Verification::Stamp).map(from_file)
     }
 
-    /// A file all the same, if the blob is small, or is thought to be damaged.
+    /// A blob that is small, or is thought to be damaged, is fetched whole all the same.
     fn open_streaming(
         self: &Arc<Self>,
         digest: &Digest,
@@ -162,6 +162,9 @@ impl Cache {
             let stream = Stream::new(self.clone(), sums.clone(), BlobInfo { digest: *digest, size }, extent);
             Ok((Stamp::new(size, modified), Source::Stream(stream.into())))
         };
+        if self.local.damage.is_marked(digest) {
+            self.fills.get(digest).map(|fill| fill.wait_for_verdict(&self.waiting)).transpose()?;
+        }
         let lock = self.local.files.lock(digest)?;
         if let Some(entry) = self.copies.settle(&lock, Verification::Stamp)? {
             return self.local.files.open(&lock, entry).map(from_file);

@@ -50,15 +50,15 @@ impl Stream {
         let span = blocks_around(range, blocks, self.blob.size);
         let until = range.end.next_multiple_of(BLOCK_SIZE).min(self.blob.size);
         let followed = self.fill.clone().filter(|fill| !fill.is_far_from(span.start));
-        let staged = match followed.map(|fill| (fill.wait_for(span.end, &self.cache.waiting), fill)) {
-            Some((state, fill)) => match state? {
-                State::Written(_) => fill.read(&span)?,
+        let mut staged = None;
+        if let Some(fill) = followed {
+            match fill.wait_for(span.end, &self.cache.waiting)? {
+                State::Written(_) => staged = fill.read(&span)?,
                 State::Kept => return Ok(None),
                 State::Refuted(fault) => return Err(fault),
-                State::Failed => self.fill.take().and(None),
-            },
-            None => None,
-        };
+                State::Failed => self.fill = None,
+            }
+        }
         if !self.load_pages(&span, until)? && !self.have_pages_made(&span, until)? {
             return self.wait_for_the_whole();
         }
@@ -122,9 +122,6 @@ impl Stream {
     fn wait_for_the_whole(&mut self) -> Result<Option<Bytes>> {
         self.pipe = Pipe::default();
         let fill = self.fill.take().or_else(|| self.cache.fills.get(&self.blob.digest));
-        match fill.map(|fill| fill.wait_for(self.blob.size, &self.cache.waiting)).transpose()? {
-            Some(State::Refuted(fault)) => Err(fault),
-            _ => Ok(None),
-        }
+        fill.map(|fill| fill.wait_for_verdict(&self.cache.waiting)).transpose().map(|_| None)
     }
 }
