@@ -5,22 +5,22 @@ use std::net::TcpStream;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use basemint_needs::needs;
+use basemint_proto::Digest;
 
-use crate::support::{Daemon, Fault, Minio, Relay, World, digest};
+use crate::support::{Bucket, Daemon, Fault, Relay, S3, World, digest, on_each_s3};
 
 const MIB: usize = 1 << 20;
 /// It has two pages of sums.
 const SIZE: usize = 17 * MIB + 5;
 /// For a page of sums, the heads of answers, and what a daemon asks unbidden.
 const OVERHEAD: usize = 30_000;
-const BUCKET: &str = "bucket.url = 's3://store'";
-const MIRROR: &str = "mirror.url = 's3://store'";
-const NO_ROOM: &str = "bucket.url = 's3://store'\nlimits.disk_reserve = '900 TiB'";
+const BUCKET: &str = "bucket.url = 'ADDRESS'";
+const MIRROR: &str = "mirror.url = 'ADDRESS'";
+const NO_ROOM: &str = "bucket.url = 'ADDRESS'\nlimits.disk_reserve = '900 TiB'";
 
 struct Store {
     writer: Daemon,
-    minio: Minio,
+    bucket: Bucket,
     world: World,
     text: String,
     digest: String,
@@ -40,15 +40,15 @@ struct Answer {
 }
 
 impl Store {
-    fn new() -> Self {
+    fn new(s3: S3) -> Self {
         let world = World::empty();
-        let minio = Minio::start(&world);
-        let mut writer = Daemon::tokenless(&minio.user(&world), "writer", BUCKET);
+        let bucket = s3.bucket(&world);
+        let mut writer = bucket.daemon("writer", "");
         writer.token = writer.new_token("root --admin");
         let text: String = (0..SIZE.div_ceil(1000)).map(|line| format!("{line:<999}\n")).collect();
         let text = text[..SIZE].to_owned();
         world.write("blob", &text);
-        Self { writer, minio, world, digest: digest(&text), text, started: 0.into() }
+        Self { writer, bucket, world, digest: digest(&text), text, started: 0.into() }
     }
 
     fn run(&self, args: &str) {
@@ -56,8 +56,9 @@ impl Store {
     }
 
     fn cold(&self, settings: &str, fault: Fault) -> Cold<'_> {
-        let relay = Relay::to(&self.minio.url, fault);
-        let user = self.minio.user(&self.world).with("AWS_ENDPOINT_URL", &relay.url);
+        let settings = &settings.replace("ADDRESS", &self.bucket.address());
+        let relay = Relay::to(&self.bucket.url, fault);
+        let user = self.bucket.user(&self.world).with("AWS_ENDPOINT_URL", &relay.url);
         let daemon =
             Daemon::tokenless(&user, &format!("cold-{}", self.started.fetch_add(1, Relaxed)), settings);
         Cold { daemon, relay, store: self }
@@ -68,12 +69,12 @@ impl Store {
     }
 
     fn sums(&self) -> Option<Vec<u8>> {
-        let found = self.minio.request(&format!("/{}", self.sums_key()), "-o ../sums").code == Some(0);
+        let found = self.bucket.request(&format!("/{}", self.sums_key()), "-o ../sums").code == Some(0);
         found.then(|| std::fs::read(self.world.beside("sums")).unwrap())
     }
 
     fn delete_sums(&self) {
-        self.minio.request(&format!("/{}", self.sums_key()), "-X DELETE").exits(0);
+        self.bucket.request(&format!("/{}", self.sums_key()), "-X DELETE").exits(0);
     }
 }
 
@@ -122,16 +123,16 @@ impl Answer {
     }
 }
 
-#[needs("minio")]
-#[test]
-fn a_large_blob_streams_from_a_bucket() {
-    let store = Store::new();
+on_each_s3!(a_large_blob_streams);
+fn a_large_blob_streams(s3: S3) {
+    let store = Store::new(s3);
     store.run("put blob");
     the_first_bytes_come_before_the_last_have_left_and_readers_share_one_fetch(&store);
     a_range_fetches_only_its_blocks(&store);
     a_batch_streams_and_resumes(&store);
     a_blob_that_does_not_fit_streams_all_the_same(&store);
     bad_sums_cost_a_whole_fetch_and_are_replaced(&store);
+    wrong_sums_with_a_right_seal_do_not_condemn_the_blob(&store);
     a_blob_without_sums_gets_them(&store);
     a_damaged_block_cuts_the_answer_short(&store);
 
@@ -163,6 +164,13 @@ fn a_range_fetches_only_its_blocks(store: &Store) {
     for (start, end, blocks) in [(5, 6, 1), (16 * MIB - 1, 16 * MIB + 1, 2), (MIB, 4 * MIB, 48)] {
         let cost = cold.read(start, end);
         assert!((blocks << 16..(blocks << 16) + OVERHEAD).contains(&cost), "{start}: {cost}");
+    }
+    let (user, url) = (cold.daemon.s3_user(&store.world, "reader"), &cold.daemon.url);
+    let signed = "--aws-sigv4 aws:amz:us-east-1:s3 -u $AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY \
+                  -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD'";
+    for door in [format!("{signed} {url}/default"), format!("{url}/lfs/default/objects")] {
+        let curl = format!("curl -sSf -r 2000-2003 {door}/{}", store.digest);
+        assert!(cold.cost(|| assert_eq!(user.shell(&curl).exits(0).stdout, "2   ")) < (1 << 16) + OVERHEAD);
     }
     assert!(!cold.has_cached());
     // Until ranges have cost as much as the whole.
@@ -200,12 +208,30 @@ fn bad_sums_cost_a_whole_fetch_and_are_replaced(store: &Store) {
     let mut second_page_flipped = right.clone();
     second_page_flipped[4200] ^= 1;
     for wrong in [&second_page_flipped[..], &right[4128..], b""] {
-        store.minio.overwrite(store.sums_key(), wrong);
+        store.bucket.overwrite(store.sums_key(), wrong);
         let cold = store.cold(BUCKET, Fault::None);
         assert!(cold.read(14 * MIB, SIZE) > SIZE);
         assert!(store.sums().as_ref() == Some(&right));
         assert!(store.world.snapshot(format!("{}/damaged", cold.daemon.data)).is_empty());
     }
+}
+
+fn wrong_sums_with_a_right_seal_do_not_condemn_the_blob(store: &Store) {
+    let right = store.sums().unwrap();
+    let mut page = right[..4096].to_vec();
+    page[32 * 16] ^= 1;
+    let (digest, size) = (store.digest.parse::<Digest>().unwrap(), (SIZE as u64).to_be_bytes());
+    let seal = blake3::derive_key(
+        "basemint block sums 1",
+        &[&digest.as_bytes()[..], &size, &[0; 4], &page].concat(),
+    );
+    store.bucket.overwrite(store.sums_key(), &[&page[..], &seal, &right[4128..]].concat());
+    let cold = store.cold(BUCKET, Fault::None);
+    let came = cold.get("1-").rest();
+    assert!(!came.is_empty() && store.text[1..2 * MIB].starts_with(&came));
+    cold.read(1 + came.len(), SIZE);
+    assert!(store.sums() == Some(right));
+    assert!(store.world.snapshot(format!("{}/damaged", cold.daemon.data)).is_empty());
 }
 
 fn a_blob_without_sums_gets_them(store: &Store) {
@@ -223,7 +249,7 @@ fn a_blob_without_sums_gets_them(store: &Store) {
 fn a_damaged_block_cuts_the_answer_short(store: &Store) {
     let mut damaged = store.text.clone().into_bytes();
     damaged[5 * MIB] = b'!';
-    store.minio.overwrite(&store.digest, &damaged);
+    store.bucket.overwrite(&store.digest, &damaged);
     for (settings, start) in [(BUCKET, 0), (BUCKET, 1), (NO_ROOM, 0)] {
         let cold = store.cold(settings, Fault::HoldAfter(3 * MIB));
         let mut answer = cold.get(&format!("{start}-"));
