@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use basemint_needs::needs;
 
 use crate::s3_door::boto3;
-use crate::support::{Daemon, Fault, Minio, Relay, World, digest};
+use crate::support::{Bucket, Daemon, Fault, Relay, S3, World, digest};
 use crate::wire::noise;
 
 const MB: usize = 1_000_000;
@@ -45,7 +45,7 @@ fn round_robin(daemons: &[&Daemon]) -> String {
 
 struct Site {
     world: World,
-    minio: Minio,
+    minio: Bucket,
     /// Between the daemons and the bucket.
     relay: Relay,
 }
@@ -53,7 +53,7 @@ struct Site {
 impl Site {
     fn new() -> Self {
         let world = World::empty();
-        let minio = Minio::start(&world);
+        let minio = S3::Minio.bucket(&world);
         Self { relay: Relay::to(&minio.url, Fault::None), world, minio }
     }
 
@@ -63,7 +63,7 @@ impl Site {
 
     fn daemon_at(&self, endpoint: &str, name: &str, settings: &str) -> Daemon {
         let user = self.minio.user(&self.world).with("AWS_ENDPOINT_URL", endpoint);
-        Daemon::tokenless(&user, name, &format!("bucket.url = 's3://store'\n{settings}"))
+        Daemon::tokenless(&user, name, &format!("bucket.url = '{}'\n{settings}", self.minio.address()))
     }
 
     fn writer(&self, url: &str, token: &str) -> World {

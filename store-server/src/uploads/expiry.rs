@@ -1,4 +1,4 @@
-//! Ends the uploads that nobody goes on with. Every daemon sweeps, and by the shelf's dates alone.
+//! Ends the uploads that nobody goes on with. Every daemon sweeps, and by the stash's dates alone.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -38,7 +38,7 @@ impl Uploads {
     fn forget_ended(&self) -> Result<()> {
         let mut ended = HashSet::<_>::from_iter(self.memos.idle());
         if !ended.is_empty() {
-            self.shelf.list(MARKS, "", &mut |mark| _ = ended.remove(&UploadId(mark.name)))?;
+            self.stash.list(MARKS, "", &mut |mark| _ = ended.remove(&UploadId(mark.name)))?;
         }
         ended.iter().for_each(|id| self.memos.forget(id));
         Ok(())
@@ -49,7 +49,7 @@ impl Uploads {
             return Ok(());
         }
         // The time is taken first, so that a slow listing makes nothing look older than it is.
-        let now = self.shelf.now()?;
+        let now = self.stash.now()?;
         for (id, used) in self.last_uses("")? {
             if now.duration_since(used).is_ok_and(|idle| idle > after) && !self.memos.is_in_use(&id) {
                 self.discard(&id)?;
@@ -71,7 +71,7 @@ impl Uploads {
     fn last_uses(&self, within: &str) -> Result<HashMap<UploadId, SystemTime>> {
         let mut uses = HashMap::new();
         for top in [MARKS, SLICES] {
-            self.shelf.list(format!("{top}/{within}").trim_end_matches('/'), "", &mut |listed| {
+            self.stash.list(format!("{top}/{within}").trim_end_matches('/'), "", &mut |listed| {
                 let used =
                     uses.entry(UploadId::of(&format!("{within}{}", listed.name))).or_insert(listed.modified);
                 *used = listed.modified.max(*used);

@@ -1,4 +1,4 @@
-//! What one daemon remembers of an upload, to save itself work. The shelf has all that is needed without it.
+//! What one daemon remembers of an upload, to save itself work. The stash has all that is needed without it.
 
 use std::{collections::HashMap, sync::Arc, time::Instant};
 

@@ -1,6 +1,6 @@
 //! Uploads that take several requests, each of which may reach another daemon.
 //!
-//! What a request brings is put on a shelf, in slices whose names say where they belong. The last request joins
+//! What a request brings is put in a stash, in slices whose names say where they belong. The last request joins
 //! them, once, and takes the whole through the vault's write path. Until then nothing is promised: a slice that
 //! is lost is sent again, and one that is wrong fails the sha256. `pieces` is the native door's way to use this,
 //! and `multipart` the S3 door's. All calls block.
@@ -11,7 +11,7 @@ mod multipart;
 mod names;
 mod pieces;
 mod run;
-mod shelf;
+mod stash;
 
 use std::{
     io::{self, Read},
@@ -26,7 +26,7 @@ pub use self::multipart::{Completion, IncomingPart, Multipart};
 use self::{
     memo::Memos,
     names::{MARKS, Slice, UploadId},
-    shelf::Shelf,
+    stash::Stash,
 };
 use crate::{
     backend::Upload,
@@ -37,14 +37,14 @@ use crate::{
 
 pub struct Uploads {
     vault: Arc<Vault>,
-    shelf: Box<dyn Shelf>,
+    stash: Box<dyn Stash>,
     memos: Memos,
 }
 
 impl Uploads {
     /// With a thread that expires them.
     pub fn start(vault: Arc<Vault>) -> io::Result<Arc<Self>> {
-        let uploads = Arc::new(Self { shelf: shelf::of(&vault), vault, memos: Memos::default() });
+        let uploads = Arc::new(Self { stash: stash::of(&vault), vault, memos: Memos::default() });
         if !uploads.vault.config().read_only {
             let swept = uploads.clone();
             thread::Builder::new().name("uploads".into()).spawn(move || swept.keep_sweeping())?;
@@ -54,7 +54,7 @@ impl Uploads {
 
     fn list(&self, folder: &str, after: &str) -> Result<Vec<Listed>> {
         let mut all = Vec::new();
-        self.shelf.list(folder, after, &mut |listed| all.push(listed))?;
+        self.stash.list(folder, after, &mut |listed| all.push(listed))?;
         Ok(all)
     }
 
@@ -71,7 +71,7 @@ impl Uploads {
     fn join(&self, project: &ProjectName, blob: BlobInfo, links: &[(String, u64)]) -> Result<Option<Upload>> {
         self.vault.check_announced(project, blob)?;
         let mut upload = self.vault.begin_upload()?;
-        let whole = self.shelf.read(links, &mut |bytes| {
+        let whole = self.stash.read(links, &mut |bytes| {
             self.vault.check_open()?;
             upload.write(bytes)
         })?;
@@ -81,10 +81,10 @@ impl Uploads {
     fn discard(&self, id: &UploadId) -> Result<()> {
         self.memos.forget(id);
         // The mark first, so that nobody is told to go on with half of it.
-        self.shelf.delete(&[id.mark()])?;
+        self.stash.delete(&[id.mark()])?;
         let folder = id.folder();
         let names = self.list(&folder, "")?.into_iter().map(|listed| format!("{folder}/{}", listed.name));
-        self.shelf.delete(&Vec::from_iter(names))
+        self.stash.delete(&Vec::from_iter(names))
     }
 
     /// Takes a joined upload through the write path. After a fault, the same slices may yet succeed.

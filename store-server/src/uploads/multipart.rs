@@ -68,13 +68,13 @@ impl Uploads {
             );
         }
         let tag = random()?;
-        self.shelf.mark(&Owner::new(claimant, KIND).upload(digest, tag).mark())?;
+        self.stash.mark(&Owner::whole_project(&claimant.project, KIND).upload(digest, tag).mark())?;
         Ok(tag)
     }
 
-    /// The digest, the start and the tag of each that the writer has begun, ascending.
+    /// The digest, the start and the tag of each that the writer's project has begun, ascending.
     pub fn multiparts(&self, claimant: &Claimant) -> Result<Vec<(Digest, SystemTime, Digest)>> {
-        let marks = self.marks(&Owner::new(claimant, KIND).0)?.into_iter();
+        let marks = self.marks(&Owner::whole_project(&claimant.project, KIND).0)?.into_iter();
         let mut all =
             Vec::from_iter(marks.filter_map(|mark| {
                 digest_and_tag(&mark.name).map(|(digest, tag)| (digest, mark.modified, tag))
@@ -89,7 +89,7 @@ impl Uploads {
         digest: Digest,
         tag: &Digest,
     ) -> Result<Option<Multipart>> {
-        let id = Owner::new(claimant, KIND).upload(&digest, tag);
+        let id = Owner::whole_project(&claimant.project, KIND).upload(&digest, tag);
         Ok(self.is_open(&id)?.then(|| {
             let (uploads, claimant, memo) = (self.clone(), claimant.clone(), self.memos.of(&id));
             Multipart { uploads, claimant, digest, id, memo }
@@ -97,7 +97,7 @@ impl Uploads {
     }
 
     fn is_open(&self, id: &UploadId) -> Result<bool> {
-        self.shelf.read(&[(id.mark(), 0)], &mut |_| Ok(()))
+        self.stash.read(&[(id.mark(), 0)], &mut |_| Ok(()))
     }
 }
 
@@ -198,15 +198,15 @@ impl IncomingPart {
     }
 
     /// Returns its sha256.
-    pub fn shelve(self) -> Result<Digest> {
-        let (shelf, sha256, size) = (&self.upload.uploads.shelf, self.hashed(), self.hasher.size());
+    pub fn stash(self) -> Result<Digest> {
+        let (stash, sha256, size) = (&self.upload.uploads.stash, self.hashed(), self.hasher.size());
         let label = format!("{sha256}-{size}");
-        shelf.put(self.file.path(), &Slice::cut(&self.folder, 0..size, &label))?;
+        stash.put(self.file.path(), &Slice::cut(&self.folder, 0..size, &label))?;
         if let Some(tally) = self.upload.memo.tally.lock().as_mut() {
             tally.bytes = (tally.bytes + size).saturating_sub(size_of(&self.replaced));
         }
         let stale = self.replaced.into_iter().filter(|slice| slice.label != label);
-        shelf.delete(&Vec::from_iter(stale.map(|slice| slice.name)))?;
+        stash.delete(&Vec::from_iter(stale.map(|slice| slice.name)))?;
         Ok(sha256)
     }
 }

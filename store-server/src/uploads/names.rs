@@ -1,11 +1,11 @@
-//! What the names on a shelf say, and which slices make up a run of bytes. No I/O.
+//! What the names in a stash say, and which slices make up a run of bytes. No I/O.
 
 use std::{ops::Range, time::SystemTime};
 
 use basemint_blobs::bucket::Listed;
-use basemint_proto::Digest;
+use basemint_proto::{Digest, ProjectName};
 
-use super::shelf::MAX_SLICE;
+use super::stash::MAX_SLICE;
 use crate::vault::Claimant;
 
 /// Has an empty mark for each upload, so that uploads are counted without listing their slices.
@@ -25,6 +25,11 @@ pub struct UploadId(pub String);
 impl Owner {
     pub fn new(claimant: &Claimant, kind: &str) -> Self {
         Self(format!("{}/{kind}/{:.32}", claimant.project, Digest::of(claimant.who.as_bytes())))
+    }
+
+    /// As in S3, where any key of a bucket may go on with an upload, or abort it.
+    pub fn whole_project(project: &ProjectName, kind: &str) -> Self {
+        Self(format!("{project}/{kind}/all"))
     }
 
     /// `tag` tells apart its uploads of one blob.
@@ -126,8 +131,9 @@ mod tests {
 
     #[test]
     fn a_chain_passes_over_what_overlaps_and_stops_at_a_hole() {
-        let slice =
-            |(start, end)| Slice::parse("", &listed(&format!("{end}-{start}-x"), end - start)).unwrap();
+        let slice = |(start, end): (u64, u64)| {
+            Slice::parse("", &listed(&format!("{end}-{start}-x"), end - start)).unwrap()
+        };
         for (ranges, start, skips, end) in [
             (&[][..], 0, &[][..], 0),
             (&[(4, 9), (0, 4)], 0, &[0, 0], 9),

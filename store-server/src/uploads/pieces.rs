@@ -46,7 +46,7 @@ impl Uploads {
         let marks = self.marks(&owner.0)?;
         let begun = marks.iter().filter_map(|mark| digest_and_tag::<u64>(&mark.name));
         let received =
-            |(digest, size)| Ok(Received { digest, offset: self.shelved(&owner.upload(&digest, size))?.end });
+            |(digest, size)| Ok(Received { digest, offset: self.stashed(&owner.upload(&digest, size))?.end });
         begun.filter(|(digest, _)| wanted.contains(digest)).map(received).collect()
     }
 }
@@ -74,7 +74,7 @@ impl Intake {
             _ => unpack(piece, payload, &[])?,
         };
         if let Some(last) = self.run.take_if(|run| !run.takes(piece)) {
-            last.shelve(uploads, &self.owner)?;
+            last.stash(uploads, &self.owner)?;
         }
         let begin = || Run::begin(uploads, &self.claimant, &self.owner, piece);
         let Some(mut run) = self.run.take().map_or_else(begin, |run| Ok(Some(run)))? else {
@@ -119,7 +119,7 @@ impl Intake {
     }
 
     fn secure_progress(&mut self) -> Result<()> {
-        self.run.take().map_or(Ok(()), |run| run.shelve(&self.uploads, &self.owner))?;
+        self.run.take().map_or(Ok(()), |run| run.stash(&self.uploads, &self.owner))?;
         self.complete_resumed()
     }
 

@@ -22,26 +22,26 @@ const MAX_UNFINISHED: usize = 512;
 /// The start of a blob, staged and hashed. While its requests reach one daemon, nothing is ever read back.
 pub struct Hashing {
     upload: Upload,
-    /// No name is used twice. So while this is on the shelf, the upload has not ended and begun again elsewhere.
+    /// No name is used twice. So while this is in the stash, the upload has not ended and begun again elsewhere.
     last_slice: String,
 }
 
 pub struct Run {
     pub blob: BlobInfo,
     id: UploadId,
-    /// `None` for a run that began the blob, and so has not looked at the shelf.
+    /// `None` for a run that began the blob, and so has not looked at the stash.
     memo: Option<Arc<Memo>>,
-    /// Up to where the shelf has the blob.
-    shelved: u64,
-    /// Up to where the shelf and `bytes` together have it.
+    /// Up to where the stash has the blob.
+    stashed: u64,
+    /// Up to where the stash and `bytes` together have it.
     end: u64,
     bytes: Held,
 }
 
 enum Held {
-    FromTheStart(Hashing),
-    /// Earlier bytes are on the shelf alone.
-    AfterTheShelf(NamedTempFile),
+    FromTheStart(Box<Hashing>),
+    /// Earlier bytes are in the stash alone.
+    AfterTheStash(NamedTempFile),
 }
 
 impl Run {
@@ -59,25 +59,27 @@ impl Run {
             if piece.end() < blob.size {
                 vault.check_announced(&claimant.project, blob)?;
             }
-            let bytes =
-                Held::FromTheStart(Hashing { upload: vault.begin_upload()?, last_slice: String::new() });
-            return Ok(Some(Self { blob, id, memo: None, shelved: 0, end: 0, bytes }));
+            let bytes = Held::FromTheStart(Box::new(Hashing {
+                upload: vault.begin_upload()?,
+                last_slice: String::new(),
+            }));
+            return Ok(Some(Self { blob, id, memo: None, stashed: 0, end: 0, bytes }));
         }
         let slices = uploads.slices(&id.folder(), &Slice::before(piece.offset))?;
-        let shelved = Chain::from(piece.offset - 1, &slices).end;
-        if shelved < piece.offset {
+        let stashed = Chain::from(piece.offset - 1, &slices).end;
+        if stashed < piece.offset {
             return Ok(None);
         }
         let memo = uploads.memos.of(&id);
         let hashing = memo.hashing.lock().take();
         let is_current = |hashing: &Hashing| {
-            hashing.upload.size() == shelved && slices.iter().any(|slice| slice.name == hashing.last_slice)
+            hashing.upload.size() == stashed && slices.iter().any(|slice| slice.name == hashing.last_slice)
         };
         let bytes = match hashing.filter(is_current) {
-            Some(hashing) => Held::FromTheStart(hashing),
-            None => Held::AfterTheShelf(NamedTempFile::new_in(vault.staging().path())?),
+            Some(hashing) => Held::FromTheStart(hashing.into()),
+            None => Held::AfterTheStash(NamedTempFile::new_in(vault.staging().path())?),
         };
-        Ok(Some(Self { blob, id, memo: Some(memo), shelved, end: shelved, bytes }))
+        Ok(Some(Self { blob, id, memo: Some(memo), stashed, end: stashed, bytes }))
     }
 
     pub fn takes(&self, piece: &Piece) -> bool {
@@ -89,7 +91,7 @@ impl Run {
         let new = bytes.get((self.end - offset) as usize..).unwrap_or_default();
         match &mut self.bytes {
             Held::FromTheStart(hashing) => hashing.upload.write(new)?,
-            Held::AfterTheShelf(file) => {
+            Held::AfterTheStash(file) => {
                 uploads.vault.backend().make_room(new.len() as u64);
                 uploads.vault.staging().check_room_for(new.len() as u64)?;
                 file.write_all(new)?;
@@ -114,54 +116,54 @@ impl Run {
     }
 
     /// Leaves what it has brought for the next request.
-    pub fn shelve(mut self, uploads: &Uploads, owner: &Owner) -> Result<()> {
+    pub fn stash(mut self, uploads: &Uploads, owner: &Owner) -> Result<()> {
         if self.memo.is_none() {
-            self.shelved = self.register(uploads, owner)?;
+            self.stashed = self.register(uploads, owner)?;
         }
         let mut slices = Vec::new();
-        if self.shelved < self.end {
-            slices = Slice::cut(&self.id.folder(), self.shelved..self.end, &format!("{:.16}", random()?));
+        if self.stashed < self.end {
+            slices = Slice::cut(&self.id.folder(), self.stashed..self.end, &format!("{:.16}", random()?));
         } else if self.memo.is_none() {
             return Ok(());
         }
         match self.bytes {
             Held::FromTheStart(mut hashing) => {
-                uploads.shelf.put(hashing.upload.path(), &slices)?;
+                uploads.stash.put(hashing.upload.path(), &slices)?;
                 hashing.last_slice = slices.pop().map_or(hashing.last_slice, |(name, _)| name);
-                let displaced = uploads.memos.of(&self.id).hashing.lock().replace(hashing);
+                let displaced = uploads.memos.of(&self.id).hashing.lock().replace(*hashing);
                 drop(displaced);
                 Ok(())
             }
-            Held::AfterTheShelf(file) => {
+            Held::AfterTheStash(file) => {
                 for (_, range) in &mut slices {
-                    *range = range.start - self.shelved..range.end - self.shelved;
+                    *range = range.start - self.stashed..range.end - self.stashed;
                 }
-                uploads.shelf.put(file.path(), &slices)
+                uploads.stash.put(file.path(), &slices)
             }
         }
     }
 
-    /// Returns how much of the blob an earlier try has left on the shelf.
+    /// Returns how much of the blob an earlier try has left in the stash.
     fn register(&self, uploads: &Uploads, owner: &Owner) -> Result<u64> {
         let marks = uploads.marks(&owner.0)?;
         if marks.iter().any(|mark| self.id.0.ends_with(&mark.name)) {
-            return uploads.shelved(&self.id).map(|chain| chain.end);
+            return uploads.stashed(&self.id).map(|chain| chain.end);
         }
         if marks.len() >= MAX_UNFINISHED {
             uploads.keep_latest(owner, MAX_UNFINISHED - 1)?;
         }
-        uploads.shelf.mark(&self.id.mark()).map(|()| 0)
+        uploads.stash.mark(&self.id.mark()).map(|()| 0)
     }
 
-    /// Stores the blob. The last run is never shelved, so after a fault the client sends only that again.
+    /// Stores the blob. The last run is never stashed, so after a fault the client sends only that again.
     pub fn complete(self, uploads: &Uploads, claimant: &Claimant) -> Result<Option<Rejection>> {
         let memo = self.memo.unwrap_or_else(|| uploads.memos.of(&self.id));
         let _alone = memo.completing.lock();
         let upload = match self.bytes {
             Held::FromTheStart(hashing) => hashing.upload,
-            Held::AfterTheShelf(mut file) => {
-                let chain = uploads.shelved(&self.id)?;
-                let Some(known) = chain.end.checked_sub(self.shelved) else {
+            Held::AfterTheStash(mut file) => {
+                let chain = uploads.stashed(&self.id)?;
+                let Some(known) = chain.end.checked_sub(self.stashed) else {
                     return Ok(Some(Rejection::Gap));
                 };
                 let Some(mut upload) = uploads.join(&claimant.project, self.blob, &chain.links)? else {
@@ -180,7 +182,7 @@ impl Run {
 }
 
 impl Uploads {
-    pub(super) fn shelved(&self, id: &UploadId) -> Result<Chain> {
+    pub(super) fn stashed(&self, id: &UploadId) -> Result<Chain> {
         Ok(Chain::from(0, &self.slices(&id.folder(), "")?))
     }
 }

@@ -206,9 +206,7 @@ def large_parts() -> None:
     upload, parts = begin(content, content[: 9 * MIB], b"", content[9 * MIB :])
     assert [part["Size"] for part in s3.list_parts(**upload)["Parts"]] == [9 * MIB, 0, 8 * MIB]
     assert s3.list_multipart_uploads(Bucket=BUCKET)["Uploads"][0]["UploadId"] == upload["UploadId"]
-    assert "Uploads" not in other.list_multipart_uploads(Bucket=BUCKET)
-    refused(404, "NoSuchUpload", other.upload_part, **upload, PartNumber=1, Body=b"spoilt")
-    refused(404, "NoSuchUpload", other.abort_multipart_upload, **upload)
+    assert other.list_parts(**upload)["Parts"] == s3.list_parts(**upload)["Parts"]
     refused(404, "NoSuchUpload", s3.list_parts, **{**upload, "UploadId": "../" + upload["UploadId"]})
     refused(507, "InsufficientStorage", s3.upload_part, **upload, PartNumber=4, Body=bytes(24 * MIB))
     absent(content)

@@ -227,7 +227,6 @@ fn no_promised_blob_is_deleted() {
 
 #[test]
 #[ignore = "part of the soak"]
-#[expect(clippy::print_stderr, reason = "the soak reports what it did")]
 fn soak() {
     eprintln!("5,000 simulated histories lost nothing: {:?}", check_histories(5000));
 }

@@ -117,7 +117,7 @@ impl Sink for IncomingPart {
     }
 
     fn finish(self, _: &Vault) -> fault::Result<Digest> {
-        self.shelve()
+        self.stash()
     }
 }
 

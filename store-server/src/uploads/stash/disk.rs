@@ -1,4 +1,4 @@
-//! A shelf in `staging/`. That is emptied at each start, so the names are only in memory.
+//! A stash in `staging/`. That is emptied at each start, so the names are only in memory.
 
 use std::{
     collections::BTreeMap,
@@ -13,10 +13,10 @@ use basemint_blobs::bucket::Listed;
 use parking_lot::Mutex;
 use tempfile::{NamedTempFile, TempPath};
 
-use super::Shelf;
+use super::Stash;
 use crate::{fault::Result, uploads::pour};
 
-pub struct DiskShelf {
+pub struct DiskStash {
     staging: PathBuf,
     kept: Mutex<BTreeMap<String, Kept>>,
 }
@@ -35,7 +35,7 @@ fn open_range(file: &Path, range: Range<u64>) -> io::Result<impl Read + use<>> {
     Ok(file.take(range.end - range.start))
 }
 
-impl DiskShelf {
+impl DiskStash {
     pub fn new(staging: &Path) -> Self {
         Self { staging: staging.to_owned(), kept: Mutex::default() }
     }
@@ -46,7 +46,7 @@ impl DiskShelf {
     }
 }
 
-impl Shelf for DiskShelf {
+impl Stash for DiskStash {
     /// A second name for the file keeps its bytes for nothing. Where there can be none, they are copied.
     fn put(&self, file: &Path, ranges: &[(String, Range<u64>)]) -> Result<()> {
         let link = tempfile::Builder::new().make_in(&self.staging, |link| std::fs::hard_link(file, link));

@@ -7,14 +7,14 @@ use std::{ops::Range, path::Path, time::SystemTime};
 
 use basemint_blobs::bucket::Listed;
 
-use self::{bucket::BucketShelf, disk::DiskShelf};
+use self::{bucket::BucketStash, disk::DiskStash};
 use crate::{fault::Result, vault::Vault};
 
-/// The most bytes under one name. A shelf may hold a few of these in memory.
+/// The most bytes under one name. A stash may hold a few of these in memory.
 pub const MAX_SLICE: u64 = 8 << 20;
 
 /// Names have folders, with `/` between them. All calls block.
-pub trait Shelf: Send + Sync {
+pub trait Stash: Send + Sync {
     /// Keeps each range of `file` under its name. The file may then grow or be deleted, but not be changed.
     fn put(&self, file: &Path, ranges: &[(String, Range<u64>)]) -> Result<()>;
 
@@ -33,9 +33,9 @@ pub trait Shelf: Send + Sync {
     fn now(&self) -> Result<SystemTime>;
 }
 
-pub fn of(vault: &Vault) -> Box<dyn Shelf> {
+pub fn of(vault: &Vault) -> Box<dyn Stash> {
     match vault.backend().bucket() {
-        Some(bucket) => Box::new(BucketShelf::new(bucket.clone())),
-        None => Box::new(DiskShelf::new(vault.staging().path())),
+        Some(bucket) => Box::new(BucketStash::new(bucket.clone())),
+        None => Box::new(DiskStash::new(vault.staging().path())),
     }
 }

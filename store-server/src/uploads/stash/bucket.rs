@@ -1,40 +1,45 @@
-//! A shelf that all daemons of a bucket see.
+//! A stash that all daemons of a bucket see.
 
-use std::{future::ready, io, ops::Range, path::Path, pin::pin, sync::Arc, time::SystemTime};
+use std::{
+    future::ready,
+    io,
+    ops::Range,
+    path::Path,
+    pin::pin,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
-use basemint_blobs::bucket::Listed;
+use basemint_blobs::bucket::{Listed, RECORDS};
+use basemint_ledger::bucket::Service;
 use fs_err::os::unix::fs::FileExt;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::Semaphore;
 
-use super::Shelf;
-use crate::{
-    fault::{Fault, Result},
-    remote::BlockingBucket,
-};
+use super::Stash;
+use crate::{fault::Result, remote::BlockingBucket};
 
-const FOLDER: &str = ".basemint/uploads/";
 /// For all uploads together.
 const SLICES_IN_MEMORY: usize = 6;
 /// For one of them.
 const SLICES_IN_FLIGHT: usize = 4;
 
-pub struct BucketShelf {
+pub struct BucketStash {
     remote: Arc<BlockingBucket>,
     memory: Arc<Semaphore>,
 }
 
 fn key(name: &str) -> String {
-    format!("{FOLDER}{name}")
+    format!("{RECORDS}uploads/{name}")
 }
 
-impl BucketShelf {
+impl BucketStash {
     pub fn new(remote: Arc<BlockingBucket>) -> Self {
         Self { remote, memory: Arc::new(Semaphore::new(SLICES_IN_MEMORY)) }
     }
 }
 
-impl Shelf for BucketShelf {
+impl Stash for BucketStash {
     fn put(&self, file: &Path, ranges: &[(String, Range<u64>)]) -> Result<()> {
         let file = &fs_err::File::open(file)?;
         let sent =
@@ -52,7 +57,7 @@ impl Shelf for BucketShelf {
     }
 
     fn list(&self, folder: &str, after: &str, each: &mut dyn FnMut(Listed)) -> Result<()> {
-        let objects = self.remote.bucket.objects(&format!("{FOLDER}{folder}/"), after);
+        let objects = self.remote.bucket.objects(&key(&format!("{folder}/")), after);
         self.remote.call(objects.map_ok(each).try_for_each(|()| ready(Ok(()))))
     }
 
@@ -80,11 +85,7 @@ impl Shelf for BucketShelf {
         self.remote.call_each(names, async |name| self.remote.bucket.delete(&key(name)).await).map(drop)
     }
 
-    /// The date that the bucket gives to an object written this moment.
     fn now(&self) -> Result<SystemTime> {
-        self.mark("clock/now")?;
-        let mut now = None;
-        self.list("clock", "", &mut |listed| now = Some(listed.modified))?;
-        now.ok_or_else(|| Fault::unavailable("the bucket does not list what it has acknowledged"))
+        Ok(SystemTime::UNIX_EPOCH + Duration::from_secs(self.remote.service().now()?.unsigned_abs()))
     }
 }
