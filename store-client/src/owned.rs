@@ -38,6 +38,14 @@ impl Owned {
         Ok(is_proven.then_some(Self(path)))
     }
 
+    /// A regular file below `root`, reached through no link, whose sha256 is `digest`: a blob.
+    pub fn by_content(path: PathBuf, root: &Path, digest: &Digest) -> io::Result<Option<Self>> {
+        let is_proven = if_exists(fs_err::symlink_metadata(&path))?.is_some_and(|file| file.is_file())
+            && !path.ancestors().take_while(|folder| *folder != root).any(Path::is_symlink)
+            && if_exists(hash_file(&path))?.is_some_and(|found| found.digest == *digest);
+        Ok(is_proven.then_some(Self(path)))
+    }
+
     /// A slot with all in it: one that is marked, or holds no file. `work` is its work folder.
     pub fn by_marker(slot: PathBuf, work: &Path) -> Result<Option<Self>> {
         files::refuse_symlink(&slot)?;
@@ -48,7 +56,7 @@ impl Owned {
         Ok(is_proven.then_some(Self(slot)))
     }
 
-    /// A name that the manual keeps for basemint: its cache, its logins, and its hidden files in `output/`.
+    /// A name that the manual keeps for basemint: its cache, its logins, a store's names, and its hidden files in `output/`.
     pub fn by_reserved_name(path: PathBuf) -> Self {
         Self(path)
     }
@@ -90,6 +98,11 @@ impl Owned {
             Some(_) => fs_err::remove_file(self),
             None => Ok(()),
         }
+    }
+
+    /// It fails on a folder, and if the file is gone.
+    pub fn remove_file(&self) -> io::Result<()> {
+        fs_err::remove_file(self)
     }
 
     /// Removes the folders below `root` that held this file and now hold nothing.

@@ -107,3 +107,35 @@ fn the_projects_region_outranks_the_shells() {
     user.run(&format!("get {}", digest("a"))).exits(2);
     assert!(host.requests()[0].header("authorization").unwrap().contains("/eu-north-1/s3/"));
 }
+
+on_each_s3!(a_writer_claims_in_a_bucket_that_daemons_keep);
+fn a_writer_claims_in_a_bucket_that_daemons_keep(server: S3) {
+    let world = World::empty();
+    let bucket = server.bucket(&world);
+    let direct = bucket.user(&world).with("BASEMINT_STORE", &bucket.address());
+    direct.write("early", "early").run("put early").exits(0);
+    assert!(!bucket.request("", "").stdout.contains(".basemint"));
+
+    let daemon = bucket.daemon("daemon", "");
+    let admin =
+        daemon.reader(&world).with("BASEMINT_TOKEN", &daemon.new_token("root --admin --project heat"));
+    admin.write("shared", "shared").write("dropped", "dropped").run("put shared dropped").exits(0);
+    direct.run("put shared").exits(0);
+    admin.run(&format!("store release {} {}", digest("shared"), digest("dropped"))).exits(0);
+    admin.run("store gc --confirm --empty-trash").exits(0);
+    assert_eq!(["early", "shared", "dropped"].map(|content| bucket.holds(content)), [true, true, false]);
+
+    let lease = serde_json::json!({"holder": "a collector", "ends": i64::MAX, "blobs": [digest("dropped")]});
+    bucket.overwrite(".basemint/lease.json", lease.to_string().as_bytes());
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| direct.run("put dropped"));
+        let is_claimed =
+            || admin.run(&format!("store status {}", digest("dropped"))).stdout.contains("by default");
+        while !is_claimed() && !writer.is_finished() {}
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        let has_waited = !writer.is_finished() && !bucket.holds("dropped");
+        bucket.overwrite(".basemint/lease.json", br#"{"holder": "", "ends": 0, "blobs": []}"#);
+        writer.join().unwrap().exits(0);
+        assert!(has_waited && bucket.holds("dropped"));
+    });
+}

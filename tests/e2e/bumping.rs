@@ -7,9 +7,9 @@ use crate::support::{World, digest};
 #[test]
 fn a_change_is_refused_without_the_flag_and_bumps_once_with_it() {
     let world = World::minted();
-    let before = (world.snapshot("cases"), world.snapshot("../store"));
+    let before = (world.snapshot("cases"), world.blobs_in("../store"));
     world.set_flux("2.5").run("mint").exits(1).says("--bump-version");
-    assert!((world.snapshot("cases"), world.snapshot("../store")) == before);
+    assert!((world.snapshot("cases"), world.blobs_in("../store")) == before);
     for flux in ["2.5", "2.5", "3.5"] {
         world.set_flux(flux).run("mint --bump-version").exits(0);
         assert_eq!(world.commit().manifest()["test_case_version"], 2);
@@ -23,9 +23,9 @@ fn the_flag_alone_changes_nothing() {
         world.run(command).exits(0);
         assert_eq!(world.git("status --porcelain"), "", "{command}");
     }
-    let before = world.snapshot("../store");
+    let before = world.blobs_in("../store");
     assert_eq!(world.run("mint --from-replay --json").json()["blobs_transferred"], 0);
-    assert!(world.snapshot("../store") == before);
+    assert!(world.blobs_in("../store") == before);
 }
 
 #[test]
@@ -53,14 +53,14 @@ fn with_no_base_branch_head_stands_in() {
 #[test]
 fn a_fork_accepts_and_a_maintainer_mints() {
     let world = World::minted();
-    let store = world.snapshot("../store");
+    let store = world.blobs_in("../store");
     world.set_flux("2.5").run("check").exits(1);
     world.run("accept").exits(0);
     let (accepted, files) = (world.manifest(), world.snapshot("cases"));
     assert_eq!((&accepted["test_case_version"], &accepted["native"]), (&json!(2), &json!({})));
     assert_eq!(accepted["proposed_native"]["field.json"]["sha256"], digest(r#"{"flux": 2.5}"#));
     world.run("accept").exits(0).says("unchanged");
-    assert!(world.snapshot("cases") == files && world.snapshot("../store") == store);
+    assert!(world.snapshot("cases") == files && world.blobs_in("../store") == store);
     world.commit().run("ci-gate").exits(1).says("awaits its mint").says("a maintainer runs");
 
     world.run("mint").exits(0);

@@ -87,6 +87,23 @@ fn the_bundle_fills_an_empty_cache() {
 
 #[needs("data")]
 #[test]
+fn its_blobs_as_a_directory_store_stay_until_they_are_pinned_and_the_rest_given_up() {
+    let world = unpacked();
+    world.shell("cp -a ../data/blobs ../store").exits(0);
+    let world = world.with("BASEMINT_STORE", &world.beside("store"));
+    world.write(&format!("../store/{}/{}", &digest("stale")[..2], digest("stale")), "stale");
+    world.write("../store/.basemint/settings.toml", "retention.grace = '0s'");
+    assert_eq!(collect(&world)["never_claimed"]["blobs"], BLOBS + 1);
+    world.run("store pin").exits(0);
+    assert_eq!(collect(&world)["deleted"]["blobs"], 0);
+    world.run("store release --all --repository unknown").exits(0);
+    assert_eq!(collect(&world)["deleted"]["blobs"], 1);
+    assert_holds_every_blob(&world, "store");
+    assert_every_case_passes(&world, "replay");
+}
+
+#[needs("data")]
+#[test]
 fn the_data_directory_keeps_its_blobs_claims_pin_and_token_with_or_without_its_index() {
     for keep_index in [true, false] {
         let world = unpacked();

@@ -22,6 +22,7 @@ mod credentials;
 mod ctest;
 mod decks;
 mod diff;
+mod directories;
 mod ensembles;
 mod failures;
 mod first_bucket;

@@ -53,9 +53,9 @@ fn a_blob_that_cannot_be_fetched_is_never_a_pass() {
 #[test]
 fn a_rerun_with_only_noise_changes_no_tracked_file_and_uploads_nothing() {
     let world = World::minted();
-    let store = world.snapshot("../store");
+    let store = world.blobs_in("../store");
     world.write("model/grid.txt", NOISY).set_flux("1.5000009").run("mint").exits(0).says("unchanged");
-    assert!(world.git("status --porcelain cases").is_empty() && world.snapshot("../store") == store);
+    assert!(world.git("status --porcelain cases").is_empty() && world.blobs_in("../store") == store);
     world.run("mint --exact --bump-version").exits(0);
     assert_eq!(world.manifest()["native"]["grid.txt"]["sha256"], digest(NOISY));
 }

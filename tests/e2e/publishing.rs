@@ -6,7 +6,7 @@ const SECRET: &str = "madeUp-Pass-42";
 
 /// Whether the store, or a file that git would take, holds `text`.
 fn is_published(world: &World, text: &str) -> bool {
-    let files = "{ git ls-files -co --exclude-standard cases; find ../store -type f; }";
+    let files = "{ git ls-files -co --exclude-standard cases; find ../store -type f ! -name ballast; }";
     world.shell(&format!("{files} | xargs gzip -cdf")).stdout.contains(text)
 }
 

@@ -351,7 +351,7 @@ fn scrub_reports_damage_and_repairs_it_from_a_backup() {
     assert_eq!(admin.run("store scrub --json").exits(1).json()["damaged"], json!([digest(field("2.5"))]));
 
     world.run("store scrub --store ../backup").exits(0).says("checked 2 blobs");
-    damage(world.snapshot("../backup").keys().next().unwrap());
+    damage(world.blobs_in("../backup").keys().next().unwrap());
     world.run("store scrub --store ../backup").exits(1).says("1 damaged");
 }
 
@@ -361,11 +361,6 @@ fn a_full_quota_stops_a_mint_and_leaves_the_case_untouched() {
     let daemon = Daemon::configured(&world, "daemon", "[limits]\nproject_quota = '20 B'");
     daemon.writer(&world).run("mint").exits(2).says("quota");
     assert!(world.snapshot("cases").is_empty());
-}
-
-#[test]
-fn a_directory_store_is_never_collected() {
-    World::minted().run("store gc --confirm").exits(2).says("not a basemintd");
 }
 
 #[needs("data")]

@@ -133,7 +133,7 @@ fn mint(world: &World, flux: &str) {
 
 /// The fluxes that a directory store holds, and its other blobs but for the grid.
 fn contents(world: &World, store: &str) -> Vec<String> {
-    let blobs = world.snapshot(store).into_values().map(|bytes| String::from_utf8(bytes).unwrap());
+    let blobs = world.blobs_in(store).into_values().map(|bytes| String::from_utf8(bytes).unwrap());
     let blobs = blobs.filter(|blob| *blob != world.read("model/grid.txt"));
     let mut blobs = Vec::from_iter(blobs.map(|blob| blob.replace("{\"flux\": ", "").replace('}', "")));
     blobs.sort();

@@ -117,8 +117,8 @@ fn refuse_a_store(context: &Context, project: Option<&Project>, cache: &Path) ->
     let Some(cache) = if_exists(fs_err::canonicalize(cache))? else { return Ok(()) };
     let is_cache = |store: &Path| std::fs::canonicalize(store).is_ok_and(|store| store == cache);
     let is_chosen = matches!(context.choose(project, Verb::Put)?.location, Location::Directory(store) if is_cache(&store));
-    let is_a_daemons = cache.ends_with("blobs") && cache.with_file_name("FORMAT").exists();
-    if is_chosen || is_a_daemons || is_cache(&folders::private_store()?) {
+    if is_chosen || Location::Directory(cache.clone()).is_a_daemons() || is_cache(&folders::private_store()?)
+    {
         return Err(Error::new(format!(
             "the cache {} is also a store, so pruning it could lose baselines",
             cache.display()

@@ -80,8 +80,8 @@ impl Context {
             (None, None) => (Location::Directory(folders::private_store()?), NamedBy::Default),
         };
         let mut choice = self.choice(location, named_by, project, verb);
-        // Only a daemon records whose a mint is, and finding out takes a walk through the history.
-        if let (Verb::Mint, Location::Http(_), Some(project)) = (verb, &choice.location, project) {
+        // Only a mint's claim is a repository's, and finding out takes a walk through the history.
+        if let (Verb::Mint, Some(project)) = (verb, project) {
             choice.attribution.repository = repository_of(project)?;
         }
         Ok(choice)

@@ -4,15 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use basemint_blobs::bucket::{Bucket, BucketUrl, Keys, Service};
+use basemint_blobs::bucket::{Bucket, BucketUrl, Keys, RECORDS, Service};
 use basemint_blobs::{Download, Source, Store, StoreError, Stored};
 use basemint_config::client::StoreSettings;
 use basemint_config::is_confidential;
+use basemint_ledger::bucket::{S3, SharedBucket};
 use basemint_proto::{BlobPage, Digest};
 
+use super::claims::Claims;
 use super::http::{Connection, HttpStore, Redirects, client};
 use super::location::origin;
-use super::{Choice, Credential, Location, Meter, NamedBy};
+use super::{Attribution, Choice, Credential, Location, Meter, NamedBy, Remote};
 use crate::error::{Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -20,7 +22,12 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// Looks an environment variable up.
 pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-pub fn open(url: &BucketUrl, choice: &Choice, variable: Variables) -> Result<Arc<dyn Store>> {
+/// With the bucket itself, where it has keys.
+pub fn open(
+    url: &BucketUrl,
+    choice: &Choice,
+    variable: Variables,
+) -> Result<(Arc<dyn Store>, Option<Arc<Bucket>>)> {
     // What the project says is about its own bucket, and no other.
     let is_projects = choice.settings.url.as_ref().is_some_and(|own| own.trim().parse().as_ref() == Ok(url));
     let project = if is_projects { &choice.settings } else { &StoreSettings::default() };
@@ -48,7 +55,7 @@ pub fn open(url: &BucketUrl, choice: &Choice, variable: Variables) -> Result<Arc
         region.or(project.region.clone())
     };
     let service = Service::new(endpoint.as_deref(), region.as_deref()).map_err(Error::new)?;
-    let bucket = |keys| -> Result<Arc<dyn Store>> {
+    let bucket = |keys| -> Result<Arc<Bucket>> {
         Ok(Arc::new(Bucket::new(
             url,
             &service,
@@ -65,7 +72,8 @@ pub fn open(url: &BucketUrl, choice: &Choice, variable: Variables) -> Result<Arc
             ))
             .hint("use https://, or pass --allow-http on a network that you trust"));
         }
-        return bucket(keys?);
+        let bucket = bucket(keys?)?;
+        return Ok((bucket.clone(), Some(bucket)));
     };
     let reader = match &project.public_url {
         Some(address) => {
@@ -73,7 +81,26 @@ pub fn open(url: &BucketUrl, choice: &Choice, variable: Variables) -> Result<Arc
         }
         None => bucket(None)?,
     };
-    Ok(Arc::new(Keyless { reader, location: url.to_string(), why }))
+    Ok((Arc::new(Keyless { reader, location: url.to_string(), why }), None))
+}
+
+/// A bucket that daemons keep may be collected at any time, so a writer claims there as they do.
+pub fn claims(
+    remote: &Remote,
+    bucket: &Arc<Bucket>,
+    attribution: &Attribution,
+) -> Result<Option<Arc<Claims>>> {
+    match remote.call(async || bucket.read(&format!("{RECORDS}format")).await) {
+        Ok(Some(_)) => {}
+        // A key that may not list is told this of any missing object.
+        Ok(None) | Err(StoreError::Denied(_)) => return Ok(None),
+        Err(error) => return Err(error.into()),
+    }
+    let service = Arc::new(S3::new(bucket.clone(), remote.runtime.handle().clone()));
+    // The term of a lease is only for whoever takes one.
+    let shared =
+        Arc::new(SharedBucket::new(service, format!("client-{:016x}", fastrand::u64(..)), Duration::ZERO));
+    Ok(Some(Arc::new(Claims::new(shared.clone(), shared, attribution))))
 }
 
 fn public_host(address: &str) -> Result<Arc<dyn Store>> {

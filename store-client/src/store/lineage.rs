@@ -12,7 +12,7 @@ use crate::files::{Partial, read_limited};
 use crate::owned::Owned;
 use crate::project::Natives;
 
-const FOLDER: &str = ".lineage";
+pub const FOLDER: &str = ".lineage";
 const LARGEST: u64 = 64 << 20;
 
 pub struct Lineage {

@@ -3,8 +3,10 @@
 mod batch;
 mod bucket;
 mod cache;
+mod claims;
 mod credential;
 mod download;
+mod folder;
 mod http;
 mod lacking;
 mod lineage;
@@ -23,6 +25,7 @@ use basemint_proto::BlobInfo;
 pub use batch::Base;
 pub use cache::{Cache, Trust};
 pub use credential::Credential;
+pub use folder::Keeper as FolderKeeper;
 pub use http::{Attribution, HttpStore};
 pub use lacking::Lacking;
 pub use location::{Location, NamedBy, origin};

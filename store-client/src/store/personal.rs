@@ -1,7 +1,7 @@
-//! The folders that hold the blobs of all of a user's projects, published or not.
+//! The folders that have a store's layout and another job: a user's own, for all their projects, and a daemon's.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Location;
 use crate::folders;
@@ -13,12 +13,30 @@ impl Location {
     /// Whether it is a personal store or a cache, however its path is spelled.
     pub fn is_personal(&self) -> bool {
         let Self::Directory(path) = self else { return false };
-        let real = std::fs::canonicalize(path).unwrap_or_else(|_| path.clone());
-        USUAL_PLACES.iter().any(|place| path.ends_with(place) || real.ends_with(place))
+        self.spellings().any(|path| USUAL_PLACES.iter().any(|place| path.ends_with(place)))
             || [folders::private_store(), folders::cache()]
                 .iter()
                 .flatten()
                 .any(|own| is_same_folder(own, path))
+    }
+
+    pub fn is_cache(&self) -> bool {
+        self.spellings().any(|path| {
+            path.ends_with(USUAL_PLACES[1])
+                || path.join(super::lineage::FOLDER).exists()
+                || folders::cache().is_ok_and(|own| is_same_folder(&own, &path))
+        })
+    }
+
+    /// Whether it is the `blobs/` of a daemon's data directory, or of a backup of one.
+    pub fn is_a_daemons(&self) -> bool {
+        self.spellings().any(|path| path.ends_with("blobs") && path.with_file_name("FORMAT").exists())
+    }
+
+    /// A directory's path as it was given, and without links.
+    fn spellings(&self) -> impl Iterator<Item = PathBuf> {
+        let given = if let Self::Directory(path) = self { Some(path.clone()) } else { None };
+        given.into_iter().flat_map(|path| std::fs::canonicalize(&path).into_iter().chain([path]))
     }
 
     pub fn is_same_store(&self, other: &Self) -> bool {

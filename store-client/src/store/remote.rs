@@ -1,15 +1,19 @@
 //! An open store of any kind, with retries, behind blocking calls.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-use basemint_blobs::{DirStore, Durability, Store, StoreError};
+use basemint_blobs::bucket::Bucket;
+use basemint_blobs::{DirStore, Durability, Store, StoreError, blocking};
 use basemint_config::client::StoreSettings;
+use basemint_ledger::fault;
 use basemint_proto::{BlobInfo, Digest};
 use futures_util::TryStreamExt;
 use tokio::runtime::Runtime;
 
 use super::bucket::{self, Variables};
+use super::claims::{Claims, refusal};
+use super::folder::{Folder, Keeper};
 use super::http::{Attribution, Connection, HttpStore};
 use super::retry::Retries;
 use super::{Credential, Location, NamedBy};
@@ -57,11 +61,20 @@ pub struct Remote {
     pub store: Arc<dyn Store>,
     /// The same store, where it is reached over HTTP.
     pub(super) http: Option<Arc<HttpStore>>,
+    direct: Direct,
     pub(super) retries: Retries,
     pub(super) runtime: Runtime,
     pub blobs_transferred: Meter,
     /// Body bytes, sent and received.
     pub wire_bytes: Meter,
+}
+
+/// A store that this process reaches with no daemon between, and so claims in by itself.
+enum Direct {
+    No,
+    Folder(Folder),
+    /// It has a ledger only if daemons keep it, which the first write finds out.
+    Bucket(Arc<Bucket>, Box<Attribution>, OnceLock<Option<Arc<Claims>>>),
 }
 
 impl Remote {
@@ -77,20 +90,32 @@ impl Remote {
         credential: impl FnOnce(&url::Url) -> Result<Credential>,
     ) -> Result<Self> {
         let wire_bytes = Meter::default();
-        let (store, http): (Arc<dyn Store>, _) = match &choice.location {
-            Location::Directory(root) => (Arc::new(DirStore::new(root, Durability::Synced)), None),
-            Location::Bucket(url) => (bucket::open(url, choice, variable)?, None),
+        let (store, http, direct): (Arc<dyn Store>, _, _) = match &choice.location {
+            Location::Directory(root) if choice.location.is_a_daemons() => {
+                (Arc::new(DirStore::new(root, Durability::Synced)), None, Direct::No)
+            }
+            Location::Directory(root) => {
+                let folder = Folder::new(root, &choice.attribution);
+                (Arc::new(folder.clone()), None, Direct::Folder(folder))
+            }
+            Location::Bucket(url) => {
+                let (store, keyed) = bucket::open(url, choice, variable)?;
+                let direct =
+                    |bucket| Direct::Bucket(bucket, choice.attribution.clone().into(), OnceLock::new());
+                (store, None, keyed.map_or(Direct::No, direct))
+            }
             Location::Http(url) => {
                 let connection =
                     Connection::new(url, credential(url)?, choice.attribution.clone(), wire_bytes.clone())?;
                 let http = Arc::new(HttpStore::new(connection));
-                (http.clone(), Some(http))
+                (http.clone(), Some(http), Direct::No)
             }
         };
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         Ok(Self {
             store,
             http,
+            direct,
             retries: Retries::default(),
             runtime,
             blobs_transferred: Meter::default(),
@@ -111,6 +136,34 @@ impl Remote {
     pub fn daemon(&self) -> Result<Option<&HttpStore>> {
         let Some(http) = self.http.as_deref() else { return Ok(None) };
         Ok(self.call(async || http.daemon().await.map(|info| info.map(|_| http)))?)
+    }
+
+    pub fn folder_keeper(&self) -> Option<Keeper<'_>> {
+        if let Direct::Folder(folder) = &self.direct { folder.keeper() } else { None }
+    }
+
+    /// Runs `work` where this process must record its own claims. Elsewhere the answer is the default.
+    pub(super) fn claiming<T: Default + Send + 'static>(
+        &self,
+        work: impl Fn(&Claims) -> fault::Result<T> + Send + Sync + 'static,
+    ) -> Result<T> {
+        let (claims, may_pass) = match &self.direct {
+            Direct::No => (None, false),
+            Direct::Folder(folder) => (Some(folder.claims.clone()), false),
+            Direct::Bucket(bucket, attribution, known) => match known.get() {
+                Some(claims) => (claims.clone(), true),
+                None => {
+                    let claims = bucket::claims(self, bucket, attribution)?;
+                    (known.get_or_init(|| claims).clone(), true)
+                }
+            },
+        };
+        let (Some(claims), location) = (claims, self.location()) else { return Ok(T::default()) };
+        let work = Arc::new(move || work(&claims).map_err(|fault| refusal(&location, &fault, may_pass)));
+        Ok(self.call(async || {
+            let work = work.clone();
+            blocking(move || work()).await
+        })?)
     }
 
     pub fn preflight(&self) -> Result<()> {

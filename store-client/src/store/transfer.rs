@@ -174,6 +174,8 @@ impl Remote {
         if let Some(batch) = self.batch() {
             return Ok(batch.send(printer, &doing, uploads)?);
         }
+        let blobs = Vec::from_iter(uploads.iter().map(|upload| upload.blob));
+        self.claiming(move |claims| claims.claim_new(&blobs))?;
         let send = async |upload: &Upload| self.send(&upload.blob, upload.path).await;
         Lacking::new(
             self.location(),
@@ -183,8 +185,12 @@ impl Remote {
     }
 
     fn unconfirmed(&self, digests: impl Iterator<Item = Digest>) -> Result<HashSet<Digest>> {
-        let digests = Vec::from_iter(digests);
-        Ok(self.call(async || self.store.confirm(&digests).await)?.into_iter().collect())
+        let mut digests = Vec::from_iter(digests);
+        let asked = digests.clone();
+        let mut lacking = HashSet::from_iter(self.claiming(move |claims| claims.claim_present(&asked))?);
+        digests.retain(|digest| !lacking.contains(digest));
+        lacking.extend(self.call(async || self.store.confirm(&digests).await)?);
+        Ok(lacking)
     }
 
     /// Goes on past a blob that is absent, forbidden or damaged. Any other fault would meet the rest too.

@@ -17,7 +17,7 @@ use crate::{
     store::CHUNK_SIZE,
 };
 
-const STAGING: &str = ".staging";
+pub const STAGING: &str = ".staging";
 /// A live writer touches its file far more often than this.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 

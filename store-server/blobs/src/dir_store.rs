@@ -6,9 +6,7 @@ use async_trait::async_trait;
 use basemint_proto::{BlobPage, Digest};
 
 use crate::{
-    BlobDir, Download, Durability, Source, Store, StoreError, Stored,
-    durable::if_exists,
-    store::{blocking, stream_file},
+    BlobDir, Download, Durability, Source, Store, StoreError, Stored, durable::if_exists, store::blocking,
 };
 
 #[derive(Clone, Debug)]
@@ -53,8 +51,7 @@ impl Store for DirStore {
         let (digest, path) = (*digest, self.0.path_of(digest));
         blocking(move || {
             let file = if_exists(fs_err::File::open(path))?.ok_or(StoreError::Absent(digest))?;
-            let size = file.metadata()?.len();
-            Ok(Download::verified(digest, Some(size), stream_file(file)))
+            Download::of_file(digest, file)
         })
         .await
     }

@@ -28,7 +28,15 @@ pub fn replace(dir: &Path, name: &str, contents: &[u8]) -> io::Result<()> {
 
 /// Like [`replace`], but fails with [`io::ErrorKind::AlreadyExists`] if the name is taken.
 pub fn create_new(dir: &Path, name: &str, contents: &[u8]) -> io::Result<()> {
-    synced_temporary(dir, contents)?.persist_noclobber(dir.join(name))?;
+    use io::ErrorKind::{PermissionDenied, Unsupported};
+    match synced_temporary(dir, contents)?.persist_noclobber(dir.join(name)) {
+        // Some shared folders can neither link nor rename without replacing. A crash may leave a part there.
+        Err(failure) if matches!(failure.error.kind(), PermissionDenied | Unsupported) => {
+            let mut file = fs_err::File::create_new(dir.join(name))?;
+            file.write_all(contents).and_then(|()| file.sync_all())?;
+        }
+        created => drop(created?),
+    }
     sync_path(dir)
 }
 

@@ -10,8 +10,8 @@ mod store;
 pub mod trust;
 pub mod wire;
 
-pub use dir::{BlobDir, Condition, Durability, hash_file};
+pub use dir::{BlobDir, Condition, Durability, STAGING, hash_file};
 pub use dir_store::DirStore;
 pub use error::StoreError;
 pub use staged::{Hashed, Staged};
-pub use store::{ByteStream, Download, Source, Store, Stored};
+pub use store::{ByteStream, Download, Source, Store, Stored, blocking};

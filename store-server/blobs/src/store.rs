@@ -52,6 +52,10 @@ pub struct Download {
 }
 
 impl Download {
+    pub fn of_file(digest: Digest, file: fs_err::File) -> Result<Self, StoreError> {
+        Ok(Self::verified(digest, Some(file.metadata()?.len()), stream_file(file)))
+    }
+
     /// Wraps unchecked bytes, so that wrong ones end in [`StoreError::Damaged`].
     pub fn verified(digest: Digest, size: Option<u64>, unchecked: ByteStream) -> Self {
         let bytes =
@@ -100,7 +104,7 @@ impl Source {
     }
 }
 
-pub(crate) fn stream_file(file: fs_err::File) -> ByteStream {
+fn stream_file(file: fs_err::File) -> ByteStream {
     let (file, path) = file.into_parts();
     ReaderStream::with_capacity(tokio::fs::File::from_std(file), CHUNK_SIZE)
         .map_err(move |error| {
@@ -110,7 +114,7 @@ pub(crate) fn stream_file(file: fs_err::File) -> ByteStream {
 }
 
 /// Keeps disk calls and hashing off the async workers.
-pub(crate) async fn blocking<T: Send + 'static>(
+pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, StoreError> + Send + 'static,
 ) -> Result<T, StoreError> {
     tokio::task::spawn_blocking(work).await.map_err(|error| StoreError::Failed(error.to_string()))?

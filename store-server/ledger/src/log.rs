@@ -134,6 +134,15 @@ impl Log {
         Self { objects, end: Mutex::default(), newest_read: Mutex::default() }
     }
 
+    /// An entry's name below the log's folder.
+    pub fn name_of(number: u64) -> String {
+        name(number)
+    }
+
+    pub fn number_of(entry: &str) -> Option<u64> {
+        entry.replace('/', "").parse().ok().filter(|number| name(*number) == entry)
+    }
+
     /// Spares a listing of the entries before this one, if it exists.
     pub(crate) fn suggest_end(&self, number: u64) {
         let mut end = self.end.lock();
@@ -146,13 +155,8 @@ impl Log {
     fn entries_from(&self, number: u64) -> Result<Vec<(u64, Listed)>> {
         let asked = self.objects.uptime();
         let after = if number > 1 { name(number - 1) } else { String::new() };
-        let listed = self.objects.list(ENTRIES, &after)?;
-        let numbered = |listed: Listed| {
-            Some((
-                listed.name.replace('/', "").parse().ok().filter(|number| name(*number) == listed.name)?,
-                listed,
-            ))
-        };
+        let listed = self.objects.list_numbered(ENTRIES, &after)?;
+        let numbered = |listed: Listed| Some((Self::number_of(&listed.name)?, listed));
         let entries = Vec::from_iter(listed.into_iter().filter_map(numbered));
         if let Some((last, _)) = entries.last() {
             let mut end = self.end.lock();

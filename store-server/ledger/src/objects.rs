@@ -27,6 +27,11 @@ pub trait Objects: Send + Sync {
     /// Those below `folder`, at any depth, whose names come after `after`. Ascending.
     fn list(&self, folder: &str, after: &str) -> Result<Vec<Listed>>;
 
+    /// The same where the names are numbers in a row. It may leave out any but the last.
+    fn list_numbered(&self, folder: &str, after: &str) -> Result<Vec<Listed>> {
+        self.list(folder, after)
+    }
+
     /// This process's steady clock, from any start. No safety rests on it.
     fn uptime(&self) -> Duration;
 }

@@ -78,6 +78,8 @@ pub enum Door {
     Http,
     S3,
     Lfs,
+    /// None: a client wrote to the directory or the bucket itself.
+    Direct,
 }
 
 /// How a line starts, given the members that follow. Without the sum, one flipped bit would turn a claim

@@ -74,6 +74,18 @@ pub fn lookup(Keeping { ledger, shelf, .. }: Keeping, digests: &[Digest]) -> Res
     })
 }
 
+/// Those that no claim would account for, if the store had them.
+pub fn unaccounted(ledger: &Ledger, digests: &[Digest]) -> Result<Vec<Digest>> {
+    ledger.view(|view| {
+        let (projects, mut unaccounted) = (view.projects()?, Vec::new());
+        for digest in digests {
+            let holdings = view.holdings_of_blob(&projects, digest)?;
+            unaccounted.extend((!holdings.iter().any(Holding::accounts_for_it)).then_some(digest));
+        }
+        Ok(unaccounted)
+    })
+}
+
 /// Blobs that a project claims or pins, and that the store lacks.
 pub fn held_but_absent(Keeping { ledger, shelf, .. }: Keeping) -> Result<Vec<Digest>> {
     let mut absent = Vec::new();

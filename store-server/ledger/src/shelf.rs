@@ -45,6 +45,11 @@ pub trait Shelf {
     /// Verifies nothing and changes nothing.
     fn peek(&self, digests: &[Digest]) -> Result<Vec<Option<Found>>>;
 
+    /// Those that lie in the trash, and that a program which records no claim has stored again.
+    fn stored_again(&self, _digests: &[Digest]) -> Result<Vec<Digest>> {
+        Ok(Vec::new())
+    }
+
     /// Takes those out of the trash that lie there. Returns the size of each that the store then has.
     fn bring_back(&self, digests: &[Digest]) -> Result<Vec<Option<u64>>>;
 

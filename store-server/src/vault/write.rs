@@ -40,6 +40,7 @@ impl Vault {
             Door::Http => "http",
             Door::S3 => "s3",
             Door::Lfs => "lfs",
+            Door::Direct => "direct",
         };
         let (verb, new) = (verb.as_str(), stored == Stored::New);
         tracing::info!(%digest, size, %project, who, door, verb, new, "stored");

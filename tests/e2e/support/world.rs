@@ -225,6 +225,13 @@ impl World {
         files.map(|file| (file.path().to_owned(), std::fs::read(file.path()).unwrap())).collect()
     }
 
+    /// A directory store without its ledger.
+    pub fn blobs_in(&self, store: &str) -> BTreeMap<PathBuf, Vec<u8>> {
+        let mut files = self.snapshot(store);
+        files.retain(|path, _| !path.iter().any(|part| part == ".basemint"));
+        files
+    }
+
     /// The gate's ruling on the case `a`, whose action must be `action`.
     #[track_caller]
     pub fn gate_says(&self, action: &str) -> Value {

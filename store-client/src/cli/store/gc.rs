@@ -1,11 +1,13 @@
-use basemint_proto::{GcReport, GcRequest, routes};
+use basemint_proto::GcRequest;
 
-use super::{Daemon, Document};
+use super::{Document, Keeper};
 use crate::cli::Context;
 use crate::error::{Exit, Result};
 use crate::terminal::{abridged, blobs, bytes};
 
-/// Move the blobs that no project pins or claims to the trash. It takes an admin token
+/// Move the blobs that no project pins or claims to the trash. A daemon takes an admin token
+///
+/// Blobs stay in the trash for 30 days, and come back when they are read or stored. It is safe beside a mint.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  basemint store gc              # a dry run\n  basemint store gc --confirm"
@@ -27,7 +29,8 @@ impl Args {
         let (remote, printer) = (context.remote()?, &context.printer);
         let busy = printer.busy("collecting");
         let request = GcRequest { confirm: self.confirm, empty_trash: self.empty_trash };
-        let report: GcReport = Daemon::behind(&remote)?.tell(routes::GC, &request)?;
+        let keeper = Keeper::of(&remote)?;
+        let report = keeper.collect(request)?;
         drop(busy);
         let (trashed, deleted) = if report.dry_run { ("would move", "delete") } else { ("moved", "deleted") };
         let listed = report.trashed_blobs.iter().map(|blob| format!("{}  {}", blob.digest, bytes(blob.size)));
@@ -42,6 +45,15 @@ impl Args {
             blobs(report.held),
             blobs(report.never_claimed)
         ));
+        if let Keeper::Folder(folder) = keeper
+            && (report.never_claimed.blobs > 0 || folder.holds_for_the_unknown())
+        {
+            printer.note(
+                "blobs of unknown origin are kept, such as those that an older client or `cp` stored; once every \
+                 repository that uses this directory has run `basemint store pin`, `basemint store release --all \
+                 --repository unknown` gives up those that are older than the grace period",
+            );
+        }
         if report.dry_run {
             printer.note("this was a dry run: --confirm does it");
         }

@@ -1,14 +1,14 @@
 use std::time::Duration;
 
-use basemint_proto::{PinReport, PinRequest, routes};
+use basemint_proto::PinRequest;
 
-use super::{Daemon, Document, weigh};
+use super::{Document, Keeper, weigh};
 use crate::cli::Context;
 use crate::error::{Error, Exit, Result};
 use crate::retention::{Needs, Reach, repository_of};
 use crate::terminal::{abridged, blobs, count};
 
-/// Tell the daemon every blob that this repository needs, from the manifests in git
+/// Tell the store every blob that this repository needs, from the manifests in git
 ///
 /// It replaces this repository's last pin. What this repository minted before the grace period, and no longer
 /// names, can then be collected by `store gc`. What other repositories minted or pinned stays.
@@ -31,7 +31,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (project, remote, printer) = (context.project()?, context.remote()?, &context.printer);
-        let daemon = Daemon::behind(&remote)?;
+        let keeper = Keeper::of(&remote)?;
         let reach = self.since.map_or(Reach::AllHistory, Reach::Since);
         let busy = printer.busy("reading the manifests in git");
         let (mut needs, repository) = (Needs::of_repository(&project, reach)?, repository_of(&project)?);
@@ -50,7 +50,7 @@ impl Args {
 
         let (digests, policy) = (needs.blobs.keys().copied().collect(), Some(reach.to_string()));
         let request = PinRequest { digests, repository, policy, force: self.force, dry_run: self.dry_run };
-        let report: PinReport = daemon.tell(routes::PIN, &request)?;
+        let report = keeper.pin(request)?;
         let (pinned, released) = if self.dry_run { ("would pin", "release") } else { ("pinned", "released") };
         printer.line(&format!(
             "{pinned} {} for the repository `{}` of the project `{}`, from {reach}, and {released} {}",
@@ -61,7 +61,7 @@ impl Args {
         ));
         if report.of_unknown_origin.blobs > 0 {
             printer.note(&format!(
-                "kept for mints and pins of unknown origin: {}; once each of the project's repositories has pinned, \
+                "kept for mints and pins of unknown origin: {}; once each repository that may need them has pinned, \
                  `basemint store release --all --repository unknown` gives those up",
                 blobs(report.of_unknown_origin)
             ));

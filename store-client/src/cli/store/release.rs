@@ -1,6 +1,6 @@
-use basemint_proto::{Digest, PinReport, ReleaseReport, RepositoryId, RetireRequest, Verb, routes};
+use basemint_proto::{Digest, RepositoryId, RetireRequest, Verb};
 
-use super::{Daemon, Document};
+use super::{Document, Keeper};
 use crate::cli::{Context, base};
 use crate::error::{Error, Exit, Result};
 use crate::retention::repository_of;
@@ -40,19 +40,18 @@ impl Args {
         let mut choice = context.choose(project.as_ref(), Verb::Put)?;
         choice.attribution.repository = repository.clone();
         let remote = Remote::open(&choice)?;
-        let daemon = Daemon::behind(&remote)?;
+        let keeper = Keeper::of(&remote)?;
         if self.all {
-            retire(&context.printer, &daemon, &RetireRequest { repository, dry_run: self.dry_run })?;
+            retire(&context.printer, &keeper, RetireRequest { repository, dry_run: self.dry_run })?;
         } else {
-            release(&context.printer, &daemon, &self.digests)?;
+            release(&context.printer, &keeper, &self.digests)?;
         }
         Ok(Exit::Good)
     }
 }
 
-fn release(printer: &Printer, daemon: &Daemon, digests: &[Digest]) -> Result<()> {
-    let reports: Vec<ReleaseReport> = daemon.tell_of(routes::RELEASE, digests)?;
-    let report = reports.into_iter().reduce(|mut all, more| {
+fn release(printer: &Printer, keeper: &Keeper, digests: &[Digest]) -> Result<()> {
+    let report = keeper.release(digests)?.into_iter().reduce(|mut all, more| {
         all.released.blobs += more.released.blobs;
         all.released.bytes += more.released.bytes;
         all.not_claimed.extend(more.not_claimed);
@@ -79,8 +78,8 @@ fn release(printer: &Printer, daemon: &Daemon, digests: &[Digest]) -> Result<()>
     Ok(())
 }
 
-fn retire(printer: &Printer, daemon: &Daemon, request: &RetireRequest) -> Result<()> {
-    let report: PinReport = daemon.tell(routes::RETIRE, request)?;
+fn retire(printer: &Printer, keeper: &Keeper, request: RetireRequest) -> Result<()> {
+    let report = keeper.retire(request)?;
     printer.line(&format!(
         "{} {} for the repository `{}` of the project `{}`",
         if report.dry_run { "would release" } else { "released" },
@@ -88,6 +87,9 @@ fn retire(printer: &Printer, daemon: &Daemon, request: &RetireRequest) -> Result
         report.repository,
         report.project
     ));
+    if report.repository.is_unknown() && report.of_unknown_origin.blobs > 0 {
+        printer.note(&format!("kept until the grace period has passed: {}", blobs(report.of_unknown_origin)));
+    }
     printer.document(&Document { status: "ok", report });
     Ok(())
 }

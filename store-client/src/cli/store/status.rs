@@ -1,9 +1,12 @@
 use basemint_blobs::StoreError;
-use basemint_proto::{BlobRecord, BlobState, Digest, Lookup, PinSummary, ProjectName, Status, routes};
+use basemint_ledger::report::Usage;
+use basemint_proto::{
+    BlobRecord, BlobState, Digest, MintSummary, PinSummary, ProjectName, ProjectStatus, Status, routes,
+};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Daemon, scrub};
+use super::{Keeper, scrub};
 use crate::cli::cache::tally;
 use crate::cli::{Context, base};
 use crate::error::{Error, Exit, Result};
@@ -39,8 +42,7 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (remote, printer) = (context.remote()?, &context.printer);
         if !self.digests.is_empty() {
-            let answers: Vec<Lookup> = Daemon::behind(&remote)?.tell_of(routes::LOOKUP, &self.digests)?;
-            let records: Vec<_> = answers.into_iter().flat_map(|answer| answer.blobs).collect();
+            let records = Keeper::of(&remote)?.look_up(&self.digests)?;
             records.iter().for_each(|record| print_record(printer, record));
             printer.document(&json!({"status": "ok", "blobs": records}));
             return Ok(Exit::Good);
@@ -73,7 +75,13 @@ fn figures(printer: &Printer, remote: &Remote) -> Result<serde_json::Value, Stor
     let Some(daemon) = remote.daemon().map_err(|error| StoreError::Failed(error.message))? else {
         let stored = tally(remote.list()?);
         printer.line(&format!("{} holds {}", remote.location(), blobs(stored)));
-        return Ok(json!({"stored": stored}));
+        let Some(folder) = remote.folder_keeper() else { return Ok(json!({"stored": stored})) };
+        let (Usage { projects, recent_mints, warnings }, trash) = folder.usage();
+        printer.line(&format!("trash: {}", blobs(trash)));
+        print_holders(printer, &projects, &recent_mints, &warnings);
+        return Ok(
+            json!({"stored": stored, "trash": trash, "projects": projects, "recent_mints": recent_mints, "warnings": warnings}),
+        );
     };
     let status: Status = remote.call(async || daemon.ask(routes::STATUS).await)?;
     print_status(printer, &remote.location(), &status);
@@ -118,14 +126,12 @@ fn lacked(printer: &Printer, project: &Project, remote: &Remote) -> Result<Vec<L
 
 /// With a token, a daemon looks at the files themselves. Without one, its index answers.
 fn absent(remote: &Remote, digests: &[Digest]) -> Result<Vec<Digest>> {
-    match Daemon::behind(remote).and_then(|daemon| daemon.tell_of::<Lookup>(routes::LOOKUP, digests)) {
-        Ok(answers) => {
-            let records = answers.into_iter().flat_map(|answer| answer.blobs);
-            Ok(records
-                .filter(|record| record.state == BlobState::Missing)
-                .map(|record| record.digest)
-                .collect())
-        }
+    match Keeper::of(remote).and_then(|keeper| keeper.look_up(digests)) {
+        Ok(records) => Ok(records
+            .into_iter()
+            .filter(|record| record.state == BlobState::Missing)
+            .map(|record| record.digest)
+            .collect()),
         Err(_) => remote.missing(digests),
     }
 }
@@ -140,6 +146,10 @@ fn print_status(printer: &Printer, location: &str, status: &Status) {
     ));
     printer.line(&format!("trash: {}; free disk: {}", blobs(status.trash), bytes(status.free_bytes)));
     scrub::describe(&status.scrub).iter().for_each(|line| printer.line(line));
+    print_holders(printer, &status.projects, &status.recent_mints, &status.warnings);
+}
+
+fn print_holders(printer: &Printer, holders: &[ProjectStatus], mints: &[MintSummary], warnings: &[String]) {
     let table = |header: &[&str], rows: Vec<Vec<String>>| {
         if !rows.is_empty() {
             printer.line("");
@@ -149,7 +159,7 @@ fn print_status(printer: &Printer, location: &str, status: &Status) {
     let last_pin = |pin: &Option<PinSummary>| {
         or_dash(pin.as_ref().map(|pin| format!("{:.0} by {}, {}", pin.at, pin.who, count(pin.blobs, "blob"))))
     };
-    let projects = status.projects.iter().map(|project| {
+    let projects = holders.iter().map(|project| {
         vec![
             project.project.to_string(),
             blobs(project.usage),
@@ -158,7 +168,7 @@ fn print_status(printer: &Printer, location: &str, status: &Status) {
         ]
     });
     table(&["PROJECT", "USAGE", "QUOTA", "LAST PIN"], projects.collect());
-    let repositories = status.projects.iter().flat_map(|project| {
+    let repositories = holders.iter().flat_map(|project| {
         project.repositories.iter().map(|held| {
             vec![
                 held.repository.to_string(),
@@ -169,7 +179,7 @@ fn print_status(printer: &Printer, location: &str, status: &Status) {
         })
     });
     table(&["REPOSITORY", "PROJECT", "HOLDS", "LAST PIN"], repositories.collect());
-    let mints = status.recent_mints.iter().map(|mint| {
+    let mints = mints.iter().map(|mint| {
         let commit = mint.commit.as_ref().map(|commit| commit.chars().take(12).collect());
         vec![
             format!("{:.0}", mint.at),
@@ -181,7 +191,7 @@ fn print_status(printer: &Printer, location: &str, status: &Status) {
         ]
     });
     table(&["MINTED", "PROJECT", "BY", "ADDED", "COMMIT", "RUN"], mints.collect());
-    status.warnings.iter().for_each(|warning| printer.warn(warning));
+    warnings.iter().for_each(|warning| printer.warn(warning));
 }
 
 fn print_record(printer: &Printer, record: &BlobRecord) {

@@ -1,0 +1,234 @@
+//! Pins, releases and collection in a directory: what a daemon does for its own.
+
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+
+use basemint_config::server::Retention;
+use basemint_ledger::fault::Fault;
+use basemint_ledger::report::{self, Usage};
+use basemint_ledger::{Claimant, Keeping, Place};
+use basemint_proto::{
+    BlobInfo, BlobRecord, Digest, ErrorCode, GcReport, GcRequest, PinReport, PinRequest, ReleaseReport,
+    RetireRequest, Tally,
+};
+use jiff::Timestamp;
+
+use super::records::LOG;
+use super::shelf::TRASH;
+use super::{Folder, HIDDEN};
+use crate::error::{Error, Result};
+use crate::files::{self, shown};
+use crate::store::claims::cause_of;
+
+const SETTINGS: &str = "settings.toml";
+const LOCK: &str = "lock";
+
+/// They are the store's, so that no repository, and no pull request, shortens another's time.
+#[derive(Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    retention: Retention,
+}
+
+#[derive(Clone, Copy)]
+pub struct Keeper<'a>(pub(super) &'a Folder);
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        let hint = fault.hint.filter(|_| matches!(fault.code, ErrorCode::Unsafe | ErrorCode::BadRequest));
+        Self { hint: hint.map(Into::into), ..Self::new(cause_of(&fault)) }
+    }
+}
+
+impl Keeper<'_> {
+    pub fn pin(self, request: PinRequest) -> Result<PinReport> {
+        let Claimant { project, who, .. } = &self.0.claims.claimant;
+        self.keep(!request.dry_run, |keeping| {
+            if !request.dry_run {
+                self.adopt(&self.of_unknown_origin(&request.digests)?, Timestamp::now())?;
+            }
+            Ok(basemint_ledger::pin(keeping, project, who, request, Timestamp::now())?)
+        })
+    }
+
+    pub fn release(self, digests: &[Digest]) -> Result<ReleaseReport> {
+        let Claimant { project, repository, who, .. } = &self.0.claims.claimant;
+        self.keep(true, |keeping| {
+            self.adopt(&self.of_unknown_origin(digests)?, Timestamp::now())?;
+            Ok(basemint_ledger::release(keeping.ledger, project, repository, who, digests, Timestamp::now())?)
+        })
+    }
+
+    /// The unknown repository also gives up the blobs with no claim that came before the grace period.
+    pub fn retire(self, request: RetireRequest) -> Result<PinReport> {
+        let Claimant { project, who, .. } = &self.0.claims.claimant;
+        self.keep(!request.dry_run, |keeping| {
+            let now = Timestamp::now();
+            let retire = |request| basemint_ledger::retire(keeping, project, who, request, now);
+            if !request.repository.is_unknown() {
+                return Ok(retire(request)?);
+            }
+            let cutoff = now.checked_sub(keeping.grace).unwrap_or(Timestamp::UNIX_EPOCH);
+            let (old, young): (Vec<_>, Vec<_>) =
+                self.all_unclaimed(keeping)?.into_iter().partition(|blob| self.came_before(blob, cutoff));
+            let mut report = retire(RetireRequest { dry_run: true, ..request.clone() })?;
+            old.iter().for_each(|blob| report.released.add(blob.size));
+            if report.released.blobs > 0 {
+                self.require_pins()?;
+            }
+            if !request.dry_run {
+                self.adopt(&old, cutoff)?;
+                report = retire(request)?;
+            }
+            young.iter().for_each(|blob| report.of_unknown_origin.add(blob.size));
+            Ok(report)
+        })
+    }
+
+    pub fn collect(self, request: GcRequest) -> Result<GcReport> {
+        let Folder { records, log, claims, .. } = self.0;
+        self.keep(request.confirm, |keeping| {
+            let _lock = request.confirm.then(|| self.lock()).transpose()?;
+            let mend = format!(
+                "put it back from a backup; or remove {}, which makes every blob one of unknown origin, and pin again",
+                shown(&records.path(LOG))
+            );
+            if let Some(entry) = records.survey()? {
+                let doubt = format!("{} is missing, damaged or another store's", shown(&entry));
+                return Err(Error::new(format!("nothing is collected while {doubt}, so a claim may be lost")).hint(mend));
+            }
+            let now = Timestamp::now();
+            let report = basemint_ledger::collect(keeping, &claims.claimant.who, request, now).map_err(|fault| {
+                if fault.code == ErrorCode::Unsafe { Error::from(fault).hint(mend) } else { fault.into() }
+            })?;
+            if request.confirm {
+                log.drop_old_lists(keeping.ledger, now.as_second())?;
+            }
+            Ok(report)
+        })
+    }
+
+    pub fn look_up(self, digests: &[Digest]) -> Result<Vec<BlobRecord>> {
+        self.keep(false, |keeping| Ok(report::lookup(keeping, digests)?))
+    }
+
+    /// With what lies in the trash. What cannot be read becomes a warning.
+    pub fn usage(self) -> (Usage, Tally) {
+        let (ledger, mut trash) = (&self.0.claims.ledger, Tally::default());
+        let mut read = || -> Result<_> {
+            self.0.blobs.in_trash()?.iter().for_each(|found| trash.add(found.blob.size));
+            let (entry, ()) = (self.0.records.survey()?, ledger.catch_up()?);
+            let mut usage = report::usage(ledger, |_| None);
+            let doubt = entry.filter(|_| usage.warnings.is_empty());
+            usage
+                .warnings
+                .extend(doubt.map(|entry| format!("{} is damaged or another store's", shown(&entry))));
+            Ok(usage)
+        };
+        let unknown = |error| Usage {
+            warnings: vec![format!("who holds what is not known: {error}")],
+            ..Usage::default()
+        };
+        (read().unwrap_or_else(unknown), trash)
+    }
+
+    pub fn holds_for_the_unknown(self) -> bool {
+        let projects = report::usage(&self.0.claims.ledger, |_| None).projects;
+        projects.iter().flat_map(|project| &project.repositories).any(|held| held.repository.is_unknown())
+    }
+
+    fn keep<T>(self, writes: bool, work: impl FnOnce(Keeping) -> Result<T>) -> Result<T> {
+        let Folder { plain, records, claims, .. } = self.0;
+        // A mistyped path must not pass for an empty store.
+        fs_err::read_dir(plain.dir().root())?;
+        let folders = [plain.dir().root().join(HIDDEN), records.path(TRASH), records.path("pins")];
+        if let Some(link) = folders.iter().find(|path| path.is_symlink()) {
+            return Err(Error::new(format!("{} is a symlink, and may lead to another store", shown(link)))
+                .hint("replace it with the real folder"));
+        }
+        let file = records.path(SETTINGS);
+        let text = files::read_limited(&file, 1 << 20)?.unwrap_or_default();
+        let Settings { retention } = basemint_config::parse(&shown(&file), &String::from_utf8_lossy(&text))?;
+        let keeping = Keeping {
+            ledger: &claims.ledger,
+            shelf: &*claims.shelf,
+            grace: retention.grace.0,
+            trash: retention.trash.0,
+        };
+        if writes { records.without_ballast(|| work(keeping)) } else { work(keeping) }
+    }
+
+    /// Against other collectors alone. It ends with the process.
+    fn lock(self) -> Result<fs_err::File> {
+        let path = self.0.records.path(LOCK);
+        self.0.records.create_folder(LOG)?;
+        // A network file system locks only a file that is open for writing. Others take another user's too.
+        let file = match fs_err::OpenOptions::new().append(true).create(true).open(&path) {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied && path.exists() => {
+                fs_err::File::open(&path)
+            }
+            opened => opened,
+        }?;
+        file.file().try_lock().map_err(|error| match error {
+            std::fs::TryLockError::WouldBlock => {
+                Error::new("a collection is already running").hint("try again when it has ended")
+            }
+            std::fs::TryLockError::Error(error) => {
+                Error::new(format!("cannot lock {}: {error}", shown(&path)))
+                    .hint("collect from a machine on which this file system has locks")
+            }
+        })?;
+        Ok(file)
+    }
+
+    /// Those that are there, and that no claim accounts for.
+    fn of_unknown_origin(self, digests: &[Digest]) -> Result<Vec<BlobInfo>> {
+        let claims = &self.0.claims;
+        let mut unknown = report::unaccounted(&claims.ledger, digests)?;
+        unknown.extend(claims.shelf.stored_again(digests)?);
+        Ok(claims.shelf.peek(&unknown)?.into_iter().flatten().map(|found| found.blob).collect())
+    }
+
+    fn all_unclaimed(self, keeping: Keeping) -> Result<Vec<BlobInfo>> {
+        let mut stored = Vec::new();
+        keeping.shelf.walk(&mut |found| {
+            stored.extend(
+                found.iter().filter(|found| found.place == Place::Stored).map(|found| found.blob.digest),
+            );
+            Ok(())
+        })?;
+        self.of_unknown_origin(&stored)
+    }
+
+    /// Makes them mints of unknown origin, made at `at`.
+    fn adopt(self, blobs: &[BlobInfo], at: Timestamp) -> Result<()> {
+        Ok(self.0.claims.ledger.append(self.0.claims.meeting(blobs, at)?)?)
+    }
+
+    /// By the inode's own time too, since `rsync` and `cp -p` keep a file's.
+    fn came_before(self, blob: &BlobInfo, cutoff: Timestamp) -> bool {
+        let file = fs_err::metadata(self.0.plain.dir().path_of(&blob.digest));
+        file.is_ok_and(|file| file.ctime().max(file.mtime()) <= cutoff.as_second())
+    }
+
+    /// A blob of unknown origin may be any repository's, of any project, and only its pin would say so.
+    fn require_pins(self) -> Result<()> {
+        let mut details = Vec::new();
+        for project in self.usage().0.projects {
+            let unpinned = project
+                .repositories
+                .iter()
+                .filter(|held| held.pin.is_none() && !held.repository.is_unknown());
+            details.extend(
+                unpinned.map(|held| format!("`{}` of the project `{}`", held.repository, project.project)),
+            );
+        }
+        if details.is_empty() {
+            return Ok(());
+        }
+        let refusal =
+            Error::new("nothing was released, since these repositories use the store and have never pinned");
+        Err(Error { details, ..refusal }
+            .hint("run `basemint store pin` in each, or give one up with `basemint store release --all --repository ID`"))
+    }
+}

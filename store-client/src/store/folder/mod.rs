@@ -1,0 +1,106 @@
+//! A directory as a store, with its ledger and its trash below `.basemint/`.
+//!
+//! Writers take no lock. A writer claims a blob and then looks for it; a collector moves it to the trash and then
+//! reads the claims. So one of them sees the other. Only a file in the trash is deleted, and nobody relies on one
+//! there without first moving it out.
+
+mod keeper;
+mod records;
+mod shelf;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use basemint_blobs::{DirStore, Download, Durability, Source, Store, StoreError, Stored, blocking};
+use basemint_ledger::Log;
+use basemint_proto::{BlobPage, Digest};
+
+pub use self::keeper::Keeper;
+use self::records::Records;
+use self::shelf::Blobs;
+use super::claims::Claims;
+use super::{Attribution, Location};
+
+const HIDDEN: &str = ".basemint";
+
+#[derive(Clone)]
+pub struct Folder {
+    plain: DirStore,
+    blobs: Arc<Blobs>,
+    records: Arc<Records>,
+    log: Arc<Log>,
+    pub(super) claims: Arc<Claims>,
+}
+
+impl Folder {
+    /// Touches nothing.
+    pub fn new(root: &Path, attribution: &Attribution) -> Self {
+        let plain = DirStore::new(root, Durability::Synced);
+        let records = Arc::new(Records::new(root));
+        let (blobs, log) =
+            (Arc::new(Blobs::new(plain.dir().clone(), records.clone())), Arc::new(Log::new(records.clone())));
+        let claims = Arc::new(Claims::new(log.clone(), blobs.clone(), attribution));
+        Self { plain, blobs, records, log, claims }
+    }
+
+    /// None in a cache, whose blobs are there for reasons that no claim here tells.
+    pub fn keeper(&self) -> Option<Keeper<'_>> {
+        (!Location::Directory(self.plain.dir().root().into()).is_cache()).then_some(Keeper(self))
+    }
+
+    async fn on_disk<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> std::io::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let folder = self.clone();
+        blocking(move || Ok(work(&folder)?)).await
+    }
+
+    async fn lacking(
+        &self,
+        digests: &[Digest],
+        has: fn(&Blobs, &Digest) -> std::io::Result<bool>,
+    ) -> Result<Vec<Digest>, StoreError> {
+        let digests = digests.to_vec();
+        self.on_disk(move |folder| {
+            let lacks = |digest| has(&folder.blobs, &digest).map(|has| (!has).then_some(digest)).transpose();
+            digests.into_iter().filter_map(lacks).collect()
+        })
+        .await
+    }
+}
+
+#[async_trait]
+impl Store for Folder {
+    fn location(&self) -> String {
+        self.plain.location()
+    }
+
+    async fn get(&self, digest: &Digest) -> Result<Download, StoreError> {
+        let digest = *digest;
+        let file = self.on_disk(move |folder| folder.blobs.open(&digest)).await?;
+        Download::of_file(digest, file.ok_or(StoreError::Absent(digest))?)
+    }
+
+    async fn put(&self, digest: &Digest, size: u64, source: &Source) -> Result<Stored, StoreError> {
+        self.plain.put(digest, size, source).await
+    }
+
+    async fn missing(&self, digests: &[Digest]) -> Result<Vec<Digest>, StoreError> {
+        self.lacking(digests, |blobs, digest| Ok(blobs.find(digest)?.is_some())).await
+    }
+
+    async fn confirm(&self, digests: &[Digest]) -> Result<Vec<Digest>, StoreError> {
+        self.lacking(digests, Blobs::confirm).await
+    }
+
+    async fn list(&self, after: Option<&Digest>) -> Result<BlobPage, StoreError> {
+        self.plain.list(after).await
+    }
+
+    async fn preflight(&self) -> Result<(), StoreError> {
+        self.plain.preflight().await?;
+        self.on_disk(|folder| folder.records.preflight()).await
+    }
+}

@@ -1,0 +1,119 @@
+//! A damaged ledger, and a directory that is read-only, full or another user's.
+
+use basemint_needs::needs;
+
+use super::*;
+use crate::support::{Output, program};
+
+#[test]
+fn a_damaged_ledger_stops_collection_and_no_mint() {
+    let ours = repository();
+    mint(&ours, "1.5");
+    move_on(&ours, "2.5");
+    // The last entry is all that holds this blob.
+    mint(&neighbour(&ours), "1.5");
+    ours.write("../blob", "elsewhere").run("put ../blob --store ../other").exits(0);
+    ours.shell("cp -a ../store ../backup").exits(0);
+    for (number, damage) in [
+        "rm log/*/*/*/002",
+        "rm $(ls log/*/*/*/* | tail -1)",
+        "chmod -R u+w log && truncate -s -9 log/*/*/*/003",
+        "rm -r log/marks log/*/*/*/002",
+        "rm -r pins",
+        "cp -Rf ../../other/.basemint/log .",
+    ]
+    .iter()
+    .enumerate()
+    {
+        ours.shell(&format!(
+            "rm -rf ../store && cp -a ../backup ../store && cd ../store/.basemint && {damage}"
+        ))
+        .exits(0);
+        mint(&ours, &format!("{number}.25"));
+        ours.run("store gc --confirm --empty-trash").exits(2).says("nothing is collected while");
+        assert!(stored(&ours, &field("1.5")).exists(), "{damage}");
+    }
+    ours.run("store status").exits(0).says("another store's");
+    ours.remove("../store/.basemint/log");
+    move_on(&ours, "9.5");
+    assert_collection_leaves(&ours, &["1.5", "2.5", "9.5"], &[]);
+}
+
+/// Without root's right to ignore a file's mode.
+fn bound_by_modes(world: &World, args: &str) -> Output {
+    let is_root = rustix::process::getuid().is_root();
+    world.shell(&format!(
+        "{} basemint {args}",
+        if is_root { "setpriv --bounding-set=-all --inh-caps=-all" } else { "" }
+    ))
+}
+
+#[test]
+fn reading_takes_no_right_to_write_and_a_dry_run_creates_nothing() {
+    let world = World::minted();
+    put_in_the_trash(&world, "in the trash");
+    let reads = ["replay", "store status", "store gc", "store pin --dry-run", "mint --dry-run"];
+    let reads = reads.into_iter().chain(["store release --all --repository unknown --dry-run"]);
+    world.shell("chmod -R a-w ../store").exits(0);
+    let read = bound_by_modes(&world, &format!("get {}", digest("in the trash")));
+    let (writes, others) = (
+        ["put ../blob", "store pin", "store gc --confirm --empty-trash"]
+            .map(|args| bound_by_modes(&world, args)),
+        Vec::from_iter(reads.clone().map(|args| bound_by_modes(&world, args))),
+    );
+    world.shell("chmod -R u+w ../store").exits(0);
+    assert!(read.exits(0).stdout == "in the trash" && trashed(&world, "in the trash").exists());
+    others.into_iter().for_each(|output| _ = output.exits(0));
+    writes.into_iter().for_each(|output| _ = output.exits(2).says("ermission denied"));
+
+    world.remove("../store/.basemint");
+    reads.for_each(|args| _ = world.run(args).exits(0));
+    assert!(!world.has("../store/.basemint"));
+}
+
+#[needs("loop-mount")]
+#[test]
+fn a_full_directory_refuses_a_mint_and_can_still_be_collected() {
+    let world = World::project();
+    world.commit().write("../large", "x".repeat(500_000));
+    let script = format!(
+        "mkdir ../store && mount -t tmpfs -o size=4m store ../store
+         basemint put ../large
+         cat /dev/zero > ../store/filler || true
+         if basemint mint; then exit 9; fi
+         test ! -e cases/a/manifest.json
+         basemint store release {}
+         basemint store gc --confirm --empty-trash
+         basemint mint",
+        digest(world.read("../large"))
+    );
+    world
+        .write("../script", script)
+        .shell("unshare --mount sh -e ../script")
+        .exits(0)
+        .says("No space left")
+        .says("deleted 1 blob");
+}
+
+#[needs("loop-mount")]
+#[test]
+fn the_users_of_a_group_share_a_directory_whatever_the_umask_of_the_first() {
+    let world = World::empty();
+    std::fs::copy(program("basemint"), world.beside("basemint")).unwrap();
+    world.write("one", "one").write("two", "two");
+    let shards = [digest("one"), digest("two")].map(|digest| format!("store/{}", &digest[..2])).join(" ");
+    let share = format!(
+        "cd .. && chmod 755 . && mkdir -p store/.staging {shards} && chgrp -R 4000 store && chmod -R 775 store"
+    );
+    world.shell(&share).exits(0);
+    let run = |user: u32, args: &str| {
+        let user = format!("setpriv --reuid {user} --regid {user} --groups 4000");
+        world.shell(&format!("umask 022 && {user} ../basemint {args} --store ../store")).exits(0)
+    };
+    run(4001, "put one");
+    run(4001, "store gc --confirm");
+    run(4002, "put two");
+    run(4002, &format!("store release {}", digest("one")));
+    run(4002, "store gc --confirm --empty-trash").says("deleted 1 blob");
+    run(4001, &format!("store status {}", digest("two"))).says("put by uid:4002");
+}
