@@ -162,7 +162,7 @@ fn a_client_outlasts_a_slow_join_and_the_death_of_the_daemon_that_does_it() {
     let (bucket, victim) = (site.minio.url.clone(), doomed.clone());
     // After a quarter of that timeout, a daemon begins its answer.
     let slow_bucket = proxy(move |line| {
-        if line.starts_with("GET /store/.basemint/uploads/slices/") {
+        if line.starts_with("GET ") && line.contains("/.basemint/uploads/slices/") {
             sleep(Duration::from_millis(1300));
             victim.lock().unwrap().take();
         }
