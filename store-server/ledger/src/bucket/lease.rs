@@ -88,8 +88,15 @@ impl Leases {
         let unwanted = still_unwanted(digests);
         if let Ok(unwanted) = &unwanted {
             // If this fails, a request may still be on its way, and only the lease's end says that it cannot land.
-            self.service
-                .delete_within(&Vec::from_iter(unwanted.iter().copied().map(Target::Blob)), window)?;
+            let targets = Vec::from_iter(unwanted.iter().copied().map(Target::Blob));
+            // The probe has just shown that the bucket takes a deletion that comes in time.
+            self.service.delete_within(&targets, window).map_err(|fault| match fault.code {
+                ErrorCode::Unsafe => {
+                    Fault::unavailable("the bucket refused a deletion, as it does once the lease has run out")
+                        .because(fault)
+                }
+                _ => fault,
+            })?;
         }
         self.service.replace(KEY, &version, Lease::default().encode())?;
         unwanted
