@@ -22,12 +22,10 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// Looks an environment variable up.
 pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-/// With the bucket itself, where it has keys.
-pub fn open(
-    url: &BucketUrl,
-    choice: &Choice,
-    variable: Variables,
-) -> Result<(Arc<dyn Store>, Option<Arc<Bucket>>)> {
+/// A store, with the bucket itself where it has keys.
+type Opened = (Arc<dyn Store>, Option<Arc<Bucket>>);
+
+pub fn open(url: &BucketUrl, choice: &Choice, variable: Variables) -> Result<Opened> {
     // What the project says is about its own bucket, and no other.
     let is_projects = choice.settings.url.as_ref().is_some_and(|own| own.trim().parse().as_ref() == Ok(url));
     let project = if is_projects { &choice.settings } else { &StoreSettings::default() };
