@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use basemint_blobs::StoreError;
 use basemint_ledger::fault::{Fault, Result};
-use basemint_ledger::{Claimant, Door, Event, Journal, Ledger, MemoryTable, Record, Shelf};
+use basemint_ledger::{Claimant, Door, Event, Journal, Ledger, MemoryTable, Place, Record, Shelf};
 use basemint_proto::headers::is_valid_label;
 use basemint_proto::{BlobInfo, Digest, ErrorCode};
 use jiff::Timestamp;
@@ -50,7 +50,11 @@ impl Claims {
     pub fn claim_present(&self, digests: &[Digest]) -> Result<Vec<Digest>> {
         let found = self.shelf.peek(digests)?;
         let present = Vec::from_iter(found.iter().flatten().map(|found| found.blob));
-        self.record(self.meeting(&present, Timestamp::now())?, &present)?;
+        // What lies in the trash was given up by all who had it, and may be gone before this is recorded.
+        let met = Vec::from_iter(
+            found.iter().flatten().filter(|found| found.place != Place::Trash).map(|found| found.blob),
+        );
+        self.record(self.meeting(&met, Timestamp::now())?, &present)?;
         Ok(digests
             .iter()
             .zip(found)

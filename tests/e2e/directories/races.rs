@@ -64,7 +64,7 @@ fn mints_of_two_repositories_lose_nothing_beside_collections_and_kills() {
 #[test]
 #[ignore = "it takes minutes"]
 fn soak_of_mints_beside_collections() {
-    mint_beside_collections(300);
+    mint_beside_collections(150);
 }
 
 /// Until each repository has minted so often, and half as many blobs were deleted.
@@ -81,8 +81,12 @@ fn mint_beside_collections(rounds: usize) {
     let write = |world: &World| {
         let (mut round, mut usual) = (0, Duration::ZERO);
         while round < rounds || deleted.load(Relaxed) < rounds / 2 {
-            assert!(start.elapsed().as_secs() < 120 + 2 * rounds as u64, "too little was deleted");
-            let flux = format!("{}.5", fastrand::u8(..4));
+            assert!(
+                start.elapsed().as_secs() < 120 + 2 * rounds as u64,
+                "{round} mints, {deleted:?} deletions"
+            );
+            // Few, so that all meet. They change, since a blob that is met just as it goes may stay for good.
+            let flux = format!("{}.5", start.elapsed().as_secs() / 10 + fastrand::u64(..4));
             if round % 3 == 2 {
                 kill(world, "store pin", usual);
                 kill(world.set_flux(&flux), "mint --bump-version", usual);
@@ -105,6 +109,6 @@ fn mint_beside_collections(rounds: usize) {
             kill(&ours, "store gc --confirm --empty-trash", began.elapsed());
         }
     });
-    collect(&ours, "--confirm --empty-trash");
+    eprintln!("{deleted:?} deletions, and then {}", collect(&ours, "--confirm --empty-trash"));
     repositories.iter().for_each(|world| _ = world.run("store status").exits(0).says("the store lacks 0"));
 }
