@@ -206,3 +206,49 @@ fn a_case_that_links_to_anothers_input_or_names_it_reads_it_too() {
         assert_eq!(world.run("ci-gate --plan --json").json()[1]["action"], "execute");
     }
 }
+
+#[test]
+fn a_fresh_clone_follows_what_a_stored_input_includes_without_fetching_it() {
+    let padding =
+        "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30\n".repeat(220_000);
+    for (included, padding, has_names) in [
+        ("test/b.inp", "", true),
+        ("test/b.inp", "", false),
+        ("steel.txt", &*padding, true),
+        ("mesh/leaf.msh", "", true),
+        ("mesh/leaf.msh", "", false),
+    ] {
+        let world = World::empty();
+        let suite = "root = 'base'\ncases = 'test/*.inp'\nexecution_paths = ['src/**']\nexecute = 'echo 1 > $BASEMINT_OUTPUT_DIR/out'";
+        world.write("basemint.toml", format!("store.url = '../store'\n[[suite]]\n{suite}")).git("init -q");
+        world
+            .write("test/a.inp", "include mesh/mid.msh")
+            .write("mesh/mid.msh", format!("{padding}*INCLUDE {included}"));
+        world
+            .write("test/b.inp", "1")
+            .write("steel.txt", "1")
+            .write("mesh/leaf.msh", "1")
+            .write("notes", "1");
+        world.run("input add mesh/mid.msh --case a").exits(0);
+        world.run("input add mesh/leaf.msh --case b").exits(0);
+        if !has_names {
+            world.shell("sed -i /^names/d basemint-inputs.toml").exits(0);
+        }
+        world.run("mint").exits(0);
+        world.branch_off();
+        let action_for_a = || {
+            world.commit().shell("rm -rf mesh").exits(0);
+            let plan = world.run("ci-gate --plan --json").json();
+            plan.as_array().unwrap().iter().find(|case| case["case"] == "a").unwrap()["action"].clone()
+        };
+        if has_names {
+            world.write("notes", "2");
+            assert_eq!(action_for_a(), "skip", "{included}");
+        }
+        world.write(included, "2");
+        if included.starts_with("mesh") {
+            world.run("input add mesh/leaf.msh").exits(0);
+        }
+        assert_eq!(action_for_a(), "execute", "{included} {has_names}");
+    }
+}

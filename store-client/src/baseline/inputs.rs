@@ -11,7 +11,7 @@ use basemint_proto::Digest;
 use crate::error::{Error, Result};
 use crate::files::{self, LFS_POINTER, if_exists, shown};
 use crate::git::Repo;
-use crate::project::{Case, Project, StoredInput, StoredInputs, select};
+use crate::project::{Case, Mentions, Project, StoredInput, StoredInputs, select};
 use crate::run::{Secrets, is_bookkeeping};
 use crate::store::{Bases, Blobs};
 
@@ -103,6 +103,7 @@ fn record_of(
         size: Some(0),
         url: address.map(|address| address.url.into()),
         cases,
+        names: None,
     };
     input.validate(name)?;
     path.ancestors().take_while(|folder| *folder != project.dir).try_for_each(files::refuse_symlink)?;
@@ -141,6 +142,12 @@ fn record_of(
             hash_file(&path)?
         }
     };
+    let content = if address.is_some() { blobs.cache.path_of(&blob.digest) } else { path.clone() };
+    input.names = Some(
+        Mentions::of(project)
+            .names_of_input(&path, &content)
+            .or_else(|error| if files::is_bad_compression(&error) { Ok(Vec::new()) } else { Err(error) })?,
+    );
     (input.sha256, input.size) = (blob.digest, Some(blob.size));
     Ok(input)
 }

@@ -9,6 +9,11 @@ use crate::error::Result;
 use crate::git::{Change, Past, Repo};
 use crate::project::{Case, Mentions, link_targets};
 
+pub fn through_an_unread_input(case: &Case) -> Option<String> {
+    case.unread_input()
+        .map(|name| format!("the record of {name} has no `names`, so it may include what has changed"))
+}
+
 #[derive(Default)]
 pub struct DeckChanges<'a> {
     changes: BTreeMap<&'a Path, &'a Change>,
@@ -51,7 +56,11 @@ impl<'a> DeckChanges<'a> {
         });
         match change {
             Some(change) => Some(format!("{} has changed", name_in(case.project, &change.path))),
-            None if self.is_held(deck) => None,
+            None if self.is_held(deck) => self
+                .changes
+                .values()
+                .find(|change| change.tracked)
+                .and_then(|_| through_an_unread_input(case)),
             None => {
                 Some(format!("git does not hold {}, so it may have changed", name_in(case.project, deck)))
             }

@@ -134,7 +134,9 @@ fn other_input(base: &Case, head: &Case) -> Option<String> {
         )
     };
     let (old, new) = (digests(base), digests(head));
-    old.symmetric_difference(&new).next().map(|(name, _)| format!("the stored input {name} has changed"))
+    let changed =
+        old.symmetric_difference(&new).next().map(|(name, _)| format!("the stored input {name} has changed"));
+    changed.or_else(|| super::decks::through_an_unread_input(head))
 }
 
 pub fn settings(base: &Case, head: &Case) -> Touched {

@@ -3,16 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
+use regex::bytes::Regex;
 use walkdir::WalkDir;
 
 use super::decks::Decks;
 use super::{Case, OUTPUT, Project, REGRESSION, StoredInputs};
 use crate::files::Content;
 
-/// A larger file that is no deck is data.
+/// A larger file that is no deck is data, in which only a line with one of [`READING`] names a file.
 const LARGEST_SCRIPT: u64 = 16 << 20;
+static READING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("(?i-u)incl|import|input|read|load|file|source|require|path").expect("a plain list of words")
+});
 /// After one of these, a file may be named without its extension.
 const INCLUDING: [&str; 10] =
     ["include", "import", "from", "use", "using", "require", "source", "load", "run", "extends"];
@@ -25,8 +29,10 @@ pub struct Mentions {
     dir: PathBuf,
     suites: Vec<Decks>,
     gone: HashSet<PathBuf>,
-    /// Stored inputs, which need not be in place yet, by the last two parts of their paths.
-    stored: HashMap<String, Vec<PathBuf>>,
+    /// Stored inputs, which need not be in place, each with what its record says that it names.
+    stored: HashMap<PathBuf, Option<Vec<String>>>,
+    /// The same by the last two parts of their paths, which is all that a name has to match.
+    stored_by_ending: HashMap<String, Vec<PathBuf>>,
     known: Mutex<BTreeMap<PathBuf, Arc<Vec<PathBuf>>>>,
 }
 
@@ -34,11 +40,18 @@ impl Mentions {
     pub fn of(project: &Project) -> Self {
         let suites = project.config.suites.iter().filter(|suite| suite.cases.is_some());
         let suites = suites.map(|suite| Decks::of(project, suite)).collect();
+        let stored =
+            project.stored.0.iter().map(|(name, input)| (project.dir.join(name), input.names.clone()));
+        let (stored, mut stored_by_ending) = (HashMap::from_iter(stored), HashMap::<_, Vec<_>>::new());
+        for path in stored.keys() {
+            stored_by_ending.entry(ending(&path.to_string_lossy())).or_default().push(path.clone());
+        }
         Self {
             dir: project.dir.clone(),
             suites,
             gone: HashSet::new(),
-            stored: HashMap::new(),
+            stored,
+            stored_by_ending,
             known: Mutex::default(),
         }
     }
@@ -54,15 +67,12 @@ impl Mentions {
         Self { gone: gone.collect(), ..self }
     }
 
-    /// Lets these count as named files, also where a name only ends as their paths do.
-    #[must_use]
-    pub fn with_stored(mut self, inputs: &StoredInputs) -> Self {
-        for name in inputs.0.keys() {
-            let path = self.dir.join(name);
-            self.stored.entry(ending(&path.to_string_lossy())).or_default().push(path.clone());
-            self.gone.insert(path);
-        }
-        self
+    /// What the record of the stored input at `path` is to say that it names. Its bytes are at `content`.
+    pub fn names_of_input(&self, path: &Path, content: &Path) -> std::io::Result<Vec<String>> {
+        let named = self.named_in_file(content, path)?.into_iter().filter(|named| named != path);
+        Ok(named
+            .filter_map(|named| Some(pathdiff::diff_paths(named, &self.dir)?.to_str()?.to_owned()))
+            .collect())
     }
 
     /// `places`, what the case's commands name, and each file that any of those names in turn.
@@ -92,7 +102,11 @@ impl Mentions {
         decks.retain(|path| self.deck_holding(path).is_some());
         decks.insert(deck.clone());
         decks.extend(self.suites.iter().find_map(|decks| decks.folder_of(deck)).map(Path::to_owned));
-        self.reach(decks, |_| true)
+        decks.extend(case.stored.iter().map(|(name, _)| self.dir.join(name)));
+        let mut read = self.reach(decks, |_| true);
+        // Their record tells when they change.
+        read.retain(|path| !self.stored.contains_key(path));
+        read
     }
 
     /// `seen`, and all that it leads to by way of the paths that `is_followed`.
@@ -108,7 +122,10 @@ impl Mentions {
     }
 
     fn may_be_read(&self, path: &Path) -> bool {
-        self.deck_holding(path).is_some() || self.gone.contains(path) || path.is_file()
+        self.deck_holding(path).is_some()
+            || self.gone.contains(path)
+            || self.stored.contains_key(path)
+            || path.is_file()
     }
 
     /// The files and decks that a file or a case's folder names or links to.
@@ -117,26 +134,39 @@ impl Mentions {
         if let Some(named) = known().get(path) {
             return named.clone();
         }
-        // A stored input may yet be put there.
-        if !path.exists() {
-            return Arc::default();
-        }
-        let is_deck = self.deck_holding(path).is_some();
-        let is_script = || path.metadata().is_ok_and(|file| file.is_dir() || file.len() <= LARGEST_SCRIPT);
         let mut named = Vec::new();
-        if is_deck || is_script() {
-            let entries = WalkDir::new(path).into_iter().filter_entry(|entry| {
-                entry.depth() != 1 || [OUTPUT, REGRESSION].iter().all(|own| entry.file_name() != *own)
-            });
-            for entry in entries.flatten() {
-                let (file, beside) = (entry.path(), entry.path().parent().unwrap_or(path));
-                named.extend(entry.path_is_symlink().then(|| file.canonicalize().ok()).flatten());
-                let words = file.is_file().then(|| words_of_file(file).ok()).flatten();
-                named.extend(words.iter().flatten().flat_map(|word| self.places(word, beside)));
+        match self.stored.get(path) {
+            Some(Some(names)) => named.extend(names.iter().map(|name| super::resolve(&self.dir, name))),
+            // A stored input may yet be put there.
+            _ if !path.exists() => return Arc::default(),
+            _ => {
+                let entries = WalkDir::new(path).into_iter().filter_entry(|entry| {
+                    entry.depth() != 1 || [OUTPUT, REGRESSION].iter().all(|own| entry.file_name() != *own)
+                });
+                for entry in entries.flatten() {
+                    let file = entry.path();
+                    named.extend(entry.path_is_symlink().then(|| file.canonicalize().ok()).flatten());
+                    if entry.depth() > 0 && self.stored.contains_key(file) {
+                        named.push(file.to_owned());
+                    } else if file.is_file() {
+                        named.extend(self.named_in_file(file, file).unwrap_or_default());
+                    }
+                }
             }
         }
         named.retain(|path| self.may_be_read(path));
         known().entry(path.to_owned()).or_insert(named.into()).clone()
+    }
+
+    /// What the bytes at `content` name, if they stand at `path`.
+    fn named_in_file(&self, content: &Path, path: &Path) -> std::io::Result<BTreeSet<PathBuf>> {
+        let is_data = self.deck_holding(path).is_none() && content.metadata()?.len() > LARGEST_SCRIPT;
+        let (words, beside) = (words_of_file(content, path, is_data)?, path.parent().unwrap_or(path));
+        Ok(words
+            .iter()
+            .flat_map(|word| self.places(word, beside))
+            .filter(|path| self.may_be_read(path))
+            .collect())
     }
 
     /// Where `word` may lead from a file in the folder `beside`. A variable may stand for either folder.
@@ -144,7 +174,7 @@ impl Mentions {
         let word =
             word.strip_prefix('$').and_then(|rest| rest.split_once('/')).map_or(word, |(_, rest)| rest);
         let word = word.trim_start_matches('/');
-        let stored = (!self.stored.is_empty()).then(|| self.stored.get(&ending(word))).flatten();
+        let stored = (!self.stored.is_empty()).then(|| self.stored_by_ending.get(&ending(word))).flatten();
         [beside, &self.dir]
             .map(|folder| super::resolve(folder, word))
             .into_iter()
@@ -158,12 +188,14 @@ fn ending(path: &str) -> String {
 }
 
 /// Nothing, for one that is no text.
-fn words_of_file(path: &Path) -> std::io::Result<HashSet<String>> {
+fn words_of_file(content: &Path, path: &Path, is_data: bool) -> std::io::Result<HashSet<String>> {
     let (mut reader, mut words, mut line) =
-        (BufReader::new(Content::open(path)?.bytes), HashSet::new(), Vec::new());
+        (BufReader::new(Content::open(content)?.bytes), HashSet::new(), Vec::new());
     while reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 && !line.contains(&0) {
         // Most of a deck is numbers.
-        if line.iter().any(|byte| byte.is_ascii_alphabetic() && !b"eEdD".contains(byte)) {
+        let has_a_word = || line.iter().any(|byte| byte.is_ascii_alphabetic() && !b"eEdD".contains(byte));
+        let may_name_a_file = if is_data { READING.is_match(&line) } else { has_a_word() };
+        if may_name_a_file {
             let text = String::from_utf8_lossy(&line);
             words.extend(names_in(&text).map(str::to_owned).chain(modules_in(&text, path)));
         }

@@ -31,6 +31,8 @@ pub struct StoredInput {
     /// Ids or globs of the cases that read it, where its place does not tell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cases: Vec<String>,
+    /// The files that it names, from the project's folder, so that the gate need not fetch it to follow them.
+    pub names: Option<Vec<String>>,
 }
 
 /// By their paths from the project's folder.
@@ -158,6 +160,15 @@ pub fn stored_inputs_of<'a>(cases: &[Case<'a>]) -> BTreeMap<&'a RelPath, &'a Sto
 }
 
 impl<'a> Case<'a> {
+    /// A stored input that it reads, and that may name any file: it is not in place, and its record does not say.
+    pub fn unread_input(&self) -> Option<&'a RelPath> {
+        let is_unread = |name: &RelPath, input: &StoredInput| {
+            input.names.is_none() && !self.project.dir.join(name).exists()
+        };
+        self.project.stored.0.iter().find(|(name, input)| is_unread(name, input))?;
+        self.all_stored().into_iter().find(|(name, input)| is_unread(name, input)).map(|(name, _)| name)
+    }
+
     /// Its own, and those of other cases that it links to or names, or that its `execution_paths` list.
     pub fn all_stored(&self) -> BTreeMap<&'a RelPath, &'a StoredInput> {
         let mut stored = BTreeMap::from_iter(self.stored.iter().copied());
@@ -169,10 +180,7 @@ impl<'a> Case<'a> {
         );
         let targets = Vec::from_iter(places.iter().flat_map(|place| link_targets(place)));
         let own = stored.keys().map(|name| self.project.dir.join(name));
-        let mentions = self
-            .project
-            .mentions
-            .get_or_init(|| Mentions::of(self.project).with_stored(&self.project.stored));
+        let mentions = self.project.mentions.get_or_init(|| Mentions::of(self.project));
         let named = mentions.named_by(self, places.into_iter().chain(own).collect());
         stored.extend(self.project.stored.0.iter().filter(|(name, _)| {
             named.contains(&self.project.dir.join(name))
