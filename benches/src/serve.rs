@@ -68,5 +68,5 @@ pub fn run(harness: &Harness, table: &mut Table) -> Result<()> {
         harness.shell("sync")?;
         wrk(harness, &["-s", "put.lua", &minio.url, &format!("/bench/{round}/")])
     };
-    table.add("10,000 durable PUTs of 10 KiB", "MinIO", &harness.race(ours, theirs)?, Goal::speed(3.0))
+    table.add("10,000 durable PUTs of 10 KiB", "MinIO", &harness.race(ours, theirs)?, Goal::speed(4.0))
 }

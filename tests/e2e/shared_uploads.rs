@@ -203,4 +203,7 @@ fn soak_five_gib_go_round_three_daemons_in_bounded_memory() {
     writer.shell("head -c 5G /dev/urandom > large").exits(0);
     let sent = writer.run("put large --json").exits(0).json()["wire_bytes"].as_u64().unwrap();
     assert!(sent < (5 << 30) + (16 << 20), "{sent}");
+    let peaks = daemons.each_ref().map(Daemon::peak_memory);
+    eprintln!("5 GiB round three daemons: they peak at {:?} MB", peaks.map(|peak| peak / MB));
+    assert!(peaks.iter().all(|peak| *peak < 256 * MB), "{peaks:?}");
 }

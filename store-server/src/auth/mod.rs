@@ -61,6 +61,9 @@ impl Authenticator {
     pub async fn identify(&self, credential: Credential, wanted: Option<&ProjectName>) -> Result<Identity> {
         match (credential, &self.oidc) {
             (Credential::Token { name, text }, _) => {
+                if let Some(outcome) = self.tokens.identify_from_memory(&name, &text, Timestamp::now()) {
+                    return outcome;
+                }
                 let tokens = self.tokens.clone();
                 off_thread(move || tokens.identify(&name, &text, Timestamp::now())).await
             }

@@ -1,16 +1,9 @@
 //! Where token files are kept: in the data directory, or in the bucket that several daemons share.
 
-use std::{
-    collections::HashMap,
-    io,
-    path::PathBuf,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, ensure};
 use basemint_blobs::durable::{self, if_exists};
-use parking_lot::Mutex;
 
 use super::TokenName;
 use crate::{
@@ -18,9 +11,6 @@ use crate::{
     fault::Result,
     remote::{BlockingBucket, Waiting},
 };
-
-/// A token that was read from the bucket is believed for so long, and so outlives its revocation by as much.
-const BELIEVED_FOR: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub enum Shelf {
@@ -31,7 +21,6 @@ pub enum Shelf {
 pub struct InBucket {
     bucket: Arc<BlockingBucket>,
     waiting: Waiting,
-    recent: Mutex<HashMap<String, (Instant, Vec<u8>)>>,
 }
 
 fn key(name: &TokenName) -> String {
@@ -40,7 +29,7 @@ fn key(name: &TokenName) -> String {
 
 impl Shelf {
     pub fn in_bucket(bucket: Arc<BlockingBucket>) -> Self {
-        Self::Bucket(Arc::new(InBucket { bucket, waiting: Waiting::default(), recent: Mutex::default() }))
+        Self::Bucket(Arc::new(InBucket { bucket, waiting: Waiting::default() }))
     }
 
     /// For the log.
@@ -51,18 +40,21 @@ impl Shelf {
         }
     }
 
-    pub fn read(&self, name: &TokenName) -> Result<Option<Vec<u8>>> {
-        let shelf = match self {
-            Self::Folder(folder) => return Ok(if_exists(fs_err::read(folder.join(name.to_string())))?),
-            Self::Bucket(shelf) => shelf,
-        };
-        let (key, asked) = (key(name), Instant::now());
-        if let Some((_, json)) = shelf.recent.lock().get(&key).filter(|(at, _)| at.elapsed() < BELIEVED_FOR) {
-            return Ok(Some(json.clone()));
+    /// A token that was read is believed for so long. Its revocation waits as long.
+    pub fn believed_for(&self) -> Duration {
+        match self {
+            Self::Folder(_) => Duration::from_millis(100),
+            Self::Bucket(_) => Duration::from_secs(1),
         }
-        let json = shelf.waiting.enter().and_then(|_turn| shelf.bucket.read(&key))?.map(Vec::from);
-        shelf.recent.lock().extend(json.clone().map(|json| (key, (asked, json))));
-        Ok(json)
+    }
+
+    pub fn read(&self, name: &TokenName) -> Result<Option<Vec<u8>>> {
+        Ok(match self {
+            Self::Folder(folder) => if_exists(fs_err::read(folder.join(name.to_string())))?,
+            Self::Bucket(shelf) => {
+                shelf.waiting.enter().and_then(|_turn| shelf.bucket.read(&key(name)))?.map(Vec::from)
+            }
+        })
     }
 
     /// False if the name is taken.
@@ -93,12 +85,7 @@ impl Shelf {
             // Or a power cut could bring it back.
             Self::Folder(folder) => Ok(durable::sync_path(folder).map(|()| true)?),
             Self::Bucket(_) if self.read(name)?.is_none() => Ok(false),
-            Self::Bucket(shelf) => {
-                shelf.bucket.delete(&key(name))?;
-                // So that no daemon takes it once this returns.
-                std::thread::sleep(BELIEVED_FOR);
-                Ok(true)
-            }
+            Self::Bucket(shelf) => Ok(shelf.bucket.delete(&key(name)).map(|()| true)?),
         }
     }
 

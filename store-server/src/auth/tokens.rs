@@ -1,10 +1,11 @@
 //! Tokens: one file each under `tokens/`, holding the token's sha256 and its rights.
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{collections::HashMap, io, path::PathBuf, sync::Arc, time::Instant};
 
 use anyhow::bail;
 use basemint_proto::{Digest, ProjectName, Role};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 
@@ -20,7 +21,7 @@ use crate::{
     remote::BlockingBucket,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Grant {
     pub project: ProjectName,
     pub role: Role,
@@ -43,7 +44,7 @@ pub struct Listed {
     pub grant: Grant,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct TokenFile {
     /// A fast hash is enough: a token has 256 random bits, so there is nothing to guess.
     sha256: Digest,
@@ -59,6 +60,8 @@ pub struct Tokens {
     shelf: Shelf,
     /// New keys derive from the first. Older ones may have from another.
     s3_secrets: Vec<S3Secret>,
+    /// With the moment before each was read.
+    recent: Arc<Mutex<HashMap<String, (Instant, TokenFile)>>>,
 }
 
 /// 256 random bits, which print as hex digits.
@@ -89,6 +92,7 @@ impl Tokens {
         Self {
             shelf: bucket.cloned().map_or(Shelf::Folder(dir.join(TOKENS)), Shelf::in_bucket),
             s3_secrets: secrets.into_iter().flatten().collect(),
+            recent: Arc::default(),
         }
     }
 
@@ -131,12 +135,28 @@ impl Tokens {
         if !self.shelf.remove(name)? {
             bail!("there is no token named `{name}`\nhint: `basemintd token list` shows the names");
         }
+        // So that no daemon takes it once this returns.
+        std::thread::sleep(self.shelf.believed_for());
         Ok(())
     }
 
     pub fn identify(&self, name: &TokenName, token: &str, now: Timestamp) -> Result<Identity> {
+        Self::judge(self.read(name)?, name, token, now)
+    }
+
+    /// Like [`Self::identify`], if that needs no I/O.
+    pub fn identify_from_memory(
+        &self,
+        name: &TokenName,
+        token: &str,
+        now: Timestamp,
+    ) -> Option<Result<Identity>> {
+        self.recall(name).map(|file| Self::judge(Some(file), name, token, now))
+    }
+
+    fn judge(file: Option<TokenFile>, name: &TokenName, token: &str, now: Timestamp) -> Result<Identity> {
         let offered = Digest::of(token.as_bytes());
-        let file = self.read(name)?.filter(|file| file.sha256.as_bytes().ct_eq(offered.as_bytes()).into());
+        let file = file.filter(|file| file.sha256.as_bytes().ct_eq(offered.as_bytes()).into());
         let grant = file.ok_or_else(|| unauthenticated("the token is unknown, or was revoked"))?.grant;
         if let Some(expired) = grant.expires.filter(|expires| *expires <= now) {
             return Err(unauthenticated(format!("token `{name}` expired at {expired}")));
@@ -166,13 +186,26 @@ impl Tokens {
         }
     }
 
+    fn recall(&self, name: &TokenName) -> Option<TokenFile> {
+        let recent = self.recent.lock();
+        let (asked, file) = recent.get(&name.to_string())?;
+        (asked.elapsed() < self.shelf.believed_for()).then(|| file.clone())
+    }
+
     fn read(&self, name: &TokenName) -> Result<Option<TokenFile>> {
+        if let Some(file) = self.recall(name) {
+            return Ok(Some(file));
+        }
         let damaged = |error| {
             Fault::unavailable(format!(
                 "the file of token `{name}` is damaged; revoke it and create it again"
             ))
             .because(format!("`{}`: {error}", self.shelf.place_of(name)))
         };
-        self.shelf.read(name)?.map(|json| serde_json::from_slice(&json).map_err(damaged)).transpose()
+        let asked = Instant::now();
+        let Some(json) = self.shelf.read(name)? else { return Ok(None) };
+        let file: TokenFile = serde_json::from_slice(&json).map_err(damaged)?;
+        self.recent.lock().insert(name.to_string(), (asked, file.clone()));
+        Ok(Some(file))
     }
 }

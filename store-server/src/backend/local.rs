@@ -37,7 +37,7 @@ impl Local {
         durable::sync_path(dir.root())?;
         let index = Arc::new(Index::open(dir.join(INDEX)).context("cannot open the index")?);
         Ok(Self {
-            staging: Arc::new(Staging::new(dir.join(STAGING), space.clone(), limits.max_blob_size)),
+            staging: Arc::new(Staging::new(dir.join(STAGING), space.clone(), limits.max_blob_size)?),
             files: Files::new(&dir, index.clone()),
             damage: Damage::new(dir.join(DAMAGED)),
             dir,

@@ -3,7 +3,10 @@
 use std::{
     io::Write,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use basemint_blobs::{Hashed, Staged};
@@ -20,8 +23,20 @@ use crate::{
 /// The disk starts on an upload after this many bytes, so that the last sync has little left to wait for.
 const FLUSH_EVERY: u64 = 8 << 20;
 
+/// Uploads are spread over so many folders. In one, they would queue for its lock, and on some file systems for its
+/// block too, which is written with each new file.
+const LANES: usize = 32;
+
+/// Each thread keeps to one lane, so that the files of a batch still share that block.
+fn lane() -> usize {
+    static THREADS: AtomicUsize = AtomicUsize::new(0);
+    thread_local!(static LANE: usize = THREADS.fetch_add(1, Relaxed) % LANES);
+    LANE.with(|lane| *lane)
+}
+
 pub struct Staging {
     folder: PathBuf,
+    lanes: Vec<PathBuf>,
     space: Arc<Space>,
     max_blob_size: ByteSize,
 }
@@ -42,8 +57,11 @@ pub struct Finished {
 }
 
 impl Staging {
-    pub(super) fn new(folder: PathBuf, space: Arc<Space>, max_blob_size: ByteSize) -> Self {
-        Self { folder, space, max_blob_size }
+    pub(super) fn new(folder: PathBuf, space: Arc<Space>, max_blob_size: ByteSize) -> std::io::Result<Self> {
+        let folder = std::path::absolute(folder)?;
+        let lanes = Vec::from_iter((0..LANES).map(|lane| folder.join(lane.to_string())));
+        lanes.iter().try_for_each(fs_err::create_dir)?;
+        Ok(Self { folder, lanes, space, max_blob_size })
     }
 
     pub fn path(&self) -> &Path {
@@ -65,7 +83,7 @@ impl Staging {
 
     pub fn begin(self: &Arc<Self>) -> Result<Upload> {
         failpoint("create the upload")?;
-        let (staged, summer) = (Staged::create_in(&self.folder)?, Summer::new(&self.folder));
+        let (staged, summer) = (Staged::create_in(&self.lanes[lane()])?, Summer::new(&self.folder));
         Ok(Upload { staging: self.clone(), staged, summer, flushing: 0 })
     }
 }

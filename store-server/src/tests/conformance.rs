@@ -177,7 +177,9 @@ fn an_upload_of_other_bytes_leaves_nothing(rig: &mut Rig) {
     let refusal = vault.commit(upload, &digest, &claimant("p", Verb::Put), day(0)).unwrap_err();
     assert_eq!(refusal.code, ErrorCode::DigestMismatch);
     assert_eq!(vault.backend().list(None).unwrap().blobs, []);
-    assert_eq!(fs::read_dir(vault.staging().path()).unwrap().count(), 0);
+    assert!(
+        walkdir::WalkDir::new(vault.staging().path()).into_iter().all(|entry| entry.unwrap().path().is_dir())
+    );
 }
 
 fn a_damaged_blob_counts_as_missing_and_an_upload_repairs_it(rig: &mut Rig) {

@@ -221,9 +221,9 @@ def abandoned() -> None:
     upload, parts = begin(b"abandoned", b"abandoned")
     assert s3.list_multipart_uploads(Bucket=BUCKET)["Uploads"][0]["UploadId"] == upload["UploadId"]
     staging = Path("../daemon/staging")
-    assert list(staging.iterdir())
+    assert any(path.is_file() for path in staging.rglob("*"))
     deadline = time.time() + 60
-    while list(staging.iterdir()):
+    while any(path.is_file() for path in staging.rglob("*")):
         assert time.time() < deadline, "the upload did not expire"
         time.sleep(0.1)
     refused(404, "NoSuchUpload", complete, upload=upload, parts=parts)

@@ -65,6 +65,13 @@ impl Daemon {
         assert!(self._process.0.wait().unwrap().success());
     }
 
+    /// In bytes.
+    pub fn peak_memory(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self._process.0.id())).unwrap();
+        let mut words = status.split_whitespace().skip_while(|word| *word != "VmHWM:");
+        words.nth(1).unwrap().parse::<usize>().unwrap() * 1024
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self._process.0), signal).unwrap();
     }

@@ -202,7 +202,7 @@ impl Pending<'_> {
         if self.rejections > REJECTIONS_PER_BLOB {
             let digest = self.upload.blob.digest;
             return Err(StoreError::Failed(format!(
-                "{store} keeps losing the parts of {digest}; all of them must reach the same daemon"
+                "{store} keeps losing the parts of {digest}; daemons behind one address must share a bucket"
             )));
         }
         Ok(())
