@@ -95,9 +95,7 @@ pub fn claims(
         Err(error) => return Err(error.into()),
     }
     let service = Arc::new(S3::new(bucket.clone(), remote.runtime.handle().clone()));
-    // The term of a lease is only for whoever takes one.
-    let shared =
-        Arc::new(SharedBucket::new(service, format!("client-{:016x}", fastrand::u64(..)), Duration::ZERO));
+    let shared = Arc::new(SharedBucket::guest(service));
     Ok(Some(Arc::new(Claims::new(shared.clone(), shared, attribution))))
 }
 

@@ -17,11 +17,9 @@ pub fn collect(keeping: Keeping, who: &str, request: GcRequest, now: Timestamp) 
     let _collecting =
         ledger.collecting.try_lock().ok_or_else(|| Fault::unavailable("a collection is already running"))?;
     let collection = Collection { keeping, who, request, now };
+    if request.confirm { shelf.begin_collecting(ledger) } else { ledger.gather() }?;
     // Refuses on a doubt even if there is nothing to collect.
     collection.standings(&[])?;
-    if request.confirm {
-        shelf.begin_collecting(ledger)?;
-    }
     let mut report = GcReport { dry_run: !request.confirm, ..GcReport::default() };
     shelf.walk(&mut |found| collection.sweep(found, &mut report))?;
     if request.confirm {
@@ -91,9 +89,10 @@ impl Collection<'_> {
                 return Err(Fault::new(ErrorCode::Unsafe, format!("nothing is collected while {doubt}"))
                     .with_hint("docs/operations.md says how to mend the ledger and the pins"));
             }
+            let last_unread_pin = view.progress()?.last_unread_pin;
             let standing = |digest| {
                 let fate = fate(&view.holdings_of_blob(&projects, digest)?, shelf.has_unseen_writers());
-                let trashed_at = view.trashed_at(digest)?;
+                let trashed_at = view.trashed_at(digest)?.map(|at| at.max(last_unread_pin.unwrap_or(at)));
                 Ok(Standing {
                     fate,
                     trashed_at,

@@ -6,7 +6,7 @@ use basemint_proto::{BlobInfo, Digest, ProjectName, RepositoryId};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Rows, fault::Result};
+use crate::{Ledger, Rows, fault::Result};
 
 pub trait Journal: Send + Sync {
     /// After `Ok` the lines survive a power cut, and follow all that anyone had appended when the call began.
@@ -17,7 +17,7 @@ pub trait Journal: Send + Sync {
     fn read(&self, after: Option<&Mark>) -> Result<Option<Lines<'_>>>;
 
     /// Says where a line is that is no record. `number` counts all lines, from 1.
-    fn describe_damage(&self, mark: &Mark, number: u64) -> String;
+    fn describe_damage(&self, line: &Line, number: u64) -> String;
 
     /// `blobs` must be ascending. The list takes effect when a record names it by the digest returned.
     fn write_list(&self, owner: &Owner, blobs: &[BlobInfo]) -> Result<Digest>;
@@ -43,6 +43,16 @@ pub trait Journal: Send + Sync {
     /// Follows the record of a claim or a pin. Afterwards no deletion of those blobs can land that was decided
     /// before it.
     fn outwait_deletions(&self, _digests: &[Digest]) -> Result<()> {
+        Ok(())
+    }
+
+    /// The line of `mark` was once read, and is gone. A journal that can lose its end unseen records that as damage.
+    fn note_loss(&self, _mark: &Mark) -> Result<()> {
+        Ok(())
+    }
+
+    /// Appends, through `ledger`, the records that others have left for it.
+    fn gather(&self, _ledger: &Ledger) -> Result<()> {
         Ok(())
     }
 

@@ -132,7 +132,7 @@ impl Ledger {
         let charge = Charge { project: project.clone(), quota, blobs: vec![blob] };
         let judge = |view: &View| check_quota(view, &charge, &mut Admitted::new());
         let fits = match self.is_view_at_hand() {
-            true => self.recent_view(judge)?.is_ok(),
+            true => matches!(self.recent_view(judge), Ok(Ok(()))),
             false => self.fits_outline(&[&charge]),
         };
         if fits { Ok(()) } else { self.view(judge)? }
@@ -213,6 +213,11 @@ impl Ledger {
         charges.iter().all(|charge| surely_fits(&mut outline, charge))
     }
 
+    /// Takes in the records that others have left for the journal.
+    pub(crate) fn gather(&self) -> Result<()> {
+        self.journal.gather(self)
+    }
+
     pub fn catch_up(&self) -> Result<()> {
         self.view(|_| Ok(()))
     }
@@ -237,7 +242,10 @@ impl Ledger {
         catch_up: bool,
         mut query: impl FnMut(&View, &mut Option<MutexGuard<()>>) -> Result<T>,
     ) -> Result<T> {
-        let (mut viewing, mut answer) = (Some(self.viewing.lock()), None);
+        // Whoever has it may be waiting for a bucket that does not answer.
+        let viewing = if catch_up { Some(self.viewing.lock()) } else { self.viewing.try_lock_for(LONG_VIEW) };
+        let (mut viewing, mut answer) =
+            (Some(viewing.ok_or_else(|| Fault::unavailable("the ledger is being read"))?), None);
         *self.viewed_since.lock() = Some(Instant::now());
         let interrupted = || Fault::unavailable("the index is being rebuilt");
         self.table.run(&mut |rows| {
@@ -261,16 +269,11 @@ impl Ledger {
             _ => None,
         };
         if lines.is_none() {
-            let mut damage = progress.first_damage.filter(|_| !is_stale && progress.mark.is_none());
-            if progress.mark.is_some() && !is_stale {
+            if let Some(mark) = progress.mark.filter(|_| !is_stale) {
                 tracing::warn!("the ledger is not the one that was last read, so it is read again");
-                // A journal of our own is replaced on purpose. A shared one can lose its end unseen.
-                damage = self
-                    .journal
-                    .is_shared()
-                    .then(|| "the ledger has lost records that were once read".into());
+                self.journal.note_loss(&mark)?;
             }
-            progress = self.start_afresh(view, damage)?;
+            progress = self.start_afresh(view)?;
             lines = self.journal.read(progress.mark.as_ref())?;
         }
         self.is_checked.store(true, Relaxed);
@@ -293,17 +296,13 @@ impl Ledger {
         Ok(())
     }
 
-    fn start_afresh(&self, view: &View, damage: Option<String>) -> Result<Progress> {
+    fn start_afresh(&self, view: &View) -> Result<Progress> {
         if !view.is_empty()? {
             self.is_loaded.store(false, Relaxed);
             view.rows.clear(KEYS)?;
         }
         self.journal.restore_view(view.rows)?;
-        let progress = Progress { first_damage: damage, ..view.progress()? };
-        if progress.first_damage.is_some() {
-            Replay::new(&*self.table, view, progress.clone())?.flush()?;
-        }
-        Ok(progress)
+        view.progress()
     }
 
     /// Blobs that a shared journal says were deleted, since the last call. A cache may drop them.

@@ -20,12 +20,13 @@ const ENTRIES: &str = "log";
 const LISTS: &str = "pins";
 /// What an operator puts in place of an entry that cannot be had again.
 const LOST: &[u8] = b"lost";
+const LOSS: &str = "This log once had another entry ";
 /// `within` of an entry's last line.
 const ALL: u64 = u64::MAX;
 /// For so long, the last number seen is tried without a listing.
 const END_STANDS: Duration = Duration::from_secs(1);
 const TRIES: u32 = 200;
-const TRIES_PER_LISTING: u32 = 4;
+const TRIES_PER_LISTING: u32 = 3;
 const OBJECTS_PER_READ: usize = 256;
 const BYTES_PER_READ: u64 = 8 << 20;
 /// A list is written before its record, and read by those who lag. Neither takes this many seconds.
@@ -47,6 +48,11 @@ fn name(number: u64) -> String {
 
 pub(crate) fn key(number: u64) -> String {
     format!("{ENTRIES}/{}", name(number))
+}
+
+/// A line that is no record, and so keeps everyone from collecting.
+pub(crate) fn loss_of(mark: &Mark) -> String {
+    format!("{LOSS}{}\n", mark.piece)
 }
 
 fn list_key(owner: &Owner, list: &Digest) -> String {
@@ -257,8 +263,15 @@ impl Journal for Log {
         })))
     }
 
-    fn describe_damage(&self, mark: &Mark, _: u64) -> String {
-        format!("`.basemint/{}` is missing or damaged", key(mark.piece))
+    fn describe_damage(&self, line: &Line, _: u64) -> String {
+        let lost = line
+            .text
+            .strip_prefix(LOSS.as_bytes())
+            .and_then(|rest| str::from_utf8(rest).ok()?.trim().parse().ok());
+        let state = lost.map_or("is missing or damaged".into(), |lost: u64| {
+            format!("says that the ledger has lost entry {lost}, or more")
+        });
+        format!("`.basemint/{}` {state}", key(line.mark.piece))
     }
 
     fn write_list(&self, owner: &Owner, blobs: &[BlobInfo]) -> Result<Digest> {

@@ -95,6 +95,7 @@ fn set_pin(
     digests.dedup();
 
     let _pinning = ledger.pinning.lock();
+    ledger.gather()?;
     let (effect, last_list) = ledger.view(|view| {
         let last_list = newest_list(view.project(project)?.pin_of(&repository));
         Ok((effect_of(view, project, &repository, &digests, earlier)?, last_list))

@@ -17,6 +17,7 @@ pub fn release(
     digests.sort_unstable();
     digests.dedup();
     let _pinning = ledger.pinning.lock();
+    ledger.gather()?;
     let holdings: Vec<_> =
         ledger.view(|view| digests.iter().map(|digest| view.holding(project, digest)).collect())?;
 

@@ -49,7 +49,7 @@ impl<'a> Replay<'a> {
         if let Some(record) = record {
             self.apply(record)?;
         } else if self.progress.first_damage.is_none() {
-            let damage = self.view.journal.describe_damage(&line.mark, number);
+            let damage = self.view.journal.describe_damage(line, number);
             tracing::error!(damage, "the ledger is damaged, so nothing will be collected");
             self.progress.first_damage = Some(damage);
         }
@@ -95,6 +95,9 @@ impl<'a> Replay<'a> {
                 let (owner, until) =
                     (Owner { project, repository }, releases_own_mints_until.map(Timestamp::as_second));
                 let applied = self.apply_pin(&owner, &list, until, staying.is_some())?;
+                if !applied && self.view.journal.is_shared() {
+                    self.progress.last_unread_pin = Some(at.as_second());
+                }
                 if let Some(until) = releases_mints_until {
                     self.change_all(&owner.project, |_, held| held.dispute(until.as_second()))?;
                 }

@@ -47,6 +47,7 @@ pub fn usage(ledger: &Ledger, quota_of: impl Fn(&ProjectName) -> Option<u64>) ->
 }
 
 pub fn lookup(Keeping { ledger, shelf, .. }: Keeping, digests: &[Digest]) -> Result<Vec<BlobRecord>> {
+    ledger.gather()?;
     let found = shelf.peek(digests)?;
     ledger.view(|view| {
         let projects = view.projects()?;
@@ -113,7 +114,7 @@ pub fn damage_to_records(ledger: &Ledger) -> Result<Option<String>> {
     for (number, line) in (1..).zip(ledger.journal.read(None)?.into_iter().flatten()) {
         let line = ledger.table.check_open().and(line)?;
         if Record::decode(&line.text).is_none() {
-            return Ok(Some(ledger.journal.describe_damage(&line.mark, number)));
+            return Ok(Some(ledger.journal.describe_damage(&line, number)));
         }
     }
     let _pinning = ledger.pinning.lock();

@@ -10,7 +10,7 @@ use crate::{Journal, Mark, Owner, Rows, codec::decode, fault::Result, rules::Hol
 /// Every key of the view lies in this range.
 pub const KEYS: std::ops::Range<&[u8]> = b"v"..b"w";
 /// Change it with any key or value layout: a view of another layout is not found, and so is rebuilt.
-pub const LAYOUT: &str = "3";
+pub const LAYOUT: &str = "4";
 const PROJECTS: &[u8] = b"vp";
 const ROWS_PER_SCAN: usize = 4096;
 
@@ -46,6 +46,8 @@ pub struct Progress {
     /// Who claimed, when and why, with its number. Claims in a row that agree in all that share one account.
     pub last_account: Option<(u64, Claim)>,
     pub first_damage: Option<String>,
+    /// When the last pin was made whose list is gone. It may have taken any blob out of the trash.
+    pub last_unread_pin: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -245,9 +247,15 @@ mod tests {
             run: None,
         };
         let mark = Some(Mark { piece: 9, within: 4, sum });
-        let progress = Progress { mark, lines: 2, last_account: Some((3, claim)), first_damage: None };
+        let progress = Progress {
+            mark,
+            lines: 2,
+            last_account: Some((3, claim)),
+            first_damage: None,
+            last_unread_pin: None,
+        };
         let expected =
-            format!("\x01\x09\x04\x40{zeros}\x02\x01\x03{time}\x07default\x01w\0\x07unknown\0\0\0");
+            format!("\x01\x09\x04\x40{zeros}\x02\x01\x03{time}\x07default\x01w\0\x07unknown\0\0\0\0");
         assert_eq!(encode(&progress), expected.as_bytes());
 
         let summary = PinSummary { at, who: who.clone(), blobs: 3, policy: None };

@@ -47,7 +47,8 @@ impl Bucket {
         match Refusal::of(&error).map(|refusal| (refusal.status.as_u16(), refusal.code.as_str())) {
             Some((304 | 412, _)) => Ok(false),
             Some((404, "NoSuchKey")) if tag.is_some() => Ok(false),
-            Some((501, _) | (_, "NotImplemented")) => {
+            // The last two are what comes of a signed condition that a proxy has dropped.
+            Some((501, _) | (_, "NotImplemented" | "SignatureDoesNotMatch") | (400, "AccessDenied")) => {
                 Err(StoreError::Unsupported(self.explain(&error).to_string()))
             }
             _ => Err(self.explain(&error)),

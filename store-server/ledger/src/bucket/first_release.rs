@@ -1,7 +1,7 @@
 //! The ledger of format 1: segments below `ledger/`, named `<number>-<hash>.<kind>`, in the order of their names.
 //!
 //! They stay where they are. The first daemon to read them lists their names once and for all, and the log follows
-//! those. A segment that comes later is taken into the log before any collection.
+//! those. A segment that comes later is [loose](super::loose).
 
 use std::{
     collections::HashSet,
@@ -9,10 +9,11 @@ use std::{
 };
 
 use basemint_proto::{Digest, ErrorCode};
+use bytes::Bytes;
 
 use super::{Service, probe::unless_refused};
 use crate::{
-    Event, Ledger, Lines, Mark, Record,
+    Lines, Mark,
     fault::{Fault, Result},
     log::{lines_of, read_in_turn, resume_at},
 };
@@ -25,8 +26,8 @@ const PRESENCE: &str = "daemons";
 const PRESENT_FOR: i64 = 300;
 /// Such a daemon takes this for damage, and so collects nothing by a ledger that it sees only in part.
 const SEAL: &str = "This ledger goes on in ../log/, which takes a later basemintd.\n";
-/// The number of the segments that this version writes, where it cannot rely on the log.
-const LATE: u64 = 999_999_999_999;
+/// A slow write lands behind so many later ones at most, as a rule.
+const LOOK_BACK: u64 = 64;
 /// Segments are numbered from here in marks, far from the log's entries.
 const FIRST_PIECE: u64 = 1 << 62;
 
@@ -62,10 +63,6 @@ impl Segment {
     }
 }
 
-fn key_for(number: u64, lines: &[u8]) -> String {
-    format!("{SEGMENTS}/{number:012}-{:.16}.pins", Digest::of(lines))
-}
-
 /// Before each run of lost numbers, it puts a segment that is missing.
 fn with_gaps(segments: Vec<Segment>) -> Vec<Segment> {
     let (mut all, mut next) = (Vec::new(), 1);
@@ -83,7 +80,7 @@ fn with_gaps(segments: Vec<Segment>) -> Vec<Segment> {
 
 pub struct OldLedger {
     service: Arc<dyn Service>,
-    segments: OnceLock<Vec<Segment>>,
+    segments: OnceLock<Arc<[Segment]>>,
 }
 
 impl OldLedger {
@@ -93,7 +90,10 @@ impl OldLedger {
 
     /// Before this version first writes. A collection of format 1 either reads the seal, or is seen here.
     pub fn seal(&self) -> Result<()> {
-        self.service.write(&key_for(0, SEAL.as_bytes()), SEAL.into())?;
+        self.service.write(
+            &format!("{SEGMENTS}/{:012}-{:.16}.changes", 0, Digest::of(SEAL.as_bytes())),
+            SEAL.into(),
+        )?;
         match self.present(".collecting")? {
             Some(name) => {
                 Err(Fault::unavailable("a daemon of the first release is collecting the bucket")
@@ -103,7 +103,14 @@ impl OldLedger {
         }
     }
 
-    /// Such a daemon knows of no lease.
+    /// A daemon of format 1 that starts meanwhile acknowledges no write, as it knows of no lease.
+    pub fn keep_out<T>(&self, name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let key = format!("{PRESENCE}/{name}.collecting");
+        self.service.write(&key, Bytes::new())?;
+        let outcome = work()?;
+        self.service.delete(&key).map(|()| outcome)
+    }
+
     pub fn require_no_writer(&self) -> Result<()> {
         let Some(name) = self.present(".writing")? else { return Ok(()) };
         Err(Fault::new(
@@ -123,23 +130,25 @@ impl OldLedger {
         Ok((self.service.now()? < modified + PRESENT_FOR).then(|| name.into()))
     }
 
-    fn listed(&self) -> Result<Vec<Segment>> {
-        Ok(self
-            .service
-            .list(SEGMENTS, "")?
-            .iter()
-            .filter_map(|object| Segment::parse(&object.name, object.size))
-            .collect())
+    fn listed(&self, from: u64) -> Result<Vec<Segment>> {
+        let listed =
+            self.service.list(SEGMENTS, &if from > 0 { format!("{from:012}") } else { String::new() })?;
+        Ok(listed.iter().filter_map(|object| Segment::parse(&object.name, object.size)).collect())
     }
 
-    fn segments(&self) -> Result<&[Segment]> {
+    /// Until someone who `may_write` has made the list, they are what the bucket has just now.
+    fn segments(&self, may_write: bool) -> Result<Arc<[Segment]>> {
         if let Some(segments) = self.segments.get() {
-            return Ok(segments);
+            return Ok(segments.clone());
         }
         let mut names = self.service.read(NAMES)?;
         if names.is_none() {
-            let listed = self.listed()?.into_iter().filter(|segment| segment.number != LATE);
-            let text = String::from_iter(listed.map(|Segment { name, size, .. }| format!("{name} {size}\n")));
+            let listed = self.listed(0)?;
+            if !may_write {
+                return Ok(with_gaps(listed).into());
+            }
+            let text =
+                String::from_iter(listed.iter().map(|Segment { name, size, .. }| format!("{name} {size}\n")));
             if unless_refused(self.service.create(NAMES, text.clone().into()))?.is_none() {
                 self.service.write(NAMES, text.into())?;
             }
@@ -154,23 +163,27 @@ impl OldLedger {
             Fault::new(ErrorCode::Unsafe, format!("the bucket's `.basemint/{NAMES}` is damaged"))
                 .with_hint("the operator can delete it, and it is made again")
         })?;
-        Ok(self.segments.get_or_init(|| with_gaps(segments)))
+        Ok(self.segments.get_or_init(|| with_gaps(segments).into()).clone())
     }
 
-    /// `None` if `after` is of other segments.
-    pub fn read(&self, after: Option<&Mark>) -> Result<Option<Lines<'_>>> {
-        let segments = self.segments()?;
-        let is_ours = |mark: &Mark| at(segments, mark).is_some_and(|segment| segment.names(mark.sum));
+    /// With whether their list is made, so that the log follows them. `None` if `after` is of other segments.
+    pub fn read(&self, after: Option<&Mark>, may_write: bool) -> Result<Option<(Lines<'_>, bool)>> {
+        let segments = self.segments(may_write)?;
+        let is_closed = self.segments.get().is_some_and(|listed| Arc::ptr_eq(listed, &segments));
+        let is_ours = |mark: &Mark| at(&segments, mark).is_some_and(|segment| segment.names(mark.sum));
         if after.is_some_and(|mark| mark.sum != Digest::of(b"") && !is_ours(mark)) {
             return Ok(None);
         }
         let (start, after) = (after.map_or(FIRST_PIECE, resume_at), after.copied());
-        let wanted = (FIRST_PIECE..).zip(segments).skip((start - FIRST_PIECE) as usize);
-        let wanted = wanted.map(|(piece, segment)| ((piece, segment), segment.key(), segment.size));
-        Ok(Some(read_in_turn(&*self.service, wanted, move |(piece, segment), text, _| {
+        let wanted = (start..).zip((start - FIRST_PIECE) as usize..segments.len()).map(move |(piece, at)| {
+            let segment = &segments[at];
+            ((piece, segment.clone()), segment.key(), segment.size)
+        });
+        let lines = read_in_turn(&*self.service, wanted, move |(piece, segment), text, _| {
             let is_whole = segment.names(Digest::of(&text));
             lines_of(piece, Digest::of(if is_whole { &text } else { b"" }), &text, is_whole, after.as_ref())
-        })))
+        });
+        Ok(Some((lines, is_closed)))
     }
 
     pub fn describe_damage(&self, mark: &Mark) -> String {
@@ -178,44 +191,23 @@ impl OldLedger {
         format!("`.basemint/{}` is missing or damaged", key.as_deref().unwrap_or(SEGMENTS))
     }
 
-    /// Under a name that only the same lines can have.
-    pub fn append(&self, lines: &[u8]) -> Result<()> {
-        self.service.write(&key_for(LATE, lines), lines.to_vec().into())
-    }
-
-    /// Their order among the log's entries is not known. So only what keeps blobs is taken: every claim, and a pin
-    /// that is newer than its repository's.
-    pub fn take_in_latecomers(&self, ledger: &Ledger) -> Result<()> {
-        let known: HashSet<_> = self.segments()?.iter().map(|segment| &segment.name).collect();
-        for segment in self.listed()?.into_iter().filter(|segment| !known.contains(&segment.name)) {
-            let Some(object) = self.service.read(&segment.key())? else { continue };
-            let lines = object.bytes.split_inclusive(|byte| *byte == b'\n');
-            let records = lines
-                .map(Record::decode)
-                .collect::<Option<Vec<_>>>()
-                .filter(|_| segment.names(Digest::of(&object.bytes)));
-            let records = records.ok_or_else(|| {
-                Fault::new(
-                    ErrorCode::Unsafe,
-                    format!("nothing is collected while `.basemint/{}` is damaged", segment.key()),
-                )
-            })?;
-            let mut keeping = Vec::new();
-            for record in records {
-                let keeps = match &record.event {
-                    Event::Claim { .. } | Event::Found { .. } => true,
-                    Event::Pin { project, repository, .. } => ledger
-                        .view(|view| view.project(project))?
-                        .pin_of(repository)
-                        .is_none_or(|pin| pin.summary.at < record.at),
-                    _ => false,
-                };
-                keeping.extend(keeps.then_some(record));
-            }
-            ledger.append(keeping)?;
-            self.service.delete(&segment.key())?;
-        }
-        Ok(())
+    /// The keys of segments that came after the list was made. Those with a number far below its last are rare, and
+    /// take a listing of all.
+    pub fn latecomers(&self, of_any_number: bool) -> Result<Vec<String>> {
+        let segments = self.segments(true)?;
+        let from = segments
+            .last()
+            .filter(|_| !of_any_number)
+            .map_or(0, |last| last.number.saturating_sub(LOOK_BACK));
+        let known = HashSet::<_>::from_iter(
+            segments.iter().rev().take_while(|segment| segment.number >= from).map(|segment| &segment.name),
+        );
+        Ok(self
+            .listed(from)?
+            .iter()
+            .filter(|segment| !known.contains(&segment.name))
+            .map(Segment::key)
+            .collect())
     }
 }
 

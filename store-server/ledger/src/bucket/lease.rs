@@ -17,7 +17,7 @@ use basemint_proto::{Digest, ErrorCode};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Service, Target, Window};
+use super::{Service, Target, Window, probe::unless_refused};
 use crate::{
     Object, StillUnwanted,
     fault::{Fault, Result},
@@ -40,7 +40,7 @@ struct Lease {
 impl Lease {
     fn of(object: &Object) -> Result<Self> {
         serde_json::from_slice(&object.bytes).map_err(|error| {
-            Fault::new(ErrorCode::Unsafe, format!("the bucket's `.basemint/{KEY}` is damaged"))
+            Fault::unavailable(format!("the bucket's `.basemint/{KEY}` is damaged"))
                 .with_hint("the operator can delete it, two minutes after the last collection")
                 .because(error)
         })
@@ -61,6 +61,16 @@ pub struct Leases {
 impl Leases {
     pub fn new(service: Arc<dyn Service>, name: String, term: Duration) -> Self {
         Self { service, name, term: term.as_secs().max(1), taken: AtomicU64::new(0) }
+    }
+
+    /// So that it exists: S3 answers 403 for a missing object to a key that may not list.
+    pub fn provide(&self) -> Result<()> {
+        if self.service.read(KEY)?.is_none()
+            && unless_refused(self.service.create(KEY, Lease::default().encode()))?.is_none()
+        {
+            self.service.write(KEY, Lease::default().encode())?;
+        }
+        Ok(())
     }
 
     /// For a writer whose claim is on record. The holder of any later lease will see that claim.

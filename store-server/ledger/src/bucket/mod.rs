@@ -1,30 +1,39 @@
 //! A ledger that several daemons share in a bucket, which they collect while all of them take writes.
 //!
-//! docs/buckets.md states the protocol, and `tests/simulation` checks it.
+//! docs/bucket-format.md states the protocol, and `tests/simulation` checks it.
 
 mod first_release;
 mod lease;
+mod loose;
 mod probe;
 mod s3;
 mod shelf;
 mod snapshot;
+mod turn;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use basemint_proto::{BlobInfo, BlobPage, Digest, ErrorCode};
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use self::{first_release::OldLedger, lease::Leases};
+use self::{first_release::OldLedger, lease::Leases, turn::Turns};
 pub use self::{probe::Support, s3::S3};
 use crate::{
-    Journal, Ledger, Lines, Log, Mark, Objects, Outline, Owner, Rows,
+    Journal, Ledger, Line, Lines, Log, Mark, Objects, Outline, Owner, Rows,
     fault::{Fault, Result},
     log,
 };
 
 const FORMAT_KEY: &str = "format";
 const FORMAT: &str = "basemintd 2";
+const UNGUARDED_KEY: &str = "unguarded";
 const OUTLINE_KEY: &str = "outline.json";
 
 /// A bucket: its records, as [`Objects`], and its blobs. A request of a kind that it refuses fails as `Unsafe`.
@@ -68,6 +77,11 @@ pub struct SharedBucket {
     log: Log,
     old: OldLedger,
     leases: Leases,
+    turns: Turns,
+    /// Whether its records go to the inbox.
+    is_guest: bool,
+    is_prepared: AtomicBool,
+    gathering: Mutex<()>,
     support: Mutex<Option<Support>>,
     /// The outline as it was last saved, and the mark up to which no snapshot is needed.
     saved: Mutex<(Option<Mark>, snapshot::Saved)>,
@@ -80,11 +94,20 @@ impl SharedBucket {
             log: Log::new(service.clone()),
             old: OldLedger::new(service.clone()),
             leases: Leases::new(service.clone(), name.clone(), lease),
+            turns: Turns::new(service.clone(), name.clone()),
             service,
             name,
+            is_guest: false,
+            is_prepared: AtomicBool::new(false),
+            gathering: Mutex::default(),
             support: Mutex::default(),
             saved: Mutex::default(),
         }
+    }
+
+    /// For a client that only claims, in a bucket that daemons keep. Its key need neither list nor delete.
+    pub fn guest(service: Arc<dyn Service>) -> Self {
+        Self { is_guest: true, ..Self::new(service, String::new(), Duration::ZERO) }
     }
 
     /// Whether this version has written to the bucket. It refuses one that a later version has.
@@ -105,24 +128,39 @@ impl SharedBucket {
         if let Some(support) = *known {
             return Ok(support);
         }
-        if !self.is_joined()? {
+        let is_joined = self.is_joined()?;
+        let support = probe::probe(&*self.service, &self.name)?;
+        if !support.creates_once {
+            self.service.write(UNGUARDED_KEY, self.name.clone().into())?;
+        }
+        self.leases.provide()?;
+        if !is_joined {
             self.old.seal()?;
             self.service.write(FORMAT_KEY, format!("{FORMAT}\n").into())?;
         }
-        let support = probe::probe(&*self.service, &self.name)?;
         if let Some(outline) = self.outline()?.filter(|outline| !first_release::has(&outline.mark)) {
             self.log.suggest_end(outline.mark.piece);
         }
+        self.is_prepared.store(true, Relaxed);
         Ok(*known.insert(support))
+    }
+
+    /// The keys of the records that are not in the log.
+    fn loose(&self, thorough: bool) -> Result<Vec<String>> {
+        Ok([self.old.latecomers(thorough)?, loose::in_the_inbox(&*self.service)?].concat())
     }
 
     /// `None` until it is prepared.
     pub fn support(&self) -> Option<Support> {
-        *self.support.try_lock()?
+        self.is_prepared.load(Relaxed).then(|| *self.support.lock())?
     }
 
     /// Reads what the others have written, and saves what spares a new daemon from reading it all.
     pub fn keep_up(&self, ledger: &Ledger, may_write: bool) -> Result<()> {
+        if may_write {
+            self.prepare()?;
+            self.gather(ledger)?;
+        }
         let (outline, lines) = ledger.view(|view| {
             let usage =
                 view.projects()?.into_iter().map(|(project, state)| (project, state.usage.bytes)).collect();
@@ -153,11 +191,13 @@ impl SharedBucket {
 
 impl Journal for SharedBucket {
     fn append(&self, lines: &[u8]) -> Result<()> {
-        if self.prepare()?.creates_once {
-            return self.log.append(lines);
+        if self.is_guest {
+            return loose::write(&*self.service, lines);
+        } else if self.prepare()?.creates_once {
+            return self.turns.append(&self.log, lines);
         }
         // Two writers may take one number here. So the lines also go where nothing can replace them.
-        self.old.append(lines)?;
+        loose::write(&*self.service, lines)?;
         self.log.append_with(lines, |number, entry| {
             let is_free = self.service.read(&log::key(number))?.is_none();
             is_free.then(|| self.service.write(&log::key(number), entry)).transpose().map(|_| is_free)
@@ -168,15 +208,34 @@ impl Journal for SharedBucket {
         if after.is_some_and(|mark| !first_release::has(mark)) {
             return self.log.read(after);
         }
-        let (old, new) = (self.old.read(after)?, self.log.read(None)?);
-        Ok(old.zip(new).map(|(old, new)| Box::new(old.chain(new)) as Lines))
+        let Some((old, is_closed)) = self.old.read(after, self.is_prepared.load(Relaxed))? else {
+            return Ok(None);
+        };
+        let new = if is_closed { self.log.read(None)? } else { None };
+        Ok(Some(Box::new(old.chain(new.into_iter().flatten()))))
     }
 
-    fn describe_damage(&self, mark: &Mark, number: u64) -> String {
-        if first_release::has(mark) {
-            self.old.describe_damage(mark)
+    fn gather(&self, ledger: &Ledger) -> Result<()> {
+        if self.support().is_none_or(|support| !support.creates_once) {
+            return Ok(());
+        }
+        let _gathering = self.gathering.lock();
+        loose::take_in(&*self.service, ledger, &self.loose(false)?)
+    }
+
+    fn note_loss(&self, mark: &Mark) -> Result<()> {
+        // Segments may change places until they are listed, and unguarded writers do replace each other's entries.
+        if first_release::has(mark) || !self.prepare()?.creates_once {
+            return Ok(());
+        }
+        self.turns.append(&self.log, log::loss_of(mark).as_bytes())
+    }
+
+    fn describe_damage(&self, line: &Line, number: u64) -> String {
+        if first_release::has(&line.mark) {
+            self.old.describe_damage(&line.mark)
         } else {
-            self.log.describe_damage(mark, number)
+            self.log.describe_damage(line, number)
         }
     }
 

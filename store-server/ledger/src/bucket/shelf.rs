@@ -2,7 +2,7 @@
 
 use basemint_proto::{BlobInfo, Digest, ErrorCode};
 
-use super::{SharedBucket, probe::probe};
+use super::{SharedBucket, UNGUARDED_KEY, loose, probe::probe};
 use crate::{
     Found, Ledger, Place, Shelf, StillUnwanted,
     fault::{Fault, Result},
@@ -37,10 +37,10 @@ impl Shelf for SharedBucket {
     }
 
     fn delete(&self, digests: &[Digest], still_unwanted: StillUnwanted) -> Result<Vec<Digest>> {
-        self.leases.delete(digests, &|digests| {
-            self.old.require_no_writer()?;
-            still_unwanted(digests)
-        })
+        let unclaimed = |digests: &[Digest]| {
+            still_unwanted(&loose::unnamed(&*self.service, &self.loose(false)?, digests)?)
+        };
+        self.old.keep_out(&self.name, || self.leases.delete(digests, &unclaimed))
     }
 
     fn has_unseen_writers(&self) -> bool {
@@ -56,8 +56,14 @@ impl Shelf for SharedBucket {
             return Err(Fault::new(ErrorCode::Unsafe, message)
                 .with_hint("docs/buckets.md says what collection needs of a bucket"));
         }
+        if self.service.read(UNGUARDED_KEY)?.is_some() {
+            let message = "nothing is collected, since a daemon has written the ledger without conditions, so a claim may be lost";
+            return Err(Fault::new(ErrorCode::Unsafe, message)
+                .with_hint("docs/bucket-format.md says how to mend that"));
+        }
         self.old.require_no_writer()?;
-        self.old.take_in_latecomers(ledger)
+        self.leases.provide()?;
+        loose::take_in(&*self.service, ledger, &self.loose(true)?)
     }
 
     fn end_collecting(&self, ledger: &Ledger, _: StillUnwanted) -> Result<()> {

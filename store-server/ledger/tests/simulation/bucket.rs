@@ -50,6 +50,8 @@ pub struct Line {
     pub skew: i64,
     pub is_calm: bool,
     pub flaw: Option<Flaw>,
+    /// Milliseconds that each request of a calm line takes.
+    pub distance: u64,
     pub is_collecting: AtomicBool,
     pub has_crashed: AtomicBool,
     /// For a collector that does not read the claims anew: the entry beyond which it sees nothing while it has the
@@ -68,6 +70,7 @@ impl Line {
         let (is_collecting, has_crashed, blinkers) = Default::default();
         Self {
             flaw: None,
+            distance: 0,
             world: world.clone(),
             left_out,
             skew,
@@ -86,6 +89,9 @@ impl Line {
     fn request<T>(&self, trouble: u8, effect: impl FnOnce(&mut State) -> T + Send + 'static) -> Result<T> {
         if self.has_crashed.load(Relaxed) {
             return Err(Fault::stopping());
+        }
+        if self.distance > 0 {
+            self.world.sleep(self.distance);
         }
         let mut state = self.world.state();
         if trouble == 0 || self.is_calm {
@@ -112,8 +118,10 @@ impl Line {
         key: &str,
         effect: impl FnOnce(&mut State, String) -> T + Send + 'static,
     ) -> Result<T> {
-        let (trouble, key) =
-            (if key == LEASE { 6 } else { 2 * u8::from(key.starts_with("log")) }, key.to_owned());
+        let (trouble, key) = (
+            if key == LEASE { 6 } else { 2 * u8::from(key.starts_with("log") || key.starts_with("inbox")) },
+            key.to_owned(),
+        );
         self.request(trouble, |state| effect(state, key))
     }
 
@@ -130,7 +138,7 @@ impl Line {
         let unconditional = self.flaw == Some(Flaw::Ignores(condition))
             || (key == LEASE && self.omits(Step::TakeTheLeaseOnlyIfUnchanged))
             || (key.starts_with("log/") && self.omits(Step::CreateEachEntryOnce));
-        if key == LEASE && self.omits(Step::ReadTheClaimsAfterTheLease) {
+        if key == LEASE && self.is_collecting.load(Relaxed) && self.omits(Step::ReadTheClaimsAfterTheLease) {
             let mut last = self.blinkers.lock();
             last.0 = last.0.is_none().then(|| last.1.clone());
         }
@@ -156,8 +164,11 @@ impl Objects for Line {
             return Ok(None);
         }
         // An entry never changes, so when it is read does not matter.
-        let mut bytes =
-            if key == LEASE { self.on_record(key, find)? } else { find(&mut self.world.state(), key.into()) };
+        let mut bytes = if key == LEASE || self.distance > 0 {
+            self.on_record(key, find)?
+        } else {
+            find(&mut self.world.state(), key.into())
+        };
         if key == LEASE && !self.is_collecting.load(Relaxed) {
             bytes.take_if(|_| self.omits(Step::ReadTheLeaseAfterClaiming));
             if let Some(bytes) = bytes.as_mut().filter(|_| self.omits(Step::LeaveTheBucketTimeToFinish)) {
@@ -189,6 +200,12 @@ impl Objects for Line {
                 Some(Listed { name, size, version: version(bytes), modified: *modified })
             }))
         })?;
+        if folder == "inbox"
+            && self.is_collecting.load(Relaxed)
+            && self.omits(Step::ReadTheInboxAfterTheLease)
+        {
+            listed.clear();
+        }
         let mut last = self.blinkers.lock();
         match &last.0 {
             Some(seen) if folder == "log" => listed.retain(|entry| format!("log/{}", entry.name) <= *seen),
@@ -257,6 +274,7 @@ impl Service for Line {
                 Target::Record(key) => return self.delete(key),
                 Target::Blob(digest) => digest,
             };
+            let longest = if self.is_calm { 10 } else { 1000 * TERM };
             let expires = !self.omits(Step::LetDeletionsExpire);
             let answer = self.request(35, move |state| {
                 if expires && has_expired(state) {
@@ -264,7 +282,7 @@ impl Service for Line {
                     return None;
                 }
                 // The bucket takes its time over a request that it has accepted.
-                let work = state.random.u64(..1000 * TERM);
+                let work = state.random.u64(..longest);
                 state.later(work, move |state| {
                     state.count("deletions");
                     state.blobs.remove(&digest);

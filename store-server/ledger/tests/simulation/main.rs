@@ -41,6 +41,7 @@ enum Step {
     ReadTheLeaseAfterClaiming,
     LookAgainAfterClaiming,
     TakeTheLeaseOnlyIfUnchanged,
+    ReadTheInboxAfterTheLease,
     ReadTheClaimsAfterTheLease,
     LetDeletionsExpire,
     LeaveTheBucketTimeToFinish,
@@ -80,7 +81,10 @@ impl Daemon {
 
     /// With an empty disk, and a line on which nothing goes wrong.
     fn calm(number: usize, world: &Arc<World>) -> Self {
-        Self::start(number, Line::new(world, None, 0, true).into(), Arc::default())
+        let daemon = Self::start(number, Line::new(world, None, 0, true).into(), Arc::default());
+        // One that cannot, says why at its first write.
+        let _ = daemon.bucket.prepare();
+        daemon
     }
 
     fn now(&self) -> Timestamp {
@@ -103,6 +107,14 @@ impl Daemon {
         .map(|()| true)
     }
 
+    /// As a client does that writes straight to the bucket.
+    fn put_as_a_guest(&self, blob: BlobInfo) -> Result<bool> {
+        let ledger =
+            Ledger::new(Arc::new(SharedBucket::guest(self.line.clone())), Arc::new(MemoryTable::default()));
+        ledger.claim(&self.client, &[blob], None, self.now())?;
+        self.line.upload(blob.digest).map(|()| true)
+    }
+
     fn confirm(&self, blob: BlobInfo) -> Result<bool> {
         let is_there = || self.line.sizes(&[blob.digest]).map(|sizes| sizes[0].is_some());
         if !is_there()? {
@@ -123,6 +135,7 @@ impl Daemon {
     }
 
     fn release(&self, blob: BlobInfo) -> Result<()> {
+        self.bucket.prepare()?;
         release(&self.ledger, &self.client.project, &self.client.repository, "w", &[blob.digest], self.now())
             .map(drop)
     }
@@ -160,10 +173,11 @@ fn live(world: &Arc<World>, number: usize, left_out: Option<Step>) {
         }
     };
     for _ in 0..ROUNDS {
-        let (wanted, way) = (blob(random.u8(..BLOBS)), random.u8(..4));
+        let (wanted, way) = (blob(random.u8(..BLOBS)), random.u8(..5));
         let is_safe = match way {
             0 => daemon.pin(vec![wanted.digest]),
             1 => daemon.confirm(wanted),
+            2 => daemon.put_as_a_guest(wanted),
             _ => daemon.put(wanted),
         };
         if is_safe.unwrap_or(false) {
@@ -246,6 +260,7 @@ fn with_any_step_left_out_a_blob_is_lost() {
         ReadTheLeaseAfterClaiming,
         LookAgainAfterClaiming,
         TakeTheLeaseOnlyIfUnchanged,
+        ReadTheInboxAfterTheLease,
         ReadTheClaimsAfterTheLease,
         LetDeletionsExpire,
         LeaveTheBucketTimeToFinish,

@@ -62,9 +62,12 @@ fn a_daemon_that_has_read_more_than_the_log_now_has_collects_nothing_and_leaves_
     let daemon = Daemon::calm(2, &world);
     daemon.ledger.catch_up().unwrap();
     world.state().records.retain(|key, _| !key.starts_with("log/") || key == FIRST_ENTRY);
-    assert_refuses(&daemon, "lost records");
-    assert_refuses(&daemon, "lost records");
+    assert_refuses(&daemon, "has lost entry 3");
     daemon.put(blob(1)).unwrap();
+    // Neither a restart nor another daemon forgets it.
+    assert_refuses(&Daemon::start(2, daemon.line.clone(), daemon.table.clone()), "log/000/000/000/002");
+    assert_refuses(&Daemon::calm(3, &world), "has lost entry 3");
+    set(&world, "log/000/000/000/002", "lost");
     assert_eq!(Daemon::calm(3, &world).collect(true).unwrap().held.blobs, 2);
 }
 
@@ -214,9 +217,82 @@ fn a_bucket_that_lacks_a_guard_takes_writes_and_is_collected_only_once_it_has_th
         }
         other.put(blob(0)).and_then(|_| other.release(blob(0))).unwrap();
         assert_refuses(&other, lack);
+        if lack == "If-None-Match" {
+            assert_refuses(&Daemon::calm(2, &world), "without conditions");
+            world.state().records.remove("unguarded").unwrap();
+        }
         assert_eq!(Daemon::calm(2, &world).collect(true).unwrap().held.blobs, 1, "{flaw:?}");
         let claimed_by =
             &basemint_ledger::report::lookup(other.keeping(), &[blob(0).digest]).unwrap()[0].claimed_by;
         assert!(claimed_by.contains(&keeper.client.project), "{flaw:?}");
     }
+}
+
+#[test]
+fn a_distant_writer_gets_its_turn_beside_two_that_never_pause() {
+    let world = Arc::new(World::new(0));
+    let start = world.state().now;
+    world.run(3, |number| {
+        let mut line = Line::new(&world, None, 0, true);
+        // With that skew, its steady clock runs true.
+        (line.distance, line.skew) = ([120, 7, 11][number], 2);
+        let (daemon, mut slowest) = (Daemon::start(number, line.into(), Arc::default()), 0);
+        daemon.bucket.prepare().unwrap();
+        let now = || world.state().now;
+        while let began = now()
+            && began < start + 30_000
+        {
+            daemon.claim(blob(0)).unwrap();
+            slowest = slowest.max(now() - began);
+        }
+        assert!((1..4000).contains(&slowest), "writer {number} waited {slowest} ms");
+    });
+}
+
+#[test]
+fn a_pin_that_a_daemon_of_the_first_release_makes_after_the_migration_stands_beside_later_ones() {
+    let world = Arc::new(World::new(0));
+    let daemon = Daemon::calm(0, &world);
+    (0..2).for_each(|number| daemon.put(blob(number)).and_then(|_| daemon.release(blob(number))).unwrap());
+    let (project, at) = (daemon.client.project.clone(), daemon.now());
+    world.state().now += 5000;
+    let request = PinRequest { digests: vec![blob(1).digest], ..PinRequest::default() };
+    pin(daemon.keeping(), &project, "w", request, daemon.now()).unwrap();
+
+    let owner = Owner { project, repository: RepositoryId::unknown() };
+    let list = daemon.bucket.write_list(&owner, &[blob(0)]).unwrap();
+    let (Owner { project, repository }, (releases_own_mints_until, extends, policy)) =
+        (owner, Default::default());
+    let event = Event::Pin {
+        project,
+        repository,
+        list,
+        blobs: 1,
+        releases_own_mints_until,
+        releases_mints_until: Some(at),
+        extends,
+        policy,
+    };
+    let (key, lines) = segment(1, &[Record { at, who: "w".into(), event }]);
+    set(&world, &key, lines);
+    assert_eq!(daemon.collect(true).unwrap().held.blobs, 2);
+}
+
+#[test]
+fn a_daemon_that_only_reads_follows_the_first_releases_ledger_and_writes_nothing() {
+    let world = Arc::new(World::new(0));
+    let reader = Daemon::start(0, Line::new(&world, None, 0, true).into(), Arc::default());
+    for number in 1..=2 {
+        let (key, lines) = segment(number.into(), &[reader.client.record(blob(number), reader.now())]);
+        set(&world, &key, lines);
+        reader.bucket.keep_up(&reader.ledger, false).unwrap();
+        assert_eq!(
+            basemint_ledger::report::usage(&reader.ledger, |_| None).projects[0].usage.blobs,
+            u64::from(number)
+        );
+        assert_eq!(world.state().records.len(), usize::from(number));
+    }
+    Daemon::calm(0, &world).put(blob(3)).unwrap();
+    Daemon::calm(1, &world).ledger.catch_up().unwrap();
+    assert_eq!(reader.ledger.view(|view| view.project(&reader.client.project)).unwrap().usage.blobs, 3);
 }

@@ -86,7 +86,7 @@ impl Journal for FileJournal {
         }))
     }
 
-    fn describe_damage(&self, _: &Mark, number: u64) -> String {
+    fn describe_damage(&self, _: &Line, number: u64) -> String {
         format!("line {number} of {LEDGER} is damaged")
     }
 
