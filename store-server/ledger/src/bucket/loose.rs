@@ -15,7 +15,6 @@ use crate::{
 const INBOX: &str = "inbox";
 const PIECES_PER_APPEND: usize = 64;
 
-/// Its key has the start of its sha256.
 pub fn write(service: &dyn Service, lines: &[u8]) -> Result<()> {
     service.write(&format!("{INBOX}/{}", Digest::of(lines)), lines.to_vec().into())
 }
