@@ -38,12 +38,18 @@ impl Owned {
         Ok(is_proven.then_some(Self(path)))
     }
 
-    /// A regular file below `root`, reached through no link, whose sha256 is `digest`: a blob.
-    pub fn by_content(path: PathBuf, root: &Path, digest: &Digest) -> io::Result<Option<Self>> {
+    /// A regular file in the store at `root`, reached through no link, under the name of a blob that the store's
+    /// ledger says was stored and given up.
+    pub fn by_ledger(path: PathBuf, root: &Path) -> io::Result<Option<Self>> {
         let is_proven = if_exists(fs_err::symlink_metadata(&path))?.is_some_and(|file| file.is_file())
-            && !path.ancestors().take_while(|folder| *folder != root).any(Path::is_symlink)
-            && if_exists(hash_file(&path))?.is_some_and(|found| found.digest == *digest);
+            && !path.ancestors().take_while(|folder| *folder != root).any(Path::is_symlink);
         Ok(is_proven.then_some(Self(path)))
+    }
+
+    /// Such a file whose sha256 is `digest`, whatever the ledger says: a blob.
+    pub fn by_content(path: PathBuf, root: &Path, digest: &Digest) -> io::Result<Option<Self>> {
+        let Some(file) = Self::by_ledger(path, root)? else { return Ok(None) };
+        Ok(if_exists(hash_file(&file))?.is_some_and(|found| found.digest == *digest).then_some(file))
     }
 
     /// A slot with all in it: one that is marked, or holds no file. `work` is its work folder.

@@ -270,26 +270,51 @@ fn a_neighbouring_project_in_the_repository_keeps_its_uncommitted_mints_and_its_
 }
 
 #[test]
-fn a_mint_of_unknown_origin_goes_only_by_a_release() {
+fn a_checkout_with_no_history_has_an_id_that_a_full_one_takes_over() {
     let (world, daemon) = store();
     mint(&world, "1.5");
-    let (shallow, loose) = (world.commit().cloned("shallow", "--depth 1"), stranger(&daemon));
+    world.commit();
+    let (shallow, loose) = (world.cloned("shallow", "--depth 1"), stranger(&daemon));
+    mint(&shallow, "5.5");
     mint(&shallow, "6.5");
     mint(&loose, "7.5");
-    loose.run("store pin").exits(2).says("no first commit");
     mint(loose.remove(".git"), "8.5");
-    mint(&loose, "9.5");
-    loose.run("store pin").exits(2).says("no first commit");
-    for forced in [&loose, &shallow] {
-        forced.run("store pin --force").exits(0).says("`unknown`").says("released 0 blobs");
-    }
-    world.run("store pin").exits(0).says("unknown origin: 4 blobs");
-    assert_collection_leaves(&world, &daemon, &["1.5", "6.5", "7.5", "8.5", "9.5"], &[]);
+    shallow.run("store pin --force").exits(0).says("`clone-").says("released 0 blobs");
+    assert!(pin(&loose).starts_with("folder-"));
+    assert_collection_leaves(&world, &daemon, &["1.5", "5.5", "6.5", "8.5"], &["7.5"]);
+    world.run("store status").exits(0).says("shallow-").never_says("unknown");
 
-    world.run(&format!("store release {}", digest(field("7.5")))).exits(0);
-    assert_collection_leaves(&world, &daemon, &["8.5"], &["7.5"]);
-    world.run("store release --all --repository unknown").exits(0).says("released 3 blobs");
-    assert_collection_leaves(&world, &daemon, &["1.5"], &["6.5", "8.5", "9.5"]);
+    loose.git("init -q");
+    mint(&loose, "9.5");
+    pin(loose.commit());
+    pin(&world.cloned("full", ""));
+    assert_collection_leaves(&world, &daemon, &["1.5", "6.5", "9.5"], &["5.5", "8.5"]);
+    world.run("store status").exits(0).never_says("shallow-").never_says("folder-");
+}
+
+#[test]
+fn no_clones_pin_releases_what_another_has_pinned_and_not_pushed() {
+    let (world, daemon) = store();
+    mint(&world, "1.5");
+    world.commit();
+    let (one, two) = (world.cloned("one", ""), world.cloned("two", ""));
+    two.git("checkout -q -b paper");
+    mint(&two, "2.5");
+    mint(two.commit(), "3.5");
+    two.git("stash -q");
+    mint(&two, "4.5");
+    two.git("add -A");
+    mint(&two, "5.5");
+    mint(&world, "6.5");
+    assert_eq!([pin(&two), pin(&world)], [pin(&one), pin(&one)]);
+    assert_collection_leaves(&world, &daemon, &["1.5", "2.5", "3.5", "4.5", "5.5", "6.5"], &[]);
+    let clones = || world.run("store status").exits(0).stdout.matches("clone-").count();
+    assert_eq!(clones(), 2);
+
+    ["reset -q --hard", "stash drop -q", "push -q origin paper"].iter().for_each(|words| _ = two.git(words));
+    pin(&two);
+    assert_collection_leaves(&world, &daemon, &["1.5", "2.5", "6.5"], &["3.5", "4.5", "5.5"]);
+    assert_eq!(clones(), 1);
 }
 
 #[test]

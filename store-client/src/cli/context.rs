@@ -9,7 +9,7 @@ use crate::ci::Job;
 use crate::error::{Error, Result};
 use crate::folders;
 use crate::project::Project;
-use crate::retention::repository_of;
+use crate::retention::Owner;
 use crate::run::command::Conversion;
 use crate::run::command::queue::Queueing;
 use crate::run::{FreshRuns, Tools, recover_all};
@@ -80,9 +80,18 @@ impl Context {
             (None, None) => (Location::Directory(folders::private_store()?), NamedBy::Default),
         };
         let mut choice = self.choice(location, named_by, project, verb);
-        // Only a mint's claim is a repository's, and finding out takes a walk through the history.
+        // Finding out takes a walk through the history, which the verbs that only read are spared.
         if let (Verb::Mint, Some(project)) = (verb, project) {
-            choice.attribution.repository = repository_of(project)?;
+            choice.attribution.repository = Owner::of(project)?.id;
+        }
+        Ok(choice)
+    }
+
+    /// The store, for a verb that makes or drops claims of this repository's.
+    pub fn choose_as_owner(&self, project: Option<&Project>) -> Result<Choice> {
+        let mut choice = self.choose(project, Verb::Put)?;
+        if let Some(project) = project {
+            choice.attribution.repository = Owner::of(project)?.id;
         }
         Ok(choice)
     }

@@ -10,6 +10,7 @@ use walkdir::WalkDir;
 use super::{Context, base};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
+use crate::store::Remote;
 use crate::store::{BlobFile, Traffic};
 use crate::terminal::{bytes, count};
 
@@ -26,7 +27,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (paths, remote, printer) = (self.files()?, context.remote()?, &context.printer);
+        let (paths, printer) = (self.files()?, &context.printer);
+        let remote = Remote::open(&context.choose_as_owner(context.project_if_any()?.as_ref())?)?;
         let base = self.earlier.find(context, None)?;
         remote.preflight()?;
         let busy = printer.busy(&format!("hashing {}", count(paths.len(), "file")));

@@ -1,7 +1,7 @@
 //! What a repository has in common with its clones, and not with others.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Repo;
 use crate::error::Result;
@@ -26,6 +26,11 @@ impl Repo {
             homes.insert(self.folder_of(&self.text(&["rev-parse", "--git-common-dir"])?));
         }
         Ok(homes)
+    }
+
+    /// The `.git` that all its working trees share.
+    pub fn common_folder(&self) -> Result<PathBuf> {
+        Ok(self.top.join(self.text(&["rev-parse", "--git-common-dir"])?))
     }
 
     fn place_of(&self, url: &str) -> String {

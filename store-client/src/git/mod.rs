@@ -9,5 +9,5 @@ mod worktree;
 
 pub use history::{History, Past, bundle_at};
 pub use repo::{Change, Repo};
-pub use walk::Revision;
+pub use walk::{Revision, Versions, Walked};
 pub use worktree::{Commit, Worktree};

@@ -6,7 +6,11 @@ use std::path::{Path, PathBuf};
 use super::Repo;
 use crate::error::{Error, Result};
 
-pub struct Commit {
+/// The paths of objects, by their ids.
+pub type Versions = BTreeMap<String, Vec<PathBuf>>;
+
+/// A commit, as a walk meets it.
+pub struct Walked {
     pub id: String,
     tree: String,
     /// When it was committed, in seconds since 1970.
@@ -118,18 +122,52 @@ impl Repo {
     }
 
     /// What every ref and stash, and each of `more`, points at; with `ancestors`, all that leads there too.
-    pub fn commits(&self, more: &[&str], ancestors: bool) -> Result<Vec<Commit>> {
-        let depth = if ancestors { "--do-walk" } else { "--no-walk" };
-        // A replacement would hide the history that other clones still see.
-        let walk = ["--no-replace-objects", "rev-list", depth, "--all", "--stdin", "--format=%H %T %ct %P"];
+    pub fn commits(&self, more: &[&str], ancestors: bool) -> Result<Vec<Walked>> {
         // Only the newest stash is a ref.
         let stashes = self.text(&["stash", "list", "--format=%H"])?;
-        let starts = Vec::from_iter(more.iter().copied().chain(stashes.lines()));
-        let output = self.run(&walk, lines(&starts).as_bytes(), &[0])?.stdout;
+        self.walk(&["--all"], &Vec::from_iter(more.iter().copied().chain(stashes.lines())), ancestors)
+    }
+
+    /// As `commits`, but only those that every clone sees: from the remotes' tips, or with no remote, from the
+    /// branches and tags that a clone of this one would get.
+    pub fn shared_commits(&self, remote_tips: &[&str], ancestors: bool) -> Result<Vec<Walked>> {
+        let refs = if self.remotes()?.is_empty() { &["--branches", "--tags"][..] } else { &[] };
+        if refs.is_empty() && remote_tips.is_empty() {
+            Ok(Vec::new())
+        } else {
+            self.walk(refs, remote_tips, ancestors)
+        }
+    }
+
+    /// The paths of each object that the index holds as a file called `name`.
+    pub fn staged_versions_of(&self, name: &str) -> Result<Versions> {
+        let output =
+            self.run(&["ls-files", "--stage", "-z", "--", &format!(":(glob)**/{name}")], b"", &[0])?.stdout;
+        let mut versions = Versions::new();
+        // Each is `<mode> <id> <stage>\t<path>`. What `git add -N` stages is empty, and no version.
+        let empty = self.text(&["hash-object", "--stdin"])?;
+        for entry in output.split(|&byte| byte == 0) {
+            let mut fields = entry.splitn(4, |byte| b" \t".contains(byte));
+            if let (Some(id), Some(path)) =
+                (fields.nth(1).filter(|id| *id != empty.as_bytes()), fields.nth(1))
+            {
+                versions.entry(String::from_utf8_lossy(id).into()).or_default().push(self.path_of(path));
+            }
+        }
+        Ok(versions)
+    }
+
+    fn walk(&self, refs: &[&str], starts: &[&str], ancestors: bool) -> Result<Vec<Walked>> {
+        let depth = if ancestors { "--do-walk" } else { "--no-walk" };
+        // A replacement would hide the history that other clones still see.
+        let walk =
+            [&["--no-replace-objects", "rev-list", depth], refs, &["--stdin", "--format=%H %T %ct %P"]]
+                .concat();
+        let output = self.run(&walk, lines(starts).as_bytes(), &[0])?.stdout;
         let commit = |line: &str| {
             let mut fields = line.split_whitespace().map(str::to_owned);
             let (id, tree, time) = (fields.next()?, fields.next()?, fields.next()?.parse().ok()?);
-            Some(Commit { id, tree, time, first_parent: fields.next() })
+            Some(Walked { id, tree, time, first_parent: fields.next() })
         };
         let output = String::from_utf8_lossy(&output);
         let commits: Option<_> =
@@ -138,18 +176,18 @@ impl Repo {
     }
 
     /// The paths of each object that is a file called `name` in any of `commits`.
-    pub fn versions_of(&self, name: &str, commits: &[Commit]) -> Result<BTreeMap<String, Vec<PathBuf>>> {
+    pub fn versions_of(&self, name: &str, commits: &[Walked]) -> Result<Versions> {
         let empty = self.text(&["hash-object", "-t", "tree", "--stdin"])?;
         let trees: HashMap<_, _> = commits.iter().map(|commit| (&commit.id, &commit.tree)).collect();
         // What a commit shares with a listed parent is found there, so only the oldest are read whole.
-        let pair = |commit: &Commit| {
+        let pair = |commit: &Walked| {
             let parent = commit.first_parent.as_ref().and_then(|parent| trees.get(parent).copied());
             format!("{} {}\n", parent.unwrap_or(&empty), commit.tree)
         };
         let pathspec = format!(":(glob)**/{name}");
         let diff = ["diff-tree", "--stdin", "-r", "-z", "--no-renames", "--diff-filter=d", "--", &pathspec];
         let output = self.run(&diff, String::from_iter(commits.iter().map(pair)).as_bytes(), &[0])?.stdout;
-        let mut versions = BTreeMap::<_, Vec<_>>::new();
+        let mut versions = Versions::new();
         for [change, path] in Vec::from_iter(output.split(|&byte| byte == 0)).as_chunks().0 {
             // It ends with `:<old mode> <new mode> <old id> <new id> <status>`.
             let change = String::from_utf8_lossy(change);

@@ -5,4 +5,4 @@ mod owner;
 pub mod prune;
 
 pub use needs::{Needs, Reach};
-pub use owner::repository_of;
+pub use owner::Owner;

@@ -11,12 +11,15 @@ use regex::bytes::Regex;
 
 use crate::error::{Error, Result};
 use crate::files::shown;
-use crate::git::Repo;
+use crate::git::{Repo, Versions, Walked};
 use crate::project::{MANIFEST, Manifest, Natives, Project, REGRESSION, StoredInputs};
 use crate::terminal::{abridged, count};
 
 /// Bounds the manifests that are in memory at once.
 const MANIFESTS_PER_READ: usize = 512;
+
+/// An object of git's, and its paths.
+type Version = (String, Vec<PathBuf>);
 
 #[derive(Clone, Copy)]
 pub enum Reach {
@@ -52,13 +55,21 @@ pub struct Mention {
 pub struct Needs<'a> {
     project: &'a Project,
     pub blobs: BTreeMap<Digest, Mention>,
+    /// Those of `blobs` that every clone sees named.
+    shared: HashSet<Digest>,
+    read: HashSet<Version>,
     /// Each reason to think that `blobs` is not all.
     pub doubts: Vec<Error>,
 }
 
 impl<'a> Needs<'a> {
+    fn none(project: &'a Project) -> Self {
+        let (blobs, shared, read, doubts) = Default::default();
+        Self { project, blobs, shared, read, doubts }
+    }
+
     pub fn of_working_tree(project: &'a Project) -> Result<Self> {
-        let mut needs = Self { project, blobs: BTreeMap::new(), doubts: Vec::new() };
+        let mut needs = Self::none(project);
         for case in project.cases()? {
             let path = case.dir.join(MANIFEST);
             match Manifest::load(&case) {
@@ -73,11 +84,32 @@ impl<'a> Needs<'a> {
     /// All that the project's repository names. Outside git, that is the project's working tree.
     pub fn of_repository(project: &'a Project, reach: Reach) -> Result<Self> {
         let mut needs = Self::of_working_tree(project)?;
-        let Some(repo) = Repo::around(&project.dir)? else { return Ok(needs) };
+        let Some(repo) = Repo::around(&project.dir)? else {
+            let mut others =
+                project.dir.ancestors().flat_map(|dir| [".hg", ".svn", ".jj"].map(|name| dir.join(name)));
+            needs.doubts.extend(others.find(|path| path.exists()).map(|path| {
+                Error::new(format!("the history in {} cannot be read, since it is not git's", shown(&path)))
+            }));
+            return Ok(needs);
+        };
         let remote_tips = needs.remote_tips(&repo)?;
         needs.add_history(&repo, reach, &remote_tips)?;
         needs.add_beside_cases(&repo)?;
         Ok(needs)
+    }
+
+    /// For a look at a store, which asks no remote.
+    pub fn of_clone(project: &'a Project) -> Result<Self> {
+        let mut needs = Self::of_working_tree(project)?;
+        if let Some(repo) = Repo::around(&project.dir)? {
+            needs.add_history(&repo, Reach::AllHistory, &[])?;
+        }
+        Ok(needs)
+    }
+
+    /// Those that only this clone's own refs, stashes, indexes and working trees name.
+    pub fn unshared(&self) -> Vec<Digest> {
+        self.blobs.keys().filter(|digest| !self.shared.contains(digest)).copied().collect()
     }
 
     /// Adds the other manifests of this and of other working trees, and doubts a case whose history is not this repository's.
@@ -86,6 +118,7 @@ impl<'a> Needs<'a> {
         self.doubts.extend(own.iter().filter(|path| path.exists()).find_map(|path| repo.name_of(path).err()));
         let mut paths = [repo.tracked(MANIFEST)?, repo.tracked(StoredInputs::FILE_NAME)?].concat();
         for other in repo.other_worktrees()? {
+            self.add_versions(&other, false, |name| other.staged_versions_of(name))?;
             paths.extend(
                 other
                     .files()?
@@ -109,7 +142,7 @@ impl<'a> Needs<'a> {
 
     /// Adds the manifests of every folder, since a suite may have moved, and a neighbour may share the store's
     /// project. `remote_tips` count as refs.
-    pub fn add_history(&mut self, repo: &Repo, reach: Reach, remote_tips: &[String]) -> Result<()> {
+    fn add_history(&mut self, repo: &Repo, reach: Reach, remote_tips: &[String]) -> Result<()> {
         if repo.is_shallow()? {
             self.doubts.push(
                 Error::new("this clone is shallow, so it lacks part of the history")
@@ -117,15 +150,45 @@ impl<'a> Needs<'a> {
             );
         }
         let remote_tips = Vec::from_iter(remote_tips.iter().map(String::as_str));
-        let mut commits = repo.commits(&remote_tips, true)?;
-        if let Reach::Since(span) = reach {
-            let tips: HashSet<_> = repo.commits(&remote_tips, false)?.into_iter().map(|tip| tip.id).collect();
-            let start = jiff::Timestamp::now().as_second().saturating_sub_unsigned(span.as_secs());
-            commits.retain(|commit| commit.time >= start || tips.contains(&commit.id));
-        }
-        for batch in
-            Vec::from_iter(repo.versions_of(StoredInputs::FILE_NAME, &commits)?).chunks(MANIFESTS_PER_READ)
-        {
+        let within_reach = |walk: fn(&Repo, &[&str], bool) -> _| -> Result<Vec<Walked>> {
+            let walk = |ancestors| -> Result<Vec<Walked>> { walk(repo, &remote_tips, ancestors) };
+            let mut commits = walk(true)?;
+            if let Reach::Since(span) = reach {
+                let tips: HashSet<_> = walk(false)?.into_iter().map(|tip| tip.id).collect();
+                let start = jiff::Timestamp::now().as_second().saturating_sub_unsigned(span.as_secs());
+                commits.retain(|commit| commit.time >= start || tips.contains(&commit.id));
+            }
+            Ok(commits)
+        };
+        let (shared, mut own) = (within_reach(Repo::shared_commits)?, within_reach(Repo::commits)?);
+        let ids: HashSet<_> = shared.iter().map(|commit| &commit.id).collect();
+        own.retain(|commit| !ids.contains(&commit.id));
+        self.add_versions(repo, true, |name| repo.versions_of(name, &shared))?;
+        self.add_versions(repo, false, |name| repo.versions_of(name, &own))?;
+        self.add_versions(repo, false, |name| repo.staged_versions_of(name))
+    }
+
+    /// Reads each object once, however many commits and indexes hold it.
+    fn add_versions(
+        &mut self,
+        repo: &Repo,
+        are_shared: bool,
+        of: impl Fn(&str) -> Result<Versions>,
+    ) -> Result<()> {
+        let mut found = Self::none(self.project);
+        let mut unread = |name| -> Result<Vec<_>> {
+            Ok(of(name)?.into_iter().filter(|version| self.read.insert(version.clone())).collect())
+        };
+        found.add_records(repo, &unread(StoredInputs::FILE_NAME)?)?;
+        found.add_manifests(repo, &unread(MANIFEST)?)?;
+        self.shared.extend(found.blobs.keys().filter(|_| are_shared));
+        self.doubts.extend(found.doubts);
+        found.blobs.into_iter().for_each(|(digest, mention)| self.mention(digest, mention));
+        Ok(())
+    }
+
+    fn add_records(&mut self, repo: &Repo, versions: &[Version]) -> Result<()> {
+        for batch in versions.chunks(MANIFESTS_PER_READ) {
             let contents = repo.objects(&Vec::from_iter(batch.iter().map(|(id, _)| id.clone())))?;
             for ((id, paths), bytes) in batch.iter().zip(contents) {
                 let Some(path) = paths.iter().max_by_key(|path| path.starts_with(&self.project.dir)) else {
@@ -138,7 +201,10 @@ impl<'a> Needs<'a> {
                 );
             }
         }
-        let versions = Vec::from_iter(repo.versions_of(MANIFEST, &commits)?);
+        Ok(())
+    }
+
+    fn add_manifests(&mut self, repo: &Repo, versions: &[Version]) -> Result<()> {
         for batch in versions.chunks(MANIFESTS_PER_READ) {
             let contents = repo.objects(&Vec::from_iter(batch.iter().map(|(id, _)| id.clone())))?;
             let parsed: Vec<_> =
@@ -213,22 +279,22 @@ impl<'a> Needs<'a> {
     fn add(&mut self, files: &Natives, path: &Path, in_working_tree: bool) {
         let own = path.starts_with(&self.project.dir) || self.in_a_suite(path);
         for (file, blob) in files {
-            if self
-                .blobs
-                .get(&blob.digest)
-                .is_none_or(|earlier| (own && !earlier.own) || earlier.size.is_none())
-            {
-                self.blobs.insert(
-                    blob.digest,
-                    Mention {
-                        manifest: path.to_owned(),
-                        file: file.to_string(),
-                        size: Some(blob.size),
-                        in_working_tree,
-                        own,
-                    },
-                );
-            }
+            let (manifest, file) = (path.to_owned(), file.to_string());
+            self.mention(
+                blob.digest,
+                Mention { manifest, file, size: Some(blob.size), in_working_tree, own },
+            );
+        }
+    }
+
+    /// The first stands, unless a later one tells more.
+    fn mention(&mut self, digest: Digest, mention: Mention) {
+        if self
+            .blobs
+            .get(&digest)
+            .is_none_or(|earlier| (mention.own && !earlier.own) || earlier.size.is_none())
+        {
+            self.blobs.insert(digest, mention);
         }
     }
 

@@ -3,6 +3,8 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use basemint_blobs::{DAEMONS_MARKER, STAGING};
+
 use super::Location;
 use crate::folders;
 
@@ -28,9 +30,20 @@ impl Location {
         })
     }
 
-    /// Whether it is the `blobs/` of a daemon's data directory, or of a backup of one.
+    /// Whether it is the `blobs/` of a daemon's data directory, or a backup of one. The first release left no marker.
     pub fn is_a_daemons(&self) -> bool {
-        self.spellings().any(|path| path.ends_with("blobs") && path.with_file_name("FORMAT").exists())
+        self.spellings().any(|path| {
+            path.join(DAEMONS_MARKER).exists()
+                || path.ends_with("blobs") && path.with_file_name("FORMAT").exists()
+        })
+    }
+
+    /// Whether it is a data directory itself, and no client has used it as a store.
+    pub fn is_a_data_directory(&self) -> bool {
+        self.spellings().any(|path| {
+            ["FORMAT", "claims.jsonl"].iter().all(|name| path.join(name).exists())
+                && !path.join(STAGING).exists()
+        })
     }
 
     /// A directory's path as it was given, and without links.

@@ -94,6 +94,10 @@ impl Remote {
             Location::Directory(root) if choice.location.is_a_daemons() => {
                 (Arc::new(DirStore::new(root, Durability::Synced)), None, Direct::No)
             }
+            Location::Directory(root) if choice.location.is_a_data_directory() => {
+                return Err(Error::new(format!("{} is a daemon's data directory", root.display()))
+                    .hint("name the daemon's address with --store; or, to read its blobs, the `blobs` folder in there"));
+            }
             Location::Directory(root) => {
                 let folder = Folder::new(root, &choice.attribution);
                 (Arc::new(folder.clone()), None, Direct::Folder(folder))

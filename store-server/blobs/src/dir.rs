@@ -18,6 +18,8 @@ use crate::{
 };
 
 pub const STAGING: &str = ".staging";
+/// An empty folder that says that the claims on these blobs are in a daemon's ledger, wherever they are mounted.
+pub const DAEMONS_MARKER: &str = ".basemintd";
 /// A live writer touches its file far more often than this.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 

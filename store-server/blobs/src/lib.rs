@@ -10,7 +10,7 @@ mod store;
 pub mod trust;
 pub mod wire;
 
-pub use dir::{BlobDir, Condition, Durability, STAGING, hash_file};
+pub use dir::{BlobDir, Condition, DAEMONS_MARKER, Durability, STAGING, hash_file};
 pub use dir_store::DirStore;
 pub use error::StoreError;
 pub use staged::{Hashed, Staged};

@@ -72,7 +72,7 @@ fn open_entry(number: u64, entry: &Bytes) -> (Bytes, bool) {
     let length = entry.len().saturating_sub(last_line(number, Digest::of(b"")).len());
     if entry[length..] == *last_line(number, Digest::of(&entry[..length])).as_bytes() {
         (entry.slice(..length), true)
-    } else if entry.trim_ascii() == LOST {
+    } else if Log::is_given_up(entry) {
         (Bytes::new(), true)
     } else {
         (entry.clone(), false)
@@ -143,6 +143,11 @@ impl Log {
     /// An entry's name below the log's folder.
     pub fn name_of(number: u64) -> String {
         name(number)
+    }
+
+    /// Whether an operator has given the entry up.
+    pub fn is_given_up(entry: &[u8]) -> bool {
+        entry.trim_ascii() == LOST
     }
 
     pub fn number_of(entry: &str) -> Option<u64> {

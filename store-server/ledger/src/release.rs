@@ -30,7 +30,7 @@ pub fn release(
         after.release(repository);
         report.not_claimed.extend((!before.is_claimed()).then_some(digest));
         report.still_pinned.extend(after.is_pinned().then_some(digest));
-        let foreign = after.minted_by().map(|other| ForeignClaim { digest, repository: other.clone() });
+        let foreign = after.claimed_by().map(|other| ForeignClaim { digest, repository: other.clone() });
         report.still_claimed.extend(foreign);
         if after != before {
             report.released.add(before.size);

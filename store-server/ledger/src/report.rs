@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use basemint_proto::{
-    BlobRecord, BlobState, Claim, Digest, MintSummary, ProjectName, ProjectStatus, RepositoryStatus,
+    BlobInfo, BlobRecord, BlobState, Claim, Digest, MintSummary, ProjectName, ProjectStatus, RepositoryStatus,
 };
 
 use crate::{
@@ -40,7 +40,11 @@ pub fn usage(ledger: &Ledger, quota_of: impl Fn(&ProjectName) -> Option<u64>) ->
         quota_bytes: quota_of(&project),
         project,
         usage: state.usage,
-        pin: state.pins().map(|(_, pin)| &pin.summary).max_by_key(|pin| pin.at).cloned(),
+        // What a retirement leaves is a pin of nothing, by no policy.
+        pin: (state.pins().map(|(_, pin)| &pin.summary))
+            .filter(|pin| pin.blobs > 0 || pin.policy.is_some())
+            .max_by_key(|pin| pin.at)
+            .cloned(),
         repositories: repositories(state),
     });
     Usage { projects: projects.collect(), recent_mints, warnings }
@@ -84,6 +88,19 @@ pub fn unaccounted(ledger: &Ledger, digests: &[Digest]) -> Result<Vec<Digest>> {
             unaccounted.extend((!holdings.iter().any(Holding::accounts_for_it)).then_some(digest));
         }
         Ok(unaccounted)
+    })
+}
+
+/// The blobs that `store copy` has claimed for a project, and that nobody pins, but for those of unknown origin.
+pub fn unpinned_copies(ledger: &Ledger, project: &ProjectName) -> Result<Vec<BlobInfo>> {
+    ledger.view(|view| {
+        let mut copies = Vec::new();
+        view.for_each_holding(project, |digest, holding| {
+            let is_listed = holding.is_a_mere_copy() && !holding.is_pinned();
+            copies.extend(is_listed.then_some(BlobInfo { digest, size: holding.size }));
+            Ok(())
+        })?;
+        Ok(copies)
     })
 }
 

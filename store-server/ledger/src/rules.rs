@@ -1,6 +1,6 @@
 //! What keeps a blob. No I/O.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use basemint_proto::{RepositoryId, Verb};
 use serde::{Deserialize, Serialize};
@@ -11,8 +11,10 @@ pub struct Holding {
     pub size: u64,
     /// None is empty.
     stakes: BTreeMap<RepositoryId, Stake>,
-    /// Whether there is a claim of another verb than `mint`, which only an explicit release ends.
-    kept: bool,
+    /// Those with a claim that is neither a mint's nor a copy's. Only an explicit release ends it.
+    kept_by: BTreeSet<RepositoryId>,
+    /// Whether there is a copy's claim, which is for no repository. The same goes for it.
+    copied: bool,
     /// Whether a collection has deleted the blob since its last claim.
     deleted: bool,
     /// These three number the view's accounts of claims, and outlive a release.
@@ -48,15 +50,18 @@ impl Holding {
                 let at = stake.mint.map_or(at, |mint| mint.at.max(at));
                 stake.mint = Some(Mint { at, disputed: false });
             });
+        } else if verb == Verb::Copy {
+            self.copied = true;
         } else {
-            self.kept = true;
+            self.kept_by.insert(repository.clone());
         }
     }
 
-    /// Ends every claim but the mints of other known repositories.
+    /// Ends every claim but those of other known repositories.
     pub fn release(&mut self, repository: &RepositoryId) {
-        self.kept = false;
+        self.copied = false;
         for owner in [repository, &RepositoryId::unknown()] {
+            self.kept_by.remove(owner);
             self.edit(owner, |stake| stake.mint = None);
         }
     }
@@ -102,8 +107,18 @@ impl Holding {
         self.stakes.keys()
     }
 
-    pub fn minted_by(&self) -> impl Iterator<Item = &RepositoryId> {
-        self.stakes.iter().filter_map(|(repository, stake)| stake.mint.map(|_| repository))
+    pub fn claimed_by(&self) -> impl Iterator<Item = &RepositoryId> {
+        let minters = self.stakes.iter().filter_map(|(repository, stake)| stake.mint.map(|_| repository));
+        minters.filter(|repository| !self.kept_by.contains(repository)).chain(&self.kept_by)
+    }
+
+    /// Whether a release for no repository would end a copy's claim, and no other.
+    pub fn is_a_mere_copy(&self) -> bool {
+        self.copied && !self.claimed_by().any(RepositoryId::is_unknown)
+    }
+
+    fn is_kept(&self) -> bool {
+        self.copied || !self.kept_by.is_empty()
     }
 
     pub fn is_pinned_by(&self, repository: &RepositoryId) -> bool {
@@ -115,15 +130,15 @@ impl Holding {
     }
 
     pub fn is_claimed(&self) -> bool {
-        self.kept || self.minted_by().next().is_some()
+        self.copied || self.claimed_by().next().is_some()
     }
 
     pub fn is_held(&self) -> bool {
-        self.kept || !self.stakes.is_empty()
+        self.is_kept() || !self.stakes.is_empty()
     }
 
     pub fn is_only_of_unknown_origin(&self) -> bool {
-        self.is_held() && !self.kept && self.repositories().all(RepositoryId::is_unknown)
+        self.is_held() && !self.is_kept() && self.repositories().all(RepositoryId::is_unknown)
     }
 
     pub fn was_ever_claimed(&self) -> bool {
@@ -226,6 +241,8 @@ mod tests {
             ("another's pin", &[MINT, PinWithout("b", 99)][..], Held),
             ("another's pin, after ours", &[MINT, PinWith("a", 99), PinWithout("b", 99)], Held),
             ("another's release", &[MINT, Release("b"), Release("unknown")], Held),
+            ("another's put", &[Claim("b", Verb::Put, 1), Claim("a", Verb::Put, 1), Release("a")], Held),
+            ("a put for no repository", &[Claim("unknown", Verb::Put, 1), Release("a")], Collectable),
             ("minted by both", &[MINT, THEIRS, PinWithout("a", 99)], Held),
             ("given up by both", &[MINT, THEIRS, PinWithout("a", 99), Release("b")], Collectable),
             ("of unknown origin", &[STRAY, PinWith("a", 99), PinWithout("a", 99)], Held),
@@ -265,6 +282,6 @@ mod tests {
     #[test]
     fn the_layout_is_unchanged() {
         let holding = after(&[MINT, PinWith("a", 0)]);
-        assert_eq!(crate::codec::encode(&holding), [5, 1, 1, b'a', 1, 20, 0, 1, 0, 0, 1, 0, 1, 0, 1, 0]);
+        assert_eq!(crate::codec::encode(&holding), [5, 1, 1, b'a', 1, 20, 0, 1, 0, 0, 0, 1, 0, 1, 0, 1, 0]);
     }
 }

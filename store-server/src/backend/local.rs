@@ -34,6 +34,9 @@ impl Local {
         for name in [BLOBS, STAGING, PINS, TOKENS, TRASH, QUARANTINE, DAMAGED] {
             fs_err::create_dir_all(dir.join(name))?;
         }
+        if let Err(error) = durable::create_dir_all(&dir.join(BLOBS).join(basemint_blobs::DAEMONS_MARKER)) {
+            tracing::warn!(%error, "blobs/ is not marked as a daemon's, so give no client another path to it");
+        }
         durable::sync_path(dir.root())?;
         let index = Arc::new(Index::open(dir.join(INDEX)).context("cannot open the index")?);
         Ok(Self {

@@ -84,13 +84,19 @@ fn only_what_every_repository_and_project_has_given_up_is_collected() {
     assert_collection_leaves(&ours, &["1.5", "2.5", "3.5", "4.5", "6.5"], &["5.5"]);
 
     let status = ours.run("store status --json").exits(0).json();
-    assert_eq!(status["projects"][0]["repositories"].as_array().unwrap().len(), 2, "{status}");
+    assert_eq!(
+        status["projects"][0]["repositories"].as_array().unwrap().len(),
+        3,
+        "two, and a clone: {status}"
+    );
     let shared = ours.run(&format!("store status {}", digest(field("3.5")))).exits(0);
     shared.says("claimed by ocean").says("mint by uid:");
 
     move_on(&theirs, "7.5");
     move_on(&ocean, "7.5");
-    ours.run(&format!("store release {}", digest(field("4.5")))).exits(0).says("released 1 blob");
+    let release = format!("store release {}", digest(field("4.5")));
+    ours.run(&release).exits(0).says("released 0 blobs").says("another repository's claim");
+    theirs.run(&release).exits(0).says("released 1 blob");
     assert_collection_leaves(&ours, &["1.5", "6.5", "7.5"], &["2.5", "3.5", "4.5"]);
     ours.run("replay").exits(0);
 }
@@ -131,6 +137,16 @@ fn a_reader_a_writer_and_a_pin_get_a_blob_back_from_the_trash() {
 }
 
 #[test]
+fn status_and_a_backup_see_what_git_names_in_the_trash() {
+    let world = repository();
+    mint(&world, "1.5");
+    world.run(&format!("store release {}", digest(field("1.5")))).exits(0);
+    collect(&world, "--confirm");
+    world.run("store status").exits(0).says("the trash holds 1 blob that git names").says("store pin");
+    world.run("store copy --all ../store ../backup").exits(0).says("copied 2 blobs");
+}
+
+#[test]
 fn copies_and_stored_inputs_are_claimed() {
     let (ours, source) = (repository(), World::empty());
     let theirs = neighbour(&ours);
@@ -147,16 +163,18 @@ fn a_daemons_blobs_and_the_cache_are_never_pinned_or_collected() {
     let world = World::minted();
     let daemon = Daemon::start(&world);
     world.run("sync").exits(0);
+    world.shell("cp -a ../daemon/blobs ../volume && rmdir ../daemon/blobs/.basemintd").exits(0);
     world.shell("ln -s daemon/blobs ../linked").exits(0);
-    for store in [format!("{}/blobs", daemon.data), "../linked".into(), world.beside("home/.cache/basemint")]
-    {
+    world.run("store gc --store ../daemon").exits(2).says("data directory");
+    let blobs = format!("{}/blobs", daemon.data);
+    for store in [blobs, "../linked".into(), "../volume".into(), world.beside("home/.cache/basemint")] {
         world.run(&format!("put sim.sh --store {store}")).exits(0);
         for verb in ["gc --confirm", "pin", "release --all --repository unknown"] {
             world.run(&format!("store {verb} --store {store}")).exits(2).says("keeps no claims of its own");
         }
     }
     assert!(!world.has("../daemon/blobs/.basemint"));
-    world.run("store gc --confirm --store ../mistyped").exits(2).says("mistyped");
+    world.run("store gc --confirm --store ../mistyped").exits(2).says("there is no store at");
     assert!(!world.has("../mistyped"));
 }
 

@@ -41,7 +41,10 @@ fn a_directory_that_has_only_grown_gets_its_space_back_once_all_have_pinned() {
     ours.run(GIVE_UP).exits(0).says("released 0 blobs").says("until the grace period has passed");
 
     mint(theirs.commit(), "3.5");
-    ours.write(SETTINGS, "retention.grace = '0s'").run(GIVE_UP).exits(2).says("of the project `ocean`");
+    ours.write(SETTINGS, "retention.grace = '0s'").run(GIVE_UP).exits(2).says("--project ocean");
+    let refusal = ours.run(GIVE_UP).stderr;
+    let flags = refusal.lines().find(|line| line.ends_with("--project ocean")).unwrap().trim();
+    ours.run(&format!("store release --all --dry-run {flags}")).exits(0).says("of the project `ocean`");
     theirs.run("store pin").exits(0);
     ours.run(&format!("{GIVE_UP} --dry-run")).exits(0).says("would release 1 blob");
     assert_collection_leaves(&ours, &["9.5"], &[]);
@@ -50,15 +53,38 @@ fn a_directory_that_has_only_grown_gets_its_space_back_once_all_have_pinned() {
 }
 
 #[test]
-fn repositories_that_have_no_id_do_not_release_each_others_mints() {
+fn checkouts_with_no_commit_hold_their_own_mints_and_are_known_to_the_guard() {
     let world = repository();
     let [one, two] = [(); 2].map(|()| World::project().with("BASEMINT_STORE", &world.beside("store")));
     mint(&one, "1.5");
-    mint(&two, "2.5");
-    two.run("store pin --force").exits(0);
+    mint(two.remove(".git"), "2.5");
+    two.run("store pin").exits(0);
     mint(&world, "1.5");
     move_on(&world, "3.5");
-    assert_collection_leaves(&world, &["1.5", "2.5"], &[]);
+    copy_in(&world, "9.5");
+    world.run("store gc").exits(0).says("has never pinned");
+    world.run(GIVE_UP).exits(2).says("--repository folder-");
+    one.commit().run("store pin").exits(0);
+    world.run(GIVE_UP).exits(0).says("released 1 blob");
+    assert_collection_leaves(&world, &["1.5", "2.5", "3.5"], &["9.5"]);
+    let status = world.run("store status --json").exits(0).json();
+    assert_eq!(status["projects"][0]["pin"]["blobs"], 2);
+}
+
+#[test]
+fn what_a_copy_brought_can_be_given_up_once_it_is_pinned_there() {
+    let world = repository();
+    let source = world.with("BASEMINT_STORE", &world.beside("source"));
+    ["1.5", "2.5"].iter().for_each(|flux| mint(&source, flux));
+    world.commit().run("store copy ../source ../store").exits(0);
+    world.run("store release --copies").exits(2).says("no repository has pinned");
+    world.write("../blob", field("3.5")).run("put ../blob").exits(0);
+    world.run("store pin").exits(0);
+    world.run("store gc").exits(0).says("release --copies");
+    world.run("store release --copies --dry-run").exits(0).says(&digest(field("1.5")));
+    assert_collection_leaves(&world, &["1.5"], &[]);
+    world.run("store release --copies").exits(0).says("released 1 blob");
+    assert_collection_leaves(&world, &["2.5", "3.5"], &["1.5"]);
 }
 
 #[test]
@@ -80,7 +106,7 @@ fn a_collection_takes_no_file_that_it_cannot_prove_to_be_this_stores_blob() {
     let world = repository();
     put_in_the_trash(&world, "replaced");
     world.remove(trashed(&world, "replaced").to_str().unwrap());
-    let notes = [trashed(&world, "replaced"), trashed(&world, "replaced").with_file_name("notes.txt")];
+    let notes = [stored(&world, "never claimed"), trashed(&world, "replaced").with_file_name("notes.txt")];
     notes.iter().for_each(|path| _ = world.write(path.to_str().unwrap(), "the user's"));
     world.write("../blob", "linked").run("put ../blob").exits(0);
     let shard = stored(&world, "linked").parent().unwrap().display().to_string();

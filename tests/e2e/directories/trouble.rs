@@ -39,6 +39,38 @@ fn a_damaged_ledger_stops_collection_and_no_mint() {
     assert_collection_leaves(&ours, &["1.5", "2.5", "9.5"], &[]);
 }
 
+#[test]
+fn an_entry_that_is_given_up_as_lost_takes_no_other_with_it() {
+    let ours = repository();
+    mint(&neighbour(&ours), "7.5");
+    mint(&ours, "1.5");
+    ours.write("../blob", "last").run("put ../blob").exits(0);
+    let last = ours.shell("ls ../store/.basemint/log/*/*/*/* | tail -1").stdout;
+    ours.remove(last.trim()).run("store gc").exits(2).says("`lost`");
+    move_on(ours.write(last.trim(), "lost\n"), "2.5");
+    assert_collection_leaves(&ours, &["2.5", "7.5"], &["1.5"]);
+    ours.run("store release --all --repository unknown").exits(2).says("never pinned");
+}
+
+#[test]
+fn scrub_misses_what_is_held_and_damage_keeps_no_unwanted_blob() {
+    let world = repository();
+    let damage = |path: PathBuf| _ = world.remove(path.to_str().unwrap()).write(path.to_str().unwrap(), "x");
+    for content in ["unwanted", "wanted again"] {
+        put_in_the_trash(&world, content);
+        damage(trashed(&world, content));
+    }
+    world.run("put ../blob").exits(0);
+    mint(&world, "1.5");
+    move_on(&world, "2.5");
+    damage(stored(&world, &field("1.5")));
+    assert_collection_leaves(&world, &["2.5"], &["1.5"]);
+    assert_eq!(world.run(&format!("get {}", digest("wanted again"))).exits(0).stdout, "wanted again");
+    world.run("store scrub").exits(0);
+    world.remove(stored(&world, &field("2.5")).to_str().unwrap());
+    world.run("store scrub").exits(1).says("1 needed but absent").says(&digest(field("2.5")));
+}
+
 /// Without root's right to ignore a file's mode.
 fn bound_by_modes(world: &World, args: &str) -> Output {
     let is_root = rustix::process::getuid().is_root();
@@ -97,23 +129,33 @@ fn a_full_directory_refuses_a_mint_and_can_still_be_collected() {
 
 #[needs("loop-mount")]
 #[test]
-fn the_users_of_a_group_share_a_directory_whatever_the_umask_of_the_first() {
+fn neither_root_nor_a_umask_shuts_a_user_out_of_a_directory() {
     let world = World::empty();
     std::fs::copy(program("basemint"), world.beside("basemint")).unwrap();
-    world.write("one", "one").write("two", "two");
-    let shards = [digest("one"), digest("two")].map(|digest| format!("store/{}", &digest[..2])).join(" ");
-    let share = format!(
-        "cd .. && chmod 755 . && mkdir -p store/.staging {shards} && chgrp -R 4000 store && chmod -R 775 store"
-    );
-    world.shell(&share).exits(0);
-    let run = |user: u32, args: &str| {
+    world.write("one", "one").write("two", "two").write("three", "three");
+    let stores =
+        "mkdir -m 775 store && chgrp 4000 store && mkdir own && chown 4001 own && mkdir -m 1777 sticky";
+    world.shell(&format!("cd .. && chmod 755 . && {stores}")).exits(0);
+    let run_in = |store: &str, user: u32, args: &str| {
+        let umask = if user == 4001 { "022" } else { "077" };
         let user = format!("setpriv --reuid {user} --regid {user} --groups 4000");
-        world.shell(&format!("umask 022 && {user} ../basemint {args} --store ../store")).exits(0)
+        world.shell(&format!("umask {umask} && {user} ../basemint {args} --store ../{store}")).exits(0)
     };
+    let run = |user, args: &str| run_in("store", user, args);
+    run(4002, "put two");
+    run(4002, "store gc --confirm");
     run(4001, "put one");
     run(4001, "store gc --confirm");
-    run(4002, "put two");
     run(4002, &format!("store release {}", digest("one")));
     run(4002, "store gc --confirm --empty-trash").says("deleted 1 blob");
     run(4001, &format!("store status {}", digest("two"))).says("put by uid:4002");
+
+    for store in ["own", "sticky"] {
+        run_in(store, 0, "store gc --confirm");
+        run_in(store, 0, "put one");
+        run_in(store, 4001, "put three");
+        run_in(store, 4001, &format!("store release {}", digest("three")));
+        run_in(store, 4001, "store gc --confirm --empty-trash").says("deleted 1 blob");
+    }
+    world.shell("test -k ../sticky/.basemint && test -k ../sticky/.basemint/log").exits(0);
 }

@@ -4,6 +4,7 @@ use basemint_blobs::StoreError;
 use basemint_proto::{Digest, Verb};
 use serde_json::json;
 
+use super::status::absent_and_trashed;
 use super::weigh;
 use crate::cli::Context;
 use crate::error::{Error, Exit, Result};
@@ -131,9 +132,42 @@ impl Args {
                 needs.doubts.iter().for_each(|doubt| printer.warn(&format!("some may be left out: {doubt}")));
                 Ok(Cargo::Named(needs))
             }
-            listed => Ok(Cargo::Listed(listed?.iter().map(|blob| (blob.digest, Some(blob.size))).collect())),
+            listed => {
+                let mut blobs = Vec::from_iter(listed?.iter().map(|blob| (blob.digest, Some(blob.size))));
+                blobs.extend(named_in_the_trash(printer, project, from, &blobs));
+                Ok(Cargo::Listed(blobs))
+            }
         }
     }
+}
+
+/// A listing leaves out the trash, where a blob may lie that git still names.
+fn named_in_the_trash(
+    printer: &Printer,
+    project: Option<&Project>,
+    from: &Remote,
+    listed: &[(Digest, Option<u64>)],
+) -> Vec<(Digest, Option<u64>)> {
+    let find = |project| -> Result<Vec<_>> {
+        let mut named = Needs::of_clone(project)?.blobs;
+        listed.iter().for_each(|(digest, _)| _ = named.remove(digest));
+        let (_, trashed) = absent_and_trashed(from, &Vec::from_iter(named.keys().copied()))?;
+        Ok(trashed.into_iter().filter_map(|digest| Some((digest, named.get(&digest)?.size))).collect())
+    };
+    let in_trash = from.folder_keeper().map(|folder| folder.usage().1.blobs);
+    let named =
+        project.filter(|_| in_trash != Some(0)).map_or(Ok(Vec::new()), find).unwrap_or_else(|error| {
+            printer.warn(&format!("what git names is not looked for in the trash: {error}"));
+            Vec::new()
+        });
+    if !named.is_empty() {
+        let named = count(named.len(), "blob");
+        printer.warn(&format!("git names {named} in the trash, copied too; `basemint store pin` keeps them"));
+    }
+    if let Some(rest @ 1..) = in_trash.map(|all| all.saturating_sub(named.len() as u64)) {
+        printer.note(&format!("left out: {} in the trash", count(rest, "blob")));
+    }
+    named
 }
 
 /// An earlier baseline may have been collected, or minted to another store. Only today's must be there.

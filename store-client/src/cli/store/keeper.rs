@@ -2,7 +2,7 @@
 
 use basemint_proto::{
     BlobRecord, Digest, DigestList, GcReport, GcRequest, Lookup, MAX_DIGESTS_PER_REQUEST, PinReport,
-    PinRequest, ReleaseReport, RetireRequest, routes,
+    PinRequest, ProjectStatus, ReleaseReport, RetireRequest, Status, routes,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -22,7 +22,8 @@ impl<'a> Keeper<'a> {
         }
         let http = remote.daemon()?.ok_or_else(|| {
             Error::new(format!("nothing is pinned or collected in {}, which keeps no claims of its own", remote.location()))
-                .hint("for a daemon's blobs or its bucket, name the daemon with --store; for a cache, use `basemint cache prune`")
+                .hint("for a daemon's blobs or its bucket, name the daemon with --store; for a cache, use `basemint cache prune`; \
+                       a copy of a daemon's blobs becomes a store of its own once you remove its `.basemintd`")
         })?;
         Ok(Self::Daemon(Daemon { remote, http }))
     }
@@ -53,6 +54,13 @@ impl<'a> Keeper<'a> {
         match self {
             Self::Daemon(daemon) => daemon.tell(routes::GC, &request),
             Self::Folder(folder) => folder.collect(request),
+        }
+    }
+
+    pub fn projects(&self) -> Result<Vec<ProjectStatus>> {
+        match self {
+            Self::Daemon(daemon) => Ok(daemon.ask::<Status>(routes::STATUS)?.projects),
+            Self::Folder(folder) => Ok(folder.usage().0.projects),
         }
     }
 

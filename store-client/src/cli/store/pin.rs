@@ -1,17 +1,18 @@
 use std::time::Duration;
 
-use basemint_proto::PinRequest;
+use basemint_proto::{Digest, PinReport, PinRequest, ProjectName, RetireRequest};
 
 use super::{Document, Keeper, weigh};
 use crate::cli::Context;
 use crate::error::{Error, Exit, Result};
-use crate::retention::{Needs, Reach, repository_of};
-use crate::terminal::{abridged, blobs, count};
+use crate::retention::{Needs, Owner, Reach};
+use crate::terminal::{Printer, abridged, blobs, count};
 
 /// Tell the store every blob that this repository needs, from the manifests in git
 ///
 /// It replaces this repository's last pin. What this repository minted before the grace period, and no longer
-/// names, can then be collected by `store gc`. What other repositories minted or pinned stays.
+/// names, can then be collected by `store gc`. What other repositories minted or pinned stays, and so
+/// does what another clone has pinned and not pushed.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  basemint store pin                # all history of all refs\n  basemint store pin --since 90d"
@@ -34,24 +35,30 @@ impl Args {
         let keeper = Keeper::of(&remote)?;
         let reach = self.since.map_or(Reach::AllHistory, Reach::Since);
         let busy = printer.busy("reading the manifests in git");
-        let (mut needs, repository) = (Needs::of_repository(&project, reach)?, repository_of(&project)?);
+        let (mut needs, owner) = (Needs::of_repository(&project, reach)?, Owner::of(&project)?);
         drop(busy);
-        if repository.is_unknown() {
-            let doubt =
-                Error::new("the project has no first commit here, by which to tell whose pin this is");
-            needs
-                .doubts
-                .push(doubt.hint("commit it to git, and pin from a full clone; a forced pin only adds"));
-        }
         if needs.blobs.is_empty() {
             needs.doubts.push(Error::new("no manifest names a native file, so the pin would be empty"));
         }
         weigh(printer, &needs.doubts, self.force, ("pin", "pinned"))?;
 
         let (digests, policy) = (needs.blobs.keys().copied().collect(), Some(reach.to_string()));
+        let repository = owner.pins_as.clone();
         let request = PinRequest { digests, repository, policy, force: self.force, dry_run: self.dry_run };
-        let report = keeper.pin(request)?;
-        let (pinned, released) = if self.dry_run { ("would pin", "release") } else { ("pinned", "released") };
+        // All of it first, so that nothing is unheld between two pins.
+        let mut report = keeper.pin(request)?;
+        let mut further = Vec::from_iter(self.pin_unshared(printer, &keeper, &owner, needs.unshared())?);
+        further.extend(self.retire_own(printer, &keeper, owner, &needs, &report.project)?);
+        for PinReport { released, .. } in &further {
+            report.released.blobs += released.blobs;
+            report.released.bytes += released.bytes;
+        }
+        let (pinned, released) = match (self.dry_run, further.is_empty()) {
+            (false, _) => ("pinned", "released"),
+            (true, true) => ("would pin", "release"),
+            // Each id's dry run takes the others to hold on.
+            (true, false) => ("would pin", "release at least"),
+        };
         printer.line(&format!(
             "{pinned} {} for the repository `{}` of the project `{}`, from {reach}, and {released} {}",
             blobs(report.pinned),
@@ -73,5 +80,46 @@ impl Args {
         }
         printer.document(&Document { status: "ok", report });
         Ok(Exit::Good)
+    }
+
+    /// The next pin of another clone replaces the repository's, and cannot know of these.
+    fn pin_unshared(
+        &self,
+        printer: &Printer,
+        keeper: &Keeper,
+        owner: &Owner,
+        digests: Vec<Digest>,
+    ) -> Result<Option<PinReport>> {
+        let Some(repository) = owner.clone.clone().filter(|_| !digests.is_empty()) else { return Ok(None) };
+        let policy = Some("what only this clone names".into());
+        let own =
+            keeper.pin(PinRequest { digests, repository, policy, force: true, dry_run: self.dry_run })?;
+        printer.note(&format!(
+            "only this clone names {}, which `{}` pins too",
+            blobs(own.pinned),
+            own.repository
+        ));
+        Ok(Some(own))
+    }
+
+    /// Gives up the other ids that this pin speaks for, and that still hold something.
+    fn retire_own(
+        &self,
+        printer: &Printer,
+        keeper: &Keeper,
+        owner: Owner,
+        needs: &Needs,
+        project: &ProjectName,
+    ) -> Result<Vec<PinReport>> {
+        let mut spent = if needs.doubts.is_empty() { owner.takes_over } else { Vec::new() };
+        spent.extend(owner.clone.filter(|_| needs.unshared().is_empty()));
+        let project = keeper.projects()?.into_iter().find(|listed| listed.project == *project);
+        let holders =
+            project.into_iter().flat_map(|project| project.repositories).map(|held| held.repository);
+        let retire = |repository| {
+            printer.note(&format!("this pin also speaks for `{repository}`"));
+            keeper.retire(RetireRequest { repository, dry_run: self.dry_run })
+        };
+        holders.filter(|holder| spent.contains(holder)).map(retire).collect()
     }
 }

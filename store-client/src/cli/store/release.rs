@@ -1,48 +1,52 @@
-use basemint_proto::{Digest, RepositoryId, RetireRequest, Verb};
+use basemint_proto::{Digest, ProjectName, RepositoryId, RetireRequest};
 
 use super::{Document, Keeper};
+use crate::cli::cache::tally;
 use crate::cli::{Context, base};
 use crate::error::{Error, Exit, Result};
-use crate::retention::repository_of;
 use crate::store::Remote;
 use crate::terminal::{Printer, blobs};
 
 /// Drop the project's claims on some blobs, so that `store gc` can collect them
 ///
 /// It is the only way out for what `put` and `store copy` stored, and for mints of unknown origin. A pin,
-/// another repository's mint, or another project's claim still holds a blob.
+/// another repository's mint or `put`, or another project's claim still holds a blob.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   basemint store release $(cut -c1-64 results.sha256)
   basemint store release --all --repository unknown --dry-run")]
 pub struct Args {
-    #[arg(required_unless_present = "all", value_name = "DIGEST", value_parser = base::digest)]
+    #[arg(required_unless_present = "many", value_name = "DIGEST", value_parser = base::digest)]
     digests: Vec<Digest>,
     /// Act for this repository, as `store status` names it [default: this one]
     #[arg(long, value_name = "ID")]
     repository: Option<RepositoryId>,
     /// Drop that repository's pin, and all its mints that are older than the grace period
-    #[arg(long, requires = "repository", conflicts_with = "digests")]
+    #[arg(long, group = "many", requires = "repository", conflicts_with = "digests")]
     all: bool,
-    /// With --all: only say what would be released
-    #[arg(long, requires = "all", conflicts_with = "digests")]
+    /// In a directory: drop the claims of `store copy` on all that nobody pins
+    #[arg(long, group = "many", conflicts_with_all = ["digests", "repository"])]
+    copies: bool,
+    /// Act in this project [default: that of basemint.toml]
+    #[arg(long, value_name = "NAME")]
+    project: Option<ProjectName>,
+    /// With --all or --copies: only say what would be released
+    #[arg(long, requires = "many", conflicts_with = "digests")]
     dry_run: bool,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let project = context.project_if_any()?;
-        let repository = match (self.repository, &project) {
-            (Some(named), _) => named,
-            (None, Some(project)) => repository_of(project)?,
-            (None, None) => RepositoryId::unknown(),
-        };
-        let mut choice = context.choose(project.as_ref(), Verb::Put)?;
+        let mut choice = context.choose_as_owner(context.project_if_any()?.as_ref())?;
+        let repository = self.repository.unwrap_or(choice.attribution.repository);
         choice.attribution.repository = repository.clone();
+        choice.attribution.project = self.project.or(choice.attribution.project);
         let remote = Remote::open(&choice)?;
         let keeper = Keeper::of(&remote)?;
         if self.all {
             retire(&context.printer, &keeper, RetireRequest { repository, dry_run: self.dry_run })?;
+        } else if self.copies {
+            release_copies(&context.printer, &keeper, self.dry_run)?;
         } else {
             release(&context.printer, &keeper, &self.digests)?;
         }
@@ -70,11 +74,26 @@ fn release(printer: &Printer, keeper: &Keeper, digests: &[Digest]) -> Result<()>
     for claim in &report.still_claimed {
         let (digest, other) = (claim.digest, &claim.repository);
         printer.warn(&format!(
-            "another repository's mint still holds {digest}; `--repository {other}` acts for it"
+            "another repository's claim still holds {digest}; `--repository {other}` acts for it"
         ));
     }
     printer.line(&format!("released {} for the project `{project}`", blobs(report.released)));
     printer.document(&Document { status: "ok", report });
+    Ok(())
+}
+
+fn release_copies(printer: &Printer, keeper: &Keeper, dry_run: bool) -> Result<()> {
+    let Keeper::Folder(folder) = keeper else {
+        return Err(Error::new("--copies takes a directory").hint("on a daemon, name the digests"));
+    };
+    let copies = folder.release_copies(dry_run)?;
+    copies.iter().filter(|_| dry_run).for_each(|blob| printer.line(&blob.digest.to_string()));
+    let released = tally(copies.iter().copied());
+    let done = if dry_run { "would release" } else { "released" };
+    printer.line(&format!("{done} {} that `store copy` stored, and that nobody pins", blobs(released)));
+    printer.document(
+        &serde_json::json!({"status": "ok", "dry_run": dry_run, "released": released, "blobs": copies}),
+    );
     Ok(())
 }
 

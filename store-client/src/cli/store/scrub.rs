@@ -8,7 +8,7 @@ use super::{Daemon, Document};
 use crate::cli::Context;
 use crate::cli::cache::tally;
 use crate::error::{Error, Exit, Result};
-use crate::store::{Location, Remote};
+use crate::store::{FolderKeeper, Location, Remote};
 use crate::terminal::{Printer, abridged, blobs, count};
 
 const POLL: Duration = Duration::from_millis(200);
@@ -70,7 +70,12 @@ fn of_plain_store(printer: &Printer, remote: &Remote) -> Result<ScrubStatus> {
     let damaged =
         blobs.par_iter().inspect(|blob| bar.inc(blob.size)).filter(|blob| !remote.is_whole(&blob.digest));
     let damaged: Vec<_> = damaged.map(|blob| blob.digest).collect();
+    let absent = remote.folder_keeper().map(FolderKeeper::held_but_absent).transpose()?.unwrap_or_default();
+    abridged(absent.iter().map(|digest| format!("absent: {digest}")))
+        .iter()
+        .for_each(|line| printer.line(line));
     let pass = ScrubPass {
+        absent: absent.len() as u64,
         started,
         finished: Some(Timestamp::now()),
         checked,

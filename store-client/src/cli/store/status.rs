@@ -11,9 +11,8 @@ use crate::cli::cache::tally;
 use crate::cli::{Context, base};
 use crate::error::{Error, Exit, Result};
 use crate::files::shown;
-use crate::git::Repo;
 use crate::project::Project;
-use crate::retention::{Needs, Reach};
+use crate::retention::Needs;
 use crate::store::Remote;
 use crate::terminal::{Printer, abridged, blobs, bytes, count};
 
@@ -55,7 +54,7 @@ impl Args {
             }
             figures => figures?,
         };
-        let lacked = project.map(|project| lacked(printer, &project, &remote)).transpose()?;
+        let lacked = project.map(|project| lacked(printer, &project, &remote, &mut document)).transpose()?;
         let broken = lacked.iter().flatten().any(|blob| blob.in_working_tree);
         if broken {
             let error = Error::new(format!(
@@ -88,14 +87,16 @@ fn figures(printer: &Printer, remote: &Remote) -> Result<serde_json::Value, Stor
     Ok(json!(status))
 }
 
-fn lacked(printer: &Printer, project: &Project, remote: &Remote) -> Result<Vec<Lacked>> {
-    let mut needs = Needs::of_working_tree(project)?;
-    if let Some(repo) = Repo::around(&project.dir)? {
-        needs.add_history(&repo, Reach::AllHistory, &[])?;
-    }
+fn lacked(
+    printer: &Printer,
+    project: &Project,
+    remote: &Remote,
+    document: &mut serde_json::Value,
+) -> Result<Vec<Lacked>> {
+    let mut needs = Needs::of_clone(project)?;
     needs.doubts.iter().for_each(|doubt| printer.warn(&format!("not every blob can be looked for: {doubt}")));
     needs.blobs.retain(|_, mention| mention.own);
-    let mut missing = absent(remote, &Vec::from_iter(needs.blobs.keys().copied()))?;
+    let (mut missing, trashed) = absent_and_trashed(remote, &Vec::from_iter(needs.blobs.keys().copied()))?;
     missing.sort_by_key(|digest| !needs.blobs.get(digest).is_some_and(|mention| mention.in_working_tree));
     // A bucket that may not be listed does not say which.
     let lacks = if remote.daemon()?.is_none()
@@ -112,6 +113,17 @@ fn lacked(printer: &Printer, project: &Project, remote: &Remote) -> Result<Vec<L
         missing.len()
     ));
     abridged(needs.describe(&missing).into_iter()).iter().for_each(|line| printer.line(&format!("  {line}")));
+    if !trashed.is_empty() {
+        let trashed_blobs = count(trashed.len(), "blob");
+        printer.warn(&format!(
+            "the trash holds {trashed_blobs} that git names, and `store gc` will delete from it:"
+        ));
+        abridged(needs.describe(&trashed).into_iter())
+            .iter()
+            .for_each(|line| printer.note(&format!("  {line}")));
+        printer.note("hint: `basemint store pin` brings them back, and keeps them");
+    }
+    document["in_trash"] = json!(trashed);
     let lacked = missing.into_iter().filter_map(|digest| {
         let mention = needs.blobs.remove(&digest)?;
         Some(Lacked {
@@ -125,15 +137,13 @@ fn lacked(printer: &Printer, project: &Project, remote: &Remote) -> Result<Vec<L
 }
 
 /// With a token, a daemon looks at the files themselves. Without one, its index answers.
-fn absent(remote: &Remote, digests: &[Digest]) -> Result<Vec<Digest>> {
-    match Keeper::of(remote).and_then(|keeper| keeper.look_up(digests)) {
-        Ok(records) => Ok(records
-            .into_iter()
-            .filter(|record| record.state == BlobState::Missing)
-            .map(|record| record.digest)
-            .collect()),
-        Err(_) => remote.missing(digests),
-    }
+pub(super) fn absent_and_trashed(remote: &Remote, digests: &[Digest]) -> Result<(Vec<Digest>, Vec<Digest>)> {
+    let Ok(records) = Keeper::of(remote).and_then(|keeper| keeper.look_up(digests)) else {
+        return Ok((remote.missing(digests)?, Vec::new()));
+    };
+    let those =
+        |state| records.iter().filter(|record| record.state == state).map(|record| record.digest).collect();
+    Ok((those(BlobState::Missing), those(BlobState::Trashed)))
 }
 
 fn print_status(printer: &Printer, location: &str, status: &Status) {

@@ -9,7 +9,7 @@ use basemint_ledger::report::{self, Usage};
 use basemint_ledger::{Claimant, Keeping, Place};
 use basemint_proto::{
     BlobInfo, BlobRecord, Digest, ErrorCode, GcReport, GcRequest, PinReport, PinRequest, ReleaseReport,
-    RetireRequest, Tally,
+    RepositoryId, RetireRequest, Tally,
 };
 use jiff::Timestamp;
 
@@ -85,14 +85,44 @@ impl Keeper<'_> {
         })
     }
 
+    /// What only `store copy` has claimed may be any repository's, like a blob of unknown origin.
+    pub fn release_copies(self, dry_run: bool) -> Result<Vec<BlobInfo>> {
+        let Claimant { project, who, .. } = &self.0.claims.claimant;
+        self.keep(!dry_run, |Keeping { ledger, .. }| {
+            let copies = report::unpinned_copies(ledger, project)?;
+            if !dry_run && !copies.is_empty() {
+                self.require_pins()?;
+                if self.usage().0.projects.iter().all(|project| project.pin.is_none()) {
+                    return Err(Error::new(
+                        "nothing was released, since no repository has pinned in this store",
+                    )
+                    .hint("run `basemint store pin` in each repository that uses it"));
+                }
+                let digests = Vec::from_iter(copies.iter().map(|blob| blob.digest));
+                basemint_ledger::release(
+                    ledger,
+                    project,
+                    &RepositoryId::unknown(),
+                    who,
+                    &digests,
+                    Timestamp::now(),
+                )?;
+            }
+            Ok(copies)
+        })
+    }
+
+    /// Those that a pin or a claim holds, and that are neither stored nor in the trash.
+    pub fn held_but_absent(self) -> Result<Vec<Digest>> {
+        self.keep(false, |keeping| Ok(report::held_but_absent(keeping)?))
+    }
+
     pub fn collect(self, request: GcRequest) -> Result<GcReport> {
         let Folder { records, log, claims, .. } = self.0;
         self.keep(request.confirm, |keeping| {
             let _lock = request.confirm.then(|| self.lock()).transpose()?;
-            let mend = format!(
-                "put it back from a backup; or remove {}, which makes every blob one of unknown origin, and pin again",
-                shown(&records.path(LOG))
-            );
+            let mend = "put it back from a backup; or write the word `lost` in place of an entry of the log, and pin in \
+                        every repository before you collect, since its claims are then forgotten";
             if let Some(entry) = records.survey()? {
                 let doubt = format!("{} is missing, damaged or another store's", shown(&entry));
                 return Err(Error::new(format!("nothing is collected while {doubt}, so a claim may be lost")).hint(mend));
@@ -132,15 +162,9 @@ impl Keeper<'_> {
         (read().unwrap_or_else(unknown), trash)
     }
 
-    pub fn holds_for_the_unknown(self) -> bool {
-        let projects = report::usage(&self.0.claims.ledger, |_| None).projects;
-        projects.iter().flat_map(|project| &project.repositories).any(|held| held.repository.is_unknown())
-    }
-
     fn keep<T>(self, writes: bool, work: impl FnOnce(Keeping) -> Result<T>) -> Result<T> {
         let Folder { plain, records, claims, .. } = self.0;
-        // A mistyped path must not pass for an empty store.
-        fs_err::read_dir(plain.dir().root())?;
+        self.0.require_existence()?;
         let folders = [plain.dir().root().join(HIDDEN), records.path(TRASH), records.path("pins")];
         if let Some(link) = folders.iter().find(|path| path.is_symlink()) {
             return Err(Error::new(format!("{} is a symlink, and may lead to another store", shown(link)))
@@ -169,6 +193,7 @@ impl Keeper<'_> {
             }
             opened => opened,
         }?;
+        self.0.records.share(LOCK);
         file.file().try_lock().map_err(|error| match error {
             std::fs::TryLockError::WouldBlock => {
                 Error::new("a collection is already running").hint("try again when it has ended")
@@ -220,7 +245,8 @@ impl Keeper<'_> {
                 .iter()
                 .filter(|held| held.pin.is_none() && !held.repository.is_unknown());
             details.extend(
-                unpinned.map(|held| format!("`{}` of the project `{}`", held.repository, project.project)),
+                unpinned
+                    .map(|held| format!("--repository {} --project {}", held.repository, project.project)),
             );
         }
         if details.is_empty() {
@@ -229,6 +255,6 @@ impl Keeper<'_> {
         let refusal =
             Error::new("nothing was released, since these repositories use the store and have never pinned");
         Err(Error { details, ..refusal }
-            .hint("run `basemint store pin` in each, or give one up with `basemint store release --all --repository ID`"))
+            .hint("run `basemint store pin` in each, or give one up with `basemint store release --all` and its flags"))
     }
 }

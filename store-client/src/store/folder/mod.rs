@@ -4,6 +4,7 @@
 //! reads the claims. So one of them sees the other. Only a file in the trash is deleted, and nobody relies on one
 //! there without first moving it out.
 
+mod access;
 mod keeper;
 mod records;
 mod shelf;
@@ -12,7 +13,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use basemint_blobs::{DirStore, Download, Durability, Source, Store, StoreError, Stored, blocking};
+use basemint_blobs::{DirStore, Download, Durability, STAGING, Source, Store, StoreError, Stored, blocking};
 use basemint_ledger::Log;
 use basemint_proto::{BlobPage, Digest};
 
@@ -21,6 +22,7 @@ use self::records::Records;
 use self::shelf::Blobs;
 use super::claims::Claims;
 use super::{Attribution, Location};
+use crate::files::if_exists;
 
 const HIDDEN: &str = ".basemint";
 
@@ -47,6 +49,17 @@ impl Folder {
     /// None in a cache, whose blobs are there for reasons that no claim here tells.
     pub fn keeper(&self) -> Option<Keeper<'_>> {
         (!Location::Directory(self.plain.dir().root().into()).is_cache()).then_some(Keeper(self))
+    }
+
+    /// A mistyped path must not pass for an empty store.
+    fn require_existence(&self) -> Result<(), StoreError> {
+        if if_exists(fs_err::read_dir(self.plain.dir().root()))?.is_some() {
+            return Ok(());
+        }
+        Err(StoreError::Failed(format!(
+            "there is no store at {}: check the path, or run `basemint mint`, which creates it",
+            self.location()
+        )))
     }
 
     async fn on_disk<T: Send + 'static>(
@@ -84,6 +97,12 @@ impl Store for Folder {
     }
 
     async fn put(&self, digest: &Digest, size: u64, source: &Source) -> Result<Stored, StoreError> {
+        let shard = self.plain.dir().shard_path(digest.as_bytes()[0]);
+        self.on_disk(move |folder| {
+            let root = folder.plain.dir().root();
+            [root.join(STAGING), shard].iter().try_for_each(|new| access::create_folder(root, new))
+        })
+        .await?;
         self.plain.put(digest, size, source).await
     }
 
@@ -96,6 +115,7 @@ impl Store for Folder {
     }
 
     async fn list(&self, after: Option<&Digest>) -> Result<BlobPage, StoreError> {
+        self.require_existence()?;
         self.plain.list(after).await
     }
 

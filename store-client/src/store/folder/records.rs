@@ -5,18 +5,18 @@
 //! end, or has been overwritten with another store's.
 
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use basemint_blobs::{STAGING, Staged, durable, hash_file};
+use basemint_blobs::{Staged, durable};
 use basemint_ledger::fault::Result;
 use basemint_ledger::{Listed, Log, Object, Objects};
 use basemint_proto::Digest;
 use bytes::Bytes;
 
-use super::HIDDEN;
+use super::{HIDDEN, access};
 use crate::files::{self, if_exists};
 use crate::owned::Owned;
 
@@ -58,24 +58,19 @@ impl Records {
         nearest.map_or(Ok(()), |folder| Staged::create_in(folder).map(drop))
     }
 
-    /// It admits whom the store's staging folder admits, so that one user's umask shuts no other writer out.
     pub fn create_folder(&self, key: &str) -> io::Result<()> {
-        let (folder, model) = (self.path(key), fs_err::metadata(self.root.join(STAGING)).ok());
-        let absent = Vec::from_iter(folder.ancestors().take_while(|folder| !folder.exists()));
-        for folder in absent.into_iter().rev() {
-            durable::create_dir_all(folder)?;
-            if let Some(model) = &model {
-                // Not every file system has owners and modes.
-                let _ = std::os::unix::fs::chown(folder, None, Some(model.gid()));
-                let _ = fs_err::set_permissions(folder, PermissionsExt::from_mode(model.mode() & 0o2777));
-            }
-            if folder.ends_with(HIDDEN) {
-                // Two branches' entries would conflict.
-                let _ =
-                    files::create_new(&self.path(".gitignore")).and_then(|mut file| file.write_all(b"*\n"));
-            }
+        let is_first = !self.path("").exists();
+        access::create_folder(&self.root, &self.path(key))?;
+        if is_first {
+            // Two branches' entries would conflict.
+            let _ = files::create_new(&self.path(".gitignore")).and_then(|mut file| file.write_all(b"*\n"));
+            self.share(".gitignore");
         }
         Ok(())
+    }
+
+    pub fn share(&self, key: &str) {
+        access::share_record(&self.root, &self.path(key));
     }
 
     /// As much as there is room for. It is random, since a file system may compress.
@@ -83,6 +78,7 @@ impl Records {
         let mut ballast = vec![0; BALLAST_BYTES];
         fastrand::fill(&mut ballast);
         let _ = fs_err::File::create_new(self.path(BALLAST)).and_then(|mut file| file.write_all(&ballast));
+        self.share(BALLAST);
     }
 
     pub fn without_ballast<T>(&self, work: impl FnOnce() -> T) -> T {
@@ -104,30 +100,39 @@ impl Records {
             .collect()
     }
 
-    fn is_true(&self, (number, sum): &(u64, Digest)) -> bool {
-        hash_file(&self.entry(*number)).is_ok_and(|found| found.digest == *sum)
+    /// An entry that cannot be read is an error, and no damage.
+    fn is_true(&self, (number, sum): &(u64, Digest)) -> io::Result<bool> {
+        let entry = if_exists(fs_err::read(self.entry(*number)))?;
+        Ok(entry.is_some_and(|entry| Digest::of(&entry) == *sum || Log::is_given_up(&entry)))
     }
 
     /// It follows the entry's sync, so no power cut leaves a mark alone.
     fn leave_mark(&self, number: u64, sum: Digest) -> io::Result<()> {
-        let path = |(number, sum): (u64, Digest)| self.path(MARKS).join(format!("{number}-{sum}"));
+        let key = |(number, sum): (u64, Digest)| format!("{MARKS}/{number}-{sum}");
         self.create_folder(MARKS)?;
-        fs_err::File::create_new(path((number, sum)))?;
+        fs_err::File::create_new(self.path(&key((number, sum))))?;
+        self.share(&key((number, sum)));
         if number == 1 && !self.needs_the_room.load(Relaxed) {
             self.lay_ballast();
         }
-        let earlier =
-            self.marks()?.into_iter().filter(|mark| (2..number).contains(&mark.0) && self.is_true(mark));
-        earlier
-            .map(|mark| Owned::by_reserved_name(path(mark)))
-            .try_for_each(|mark| if_exists(mark.remove_file()).map(drop))
+        for mark in self.marks()? {
+            if (2..number).contains(&mark.0) && self.is_true(&mark)? {
+                // In a sticky folder, another user's stays until that user's next write.
+                let _ = Owned::by_reserved_name(self.path(&key(mark))).remove_file();
+            }
+        }
+        Ok(())
     }
 
     /// Lists the whole log, so that no entry hides behind a gap. Returns one that is not what its mark says.
     pub fn survey(&self) -> io::Result<Option<PathBuf>> {
         self.list_end();
-        let false_mark = self.marks()?.into_iter().find(|mark| !self.is_true(mark));
-        Ok(false_mark.map(|(number, _)| self.entry(number)))
+        for mark in self.marks()? {
+            if !self.is_true(&mark)? {
+                return Ok(Some(self.entry(mark.0)));
+            }
+        }
+        Ok(None)
     }
 
     fn list_end(&self) -> u64 {
@@ -149,6 +154,10 @@ impl Records {
     }
 }
 
+fn is_refusal(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::PermissionDenied
+}
+
 impl Objects for Records {
     fn read(&self, key: &str) -> Result<Option<Object>> {
         // No file here changes under its name.
@@ -158,14 +167,20 @@ impl Objects for Records {
 
     fn write(&self, key: &str, bytes: Bytes) -> Result<()> {
         let (folder, name) = self.folder_for(key)?;
-        Ok(durable::replace(&folder, name, &bytes)?)
+        match durable::replace(&folder, name, &bytes) {
+            // In a sticky folder, another user has written the same.
+            Err(error)
+                if is_refusal(&error) && fs_err::read(self.path(key)).is_ok_and(|old| old == bytes) => {}
+            written => written.map(|()| self.share(key))?,
+        }
+        Ok(())
     }
 
     fn create(&self, key: &str, bytes: Bytes) -> Result<bool> {
         let (folder, name) = self.folder_for(key)?;
         match durable::create_new(&folder, name, &bytes) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
-            created => created?,
+            created => created.map(|()| self.share(key))?,
         }
         // Without it the next writer only has further to look.
         let _ = key
@@ -176,7 +191,10 @@ impl Objects for Records {
     }
 
     fn delete(&self, key: &str) -> Result<()> {
-        Ok(if_exists(Owned::by_reserved_name(self.path(key)).remove_file()).map(drop)?)
+        match if_exists(Owned::by_reserved_name(self.path(key)).remove_file()) {
+            Err(error) if !is_refusal(&error) => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
     fn list(&self, folder: &str, after: &str) -> Result<Vec<Listed>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use basemint_blobs::{BlobDir, durable};
 use basemint_ledger::fault::Result;
-use basemint_ledger::{Found, Place, Shelf, StillUnwanted};
+use basemint_ledger::{Found, Ledger, Place, Shelf, StillUnwanted};
 use basemint_proto::{BlobInfo, Digest};
 
 use super::records::Records;
@@ -80,10 +80,13 @@ impl Blobs {
     }
 
     fn proven(&self, digest: &Digest, place: Place) -> io::Result<Option<Owned>> {
-        match Owned::by_content(self.path(digest, place), self.dir.root(), digest) {
-            Err(error) if is_out_of_reach(&error) => Ok(None),
-            proof => proof,
-        }
+        within_reach(Owned::by_content(self.path(digest, place), self.dir.root(), digest))
+    }
+
+    /// Damaged or not. One that this user cannot read stays, since only a copy that was read comes back.
+    fn unwanted(&self, digest: &Digest, place: Place) -> io::Result<Option<Owned>> {
+        let file = within_reach(Owned::by_ledger(self.path(digest, place), self.dir.root()))?;
+        Ok(file.filter(|file| fs_err::File::open(&**file).is_ok()))
     }
 
     fn is_at(&self, digest: &Digest, place: Place) -> bool {
@@ -109,11 +112,11 @@ impl Blobs {
         Ok(found)
     }
 
-    fn move_to_trash(&self, digests: &[Digest], moved: &mut Vec<(Digest, Owned)>) -> io::Result<()> {
+    fn move_to_trash(&self, digests: &[Digest], moved: &mut Vec<Digest>) -> io::Result<()> {
         for digest in digests.iter().filter(|digest| !self.is_at(digest, Place::Trash)) {
-            let Some(file) = self.proven(digest, Place::Stored)? else { continue };
+            let Some(file) = self.unwanted(digest, Place::Stored)? else { continue };
             let trashed = Owned::by_reserved_name(self.path(digest, Place::Trash));
-            moved.extend(if_exists(file.move_to(&trashed))?.map(|()| (*digest, trashed)));
+            moved.extend(within_reach(if_exists(file.move_to(&trashed)))?.map(|()| *digest));
         }
         durable::sync_path(&self.records.path(TRASH))
     }
@@ -121,6 +124,11 @@ impl Blobs {
 
 fn is_out_of_reach(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::NotADirectory)
+}
+
+/// Another user's file is passed over.
+fn within_reach<T>(answer: io::Result<Option<T>>) -> io::Result<Option<T>> {
+    answer.or_else(|error| if is_out_of_reach(&error) { Ok(None) } else { Err(error) })
 }
 
 impl Shelf for Blobs {
@@ -162,13 +170,9 @@ impl Shelf for Blobs {
         self.records.create_folder(TRASH)?;
         let mut moved = Vec::new();
         let unwanted = self.move_to_trash(digests, &mut moved).map_err(Into::into);
-        let unwanted =
-            unwanted.and_then(|()| still_unwanted(&Vec::from_iter(moved.iter().map(|(digest, _)| *digest))));
+        let unwanted = unwanted.and_then(|()| still_unwanted(&moved));
         let stays = |digest| unwanted.as_ref().is_ok_and(|unwanted| unwanted.contains(digest));
-        moved
-            .iter()
-            .filter(|(digest, _)| !stays(digest))
-            .try_for_each(|(digest, file)| self.put_back(digest, file))?;
+        moved.iter().filter(|digest| !stays(digest)).try_for_each(|digest| self.restore(digest))?;
         unwanted
     }
 
@@ -176,10 +180,26 @@ impl Shelf for Blobs {
         let mut deleted = Vec::new();
         // A writer who claims after this either moves the file out first, or finds none and uploads.
         for digest in still_unwanted(digests)? {
-            let Some(file) = self.proven(&digest, Place::Trash)? else { continue };
-            deleted.extend(if_exists(file.remove_file())?.map(|()| digest));
+            let Some(file) = self.unwanted(&digest, Place::Trash)? else { continue };
+            deleted.extend(within_reach(if_exists(file.remove_file()))?.map(|()| digest));
         }
         Ok(deleted)
+    }
+
+    /// A damaged copy in the trash cannot come back, so it goes once a writer has stored a whole one.
+    fn end_collecting(&self, _: &Ledger, still_unwanted: StillUnwanted) -> Result<()> {
+        let doubled =
+            self.stored_again(&Vec::from_iter(self.in_trash()?.iter().map(|found| found.blob.digest)))?;
+        let unwanted = still_unwanted(&doubled)?;
+        for digest in doubled.iter().filter(|digest| !unwanted.contains(digest)) {
+            if self.proven(digest, Place::Stored)?.is_some()
+                && self.proven(digest, Place::Trash)?.is_none()
+                && let Some(file) = self.unwanted(digest, Place::Trash)?
+            {
+                within_reach(if_exists(file.remove_file()))?;
+            }
+        }
+        Ok(())
     }
 
     fn has_unseen_writers(&self) -> bool {
