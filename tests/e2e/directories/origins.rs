@@ -43,7 +43,8 @@ fn a_directory_that_has_only_grown_gets_its_space_back_once_all_have_pinned() {
     mint(theirs.commit(), "3.5");
     ours.write(SETTINGS, "retention.grace = '0s'").run(GIVE_UP).exits(2).says("--project ocean");
     let refusal = ours.run(GIVE_UP).stderr;
-    let flags = refusal.lines().find(|line| line.ends_with("--project ocean")).unwrap().trim();
+    let flags =
+        refusal.lines().find(|line| line.ends_with("--project ocean")).unwrap().trim_matches([' ', '|']);
     ours.run(&format!("store release --all --dry-run {flags}")).exits(0).says("of the project `ocean`");
     theirs.run("store pin").exits(0);
     ours.run(&format!("{GIVE_UP} --dry-run")).exits(0).says("would release 1 blob");

@@ -67,7 +67,7 @@ fn next_steps(keeper: &Keeper, report: &GcReport) -> Result<Vec<String>> {
             let id = &held.repository;
             let Some(pin) = &held.pin else {
                 return Some(format!(
-                    "`{id}` has never pinned, so all its mints stay: run `basemint store pin` there"
+                    "`{id}` has never pinned, so all its mints stay: run `basemint store pin` in its folder or a full clone"
                 ));
             };
             let unnamed = held.usage.blobs.checked_sub(pin.blobs).filter(|blobs| *blobs > 0)?;

@@ -186,6 +186,7 @@ impl Keeper<'_> {
     fn lock(self) -> Result<fs_err::File> {
         let path = self.0.records.path(LOCK);
         self.0.records.create_folder(LOG)?;
+        let is_new = !path.exists();
         // A network file system locks only a file that is open for writing. Others take another user's too.
         let file = match fs_err::OpenOptions::new().append(true).create(true).open(&path) {
             Err(error) if error.kind() == ErrorKind::PermissionDenied && path.exists() => {
@@ -193,7 +194,9 @@ impl Keeper<'_> {
             }
             opened => opened,
         }?;
-        self.0.records.share(LOCK);
+        if is_new {
+            self.0.records.share(LOCK);
+        }
         file.file().try_lock().map_err(|error| match error {
             std::fs::TryLockError::WouldBlock => {
                 Error::new("a collection is already running").hint("try again when it has ended")
@@ -255,6 +258,6 @@ impl Keeper<'_> {
         let refusal =
             Error::new("nothing was released, since these repositories use the store and have never pinned");
         Err(Error { details, ..refusal }
-            .hint("run `basemint store pin` in each, or give one up with `basemint store release --all` and its flags"))
+            .hint("run `basemint store pin` in each, and for shallow clones in a full one; or give one up with `basemint store release --all` and its flags"))
     }
 }

@@ -1,6 +1,7 @@
 //! A directory's blobs, in their places and in its trash. Between the two they move only by a rename.
 
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -116,7 +117,7 @@ impl Blobs {
         for digest in digests.iter().filter(|digest| !self.is_at(digest, Place::Trash)) {
             let Some(file) = self.unwanted(digest, Place::Stored)? else { continue };
             let trashed = Owned::by_reserved_name(self.path(digest, Place::Trash));
-            moved.extend(within_reach(if_exists(file.move_to(&trashed)))?.map(|()| *digest));
+            moved.extend(take(&file, |file| file.move_to(&trashed))?.map(|()| *digest));
         }
         durable::sync_path(&self.records.path(TRASH))
     }
@@ -129,6 +130,12 @@ fn is_out_of_reach(error: &io::Error) -> bool {
 /// Another user's file is passed over.
 fn within_reach<T>(answer: io::Result<Option<T>>) -> io::Result<Option<T>> {
     answer.or_else(|error| if is_out_of_reach(&error) { Ok(None) } else { Err(error) })
+}
+
+/// `None` if somebody was quicker, or if it is another user's in a sticky folder.
+fn take(file: &Owned, act: impl Fn(&Owned) -> io::Result<()>) -> io::Result<Option<()>> {
+    let is_sticky = || file.with_file_name("").metadata().is_ok_and(|folder| folder.mode() & 0o1000 != 0);
+    if_exists(act(file)).or_else(|error| if is_sticky() { within_reach(Err(error)) } else { Err(error) })
 }
 
 impl Shelf for Blobs {
@@ -181,7 +188,7 @@ impl Shelf for Blobs {
         // A writer who claims after this either moves the file out first, or finds none and uploads.
         for digest in still_unwanted(digests)? {
             let Some(file) = self.unwanted(&digest, Place::Trash)? else { continue };
-            deleted.extend(within_reach(if_exists(file.remove_file()))?.map(|()| digest));
+            deleted.extend(take(&file, Owned::remove_file)?.map(|()| digest));
         }
         Ok(deleted)
     }
@@ -196,7 +203,7 @@ impl Shelf for Blobs {
                 && self.proven(digest, Place::Trash)?.is_none()
                 && let Some(file) = self.unwanted(digest, Place::Trash)?
             {
-                within_reach(if_exists(file.remove_file()))?;
+                take(&file, Owned::remove_file)?;
             }
         }
         Ok(())
