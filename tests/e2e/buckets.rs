@@ -139,3 +139,14 @@ fn a_writer_claims_in_a_bucket_that_daemons_keep(server: S3) {
         assert!(has_waited && bucket.holds("dropped"));
     });
 }
+
+#[test]
+fn a_key_that_is_shut_out_of_the_records_relies_on_no_blob() {
+    let refusal = |code: &str| format!("<Error><Code>{code}</Code></Error>");
+    let host = Mock::start(move |request, _| match request.target.contains(".basemint") {
+        true => Reply::new(403, refusal("AccessDenied")),
+        false => Reply::new(404, refusal("NoSuchKey")),
+    });
+    let world = World::empty().with_s3(&host.url, "id", "secret").with("BASEMINT_STORE", "s3://store");
+    world.write("blob", "blob").run("put blob").exits(2).says("whether daemons collect");
+}

@@ -90,8 +90,16 @@ pub fn claims(
 ) -> Result<Option<Arc<Claims>>> {
     match remote.call(async || bucket.read(&format!("{RECORDS}format")).await) {
         Ok(Some(_)) => {}
-        // A key that may not list is told this of any missing object.
-        Ok(None) | Err(StoreError::Denied(_)) => return Ok(None),
+        Ok(None) => return Ok(None),
+        Err(StoreError::Denied(cause)) => {
+            // A key that may not list is told this of any missing object. Any other is shut out of the folder.
+            let absent = Digest::of(&fastrand::u128(..).to_le_bytes());
+            if remote.call(async || bucket.stat(&absent).await).is_err() {
+                return Ok(None);
+            }
+            return Err(Error::new(format!("cannot tell whether daemons collect this bucket: {cause}"))
+                .hint("let the key read and write below `.basemint/`, or write through a daemon"));
+        }
         Err(error) => return Err(error.into()),
     }
     let service = Arc::new(S3::new(bucket.clone(), remote.runtime.handle().clone()));
