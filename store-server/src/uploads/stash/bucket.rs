@@ -2,7 +2,7 @@
 
 use std::{
     future::ready,
-    io,
+    io::{self, Read},
     ops::Range,
     path::Path,
     pin::pin,
@@ -12,42 +12,54 @@ use std::{
 
 use basemint_blobs::bucket::{Listed, RECORDS};
 use basemint_ledger::bucket::Service;
-use fs_err::os::unix::fs::FileExt;
+use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use tokio::sync::Semaphore;
 
-use super::Stash;
+use super::{
+    MAX_SLICE, Stash,
+    buffers::{Buffer, Buffers},
+    open_range,
+};
 use crate::{fault::Result, remote::BlockingBucket};
 
-/// For all uploads together.
-const SLICES_IN_MEMORY: usize = 6;
-/// For one of them.
+/// For one upload.
 const SLICES_IN_FLIGHT: usize = 4;
 
 pub struct BucketStash {
     remote: Arc<BlockingBucket>,
-    memory: Arc<Semaphore>,
+    buffers: Buffers,
 }
 
 fn key(name: &str) -> String {
     format!("{RECORDS}uploads/{name}")
 }
 
+async fn fetch(remote: &BlockingBucket, key: &str, mut buffer: Buffer) -> Result<Option<Buffer>> {
+    let Some(mut object) = remote.bucket.fetch_key(key, None).await? else { return Ok(None) };
+    while let Some(bytes) = object.bytes.try_next().await? {
+        if (buffer.bytes.len() + bytes.len()) as u64 > MAX_SLICE {
+            // No daemon wrote that, so the slice is gone.
+            return Ok(None);
+        }
+        buffer.bytes.extend_from_slice(&bytes);
+    }
+    Ok(Some(buffer))
+}
+
 impl BucketStash {
     pub fn new(remote: Arc<BlockingBucket>) -> Self {
-        Self { remote, memory: Arc::new(Semaphore::new(SLICES_IN_MEMORY)) }
+        Self { remote, buffers: Buffers::default() }
     }
 }
 
 impl Stash for BucketStash {
     fn put(&self, file: &Path, ranges: &[(String, Range<u64>)]) -> Result<()> {
-        let file = &fs_err::File::open(file)?;
         let sent =
             stream::iter(ranges).map(Ok).try_for_each_concurrent(SLICES_IN_FLIGHT, async |(name, range)| {
-                let _memory = self.memory.acquire().await;
-                let mut bytes = vec![0; (range.end - range.start) as usize];
-                file.read_exact_at(&mut bytes, range.start)?;
-                Ok(self.remote.bucket.write(&key(name), bytes.into()).await?)
+                let mut buffer = self.buffers.take().await;
+                let mut slice = open_range(file, range.clone())?;
+                slice.read_to_end(&mut buffer.bytes)?;
+                Ok(self.remote.bucket.write(&key(name), Bytes::from_owner(buffer)).await?)
             });
         self.remote.wait(sent)
     }
@@ -65,17 +77,17 @@ impl Stash for BucketStash {
         // Memory is taken in order, so that later slices cannot starve the one that is awaited. And each is a
         // task, so that it arrives while this thread hashes the last.
         let fetches = stream::iter(names)
-            .then(async |(name, skip)| (key(name), *skip, self.memory.clone().acquire_owned().await))
-            .map(|(key, skip, memory)| {
+            .then(async |(name, skip)| (key(name), *skip, self.buffers.take().await))
+            .map(|(key, skip, buffer)| {
                 let remote = self.remote.clone();
-                tokio::spawn(async move { (remote.bucket.read(&key).await, skip, memory) })
+                tokio::spawn(async move { (fetch(&remote, &key, buffer).await, skip) })
             });
         self.remote.wait(async {
             let mut fetches = pin!(fetches.buffered(SLICES_IN_FLIGHT));
             while let Some(fetched) = fetches.next().await {
-                let (bytes, skip, _memory) = fetched.map_err(io::Error::other)?;
-                let Some(bytes) = bytes? else { return Ok(false) };
-                write(bytes.get(skip as usize..).unwrap_or_default())?;
+                let (buffer, skip) = fetched.map_err(io::Error::other)?;
+                let Some(buffer) = buffer? else { return Ok(false) };
+                write(buffer.bytes.get(skip as usize..).unwrap_or_default())?;
             }
             Ok(true)
         })

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    io::{self, Read, Seek, SeekFrom},
+    io,
     ops::{Bound, Range},
     path::{Path, PathBuf},
     sync::Arc,
@@ -13,7 +13,7 @@ use basemint_blobs::bucket::Listed;
 use parking_lot::Mutex;
 use tempfile::{NamedTempFile, TempPath};
 
-use super::Stash;
+use super::{Stash, open_range};
 use crate::{fault::Result, uploads::pour};
 
 pub struct DiskStash {
@@ -27,12 +27,6 @@ struct Kept {
     file: Option<Arc<TempPath>>,
     range: Range<u64>,
     at: SystemTime,
-}
-
-fn open_range(file: &Path, range: Range<u64>) -> io::Result<impl Read + use<>> {
-    let mut file = fs_err::File::open(file)?;
-    file.seek(SeekFrom::Start(range.start))?;
-    Ok(file.take(range.end - range.start))
 }
 
 impl DiskStash {

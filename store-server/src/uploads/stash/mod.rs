@@ -1,9 +1,15 @@
 //! Where the bytes of unfinished uploads wait. Nothing there is acknowledged, so nothing is synced or trusted.
 
 mod bucket;
+mod buffers;
 mod disk;
 
-use std::{ops::Range, path::Path, time::SystemTime};
+use std::{
+    io::{self, Read, Seek, SeekFrom},
+    ops::Range,
+    path::Path,
+    time::SystemTime,
+};
 
 use basemint_blobs::bucket::Listed;
 
@@ -38,4 +44,10 @@ pub fn of(vault: &Vault) -> Box<dyn Stash> {
         Some(bucket) => Box::new(BucketStash::new(bucket.clone())),
         None => Box::new(DiskStash::new(vault.staging().path())),
     }
+}
+
+fn open_range(file: &Path, range: Range<u64>) -> io::Result<impl Read + use<>> {
+    let mut file = fs_err::File::open(file)?;
+    file.seek(SeekFrom::Start(range.start))?;
+    Ok(file.take(range.end - range.start))
 }
