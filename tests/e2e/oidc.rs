@@ -110,7 +110,7 @@ fn mint_gets_its_own_token_and_the_store_knows_who_minted() {
     assert_eq!(service.tokens_issued(), 2);
     let status =
         service.daemon.writer(&service.world).run(&format!("store status {}", digest("1.0 2.0 3.0\n")));
-    status.exits(0).says("mint by oidc:lab/heat for `heat`, commit c0ffee, run 77");
+    status.exits(0).says("mint by oidc:lab/heat for `heat`, repository ").says(", commit c0ffee, run 77");
 }
 
 #[test]

@@ -48,7 +48,7 @@ enum Place {
 struct Expected {
     place: Place,
     pinned: BTreeSet<Owner>,
-    put: BTreeSet<&'static str>,
+    put: BTreeSet<Owner>,
     minted_on: BTreeMap<Owner, i64>,
     ever_claimed: bool,
 }
@@ -64,7 +64,8 @@ impl Expected {
         self.ever_claimed = true;
         match verb {
             Verb::Mint => drop(self.minted_on.insert(owner, today)),
-            _ => drop(self.put.insert(owner.0)),
+            Verb::Put => drop(self.put.insert(owner)),
+            Verb::Copy => drop(self.put.insert((owner.0, UNKNOWN))),
         }
     }
 
@@ -78,7 +79,7 @@ impl Expected {
     }
 
     fn claimed_by(&self) -> BTreeSet<&'static str> {
-        self.put.iter().chain(self.minted_on.keys().map(|(project, _)| project)).copied().collect()
+        self.put.iter().chain(self.minted_on.keys()).map(|(project, _)| *project).collect()
     }
 
     fn is_unwanted(&self) -> bool {
@@ -137,8 +138,9 @@ fn predict(map: &mut [Expected], step: &Step, today: i64) -> Option<bool> {
         }
         Step::Retire(owner) => map.iter_mut().for_each(|expected| expected.give_up(owner, today)),
         Step::Release(blob, owner) => {
-            map[blob].put.remove(owner.0);
-            map[blob].minted_on.retain(|minter, _| ![owner, (owner.0, UNKNOWN)].contains(minter));
+            let stays = |claimant: &Owner| ![owner, (owner.0, UNKNOWN)].contains(claimant);
+            map[blob].put.retain(stays);
+            map[blob].minted_on.retain(|minter, _| stays(minter));
         }
         Step::Collect { empty_trash } => {
             for expected in map.iter_mut().filter(|expected| expected.is_unwanted()) {
