@@ -145,6 +145,10 @@ fn a_key_that_is_shut_out_of_the_records_relies_on_no_blob() {
     let refusal = |code: &str| format!("<Error><Code>{code}</Code></Error>");
     let host = Mock::start(move |request, _| match request.target.contains(".basemint") {
         true => Reply::new(403, refusal("AccessDenied")),
+        false if request.target.contains("?upload") => Reply::new(
+            200,
+            "<InitiateMultipartUploadResult><UploadId>1</UploadId></InitiateMultipartUploadResult>",
+        ),
         false => Reply::new(404, refusal("NoSuchKey")),
     });
     let world = World::empty().with_s3(&host.url, "id", "secret").with("BASEMINT_STORE", "s3://store");
