@@ -45,7 +45,9 @@ pub fn run(harness: &Harness, thousands: u64) -> Result<()> {
         let peak = daemon.peak_bytes()?.div_ceil(MB);
         figures.add(
             job,
-            &format!("first write after {written:.2} s; all {claims} claims read after {read:.0} s; {peak} MB"),
+            &format!(
+                "first write after {written:.2} s; all {claims} claims read after {read:.0} s; {peak} MB"
+            ),
             &format!("10 s: {}; 256 MB: {}", verdict(written <= 10.0), verdict(peak <= 256)),
         )?;
     }

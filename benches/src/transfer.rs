@@ -37,7 +37,7 @@ pub fn sync(harness: &Harness, table: &mut Table) -> Result<()> {
         harness.shell("test $(ls blobs | wc -l) = $(ls fetched | wc -l)").map(|_| sample)
     };
     let direct = || cold_sync(harness, &daemon.url);
-    table.add("Cold `sync`", "`curl -Z` from nginx", &harness.race(direct, curl)?, Goal::speed(1.0))?;
+    table.add("Cold `sync`", "`curl -Z` from nginx", &harness.race(direct, curl)?, Goal::speed(1.2))?;
     let from_nginx = harness.race(|| cold_sync(harness, &nginx.url), curl)?;
     table.add("Cold `sync` from nginx", "`curl -Z` from nginx", &from_nginx, Goal::default())?;
 

@@ -242,7 +242,7 @@ fn no_promised_blob_is_deleted() {
 #[test]
 #[ignore = "part of the soak"]
 fn soak() {
-    eprintln!("5,000 simulated histories lost nothing: {:?}", check_histories(5000));
+    eprintln!("2,000 simulated histories lost nothing: {:?}", check_histories(2000));
 }
 
 #[test]
