@@ -69,16 +69,11 @@ impl Claims {
 
     /// The records that keep whatever claim follows from passing for the reason why `present` are there.
     pub fn meeting(&self, present: &[BlobInfo], at: Timestamp) -> Result<Vec<Record>> {
-        let Claimant { project, who, .. } = &self.claimant;
         let digests = Vec::from_iter(present.iter().map(|blob| blob.digest));
         // The copy that the claims account for has left the store, and this one is somebody else's.
         let replaced = self.shelf.stored_again(&digests)?.into_iter().map(|digest| Event::Delete { digest });
-        let found = present.iter().map(|blob| Event::Found {
-            project: project.clone(),
-            digest: blob.digest,
-            size: blob.size,
-        });
-        Ok(replaced.chain(found).map(|event| Record { at, who: who.clone(), event }).collect())
+        let replaced = replaced.map(|event| Record { at, who: self.claimant.who.clone(), event });
+        Ok(replaced.chain(present.iter().map(|blob| self.claimant.meeting(*blob, at))).collect())
     }
 
     fn record(&self, before: Vec<Record>, blobs: &[BlobInfo]) -> Result<()> {

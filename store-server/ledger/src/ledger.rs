@@ -20,6 +20,7 @@ use crate::{
     fault::{Fault, Result},
     quota::{Admitted, Charge, advance, check_quota, surely_fits},
     replay::Replay,
+    rules::Holding,
     view::Progress,
 };
 
@@ -42,6 +43,15 @@ impl Claimant {
     pub fn record(&self, BlobInfo { digest, size }: BlobInfo, at: Timestamp) -> Record {
         let Self { project, repository, who, door, verb, commit, run } = self.clone();
         Record { at, who, event: Event::Claim { project, repository, digest, size, door, verb, commit, run } }
+    }
+
+    /// That it has met the blob in the store.
+    pub fn meeting(&self, BlobInfo { digest, size }: BlobInfo, at: Timestamp) -> Record {
+        Record {
+            at,
+            who: self.who.clone(),
+            event: Event::Found { project: self.project.clone(), digest, size },
+        }
     }
 }
 
@@ -125,6 +135,22 @@ impl Ledger {
         }
         self.enqueue(blobs.iter().map(|blob| claimant.record(*blob, at)), charge)?;
         self.journal.outwait_deletions(&Vec::from_iter(blobs.iter().map(|blob| blob.digest)))
+    }
+
+    /// Before a claim on blobs that are there already, so that it cannot pass for the reason why a stranger's are.
+    pub fn note_found(&self, claimant: &Claimant, blobs: &[BlobInfo], at: Timestamp) -> Result<()> {
+        // A record too many changes nothing, so the view only spares lines.
+        let unaccounted = |view: &View| {
+            let (projects, mut found) = (view.projects()?, Vec::new());
+            for blob in blobs {
+                let holdings = view.holdings_of_blob(&projects, &blob.digest)?;
+                found.extend((!holdings.iter().any(Holding::accounts_for_it)).then_some(*blob));
+            }
+            Ok(found)
+        };
+        let is_worth_asking = !blobs.is_empty() && (self.is_view_at_hand() || !self.journal.is_shared());
+        let found = is_worth_asking.then(|| self.recent_view(unaccounted).ok()).flatten();
+        self.append(found.as_deref().unwrap_or(blobs).iter().map(|blob| claimant.meeting(*blob, at)))
     }
 
     /// Refuses early what [`Self::claim`] would refuse.

@@ -35,6 +35,9 @@ impl Membership {
         let membership = Self { shared, may_write: !config.read_only, last_look: Mutex::default() };
         match remote.try_list("probes", "") {
             Err(error) if error.is_transient() => tracing::warn!(%error, "starting without the bucket"),
+            Err(error) if error.to_string().contains("invalid peer certificate") => {
+                bail!("{error}\nhint: name a private certificate, or its authority's, in BASEMINT_CA_FILE")
+            }
             Err(error) => bail!("{error}\nhint: {NEEDS}"),
             Ok(_) => membership.probe().map_err(|fault| {
                 anyhow!("{fault}\nhint: {}", fault.hint.filter(|_| fault.cause.is_none()).unwrap_or(NEEDS))

@@ -154,3 +154,18 @@ fn a_wrong_checksum_in_the_index_does_not_condemn_a_good_blob() {
     flip_a_bit(&vault.local().files.blobs().path_of(&digest), true);
     assert_eq!(get(&vault, &digest).unwrap(), None);
 }
+
+#[test]
+fn a_blob_that_came_with_no_claim_outlives_the_mint_that_met_it() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (vault, digest) = (open(scratch.path(), ""), Digest::of(BLOB));
+    vault.local().files.blobs().insert(&digest, BLOB.len() as u64, BLOB).unwrap();
+    let minter = Claimant { repository: "ours".parse().unwrap(), ..claimant("p", Verb::Mint) };
+    assert_eq!(vault.confirm(&[digest], &minter, day(0)).unwrap(), []);
+    let nothing = PinRequest { repository: minter.repository, force: true, ..PinRequest::default() };
+    assert_eq!(
+        vault.retention().pin(&minter.project, "test", nothing, day(99)).unwrap().of_unknown_origin.blobs,
+        1
+    );
+    assert_eq!(vault.retention().collect("test", CONFIRMED, day(99)).unwrap().held.blobs, 1);
+}

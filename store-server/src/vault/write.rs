@@ -79,6 +79,7 @@ impl Vault {
         );
         present.sort_unstable();
         present.dedup();
+        self.ledger().note_found(claimant, &present, now)?;
         failpoint("claim what is present")?;
         self.claim(claimant, &present, now)?;
 
