@@ -20,7 +20,8 @@ def claim(number: int) -> str:
     digest = hashlib.sha256(number.to_bytes(8, "big")).hexdigest()
     members = (
         '"at":"2026-01-01T00:00:00Z","who":"token:runner","event":"claim","project":"default",'
-        f'"digest":"{digest}","size":86000,"door":"http","verb":"mint","commit":"{number // PER_SEGMENT:040}"}}'
+        f'"digest":"{digest}","size":86000,"door":"http","verb":"mint",'
+        f'"commit":"{number // PER_SEGMENT:040}"}}'
     )
     return f'{{"sum":"{hashlib.sha256(members.encode()).hexdigest()[:8]}",{members}\n'
 
