@@ -1,25 +1,23 @@
-//! The blobs that a project's manifests and its record of inputs name, in the working tree and in git.
+//! What git adds to a working tree's needs: commits, remotes, indexes and other working trees.
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use basemint_proto::Digest;
 use rayon::prelude::*;
-use regex::bytes::Regex;
 
+use super::Needs;
 use crate::error::{Error, Result};
 use crate::files::shown;
 use crate::git::{Repo, Versions, Walked};
-use crate::project::{MANIFEST, Manifest, Natives, Project, REGRESSION, StoredInputs};
+use crate::project::{MANIFEST, Manifest, Project, StoredInputs};
 use crate::terminal::{abridged, count};
 
 /// Bounds the manifests that are in memory at once.
 const MANIFESTS_PER_READ: usize = 512;
 
 /// An object of git's, and its paths.
-type Version = (String, Vec<PathBuf>);
+pub type Version = (String, Vec<PathBuf>);
 
 #[derive(Clone, Copy)]
 pub enum Reach {
@@ -41,46 +39,7 @@ impl std::fmt::Display for Reach {
     }
 }
 
-/// Where a blob is named.
-pub struct Mention {
-    pub manifest: PathBuf,
-    pub file: String,
-    /// Not known where the manifest cannot be read.
-    pub size: Option<u64>,
-    pub in_working_tree: bool,
-    /// The manifest is in this project's folder or suites, and not a neighbour's in the same repository.
-    pub own: bool,
-}
-
-pub struct Needs<'a> {
-    project: &'a Project,
-    pub blobs: BTreeMap<Digest, Mention>,
-    /// Those of `blobs` that every clone sees named.
-    shared: HashSet<Digest>,
-    read: HashSet<Version>,
-    /// Each reason to think that `blobs` is not all.
-    pub doubts: Vec<Error>,
-}
-
 impl<'a> Needs<'a> {
-    fn none(project: &'a Project) -> Self {
-        let (blobs, shared, read, doubts) = Default::default();
-        Self { project, blobs, shared, read, doubts }
-    }
-
-    pub fn of_working_tree(project: &'a Project) -> Result<Self> {
-        let mut needs = Self::none(project);
-        for case in project.cases()? {
-            let path = case.dir.join(MANIFEST);
-            match Manifest::load(&case) {
-                Ok(manifest) => manifest.iter().for_each(|manifest| needs.add(&manifest.native, &path, true)),
-                Err(error) => needs.salvage(&std::fs::read(&path).unwrap_or_default(), &path, error),
-            }
-        }
-        needs.add_inputs(&project.stored, &StoredInputs::path(&project.dir), true);
-        Ok(needs)
-    }
-
     /// All that the project's repository names. Outside git, that is the project's working tree.
     pub fn of_repository(project: &'a Project, reach: Reach) -> Result<Self> {
         let mut needs = Self::of_working_tree(project)?;
@@ -105,11 +64,6 @@ impl<'a> Needs<'a> {
             needs.add_history(&repo, Reach::AllHistory, &[])?;
         }
         Ok(needs)
-    }
-
-    /// Those that only this clone's own refs, stashes, indexes and working trees name.
-    pub fn unshared(&self) -> Vec<Digest> {
-        self.blobs.keys().filter(|digest| !self.shared.contains(digest)).copied().collect()
     }
 
     /// Adds the other manifests of this and of other working trees, and doubts a case whose history is not this repository's.
@@ -250,94 +204,5 @@ impl<'a> Needs<'a> {
             }
         }
         Ok(tips)
-    }
-
-    /// For a file that only has a manifest's name, as many other kinds do.
-    fn add_found(&mut self, manifest: Result<Manifest>, bytes: &[u8], path: &Path) {
-        match manifest {
-            Ok(manifest) => self.add(&manifest.native, path, false),
-            Err(_)
-                if !self.in_a_suite(path)
-                    && !String::from_utf8_lossy(bytes).contains("test_case_version") => {}
-            Err(error) => self.salvage(bytes, path, error),
-        }
-    }
-
-    /// Of stored inputs. There are no `bytes` where the clone lacks them.
-    fn add_record(&mut self, bytes: Option<&[u8]>, path: &Path, told: &str) {
-        match bytes.ok_or_else(|| Error::new("this clone lacks the object")).and_then(StoredInputs::parse) {
-            Ok(inputs) => self.add_inputs(&inputs, path, false),
-            Err(error) => self.salvage(bytes.unwrap_or_default(), path, error.about(told)),
-        }
-    }
-
-    fn add_inputs(&mut self, inputs: &StoredInputs, path: &Path, in_working_tree: bool) {
-        let stored = inputs.0.iter().filter_map(|(name, input)| Some((name.clone(), input.blob()?)));
-        self.add(&stored.collect(), path, in_working_tree);
-    }
-
-    fn add(&mut self, files: &Natives, path: &Path, in_working_tree: bool) {
-        let own = path.starts_with(&self.project.dir) || self.in_a_suite(path);
-        for (file, blob) in files {
-            let (manifest, file) = (path.to_owned(), file.to_string());
-            self.mention(
-                blob.digest,
-                Mention { manifest, file, size: Some(blob.size), in_working_tree, own },
-            );
-        }
-    }
-
-    /// The first stands, unless a later one tells more.
-    fn mention(&mut self, digest: Digest, mention: Mention) {
-        if self
-            .blobs
-            .get(&digest)
-            .is_none_or(|earlier| (mention.own && !earlier.own) || earlier.size.is_none())
-        {
-            self.blobs.insert(digest, mention);
-        }
-    }
-
-    /// Keeps all that looks like a digest, so that a forced pin or copy loses as little as it can.
-    fn salvage(&mut self, bytes: &[u8], path: &Path, doubt: Error) {
-        static DIGEST: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new("(?-u)[0-9a-f]{64}").expect("a constant pattern"));
-        for digest in
-            DIGEST.find_iter(bytes).filter_map(|found| str::from_utf8(found.as_bytes()).ok()?.parse().ok())
-        {
-            let mention = Mention {
-                manifest: path.to_owned(),
-                file: String::new(),
-                size: None,
-                in_working_tree: false,
-                own: false,
-            };
-            self.blobs.entry(digest).or_insert(mention);
-        }
-        self.doubts.push(doubt);
-    }
-
-    fn in_a_suite(&self, manifest: &Path) -> bool {
-        let mut below = self
-            .project
-            .config
-            .suites
-            .iter()
-            .filter_map(|suite| manifest.strip_prefix(self.project.root_of(suite)).ok());
-        below.any(|path| path.iter().count() > 1 && !path.iter().any(|part| part == REGRESSION))
-    }
-
-    /// One line for each of `digests` that is this project's own: the digest, and where it is named.
-    pub fn describe(&self, digests: &[Digest]) -> Vec<String> {
-        let line = |(digest, mention): (&Digest, &Mention)| {
-            let age = if mention.in_working_tree { "" } else { "an earlier " };
-            format!("{digest}  {} in {age}{}", mention.file, shown(&mention.manifest))
-        };
-        digests
-            .iter()
-            .filter_map(|digest| self.blobs.get_key_value(digest))
-            .filter(|(_, mention)| mention.own)
-            .map(line)
-            .collect()
     }
 }
