@@ -131,9 +131,18 @@ pub fn end(trees: &[Tree]) {
     while start.elapsed() < GRACE && lives(&mut known) {
         std::thread::sleep(Duration::from_millis(50));
     }
-    // Again and again, since one may have forked between the listing and the signal.
     let start = Instant::now();
     while start.elapsed() < GRACE && lives(&mut known) {
+        // All are stopped first: a child forked after the listing may have only its parent to be known by.
+        let mut stopped = HashSet::new();
+        while start.elapsed() < GRACE {
+            let running = &members(trees, &mut known) - &stopped;
+            if running.is_empty() {
+                break;
+            }
+            stopped.extend(&running);
+            signal_all(running, Signal::STOP);
+        }
         signal_all(members(trees, &mut known), Signal::KILL);
         std::thread::sleep(Duration::from_millis(10));
     }

@@ -96,3 +96,14 @@ fn no_survivor_reaches_the_next_run() {
     assert!(world.manifest()["native"].get("stray.txt").is_none());
     world.shell(ALL_END).exits(0);
 }
+
+#[test]
+fn a_survivor_that_keeps_forking_leaves_no_child_behind() {
+    let world = with_writers();
+    world.write(
+        "writer.sh",
+        "trap '' TERM; echo $$ >> ../pids; for n in $(seq 3000); do sleep 1 & sleep 0.01; done\n",
+    );
+    kill_mint(&world, "KILL", "kill -STOP $MINT; kill -KILL $(cat ../supervisor);");
+    world.run("mint").exits(0);
+}
