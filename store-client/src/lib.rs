@@ -6,17 +6,11 @@
 
 mod archive;
 mod baseline;
-mod ci;
 pub mod cli;
 mod ctest;
 pub mod error;
-mod files;
-mod folders;
 mod gate;
 mod git;
-mod interrupt;
-mod owned;
-mod parallel;
 mod process_tree;
 pub mod project;
 mod report;
@@ -25,6 +19,6 @@ mod review;
 mod run;
 mod shard;
 pub mod store;
+mod system;
 mod terminal;
-mod turns;
 mod verdict;

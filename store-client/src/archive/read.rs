@@ -12,8 +12,8 @@ use tar::EntryType;
 
 use super::{BLOBS, INDEX, Index, parse_index};
 use crate::error::{Error, Result};
-use crate::files::shown;
 use crate::store::Cache;
+use crate::system::files::shown;
 use crate::terminal::{Printer, bytes, count};
 
 const MAX_INDEX_BYTES: u64 = 64 << 20;

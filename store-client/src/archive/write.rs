@@ -11,8 +11,8 @@ use indicatif::ProgressBar;
 
 use super::{BLOBS, INDEX, Index, index_to_bytes};
 use crate::error::{Error, Result};
-use crate::files::{Partial, shown};
-use crate::owned::Owned;
+use crate::system::files::{Partial, shown};
+use crate::system::owned::Owned;
 
 /// Writes `path` whole or not at all, through gzip if its name says so. `sources` hold the blobs of `index`.
 pub fn pack(

@@ -6,11 +6,13 @@ use basemint_compare::{FileReport, Status};
 
 use crate::error::Result;
 use crate::git::{History, Past};
-use crate::project::{Bundle, Case, Loosenings, Manifest, Natives, Project, is_tightened, loosenings};
+use crate::project::{
+    Case, CommittedFiles, Loosenings, Manifest, Natives, Project, is_tightened, loosenings,
+};
 use crate::run::{Built, LockedCase, Slot};
 use crate::verdict::{Criteria, Side, compare_runs};
 
-pub const BUNDLE_CHANGED: &str = "the committed bundle has changed";
+pub const COMMITTED_CHANGED: &str = "the committed files have changed";
 pub const NATIVES_CHANGED: &str = "the native files have changed beyond tolerance";
 const NATIVES_UNREAD: &str = "the native files have changed, and cannot be read here to say how far";
 const NATIVES_UNKNOWN: &str = "the native files have changed, and the base's are not at hand to say how far";
@@ -38,7 +40,7 @@ impl<'a> References<'a> {
         let (run, criteria) = (Side::of_run(built), Criteria::of(&past.base, held.tools.blobs));
         let stands = |old: &Side, new: &Side| compare_runs(old, new, &criteria).map(|report| report.stands());
         if !with_reason.is_empty() {
-            let committed = Bundle::on_disk(held.case, current)?;
+            let committed = CommittedFiles::on_disk(held.case, current)?;
             if !stands(&Side::of_manifest(current, None).with(&committed), &run)? {
                 return Ok(true);
             }
@@ -80,7 +82,7 @@ pub fn bump_for(
     }
     let bump = |cause, natives| Ok(Some(Bump { version, cause, natives }));
     if next.committed != base.committed {
-        return bump(BUNDLE_CHANGED, Vec::new());
+        return bump(COMMITTED_CHANGED, Vec::new());
     }
     if rules_differ(base_case, held.case, base) {
         return bump("the rules have changed", Vec::new());

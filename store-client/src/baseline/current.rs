@@ -1,24 +1,29 @@
 //! How a run stands to the baseline in place.
 
 use crate::error::{Exit, Result};
-use crate::project::{Bundle, Manifest, integrity};
+use crate::project::{CommittedFiles, Manifest, integrity};
 use crate::run::{Built, Label, LockedCase};
 use crate::store::Trust;
 use crate::verdict::{Criteria, Layers, RunReport, Side, compare_runs};
 
 pub fn compare(held: &LockedCase, current: &Manifest, new: &Side, layers: Layers) -> Result<RunReport> {
-    let committed = Bundle::on_disk(held.case, current)?;
+    let committed = CommittedFiles::on_disk(held.case, current)?;
     let criteria = Criteria::of(held.case, held.tools.blobs).only(layers);
     compare_runs(&Side::of_manifest(current, None).with(&committed), new, &criteria)
 }
 
-/// Whether the committed files in place are intact, and equivalent to `bundle`, which goes with `built`.
-pub fn bundle_stands(held: &LockedCase, current: &Manifest, built: &Built, bundle: &Bundle) -> Result<bool> {
+/// Whether the committed files in place are intact, and equivalent to `committed`, which goes with `built`.
+pub fn committed_files_stand(
+    held: &LockedCase,
+    current: &Manifest,
+    built: &Built,
+    committed: &CommittedFiles,
+) -> Result<bool> {
     // What an ensemble commits is new with each of its members, so only those can tell.
-    let layers = if current.is_ensemble() { Layers::All } else { Layers::Bundle };
-    Ok(current.committed.keys().eq(bundle.files.keys())
+    let layers = if current.is_ensemble() { Layers::All } else { Layers::Committed };
+    Ok(current.committed.keys().eq(committed.files.keys())
         && integrity::drift(held.case, current)?.is_empty()
-        && compare(held, current, &Side::of_run(built).with(bundle), layers)?.stands()
+        && compare(held, current, &Side::of_run(built).with(committed), layers)?.stands()
         && (!current.is_ensemble() || replays(held, current)?))
 }
 

@@ -7,9 +7,9 @@ use basemint_compare::Rules;
 
 use super::soundness::require_sound;
 use crate::error::{Error, Result};
-use crate::files::{self, Content, LFS_POINTER, shown};
 use crate::project::{catalog, is_extracted, output_name};
 use crate::run::{Built, LockedCase, Slot};
+use crate::system::files::{self, Content, LFS_POINTER, shown};
 use crate::terminal::abridged;
 use crate::verdict::{bounds, losses};
 

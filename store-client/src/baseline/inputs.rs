@@ -9,11 +9,11 @@ use basemint_config::client::{RelPath, normalise};
 use basemint_proto::Digest;
 
 use crate::error::{Error, Result};
-use crate::files::{self, LFS_POINTER, if_exists, shown};
 use crate::git::Repo;
 use crate::project::{Case, Mentions, Project, StoredInput, StoredInputs, select};
 use crate::run::{Secrets, is_bookkeeping};
 use crate::store::{Bases, Blobs};
+use crate::system::files::{self, LFS_POINTER, if_exists, shown};
 
 /// Where a file comes from, if the store is not to hold it.
 pub struct Address<'a> {

@@ -7,12 +7,12 @@ use basemint_compare::{Rules, Status};
 use basemint_config::client::RelPath;
 use basemint_proto::BlobInfo;
 
-use super::bump::{BUNDLE_CHANGED, Bump, NATIVES_CHANGED, References, bump_for};
-use super::current::{self, bundle_stands};
+use super::bump::{Bump, COMMITTED_CHANGED, NATIVES_CHANGED, References, bump_for};
+use super::current::{self, committed_files_stand};
 use super::fitness::require_fit;
 use super::kept::{Kept, files_of};
 use crate::error::{Error, Exit, Result};
-use crate::project::{Bundle, Case, MEMBERS, Manifest, Naming, Natives, output_name, promotion};
+use crate::project::{Case, CommittedFiles, MEMBERS, Manifest, Naming, Natives, output_name, promotion};
 use crate::run::{Built, ExtractFrom, Label, LastCheck, LockedCase, Runs};
 use crate::store::{BlobFile, Trust};
 use crate::terminal::{bytes, count};
@@ -45,14 +45,14 @@ pub struct MintOptions {
 struct Draft {
     manifest: Manifest,
     /// `None` where the committed files in place stay.
-    bundle: Option<Bundle>,
+    committed: Option<CommittedFiles>,
 }
 
 pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -> Result<CaseReport> {
     if let Some(twin) = held.case.twin(held.manifest.as_ref())?.filter(|_| options.naming.is_none()) {
         return in_place_of_recording(held, twin, &options.origin, &options.label);
     }
-    held.require_own_bundle()?;
+    held.require_own_committed()?;
     let current = held.next_manifest();
     let built = match &options.origin {
         Origin::Folders(paths) => held.adopt_all(paths, &options.label, Runs::Whole)?,
@@ -69,7 +69,7 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
     require_fit(held, &built, naming.is_some(), options.force)?;
     if built.slot.record.native.is_empty() {
         return Err(Error::failed("no output matches `native`, so there is nothing to store").hint(format!(
-            "widen `native`, or record the bundle alone with {}",
+            "widen `native`, or record the committed files alone with {}",
             held.case.command("accept")
         )));
     }
@@ -91,7 +91,7 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
         }
         draft.manifest.version = bump.version;
     }
-    let (mut next, bundle) = (draft.manifest, draft.bundle);
+    let (mut next, committed) = (draft.manifest, draft.committed);
     next.catalog_hash = built.slot.record.catalog_hash.clone().filter(|_| naming.is_none());
     next.naming = naming;
 
@@ -101,7 +101,7 @@ pub fn mint(held: &LockedCase, options: &MintOptions, references: &References) -
         return preview(held, &next, &files);
     }
     held.tools.blobs.upload_natives(&held.case.id, &current.native, &next.native, &files)?;
-    let changed = held.promote(&next, bundle.as_ref())?;
+    let changed = held.promote(&next, committed.as_ref())?;
     if options.origin != Origin::Replay {
         LastCheck::settle(held.case)?;
     }
@@ -136,19 +136,19 @@ fn draft_of(held: &LockedCase, rederive: bool, built: &Built, keepable: &Kept) -
     // An ensemble is kept whole, or not at all.
     let may_stay =
         !rederive && current.native.contains_key(MEMBERS) && current.native != built.slot.record.native;
-    if may_stay && bundle_stands(held, &current, built, &built.bundle)? {
-        return Ok(Draft { manifest: current, bundle: None });
+    if may_stay && committed_files_stand(held, &current, built, &built.committed)? {
+        return Ok(Draft { manifest: current, committed: None });
     }
-    let (native, bundle) = keeping(held, keepable, built)?
-        .unwrap_or_else(|| (built.slot.record.native.clone(), built.bundle.clone()));
+    let (native, committed) = keeping(held, keepable, built)?
+        .unwrap_or_else(|| (built.slot.record.native.clone(), built.committed.clone()));
     // The last digits of an extraction differ between machines, which is no reason to rewrite it.
     let same_data = current.native.is_empty() || current.native == native;
-    let bundle =
-        (rederive || !same_data || !bundle_stands(held, &current, built, &bundle)?).then_some(bundle);
+    let committed = (rederive || !same_data || !committed_files_stand(held, &current, built, &committed)?)
+        .then_some(committed);
     let mut manifest = current;
-    manifest.committed = bundle.as_ref().map_or(manifest.committed, Bundle::digests);
+    manifest.committed = committed.as_ref().map_or(manifest.committed, CommittedFiles::digests);
     (manifest.native, manifest.proposed_native) = (native, Natives::new());
-    Ok(Draft { manifest, bundle })
+    Ok(Draft { manifest, committed })
 }
 
 /// A change since the base, or else since the baseline in place, which the branch may have bumped already.
@@ -162,10 +162,10 @@ fn change_of(
     let bump = bump_for(held, references, next, slot)?;
     let (None, Some(current)) = (&bump, &held.manifest) else { return Ok(bump) };
     let further = |cause, natives| Ok(Some(Bump { version: current.version, cause, natives }));
-    if let Some(bundle) = draft.bundle.as_ref().filter(|_| next.committed != current.committed)
-        && !bundle_stands(held, current, built, bundle)?
+    if let Some(committed) = draft.committed.as_ref().filter(|_| next.committed != current.committed)
+        && !committed_files_stand(held, current, built, committed)?
     {
-        return further(BUNDLE_CHANGED, Vec::new());
+        return further(COMMITTED_CHANGED, Vec::new());
     }
     let (old, new) = (Side::of_manifest(current, None), Side::of_manifest(next, slot));
     let mut report = compare_runs(&old, &new, &Criteria::of(held.case, held.tools.blobs))?;
@@ -222,9 +222,9 @@ fn differing_by_noise_alone(held: &LockedCase, keepable: &Kept, fresh: &Built) -
     Ok(Kept::whole_outputs(kept, &reports))
 }
 
-/// The native set with the blobs of `stored` kept, and the bundle derived from exactly that set.
+/// The native set with the blobs of `stored` kept, and the committed files derived from exactly that set.
 /// Drift cannot add up, since the comparison is always with the kept one.
-fn keeping(held: &LockedCase, stored: &Kept, fresh: &Built) -> Result<Option<(Natives, Bundle)>> {
+fn keeping(held: &LockedCase, stored: &Kept, fresh: &Built) -> Result<Option<(Natives, CommittedFiles)>> {
     if stored.blobs.is_empty() {
         return Ok(None);
     }
@@ -237,11 +237,11 @@ fn keeping(held: &LockedCase, stored: &Kept, fresh: &Built) -> Result<Option<(Na
         let (replayed, recorded) = (Side::of_run(&built), Side::of_natives(&chosen, Some(&fresh.slot)));
         let stands = compare_runs(&replayed, &Side::of_run(fresh), &criteria)?.stands()
             && compare_runs(&recorded, &replayed, &criteria)?.stands();
-        Ok(stands.then_some(built.bundle))
+        Ok(stands.then_some(built.committed))
     });
     held.slots.discard(&label)?;
     match outcome {
-        Ok(bundle) => Ok(bundle.map(|bundle| (chosen, bundle))),
+        Ok(committed) => Ok(committed.map(|committed| (chosen, committed))),
         // The extractor may need something that only the new files have.
         Err(error) if error.exit == Exit::Failed => Ok(None),
         Err(error) => Err(error),
@@ -257,7 +257,7 @@ fn refusal(held: &LockedCase, bump: Bump, current: &Manifest, built: &Built) -> 
         true => format!("not minted: {}, which takes version {}", bump.cause, bump.version),
         false => format!("not minted: {} since version {} was recorded", bump.cause, bump.version),
     };
-    let layers = if current.outputs().is_empty() { Layers::Bundle } else { Layers::All };
+    let layers = if current.outputs().is_empty() { Layers::Committed } else { Layers::All };
     let report = current::compare(held, current, &Side::of_run(built), layers)?;
     let files = if report.stands() && !bump.natives.is_empty() { bump.natives } else { report.files };
     let again = held.case.command(&format!("mint --bump-version --from-slot {}", built.slot.label));

@@ -1,11 +1,11 @@
-//! `run` and `build`: a slot's bundle becomes the baseline only where there is none, or on demand.
+//! `run` and `build`: a slot's committed files become the baseline only where there is none, or on demand.
 
 use super::current::{self, propose};
 use super::fitness::require_fit;
 use crate::error::{Error, Result};
-use crate::files::shown;
 use crate::project::{Case, Manifest};
 use crate::run::{Built, LockedCase};
+use crate::system::files::shown;
 use crate::terminal::count;
 use crate::verdict::{CaseReport, Layers, Side, bounds};
 
@@ -27,7 +27,7 @@ pub fn unless_frozen(held: &LockedCase) -> Result<Option<CaseReport>> {
     }
 }
 
-/// Makes a slot with `build`. With `regenerate`, its bundle replaces one that is there.
+/// Makes a slot with `build`. With `regenerate`, its committed files replace those in place.
 pub fn seed(
     held: &LockedCase,
     build: impl FnOnce() -> Result<Built>,
@@ -43,7 +43,7 @@ pub fn seed(
     }
     let kept = held.manifest.as_ref().filter(|_| !regenerate);
     if kept.is_none() {
-        held.require_own_bundle()?;
+        held.require_own_committed()?;
     }
     let built = build()?;
     let report = match kept {
@@ -51,22 +51,24 @@ pub fn seed(
             bounds::require(held.case, &built)?;
             CaseReport::done(held.case, leave_alone(held, current, &built)?, false)
         }
-        None => seed_bundle(held, &built, force)?,
+        None => seed_committed(held, &built, force)?,
     };
     Ok(CaseReport { cost: built.cost(), ..report })
 }
 
-fn seed_bundle(held: &LockedCase, built: &Built, force: bool) -> Result<CaseReport> {
-    let (case, Built { slot, bundle, .. }) = (held.case, built);
+fn seed_committed(held: &LockedCase, built: &Built, force: bool) -> Result<CaseReport> {
+    let (case, Built { slot, committed, .. }) = (held.case, built);
     let mut manifest = held.next_manifest();
     require_fit(held, built, false, force)?;
-    (manifest.committed, manifest.catalog_hash) = (bundle.digests(), slot.record.catalog_hash.clone());
-    let has_more = slot.record.native.keys().any(|name| !bundle.files.contains_key(name));
-    if manifest.native.is_empty() && (has_more || bundle.is_summary || !manifest.proposed_native.is_empty()) {
+    (manifest.committed, manifest.catalog_hash) = (committed.digests(), slot.record.catalog_hash.clone());
+    let has_more = slot.record.native.keys().any(|name| !committed.files.contains_key(name));
+    if manifest.native.is_empty()
+        && (has_more || committed.is_summary || !manifest.proposed_native.is_empty())
+    {
         manifest.is_local = !manifest.awaits_mint();
         propose(held, &mut manifest, built)?;
     }
-    let changed = held.promote(&manifest, Some(bundle))?;
+    let changed = held.promote(&manifest, Some(committed))?;
     let files = count(manifest.committed.len(), "committed file");
     let message = if changed {
         format!("recorded {files} at version {}", manifest.version)
@@ -79,7 +81,7 @@ fn seed_bundle(held: &LockedCase, built: &Built, force: bool) -> Result<CaseRepo
 }
 
 fn leave_alone(held: &LockedCase, current: &Manifest, built: &Built) -> Result<String> {
-    let aside = if current::compare(held, current, &Side::of_run(built), Layers::Bundle)?.stands() {
+    let aside = if current::compare(held, current, &Side::of_run(built), Layers::Committed)?.stands() {
         String::new()
     } else {
         format!(", and differs: see {}", held.case.command("check"))
@@ -92,7 +94,7 @@ fn warnings(case: &Case, earlier: &Manifest, built: &Built) -> Vec<String> {
     let stale = stale.then(|| {
         format!("the manifest's `native` is now stale; store this run's files with {}", case.command("mint"))
     });
-    let unbumped = (earlier.committed != built.bundle.digests()).then(|| {
+    let unbumped = (earlier.committed != built.committed.digests()).then(|| {
         let accept = case.command(&built.slot.label.after("accept"));
         format!("the version was not bumped; if the gate asks for that, run {accept}")
     });

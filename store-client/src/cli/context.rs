@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use basemint_proto::{RepositoryId, Verb};
 
-use crate::ci::Job;
 use crate::error::{Error, Result};
-use crate::folders;
 use crate::project::Project;
 use crate::retention::Owner;
 use crate::run::command::Conversion;
 use crate::run::command::queue::Queueing;
 use crate::run::{FreshRuns, Tools, recover_all};
 use crate::store::{Attribution, Blobs, Choice, Location, NamedBy, Remote};
+use crate::system::ci::Job;
+use crate::system::folders;
 use crate::terminal::Printer;
 
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Cli, Context};
 use crate::error::{Exit, Result};
-use crate::files::shown;
+use crate::system::files::shown;
 
 /// Print a script that completes verbs and flags in a shell
 #[derive(clap::Args)]

@@ -1,59 +1,31 @@
-//! The command line: one file a verb.
+//! The command line: one file a verb, in folders by task.
 
-mod accept;
-mod audit;
-mod base;
-mod baseline;
-mod bisect;
-mod build;
-mod bundle;
-mod cache;
-mod calibrate;
-mod check;
-mod check_store;
-mod ci_gate;
-mod cmake;
+mod cases;
+mod compare;
 mod context;
-mod costs;
-mod diff;
-mod get;
+mod explain;
 mod help;
-mod history;
-mod init;
-mod input;
-mod list;
-mod listing;
-mod login;
 mod manual;
-mod merge;
-mod mint;
-mod mint_bundle;
-mod pages;
-mod put;
-mod recording;
-mod replay;
-mod report;
-mod reporting;
-mod retire;
-mod review;
-mod run;
-mod scheduling;
-mod selection;
-mod sharding;
+mod options;
+mod record;
+mod share;
 mod store;
 mod sweep;
-mod sync;
 mod totals;
-mod workflows;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Exit, Result};
-use crate::interrupt;
-use crate::owned;
 use crate::run::command;
+use crate::system::interrupt;
+use crate::system::owned;
 use crate::terminal::Printer;
+use cases::{cmake, init, input, list, retire};
+use compare::{check, ci_gate, diff, replay};
 use context::{Context, Globals};
+use explain::{audit, bisect, calibrate, history, report};
+use record::{accept, baseline, build, mint, review, run};
+use share::{bundle, cache, check_store, get, login, put, sync};
 
 /// Keeps the known-good outputs of numerical software, and says whether today's still match.
 #[derive(Parser)]

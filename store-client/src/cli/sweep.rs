@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
-use super::reporting::Reporting;
-use super::selection::Selection;
+use super::options::reporting::Reporting;
+use super::options::selection::Selection;
 use super::totals::sum_up;
 use crate::error::{Exit, Result};
-use crate::parallel;
 use crate::project::Case;
 use crate::report::{Subject, closing, is_reviewable};
 use crate::run::{Lanes, LastCheck, Tools, Unused};
+use crate::system::parallel;
 use crate::verdict::CaseReport;
 
 #[derive(clap::Args)]

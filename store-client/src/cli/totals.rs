@@ -4,8 +4,8 @@ use basemint_compare::Change;
 use basemint_compare::json::round;
 use serde::Serialize;
 
-use super::costs;
-use super::reporting::Reporting;
+use super::options::costs;
+use super::options::reporting::Reporting;
 use crate::error::{Error, Exit, Result};
 use crate::report::Subject;
 use crate::run::Tools;

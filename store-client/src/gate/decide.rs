@@ -192,7 +192,7 @@ fn by_manifests(facts: &Facts) -> Decision {
             facts.tip.filter(|tip| tip.version >= head.version && tip.committed != head.committed)
         {
             return fail(format!(
-                "the base branch has meanwhile reached version {} with another bundle; merge it, and record this change again",
+                "the base branch has meanwhile reached version {} with other committed files; merge it, and record this change again",
                 tip.version
             ));
         }
@@ -202,7 +202,7 @@ fn by_manifests(facts: &Facts) -> Decision {
         );
     }
     if head.committed != base.committed {
-        return fail_until(Remedy::Bump, "the committed bundle has changed, but `test_case_version` has not");
+        return fail_until(Remedy::Bump, "the committed files have changed, but `test_case_version` has not");
     }
     if facts.loosened {
         return fail_until(

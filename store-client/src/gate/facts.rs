@@ -10,12 +10,12 @@ use super::decide::{Action, Decision, Facts, Remedy, decide, other_reference};
 use super::touched::{self, Changes, Touched};
 use super::warnings::{self, Warning};
 use crate::error::{Error, Result};
-use crate::files::shown;
 use crate::git::{History, Past};
 use crate::project::{
     CATALOG, Case, Loosenings, MANIFEST, Manifest, REGRESSION, catalog, integrity, loosenings,
 };
 use crate::run::closest_variant;
+use crate::system::files::shown;
 use crate::verdict::CaseReport;
 
 #[derive(Serialize)]
@@ -195,7 +195,7 @@ fn rule(Branch { history, recorded, .. }: &Branch, past: &Past, touched: Touched
     let warnings = if has_two_sides { warnings::of_settings(&past.base, case, &looser) } else { Vec::new() };
     if let Some((base, head)) = base.zip(head) {
         sentences.extend(warnings::of_manifests(base, head, catalog_edited));
-        sentences.extend(warnings::of_bundles(history, [(&past.base, base), (case, head)])?);
+        sentences.extend(warnings::of_committed(history, [(&past.base, base), (case, head)])?);
     }
     if has_two_sides {
         sentences.extend(warnings::of_costs(history, &past.base, case)?);

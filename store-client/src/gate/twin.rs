@@ -32,9 +32,9 @@ pub fn verify<'a>(
     let built = held.as_it_is(&label)?;
     let as_before = match (past.valid_base_manifest(), past.base_twin()) {
         (Some(base), _) => {
-            let bundle = here.history.bundle_at_base(&past.base, base)?;
+            let committed = here.history.committed_at_base(&past.base, base)?;
             let (old, criteria) =
-                (Side::of_manifest(base, None).with(&bundle), Criteria::of(&past.base, tools.blobs));
+                (Side::of_manifest(base, None).with(&committed), Criteria::of(&past.base, tools.blobs));
             let report =
                 CaseReport::compared(&case.id, compare_runs(&old, &Side::of_run(&built), &criteria)?.files);
             Some(("against the base's baseline", report))

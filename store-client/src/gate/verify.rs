@@ -6,7 +6,7 @@ use super::decide::Action;
 use super::facts::Ruling;
 use crate::error::{Error, Result};
 use crate::git::{History, Past};
-use crate::project::{Bundle, Case, MANIFEST, Manifest};
+use crate::project::{Case, CommittedFiles, MANIFEST, Manifest};
 use crate::run::{Fit, Label, LockedCase, Running, Runs, Tools};
 use crate::verdict::{CaseReport, Check, Checker, Criteria, Outcome, Outputs, Side, compare_runs};
 
@@ -119,12 +119,12 @@ fn unrecorded(
     let (case, Some(base)) = (past.case(), past.valid_base_manifest()) else { return Ok(None) };
     let held = LockedCase::open(tools, case, "check")?;
     let built = held.with_others(label, Runs::Any, |label| held.as_it_is(label))?;
-    let bundles = (here.history.bundle_at_base(&past.base, base)?, Bundle::on_disk(case, head)?);
+    let committed = (here.history.committed_at_base(&past.base, base)?, CommittedFiles::on_disk(case, head)?);
     let (old, criteria) =
-        (Side::of_manifest(base, None).with(&bundles.0), Criteria::of(&past.base, tools.blobs));
+        (Side::of_manifest(base, None).with(&committed.0), Criteria::of(&past.base, tools.blobs));
     let moves = |new: &Side| compare_runs(&old, new, &criteria).map(|report| report.files);
     let (shown, mut files) =
-        (moves(&Side::of_manifest(head, None).with(&bundles.1))?, moves(&Side::of_run(&built))?);
+        (moves(&Side::of_manifest(head, None).with(&committed.1))?, moves(&Side::of_run(&built))?);
     files.retain(|file| !file.status.passes() && !shown.iter().any(|shown| shows(shown, file)));
     let mint = case.command(&format!("mint --bump-version{}", here.history.base_flag()));
     Ok((!files.is_empty()).then(|| CaseReport {

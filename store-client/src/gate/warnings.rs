@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use crate::error::Result;
 use crate::git::History;
-use crate::project::{Bundle, CATALOG, COST, Case, Loosenings, Manifest};
+use crate::project::{CATALOG, COST, Case, CommittedFiles, Loosenings, Manifest};
 use crate::run::Costs;
 use crate::terminal::abridged;
 
@@ -51,7 +51,7 @@ pub fn of_manifests(base: &Manifest, head: &Manifest, catalog_edited: bool) -> V
         ),
         (
             diagnostic_rose && same_outputs,
-            "`diagnostic_version` was raised with no new bundle or native files",
+            "`diagnostic_version` was raised with no new committed or native files",
         ),
     ])
 }
@@ -86,7 +86,7 @@ pub fn of_settings(base: &Case, head: &Case, loosenings: &Loosenings) -> Vec<War
 }
 
 /// Tolerances that the committed files themselves carry. An ensemble's spread is one.
-pub fn of_bundles(history: &History, sides: [(&Case, &Manifest); 2]) -> Result<Vec<String>> {
+pub fn of_committed(history: &History, sides: [(&Case, &Manifest); 2]) -> Result<Vec<String>> {
     let [(base, old), (head, new)] = sides;
     let rules = base.rules();
     let are_ensembles = old.is_ensemble() && new.is_ensemble();
@@ -96,8 +96,8 @@ pub fn of_bundles(history: &History, sides: [(&Case, &Manifest); 2]) -> Result<V
         return Ok(Vec::new());
     }
     // What cannot be read has failed the case already.
-    let Ok(now) = Bundle::on_disk(head, new) else { return Ok(Vec::new()) };
-    let earlier = history.bundle_at_base(base, old)?;
+    let Ok(now) = CommittedFiles::on_disk(head, new) else { return Ok(Vec::new()) };
+    let earlier = history.committed_at_base(base, old)?;
     let pairs = earlier.files.iter().filter_map(|(name, old)| Some((name, old, now.files.get(name)?)));
     let changes = pairs.flat_map(|(name, old, new)| {
         loosened_in_file(name.as_str(), Input::Bytes(&old.bytes), Input::Bytes(&new.bytes), &rules)

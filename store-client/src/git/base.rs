@@ -1,8 +1,8 @@
 //! The branch that this one is to be merged into.
 
 use super::Repo;
-use crate::ci::variable;
 use crate::error::{Error, Result};
+use crate::system::ci::variable;
 
 const PULL_REQUEST_TARGETS: [&str; 3] =
     ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "CI_EXTERNAL_PULL_REQUEST_TARGET_BRANCH_NAME"];

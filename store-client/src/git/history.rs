@@ -9,11 +9,11 @@ use basemint_proto::Digest;
 
 use super::{Change, Repo};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::project::{
-    Bundle, Case, MANIFEST, Manifest, Project, REGRESSION, Retired, Retirement, StoredInputs, in_the_past,
-    tie,
+    Case, CommittedFiles, MANIFEST, Manifest, Project, REGRESSION, Retired, Retirement, StoredInputs,
+    in_the_past, tie,
 };
+use crate::system::files;
 
 pub struct History {
     pub repo: Repo,
@@ -30,12 +30,15 @@ pub struct History {
     pub config_problem: Option<String>,
 }
 
-/// The committed bundle that `manifest` gave `case` at `commit`.
-pub fn bundle_at(repo: &Repo, commit: &str, case: &Case, manifest: &Manifest) -> Result<Bundle> {
-    let bundle =
-        Bundle::recorded(case, manifest, repo.read(commit, &Vec::from_iter(Bundle::paths(case, manifest)))?);
+/// The committed files that `manifest` gave `case` at `commit`.
+pub fn committed_at(repo: &Repo, commit: &str, case: &Case, manifest: &Manifest) -> Result<CommittedFiles> {
+    let committed = CommittedFiles::recorded(
+        case,
+        manifest,
+        repo.read(commit, &Vec::from_iter(CommittedFiles::paths(case, manifest)))?,
+    );
     let is_other = |(name, digest): &(&RelPath, &Digest)| {
-        bundle.files.get(*name).is_some_and(|file| {
+        committed.files.get(*name).is_some_and(|file| {
             Digest::of(&file.bytes) != **digest && !files::only_line_ends_differ(&file.bytes, **digest)
         })
     };
@@ -44,7 +47,7 @@ pub fn bundle_at(repo: &Repo, commit: &str, case: &Case, manifest: &Manifest) ->
             "git holds another {REGRESSION}/{name} at {commit:.10} than that commit's manifest names"
         ))
         .hint("if a filter of git's changed it, mark it `-filter` in .gitattributes")),
-        None => Ok(bundle),
+        None => Ok(committed),
     }
 }
 
@@ -312,9 +315,9 @@ impl History {
         Ok(self.at_base(base)? != std::fs::read(head).ok())
     }
 
-    /// The committed bundle that `manifest` gave `case` at the merge base.
-    pub fn bundle_at_base(&self, case: &Case, manifest: &Manifest) -> Result<Bundle> {
-        bundle_at(&self.repo, &self.base, case, manifest)
+    /// The committed files that `manifest` gave `case` at the merge base.
+    pub fn committed_at_base(&self, case: &Case, manifest: &Manifest) -> Result<CommittedFiles> {
+        committed_at(&self.repo, &self.base, case, manifest)
     }
 
     /// A file's content at the merge base.

@@ -7,7 +7,7 @@ mod repo;
 mod walk;
 mod worktree;
 
-pub use history::{History, Past, bundle_at};
+pub use history::{History, Past, committed_at};
 pub use repo::{Change, Repo};
 pub use walk::{Revision, Versions, Walked};
 pub use worktree::{Commit, Worktree};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
+use crate::system::files::{self, shown};
 
 /// To look up a path, git goes through its whole folder or index. For more than these, one listing is quicker.
 const FEW_PATHS: usize = 64;

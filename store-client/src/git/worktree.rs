@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::Repo;
 use crate::error::Result;
-use crate::interrupt::{Cleanup, uninterrupted};
-use crate::owned::Owned;
+use crate::system::interrupt::{Cleanup, uninterrupted};
+use crate::system::owned::Owned;
 
 /// The user's hooks are for the user's checkout.
 const NO_HOOKS: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];

@@ -140,7 +140,7 @@ impl<'a> Case<'a> {
     /// The same run's baseline for `variant`, whether it exists or not.
     pub fn with_variant(&self, variant: &str) -> Result<Self> {
         let name = RelPath::try_from(format!("{}@{variant}", self.below_root(&self.stem)))?;
-        crate::files::refuse_symlink(&self.root.join(&name))?;
+        crate::system::files::refuse_symlink(&self.root.join(&name))?;
         let case = Self::new(self.project, self.suite, &self.root, &name, self.deck.clone());
         let ties = if case.written_ties == self.written_ties { self.ties.clone() } else { ties_of(&case)? };
         Ok(Self { named: self.named, stored: self.stored.clone(), ties, ..case })

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{CATALOG, Case};
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
+use crate::system::files::{self, shown};
 
 const MAX_BYTES: u64 = 64 << 20;
 

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use super::case::lineage;
 use super::{COST, MANIFEST, OUTPUT, Project, REGRESSION, Retired, SLOTS_LOCK, StoredInputs};
 use crate::error::{Error, Result};
-use crate::files::shown;
+use crate::system::files::shown;
 
 /// A suite's globs, each with the folder that it starts at. A suite with no `cases` has none.
 pub struct Decks {

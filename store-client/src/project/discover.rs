@@ -11,7 +11,7 @@ use super::case::lineage;
 use super::decks::{Decks, Listing};
 use super::{CATALOG, Case, MANIFEST, OUTPUT, Project, REGRESSION};
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
+use crate::system::files::{self, shown};
 
 /// The file in a case's `output/` that is locked while a slot is in use.
 pub const SLOTS_LOCK: &str = ".lock";

@@ -7,8 +7,8 @@ use regex::bytes::Regex;
 
 use super::{Project, read_settings};
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::owned::Owned;
+use crate::system::files::{self, shown};
+use crate::system::owned::Owned;
 
 impl Project {
     pub fn append(&self, lines: &[String]) -> Result<()> {

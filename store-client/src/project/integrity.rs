@@ -3,16 +3,16 @@
 use basemint_blobs::hash_file;
 use basemint_config::client::RelPath;
 
-use super::bundle::MAX_FILE_BYTES;
+use super::committed::MAX_FILE_BYTES;
 use super::manifest::Manifest;
 use super::{Case, REGRESSION};
 use crate::error::Result;
-use crate::files;
+use crate::system::files;
 
 pub const LINE_ENDS: &str =
     " in its line ends only; mark it `-text` in .gitattributes, so that git leaves them alone";
 
-/// Whether a file in `regression/` is part of the bundle, and not someone's note beside it.
+/// Whether a file in `regression/` is one of the committed files, and not someone's note beside it.
 pub fn belongs(case: &Case, manifest: &Manifest, path: &RelPath) -> bool {
     case.committed().is_none() || case.is_committed(path.as_str()) || manifest.committed.contains_key(path)
 }

@@ -1,4 +1,4 @@
-//! `manifest.json`, which binds the committed bundle to the native files. It is untrusted input.
+//! `manifest.json`, which binds the committed files to the native files. It is untrusted input.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use basemint_proto::{BlobInfo, Digest};
 use super::reserved::{MEMBERS, extracted, is_extracted, is_reserved, output_name};
 use super::{Case, MANIFEST, OVERVIEW};
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
+use crate::system::files::{self, shown};
 
 const MAX_BYTES: u64 = 64 << 20;
 /// Every JSON reader keeps integers up to here exactly.

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::decks::Decks;
 use super::{Case, OUTPUT, Project, REGRESSION, StoredInputs};
-use crate::files::Content;
+use crate::system::files::Content;
 
 /// A larger file that is no deck is data, in which only a line with one of [`READING`] names a file.
 const LARGEST_SCRIPT: u64 = 16 << 20;

@@ -1,8 +1,8 @@
 //! A `basemint.toml`, the cases that it describes, and what git holds of their baselines.
 
-mod bundle;
 mod case;
 pub mod catalog;
+mod committed;
 mod decks;
 mod discover;
 mod editing;
@@ -26,8 +26,8 @@ use std::sync::{Arc, OnceLock};
 use basemint_compare::Converter;
 use basemint_config::client::{FILE_NAME, MAX_BYTES, ProjectConfig, Suite, normalise};
 
-pub use bundle::{Bundle, CommittedFile, MAX_FILE_BYTES, OVERVIEW, SUMMARY};
 pub use case::{CATALOG, COST, Case, MANIFEST, NO_DECK, OUTPUT, REGRESSION, words_of};
+pub use committed::{CommittedFile, CommittedFiles, MAX_FILE_BYTES, OVERVIEW, SUMMARY};
 pub use decks::Decks;
 pub use discover::{SLOTS_LOCK, in_the_past};
 pub use likely_decks::likely_decks;
@@ -37,7 +37,7 @@ pub use manifest::{Manifest, Naming, Natives, natives, natives_value};
 pub use mentions::Mentions;
 pub use promotion::PROMOTING;
 pub use reserved::{
-    CAPTURED, EXTRACTED, HIDDEN_BUNDLE, MEMBERS, extracted, is_extracted, is_reserved, output_name,
+    CAPTURED, EXTRACTED, HIDDEN_REGRESSION, MEMBERS, extracted, is_extracted, is_reserved, output_name,
 };
 pub use retired::{Retired, Retirement};
 pub use select::{select, select_one};
@@ -46,7 +46,7 @@ pub use tags::TagExpression;
 pub use ties::{TWO_REFERENCES, cycle, tie};
 
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
+use crate::system::files::{self, shown};
 
 pub struct Project {
     /// Absolute, with no link in it, so that it is the path that commands write into their outputs.

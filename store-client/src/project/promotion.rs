@@ -9,13 +9,13 @@ use basemint_blobs::durable::sync_path;
 use basemint_config::client::RelPath;
 use basemint_proto::Digest;
 
-use super::bundle::Bundle;
+use super::committed::CommittedFiles;
 use super::manifest::Manifest;
 use super::{Case, MANIFEST, OUTPUT, REGRESSION, integrity};
 use crate::error::{Error, Result};
-use crate::files::{self, if_exists, shown};
-use crate::interrupt::uninterrupted;
-use crate::owned::Owned;
+use crate::system::files::{self, if_exists, shown};
+use crate::system::interrupt::uninterrupted;
+use crate::system::owned::Owned;
 use crate::terminal::{Printer, abridged};
 
 pub const PROMOTING: &str = ".promoting";
@@ -23,7 +23,7 @@ pub const PROMOTING: &str = ".promoting";
 const EARLIER: &str = "earlier";
 
 /// Refuses a `regression/` whose files are not basemint's to replace. It comes before any slow work.
-pub fn require_own_bundle(case: &Case, current: &Manifest) -> Result<()> {
+pub fn require_own_committed(case: &Case, current: &Manifest) -> Result<()> {
     own_files(case, current, None).map(drop)
 }
 
@@ -32,13 +32,13 @@ pub fn would_change(case: &Case, current: Option<&Manifest>, next: &Manifest) ->
     Ok(digest_of(current) != digest_of(Some(next)) || !integrity::drift(case, next)?.is_empty())
 }
 
-/// Makes `next` the baseline, in place of `current`. `bundle` holds its committed files, unless they are those in place.
+/// Makes `next` the baseline, in place of `current`. `committed` holds its committed files, unless they are those in place.
 /// Returns whether anything changed.
 pub fn promote(
     case: &Case,
     current: Option<&Manifest>,
     next: &Manifest,
-    bundle: Option<&Bundle>,
+    committed: Option<&CommittedFiles>,
 ) -> Result<bool> {
     if !would_change(case, current, next)? {
         return Ok(false);
@@ -52,7 +52,7 @@ pub fn promote(
     let stage = || -> Result<()> {
         own_files(case, &earlier, Some(next))?;
         files::write_new(&staging.join(MANIFEST), &next.to_bytes())?;
-        bundle.map(|bundle| bundle.write(&staging.join(REGRESSION))).transpose()?;
+        committed.map(|committed| committed.write(&staging.join(REGRESSION))).transpose()?;
         // Bytes before names, or a power cut could leave empty files where the baseline was.
         walkdir::WalkDir::new(&staging).into_iter().try_for_each(|entry| sync_path(entry?.path()))?;
         staging.join(EARLIER).replace(digest_of(current).to_string().as_bytes())?;

@@ -4,19 +4,19 @@ use std::path::Path;
 
 use basemint_config::client::{BadPath, RelPath};
 
-use crate::owned::SLOT_MARKER;
+use crate::system::owned::SLOT_MARKER;
 
 /// Native files by digest, where the file in the slot has other bytes than those that were captured.
 pub const CAPTURED: &str = ".captured";
-/// A slot's bundle, where the run has a `regression/` of its own.
-pub const HIDDEN_BUNDLE: &str = ".regression";
+/// A slot's committed files, where the run has a `regression/` of its own.
+pub const HIDDEN_REGRESSION: &str = ".regression";
 /// Among the native files, those that `extract` wrote are listed below this, since a replay must write them anew.
 pub const EXTRACTED: &str = ".extracted";
 /// The native file that holds the figures of all an ensemble's runs. The others are those of its first.
 pub const MEMBERS: &str = ".members.jsonl";
 
 pub fn is_reserved(path: &Path) -> bool {
-    [SLOT_MARKER, CAPTURED, HIDDEN_BUNDLE, EXTRACTED, MEMBERS]
+    [SLOT_MARKER, CAPTURED, HIDDEN_REGRESSION, EXTRACTED, MEMBERS]
         .iter()
         .any(|reserved| path.starts_with(reserved))
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::owned::Owned;
+use crate::system::files::{self, shown};
+use crate::system::owned::Owned;
 
 const FILE_NAME: &str = "basemint-retired.toml";
 const HEADING: &str =

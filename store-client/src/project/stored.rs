@@ -12,8 +12,8 @@ use url::Url;
 use super::case::lineage;
 use super::{Case, Mentions, link_targets};
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::owned::Owned;
+use crate::system::files::{self, shown};
+use crate::system::owned::Owned;
 
 const HEADING: &str =
     "# Written by `basemint input`. Each file is fetched and verified before `execute`.\n\n";

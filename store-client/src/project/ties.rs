@@ -9,7 +9,7 @@ use basemint_config::closest;
 use super::case::{id_of, lineage};
 use super::{Case, MANIFEST, Manifest, REGRESSION};
 use crate::error::{Error, Result};
-use crate::files::shown;
+use crate::system::files::shown;
 
 const LONGEST_CHAIN: usize = 50;
 
@@ -82,8 +82,8 @@ impl<'a> Case<'a> {
     }
 
     pub fn how_to_drop_baseline(&self) -> String {
-        let [manifest, bundle] = [MANIFEST, REGRESSION].map(|name| shown(&self.dir.join(name)));
-        format!("remove {manifest} and {bundle}, or else `same_as`")
+        let [manifest, committed] = [MANIFEST, REGRESSION].map(|name| shown(&self.dir.join(name)));
+        format!("remove {manifest} and {committed}, or else `same_as`")
     }
 }
 

@@ -7,7 +7,7 @@ use basemint_compare::{FileReport, Status};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::error::{Error, Result};
-use crate::owned::Owned;
+use crate::system::owned::Owned;
 use crate::terminal::escaped;
 use crate::verdict::{CaseReport, Outcome, suggested, worst_first};
 

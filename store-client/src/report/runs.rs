@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::files;
+use crate::system::files;
 use crate::verdict::CaseReport;
 
 const MAX_BYTES: u64 = 256 << 20;

@@ -6,8 +6,8 @@ use basemint_proto::{Digest, RepositoryId};
 
 use crate::error::Result;
 use crate::git::Repo;
-use crate::owned::identity;
 use crate::project::Project;
+use crate::system::owned::identity;
 
 /// Two checkouts have one id only if a pin in either sees what both have pushed. So besides the root commit it takes
 /// the remotes, which tell a fork from its upstream, and the path of `basemint.toml`, which tells neighbours apart.

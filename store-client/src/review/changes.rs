@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::git::{History, Past};
-use crate::project::{Bundle, Case, Manifest};
+use crate::project::{Case, CommittedFiles, Manifest};
 use crate::run::{Slot, Slots, Tools};
 use crate::terminal::count;
 use crate::verdict::{CaseReport, Criteria, Layers, Outcome, RunReport, Side, compare_runs};
@@ -61,11 +61,12 @@ impl Reviewer<'_> {
             Ok(slot) => (slot, None),
             Err(cause) => (None, Some(format!("its native files were not compared: {cause}"))),
         };
-        let bundles = (self.history.bundle_at_base(earlier, base)?, Bundle::on_disk(case, head)?);
+        let committed =
+            (self.history.committed_at_base(earlier, base)?, CommittedFiles::on_disk(case, head)?);
         let RunReport { files, by_summary, ensemble, .. } = compare_runs(
-            &Side::of_manifest(base, None).with(&bundles.0),
-            &Side::of_manifest(head, slot.as_ref()).with(&bundles.1),
-            &criteria.only(if unseen.is_some() { Layers::Bundle } else { Layers::All }),
+            &Side::of_manifest(base, None).with(&committed.0),
+            &Side::of_manifest(head, slot.as_ref()).with(&committed.1),
+            &criteria.only(if unseen.is_some() { Layers::Committed } else { Layers::All }),
         )?;
         let has_moved = files.iter().any(|file| file.moved);
         let mut report = CaseReport::compared(&case.id, files).resting_on(ensemble);

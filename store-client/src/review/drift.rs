@@ -9,8 +9,8 @@ use basemint_compare::tracked::{Picker, Statistic};
 use serde::Serialize;
 
 use crate::error::{Error, Result};
-use crate::git::{Repo, Revision, bundle_at};
-use crate::project::{Bundle, Case, MANIFEST, Manifest};
+use crate::git::{Repo, Revision, committed_at};
+use crate::project::{Case, CommittedFiles, MANIFEST, Manifest};
 
 /// A commit, and the case's folder in it.
 type Place = (Revision, PathBuf);
@@ -65,13 +65,16 @@ impl Drift {
         let (mut drift, mut tracks) = (Self::default(), BTreeMap::<_, Vec<Value>>::new());
         let mut baselines = drift.baselines(repo, case)?;
         for (revision, manifest) in baselines.split_off(baselines.len().saturating_sub(last)) {
-            let bundle = match &revision {
-                Some((revision, dir)) => {
-                    bundle_at(repo, &revision.commit, &Case { dir: dir.clone(), ..case.clone() }, &manifest)
-                }
-                None => Bundle::on_disk(case, &manifest),
+            let committed = match &revision {
+                Some((revision, dir)) => committed_at(
+                    repo,
+                    &revision.commit,
+                    &Case { dir: dir.clone(), ..case.clone() },
+                    &manifest,
+                ),
+                None => CommittedFiles::on_disk(case, &manifest),
             }?;
-            let figures = figures(case, &bundle, picker).unwrap_or_else(|error| {
+            let figures = figures(case, &committed, picker).unwrap_or_else(|error| {
                 drift.warnings.push(format!("version {}: {error}", manifest.version));
                 Vec::new()
             });
@@ -94,7 +97,7 @@ impl Drift {
         Ok(drift)
     }
 
-    /// Each manifest that has another bundle or version than the one before it.
+    /// Each manifest that has other committed files or another version than the one before it.
     fn baselines(&mut self, repo: &Repo, case: &Case) -> Result<Vec<(Option<Place>, Manifest)>> {
         let path = case.dir.join(MANIFEST);
         let log = if repo.commit("HEAD")?.is_some() { repo.log(&path)? } else { Vec::new() };
@@ -122,13 +125,13 @@ impl Drift {
     }
 }
 
-fn figures(case: &Case, bundle: &Bundle, picker: &Picker) -> Result<Vec<Statistic>> {
+fn figures(case: &Case, committed: &CommittedFiles, picker: &Picker) -> Result<Vec<Statistic>> {
     let rules = case.rules();
-    if let Some(summary) = bundle.summary()? {
+    if let Some(summary) = committed.summary()? {
         return Ok(picker.of_summary(&summary, &rules));
     }
     let mut figures = Vec::new();
-    for (name, file) in &bundle.files {
+    for (name, file) in &committed.files {
         let found = picker.of_file(name.as_str(), Input::Bytes(&file.bytes), &rules);
         figures.extend(found.map_err(|error| Error::caused_by(&error).about(name))?);
     }

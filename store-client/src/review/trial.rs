@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::error::{Error, Result};
 use crate::git::Worktree;
-use crate::project::{Bundle, Case, Manifest, Project, integrity, select_one};
+use crate::project::{Case, CommittedFiles, Manifest, Project, integrity, select_one};
 use crate::run::command::Step;
 use crate::run::{Built, ExtractFrom, Label, LockedCase, Tools};
 use crate::verdict::{CaseReport, Criteria, Outcome, Side, compare_runs};
@@ -12,17 +12,17 @@ use crate::verdict::{CaseReport, Criteria, Outcome, Side, compare_runs};
 /// What every commit is held to.
 pub struct Baseline {
     manifest: Manifest,
-    bundle: Bundle,
+    committed: CommittedFiles,
 }
 
 impl Baseline {
     pub fn of(case: &Case) -> Result<Option<Self>> {
         let Some(manifest) = Manifest::load(case)? else { return Ok(None) };
         if !integrity::drift(case, &manifest)?.is_empty() {
-            return Err(Error::new("its committed bundle was edited after it was recorded")
+            return Err(Error::new("its committed files were edited after they were recorded")
                 .hint("restore it from git"));
         }
-        Ok(Some(Self { bundle: Bundle::on_disk(case, &manifest)?, manifest }))
+        Ok(Some(Self { committed: CommittedFiles::on_disk(case, &manifest)?, manifest }))
     }
 }
 
@@ -55,7 +55,7 @@ impl Trial<'_> {
                 // The commit is older than the case.
                 file.ancestors()
                     .take_while(|folder| folder.starts_with(&self.worktree.scratch))
-                    .try_for_each(crate::files::refuse_symlink)?;
+                    .try_for_each(crate::system::files::refuse_symlink)?;
                 file.replace(&fs_err::read(&self.case.project.file)?)?;
                 load().ok_or_else(|| Error::new("it does not have the case"))?
             }
@@ -113,7 +113,7 @@ impl Trial<'_> {
 
     /// An error if some of it could not be compared.
     pub fn judge(&self, run: &Run, baseline: &Baseline) -> Result<CaseReport> {
-        let old = Side::of_manifest(&baseline.manifest, None).with(&baseline.bundle);
+        let old = Side::of_manifest(&baseline.manifest, None).with(&baseline.committed);
         let compared =
             compare_runs(&old, &Side::of_run(&run.built), &Criteria::of(self.case, self.tools.blobs))?;
         let report = CaseReport {

@@ -12,9 +12,9 @@ use super::output_folder::Companion;
 use super::redact::OUTPUT_DIR;
 use super::slot::{Edits, Label, Record, Slot, original_in};
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::owned::SLOT_MARKER;
 use crate::project::{self, REGRESSION, catalog, is_reserved, output_name};
+use crate::system::files::{self, shown};
+use crate::system::owned::SLOT_MARKER;
 
 impl LockedCase<'_> {
     /// Takes the files of `source` as if `execute` had written them.
@@ -85,8 +85,8 @@ impl LockedCase<'_> {
     fn filled_from_folder(&self, source: &Path, label: &Label) -> Result<Slot> {
         let mut entries = inputs::files_below(source)?;
         // Climate REF's slots are laid out like ours, under a marker of their own.
-        let is_bundle = |path: &Path| path.starts_with(REGRESSION) && source.join(SLOT_MARKER).exists();
-        let is_output = |path: &Path| !is_reserved(path) && !is_bundle(path);
+        let is_committed = |path: &Path| path.starts_with(REGRESSION) && source.join(SLOT_MARKER).exists();
+        let is_output = |path: &Path| !is_reserved(path) && !is_committed(path);
         entries.retain(|entry| entry.file_type().is_file() && is_output(&files::below_root(entry)));
         if entries.is_empty() {
             return Err(Error::new(format!("{} holds no files", shown(source))));

@@ -9,9 +9,9 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::owned::Owned;
 use crate::project::{COST, Case};
+use crate::system::files::{self, shown};
+use crate::system::owned::Owned;
 
 const SCHEMA: u8 = 1;
 const MAX_BYTES: u64 = 1 << 20;

@@ -13,9 +13,9 @@ use super::slot::{Label, Pending, Slot, Sources, Span, programs_in, runs_of};
 use super::staging::Staging;
 use super::stored;
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::owned::Owned;
 use crate::project::{catalog, is_reserved};
+use crate::system::files::{self, shown};
+use crate::system::owned::Owned;
 
 /// What a verb asks to have executed.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use super::locked_case::{Built, ExtractFrom, LockedCase};
 use super::slot::{Label, Slot, Span, runs_of};
 use crate::error::{Error, Result};
 use crate::project::{Case, cycle};
-use crate::turns::aside;
+use crate::system::turns::aside;
 
 #[derive(Default)]
 pub struct FreshRuns {

@@ -7,9 +7,9 @@ use std::sync::OnceLock;
 use super::slot::decks_read_by;
 use super::staging::staged_names;
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
 use crate::git::Repo;
 use crate::project::{Case, Decks, Manifest, Project};
+use crate::system::files::{self, shown};
 
 pub struct HandedIn<'a> {
     case: &'a Case<'a>,

@@ -12,9 +12,9 @@ use super::output_folder;
 use super::slot::inputs_in;
 use super::staging::Staging;
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::owned::Owned;
 use crate::project::{COST, Case, MANIFEST, REGRESSION};
+use crate::system::files::{self, shown};
+use crate::system::owned::Owned;
 
 /// Longer than any file system's clock tick, so that a write always changes a copy's time.
 pub const TICK: Duration = Duration::from_secs(3);

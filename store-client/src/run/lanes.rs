@@ -6,9 +6,9 @@ use std::sync::{Mutex, OnceLock};
 use super::locked_case::Tools;
 
 use super::command::queue::Queueing;
-use crate::parallel;
 use crate::project::Case;
-use crate::turns::{Turns, aside};
+use crate::system::parallel;
+use crate::system::turns::{Turns, aside};
 
 /// A case that a scheduler runs takes a turn only to be readied, and then to be compared.
 pub struct Lanes {

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::output_folder::{self, LAST_CHECK};
 use super::slot::{Label, Record};
 use crate::error::Result;
-use crate::files;
-use crate::owned::{Owned, SLOT_MARKER};
 use crate::project::{Case, MANIFEST, OUTPUT, SLOTS_LOCK};
+use crate::system::files;
+use crate::system::owned::{Owned, SLOT_MARKER};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

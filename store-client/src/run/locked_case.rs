@@ -6,18 +6,18 @@ use std::path::PathBuf;
 
 use basemint_config::client::RelPath;
 
-use super::bundling::bundle_of;
 use super::command::queue::Queueing;
 use super::command::{Step, Usage};
+use super::committed::committed_of;
 use super::cost::Cost;
 use super::fresh::{Errand, FreshRuns};
 use super::redact::placeholders;
 use super::slot::{Label, Record, Slot, Slots, Sources, changed_between, runs_of};
 use super::unused::Unused;
 use crate::error::{Error, Result};
-use crate::files;
-use crate::project::{Bundle, Case, HIDDEN_BUNDLE, Manifest, Natives, REGRESSION, promotion};
+use crate::project::{Case, CommittedFiles, HIDDEN_REGRESSION, Manifest, Natives, REGRESSION, promotion};
 use crate::store::{Blobs, Trust};
+use crate::system::files;
 use crate::terminal::Printer;
 
 /// What every verb works with.
@@ -57,7 +57,7 @@ pub enum Extracted {
 
 pub struct Built {
     pub slot: Slot,
-    pub bundle: Bundle,
+    pub committed: CommittedFiles,
     /// An ensemble's runs after the first.
     pub others: Vec<Slot>,
     /// This very process executed it, or what was left of it to do.
@@ -128,13 +128,13 @@ impl<'a> LockedCase<'a> {
         self.manifest.clone().unwrap_or_else(|| Manifest::new(self.case.suite.manifest_schema))
     }
 
-    pub fn require_own_bundle(&self) -> Result<()> {
-        promotion::require_own_bundle(self.case, &self.next_manifest())
+    pub fn require_own_committed(&self) -> Result<()> {
+        promotion::require_own_committed(self.case, &self.next_manifest())
     }
 
     /// Returns whether anything changed.
-    pub fn promote(&self, next: &Manifest, bundle: Option<&Bundle>) -> Result<bool> {
-        promotion::promote(self.case, self.manifest.as_ref(), next, bundle)
+    pub fn promote(&self, next: &Manifest, committed: Option<&CommittedFiles>) -> Result<bool> {
+        promotion::promote(self.case, self.manifest.as_ref(), next, committed)
     }
 
     /// The same hold, with other settings for the case.
@@ -155,7 +155,7 @@ impl<'a> LockedCase<'a> {
             Record {
                 catalog_hash,
                 sources: Sources::Elsewhere,
-                bundle: Some(BTreeSet::new()),
+                committed: Some(BTreeSet::new()),
                 ..Record::default()
             },
         )?;
@@ -226,8 +226,9 @@ impl<'a> LockedCase<'a> {
         let Some(mut slot) = self.slots.as_recorded(self.case, label)? else {
             return self.copy_of(label, extracted);
         };
-        if self.case.suite.extract.is_some() && slot.record.bundle.as_ref().is_some_and(BTreeSet::is_empty) {
-            return Err(Error::new(format!("the slot `{label}` has no finished bundle"))
+        if self.case.suite.extract.is_some() && slot.record.committed.as_ref().is_some_and(BTreeSet::is_empty)
+        {
+            return Err(Error::new(format!("the slot `{label}` has no finished committed files"))
                 .hint(format!("run {} first", self.case.command(&label.after("build")))));
         }
         self.reopen(&mut slot)?;
@@ -246,7 +247,7 @@ impl<'a> LockedCase<'a> {
 
     /// Takes an open slot whose native files are captured, and closes it whatever happens.
     pub fn extract(&self, slot: &mut Slot, from: ExtractFrom) -> Result<()> {
-        slot.remove_bundle()?;
+        slot.remove_committed()?;
         slot.forget_extracted()?;
         slot.find_leaks()?;
         slot.note_files(self.case)?;
@@ -273,20 +274,20 @@ impl<'a> LockedCase<'a> {
         Ok(())
     }
 
-    /// Gives a closed slot its bundle.
+    /// Gives a closed slot its committed files.
     pub fn build(&self, mut slot: Slot) -> Result<Built> {
-        let bundle = bundle_of(self.case, &slot)?;
-        slot.remove_bundle()?;
+        let committed = committed_of(self.case, &slot)?;
+        slot.remove_committed()?;
         let folder =
-            if slot.dir.join(REGRESSION).symlink_metadata().is_ok() { HIDDEN_BUNDLE } else { REGRESSION };
-        let names = bundle.files.keys().map(|name| RelPath::try_from(format!("{folder}/{name}")));
+            if slot.dir.join(REGRESSION).symlink_metadata().is_ok() { HIDDEN_REGRESSION } else { REGRESSION };
+        let names = committed.files.keys().map(|name| RelPath::try_from(format!("{folder}/{name}")));
         let names: BTreeSet<_> = names.collect::<Result<_, _>>()?;
         let files =
             Vec::from_iter(names.iter().map(|name| (name.clone(), slot.dir.join(name).to_path_buf())));
         // On record first, so that a file that is half written is not taken for an output.
-        slot.record.bundle = Some(names);
+        slot.record.committed = Some(names);
         slot.save_record()?;
-        bundle.write(&slot.dir.join(folder))?;
+        committed.write(&slot.dir.join(folder))?;
         let leaks = slot.secrets.find(&files)?;
         if !leaks.is_empty() {
             slot.record.leaks.extend(leaks);
@@ -294,7 +295,7 @@ impl<'a> LockedCase<'a> {
         }
         if !slot.record.replayed && !slot.label.is_of_member() {
             self.tools.unused.map(|unused| unused.see(self.case, &slot)).transpose()?;
-            bundle
+            committed
                 .warnings
                 .iter()
                 .for_each(|warning| self.tools.printer.warn(&format!("{}: {warning}", self.case.id)));
@@ -302,7 +303,7 @@ impl<'a> LockedCase<'a> {
         Ok(Built {
             is_of_this_process: slot.cost.execute_seconds.is_some(),
             slot,
-            bundle,
+            committed,
             others: Vec::new(),
         })
     }

@@ -13,13 +13,13 @@ use basemint_compare::ensemble::{Members, Reference};
 use basemint_config::client::RelPath;
 use basemint_proto::{BlobInfo, Digest};
 
-use super::bundling::summary_of;
+use super::committed::summary_of;
 use super::lanes::each_member;
 use super::locked_case::{Built, ExtractFrom, LockedCase};
 use super::slot::{Label, Record, Slot, Spans, programs_in, runs_of};
 use crate::error::{Error, Result};
-use crate::owned::SLOT_MARKER;
 use crate::project::{MEMBERS, catalog};
+use crate::system::owned::SLOT_MARKER;
 use crate::terminal::count;
 
 /// Which of an ensemble's runs a verb takes.
@@ -243,9 +243,9 @@ impl LockedCase<'_> {
         Ok(Built { others, ..self.build(first)? })
     }
 
-    fn figures(&self, Built { slot, bundle, .. }: Built, members: usize) -> Result<Member> {
-        let bundle = if bundle.is_summary { bundle } else { summary_of(self.case, &slot)? };
-        let summary = bundle.summary()?.ok_or_else(|| Error::new("it has no summary"))?;
+    fn figures(&self, Built { slot, committed, .. }: Built, members: usize) -> Result<Member> {
+        let committed = if committed.is_summary { committed } else { summary_of(self.case, &slot)? };
+        let summary = committed.summary()?.ok_or_else(|| Error::new("it has no summary"))?;
         Members::require_room(&summary, members).map_err(|error| Error::caused_by(&error))?;
         let line = Members::line(slot.record.member, &summary);
         Ok((slot, line))

@@ -1,9 +1,9 @@
-//! Runs a case into a slot, and derives its bundle.
+//! Runs a case into a slot, and derives its committed files.
 
 mod adopt;
-mod bundling;
 mod closest;
 pub mod command;
+mod committed;
 mod cost;
 mod environment;
 mod execution;
@@ -25,8 +25,8 @@ mod stored;
 mod unused;
 mod variants;
 
-pub use bundling::{READ_WITH, redacted};
 pub use closest::closest_variant;
+pub use committed::{READ_WITH, redacted};
 pub use cost::{Cost, Costs, Reading};
 pub use fresh::{FreshRuns, waits};
 pub use inputs::is_bookkeeping;

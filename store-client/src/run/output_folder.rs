@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use crate::error::{Error, Result};
-use crate::files::{self, if_exists, shown};
 use crate::git::Repo;
-use crate::owned::{self, Owned};
 use crate::project::{OUTPUT, PROMOTING, SLOTS_LOCK};
+use crate::system::files::{self, if_exists, shown};
+use crate::system::owned::{self, Owned};
 
 pub(super) const LAST_CHECK: &str = ".last-check.json";
 pub(super) const REVIEW_PAGE: &str = ".review.html";

@@ -15,8 +15,8 @@ use super::locked_case::{Built, ExtractFrom, LockedCase};
 use super::output_folder::Companion;
 use super::slot::{Pending, Record, built_since, programs_in};
 use crate::error::{Error, Result};
-use crate::files::shown;
 use crate::project::catalog;
+use crate::system::files::shown;
 
 /// How many jobs an execution gets, if the scheduler keeps requeuing them.
 const TRIES: usize = 5;

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::environment::looks_secret;
 use crate::error::{Error, Result};
-use crate::files::{self, Content};
 use crate::project::Case;
+use crate::system::files::{self, Content};
 use crate::terminal::abridged;
 
 /// Anything shorter is a switch or a count, and turns up in any output.

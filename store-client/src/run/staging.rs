@@ -15,9 +15,9 @@ use super::locked_case::LockedCase;
 use super::redact::OUTPUT_DIR;
 use super::slot::{Label, Record, Slot};
 use crate::error::{Error, Result};
-use crate::files;
-use crate::owned::Owned;
 use crate::project::{Case, is_reserved};
+use crate::system::files;
+use crate::system::owned::Owned;
 
 /// Where a staged file or folder comes from.
 enum Source<'c> {

@@ -11,11 +11,11 @@ use basemint_proto::{BlobInfo, Digest};
 
 use super::slot::Slot;
 use crate::error::{Error, Result};
-use crate::files::{self, Partial, if_exists, shown};
 use crate::git::Repo;
-use crate::owned::Owned;
 use crate::project::{Case, Project, StoredInput, StoredInputs};
 use crate::store::{Blobs, Trust};
+use crate::system::files::{self, Partial, if_exists, shown};
+use crate::system::owned::Owned;
 
 /// A file's digest when this process verified it, with what any write to it changes.
 type Verified = Option<(Digest, [i64; 3])>;

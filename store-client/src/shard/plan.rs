@@ -9,10 +9,10 @@ use bincode::{Decode, Encode};
 
 use super::split::{Family, Shard, split};
 use crate::error::Result;
-use crate::files;
 use crate::git::Repo;
 use crate::project::{COST, Case, MANIFEST, Project};
 use crate::run::Costs;
+use crate::system::files;
 
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
 pub struct Task {

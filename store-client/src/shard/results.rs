@@ -11,9 +11,9 @@ use bincode::{Decode, Encode};
 
 use super::Heading;
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::owned::Owned;
 use crate::report::html::Drawings;
+use crate::system::files::{self, shown};
+use crate::system::owned::Owned;
 use crate::verdict::CaseReport;
 
 const KIND: &str = "basemint results ";

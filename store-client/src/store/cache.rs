@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::Base;
 use crate::error::Result;
-use crate::{files, folders};
+use crate::system::{files, folders};
 
 /// A blob's mtime is its last use, to within this, so that most uses write nothing.
 const USE_PRECISION: Duration = Duration::from_secs(3600);

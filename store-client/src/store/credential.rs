@@ -6,8 +6,8 @@ use url::Url;
 use super::location::{NamedBy, origin};
 use super::logins;
 use super::oidc::TokenService;
-use crate::ci::variable;
 use crate::error::Result;
+use crate::system::ci::variable;
 
 pub enum Credential {
     Token(String),

@@ -14,9 +14,9 @@ use super::retry::Retries;
 use super::transfer::cannot_write;
 use super::{Blobs, Trust};
 use crate::error::{Error, Result, chain};
-use crate::files::{self, Partial};
-use crate::owned::Owned;
 use crate::project::StoredInput;
+use crate::system::files::{self, Partial};
+use crate::system::owned::Owned;
 
 /// For one of no stated size, so that an endless answer does not fill every disk.
 const MOST_BYTES: u64 = 256 << 30;

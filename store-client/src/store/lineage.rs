@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use basemint_proto::Digest;
 
 use super::{Bases, Cache};
-use crate::files::{Partial, read_limited};
-use crate::owned::Owned;
 use crate::project::Natives;
+use crate::system::files::{Partial, read_limited};
+use crate::system::owned::Owned;
 
 pub const FOLDER: &str = ".lineage";
 const LARGEST: u64 = 64 << 20;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::owned::Owned;
-use crate::{files, folders};
+use crate::system::owned::Owned;
+use crate::system::{files, folders};
 
 #[derive(Default, Deserialize, Serialize)]
 struct Logins {

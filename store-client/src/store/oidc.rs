@@ -10,8 +10,8 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use super::http::{Redirects, client};
-use crate::ci::variable;
 use crate::error::chain;
+use crate::system::ci::variable;
 
 pub struct TokenService {
     url: String,

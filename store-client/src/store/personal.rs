@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use basemint_blobs::{DAEMONS_MARKER, STAGING};
 
 use super::Location;
-use crate::folders;
+use crate::system::folders;
 
 /// Where they are by default. So they are also known under `sudo`, in a backup, and after XDG's variables change.
 const USUAL_PLACES: [&str; 2] = [".local/share/basemint/store", ".cache/basemint"];

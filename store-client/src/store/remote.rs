@@ -17,8 +17,8 @@ use super::folder::{Folder, Keeper};
 use super::http::{Attribution, Connection, HttpStore};
 use super::retry::Retries;
 use super::{Credential, Location, NamedBy};
-use crate::ci;
 use crate::error::{Error, Result};
+use crate::system::ci;
 
 /// A count that several tasks add to.
 #[derive(Clone, Default)]

@@ -13,8 +13,8 @@ use tokio::io::{AsyncWriteExt, BufWriter};
 use super::batch::{Base, Deliver, Download, Upload};
 use super::{Lacking, Meter, Remote};
 use crate::error::Result;
-use crate::files::{Partial, shown};
-use crate::owned::Owned;
+use crate::system::files::{Partial, shown};
+use crate::system::owned::Owned;
 use crate::terminal::{Printer, count};
 
 pub const PARALLEL: usize = 16;

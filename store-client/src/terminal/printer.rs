@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use super::annotation::{self, Level};
 use super::text::escaped;
-use crate::ci;
 use crate::error::{Error, Result};
+use crate::system::ci;
 
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();

@@ -6,10 +6,10 @@ use basemint_config::client::FILE_NAME;
 use bincode::{Decode, Encode};
 
 use super::Checker;
-use crate::ci::variable;
-use crate::files::shown;
 use crate::project::Project;
 use crate::store::{Choice, NamedBy};
+use crate::system::ci::variable;
+use crate::system::files::shown;
 
 /// Cases whose commands differ in nothing but `case` can share them.
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]

@@ -12,11 +12,11 @@ use super::rival::against_rival;
 use super::side::Side;
 use super::twin::Twins;
 use super::{bounds, xfail};
-use crate::ci::Job;
 use crate::error::{Error, Result};
-use crate::project::{Bundle, COST, Case, Manifest, catalog, integrity};
+use crate::project::{COST, Case, CommittedFiles, Manifest, catalog, integrity};
 use crate::run::{Built, Cost, Costs, ExtractFrom, Label, LockedCase, Runs, Standing, Tools};
 use crate::store::Trust;
+use crate::system::ci::Job;
 use crate::terminal::abridged;
 
 pub struct Checker<'a> {
@@ -146,7 +146,7 @@ impl<'a> Checker<'a> {
                 .hint("drop --committed-only"));
         }
         let Some(manifest) = manifest else { return Ok(Runs::After(members)) };
-        match Bundle::on_disk(self.case, manifest)?.overview()?.members {
+        match CommittedFiles::on_disk(self.case, manifest)?.overview()?.members {
             stored if stored >= members => Ok(Runs::After(stored)),
             stored => {
                 Err(Error::new(format!("its baseline has {stored} members, and `members` is {members}"))
@@ -182,7 +182,7 @@ impl<'a> Checker<'a> {
         }
         let by_baseline = match self.case.twin(manifest)? {
             Some(twin) => {
-                let layers = if check.committed_only { Layers::Bundle } else { Layers::All };
+                let layers = if check.committed_only { Layers::Committed } else { Layers::All };
                 Some(Twins { layers, ..Twins::of(held, built, twin) }.compare(check.outputs, self.label)?)
             }
             None => manifest
@@ -244,7 +244,7 @@ impl<'a> Checker<'a> {
         built: &Built,
         committed_only: bool,
     ) -> Result<CaseReport> {
-        let layers = if committed_only { Layers::Bundle } else { Layers::All };
+        let layers = if committed_only { Layers::Committed } else { Layers::All };
         let mut report = self.verdict(manifest, built, layers, Source::Run)?;
         if committed_only && !report.summary_only {
             report.message = format!("committed files only: {}", report.message);
@@ -325,7 +325,7 @@ impl<'a> Checker<'a> {
         source: Source,
     ) -> Result<CaseReport> {
         let drift = integrity::drift(self.case, manifest)?;
-        let committed = Bundle::on_disk(self.case, manifest)?;
+        let committed = CommittedFiles::on_disk(self.case, manifest)?;
         let criteria = Criteria::of(settings, self.tools.blobs).only(layers);
         let (baseline, new) = (Side::of_manifest(manifest, None).with(&committed), Side::of_run(built));
         let RunReport { mut files, by_summary, ensemble, .. } = compare_runs(&baseline, &new, &criteria)?;
@@ -343,7 +343,7 @@ impl<'a> Checker<'a> {
         if !drift.is_empty() {
             report.status = report.status.max(Outcome::Failed);
             report.message =
-                format!("the committed bundle was edited after it was recorded; {}", report.message);
+                format!("the committed files were edited after they were recorded; {}", report.message);
             report.details = drift;
             report.hint =
                 Some("restore it from git: a baseline changes only through `accept` or `mint`".into());

@@ -6,28 +6,28 @@ use basemint_compare::{Datum, Difference, FileReport, Finding, Input, Rounding};
 
 use super::criteria::Criteria;
 use super::pairing::by_name;
-use crate::project::{Bundle, Case, CommittedFile, REGRESSION};
+use crate::project::{Case, CommittedFile, CommittedFiles, REGRESSION};
 use crate::run::redacted;
 
-pub fn compare(baseline: &Bundle, new: &Bundle, criteria: &Criteria) -> Vec<FileReport> {
+pub fn compare(baseline: &CommittedFiles, new: &CommittedFiles, criteria: &Criteria) -> Vec<FileReport> {
     redacting_if_need_be(baseline, criteria, |baseline| as_written(baseline, new, criteria))
 }
 
 /// What `judge` makes of a baseline, which may be older than a placeholder or a `redact` rule.
 pub fn redacting_if_need_be(
-    baseline: &Bundle,
+    baseline: &CommittedFiles,
     criteria: &Criteria,
-    judge: impl Fn(&Bundle) -> Vec<FileReport>,
+    judge: impl Fn(&CommittedFiles) -> Vec<FileReport>,
 ) -> Vec<FileReport> {
     let reports = judge(baseline);
     let case = criteria.case().filter(|_| reports.iter().any(|report| !report.status.passes()));
     case.and_then(|case| redacted(case, baseline).ok()).map_or(reports, |baseline| judge(&baseline))
 }
 
-fn as_written(baseline: &Bundle, new: &Bundle, criteria: &Criteria) -> Vec<FileReport> {
+fn as_written(baseline: &CommittedFiles, new: &CommittedFiles, criteria: &Criteria) -> Vec<FileReport> {
     let (rules, rounding) = (&criteria.rules, criteria.case().map_or(Rounding::None, Case::rounding));
-    let [old, fresh] = [baseline, new].map(|bundle| {
-        Vec::from_iter(bundle.files.iter().map(|(name, file)| (name.as_str(), Input::Bytes(&file.bytes))))
+    let [old, fresh] = [baseline, new].map(|committed| {
+        Vec::from_iter(committed.files.iter().map(|(name, file)| (name.as_str(), Input::Bytes(&file.bytes))))
     });
     let metrics = score(&old, &fresh, rules);
     let decided = |name: &str| {

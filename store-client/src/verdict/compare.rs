@@ -17,10 +17,10 @@ pub fn compare_runs(baseline: &Side, new: &Side, criteria: &Criteria) -> Result<
     let is_asked = |name: &str| match criteria.layers {
         Layers::All => true,
         Layers::Derived => is_extracted(name),
-        Layers::Bundle => false,
+        Layers::Committed => false,
     };
     let mut report = natives::compare([baseline, new], criteria, &is_asked)?;
-    match baseline.bundle.zip(new.bundle) {
+    match baseline.committed.zip(new.committed) {
         Some((old, fresh)) if old.is_summary && fresh.is_summary => {
             summary::complete(&mut report, [baseline, new], [old, fresh], criteria);
         }

@@ -24,9 +24,9 @@ pub struct Criteria<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layers {
     All,
-    /// What a replay makes anew: the bundle, and all else that `extract` writes.
+    /// What a replay makes anew: the committed files, and all else that `extract` writes.
     Derived,
-    Bundle,
+    Committed,
 }
 
 #[derive(Default)]

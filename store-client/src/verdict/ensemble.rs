@@ -106,8 +106,8 @@ pub fn members_of(side: &Side, blobs: &Blobs) -> Result<Members> {
 fn load(side: &Side, blobs: &Blobs) -> Result<Result<Members, Box<FileReport>>> {
     let unreadable = |cause: String| Ok(Err(FileReport::unreadable(MEMBERS, cause).into()));
     let Some(native) = side.members() else { return unreadable("it has none; mint the case again".into()) };
-    if let Some((bundle, blob)) = side.bundle.zip(native.blob())
-        && bundle.overview().is_ok_and(|overview| overview.digest != blob.digest.to_string())
+    if let Some((committed, blob)) = side.committed.zip(native.blob())
+        && committed.overview().is_ok_and(|overview| overview.digest != blob.digest.to_string())
     {
         return unreadable(format!("{REGRESSION}/{OVERVIEW} is of other members; mint the case again"));
     }

@@ -8,7 +8,7 @@ use super::criteria::Criteria;
 use super::holdings::Holdings;
 use super::side::Side;
 use crate::error::Result;
-use crate::project::{Bundle, Case, MEMBERS, Manifest, REGRESSION, output_name};
+use crate::project::{Case, CommittedFiles, MEMBERS, Manifest, REGRESSION, output_name};
 use crate::run::{Built, Slot};
 use crate::store::Blobs;
 
@@ -24,19 +24,19 @@ pub struct Losses {
 /// ensemble it takes so many `runs`.
 pub fn losses(case: &Case, blobs: &Blobs, baseline: &Manifest, built: &Built, runs: usize) -> Result<Losses> {
     let stored = |slot: &Slot| Side::of_manifest(baseline, Some(slot)).if_at_hand();
-    losses_from(case, blobs, (&stored, &Bundle::on_disk(case, baseline)?), built, runs)
+    losses_from(case, blobs, (&stored, &CommittedFiles::on_disk(case, baseline)?), built, runs)
 }
 
 /// The same, where the run `twin` stands in for a baseline.
 pub fn losses_against(case: &Case, blobs: &Blobs, twin: &Built, built: &Built) -> Result<Losses> {
     let natives = |_: &Slot| Side::of_natives(&twin.slot.record.native, Some(&twin.slot));
-    losses_from(case, blobs, (&natives, &twin.bundle), built, 1)
+    losses_from(case, blobs, (&natives, &twin.committed), built, 1)
 }
 
 fn losses_from(
     case: &Case,
     blobs: &Blobs,
-    (natives, committed): (&dyn Fn(&Slot) -> Side<'static>, &Bundle),
+    (natives, committed): (&dyn Fn(&Slot) -> Side<'static>, &CommittedFiles),
     built: &Built,
     runs: usize,
 ) -> Result<Losses> {
@@ -58,7 +58,7 @@ fn losses_from(
         }
     }
     for (name, file) in
-        built.bundle.files.iter().filter(|_| !built.bundle.is_summary && case.ensemble.is_none())
+        built.committed.files.iter().filter(|_| !built.committed.is_summary && case.ensemble.is_none())
     {
         if let Some(old) = committed.files.get(name).filter(|old| old.bytes != file.bytes) {
             let inputs = [old, file].map(|file| Input::Bytes(&file.bytes));

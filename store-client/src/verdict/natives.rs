@@ -10,9 +10,9 @@ use super::holdings::Holdings;
 use super::pairing::by_name;
 use super::side::Side;
 use crate::error::Result;
-use crate::owned::Owned;
 use crate::project::{Case, output_name};
 use crate::run::Placeholders;
+use crate::system::owned::Owned;
 
 pub fn compare(sides: [&Side; 2], criteria: &Criteria, is_asked: &dyn Fn(&str) -> bool) -> Result<RunReport> {
     let (held, rules) = (Holdings::new(sides, criteria, is_asked)?, &criteria.rules);

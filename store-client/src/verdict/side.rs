@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use basemint_compare::model::lossless_text;
 use basemint_proto::BlobInfo;
 
-use crate::project::{Bundle, MEMBERS, Manifest, Natives};
+use crate::project::{CommittedFiles, MEMBERS, Manifest, Natives};
 use crate::run::{Built, Slot};
 
 #[derive(Clone, Default)]
 pub struct Side<'a> {
     pub(super) natives: BTreeMap<PathBuf, Native>,
-    pub(super) bundle: Option<&'a Bundle>,
+    pub(super) committed: Option<&'a CommittedFiles>,
     /// Its native files were never minted, so no store need have them.
     pub(super) awaits_mint: bool,
     /// Where one file was given, its name. The others are there because it refers to them.
@@ -74,9 +74,9 @@ impl<'a> Side<'a> {
         Self { awaits_mint: true, ..self }
     }
 
-    pub fn of_run(Built { slot, bundle, others, .. }: &'a Built) -> Self {
+    pub fn of_run(Built { slot, committed, others, .. }: &'a Built) -> Self {
         let of_slot = |slot: &Slot| Self::of_natives(&slot.record.native, Some(slot));
-        Self { others: others.iter().map(of_slot).collect(), ..of_slot(slot).with(bundle) }
+        Self { others: others.iter().map(of_slot).collect(), ..of_slot(slot).with(committed) }
     }
 
     /// The figures of its runs, if it is an ensemble.
@@ -85,7 +85,7 @@ impl<'a> Side<'a> {
     }
 
     #[must_use]
-    pub fn with(self, bundle: &'a Bundle) -> Self {
-        Self { bundle: Some(bundle), ..self }
+    pub fn with(self, committed: &'a CommittedFiles) -> Self {
+        Self { committed: Some(committed), ..self }
     }
 }

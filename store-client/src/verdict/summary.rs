@@ -12,19 +12,24 @@ use super::committed::redacting_if_need_be;
 use super::criteria::{Criteria, Layers, RunReport};
 use super::natives;
 use super::side::Side;
-use crate::project::{Bundle, REGRESSION, SUMMARY, output_name};
+use crate::project::{CommittedFiles, REGRESSION, SUMMARY, output_name};
 use crate::run::READ_WITH;
 
 /// `report` has the native files that were asked about.
-pub fn complete(report: &mut RunReport, sides: [&Side; 2], bundles: [&Bundle; 2], criteria: &Criteria) {
+pub fn complete(
+    report: &mut RunReport,
+    sides: [&Side; 2],
+    committed: [&CommittedFiles; 2],
+    criteria: &Criteria,
+) {
     let is_lacking = |file: &FileReport| file.status == Status::NotCompared;
     if criteria.layers == Layers::All && !report.files.iter().any(is_lacking) {
         return;
     }
-    let mut summarised = redacting_if_need_be(bundles[0], criteria, |baseline| {
-        compare([baseline, bundles[1]], sides, criteria)
+    let mut summarised = redacting_if_need_be(committed[0], criteria, |baseline| {
+        compare([baseline, committed[1]], sides, criteria)
     });
-    let [old, fresh] = bundles.map(|bundle| bundle.summary().ok().flatten().unwrap_or(Value::Null));
+    let [old, fresh] = committed.map(|committed| committed.summary().ok().flatten().unwrap_or(Value::Null));
     let is_outdated = old.get(READ_WITH) != fresh.get(READ_WITH);
     if criteria.layers == Layers::All {
         for file in report.files.iter_mut().filter(|file| is_lacking(file)) {
@@ -86,7 +91,7 @@ fn is_too_coarse(baseline: &Value, new: &Value, file: &str) -> bool {
 }
 
 /// A report for each summarised file. One that a summary cannot see into is not `compared`, and has a `cause`.
-fn compare([baseline, new]: [&Bundle; 2], sides: [&Side; 2], criteria: &Criteria) -> Vec<FileReport> {
+fn compare([baseline, new]: [&CommittedFiles; 2], sides: [&Side; 2], criteria: &Criteria) -> Vec<FileReport> {
     let unreadable = |cause: &dyn std::fmt::Display| {
         vec![FileReport::unreadable(format!("{REGRESSION}/{SUMMARY}"), cause)]
     };

@@ -68,7 +68,7 @@ impl<'a> Twins<'a> {
         let mut files = compare_runs(&old, &new, &criteria)?.files;
         let is_out_of_bounds = bounds::add_breaches(&mut files, bounds::of_run(built, &criteria.rules)?);
         let mut report = CaseReport::compared(&held.case.id, files);
-        let scope = if layers == Layers::Bundle { ", committed files only" } else { "" };
+        let scope = if layers == Layers::Committed { ", committed files only" } else { "" };
         report.message = format!("against {}{scope}: {}", twin.id, report.message);
         match (report.status, settings.xfail) {
             (Outcome::Ok, Some(Xfail { reason, .. })) => {

@@ -3,4 +3,5 @@
 mod asynch;
 mod bloc;
 mod casa;
+pub mod climate_ref;
 mod roboci;

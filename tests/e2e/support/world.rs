@@ -73,7 +73,7 @@ impl World {
         world
     }
 
-    /// As `project`, with no extractor and no path lists, so that its bundle is the summary.
+    /// As `project`, with no extractor and no path lists, so that it commits the summary.
     pub fn plain() -> Self {
         let world = Self::project();
         world.unset("extract").unset("committed").unset("extraction_paths").unset("execution_paths");

@@ -6,7 +6,7 @@ use basemint_needs::needs;
 use serde_json::{Value, json};
 
 use super::{MAINTAINER, ORIGIN, hosted, runner};
-use crate::oidc::Service;
+use crate::stores::oidc::Service;
 use crate::support::{Mock, Output, Reply, World, actionlint};
 
 /// One run of one workflow. `context` holds the value of each expression that it may use, and no

@@ -7,7 +7,7 @@ use basemint_needs::needs;
 use serde_json::{Value, json};
 
 use super::{ORIGIN, hosted, runner};
-use crate::oidc::Service;
+use crate::stores::oidc::Service;
 use crate::support::{Mock, Output, Reply, World, actionlint};
 
 type Variables = BTreeMap<String, String>;

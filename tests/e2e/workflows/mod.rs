@@ -4,7 +4,7 @@ mod github;
 mod gitlab;
 mod init;
 
-use crate::oidc::{Service, service_with_rule};
+use crate::stores::oidc::{Service, service_with_rule};
 use crate::support::{World, program};
 
 const PACKAGE: &str = "https://wheels.example.org/basemint-1-py3-none-any.whl";

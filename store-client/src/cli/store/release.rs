@@ -1,8 +1,9 @@
 use basemint_proto::{Digest, ProjectName, RepositoryId, RetireRequest};
 
 use super::{Document, Keeper};
-use crate::cli::cache::tally;
-use crate::cli::{Context, base};
+use crate::cli::Context;
+use crate::cli::options::base;
+use crate::cli::share::cache::tally;
 use crate::error::{Error, Exit, Result};
 use crate::store::Remote;
 use crate::terminal::{Printer, blobs};

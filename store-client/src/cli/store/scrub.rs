@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{Daemon, Document};
 use crate::cli::Context;
-use crate::cli::cache::tally;
+use crate::cli::share::cache::tally;
 use crate::error::{Error, Exit, Result};
 use crate::store::{FolderKeeper, Location, Remote};
 use crate::terminal::{Printer, abridged, blobs, count};

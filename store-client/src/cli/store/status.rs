@@ -7,13 +7,14 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Keeper, scrub};
-use crate::cli::cache::tally;
-use crate::cli::{Context, base};
+use crate::cli::Context;
+use crate::cli::options::base;
+use crate::cli::share::cache::tally;
 use crate::error::{Error, Exit, Result};
-use crate::files::shown;
 use crate::project::Project;
 use crate::retention::Needs;
 use crate::store::Remote;
+use crate::system::files::shown;
 use crate::terminal::{Printer, abridged, blobs, bytes, count};
 
 /// Show what a store holds, and count the blobs that git refers to and the store lacks

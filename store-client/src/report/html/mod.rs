@@ -18,8 +18,8 @@ use basemint_proto::Digest;
 
 use super::finding_row::FindingRow;
 use super::review::{Review, Subject, Tone};
-use crate::ci::Job;
 use crate::error::{Error, Result};
+use crate::system::ci::Job;
 use crate::terminal::clipped as text;
 use crate::terminal::count;
 pub use drawings::Drawings;

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::Needs;
 use crate::error::{Error, Result};
-use crate::files::shown;
 use crate::git::{Repo, Versions, Walked};
 use crate::project::{MANIFEST, Manifest, Project, StoredInputs};
+use crate::system::files::shown;
 use crate::terminal::{abridged, count};
 
 /// Bounds the manifests that are in memory at once.

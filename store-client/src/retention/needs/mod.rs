@@ -10,8 +10,8 @@ use basemint_proto::Digest;
 use regex::bytes::Regex;
 
 use crate::error::{Error, Result};
-use crate::files::shown;
 use crate::project::{MANIFEST, Manifest, Natives, Project, REGRESSION, StoredInputs};
+use crate::system::files::shown;
 
 pub use history::Reach;
 use history::Version;

@@ -8,8 +8,8 @@ use basemint_compare::{Converter, ReadError, Source};
 
 use super::{shell, step};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::run::environment;
+use crate::system::files;
 
 #[derive(Debug)]
 pub struct Conversion {

@@ -12,9 +12,9 @@ use serde::Serialize;
 
 use super::order::{Ending, Order};
 use super::supervisor;
-use crate::interrupt;
 use crate::process_tree::{self, Tree};
 use crate::run::environment;
+use crate::system::interrupt;
 
 /// The first argument of such a supervisor.
 pub const FLAG: &str = "--supervise-commands";

@@ -15,16 +15,16 @@ use super::order::{Ending, Order, Usage};
 use super::queue::{Fate, Job, Route};
 use super::supervisor::{self, PATIENCE};
 use super::{local, shell};
-use crate::ci;
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::owned::Owned;
 use crate::process_tree::{self, Tree};
 use crate::project::Case;
 use crate::run::environment::{self, Changes};
 use crate::run::secrets::Secrets;
+use crate::system::ci;
+use crate::system::files::{self, shown};
+use crate::system::owned::Owned;
+use crate::system::turns::aside;
 use crate::terminal::Printer;
-use crate::turns::aside;
 
 const OUTPUT_DIR: &str = "BASEMINT_OUTPUT_DIR";
 /// In a slot's work folder: the file that a command's processes hold a lock on.

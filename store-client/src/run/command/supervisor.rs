@@ -15,10 +15,10 @@ use rustix::io::{Errno, FdFlags};
 use rustix::process::Pid;
 
 use super::order::{Ending, Order, Usage};
-use crate::interrupt;
-use crate::owned;
 use crate::process_tree::{self, Tree};
 use crate::run::environment;
+use crate::system::interrupt;
+use crate::system::owned;
 
 /// How long a command's processes may go on once its last step has ended.
 pub const PATIENCE: Duration = Duration::from_secs(5);

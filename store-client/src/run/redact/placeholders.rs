@@ -8,9 +8,9 @@ use basemint_config::client::{Placeholder, RelPath};
 
 use super::redactor::{Redactor, is_json};
 use super::substitute::{Boundary, Substitution};
-use crate::ci::variable;
 use crate::project::Case;
 use crate::run::environment::is_withheld;
+use crate::system::ci::variable;
 
 pub const OUTPUT_DIR: &str = "OUTPUT_DIR";
 

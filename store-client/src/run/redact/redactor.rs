@@ -11,8 +11,8 @@ use super::json::JsonRedaction;
 use super::rewrite::{Finder, Rewrite};
 use super::substitute::Substitution;
 use crate::error::{Error, Result};
-use crate::files::Content;
-use crate::owned::Owned;
+use crate::system::files::Content;
+use crate::system::owned::Owned;
 
 /// The longest match of a `pattern` that is sure to be found.
 const LONGEST_MATCH: usize = 8 << 20;

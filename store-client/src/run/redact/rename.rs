@@ -8,9 +8,9 @@ use regex::NoExpand;
 use super::rewrite::Rewrite;
 use super::substitute::{Boundary, Substitution};
 use crate::error::{Error, Result};
-use crate::files;
-use crate::owned::Owned;
 use crate::project::Case;
+use crate::system::files;
+use crate::system::owned::Owned;
 
 fn stable_part(part: &str, rules: &[Rename]) -> String {
     rules.iter().fold(part.to_owned(), |part, rule| {

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Read, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use crate::files::{self, Content};
+use crate::system::files::{self, Content};
 
 pub const CHUNK: usize = 1 << 16;
 /// How much of the text before a match a finder can look at.

@@ -10,10 +10,10 @@ use rayon::prelude::*;
 
 use super::folder::Slot;
 use crate::error::Result;
-use crate::files;
-use crate::owned::Owned;
 use crate::project::{Case, MEMBERS, Natives, extracted, is_extracted, output_name};
 use crate::run::redact::{OUTPUT_DIR, Placeholders, Rewrite, rename};
+use crate::system::files;
+use crate::system::owned::Owned;
 
 impl Slot {
     /// Records what `execute` wrote as native files, beside those that are on record.

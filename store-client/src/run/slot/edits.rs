@@ -11,9 +11,9 @@ use rayon::prelude::*;
 use super::folder::original_in;
 use super::record::Record;
 use crate::error::Result;
-use crate::files;
-use crate::owned::SLOT_MARKER;
-use crate::project::{Case, EXTRACTED, HIDDEN_BUNDLE, REGRESSION, SUMMARY, is_extracted};
+use crate::project::{Case, EXTRACTED, HIDDEN_REGRESSION, REGRESSION, SUMMARY, is_extracted};
+use crate::system::files;
+use crate::system::owned::SLOT_MARKER;
 
 /// The files that were changed, added or removed since basemint left the slot.
 #[derive(Default)]
@@ -60,7 +60,7 @@ impl Edits {
     }
 }
 
-/// If `dir` is a slot: its native files and its bundle, with paths hidden in those that are as they were left.
+/// If `dir` is a slot: its native files and its committed files, with paths hidden in those that are as they were left.
 pub fn files_of_slot(dir: &Path) -> Result<Option<BTreeMap<PathBuf, PathBuf>>> {
     let Some(record) = Record::read(&dir.join(SLOT_MARKER))? else { return Ok(None) };
     let natives = record.native.keys().map(|name| (name.as_str().into(), original_in(dir, &record, name)));
@@ -68,14 +68,14 @@ pub fn files_of_slot(dir: &Path) -> Result<Option<BTreeMap<PathBuf, PathBuf>>> {
     // The built-in summary, which no command wrote, gives no verdict beside the native files.
     let is_an_outputs =
         |path: &Path| !path.ends_with(SUMMARY) || dir.join(PathBuf::from_iter(path.iter().skip(1))).exists();
-    let bundle = files::list(dir)?.into_iter().map(|entry| (files::below_root(&entry), entry.into_path()));
-    listing.extend(bundle.filter(|(name, _)| record.is_in_bundle(name) && is_an_outputs(name)));
+    let committed = files::list(dir)?.into_iter().map(|entry| (files::below_root(&entry), entry.into_path()));
+    listing.extend(committed.filter(|(name, _)| record.is_committed(name) && is_an_outputs(name)));
     let Edits { executed, extracted } = Edits::of(dir, &record, None)?;
     for name in executed.union(&extracted) {
         let is_its_form =
-            |path: &PathBuf| listing.contains_key(path) && (record.is_in_bundle(path) || is_extracted(path));
+            |path: &PathBuf| listing.contains_key(path) && (record.is_committed(path) || is_extracted(path));
         let mut names =
-            Vec::from([REGRESSION, HIDDEN_BUNDLE, EXTRACTED].map(|folder| Path::new(folder).join(name)));
+            Vec::from([REGRESSION, HIDDEN_REGRESSION, EXTRACTED].map(|folder| Path::new(folder).join(name)));
         names.retain(is_its_form);
         names.extend((executed.contains(name) || names.is_empty()).then(|| name.as_str().into()));
         for listed in names {

@@ -12,14 +12,14 @@ use basemint_proto::BlobInfo;
 use super::label::Label;
 use super::record::Record;
 use crate::error::{Error, Result};
-use crate::files;
-use crate::interrupt::uninterrupted;
-use crate::owned::{Owned, SLOT_MARKER};
 use crate::project::{CAPTURED, Case, output_name};
 use crate::run::cost::Cost;
 use crate::run::output_folder::Companion;
 use crate::run::redact::Placeholders;
 use crate::run::secrets::Secrets;
+use crate::system::files;
+use crate::system::interrupt::uninterrupted;
+use crate::system::owned::{Owned, SLOT_MARKER};
 
 /// In the work folder: what `extract` must not see.
 const SET_ASIDE: &str = "aside";
@@ -77,14 +77,14 @@ impl Slot {
         Ok(outputs.map(|name| (name.to_string(), self.original(&name))).collect())
     }
 
-    pub fn remove_bundle(&mut self) -> Result<()> {
+    pub fn remove_committed(&mut self) -> Result<()> {
         for name in files::list(&self.dir)?.iter().map(files::below_root) {
-            if self.record.is_in_bundle(&name) {
+            if self.record.is_committed(&name) {
                 self.dir.join(&name).remove()?;
                 self.dir.join(&name).remove_empty_parents(&self.dir);
             }
         }
-        self.record.bundle = Some(BTreeSet::new());
+        self.record.committed = Some(BTreeSet::new());
         Ok(())
     }
 

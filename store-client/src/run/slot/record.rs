@@ -11,10 +11,10 @@ use super::label::Label;
 use super::sources::Sources;
 use super::spans::Spans;
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
 use crate::project::{Case, Natives, REGRESSION, is_reserved};
 use crate::run::redact::Folders;
 use crate::run::secrets::Leak;
+use crate::system::files::{self, shown};
 
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -38,8 +38,9 @@ pub struct Record {
     pub native: Natives,
     /// Each file that basemint left in the slot, with its digest unless no baseline would take it.
     pub on_disk: BTreeMap<RelPath, Option<Digest>>,
-    /// The files of its bundle. Without a list, they are all of `regression/`.
-    pub bundle: Option<BTreeSet<RelPath>>,
+    /// Its committed files. Without a list, they are all of `regression/`.
+    #[serde(rename = "bundle")]
+    pub committed: Option<BTreeSet<RelPath>>,
     pub folders: Folders,
     pub sources: Sources,
     /// Those of each run whose outputs were staged for it, or for those in turn, by its case.
@@ -96,8 +97,8 @@ impl Record {
         [self.sources.change(case, runs)].into_iter().chain(of_needed).find_map(Result::transpose).transpose()
     }
 
-    pub fn is_in_bundle(&self, path: &Path) -> bool {
-        match &self.bundle {
+    pub fn is_committed(&self, path: &Path) -> bool {
+        match &self.committed {
             Some(files) => path.to_str().is_some_and(|name| files.contains(name)),
             None => path.starts_with(REGRESSION),
         }
@@ -105,7 +106,7 @@ impl Record {
 
     /// The files and links in its folder `slot` that commands wrote, sorted.
     pub fn outputs_in(&self, slot: &Path) -> Result<Vec<RelPath>> {
-        let is_output = |path: &Path| !is_reserved(path) && !self.is_in_bundle(path);
+        let is_output = |path: &Path| !is_reserved(path) && !self.is_committed(path);
         files::list(slot)?
             .iter()
             .filter(|entry| is_output(&files::below_root(entry)))

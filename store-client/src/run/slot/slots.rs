@@ -10,14 +10,14 @@ use super::record::Record;
 use super::spans::Spans;
 use super::survey::Survey;
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::owned::{Owned, SLOT_MARKER};
 use crate::project::{Case, Natives, OUTPUT, Project, SLOTS_LOCK};
 use crate::run::Secrets;
 use crate::run::command::{self, queue::Job};
 use crate::run::output_folder::{self, Companion};
+use crate::system::files::{self, shown};
+use crate::system::owned::{Owned, SLOT_MARKER};
+use crate::system::turns::aside;
 use crate::terminal::Printer;
-use crate::turns::aside;
 
 /// Held against other processes.
 #[derive(Clone)]

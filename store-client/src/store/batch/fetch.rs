@@ -12,9 +12,9 @@ use reqwest::Method;
 use reqwest::header::CONTENT_TYPE;
 
 use super::{Base, Batch};
-use crate::files::Partial;
 use crate::store::http::encode;
 use crate::store::transfer::{cannot_write, check_size};
+use crate::system::files::Partial;
 use crate::terminal::Printer;
 
 #[derive(Clone)]

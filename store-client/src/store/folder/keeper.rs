@@ -17,8 +17,8 @@ use super::records::LOG;
 use super::shelf::TRASH;
 use super::{Folder, HIDDEN};
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
 use crate::store::claims::cause_of;
+use crate::system::files::{self, shown};
 
 const SETTINGS: &str = "settings.toml";
 const LOCK: &str = "lock";

@@ -22,7 +22,7 @@ use self::records::Records;
 use self::shelf::Blobs;
 use super::claims::Claims;
 use super::{Attribution, Location};
-use crate::files::if_exists;
+use crate::system::files::if_exists;
 
 const HIDDEN: &str = ".basemint";
 

@@ -17,8 +17,8 @@ use basemint_proto::Digest;
 use bytes::Bytes;
 
 use super::{HIDDEN, access};
-use crate::files::{self, if_exists};
-use crate::owned::Owned;
+use crate::system::files::{self, if_exists};
+use crate::system::owned::Owned;
 
 pub const LOG: &str = "log";
 const MARKS: &str = "log/marks";

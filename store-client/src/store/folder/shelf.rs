@@ -11,8 +11,8 @@ use basemint_ledger::{Found, Ledger, Place, Shelf, StillUnwanted};
 use basemint_proto::{BlobInfo, Digest};
 
 use super::records::Records;
-use crate::files::if_exists;
-use crate::owned::Owned;
+use crate::system::files::if_exists;
+use crate::system::owned::Owned;
 
 pub const TRASH: &str = "trash";
 /// Where to look, in turn. A collector that meets a claim moves a blob there and back.

@@ -11,7 +11,7 @@ use signal_hook::consts::SIGHUP;
 
 use super::scheduler::Queue;
 use super::ticket::{CLAIM, STOP, Ticket};
-use crate::interrupt;
+use crate::system::interrupt;
 use crate::terminal::{Printer, count};
 
 /// How long a signal waits for the id of a job that is being submitted.

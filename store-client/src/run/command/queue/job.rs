@@ -18,14 +18,14 @@ use super::ticket::{
 use super::watch::Watch;
 use super::{Route, flight, node, slurm};
 use crate::error::{Error, Result};
-use crate::files::{self, shown};
-use crate::owned;
 use crate::project::Case;
 use crate::run::command::order::{Ending, Order, Usage};
 use crate::run::environment::Changes;
 use crate::run::output_folder::Companion;
+use crate::system::files::{self, shown};
+use crate::system::owned;
+use crate::system::turns::aside;
 use crate::terminal::Printer;
-use crate::turns::aside;
 
 /// For how many times the file delay a scheduler may give no answer.
 const OUTAGE: u32 = 10;

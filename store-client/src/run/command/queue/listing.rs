@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::files::shown;
+use crate::system::files::shown;
 
 /// Two machines may see a time rounded otherwise. A working copy's files are older than this.
 const SLACK_SECONDS: i64 = 1;

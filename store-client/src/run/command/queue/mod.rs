@@ -25,8 +25,8 @@ use scheduler::Queue;
 
 use crate::error::{Error, Result};
 use crate::project::Case;
+use crate::system::turns::{Taken, Turns, aside};
 use crate::terminal::Printer;
-use crate::turns::{Taken, Turns, aside};
 
 /// What the user, and not the project, says about queues.
 #[derive(Clone, Copy)]

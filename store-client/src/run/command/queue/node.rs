@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use super::listing::Listing;
 use super::ticket::{ASSIGNMENT, Assignment, CLAIM, REPORT, RESTARTED, Report, STOP, Ticket};
 use crate::error::{Error, Result};
-use crate::interrupt;
-use crate::owned::{self, Owned};
 use crate::process_tree;
 use crate::run::command::order::Ending;
 use crate::run::command::supervisor;
 use crate::run::output_folder::Companion;
+use crate::system::interrupt;
+use crate::system::owned::{self, Owned};
 
 /// Its first argument.
 pub const FLAG: &str = "--supervise-job";

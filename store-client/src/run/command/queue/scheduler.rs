@@ -102,7 +102,7 @@ impl Queue {
             briefly("cancel", command).map(drop)
         };
         // One that fails must not spare the others.
-        crate::parallel::map(4, ids, cancel_one).into_iter().collect()
+        crate::system::parallel::map(4, ids, cancel_one).into_iter().collect()
     }
 }
 

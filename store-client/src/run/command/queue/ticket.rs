@@ -11,9 +11,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::listing::Listing;
-use crate::files;
-use crate::owned::Owned;
 use crate::run::command::order::{Ending, Order};
+use crate::system::files;
+use crate::system::owned::Owned;
 
 /// What the scheduler runs.
 pub const SCRIPT: &str = "job.sh";

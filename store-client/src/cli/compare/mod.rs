@@ -1,0 +1,7 @@
+//! The verbs that give a verdict.
+
+pub mod check;
+pub mod ci_gate;
+pub mod diff;
+mod listing;
+pub mod replay;

@@ -1,0 +1,174 @@
+use basemint_compare::audit::{Margin, audit, audit_summary};
+use basemint_compare::{Input, Rounding, leaves};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::cli::Context;
+use crate::cli::sweep::Sweep;
+use crate::error::{Error, Exit, Result};
+use crate::project::{Case, CommittedFiles, Manifest};
+use crate::store::{Blobs, Trust};
+use crate::terminal::numbers::{brief, share};
+use crate::verdict::ensemble::{members_of, reference};
+use crate::verdict::{Criteria, Side};
+
+/// List the quantities in which a large change would pass unnoticed
+#[derive(clap::Args)]
+#[command(after_help = "It exits 1 if it lists any.\n\nExample:\n  basemint audit --threshold 0.1%")]
+pub struct Args {
+    #[command(flatten)]
+    sweep: Sweep,
+    /// The largest change that may pass: a percentage, or a share as `rtol` is
+    #[arg(long, value_name = "SIZE", default_value = "1%", value_parser = threshold)]
+    threshold: f64,
+    /// Also fetch and read the native files, which the committed files may not describe
+    #[arg(long)]
+    native: bool,
+    /// Show every quantity, the ignored ones too
+    #[arg(long)]
+    all: bool,
+}
+
+fn threshold(typed: &str) -> Result<f64, &'static str> {
+    let (number, unit, limit) =
+        typed.strip_suffix('%').map_or((typed, 1.0, 1.0), |number| (number, 0.01, f64::MAX));
+    let number = number.trim().parse().ok().filter(|number| (0.0..limit).contains(number));
+    number
+        .map(|number| number * unit)
+        .ok_or("it takes a percentage such as 1%, or a share below 1 such as 0.01")
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    case: &'a str,
+    #[serde(flatten)]
+    margin: Margin,
+    flagged: bool,
+    #[serde(skip)]
+    is_of_ensemble: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (project, printer) = (context.project()?, &context.printer);
+        let (cases, blobs) = (self.sweep.cases.of(&project)?, context.blobs(&project)?);
+        let (mut rows, mut errors) = (Vec::new(), Vec::new());
+        for (case, margins) in cases.iter().zip(self.sweep.map(&cases, |case| self.margins(&blobs, case))) {
+            match margins {
+                Ok(Some(margins)) => rows.extend(margins.into_iter().map(|margin| Row {
+                    is_of_ensemble: case.ensemble.is_some() && margin.is_statistical(),
+                    case: &case.id,
+                    flagged: !margin.ignored && margin.worst() > self.threshold,
+                    margin,
+                })),
+                Ok(None) if !case.named => {
+                    printer.warn(&format!("{} was skipped: it has no baseline", case.id))
+                }
+                Ok(None) => errors.push(Error::new("it has no baseline").about(&case.id)),
+                Err(error) => errors.push(error.about(&case.id)),
+            }
+        }
+        let ignored = rows.iter().filter(|row| row.margin.ignored).count();
+        let (audited, flagged) = (rows.len() - ignored, rows.iter().filter(|row| row.flagged).count());
+        if audited == 0 && errors.is_empty() {
+            errors.push(Error::new("nothing was audited: no baseline holds a number that counts"));
+        }
+        rows.retain(|row| row.flagged || row.is_of_ensemble || self.all);
+        rows.sort_by(|one, other| {
+            one.margin
+                .ignored
+                .cmp(&other.margin.ignored)
+                .then(other.margin.worst().total_cmp(&one.margin.worst()))
+        });
+        if !rows.is_empty() {
+            let header =
+                ["PASSES", "CASE", "FILE", "QUANTITY", "LARGEST", "RULE"].map(str::to_owned).to_vec();
+            printer.table([header].into_iter().chain(rows.iter().map(cells)));
+        }
+        errors.iter().for_each(|error| printer.error(error));
+        let aside = if ignored > 0 { format!("; the rules ignore {ignored} more") } else { String::new() };
+        let quantities = if audited == 1 { "quantity" } else { "quantities" };
+        printer.line(&format!(
+            "in {flagged} of {audited} {quantities}, a change of more than {} passes{aside}",
+            share(self.threshold)
+        ));
+        if rows.iter().any(|row| row.flagged && row.margin.is_statistical()) {
+            printer.note(
+                "hint: longer averages, or for an ensemble a larger `check`, make a statistical test sharper",
+            );
+        }
+        if rows.iter().any(|row| row.flagged && !row.margin.is_statistical()) {
+            printer.note(
+                "hint: give them a tighter [[compare]] rule; `basemint calibrate` measures what they need",
+            );
+        }
+        let (status, exit) = match flagged {
+            _ if !errors.is_empty() => ("error", Exit::Unable),
+            0 => ("ok", Exit::Good),
+            _ => ("failed", Exit::Failed),
+        };
+        printer.document(&json!({
+            "status": status, "threshold": self.threshold, "audited": audited, "ignored": ignored, "quantities": rows,
+        }));
+        Ok(exit)
+    }
+
+    /// None if the case has no baseline.
+    fn margins(&self, blobs: &Blobs, case: &Case) -> Result<Option<Vec<Margin>>> {
+        let Some(manifest) = Manifest::load(case)? else { return Ok(None) };
+        let (rules, committed) = (case.rules(), CommittedFiles::on_disk(case, &manifest)?);
+        let of_file = |name: &str, input: Input, rounding| match rules.ignores_file(name) {
+            true => Ok(Vec::new()),
+            false => {
+                audit(name, input, &rules, rounding).map_err(|error| Error::caused_by(&error).about(name))
+            }
+        };
+        if let Some(name) = manifest.committed.keys().find(|name| !committed.files.contains_key(*name)) {
+            return Err(
+                Error::new(format!("its committed file {name} is missing")).hint("restore it from git")
+            );
+        }
+        if let Some(settings) = case.ensemble.filter(|_| manifest.is_ensemble()) {
+            let (side, criteria) =
+                (Side::of_manifest(&manifest, None).with(&committed), Criteria::of(case, blobs));
+            return Ok(Some(
+                reference(&members_of(&side, blobs)?, settings, [&side; 2], &criteria).margins(),
+            ));
+        }
+        // A summary does not pair values with their errors.
+        let has_sigma = committed.is_summary && rules.applying().any(|rule| rule.sigma.is_some());
+        let reads_natives = (self.native || has_sigma) && !manifest.native.is_empty();
+        let mut margins = Vec::new();
+        match committed.summary()? {
+            Some(_) if reads_natives => {}
+            Some(summary) => margins = audit_summary(&summary, &rules),
+            None => {
+                for (name, file) in &committed.files {
+                    margins.extend(of_file(name.as_str(), Input::Bytes(&file.bytes), case.rounding())?);
+                }
+            }
+        }
+        let natives =
+            manifest.native.iter().filter(|(name, _)| reads_natives && !case.is_committed(name.as_str()));
+        blobs.fetch(natives.clone().map(|(_, blob)| *blob), Trust::Hash)?.refuse()?;
+        let paths = Vec::from_iter(natives.map(|(name, blob)| (name, blobs.cache.path_of(&blob.digest))));
+        let leaves = leaves(paths.iter().map(|(name, path)| (name.as_str(), Input::Path(path))), &rules);
+        for leaf in leaves.iter().filter(|leaf| !leaf.is_archive) {
+            margins.extend(of_file(&leaf.name, leaf.input(), Rounding::None)?);
+        }
+        Ok(Some(margins))
+    }
+}
+
+fn cells(Row { case, margin, .. }: &Row) -> Vec<String> {
+    let passes = match margin {
+        Margin { ignored: true, .. } => "any".into(),
+        Margin { largest: 0.0, absolute, .. } => format!("±{}", brief(*absolute, 2)),
+        _ => share(margin.worst()),
+    };
+    let key = match margin.faintest {
+        Some(list) if list.of > 1 => format!("{} (list {} of {})", margin.key, list.nth, list.of),
+        _ => margin.key.clone(),
+    };
+    vec![passes, case.to_string(), margin.file.clone(), key, brief(margin.largest, 3), margin.rule.clone()]
+}

@@ -1,0 +1,141 @@
+use serde_json::json;
+
+use crate::cli::Context;
+use crate::cli::options::recording::size;
+use crate::cli::options::reporting::Reporting;
+use crate::cli::options::selection::ThisMachine;
+use crate::error::{Error, Exit, Result};
+use crate::git::{Commit, Repo, Worktree};
+use crate::project::select_one;
+use crate::review::bisect::{Findings, Found, Mark, Search, Tried};
+use crate::review::trial::Trial;
+use crate::run::Fit;
+use crate::store::Choice;
+use crate::system::folders;
+use crate::terminal::layout::{WIDTH, elided};
+use crate::terminal::{BAD, GOOD, NOTABLE, Printer, count};
+
+/// Name the first commit that moved a case's result
+#[derive(clap::Args)]
+#[command(after_help = "\
+It works in a worktree of its own, and skips commits that do not build or run.
+It exits 0 once it has named the commit, and 2 if a skipped one may be the first.
+
+Example:
+  basemint bisect coarse --good v1.4 --build 'make -j8'")]
+pub struct Args {
+    /// A case id
+    case: String,
+    /// A commit at which the result still held
+    #[arg(long, value_name = "REF")]
+    good: String,
+    /// One at which it has moved
+    #[arg(long, value_name = "REF", default_value = "HEAD")]
+    bad: String,
+    /// Builds each commit, in the project's folder of a clean checkout
+    #[arg(long, value_name = "COMMAND")]
+    build: Option<String>,
+    /// Pass over changes of less than this share of their scale, as in 1e-3 or 0.1%
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    above: Option<f64>,
+    /// How many differences to list, worst first; 0 lists all
+    #[arg(long, value_name = "N", default_value_t = Reporting::TOP)]
+    top: usize,
+    #[command(flatten)]
+    machine: ThisMachine,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (project, printer) = (context.project()?, &context.printer);
+        let all = project.cases()?;
+        let named = select_one(all.clone(), &self.case)?;
+        let case =
+            &self.machine.running().resolve(vec![named.clone()], &all, Fit::Closest)?.pop().unwrap_or(named);
+        if case.ensemble.is_some() {
+            return Err(Error::new(format!(
+                "{} is an ensemble, and one verdict of chance would lead the search astray",
+                case.id
+            ))
+            .hint("bisect a short, deterministic case of the same code"));
+        }
+        let repo = Repo::around(&project.dir)?
+            .ok_or_else(|| Error::new("the project is not in a git repository, so it has no commits"))?;
+        let [good, bad] = self.ends(&repo)?;
+
+        let (blobs, worktree) = (context.blobs(&project)?, Worktree::new(&repo, &folders::cache()?)?);
+        let (tools, store) = (&context.tools(&blobs), blobs.choice().ok().and_then(Choice::as_flag));
+        let trial = Trial { tools, case, worktree: &worktree, build: self.build.as_deref(), store };
+        let tell = |tried: &Tried| tell(printer, tried);
+        let search = Search::new(&repo, trial, self.above, &tell);
+        let found = search.between(&good, &bad).map_err(|error| Error { exit: Exit::Unable, ..error })?;
+        Ok(self.conclude(printer, &found))
+    }
+
+    /// Where `good` lies on another branch, the search starts where that began.
+    fn ends(&self, repo: &Repo) -> Result<[String; 2]> {
+        let [good, bad] = [&self.good, &self.bad].map(|name| {
+            let hint = "`git log --oneline` shows the commits; a shallow clone needs `git fetch --unshallow`";
+            repo.commit(name)?.ok_or_else(|| Error::new(format!("there is no commit `{name}`")).hint(hint))
+        });
+        let (good, bad) = (good?, bad?);
+        match repo.merge_base([&good, &bad])?.filter(|start| *start != bad) {
+            Some(start) => Ok([start, bad]),
+            None => Err(Error::new(format!("`{}` does not come before `{}`", self.good, self.bad))
+                .hint("give --good an earlier commit")),
+        }
+    }
+
+    fn conclude(&self, printer: &Printer, findings: &Findings) -> Exit {
+        self.show(
+            printer,
+            &findings.first,
+            &format!("the first commit that moved {}", findings.first.case.case),
+        );
+        findings
+            .larger
+            .iter()
+            .for_each(|found| self.show(printer, found, "the commit that brought most of its change"));
+        let all = [&findings.first].into_iter().chain(&findings.larger);
+        let suspects = Vec::from_iter(all.flat_map(|found| &found.suspects).map(named));
+        let mut document = json!(findings);
+        document["status"] = if suspects.is_empty() { "found" } else { "ambiguous" }.into();
+        printer.document(&document);
+        if suspects.is_empty() {
+            return Exit::Good;
+        }
+        let cause = format!(
+            "{} just before could not be judged, and may have moved it",
+            count(suspects.len(), "commit")
+        );
+        printer.error(&Error { details: suspects, ..Error::new(cause) });
+        Exit::Unable
+    }
+
+    fn show(&self, printer: &Printer, Found { commit, suspects, case }: &Found, title: &str) {
+        let title =
+            format!("{title}{}:", if suspects.is_empty() { "" } else { ", of those that could be judged" });
+        let commit = format!("  {} ({}, {})", named(commit), commit.author, commit.date);
+        let differences = case.explanation(self.top).into_iter().map(|line| format!("  {line}"));
+        [String::new(), title, commit, String::new()]
+            .into_iter()
+            .chain(differences)
+            .for_each(|line| printer.line(&line));
+    }
+}
+
+fn named(commit: &Commit) -> String {
+    format!("{:.10} {}", commit.commit, commit.subject)
+}
+
+fn tell(printer: &Printer, tried: &Tried) {
+    let (style, lead) = match tried.verdict {
+        Mark::Holds => (GOOD, "holds  "),
+        Mark::Moved => (BAD, "moved  "),
+        Mark::Skipped => (NOTABLE, "skip   "),
+    };
+    let note =
+        if tried.message.is_empty() { String::new() } else { format!("  ({})", elided(&tried.message, 50)) };
+    let commit = elided(&named(&tried.commit), WIDTH - lead.len() - note.chars().count());
+    printer.block(&[(style, lead.into(), commit + &note)]);
+}

@@ -1,0 +1,264 @@
+use std::collections::BTreeSet;
+
+use basemint_compare::json::float_text;
+use basemint_compare::volatile::{Proposal, Survey};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::cli::Context;
+use crate::cli::options::selection::{Executing, ThisMachine};
+use crate::cli::sweep::Sweep;
+use crate::error::{Error, Exit, Result};
+use crate::project::{Case, MANIFEST, Project};
+use crate::review::noise::{Measurements, Noise};
+use crate::review::repeats::{Sources, differences};
+use crate::run::{Built, Fit, Label, Tools};
+use crate::system::files::shown;
+use crate::terminal::Printer;
+use crate::terminal::numbers::{brief, share};
+
+/// Every two runs are compared.
+const MOST_RUNS: u8 = 32;
+
+/// Find what changes from run to run, and print [[compare]] rules that allow for it
+#[derive(clap::Args)]
+#[command(after_help = "\
+It exits 1 if the runs also differ in a way that no tolerance covers; with --write, if they still fail.
+
+Example:
+  basemint calibrate --write
+  basemint calibrate coarse --runs 5
+  basemint calibrate coarse --from-dir slots/linux --from-dir slots/macos")]
+pub struct Args {
+    #[command(flatten)]
+    sweep: Sweep,
+    #[command(flatten)]
+    machine: ThisMachine,
+    #[command(flatten)]
+    executing: Executing,
+    /// How many times to execute [default: 3, or 0 with --from-slot or --from-dir]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..=i64::from(MOST_RUNS)))]
+    runs: Option<u8>,
+    /// Take this slot as a run
+    #[arg(long, value_name = "LABEL")]
+    from_slot: Vec<Label>,
+    /// Take this folder as a run, such as a slot of another machine
+    #[arg(long, value_name = "DIR")]
+    from_dir: Vec<String>,
+    /// How many times the largest measured difference the rules allow
+    #[arg(long, value_name = "FACTOR", default_value = "10", value_parser = margin)]
+    margin: f64,
+    /// Add the rules for dates, hosts and timings to basemint.toml
+    #[arg(long)]
+    write: bool,
+}
+
+fn margin(typed: &str) -> Result<f64, &'static str> {
+    typed
+        .parse()
+        .ok()
+        .filter(|margin| (1.0..f64::INFINITY).contains(margin))
+        .ok_or("it takes a number, 1 or more")
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    case: &'a str,
+    file: String,
+    key: String,
+    #[serde(flatten)]
+    noise: Noise,
+    /// None where no tolerance covers it.
+    setting: Option<&'static str>,
+    value: Option<f64>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (project, printer) = (context.project()?, &context.printer);
+        let runs = usize::from(self.executions()) + self.from_slot.len() + self.from_dir.len();
+        if !(2..=usize::from(MOST_RUNS)).contains(&runs) {
+            return Err(Error::new(format!("noise is measured between 2 to {MOST_RUNS} runs, not {runs}"))
+                .hint("set --runs, or repeat --from-slot or --from-dir"));
+        }
+        let blobs = context.blobs(&project)?;
+        let tools = self.executing.tools(&context.tools(&blobs));
+        let mut cases = self.machine.cases(&self.sweep.cases, &project, Fit::Closest)?;
+        if self.executions() > 0 {
+            cases = self.executing.without_slow(&self.sweep.cases, cases, printer)?;
+        }
+        let sources =
+            Sources { slots: &self.from_slot, folders: &self.from_dir, executions: self.executions().into() };
+        let (mut survey, mut made, mut exit) = (Survey::default(), Vec::new(), Exit::Good);
+        let mut fail = |case: &Case, error: Error| {
+            exit = exit.max(error.exit);
+            printer.error(&error.about(&case.id));
+        };
+        for (case, outcome) in cases.iter().zip(self.sweep.in_order(
+            &tools,
+            &cases,
+            |case| case,
+            |case| sources.runs(&tools, case),
+        )) {
+            match outcome {
+                Ok((runs, found)) => {
+                    survey.merge(found);
+                    made.push((case, runs));
+                }
+                Err(error) => fail(case, error),
+            }
+        }
+        let proposal = survey.propose();
+        let measured = self.sweep.map(&made, |(case, runs)| self.measure(&tools, case, runs, &proposal));
+        made.iter()
+            .filter_map(|(case, _)| Some((case, sources.discard(&tools, case).err()?)))
+            .for_each(|(case, error)| fail(case, error));
+        let (mut rows, mut steady) = (Vec::new(), Vec::new());
+        for ((case, _), measured) in made.iter().zip(measured) {
+            let Ok(Measurements(noises)) = measured.map_err(|error| fail(case, error)) else { continue };
+            steady.extend(noises.is_empty().then_some(&case.id));
+            for ((file, key), mut noise) in noises {
+                let namesake = survey
+                    .namesake(&file, &key)
+                    .map(|other| format!("its key also selects `{other}`, so its rule needs a `line`"));
+                noise.mismatch = noise.mismatch.or(namesake);
+                let (setting, value) = noise.setting(self.margin).unzip();
+                rows.push(Row { case: &case.id, file, key, noise, setting, value });
+            }
+        }
+        let written = self.propose(
+            &project,
+            &Vec::from_iter(made.iter().map(|(case, _)| &case.id)),
+            &proposal,
+            printer,
+        )?;
+        self.print(runs, &steady, &rows, printer);
+        if rows.iter().any(|row| self.write || row.setting.is_none()) {
+            exit = exit.max(Exit::Failed);
+        }
+        let volatile = json!({"ignore_text": Vec::from_iter(proposal.text.keys()), "columns": proposal.columns, "refused": proposal.refused, "written": written});
+        let status = ["ok", "failed", "error"][exit as usize];
+        printer.document(&json!({"status": status, "runs": runs, "margin": self.margin, "volatile": volatile, "quantities": rows}));
+        Ok(exit)
+    }
+
+    fn executions(&self) -> u8 {
+        self.runs.unwrap_or(if self.from_slot.is_empty() && self.from_dir.is_empty() { 3 } else { 0 })
+    }
+
+    /// With `--write`, only what still fails is of interest.
+    fn measure(
+        &self,
+        tools: &Tools,
+        case: &Case,
+        runs: &[Built],
+        proposal: &Proposal,
+    ) -> Result<Measurements> {
+        let rules = case.rules().followed_by(&proposal.rules()).map_err(|error| Error::caused_by(&error))?;
+        let exact = rules.measuring().map_err(|error| Error::caused_by(&error))?;
+        if !self.write {
+            return differences(case, tools, runs, exact);
+        }
+        let Measurements(mut failing) = differences(case, tools, runs, rules)?;
+        if !failing.is_empty() {
+            let Measurements(mut all) = differences(case, tools, runs, exact)?;
+            failing.iter_mut().for_each(|(quantity, noise)| {
+                all.remove(quantity).into_iter().for_each(|whole| *noise = whole)
+            });
+        }
+        Ok(Measurements(failing))
+    }
+
+    /// The rules were tried on the `surveyed` cases alone, and so apply to no other baseline. Says whether it
+    /// wrote any.
+    fn propose(
+        &self,
+        project: &Project,
+        surveyed: &[&String],
+        proposal: &Proposal,
+        printer: &Printer,
+    ) -> Result<bool> {
+        let base = |id: &str| id.split('@').next().unwrap_or_default().to_owned();
+        let bases = BTreeSet::from_iter(surveyed.iter().map(|id| base(id)));
+        let is_whole = project
+            .cases()?
+            .iter()
+            .all(|case| bases.contains(&base(&case.id)) || !case.dir.join(MANIFEST).exists());
+        let lines =
+            proposal.lines(&Vec::from_iter(bases.iter().filter(|_| !is_whole).map(|id| globset::escape(id))));
+        lines.iter().skip(1).for_each(|line| printer.line(line));
+        for refused in &proposal.refused {
+            printer.warn(&format!(
+                "{refused} looks volatile, but any rule for it would also leave out a result"
+            ));
+        }
+        if self.write && !proposal.is_empty() {
+            project.append(&lines)?;
+            printer.note(&format!(
+                "wrote these rules to {}; tried on every line of the runs, they leave out nothing but:",
+                shown(&project.file)
+            ));
+            let columns = proposal.columns.iter().map(|key| format!("the column `{key}`"));
+            proposal
+                .text
+                .values()
+                .map(|line| format!("a part of {line}"))
+                .chain(columns)
+                .for_each(|what| printer.note(&format!("  {what}")));
+        }
+        Ok(self.write && !proposal.is_empty())
+    }
+
+    fn print(&self, runs: usize, steady: &[&String], rows: &[Row], printer: &Printer) {
+        if !rows.is_empty() {
+            printer.line("");
+            printer.line(&format!(
+                "# Each rule allows {} times the largest difference between any two of {runs} runs.",
+                self.margin
+            ));
+            printer.line("# The first rule that matches wins, so put these above wider ones.");
+        }
+        rows.iter().for_each(|row| row.print(printer));
+        let agree = if self.write { "agree" } else { "agree exactly" };
+        match steady {
+            [] => {}
+            [only] => printer.line(&format!("# {only}: the runs {agree}, and need no other rule.")),
+            _ => {
+                printer.line(&format!("# {} cases: the runs {agree}, and need no other rule.", steady.len()))
+            }
+        }
+        if self.write && !rows.is_empty() {
+            printer.note("results differ between the runs too; a tolerance is yours to choose, so those rules are not written");
+        }
+    }
+}
+
+impl Row<'_> {
+    /// What no tolerance covers gets a rule that is commented out, for the user to decide on.
+    fn print(&self, printer: &Printer) {
+        let Noise { absolute, relative, pixel_share, mismatch, .. } = &self.noise;
+        let measured = match (mismatch, pixel_share) {
+            (Some(mismatch), _) => mismatch.clone(),
+            (_, Some(pixels)) => {
+                format!("{} of the pixels, by up to {} levels", share(*pixels), brief(*absolute, 3))
+            }
+            _ => format!("{} absolute, {} relative", brief(*absolute, 2), brief(*relative, 2)),
+        };
+        let (lead, mark, setting) = match self.setting.zip(self.value) {
+            Some((setting, value)) => ("Measured", "", format!("{setting} = {}", float_text(value))),
+            None => ("No tolerance covers this", "# ", "ignore = true".into()),
+        };
+        let text = |name: &str, glob: String| format!("{name} = {}", toml::Value::from(glob));
+        let selectors = [
+            Some(text("case", globset::escape(self.case))),
+            Some(text("file", format!("/{}", globset::escape(&self.file)))),
+            (!self.key.is_empty()).then(|| text("key", format!("/{}", self.key))),
+        ];
+        printer.line("");
+        printer.line(&format!("# {lead}: {measured}"));
+        for line in ["[[compare]]".into()].into_iter().chain(selectors.into_iter().flatten()).chain([setting])
+        {
+            printer.line(&format!("{mark}{line}"));
+        }
+    }
+}

@@ -1,0 +1,235 @@
+use basemint_proto::Verb;
+
+use super::mint_bundle::{FromBundle, Minting};
+use crate::baseline::{
+    MintOptions, Origin, References, Taking, checked_label, mint, mint_checked, unless_frozen,
+};
+use crate::cli::Context;
+use crate::cli::options::costs::Costing;
+use crate::cli::options::recording::{Below, Forcing};
+use crate::cli::options::reporting::Reporting;
+use crate::cli::options::selection::{Executing, ThisMachine};
+use crate::cli::options::sharding::Sharding;
+use crate::cli::sweep::Sweep;
+use crate::error::{Error, Exit, Result};
+use crate::git::History;
+use crate::project::{Case, Project};
+use crate::run::{Fit, Label, LockedCase, Tools};
+use crate::shard::Task;
+use crate::store::{Blobs, NamedBy};
+use crate::system::ci::Job;
+use crate::verdict::CaseReport;
+
+/// Record baselines: store the native files, then write the committed files and manifests
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  basemint mint --bump-version coarse\n  basemint mint --failed --below 1e-3 --bump-version"
+)]
+#[command(mut_arg("below", |below| below.conflicts_with_all(["from_replay", "from_dir", "from_bundle", "record_cost"])))]
+#[command(mut_arg("shard", |shard| shard.conflicts_with_all(["below", "from_bundle"])))]
+#[command(mut_arg("results", |results| results.conflicts_with("from_bundle")))]
+pub struct Args {
+    #[command(flatten)]
+    sweep: Sweep,
+    #[command(flatten)]
+    machine: ThisMachine,
+    #[command(flatten)]
+    executing: Executing,
+    /// The slot, which is the folder output/LABEL of each case [default: latest, replay or from-dir]
+    #[arg(long)]
+    label: Option<Label>,
+    /// Extract from the stored native files, instead of executing
+    #[arg(long, group = "source")]
+    from_replay: bool,
+    /// Take the native files of this slot, instead of executing
+    #[arg(long, value_name = "LABEL", group = "source", conflicts_with = "label")]
+    from_slot: Option<Label>,
+    /// Adopt the files of this folder, instead of executing; for an ensemble, once for each member. '$BASEMINT_CASE_DIR' and '$BASEMINT_CASE' are filled in
+    #[arg(long, value_name = "DIR", group = "source")]
+    from_dir: Vec<String>,
+    #[command(flatten)]
+    bundle: FromBundle,
+    #[command(flatten)]
+    below: Below,
+    /// Raise the version of each case that has changed since the base
+    #[arg(long)]
+    bump_version: bool,
+    /// The branch whose version is bumped [default: the remote's default branch, or else HEAD]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// Store the new files even where the stored ones are equivalent
+    #[arg(long)]
+    exact: bool,
+    /// Write nothing to the store or to tracked files
+    #[arg(long, conflicts_with = "record_cost")]
+    dry_run: bool,
+    #[command(flatten)]
+    forcing: Forcing,
+    #[command(flatten)]
+    costing: Costing,
+    #[command(flatten)]
+    permission: Permission,
+    #[command(flatten)]
+    sharding: Sharding,
+}
+
+/// Where a mint may run.
+#[derive(clap::Args)]
+pub struct Permission {
+    /// Mint even in a job for a fork's pull request
+    #[arg(long)]
+    allow_fork: bool,
+    /// Mint even in CI on the default branch
+    #[arg(long)]
+    allow_default_branch: bool,
+}
+
+impl Args {
+    pub fn run(mut self, context: &Context) -> Result<Exit> {
+        self.sharding.begin()?;
+        self.below.narrow(&mut self.sweep.cases);
+        let mut project = context.project()?;
+        project.converter.take_if(|_| self.bundle.from_bundle.is_some());
+        let origin = match (&self.from_dir[..], &self.from_slot) {
+            ([_, ..], _) => Origin::Folders(self.from_dir.clone()),
+            (_, Some(_)) => Origin::Slot,
+            _ if self.from_replay => Origin::Replay,
+            _ if self.sweep.cases.is_of_failed() && !self.costing.record_cost => Origin::Slot,
+            _ => Origin::Execute,
+        };
+        if self.costing.record_cost && (origin != Origin::Execute || self.bundle.from_bundle.is_some()) {
+            return Err(Error::new("--record-cost takes an execution to measure")
+                .hint("use `basemint check --record-cost`"));
+        }
+        let (selection, printer) = (&self.sweep.cases, &context.printer);
+        let mut cases = match origin {
+            // Asking which variant runs here would be running a command.
+            _ if self.bundle.from_bundle.is_some() => selection.of(&project)?,
+            Origin::Replay => selection.of(&project)?,
+            Origin::Slot => self.machine.cases(selection, &project, Fit::Closest)?,
+            Origin::Folders(_) => self.machine.cases(selection, &project, Fit::Exact)?,
+            Origin::Execute => self.executing.without_slow(
+                selection,
+                self.machine.cases(selection, &project, Fit::Exact)?,
+                printer,
+            )?,
+        };
+        let task = Task { records: true, ..Task::new("mint", &[("--dry-run", self.dry_run)]) };
+        let reporting =
+            Reporting::of_part(self.sharding.take(printer, &project, task, &mut cases, |case| case)?);
+        let usual = Label::own(match origin {
+            Origin::Replay => Label::REPLAY,
+            Origin::Folders(_) => Label::FROM_DIR,
+            Origin::Execute | Origin::Slot => Label::DEFAULT,
+        });
+        let label = self.from_slot.clone().or(self.label.clone()).unwrap_or(usual);
+        let options = MintOptions {
+            origin,
+            label,
+            bump_version: self.bump_version,
+            dry_run: self.dry_run,
+            exact: self.exact,
+            force: self.forcing.force,
+            naming: None,
+        };
+        self.permission.minting(
+            context,
+            &project,
+            &cases,
+            self.base.as_deref(),
+            self.dry_run,
+            |tools, references| {
+                if let Some(path) = &self.bundle.from_bundle {
+                    let minting = Minting { sweep: &self.sweep, tools, options: &options, references };
+                    return self.bundle.mint(path, &cases, &minting);
+                }
+                let tools = self.executing.tools(tools);
+                self.sweep.run(&tools, &cases, &reporting, |tools, case| {
+                    if selection.is_of_failed() && options.origin == Origin::Slot {
+                        let label = self.from_slot.as_ref().or(self.label.as_ref());
+                        let options = MintOptions {
+                            label: label.cloned().unwrap_or_else(|| checked_label(case)),
+                            ..options.clone()
+                        };
+                        let taking = match self.below.below {
+                            Some(limit) => Taking::Below(limit),
+                            None if self.from_slot.is_some() => Taking::Slot,
+                            None => Taking::Checked,
+                        };
+                        return mint_checked(tools, case, options, references, taking);
+                    }
+                    if options.origin == Origin::Slot
+                        && let Some(report) = CaseReport::unless_slot(case, &options.label)?
+                    {
+                        return Ok(report);
+                    }
+                    let held = LockedCase::open(tools, case, "mint")?;
+                    let report =
+                        unless_frozen(&held)?.map_or_else(|| mint(&held, &options, references), Ok)?;
+                    self.costing.record(tools, case, report)
+                })
+            },
+        )
+    }
+}
+
+impl Permission {
+    /// Runs `work` once this job may mint, and the store will take its writes.
+    pub fn minting(
+        &self,
+        context: &Context,
+        project: &Project,
+        cases: &[Case],
+        base: Option<&str>,
+        dry_run: bool,
+        work: impl FnOnce(&Tools, &References) -> Result<Exit>,
+    ) -> Result<Exit> {
+        let job = Job::current();
+        let mut choice = context.choose(Some(project), Verb::Mint)?;
+        self.permit(&job, choice.named_by)?;
+        let history = History::against_nearest(project, base)?;
+        let references = References::new(history.as_ref(), project, cases)?;
+        if let (None, Some(history)) = (&job.commit, &history) {
+            choice.attribution.commit = history.repo.commit("HEAD")?;
+        }
+        let blobs = Blobs::new(&context.printer, Ok(choice))?;
+        Self::preflight(context, &blobs, dry_run)?;
+        work(&context.tools(&blobs), &references)
+    }
+
+    fn permit(&self, job: &Job, store: NamedBy) -> Result<()> {
+        if job.for_fork && !self.allow_fork {
+            return Err(Error::new("this job is for a fork's pull request, whose code must not run beside a credential")
+                .hint("the fork can use `basemint accept`; once you have reviewed its code, mint from a branch of your own, or pass --allow-fork"));
+        }
+        if let Some(branch) = job.on_default_branch.as_ref().filter(|_| !self.allow_default_branch) {
+            return Err(Error::new(format!(
+                "this job runs on the default branch `{branch}`, where a new baseline gets no review"
+            ))
+            .hint("mint on the pull request's branch, or pass --allow-default-branch"));
+        }
+        if job.in_ci && store == NamedBy::Default {
+            return Err(Error::new(
+                "no store is named, and in CI the one in the data folder would vanish with the job",
+            )
+            .hint("set BASEMINT_STORE, or `url` under [store] in basemint.toml"));
+        }
+        Ok(())
+    }
+
+    /// Before any slow execution.
+    fn preflight(context: &Context, blobs: &Blobs, dry_run: bool) -> Result<()> {
+        let remote = blobs.remote()?;
+        if blobs.choice()?.named_by == NamedBy::Default {
+            context.printer.warn(&format!(
+                "the store is {}, which nobody else can fetch from; to share baselines, set `url` under [store] in basemint.toml",
+                remote.location()
+            ));
+        }
+        match remote.preflight() {
+            Err(error) if dry_run => context.printer.warn(&format!("a real mint would stop here: {error}")),
+            done => done?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,227 @@
+use std::cmp::Reverse;
+use std::process::{Command, Stdio};
+
+use basemint_compare::evidence::Figure;
+use basemint_proto::Verb;
+
+use super::mint::Permission;
+use crate::baseline::{References, Shown};
+use crate::cli::Context;
+use crate::cli::options::pages::save;
+use crate::cli::options::selection::{Selection, ThisMachine};
+use crate::error::{Error, Exit, Result};
+use crate::git::History;
+use crate::project::Case;
+use crate::report::{Review, Subject, failing, html};
+use crate::review::plot;
+use crate::run::{LastCheck, Standing};
+use crate::store::Remote;
+use crate::system::files::shown;
+use crate::terminal::{Printer, count};
+use crate::verdict::{CaseReport, Outcome, suggestions};
+
+/// Of a case's differences, and of its series.
+const TOP: usize = 6;
+const PLOTS: usize = 3;
+
+/// Walk through the failures of the last check, worst first, and accept or skip each
+#[derive(clap::Args)]
+#[command(after_help = "\
+Accepting mints from the slot, or proposes where there is no credential. It exits 1 if a failure is left.
+
+Example:
+  basemint check || basemint review")]
+pub struct Args {
+    #[command(flatten)]
+    cases: Selection,
+    #[command(flatten)]
+    machine: ThisMachine,
+    /// The branch whose version is bumped [default: the remote's default branch, or else HEAD]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    #[command(flatten)]
+    permission: Permission,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Choice {
+    Accept,
+    Skip,
+    AddRule,
+    Open,
+    Quit,
+}
+
+/// How the look at one case ended.
+#[derive(PartialEq)]
+enum Ending {
+    Accepted,
+    Passes,
+    Skipped,
+    /// The rules have changed, so it is judged again.
+    Again,
+    Quit,
+}
+
+impl Args {
+    pub fn run(mut self, context: &Context) -> Result<Exit> {
+        let printer = &context.printer;
+        if !printer.can_ask() {
+            let details = [
+                "basemint check --failed --compare-only --html FILE   shows the failures",
+                "basemint mint --failed --bump-version                accepts them all",
+                "  --below SIZE, --exclude GLOB                       leave some out",
+                "basemint accept --failed                             does so with no credential",
+            ];
+            let error = Error::new("`review` asks about each case, which takes a terminal and no --json");
+            return Err(Error { details: details.map(String::from).into(), ..error });
+        }
+        self.cases.keep_to_failed();
+        let queue = self.queue(context)?;
+        let (mut accepted, mut passing) = (0, 0);
+        for (nth, id) in queue.iter().enumerate() {
+            let mut ending = Ending::Again;
+            while ending == Ending::Again {
+                printer.line(&format!("{} of {}", nth + 1, queue.len()));
+                ending = self.visit(context, id)?;
+            }
+            match ending {
+                Ending::Accepted => accepted += 1,
+                Ending::Passes => passing += 1,
+                Ending::Quit => break,
+                Ending::Skipped | Ending::Again => {}
+            }
+            printer.line("");
+        }
+        let left = queue.len() - accepted - passing;
+        printer.line(&match queue.len() {
+            0 => "no case failed in its last check, so there is nothing to review".into(),
+            all => {
+                format!("{}: {accepted} accepted, {passing} passing now, {left} left", count(all, "failure"))
+            }
+        });
+        Ok(if left > 0 { Exit::Failed } else { Exit::Good })
+    }
+
+    /// The ids, worst first.
+    fn queue(&self, context: &Context) -> Result<Vec<String>> {
+        let project = context.project()?;
+        let mut cases = self.machine.cases_if_any(&self.cases, &project)?;
+        if project.cases()?.iter().all(|case| LastCheck::of(case).is_none()) {
+            return Err(Error::new("no case has been checked here yet").hint("run `basemint check` first"));
+        }
+        cases.sort_by_cached_key(|case| {
+            Reverse(LastCheck::of(case).map(|last| (last.verdict == Standing::Error, last.change)))
+        });
+        Ok(cases.into_iter().map(|case| case.id).collect())
+    }
+
+    fn visit(&self, context: &Context, id: &str) -> Result<Ending> {
+        let (project, printer) = (context.project()?, &context.printer);
+        let cases = self.machine.cases_if_any(&self.cases, &project)?;
+        let Some(case) = cases.iter().find(|case| case.id == id) else { return Ok(Ending::Skipped) };
+        let blobs = context.blobs(&project)?;
+        let look = Shown::of(&context.tools(&blobs), case)?;
+        let report = &look.report;
+        show(printer, report);
+        if report.status < Outcome::Failed {
+            return Ok(Ending::Passes);
+        }
+
+        let rules = suggestions(&report.files, TOP);
+        let accept = if look.needs_execution(case) { "execute and accept" } else { "accept" };
+        let choices = [
+            look.can_be_accepted(case).then_some(('a', accept, Choice::Accept)),
+            Some(('s', "skip", Choice::Skip)),
+            (!rules.is_empty()).then_some(('r', "add the suggested rule", Choice::AddRule)),
+            (!report.files.is_empty()).then_some(('o', "open the report", Choice::Open)),
+            Some(('q', "quit", Choice::Quit)),
+        ];
+        let choices = Vec::from_iter(choices.into_iter().flatten());
+        loop {
+            let done = match printer.choose(&choices).unwrap_or(Choice::Quit) {
+                Choice::Skip => return Ok(Ending::Skipped),
+                Choice::Quit => return Ok(Ending::Quit),
+                Choice::Open => open(printer, case, report).map(|()| None),
+                Choice::Accept => {
+                    self.accept(context, case, &look).map(|is_done| is_done.then_some(Ending::Accepted))
+                }
+                Choice::AddRule => {
+                    project.put_first(&Vec::from_iter(rules.iter().map(|one| one.rule.as_str()))).map(|()| {
+                        printer.line(&format!(
+                            "added {} to {}; the gate takes a looser rule only with a `reason`",
+                            count(rules.len(), "rule"),
+                            shown(&project.file)
+                        ));
+                        Some(Ending::Again)
+                    })
+                }
+            };
+            match done {
+                Ok(Some(ending)) => return Ok(ending),
+                Ok(None) => {}
+                Err(error) => printer.error(&error),
+            }
+        }
+    }
+
+    fn accept(&self, context: &Context, case: &Case, look: &Shown) -> Result<bool> {
+        let (project, base, cases) = (case.project, self.base.as_deref(), std::slice::from_ref(case));
+        let told = |report: CaseReport| {
+            report.print(&context.printer, TOP);
+            if report.status == Outcome::Ok { Exit::Good } else { Exit::Failed }
+        };
+        let exit = match Remote::open(&context.choose(Some(project), Verb::Mint)?)?.why_read_only()? {
+            None => self.permission.minting(context, project, cases, base, false, |tools, references| {
+                look.mint(tools, case, references).map(told)
+            })?,
+            Some(cause) => {
+                context.printer.note(&format!("it is only proposed: {cause}"));
+                let (history, blobs) = (History::against_nearest(project, base)?, context.blobs(project)?);
+                told(look.propose(
+                    &context.tools(&blobs),
+                    case,
+                    &References::new(history.as_ref(), project, cases)?,
+                )?)
+            }
+        };
+        Ok(exit == Exit::Good)
+    }
+}
+
+fn show(printer: &Printer, report: &CaseReport) {
+    // Its hint names the commands that a key stands for here.
+    CaseReport { hint: report.hint.clone().filter(|_| report.adoption.is_none()), ..report.clone() }
+        .print(printer, TOP);
+    let plots = failing(report)
+        .into_iter()
+        .flat_map(|file| file.plots().into_iter().flatten().map(move |plot| (file, plot)));
+    let series = plots.filter_map(|(file, plot)| match plot.figure {
+        Figure::Series(series) => Some((format!("{}: {} {}", file.path, plot.key, series.part), series)),
+        _ => None,
+    });
+    for (title, series) in series.take(PLOTS) {
+        printer.line("");
+        printer.line(title.trim_end());
+        plot::lines(&series).iter().for_each(|line| printer.line(line));
+    }
+}
+
+fn open(printer: &Printer, case: &Case, report: &CaseReport) -> Result<()> {
+    let page = LastCheck::page(case)?;
+    let review = Review::new(Subject::Run, vec![report], None);
+    save(&page, &html::render(&review, &html::Drawings::of(&review)?)?)?;
+    printer.line(&format!("wrote {}", shown(&page)));
+    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let browser = std::env::var("BROWSER")
+        .ok()
+        .and_then(|command| shlex::split(&command))
+        .filter(|words| !words.is_empty());
+    let browser = browser.unwrap_or_else(|| vec![usual.into()]);
+    let mut command = Command::new(&browser[0]);
+    command.args(&browser[1..]).arg(&*page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.spawn().map(drop).map_err(|error| {
+        Error::new(format!("cannot start `{}`: {error}", browser[0]))
+            .hint("open the page yourself, or set BROWSER")
+    })
+}

@@ -1,0 +1,67 @@
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use serde_json::json;
+
+use crate::cli::Context;
+use crate::cli::options::selection::Selection;
+use crate::error::{Exit, Result};
+use crate::project::{Manifest, stored_inputs_of};
+use crate::store::{Lacking, Traffic, Trust};
+use crate::terminal::{bytes, count};
+
+/// Fetch the baselines' native files and the stored inputs into the cache
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  basemint sync --verify")]
+pub struct Args {
+    #[command(flatten)]
+    cases: Selection,
+    /// Rehash what the cache already holds
+    #[arg(long)]
+    verify: bool,
+    /// Taken as the other verbs take it. Transfers always run in parallel
+    #[arg(short, long, value_name = "N", hide = true)]
+    jobs: Option<usize>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (project, printer) = (context.project()?, &context.printer);
+        let (cases, mut manifests, mut errors) = (self.cases.of(&project)?, Vec::new(), Vec::new());
+        for (case, manifest) in cases.iter().zip(cases.par_iter().map(Manifest::load).collect::<Vec<_>>()) {
+            match manifest {
+                Ok(manifest) => manifests.extend(manifest.map(|manifest| (case, manifest))),
+                Err(error) => errors.push(error),
+            }
+        }
+        let natives: Vec<_> =
+            manifests.iter().map(|(case, manifest)| (&*case.id, &manifest.native)).collect();
+        let mut wanted: BTreeSet<_> =
+            natives.iter().flat_map(|(_, natives)| natives.values().copied()).collect();
+        let blobs = context.blobs(&project)?;
+        let trust = if self.verify { Trust::Hash } else { Trust::Size };
+        errors.extend(blobs.fetch_natives(&natives, trust).and_then(Lacking::refuse).err());
+        for (name, input) in stored_inputs_of(&cases) {
+            match blobs.fetch_input(input, trust) {
+                Ok(blob) => _ = wanted.insert(blob),
+                Err(error) => errors.push(error.about(format!("the input {name}"))),
+            }
+        }
+        errors.iter().for_each(|error| printer.error(error));
+
+        let Traffic { blobs_transferred, wire_bytes } = blobs.traffic();
+        let size = wanted.iter().map(|blob| blob.size).fold(0, u64::saturating_add);
+        let fetched = format!("fetched {} ({})", count(blobs_transferred, "blob"), bytes(wire_bytes));
+        let held = format!("; the cache holds all {} ({})", wanted.len(), bytes(size));
+        printer.line(&if errors.is_empty() { fetched + &held } else { fetched });
+        printer.document(&json!({
+            "status": if errors.is_empty() { "ok" } else { "error" },
+            "blobs": wanted.len(),
+            "bytes": size,
+            "blobs_transferred": blobs_transferred,
+            "wire_bytes": wire_bytes,
+            "errors": Vec::from_iter(errors.iter().map(|error| &error.message)),
+        }));
+        Ok(if errors.is_empty() { Exit::Good } else { Exit::Unable })
+    }
+}

@@ -1,0 +1,6 @@
+//! Recording baselines, carrying them, and opening old ones.
+
+mod bumping;
+mod bundles;
+mod first_release;
+mod minting;

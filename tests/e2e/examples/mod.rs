@@ -1,0 +1,4 @@
+//! The projects in `examples/`.
+
+mod calculix;
+mod heat;

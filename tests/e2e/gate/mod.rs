@@ -1,0 +1,7 @@
+//! `ci-gate`.
+
+mod changes;
+mod model;
+mod rules;
+mod table;
+mod warnings;

@@ -1,0 +1,4 @@
+//! Cases as the tests of another runner.
+
+mod ctest;
+mod pytest;
