@@ -27,7 +27,7 @@ pub fn run(harness: &Harness, thousands: u64) -> Result<()> {
         let written = start.elapsed().as_secs_f64();
         claims += 1;
 
-        // It has no figure for a project until it has read the whole ledger.
+        // It has no figure for an account until it has read the whole ledger.
         let counted = "project_bytes{project=";
         let has_read_it = || {
             Ok(output(harness.peer("curl").args(["-sf", &format!("{}/metrics", daemon.url)]))?

@@ -21,7 +21,8 @@ pub enum ErrorCode {
     Unauthenticated,
     /// A valid credential without the right.
     Forbidden,
-    WrongProject,
+    #[serde(rename = "wrong_project")]
+    WrongAccount,
     /// The daemon takes no writes from anyone.
     ReadOnly,
     BlobNotFound,
@@ -49,7 +50,7 @@ impl ErrorCode {
         match self {
             Self::BadRequest | Self::DigestMismatch => 400,
             Self::Unauthenticated => 401,
-            Self::Forbidden | Self::WrongProject | Self::ReadOnly => 403,
+            Self::Forbidden | Self::WrongAccount | Self::ReadOnly => 403,
             Self::BlobNotFound | Self::NoSuchRoute => 404,
             Self::MethodNotAllowed => 405,
             Self::Stalled => 408,

@@ -1,8 +1,8 @@
 //! Optional request headers, which say what a write is for.
 
-/// The [`ProjectName`](crate::ProjectName) that the client expects. Another than the credential's is a 403,
+/// The [`AccountName`](crate::AccountName) that the client expects. Another than the credential's is a 403,
 /// except for an admin, who then acts for it.
-pub const PROJECT: &str = "basemint-project";
+pub const ACCOUNT: &str = "basemint-project";
 /// The [`RepositoryId`](crate::RepositoryId) that a mint or a release is for. Absent means `unknown`.
 pub const REPOSITORY: &str = "basemint-repository";
 /// A [`Verb`](crate::Verb). Absent means `put`.

@@ -1,4 +1,4 @@
-//! Whose a pin or a mint's claim is, among the repositories that share a project.
+//! Whose a pin or a mint's claim is, among the repositories that share an account.
 
 use std::{fmt, str::FromStr};
 

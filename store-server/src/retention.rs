@@ -5,7 +5,7 @@ use std::sync::Arc;
 use basemint_config::server::ServerConfig;
 use basemint_ledger::{Keeping, Ledger, report};
 use basemint_proto::{
-    BlobRecord, Digest, GcReport, GcRequest, PinReport, PinRequest, ProjectName, ReleaseReport, RepositoryId,
+    AccountName, BlobRecord, Digest, GcReport, GcRequest, PinReport, PinRequest, ReleaseReport, RepositoryId,
     RetireRequest, ScrubStatus, Status,
 };
 use jiff::Timestamp;
@@ -51,33 +51,33 @@ impl Retention {
 
     pub fn pin(
         &self,
-        project: &ProjectName,
+        account: &AccountName,
         who: &str,
         request: PinRequest,
         now: Timestamp,
     ) -> Result<PinReport> {
-        basemint_ledger::pin(self.with_room(request.dry_run)?, project, who, request, now)
+        basemint_ledger::pin(self.with_room(request.dry_run)?, account, who, request, now)
     }
 
     pub fn retire(
         &self,
-        project: &ProjectName,
+        account: &AccountName,
         who: &str,
         request: RetireRequest,
         now: Timestamp,
     ) -> Result<PinReport> {
-        basemint_ledger::retire(self.with_room(request.dry_run)?, project, who, request, now)
+        basemint_ledger::retire(self.with_room(request.dry_run)?, account, who, request, now)
     }
 
     pub fn release(
         &self,
-        project: &ProjectName,
+        account: &AccountName,
         repository: &RepositoryId,
         who: &str,
         digests: &[Digest],
         now: Timestamp,
     ) -> Result<ReleaseReport> {
-        basemint_ledger::release(self.with_room(false)?.ledger, project, repository, who, digests, now)
+        basemint_ledger::release(self.with_room(false)?.ledger, account, repository, who, digests, now)
     }
 
     pub fn collect(&self, who: &str, request: GcRequest, now: Timestamp) -> Result<GcReport> {
@@ -101,8 +101,8 @@ impl Retention {
     }
 
     pub fn status(&self, scrub: ScrubStatus) -> Result<Status> {
-        let quota_of = |project: &ProjectName| self.config.quota_of(project).map(|quota| quota.as_u64());
-        let report::Usage { projects, recent_mints, mut warnings } = report::usage(&self.ledger, quota_of);
+        let quota_of = |account: &AccountName| self.config.quota_of(account).map(|quota| quota.as_u64());
+        let report::Usage { accounts, recent_mints, mut warnings } = report::usage(&self.ledger, quota_of);
         warnings.extend(self.backend.warnings());
         if self.local.space.check_room_for(0).is_err() {
             warnings.push("free disk is below the reserve, so uploads are refused".into());
@@ -119,7 +119,7 @@ impl Retention {
             stored: self.local.index.totals()?,
             trash: self.backend.trash_tally()?,
             free_bytes: self.local.space.free()?,
-            projects,
+            accounts,
             recent_mints,
             scrub,
             warnings,

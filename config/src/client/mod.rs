@@ -15,7 +15,7 @@ mod tolerances;
 mod xfail;
 
 use basemint_compare::{Rule, RuleTable};
-use basemint_proto::ProjectName;
+use basemint_proto::AccountName;
 use serde::Deserialize;
 
 pub use cost::CostLimits;
@@ -60,7 +60,8 @@ pub struct ProjectConfig {
 #[serde(deny_unknown_fields)]
 pub struct StoreSettings {
     pub url: Option<String>,
-    pub project: Option<ProjectName>,
+    #[serde(rename = "project")]
+    pub account: Option<AccountName>,
     /// Of an `s3://` store, as are the next two.
     pub endpoint: Option<String>,
     pub region: Option<String>,

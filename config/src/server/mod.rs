@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use basemint_proto::{MAX_DIGESTS_PER_REQUEST, ProjectName};
+use basemint_proto::{AccountName, MAX_DIGESTS_PER_REQUEST};
 use bytesize::ByteSize;
 use serde::Deserialize;
 
@@ -43,7 +43,8 @@ pub struct ServerConfig {
     pub mirror: Option<Origin>,
     pub tls: Option<Tls>,
     pub limits: Limits,
-    pub project: BTreeMap<ProjectName, Project>,
+    #[serde(rename = "project")]
+    pub accounts: BTreeMap<AccountName, Account>,
     pub retention: Retention,
     pub scrub: Scrub,
     pub oidc: Vec<OidcRule>,
@@ -82,12 +83,13 @@ pub struct Limits {
     pub shutdown_timeout: Period,
     pub upload_expiry: Period,
     pub disk_reserve: ByteSize,
-    pub project_quota: Option<ByteSize>,
+    #[serde(rename = "project_quota")]
+    pub account_quota: Option<ByteSize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Project {
+pub struct Account {
     pub quota: ByteSize,
 }
 
@@ -126,7 +128,7 @@ impl Default for ServerConfig {
             mirror: None,
             tls: None,
             limits: Limits::default(),
-            project: BTreeMap::new(),
+            accounts: BTreeMap::new(),
             retention: Retention::default(),
             scrub: Scrub::default(),
             oidc: Vec::new(),
@@ -145,7 +147,7 @@ impl Default for Limits {
             shutdown_timeout: Period(Duration::from_secs(30)),
             upload_expiry: Period(Duration::from_secs(24 * 3600)),
             disk_reserve: ByteSize::mib(256),
-            project_quota: None,
+            account_quota: None,
         }
     }
 }
@@ -187,8 +189,8 @@ impl ServerConfig {
         Ok(config)
     }
 
-    pub fn quota_of(&self, project: &ProjectName) -> Option<ByteSize> {
-        self.project.get(project).map(|own| own.quota).or(self.limits.project_quota)
+    pub fn quota_of(&self, account: &AccountName) -> Option<ByteSize> {
+        self.accounts.get(account).map(|own| own.quota).or(self.limits.account_quota)
     }
 
     fn broken_bound(&self) -> Option<(&'static str, &'static str)> {

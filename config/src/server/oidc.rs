@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use basemint_proto::ProjectName;
+use basemint_proto::AccountName;
 use serde::Deserialize;
 
 use crate::ConfigError;
@@ -37,7 +37,8 @@ pub struct OidcRule {
     /// Exactly as the token's `iss` spells it.
     pub issuer: String,
     pub audience: String,
-    pub project: ProjectName,
+    #[serde(rename = "project")]
+    pub account: AccountName,
     /// The token must match them all.
     pub claims: BTreeMap<String, Accepted>,
 }

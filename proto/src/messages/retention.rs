@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobInfo, Digest, ProjectName, RepositoryId};
+use crate::{AccountName, BlobInfo, Digest, RepositoryId};
 
 /// The most digests in one pin.
 pub const MAX_DIGESTS_PER_PIN: usize = 1_000_000;
@@ -56,26 +56,28 @@ pub struct RetireRequest {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PinReport {
-    pub project: ProjectName,
+    #[serde(rename = "project")]
+    pub account: AccountName,
     pub repository: RepositoryId,
     pub dry_run: bool,
     pub pinned: Tally,
-    /// What the project held before, and no longer does.
+    /// What the account held before, and no longer does.
     pub released: Tally,
-    /// What the project now holds by nothing but mints and pins of unknown origin.
+    /// What the account now holds by nothing but mints and pins of unknown origin.
     pub of_unknown_origin: Tally,
     /// Pinned all the same, but not in the store.
     pub missing: Vec<Digest>,
 }
 
-/// The answer to dropping the project's claims on some digests: all but other repositories' mints.
+/// The answer to dropping the account's claims on some digests: all but other repositories' mints.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReleaseReport {
-    pub project: ProjectName,
+    #[serde(rename = "project")]
+    pub account: AccountName,
     pub released: Tally,
-    /// The project had no live claim on these.
+    /// The account had no live claim on these.
     pub not_claimed: Vec<Digest>,
-    /// One of the project's pins still holds these.
+    /// One of the account's pins still holds these.
     pub still_pinned: Vec<Digest>,
     /// The mint claims that stay, since they are other repositories'.
     #[serde(default)]

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, ProjectName, RepositoryId, Tally, Verb};
+use crate::{AccountName, Digest, RepositoryId, Tally, Verb};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
@@ -16,7 +16,8 @@ pub struct Status {
     pub trash: Tally,
     pub free_bytes: u64,
     /// By name.
-    pub projects: Vec<ProjectStatus>,
+    #[serde(rename = "projects")]
+    pub accounts: Vec<AccountStatus>,
     /// Newest first.
     pub recent_mints: Vec<MintSummary>,
     pub scrub: ScrubStatus,
@@ -25,8 +26,9 @@ pub struct Status {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ProjectStatus {
-    pub project: ProjectName,
+pub struct AccountStatus {
+    #[serde(rename = "project")]
+    pub account: AccountName,
     /// What it claims or pins. Each blob counts in full, whoever shares it.
     pub usage: Tally,
     pub quota_bytes: Option<u64>,
@@ -57,11 +59,12 @@ pub struct PinSummary {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MintSummary {
     pub at: Timestamp,
-    pub project: ProjectName,
+    #[serde(rename = "project")]
+    pub account: AccountName,
     pub who: String,
     pub commit: Option<String>,
     pub run: Option<String>,
-    /// What the project did not hold before.
+    /// What the account did not hold before.
     pub added: Tally,
 }
 
@@ -84,7 +87,7 @@ pub struct ScrubPass {
     pub unreadable: u64,
     /// Blobs fetched from the second store.
     pub repaired: u64,
-    /// Blobs that a project claims or pins, and that the store still lacks.
+    /// Blobs that an account claims or pins, and that the store still lacks.
     pub absent: u64,
     /// Why the pass stopped before its end.
     pub failure: Option<String>,
@@ -101,10 +104,10 @@ pub struct BlobRecord {
     pub digest: Digest,
     pub state: BlobState,
     pub size: Option<u64>,
-    pub pinned_by: Vec<ProjectName>,
-    /// Projects with a claim that has not been released.
-    pub claimed_by: Vec<ProjectName>,
-    /// Oldest first: each project's first claim, first mint and latest claim, released or not.
+    pub pinned_by: Vec<AccountName>,
+    /// Accounts with a claim that has not been released.
+    pub claimed_by: Vec<AccountName>,
+    /// Oldest first: each account's first claim, first mint and latest claim, released or not.
     pub claims: Vec<Claim>,
 }
 
@@ -120,7 +123,8 @@ pub enum BlobState {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claim {
     pub at: Timestamp,
-    pub project: ProjectName,
+    #[serde(rename = "project")]
+    pub account: AccountName,
     pub who: String,
     pub verb: Verb,
     #[serde(default)]

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, ProjectName};
+use crate::{AccountName, Digest};
 
 /// Every daemon takes a [`DigestList`] this long. [`Info::max_batch`] may allow more.
 pub const MAX_DIGESTS_PER_REQUEST: usize = 4096;
@@ -52,7 +52,8 @@ impl Role {
 pub struct Whoami {
     /// As claims record it: `token:NAME`, or `oidc:` and the job's identity.
     pub who: String,
-    pub project: ProjectName,
+    #[serde(rename = "project")]
+    pub account: AccountName,
     pub role: Role,
     pub expires: Option<Timestamp>,
 }

@@ -105,8 +105,8 @@ impl Context {
     ) -> Choice {
         let Job { commit, run, .. } = Job::current();
         let settings = project.map(|project| project.config.store.clone()).unwrap_or_default();
-        let (project, repository) = (settings.project.clone(), RepositoryId::unknown());
-        let attribution = Attribution { project, repository, verb, commit, run };
+        let (account, repository) = (settings.account.clone(), RepositoryId::unknown());
+        let attribution = Attribution { account, repository, verb, commit, run };
         Choice { location, named_by, allow_http: self.globals.allow_http, attribution, settings }
     }
 

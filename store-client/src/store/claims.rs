@@ -25,12 +25,12 @@ impl Claims {
         shelf: Arc<dyn Shelf + Send + Sync>,
         attribution: &Attribution,
     ) -> Self {
-        let Attribution { project, repository, verb, commit, run } = attribution.clone();
+        let Attribution { account, repository, verb, commit, run } = attribution.clone();
         // Not a name, since whoever can read the store can read this.
         let who = format!("uid:{}", rustix::process::getuid().as_raw());
         let [commit, run] = [commit, run].map(|label| label.filter(|label| is_valid_label(label)));
         let claimant = Claimant {
-            project: project.unwrap_or_default(),
+            account: account.unwrap_or_default(),
             repository,
             who,
             door: Door::Direct,
@@ -70,7 +70,7 @@ impl Claims {
     /// The records that keep whatever claim follows from passing for the reason why `present` are there.
     pub fn meeting(&self, present: &[BlobInfo], at: Timestamp) -> Result<Vec<Record>> {
         let digests = Vec::from_iter(present.iter().map(|blob| blob.digest));
-        // The copy that the claims account for has left the store, and this one is somebody else's.
+        // The copy that the claims explain has left the store, and this one is somebody else's.
         let replaced = self.shelf.stored_again(&digests)?.into_iter().map(|digest| Event::Delete { digest });
         let replaced = replaced.map(|event| Record { at, who: self.claimant.who.clone(), event });
         Ok(replaced.chain(present.iter().map(|blob| self.claimant.meeting(*blob, at))).collect())

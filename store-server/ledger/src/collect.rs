@@ -84,14 +84,14 @@ impl Collection<'_> {
         let cutoff = self.now.as_second().saturating_sub_unsigned(trash.as_secs());
         ledger.table.check_open()?;
         ledger.view(|view| {
-            let projects = view.projects()?;
-            if let Some(doubt) = view.doubts(&projects)?.first() {
+            let accounts = view.accounts()?;
+            if let Some(doubt) = view.doubts(&accounts)?.first() {
                 return Err(Fault::new(ErrorCode::Unsafe, format!("nothing is collected while {doubt}"))
                     .with_hint("docs/operations.md says how to mend the ledger and the pins"));
             }
             let last_unread_pin = view.progress()?.last_unread_pin;
             let standing = |digest| {
-                let fate = fate(&view.holdings_of_blob(&projects, digest)?, shelf.has_unseen_writers());
+                let fate = fate(&view.holdings_of_blob(&accounts, digest)?, shelf.has_unseen_writers());
                 let trashed_at = view.trashed_at(digest)?.map(|at| at.max(last_unread_pin.unwrap_or(at)));
                 Ok(Standing {
                     fate,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use basemint_proto::{BlobInfo, Digest, ProjectName, RepositoryId};
+use basemint_proto::{AccountName, BlobInfo, Digest, RepositoryId};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
@@ -82,24 +82,24 @@ pub struct Mark {
     pub sum: Digest,
 }
 
-/// How many bytes each project held at a mark. With it, a quota can be checked before the view is at hand.
+/// How many bytes each account held at a mark. With it, a quota can be checked before the view is at hand.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outline {
     pub mark: Mark,
-    pub usage: BTreeMap<ProjectName, u64>,
+    pub usage: BTreeMap<AccountName, u64>,
 }
 
 /// Whose pin it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Owner {
-    pub project: ProjectName,
+    pub account: AccountName,
     pub repository: RepositoryId,
 }
 
 impl Owner {
     /// Where its lists are, below `pins/`.
     pub fn folder(&self) -> String {
-        let Self { project, repository } = self;
-        if repository.is_unknown() { project.to_string() } else { format!("{project}/{repository}") }
+        let Self { account, repository } = self;
+        if repository.is_unknown() { account.to_string() } else { format!("{account}/{repository}") }
     }
 }

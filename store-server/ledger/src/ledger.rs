@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName, RepositoryId, Verb};
+use basemint_proto::{AccountName, BlobInfo, Digest, ErrorCode, RepositoryId, Verb};
 use bytesize::ByteSize;
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
@@ -30,7 +30,7 @@ const DELETIONS_REMEMBERED: usize = 100_000;
 /// Who writes, and why: all that a claim records beside the blob.
 #[derive(Clone, Debug)]
 pub struct Claimant {
-    pub project: ProjectName,
+    pub account: AccountName,
     pub repository: RepositoryId,
     pub who: String,
     pub door: Door,
@@ -41,8 +41,8 @@ pub struct Claimant {
 
 impl Claimant {
     pub fn record(&self, BlobInfo { digest, size }: BlobInfo, at: Timestamp) -> Record {
-        let Self { project, repository, who, door, verb, commit, run } = self.clone();
-        Record { at, who, event: Event::Claim { project, repository, digest, size, door, verb, commit, run } }
+        let Self { account, repository, who, door, verb, commit, run } = self.clone();
+        Record { at, who, event: Event::Claim { account, repository, digest, size, door, verb, commit, run } }
     }
 
     /// That it has met the blob in the store.
@@ -50,7 +50,7 @@ impl Claimant {
         Record {
             at,
             who: self.who.clone(),
-            event: Event::Found { project: self.project.clone(), digest, size },
+            event: Event::Found { account: self.account.clone(), digest, size },
         }
     }
 }
@@ -128,7 +128,7 @@ impl Ledger {
             return Ok(());
         }
         let charge =
-            quota.map(|quota| Charge { project: claimant.project.clone(), quota, blobs: blobs.to_vec() });
+            quota.map(|quota| Charge { account: claimant.account.clone(), quota, blobs: blobs.to_vec() });
         // Outside the queue, where it would hold up the writers who need no view.
         if charge.as_ref().is_some_and(|charge| !self.is_view_at_hand() && !self.fits_outline(&[charge])) {
             self.catch_up()?;
@@ -140,22 +140,22 @@ impl Ledger {
     /// Before a claim on blobs that are there already, so that it cannot pass for the reason why a stranger's are.
     pub fn note_found(&self, claimant: &Claimant, blobs: &[BlobInfo], at: Timestamp) -> Result<()> {
         // A record too many changes nothing, so the view only spares lines.
-        let unaccounted = |view: &View| {
-            let (projects, mut found) = (view.projects()?, Vec::new());
+        let unexplained = |view: &View| {
+            let (accounts, mut found) = (view.accounts()?, Vec::new());
             for blob in blobs {
-                let holdings = view.holdings_of_blob(&projects, &blob.digest)?;
-                found.extend((!holdings.iter().any(Holding::accounts_for_it)).then_some(*blob));
+                let holdings = view.holdings_of_blob(&accounts, &blob.digest)?;
+                found.extend((!holdings.iter().any(Holding::explains_it)).then_some(*blob));
             }
             Ok(found)
         };
         let is_worth_asking = !blobs.is_empty() && (self.is_view_at_hand() || !self.journal.is_shared());
-        let found = is_worth_asking.then(|| self.recent_view(unaccounted).ok()).flatten();
+        let found = is_worth_asking.then(|| self.recent_view(unexplained).ok()).flatten();
         self.append(found.as_deref().unwrap_or(blobs).iter().map(|blob| claimant.meeting(*blob, at)))
     }
 
     /// Refuses early what [`Self::claim`] would refuse.
-    pub fn check_quota(&self, project: &ProjectName, blob: BlobInfo, quota: ByteSize) -> Result<()> {
-        let charge = Charge { project: project.clone(), quota, blobs: vec![blob] };
+    pub fn check_quota(&self, account: &AccountName, blob: BlobInfo, quota: ByteSize) -> Result<()> {
+        let charge = Charge { account: account.clone(), quota, blobs: vec![blob] };
         let judge = |view: &View| check_quota(view, &charge, &mut Admitted::new());
         let fits = match self.is_view_at_hand() {
             true => matches!(self.recent_view(judge), Ok(Ok(()))),
@@ -289,7 +289,7 @@ impl Ledger {
         let mut progress = view.progress()?;
         // The operator may have mended what an earlier run was in doubt of.
         let is_stale = !self.is_checked.load(Relaxed)
-            && (progress.mark.is_none() || !view.doubts(&view.projects()?)?.is_empty());
+            && (progress.mark.is_none() || !view.doubts(&view.accounts()?)?.is_empty());
         let mut lines = match progress.mark {
             Some(mark) if !is_stale => self.journal.read(Some(&mark))?,
             _ => None,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use basemint_proto::{
-    BlobInfo, Digest, ErrorCode, PinReport, PinRequest, ProjectName, RepositoryId, RetireRequest, Tally,
+    AccountName, BlobInfo, Digest, ErrorCode, PinReport, PinRequest, RepositoryId, RetireRequest, Tally,
 };
 use jiff::Timestamp;
 
@@ -30,7 +30,7 @@ impl Earlier {
     }
 }
 
-/// What a new pin would do to a project's holdings.
+/// What a new pin would do to an account's holdings.
 #[derive(Default)]
 struct Effect {
     released: Tally,
@@ -42,39 +42,39 @@ struct Effect {
 
 pub fn pin(
     keeping: Keeping,
-    project: &ProjectName,
+    account: &AccountName,
     who: &str,
     request: PinRequest,
     now: Timestamp,
 ) -> Result<PinReport> {
     // Whoever names no repository cannot know what the others who name none still need.
     let earlier = if request.repository.is_unknown() { Earlier::Stays } else { past_grace(keeping, now) };
-    set_pin(keeping, project, who, request, earlier, now)
+    set_pin(keeping, account, who, request, earlier, now)
 }
 
 /// Pins nothing on the repository's behalf, be it the unknown one.
 pub fn retire(
     keeping: Keeping,
-    project: &ProjectName,
+    account: &AccountName,
     who: &str,
     request: RetireRequest,
     now: Timestamp,
 ) -> Result<PinReport> {
     let (RetireRequest { repository, dry_run }, ledger) = (request, keeping.ledger);
-    let recorded = ledger.view(|view| view.project(project))?.repositories.contains_key(&repository);
+    let recorded = ledger.view(|view| view.account(account))?.repositories.contains_key(&repository);
     // A list that the ledger does not name stops collection, and goes this way too.
     let has_list = ledger
         .journal
         .owners_of_lists()?
-        .contains(&Owner { project: project.clone(), repository: repository.clone() });
+        .contains(&Owner { account: account.clone(), repository: repository.clone() });
     if !(recorded || has_list || repository.is_unknown()) {
-        let message = format!("project `{project}` has no repository `{repository}`");
+        let message = format!("account `{account}` has no repository `{repository}`");
         return Err(
             Fault::new(ErrorCode::BadRequest, message).with_hint("`basemint store status` lists them")
         );
     }
     let nothing = PinRequest { repository, dry_run, force: true, ..PinRequest::default() };
-    set_pin(keeping, project, who, nothing, past_grace(keeping, now), now)
+    set_pin(keeping, account, who, nothing, past_grace(keeping, now), now)
 }
 
 fn past_grace(keeping: Keeping, now: Timestamp) -> Earlier {
@@ -83,7 +83,7 @@ fn past_grace(keeping: Keeping, now: Timestamp) -> Earlier {
 
 fn set_pin(
     keeping: Keeping,
-    project: &ProjectName,
+    account: &AccountName,
     who: &str,
     request: PinRequest,
     earlier: Earlier,
@@ -97,11 +97,11 @@ fn set_pin(
     let _pinning = ledger.pinning.lock();
     ledger.gather()?;
     let (effect, last_list) = ledger.view(|view| {
-        let last_list = newest_list(view.project(project)?.pin_of(&repository));
-        Ok((effect_of(view, project, &repository, &digests, earlier)?, last_list))
+        let last_list = newest_list(view.account(account)?.pin_of(&repository));
+        Ok((effect_of(view, account, &repository, &digests, earlier)?, last_list))
     })?;
     if let Some(risk) = risk(digests.len(), &effect, earlier).filter(|_| !force) {
-        let message = format!("the pin of repository `{repository}` in project `{project}` {risk}");
+        let message = format!("the pin of repository `{repository}` in account `{account}` {risk}");
         return Err(Fault::new(ErrorCode::Unsafe, message).with_hint("if the pin is right, force it"));
     }
 
@@ -116,10 +116,10 @@ fn set_pin(
     if !dry_run {
         let blobs = Vec::from_iter(list.into_iter().map(|(digest, size)| BlobInfo { digest, size }));
         // List, record, then remove the old list: after any crash, the ledger names a list that exists.
-        let owner = Owner { project: project.clone(), repository: repository.clone() };
+        let owner = Owner { account: account.clone(), repository: repository.clone() };
         let list = ledger.journal.write_list(&owner, &blobs)?;
         let event = Event::Pin {
-            project: project.clone(),
+            account: account.clone(),
             repository: repository.clone(),
             list,
             blobs: blobs.len() as u64,
@@ -137,7 +137,7 @@ fn set_pin(
 
     let missing = digests.iter().zip(sizes).filter_map(|(digest, size)| size.is_none().then_some(*digest));
     Ok(PinReport {
-        project: project.clone(),
+        account: account.clone(),
         repository,
         dry_run,
         pinned,
@@ -149,13 +149,13 @@ fn set_pin(
 
 fn effect_of(
     view: &View,
-    project: &ProjectName,
+    account: &AccountName,
     repository: &RepositoryId,
     digests: &[Digest],
     earlier: Earlier,
 ) -> Result<Effect> {
     let mut effect = Effect::default();
-    view.for_each_holding(project, |digest, mut holding| {
+    view.for_each_holding(account, |digest, mut holding| {
         let (was_held, was_pinned) = (holding.is_held(), holding.is_pinned_by(repository));
         let listed = digests.binary_search(&digest).is_ok();
         effect.pinned_again += usize::from(was_pinned && listed);

@@ -1,6 +1,6 @@
 //! One line of the ledger: a JSON object whose first member is a checksum of the others.
 
-use basemint_proto::{Digest, ProjectName, RepositoryId, Verb};
+use basemint_proto::{AccountName, Digest, RepositoryId, Verb};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,8 @@ pub struct Record {
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
     Claim {
-        project: ProjectName,
+        #[serde(rename = "project")]
+        account: AccountName,
         #[serde(default, skip_serializing_if = "RepositoryId::is_unknown")]
         repository: RepositoryId,
         digest: Digest,
@@ -32,13 +33,15 @@ pub enum Event {
         run: Option<String>,
     },
     Release {
-        project: ProjectName,
+        #[serde(rename = "project")]
+        account: AccountName,
         #[serde(default, skip_serializing_if = "RepositoryId::is_unknown")]
         repository: RepositoryId,
         digest: Digest,
     },
     Pin {
-        project: ProjectName,
+        #[serde(rename = "project")]
+        account: AccountName,
         #[serde(default, skip_serializing_if = "RepositoryId::is_unknown")]
         repository: RepositoryId,
         /// The sha256, and so the name, of the file that lists the blobs.
@@ -47,7 +50,7 @@ pub enum Event {
         /// Recorded, so that a later change of the grace period cannot rewrite the past.
         #[serde(skip_serializing_if = "Option::is_none")]
         releases_own_mints_until: Option<Timestamp>,
-        /// The first release's pins have this instead: they gave up the mints of the whole project. A daemon of
+        /// The first release's pins have this instead: they gave up the mints of the whole account. A daemon of
         /// that release cannot read a pin without it, and so collects nothing that it would misjudge.
         #[serde(skip_serializing_if = "Option::is_none")]
         releases_mints_until: Option<Timestamp>,
@@ -57,9 +60,10 @@ pub enum Event {
         #[serde(skip_serializing_if = "Option::is_none")]
         policy: Option<String>,
     },
-    /// The blob was met in the store. If no claim accounts for it, this counts as a mint of unknown origin.
+    /// The blob was met in the store. If no claim explains it, this counts as a mint of unknown origin.
     Found {
-        project: ProjectName,
+        #[serde(rename = "project")]
+        account: AccountName,
         digest: Digest,
         size: u64,
     },
@@ -111,8 +115,8 @@ mod tests {
 
     #[test]
     fn no_flipped_bit_or_cut_goes_unnoticed() {
-        let (project, repository) = (ProjectName::default(), "heat".parse().unwrap());
-        let event = Event::Release { project, repository, digest: Digest::of(b"") };
+        let (account, repository) = (AccountName::default(), "heat".parse().unwrap());
+        let event = Event::Release { account, repository, digest: Digest::of(b"") };
         let record = Record { at: Timestamp::UNIX_EPOCH, who: "token:\"a\"\nb".into(), event };
         let line = record.encode();
         assert_eq!(line.iter().filter(|byte| **byte == b'\n').count(), 1);

@@ -1,13 +1,13 @@
-//! How a project gives up its claims on named blobs. It moves no blob out of the store.
+//! How an account gives up its claims on named blobs. It moves no blob out of the store.
 
-use basemint_proto::{Digest, ForeignClaim, ProjectName, ReleaseReport, RepositoryId};
+use basemint_proto::{AccountName, Digest, ForeignClaim, ReleaseReport, RepositoryId};
 use jiff::Timestamp;
 
 use crate::{Event, Ledger, Record, fault::Result};
 
 pub fn release(
     ledger: &Ledger,
-    project: &ProjectName,
+    account: &AccountName,
     repository: &RepositoryId,
     who: &str,
     digests: &[Digest],
@@ -19,11 +19,11 @@ pub fn release(
     let _pinning = ledger.pinning.lock();
     ledger.gather()?;
     let holdings: Vec<_> =
-        ledger.view(|view| digests.iter().map(|digest| view.holding(project, digest)).collect())?;
+        ledger.view(|view| digests.iter().map(|digest| view.holding(account, digest)).collect())?;
 
     let (released, not_claimed, still_pinned, still_claimed) = Default::default();
     let mut report =
-        ReleaseReport { project: project.clone(), released, not_claimed, still_pinned, still_claimed };
+        ReleaseReport { account: account.clone(), released, not_claimed, still_pinned, still_claimed };
     let mut records = Vec::new();
     for (digest, before) in digests.into_iter().zip(holdings) {
         let mut after = before.clone();
@@ -34,7 +34,7 @@ pub fn release(
         report.still_claimed.extend(foreign);
         if after != before {
             report.released.add(before.size);
-            let event = Event::Release { project: project.clone(), repository: repository.clone(), digest };
+            let event = Event::Release { account: account.clone(), repository: repository.clone(), digest };
             records.push(Record { at: now, who: who.into(), event });
         }
     }

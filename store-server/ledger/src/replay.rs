@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use basemint_proto::{Claim, Digest, MintSummary, PinSummary, ProjectName, RepositoryId, Tally, Verb};
+use basemint_proto::{AccountName, Claim, Digest, MintSummary, PinSummary, RepositoryId, Tally, Verb};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     fault::Result,
     rules::Holding,
     view::{
-        Pin, Progress, ProjectState, account_key, holding_key, newest_list, progress_key, project_key,
+        AccountState, Pin, Progress, account_key, claim_key, holding_key, newest_list, progress_key,
         trash_key,
     },
 };
@@ -27,16 +27,16 @@ pub struct Replay<'a> {
     view: &'a View<'a>,
     progress: Progress,
     holdings: HashMap<Vec<u8>, Holding>,
-    /// Every project, and whether it has changed.
-    projects: BTreeMap<ProjectName, (ProjectState, bool)>,
+    /// Every account, and whether it has changed.
+    accounts: BTreeMap<AccountName, (AccountState, bool)>,
     batch: Batch,
 }
 
 impl<'a> Replay<'a> {
     pub fn new(table: &'a dyn Table, view: &'a View<'a>, progress: Progress) -> Result<Self> {
-        let projects =
-            view.projects()?.into_iter().map(|(project, state)| (project, (state, false))).collect();
-        Ok(Self { table, view, progress, holdings: HashMap::new(), projects, batch: Batch::new() })
+        let accounts =
+            view.accounts()?.into_iter().map(|(account, state)| (account, (state, false))).collect();
+        Ok(Self { table, view, progress, holdings: HashMap::new(), accounts, batch: Batch::new() })
     }
 
     /// Returns the blob that the line says was deleted.
@@ -59,28 +59,28 @@ impl<'a> Replay<'a> {
 
     fn apply(&mut self, Record { at, who, event }: Record) -> Result<()> {
         match event {
-            Event::Claim { project, repository, digest, size, verb, commit, run, door: _ } => {
-                let claim = Claim { at, project, who, verb, repository, commit, run };
+            Event::Claim { account, repository, digest, size, verb, commit, run, door: _ } => {
+                let claim = Claim { at, account, who, verb, repository, commit, run };
                 let was_held = self.apply_claim(&claim, &digest, size)?;
-                if let Claim { verb: Verb::Mint, project, who, commit, run, .. } = claim {
-                    let mints = &mut self.project(&project).recent_mints;
-                    let mint = MintSummary { at, project, who, commit, run, added: Tally::default() };
+                if let Claim { verb: Verb::Mint, account, who, commit, run, .. } = claim {
+                    let mints = &mut self.account(&account).recent_mints;
+                    let mint = MintSummary { at, account, who, commit, run, added: Tally::default() };
                     note_mint(mints, mint, (!was_held).then_some(size));
                 }
             }
-            Event::Found { project, digest, size } => {
-                if !self.any_project(&digest, Holding::accounts_for_it)? {
+            Event::Found { account, digest, size } => {
+                if !self.any_account(&digest, Holding::explains_it)? {
                     let repository = RepositoryId::unknown();
                     let claim =
-                        Claim { at, project, who, verb: Verb::Mint, repository, commit: None, run: None };
+                        Claim { at, account, who, verb: Verb::Mint, repository, commit: None, run: None };
                     self.apply_claim(&claim, &digest, size)?;
                 }
             }
-            Event::Release { project, repository, digest } => {
-                self.change(&project, &digest, |held| held.release(&repository))?;
+            Event::Release { account, repository, digest } => {
+                self.change(&account, &digest, |held| held.release(&repository))?;
             }
             Event::Pin {
-                project,
+                account,
                 repository,
                 list,
                 blobs,
@@ -89,27 +89,27 @@ impl<'a> Replay<'a> {
                 extends,
                 policy,
             } => {
-                let last = self.project(&project).pin_of(&repository).cloned();
+                let last = self.account(&account).pin_of(&repository).cloned();
                 let missed = extends.is_some_and(|base| base != newest_list(last.as_ref()));
                 let staying = last.filter(|_| missed);
                 let (owner, until) =
-                    (Owner { project, repository }, releases_own_mints_until.map(Timestamp::as_second));
+                    (Owner { account, repository }, releases_own_mints_until.map(Timestamp::as_second));
                 let applied = self.apply_pin(&owner, &list, until, staying.is_some())?;
                 if !applied && self.view.journal.is_shared() {
                     self.progress.last_unread_pin = Some(at.as_second());
                 }
                 if let Some(until) = releases_mints_until {
-                    self.change_all(&owner.project, |_, held| held.dispute(until.as_second()))?;
+                    self.change_all(&owner.account, |_, held| held.dispute(until.as_second()))?;
                 }
                 let applied = applied && staying.as_ref().is_none_or(|pin| pin.applied);
                 let lists = staying.into_iter().flat_map(|pin| pin.lists).chain([list]).collect();
-                self.project(&owner.project).repositories.entry(owner.repository).or_default().pin =
+                self.account(&owner.account).repositories.entry(owner.repository).or_default().pin =
                     Some(Pin { summary: PinSummary { at, who, blobs, policy }, lists, applied });
             }
             Event::Trash { digest } => {
                 self.change_everywhere(&digest, Holding::note_collected)?;
                 // A claim that came as the collection ran must not leave the blob a date.
-                if !self.any_project(&digest, Holding::is_held)? {
+                if !self.any_account(&digest, Holding::is_held)? {
                     self.batch.insert(trash_key(&digest), Some(encode(&at.as_second())));
                 }
             }
@@ -121,19 +121,19 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
-    /// Returns whether the project held the blob before.
+    /// Returns whether the account held the blob before.
     fn apply_claim(&mut self, claim: &Claim, digest: &Digest, size: u64) -> Result<bool> {
-        let account = match &self.progress.last_account {
+        let number = match &self.progress.last_claim {
             Some((number, last)) if last == claim => *number,
             last => {
                 let number = last.as_ref().map_or(0, |(number, _)| number + 1);
-                self.batch.insert(account_key(number), Some(encode(claim)));
-                self.progress.last_account = Some((number, claim.clone()));
+                self.batch.insert(claim_key(number), Some(encode(claim)));
+                self.progress.last_claim = Some((number, claim.clone()));
                 number
             }
         };
-        let Claim { project, repository, verb, at, .. } = claim;
-        self.change(project, digest, |held| held.claim(repository, *verb, at.as_second(), size, account))
+        let Claim { account, repository, verb, at, .. } = claim;
+        self.change(account, digest, |held| held.claim(repository, *verb, at.as_second(), size, number))
     }
 
     /// A large pin takes several batches. Applying it twice changes nothing, so a crash between them is safe.
@@ -145,8 +145,8 @@ impl<'a> Replay<'a> {
         until: Option<i64>,
         only_adds: bool,
     ) -> Result<bool> {
-        let (Owner { project, repository }, blobs) = (owner, self.view.journal.read_list(owner, list)?);
-        self.change_all(project, |digest, held| {
+        let (Owner { account, repository }, blobs) = (owner, self.view.journal.read_list(owner, list)?);
+        self.change_all(account, |digest, held| {
             let stays = match &blobs {
                 Some(blobs) if !only_adds => blobs.binary_search_by_key(digest, |blob| blob.digest).is_ok(),
                 _ => held.is_pinned_by(repository),
@@ -154,51 +154,51 @@ impl<'a> Replay<'a> {
             held.repin(repository, stays.then_some(0), until);
         })?;
         for blob in blobs.iter().flatten() {
-            self.change(project, &blob.digest, |held| held.repin(repository, Some(blob.size), until))?;
+            self.change(account, &blob.digest, |held| held.repin(repository, Some(blob.size), until))?;
             self.flush_if_full()?;
         }
         Ok(blobs.is_some())
     }
 
-    /// Edits all that the project holds.
-    fn change_all(&mut self, project: &ProjectName, edit: impl Fn(&Digest, &mut Holding)) -> Result<()> {
+    /// Edits all that the account holds.
+    fn change_all(&mut self, account: &AccountName, edit: impl Fn(&Digest, &mut Holding)) -> Result<()> {
         self.flush()?;
         let view = self.view;
-        view.for_each_holding(project, |digest, holding| {
+        view.for_each_holding(account, |digest, holding| {
             if holding.is_held() {
-                self.change_known(project, &digest, &holding, |held| edit(&digest, held));
+                self.change_known(account, &digest, &holding, |held| edit(&digest, held));
             }
             self.table.check_open().and_then(|()| self.flush_if_full())
         })
     }
 
     fn change_everywhere(&mut self, digest: &Digest, edit: fn(&mut Holding)) -> Result<()> {
-        let projects = Vec::from_iter(self.projects.keys().cloned());
-        projects.iter().try_for_each(|project| self.change(project, digest, edit).map(drop))
+        let accounts = Vec::from_iter(self.accounts.keys().cloned());
+        accounts.iter().try_for_each(|account| self.change(account, digest, edit).map(drop))
     }
 
-    fn any_project(&self, digest: &Digest, test: fn(&Holding) -> bool) -> Result<bool> {
-        self.projects
+    fn any_account(&self, digest: &Digest, test: fn(&Holding) -> bool) -> Result<bool> {
+        self.accounts
             .keys()
-            .try_fold(false, |found, project| Ok(found || test(&self.holding(project, digest)?)))
+            .try_fold(false, |found, account| Ok(found || test(&self.holding(account, digest)?)))
     }
 
-    fn holding(&self, project: &ProjectName, digest: &Digest) -> Result<Holding> {
-        match self.holdings.get(&holding_key(project, digest)) {
+    fn holding(&self, account: &AccountName, digest: &Digest) -> Result<Holding> {
+        match self.holdings.get(&holding_key(account, digest)) {
             Some(holding) => Ok(holding.clone()),
-            None => self.view.holding(project, digest),
+            None => self.view.holding(account, digest),
         }
     }
 
     /// Returns whether the blob was held before.
     fn change(
         &mut self,
-        project: &ProjectName,
+        account: &AccountName,
         digest: &Digest,
         edit: impl FnOnce(&mut Holding),
     ) -> Result<bool> {
-        let before = self.holding(project, digest)?;
-        if self.change_known(project, digest, &before, edit) && !before.is_held() {
+        let before = self.holding(account, digest)?;
+        if self.change_known(account, digest, &before, edit) && !before.is_held() {
             // Whoever wants it takes it out of the trash. Most blobs were never there, and need no row for that.
             let key = trash_key(digest);
             if self.batch.contains_key(&key) || self.view.trashed_at(digest)?.is_some() {
@@ -208,10 +208,10 @@ impl<'a> Replay<'a> {
         Ok(before.is_held())
     }
 
-    /// Edits a holding, and keeps the project's usage in step. Returns whether the blob is held afterwards.
+    /// Edits a holding, and keeps the account's usage in step. Returns whether the blob is held afterwards.
     fn change_known(
         &mut self,
-        project: &ProjectName,
+        account: &AccountName,
         digest: &Digest,
         before: &Holding,
         edit: impl FnOnce(&mut Holding),
@@ -220,16 +220,16 @@ impl<'a> Replay<'a> {
         edit(&mut after);
         let is_held = after.is_held();
         if after != *before {
-            let state = self.project(project);
+            let state = self.account(account);
             tally(state, before, Tally::subtract);
             tally(state, &after, Tally::add);
-            self.holdings.insert(holding_key(project, digest), after);
+            self.holdings.insert(holding_key(account, digest), after);
         }
         is_held
     }
 
-    fn project(&mut self, project: &ProjectName) -> &mut ProjectState {
-        let (state, changed) = self.projects.entry(project.clone()).or_default();
+    fn account(&mut self, account: &AccountName) -> &mut AccountState {
+        let (state, changed) = self.accounts.entry(account.clone()).or_default();
         *changed = true;
         state
     }
@@ -242,8 +242,8 @@ impl<'a> Replay<'a> {
         self.table.check_open()?;
         let mut batch = std::mem::take(&mut self.batch);
         batch.extend(self.holdings.drain().map(|(key, holding)| (key, Some(encode(&holding)))));
-        for (project, (state, changed)) in &mut self.projects {
-            batch.extend(std::mem::take(changed).then(|| (project_key(project), Some(encode(state)))));
+        for (account, (state, changed)) in &mut self.accounts {
+            batch.extend(std::mem::take(changed).then(|| (account_key(account), Some(encode(state)))));
         }
         batch.insert(progress_key(), Some(encode(&self.progress)));
         self.view.rows.apply(batch)
@@ -251,7 +251,7 @@ impl<'a> Replay<'a> {
 }
 
 /// Applies `count` to each usage that `holding` is part of.
-fn tally(state: &mut ProjectState, holding: &Holding, count: fn(&mut Tally, u64)) {
+fn tally(state: &mut AccountState, holding: &Holding, count: fn(&mut Tally, u64)) {
     if holding.is_held() {
         count(&mut state.usage, holding.size);
     }

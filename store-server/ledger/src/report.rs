@@ -3,42 +3,42 @@
 use std::cmp::Reverse;
 
 use basemint_proto::{
-    BlobInfo, BlobRecord, BlobState, Claim, Digest, MintSummary, ProjectName, ProjectStatus, RepositoryStatus,
+    AccountName, AccountStatus, BlobInfo, BlobRecord, BlobState, Claim, Digest, MintSummary, RepositoryStatus,
 };
 
 use crate::{
     Found, Keeping, Ledger, Owner, Record, View,
     fault::Result,
     rules::Holding,
-    view::{ProjectState, lost_pin},
+    view::{AccountState, lost_pin},
 };
 
 const MINTS_SHOWN: usize = 20;
 
 #[derive(Default)]
 pub struct Usage {
-    pub projects: Vec<ProjectStatus>,
+    pub accounts: Vec<AccountStatus>,
     /// Newest first.
     pub recent_mints: Vec<MintSummary>,
     pub warnings: Vec<String>,
 }
 
 /// By the recent view. It never fails, since a report is needed most when something is wrong.
-pub fn usage(ledger: &Ledger, quota_of: impl Fn(&ProjectName) -> Option<u64>) -> Usage {
+pub fn usage(ledger: &Ledger, quota_of: impl Fn(&AccountName) -> Option<u64>) -> Usage {
     let known = ledger.recent_view(|view| {
-        let projects = view.projects()?;
-        Ok((view.doubts(&projects)?, projects))
+        let accounts = view.accounts()?;
+        Ok((view.doubts(&accounts)?, accounts))
     });
-    let (warnings, projects) = known.unwrap_or_else(|fault| {
-        (vec![format!("usage by project is not known, because {}", fault.message)], Vec::new())
+    let (warnings, accounts) = known.unwrap_or_else(|fault| {
+        (vec![format!("usage by account is not known, because {}", fault.message)], Vec::new())
     });
     let mut recent_mints: Vec<_> =
-        projects.iter().flat_map(|(_, state)| state.recent_mints.iter().rev().cloned()).collect();
+        accounts.iter().flat_map(|(_, state)| state.recent_mints.iter().rev().cloned()).collect();
     recent_mints.sort_by_key(|mint| Reverse(mint.at));
     recent_mints.truncate(MINTS_SHOWN);
-    let projects = projects.into_iter().map(|(project, state)| ProjectStatus {
-        quota_bytes: quota_of(&project),
-        project,
+    let accounts = accounts.into_iter().map(|(account, state)| AccountStatus {
+        quota_bytes: quota_of(&account),
+        account,
         usage: state.usage,
         // What a retirement leaves is a pin of nothing, by no policy.
         pin: (state.pins().map(|(_, pin)| &pin.summary))
@@ -47,19 +47,19 @@ pub fn usage(ledger: &Ledger, quota_of: impl Fn(&ProjectName) -> Option<u64>) ->
             .cloned(),
         repositories: repositories(state),
     });
-    Usage { projects: projects.collect(), recent_mints, warnings }
+    Usage { accounts: accounts.collect(), recent_mints, warnings }
 }
 
 pub fn lookup(Keeping { ledger, shelf, .. }: Keeping, digests: &[Digest]) -> Result<Vec<BlobRecord>> {
     ledger.gather()?;
     let found = shelf.peek(digests)?;
     ledger.view(|view| {
-        let projects = view.projects()?;
+        let accounts = view.accounts()?;
         let describe = |(digest, found): (&Digest, &Option<Found>)| {
-            let holdings = view.holdings_of_blob(&projects, digest)?;
+            let holdings = view.holdings_of_blob(&accounts, digest)?;
             let those_that = |test: fn(&Holding) -> bool| {
-                let passing = projects.iter().zip(&holdings).filter(|(_, holding)| test(holding));
-                passing.map(|((project, _), _)| project.clone()).collect()
+                let passing = accounts.iter().zip(&holdings).filter(|(_, holding)| test(holding));
+                passing.map(|((account, _), _)| account.clone()).collect()
             };
             let state = match found {
                 None => BlobState::Missing,
@@ -79,23 +79,23 @@ pub fn lookup(Keeping { ledger, shelf, .. }: Keeping, digests: &[Digest]) -> Res
     })
 }
 
-/// Those that no claim would account for, if the store had them.
-pub fn unaccounted(ledger: &Ledger, digests: &[Digest]) -> Result<Vec<Digest>> {
+/// Those that no claim would explain, if the store had them.
+pub fn unexplained(ledger: &Ledger, digests: &[Digest]) -> Result<Vec<Digest>> {
     ledger.view(|view| {
-        let (projects, mut unaccounted) = (view.projects()?, Vec::new());
+        let (accounts, mut unexplained) = (view.accounts()?, Vec::new());
         for digest in digests {
-            let holdings = view.holdings_of_blob(&projects, digest)?;
-            unaccounted.extend((!holdings.iter().any(Holding::accounts_for_it)).then_some(digest));
+            let holdings = view.holdings_of_blob(&accounts, digest)?;
+            unexplained.extend((!holdings.iter().any(Holding::explains_it)).then_some(digest));
         }
-        Ok(unaccounted)
+        Ok(unexplained)
     })
 }
 
-/// The blobs that `store copy` has claimed for a project, and that nobody pins, but for those of unknown origin.
-pub fn unpinned_copies(ledger: &Ledger, project: &ProjectName) -> Result<Vec<BlobInfo>> {
+/// The blobs that `store copy` has claimed for an account, and that nobody pins, but for those of unknown origin.
+pub fn unpinned_copies(ledger: &Ledger, account: &AccountName) -> Result<Vec<BlobInfo>> {
     ledger.view(|view| {
         let mut copies = Vec::new();
-        view.for_each_holding(project, |digest, holding| {
+        view.for_each_holding(account, |digest, holding| {
             let is_listed = holding.is_a_mere_copy() && !holding.is_pinned();
             copies.extend(is_listed.then_some(BlobInfo { digest, size: holding.size }));
             Ok(())
@@ -104,13 +104,13 @@ pub fn unpinned_copies(ledger: &Ledger, project: &ProjectName) -> Result<Vec<Blo
     })
 }
 
-/// Blobs that a project claims or pins, and that the store lacks.
+/// Blobs that an account claims or pins, and that the store lacks.
 pub fn held_but_absent(Keeping { ledger, shelf, .. }: Keeping) -> Result<Vec<Digest>> {
     let mut absent = Vec::new();
-    for (project, _) in ledger.view(|view| view.projects())? {
+    for (account, _) in ledger.view(|view| view.accounts())? {
         let mut after = None;
         while let rows @ [.., (last, _)] =
-            &ledger.view(|view| view.holdings_after(&project, after.as_ref()))?[..]
+            &ledger.view(|view| view.holdings_after(&account, after.as_ref()))?[..]
         {
             let held = Vec::from_iter(
                 rows.iter().filter_map(|(digest, holding)| holding.is_held().then_some(*digest)),
@@ -137,7 +137,7 @@ pub fn damage_to_records(ledger: &Ledger) -> Result<Option<String>> {
     let _pinning = ledger.pinning.lock();
     for (owner, list) in lists_in_force(ledger)? {
         if ledger.journal.read_list(&owner, &list)?.is_none() {
-            return Ok(Some(lost_pin(&owner.project, &owner.repository)));
+            return Ok(Some(lost_pin(&owner.account, &owner.repository)));
         }
     }
     Ok(None)
@@ -145,17 +145,17 @@ pub fn damage_to_records(ledger: &Ledger) -> Result<Option<String>> {
 
 pub(crate) fn lists_in_force(ledger: &Ledger) -> Result<Vec<(Owner, Digest)>> {
     let mut lists = Vec::new();
-    for (project, state) in ledger.view(|view| view.projects())? {
+    for (account, state) in ledger.view(|view| view.accounts())? {
         for (repository, pin) in state.pins() {
-            let owner = Owner { project: project.clone(), repository: repository.clone() };
+            let owner = Owner { account: account.clone(), repository: repository.clone() };
             lists.extend(pin.lists.iter().map(|list| (owner.clone(), *list)));
         }
     }
     Ok(lists)
 }
 
-fn repositories(project: ProjectState) -> Vec<RepositoryStatus> {
-    let holding = project.repositories.into_iter().filter(|(_, state)| state.usage.blobs > 0);
+fn repositories(account: AccountState) -> Vec<RepositoryStatus> {
+    let holding = account.repositories.into_iter().filter(|(_, state)| state.usage.blobs > 0);
     holding
         .map(|(repository, state)| RepositoryStatus {
             repository,
@@ -166,8 +166,8 @@ fn repositories(project: ProjectState) -> Vec<RepositoryStatus> {
 }
 
 fn claims(view: &View, holdings: &[Holding]) -> Result<Vec<Claim>> {
-    let mut accounts: Vec<u64> = holdings.iter().flat_map(Holding::notable_claims).collect();
-    accounts.sort_unstable();
-    accounts.dedup();
-    accounts.into_iter().filter_map(|number| view.account(number).transpose()).collect()
+    let mut numbers: Vec<u64> = holdings.iter().flat_map(Holding::notable_claims).collect();
+    numbers.sort_unstable();
+    numbers.dedup();
+    numbers.into_iter().filter_map(|number| view.claim(number).transpose()).collect()
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use basemint_proto::{RepositoryId, Verb};
 use serde::{Deserialize, Serialize};
 
-/// One project's hold on one blob. Times are in Unix seconds.
+/// One account's hold on one blob. Times are in Unix seconds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Holding {
     pub size: u64,
@@ -17,7 +17,7 @@ pub struct Holding {
     copied: bool,
     /// Whether a collection has deleted the blob since its last claim.
     deleted: bool,
-    /// These three number the view's accounts of claims, and outlive a release.
+    /// These three number claims in the view, and outlive a release.
     first_claim: Option<u64>,
     first_mint: Option<u64>,
     last_claim: Option<u64>,
@@ -39,12 +39,12 @@ struct Mint {
 }
 
 impl Holding {
-    pub fn claim(&mut self, repository: &RepositoryId, verb: Verb, at: i64, size: u64, account: u64) {
+    pub fn claim(&mut self, repository: &RepositoryId, verb: Verb, at: i64, size: u64, number: u64) {
         (self.size, self.deleted) = (size, false);
-        self.first_claim.get_or_insert(account);
-        self.last_claim = Some(account);
+        self.first_claim.get_or_insert(number);
+        self.last_claim = Some(number);
         if verb == Verb::Mint {
-            self.first_mint.get_or_insert(account);
+            self.first_mint.get_or_insert(number);
             self.edit(repository, |stake| {
                 // The maximum, so that a clock that steps back cannot shorten the grace period.
                 let at = stake.mint.map_or(at, |mint| mint.at.max(at));
@@ -77,7 +77,7 @@ impl Holding {
         });
     }
 
-    /// A pin for the whole project gave up the mints until then. They stand, as it spoke for one repository.
+    /// A pin for the whole account gave up the mints until then. They stand, as it spoke for one repository.
     pub fn dispute(&mut self, until: i64) {
         self.edit(&RepositoryId::unknown(), |stake| {
             stake.mint.iter_mut().for_each(|mint| mint.disputed |= mint.at <= until);
@@ -146,7 +146,7 @@ impl Holding {
     }
 
     /// Whether a claim explains why the store has the blob.
-    pub fn accounts_for_it(&self) -> bool {
+    pub fn explains_it(&self) -> bool {
         self.was_ever_claimed() && !self.deleted
     }
 
@@ -163,10 +163,10 @@ pub enum Fate {
     Collectable,
 }
 
-/// From every project's holding of one blob. Where writers can go round the ledger, a blob that is back after
+/// From every account's holding of one blob. Where writers can go round the ledger, a blob that is back after
 /// its deletion is one of theirs. Elsewhere it came from a backup.
 pub fn fate(holdings: &[Holding], has_unseen_writers: bool) -> Fate {
-    let explains = if has_unseen_writers { Holding::accounts_for_it } else { Holding::was_ever_claimed };
+    let explains = if has_unseen_writers { Holding::explains_it } else { Holding::was_ever_claimed };
     if holdings.iter().any(Holding::is_held) {
         Fate::Held
     } else if holdings.iter().any(explains) {
@@ -247,7 +247,7 @@ mod tests {
             ("given up by both", &[MINT, THEIRS, PinWithout("a", 99), Release("b")], Collectable),
             ("of unknown origin", &[STRAY, PinWith("a", 99), PinWithout("a", 99)], Held),
             ("of unknown origin, and released", &[STRAY, Release("a")], Collectable),
-            ("a pin for the whole project", &[STRAY, Dispute(99)], Held),
+            ("a pin for the whole account", &[STRAY, Dispute(99)], Held),
             ("which a collection followed", &[STRAY, Dispute(99), Collected], Collectable),
             ("within its grace period", &[STRAY, Dispute(9), Collected], Held),
             ("minted again meanwhile", &[STRAY, Dispute(99), STRAY, Collected], Held),

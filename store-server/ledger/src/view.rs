@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use basemint_proto::{Claim, Digest, MintSummary, PinSummary, ProjectName, RepositoryId, Tally};
+use basemint_proto::{AccountName, Claim, Digest, MintSummary, PinSummary, RepositoryId, Tally};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{Journal, Mark, Owner, Rows, codec::decode, fault::Result, rules::Holding};
@@ -11,30 +11,30 @@ use crate::{Journal, Mark, Owner, Rows, codec::decode, fault::Result, rules::Hol
 pub const KEYS: std::ops::Range<&[u8]> = b"v"..b"w";
 /// Change it with any key or value layout: a view of another layout is not found, and so is rebuilt.
 pub const LAYOUT: &str = "4";
-const PROJECTS: &[u8] = b"vp";
+const ACCOUNTS: &[u8] = b"vp";
 const ROWS_PER_SCAN: usize = 4096;
 
 pub fn progress_key() -> Vec<u8> {
     [b"vo", LAYOUT.as_bytes()].concat()
 }
 
-pub fn project_key(project: &ProjectName) -> Vec<u8> {
-    [PROJECTS, project.as_str().as_bytes()].concat()
+pub fn account_key(account: &AccountName) -> Vec<u8> {
+    [ACCOUNTS, account.as_str().as_bytes()].concat()
 }
 
-fn holdings_prefix(project: &ProjectName) -> Vec<u8> {
-    [b"vh", project.as_str().as_bytes(), b"/"].concat()
+fn holdings_prefix(account: &AccountName) -> Vec<u8> {
+    [b"vh", account.as_str().as_bytes(), b"/"].concat()
 }
 
-pub fn holding_key(project: &ProjectName, digest: &Digest) -> Vec<u8> {
-    [&holdings_prefix(project)[..], digest.as_bytes()].concat()
+pub fn holding_key(account: &AccountName, digest: &Digest) -> Vec<u8> {
+    [&holdings_prefix(account)[..], digest.as_bytes()].concat()
 }
 
 pub fn trash_key(digest: &Digest) -> Vec<u8> {
     [&b"vt"[..], digest.as_bytes()].concat()
 }
 
-pub fn account_key(number: u64) -> Vec<u8> {
+pub fn claim_key(number: u64) -> Vec<u8> {
     [&b"vc"[..], &number.to_be_bytes()].concat()
 }
 
@@ -43,22 +43,22 @@ pub fn account_key(number: u64) -> Vec<u8> {
 pub struct Progress {
     pub mark: Option<Mark>,
     pub lines: u64,
-    /// Who claimed, when and why, with its number. Claims in a row that agree in all that share one account.
-    pub last_account: Option<(u64, Claim)>,
+    /// Who claimed, when and why, with its number. Claims in a row that agree in all that share one number.
+    pub last_claim: Option<(u64, Claim)>,
     pub first_damage: Option<String>,
     /// When the last pin was made whose list is gone. It may have taken any blob out of the trash.
     pub last_unread_pin: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct ProjectState {
+pub struct AccountState {
     pub usage: Tally,
     pub repositories: BTreeMap<RepositoryId, RepositoryState>,
     /// Oldest first.
     pub recent_mints: Vec<MintSummary>,
 }
 
-impl ProjectState {
+impl AccountState {
     pub fn pins(&self) -> impl Iterator<Item = (&RepositoryId, &Pin)> {
         self.repositories.iter().filter_map(|(repository, state)| Some((repository, state.pin.as_ref()?)))
     }
@@ -88,7 +88,7 @@ pub fn newest_list(pin: Option<&Pin>) -> Digest {
     pin.and_then(|pin| pin.lists.last().copied()).unwrap_or_else(|| Digest::of(b""))
 }
 
-pub type Projects = Vec<(ProjectName, ProjectState)>;
+pub type Accounts = Vec<(AccountName, AccountState)>;
 
 pub struct View<'a> {
     pub(crate) rows: &'a dyn Rows,
@@ -133,31 +133,31 @@ impl View<'_> {
         Ok(self.get(&progress_key())?.unwrap_or_default())
     }
 
-    pub fn project(&self, project: &ProjectName) -> Result<ProjectState> {
-        Ok(self.get(&project_key(project))?.unwrap_or_default())
+    pub fn account(&self, account: &AccountName) -> Result<AccountState> {
+        Ok(self.get(&account_key(account))?.unwrap_or_default())
     }
 
-    pub fn projects(&self) -> Result<Projects> {
+    pub fn accounts(&self) -> Result<Accounts> {
         let named = |(name, state)| {
             let name = String::from_utf8(name).ok().and_then(|name| name.try_into().ok());
-            Ok((name.ok_or_else(|| self.rows.condemn("a project's key is no name"))?, state))
+            Ok((name.ok_or_else(|| self.rows.condemn("an account's key is no name"))?, state))
         };
-        self.scan(PROJECTS, b"", usize::MAX)?.into_iter().map(named).collect()
+        self.scan(ACCOUNTS, b"", usize::MAX)?.into_iter().map(named).collect()
     }
 
-    pub fn holding(&self, project: &ProjectName, digest: &Digest) -> Result<Holding> {
-        Ok(self.get(&holding_key(project, digest))?.unwrap_or_default())
+    pub fn holding(&self, account: &AccountName, digest: &Digest) -> Result<Holding> {
+        Ok(self.get(&holding_key(account, digest))?.unwrap_or_default())
     }
 
-    /// One for each of `projects`.
-    pub fn holdings_of_blob(&self, projects: &Projects, digest: &Digest) -> Result<Vec<Holding>> {
-        projects.iter().map(|(project, _)| self.holding(project, digest)).collect()
+    /// One for each of `accounts`.
+    pub fn holdings_of_blob(&self, accounts: &Accounts, digest: &Digest) -> Result<Vec<Holding>> {
+        accounts.iter().map(|(account, _)| self.holding(account, digest)).collect()
     }
 
-    /// The next few of a project's holdings, ascending. Empty at the end.
+    /// The next few of an account's holdings, ascending. Empty at the end.
     pub fn holdings_after(
         &self,
-        project: &ProjectName,
+        account: &AccountName,
         after: Option<&Digest>,
     ) -> Result<Vec<(Digest, Holding)>> {
         let from = after.map(|digest| [&digest.as_bytes()[..], &[0]].concat()).unwrap_or_default();
@@ -165,17 +165,17 @@ impl View<'_> {
             let bytes = key.try_into().map_err(|_| self.rows.condemn("a holding's key is no digest"))?;
             Ok((Digest::from_bytes(bytes), holding))
         };
-        self.scan(&holdings_prefix(project), &from, ROWS_PER_SCAN)?.into_iter().map(keyed).collect()
+        self.scan(&holdings_prefix(account), &from, ROWS_PER_SCAN)?.into_iter().map(keyed).collect()
     }
 
     pub fn for_each_holding(
         &self,
-        project: &ProjectName,
+        account: &AccountName,
         mut visit: impl FnMut(Digest, Holding) -> Result<()>,
     ) -> Result<()> {
         let mut after = None;
         loop {
-            let rows = self.holdings_after(project, after.as_ref())?;
+            let rows = self.holdings_after(account, after.as_ref())?;
             let Some((last, _)) = rows.last() else { return Ok(()) };
             after = Some(*last);
             rows.into_iter().try_for_each(|(digest, holding)| visit(digest, holding))?;
@@ -187,21 +187,21 @@ impl View<'_> {
         self.get(&trash_key(digest))
     }
 
-    pub(crate) fn account(&self, number: u64) -> Result<Option<Claim>> {
-        self.get(&account_key(number))
+    pub(crate) fn claim(&self, number: u64) -> Result<Option<Claim>> {
+        self.get(&claim_key(number))
     }
 
     /// Reasons to think that someone holds more than the view shows. Any of them stops collection.
-    pub fn doubts(&self, projects: &Projects) -> Result<Vec<String>> {
+    pub fn doubts(&self, accounts: &Accounts) -> Result<Vec<String>> {
         let damage = self.progress()?.first_damage;
         let mut doubts = Vec::from_iter(damage.map(|damage| format!("{damage}, so a claim may be lost")));
-        for (project, state) in projects {
+        for (account, state) in accounts {
             for (repository, _) in state.pins().filter(|(_, pin)| !pin.applied) {
-                doubts.push(format!("{}: {}", lost_pin(project, repository), remedy(repository)));
+                doubts.push(format!("{}: {}", lost_pin(account, repository), remedy(repository)));
             }
         }
-        for owner @ Owner { project, repository } in &self.journal.owners_of_lists()? {
-            if !projects.iter().any(|(name, state)| name == project && state.pin_of(repository).is_some()) {
+        for owner @ Owner { account, repository } in &self.journal.owners_of_lists()? {
+            if !accounts.iter().any(|(name, state)| name == account && state.pin_of(repository).is_some()) {
                 let (folder, remedy) = (owner.folder(), remedy(repository));
                 doubts.push(format!("pins/{folder} holds a pin that the ledger does not name: {remedy}"));
             }
@@ -210,14 +210,14 @@ impl View<'_> {
     }
 }
 
-pub fn lost_pin(project: &ProjectName, repository: &RepositoryId) -> String {
-    format!("the pin of repository `{repository}` in project `{project}` is missing or damaged")
+pub fn lost_pin(account: &AccountName, repository: &RepositoryId) -> String {
+    format!("the pin of repository `{repository}` in account `{account}` is missing or damaged")
 }
 
 fn remedy(repository: &RepositoryId) -> String {
     let retire = format!("`basemint store release --all --repository {repository}`");
     match repository.is_unknown() {
-        true => format!("pin in each of the project's repositories, and then run {retire}"),
+        true => format!("pin in each of the account's repositories, and then run {retire}"),
         false => format!("pin it again, or give it up with {retire}"),
     }
 }
@@ -233,13 +233,13 @@ mod tests {
     #[test]
     fn the_layout_is_unchanged() {
         let (at, who, usage) = (jiff::Timestamp::UNIX_EPOCH, String::from("w"), Tally { blobs: 1, bytes: 2 });
-        let (project, repository, sum) =
-            (ProjectName::default(), RepositoryId::unknown(), Digest::from_bytes([0; 32]));
+        let (account, repository, sum) =
+            (AccountName::default(), RepositoryId::unknown(), Digest::from_bytes([0; 32]));
         let (time, zeros) = ("\x141970-01-01T00:00:00Z", "0".repeat(64));
 
         let claim = Claim {
             at,
-            project: project.clone(),
+            account: account.clone(),
             who: who.clone(),
             verb: Verb::Mint,
             repository,
@@ -250,7 +250,7 @@ mod tests {
         let progress = Progress {
             mark,
             lines: 2,
-            last_account: Some((3, claim)),
+            last_claim: Some((3, claim)),
             first_damage: None,
             last_unread_pin: None,
         };
@@ -259,14 +259,14 @@ mod tests {
         assert_eq!(encode(&progress), expected.as_bytes());
 
         let summary = PinSummary { at, who: who.clone(), blobs: 3, policy: None };
-        let mint = MintSummary { at, project, who, commit: None, run: None, added: usage };
+        let mint = MintSummary { at, account, who, commit: None, run: None, added: usage };
         let pin = Some(Pin { summary, lists: vec![sum], applied: true });
         let expected = format!(
             "\x01\x02\x01\x07unknown\x01\x02\x01{time}\x01w\x03\0\x01\x40{zeros}\x01\x01{time}\x07default\x01w\0\0\x01\x02"
         );
         let repositories = [(RepositoryId::unknown(), RepositoryState { usage, pin })].into();
         assert_eq!(
-            encode(&ProjectState { usage, repositories, recent_mints: vec![mint] }),
+            encode(&AccountState { usage, repositories, recent_mints: vec![mint] }),
             expected.as_bytes()
         );
     }

@@ -7,7 +7,7 @@ mod shelf;
 mod tokens;
 
 use basemint_config::server::OidcRule;
-use basemint_proto::{ErrorCode, ProjectName, Role};
+use basemint_proto::{AccountName, ErrorCode, Role};
 use jiff::Timestamp;
 
 use self::oidc::Oidc;
@@ -23,7 +23,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Identity {
     pub who: String,
-    pub project: ProjectName,
+    pub account: AccountName,
     pub role: Role,
     pub expires: Option<Timestamp>,
     /// As the job's issuer states them.
@@ -32,10 +32,10 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// An admin is one for the whole store, and acts for whichever project the request names.
-    pub fn within(self, wanted: Option<&ProjectName>) -> Self {
+    /// An admin is one for the whole store, and acts for whichever account the request names.
+    pub fn within(self, wanted: Option<&AccountName>) -> Self {
         match wanted {
-            Some(project) if self.role == Role::Admin => Self { project: project.clone(), ..self },
+            Some(account) if self.role == Role::Admin => Self { account: account.clone(), ..self },
             _ => self,
         }
     }
@@ -57,8 +57,8 @@ impl Authenticator {
         off_thread(move || tokens.s3_key(&key_id)).await
     }
 
-    /// `wanted` chooses among the projects of a job that matches several rules.
-    pub async fn identify(&self, credential: Credential, wanted: Option<&ProjectName>) -> Result<Identity> {
+    /// `wanted` chooses among the accounts of a job that matches several rules.
+    pub async fn identify(&self, credential: Credential, wanted: Option<&AccountName>) -> Result<Identity> {
         match (credential, &self.oidc) {
             (Credential::Token { name, text }, _) => {
                 if let Some(outcome) = self.tokens.identify_from_memory(&name, &text, Timestamp::now()) {

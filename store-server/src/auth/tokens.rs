@@ -3,7 +3,7 @@
 use std::{collections::HashMap, io, path::PathBuf, sync::Arc, time::Instant};
 
 use anyhow::bail;
-use basemint_proto::{Digest, ProjectName, Role};
+use basemint_proto::{AccountName, Digest, Role};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,8 @@ use crate::{
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Grant {
-    pub project: ProjectName,
+    #[serde(rename = "project")]
+    pub account: AccountName,
     pub role: Role,
     pub created: Timestamp,
     pub expires: Option<Timestamp>,
@@ -31,8 +32,8 @@ pub struct Grant {
 
 impl Grant {
     fn identity(self, name: &TokenName) -> Identity {
-        let Self { project, role, expires, .. } = self;
-        Identity { who: format!("token:{name}"), project, role, expires, commit: None, run: None }
+        let Self { account, role, expires, .. } = self;
+        Identity { who: format!("token:{name}"), account, role, expires, commit: None, run: None }
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Context;
 use basemint_config::server::Period;
-use basemint_proto::{ProjectName, Role};
+use basemint_proto::{AccountName, Role};
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
 
@@ -29,9 +29,9 @@ pub enum Token {
         name: TokenName,
         #[command(flatten)]
         place: Place,
-        /// The project that its writes are charged to
-        #[arg(long, default_value_t)]
-        project: ProjectName,
+        /// The account that its writes are charged to
+        #[arg(long = "project", value_name = "ACCOUNT", default_value_t)]
+        account: AccountName,
         /// Let it collect and scrub too
         #[arg(long)]
         admin: bool,
@@ -74,7 +74,7 @@ impl Token {
     pub fn run(self) -> anyhow::Result<()> {
         let now = crate::now();
         match self {
-            Self::Create { name, place, project, admin, read_only, s3, expires } => {
+            Self::Create { name, place, account, admin, read_only, s3, expires } => {
                 let role = match (admin, read_only) {
                     (true, _) => Role::Admin,
                     (_, true) => Role::Read,
@@ -82,7 +82,7 @@ impl Token {
                 };
                 let expires = expires.map(|period| now.checked_add(period.0)).transpose()?;
                 let tokens = tokens_of(&DataDir::open_or_create(&place.data_dir)?)?;
-                let grant = Grant { project, role, created: now, expires };
+                let grant = Grant { account, role, created: now, expires };
                 let token = if s3 {
                     let (key_id, secret) = tokens.create_s3(&name, grant)?;
                     format!("AWS_ACCESS_KEY_ID={key_id}\nAWS_SECRET_ACCESS_KEY={secret}")
@@ -113,7 +113,7 @@ fn tokens_of(dir: &DataDir) -> anyhow::Result<Tokens> {
 }
 
 fn table(tokens: &[Listed], now: Timestamp) -> String {
-    let mut rows = vec![["NAME", "PROJECT", "ROLE", "CREATED", "EXPIRES"].map(String::from)];
+    let mut rows = vec![["NAME", "ACCOUNT", "ROLE", "CREATED", "EXPIRES"].map(String::from)];
     rows.extend(tokens.iter().map(|Listed { name, s3, grant }| {
         let expires = match grant.expires {
             None => "never".into(),
@@ -122,7 +122,7 @@ fn table(tokens: &[Listed], now: Timestamp) -> String {
         };
         [
             name.to_string(),
-            grant.project.to_string(),
+            grant.account.to_string(),
             format!("{}{}", grant.role.as_str(), if *s3 { " (S3)" } else { "" }),
             grant.created.to_string(),
             expires,

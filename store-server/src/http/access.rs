@@ -2,7 +2,7 @@
 
 use basemint_config::server::{Page, ServerConfig};
 use basemint_ledger::Door;
-use basemint_proto::{ErrorCode, ProjectName, Role, Verb, headers};
+use basemint_proto::{AccountName, ErrorCode, Role, Verb, headers};
 use hyper::{HeaderMap, header::AUTHORIZATION, http::request::Parts};
 
 use super::App;
@@ -46,20 +46,20 @@ impl App {
         let credential = Credential::parse(header.as_bytes(), allow_basic).ok_or_else(|| {
             unauthenticated("the credential is neither a basemintd token nor an OIDC token")
         })?;
-        let expected = parsed::<ProjectName>(&request.headers, headers::PROJECT);
+        let expected = parsed::<AccountName>(&request.headers, headers::ACCOUNT);
         let wanted = expected.as_ref().ok().and_then(Option::as_ref);
         let identity = self.authenticator.identify(credential, wanted).await?.within(wanted);
-        let Identity { who, project, role, .. } = &identity;
+        let Identity { who, account, role, .. } = &identity;
         if *role < needed {
             let message =
                 format!("`{who}` has the {} role, and this needs {}", role.as_str(), needed.as_str());
             return Err(Fault::new(ErrorCode::Forbidden, message).with_hint("use a token with that role"));
         }
-        // Projects own writes and hide nothing, so a reader may name any.
-        if let Some(expected) = expected?.filter(|expected| needed > Role::Read && expected != project) {
-            let message = format!("`{who}` is for project `{project}`, and the request is for `{expected}`");
-            return Err(Fault::new(ErrorCode::WrongProject, message)
-                .with_hint("use that project's token, or correct `project` under [store] in basemint.toml"));
+        // Accounts own writes and hide nothing, so a reader may name any.
+        if let Some(expected) = expected?.filter(|expected| needed > Role::Read && expected != account) {
+            let message = format!("`{who}` is for account `{account}`, and the request is for `{expected}`");
+            return Err(Fault::new(ErrorCode::WrongAccount, message)
+                .with_hint("use that account's token, or correct `project` under [store] in basemint.toml"));
         }
         Ok(identity)
     }
@@ -81,7 +81,7 @@ fn claimant(identity: Identity, headers: &HeaderMap) -> Result<Claimant> {
         valid => Ok(valid),
     };
     Ok(Claimant {
-        project: identity.project,
+        account: identity.account,
         repository: parsed(headers, headers::REPOSITORY)?.unwrap_or_default(),
         who: identity.who,
         door: Door::Http,

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use basemint_config::server::Page;
-use basemint_proto::{ErrorCode, ProjectStatus, Status};
+use basemint_proto::{AccountStatus, ErrorCode, Status};
 use hyper::{StatusCode, http::request::Parts};
 use prometheus_client::{
     encoding::{EncodeLabelSet, text::encode},
@@ -105,16 +105,16 @@ fn register_status(registry: &mut Registry, status: &Status) {
     ] {
         registry.register(name, help, ConstGauge::new(value));
     }
-    let mut by_project = |name, help, value: fn(&ProjectStatus) -> Option<u64>| {
+    let mut by_account = |name, help, value: fn(&AccountStatus) -> Option<u64>| {
         let family = Family::<[(&str, String); 1], Gauge>::default();
-        for project in &status.projects {
-            if let Some(value) = value(project) {
-                let labels = [("project", project.project.to_string())];
+        for account in &status.accounts {
+            if let Some(value) = value(account) {
+                let labels = [("project", account.account.to_string())];
                 family.get_or_create(&labels).set(value.try_into().unwrap_or(i64::MAX));
             }
         }
         registry.register(name, help, family);
     };
-    by_project("project_bytes", "Bytes that a project claims or pins", |project| Some(project.usage.bytes));
-    by_project("project_quota_bytes", "Its quota", |project| project.quota_bytes);
+    by_account("project_bytes", "Bytes that an account claims or pins", |account| Some(account.usage.bytes));
+    by_account("project_quota_bytes", "Its quota", |account| account.quota_bytes);
 }

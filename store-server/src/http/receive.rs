@@ -74,8 +74,8 @@ impl IncomingBlob {
     pub async fn announce(app: &App, claimant: Claimant, digest: Digest, size: Option<u64>) -> Result<Self> {
         match size {
             Some(size) if size > CHUNK_SIZE as u64 => {
-                let project = claimant.project.clone();
-                app.write(move |vault| vault.check_announced(&project, BlobInfo { digest, size })).await?;
+                let account = claimant.account.clone();
+                app.write(move |vault| vault.check_announced(&account, BlobInfo { digest, size })).await?;
             }
             // A body of one chunk is judged as soon as it is here.
             small => app.vault.staging().check_size(small.unwrap_or(0))?,

@@ -105,9 +105,9 @@ fn state(rig: &Rig, digest: Digest) -> BlobState {
 }
 
 fn release_and_trash(rig: &Rig, digest: Digest) {
-    let (retention, Claimant { project, repository, .. }) =
+    let (retention, Claimant { account, repository, .. }) =
         (rig.vault().retention(), claimant("p", Verb::Put));
-    retention.release(&project, &repository, "test", &[digest], day(0)).unwrap();
+    retention.release(&account, &repository, "test", &[digest], day(0)).unwrap();
     assert_eq!(retention.collect("test", CONFIRMED, day(1)).unwrap().trashed.blobs, 1);
     assert_eq!(state(rig, digest), BlobState::Trashed);
 }

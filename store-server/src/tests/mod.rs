@@ -32,10 +32,10 @@ fn day(number: i64) -> Timestamp {
     Timestamp::from_second(1_700_000_000 + number * DAY).unwrap()
 }
 
-fn claimant(project: &str, verb: Verb) -> Claimant {
-    let (project, repository) = (project.parse().unwrap(), RepositoryId::unknown());
+fn claimant(account: &str, verb: Verb) -> Claimant {
+    let (account, repository) = (account.parse().unwrap(), RepositoryId::unknown());
     Claimant {
-        project,
+        account,
         repository,
         who: "token:test".into(),
         door: Door::Http,

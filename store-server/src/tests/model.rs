@@ -13,7 +13,7 @@ use basemint_proto::{BlobState, PinRequest, RetireRequest};
 use super::*;
 use crate::failpoint::with_hook;
 
-/// A project, and a repository of it.
+/// An account, and a repository of it.
 type Owner = (&'static str, &'static str);
 
 const UNKNOWN: &str = "unknown";
@@ -75,11 +75,11 @@ impl Expected {
     }
 
     fn pinned_by(&self) -> BTreeSet<&'static str> {
-        self.pinned.iter().map(|(project, _)| *project).collect()
+        self.pinned.iter().map(|(account, _)| *account).collect()
     }
 
     fn claimed_by(&self) -> BTreeSet<&'static str> {
-        self.put.iter().chain(self.minted_on.keys()).map(|(project, _)| *project).collect()
+        self.put.iter().chain(self.minted_on.keys()).map(|(account, _)| *account).collect()
     }
 
     fn is_unwanted(&self) -> bool {
@@ -91,8 +91,8 @@ fn bytes_of(blob: usize) -> Vec<u8> {
     vec![blob as u8; 1 + blob * 30_000]
 }
 
-fn writer((project, repository): Owner, verb: Verb) -> Claimant {
-    Claimant { repository: repository.parse().unwrap(), ..claimant(project, verb) }
+fn writer((account, repository): Owner, verb: Verb) -> Claimant {
+    Claimant { repository: repository.parse().unwrap(), ..claimant(account, verb) }
 }
 
 fn random_step(random: &mut fastrand::Rng) -> Step {
@@ -185,14 +185,14 @@ impl World {
             }
             Step::Pin(ref blobs, owner) => {
                 let digests = blobs.iter().map(|blob| digests[*blob]).collect();
-                let Claimant { project, repository, .. } = writer(owner, Verb::Put);
+                let Claimant { account, repository, .. } = writer(owner, Verb::Put);
                 let request = PinRequest { digests, repository, force: true, ..PinRequest::default() };
-                vault.retention().pin(&project, "test", request, now)?;
+                vault.retention().pin(&account, "test", request, now)?;
             }
             Step::Retire(owner) => {
-                let Claimant { project, repository, .. } = writer(owner, Verb::Put);
+                let Claimant { account, repository, .. } = writer(owner, Verb::Put);
                 match vault.retention().retire(
-                    &project,
+                    &account,
                     "test",
                     RetireRequest { repository, dry_run: false },
                     now,
@@ -203,8 +203,8 @@ impl World {
                 }
             }
             Step::Release(blob, owner) => {
-                let Claimant { project, repository, .. } = writer(owner, Verb::Put);
-                vault.retention().release(&project, &repository, "test", &[digests[blob]], now)?;
+                let Claimant { account, repository, .. } = writer(owner, Verb::Put);
+                vault.retention().release(&account, &repository, "test", &[digests[blob]], now)?;
             }
             Step::Collect { empty_trash } => {
                 _ = vault.retention().collect("test", GcRequest { confirm: true, empty_trash }, now)?

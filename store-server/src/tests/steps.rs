@@ -38,7 +38,7 @@ fn interrupted<T>(step: &'static str, interruption: impl FnOnce() + 'static, wor
 fn with_unwanted_blob(root: &Path) -> (Rc<Vault>, Digest) {
     let (vault, owner, digest) = (open(root, ""), claimant("old", Verb::Put), Digest::of(BLOB));
     put(&vault, BLOB, &owner, day(0)).unwrap();
-    vault.retention().release(&owner.project, &owner.repository, "test", &[digest], day(0)).unwrap();
+    vault.retention().release(&owner.account, &owner.repository, "test", &[digest], day(0)).unwrap();
     (Rc::new(vault), digest)
 }
 
@@ -164,7 +164,7 @@ fn a_blob_that_came_with_no_claim_outlives_the_mint_that_met_it() {
     assert_eq!(vault.confirm(&[digest], &minter, day(0)).unwrap(), []);
     let nothing = PinRequest { repository: minter.repository, force: true, ..PinRequest::default() };
     assert_eq!(
-        vault.retention().pin(&minter.project, "test", nothing, day(99)).unwrap().of_unknown_origin.blobs,
+        vault.retention().pin(&minter.account, "test", nothing, day(99)).unwrap().of_unknown_origin.blobs,
         1
     );
     assert_eq!(vault.retention().collect("test", CONFIRMED, day(99)).unwrap().held.blobs, 1);

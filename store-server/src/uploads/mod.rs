@@ -20,7 +20,7 @@ use std::{
 };
 
 use basemint_blobs::bucket::Listed;
-use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName};
+use basemint_proto::{AccountName, BlobInfo, Digest, ErrorCode};
 
 pub use self::multipart::{Completion, IncomingPart, Multipart};
 use self::{
@@ -68,8 +68,8 @@ impl Uploads {
     }
 
     /// Stages the start of `blob`, or all of it. `None` if a slice has gone since it was listed.
-    fn join(&self, project: &ProjectName, blob: BlobInfo, links: &[(String, u64)]) -> Result<Option<Upload>> {
-        self.vault.check_announced(project, blob)?;
+    fn join(&self, account: &AccountName, blob: BlobInfo, links: &[(String, u64)]) -> Result<Option<Upload>> {
+        self.vault.check_announced(account, blob)?;
         let mut upload = self.vault.begin_upload()?;
         let whole = self.stash.read(links, &mut |bytes| {
             self.vault.check_open()?;

@@ -17,7 +17,7 @@ use crate::{
 };
 
 const KIND: &str = "parts";
-const MAX_PER_PROJECT: usize = 1000;
+const MAX_PER_ACCOUNT: usize = 1000;
 /// A listing of so many slices is paid for by one part, so that time does not grow with the square of their number.
 const SLICES_LISTED_PER_PART: usize = 16;
 
@@ -60,21 +60,21 @@ fn size_of(slices: &[Slice]) -> u64 {
 impl Uploads {
     /// Returns the tag by which the client names it.
     pub fn begin_multipart(&self, claimant: &Claimant, digest: &Digest) -> Result<Digest> {
-        let project = &claimant.project;
-        if self.marks(&format!("{project}/{KIND}"))?.len() >= MAX_PER_PROJECT {
-            let message = format!("project `{project}` has {MAX_PER_PROJECT} unfinished uploads");
+        let account = &claimant.account;
+        if self.marks(&format!("{account}/{KIND}"))?.len() >= MAX_PER_ACCOUNT {
+            let message = format!("account `{account}` has {MAX_PER_ACCOUNT} unfinished uploads");
             return Err(
                 Fault::new(ErrorCode::BadRequest, message).with_hint("abort some, or let them expire")
             );
         }
         let tag = random()?;
-        self.stash.mark(&Owner::whole_project(&claimant.project, KIND).upload(digest, tag).mark())?;
+        self.stash.mark(&Owner::whole_account(&claimant.account, KIND).upload(digest, tag).mark())?;
         Ok(tag)
     }
 
-    /// The digest, the start and the tag of each that the writer's project has begun, ascending.
+    /// The digest, the start and the tag of each that the writer's account has begun, ascending.
     pub fn multiparts(&self, claimant: &Claimant) -> Result<Vec<(Digest, SystemTime, Digest)>> {
-        let marks = self.marks(&Owner::whole_project(&claimant.project, KIND).0)?.into_iter();
+        let marks = self.marks(&Owner::whole_account(&claimant.account, KIND).0)?.into_iter();
         let mut all =
             Vec::from_iter(marks.filter_map(|mark| {
                 digest_and_tag(&mark.name).map(|(digest, tag)| (digest, mark.modified, tag))
@@ -89,7 +89,7 @@ impl Uploads {
         digest: Digest,
         tag: &Digest,
     ) -> Result<Option<Multipart>> {
-        let id = Owner::whole_project(&claimant.project, KIND).upload(&digest, tag);
+        let id = Owner::whole_account(&claimant.account, KIND).upload(&digest, tag);
         Ok(self.is_open(&id)?.then(|| {
             let (uploads, claimant, memo) = (self.clone(), claimant.clone(), self.memos.of(&id));
             Multipart { uploads, claimant, digest, id, memo }
@@ -126,7 +126,7 @@ impl Multipart {
         let judge = || {
             let others = self.tally()?.saturating_sub(size_of(&replaced));
             let blob = BlobInfo { digest: self.digest, size: others.saturating_add(announced) };
-            vault.check_announced(&self.claimant.project, blob).map(|()| others)
+            vault.check_announced(&self.claimant.account, blob).map(|()| others)
         };
         // The tally may count parts that other daemons have replaced.
         let others = judge().or_else(|_| {
@@ -161,7 +161,7 @@ impl Multipart {
             size += part.size;
         }
         let blob = BlobInfo { digest: self.digest, size };
-        match self.uploads.join(&self.claimant.project, blob, &links)? {
+        match self.uploads.join(&self.claimant.account, blob, &links)? {
             Some(upload) => self.uploads.store(&self.id, upload, &self.digest, &self.claimant)?,
             None => return Ok(Completion::Ended),
         }

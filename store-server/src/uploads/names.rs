@@ -3,7 +3,7 @@
 use std::{ops::Range, time::SystemTime};
 
 use basemint_blobs::bucket::Listed;
-use basemint_proto::{Digest, ProjectName};
+use basemint_proto::{AccountName, Digest};
 
 use super::stash::MAX_SLICE;
 use crate::vault::Claimant;
@@ -13,7 +13,7 @@ pub const MARKS: &str = "open";
 /// Has a folder for each upload.
 pub const SLICES: &str = "slices";
 
-/// The uploads of one kind by one writer: `<project>/<kind>/<writer>`.
+/// The uploads of one kind by one writer: `<account>/<kind>/<writer>`.
 ///
 /// Every name is made from the credential of the request, so nobody can reach another's upload.
 pub struct Owner(pub String);
@@ -24,12 +24,12 @@ pub struct UploadId(pub String);
 
 impl Owner {
     pub fn new(claimant: &Claimant, kind: &str) -> Self {
-        Self(format!("{}/{kind}/{:.32}", claimant.project, Digest::of(claimant.who.as_bytes())))
+        Self(format!("{}/{kind}/{:.32}", claimant.account, Digest::of(claimant.who.as_bytes())))
     }
 
     /// As in S3, where any key of a bucket may go on with an upload, or abort it.
-    pub fn whole_project(project: &ProjectName, kind: &str) -> Self {
-        Self(format!("{project}/{kind}/all"))
+    pub fn whole_account(account: &AccountName, kind: &str) -> Self {
+        Self(format!("{account}/{kind}/all"))
     }
 
     /// `tag` tells apart its uploads of one blob.

@@ -138,8 +138,8 @@ impl Intake {
         if !self.finished.is_empty() {
             let stored =
                 self.uploads.vault.commit_all(mem::take(&mut self.finished), &self.claimant, now())?;
-            let Claimant { project, who, verb, .. } = &self.claimant;
-            tracing::info!(blobs = stored.len(), %project, who, verb = verb.as_str(), "stored a batch");
+            let Claimant { account, who, verb, .. } = &self.claimant;
+            tracing::info!(blobs = stored.len(), project = %account, who, verb = verb.as_str(), "stored a batch");
             self.report.stored.extend(stored.into_iter().map(|(digest, _)| digest));
         }
         Ok(())

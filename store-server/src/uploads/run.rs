@@ -57,7 +57,7 @@ impl Run {
         let id = owner.upload(&blob.digest, blob.size);
         if piece.offset == 0 {
             if piece.end() < blob.size {
-                vault.check_announced(&claimant.project, blob)?;
+                vault.check_announced(&claimant.account, blob)?;
             }
             let bytes = Held::FromTheStart(Box::new(Hashing {
                 upload: vault.begin_upload()?,
@@ -166,7 +166,7 @@ impl Run {
                 let Some(known) = chain.end.checked_sub(self.stashed) else {
                     return Ok(Some(Rejection::Gap));
                 };
-                let Some(mut upload) = uploads.join(&claimant.project, self.blob, &chain.links)? else {
+                let Some(mut upload) = uploads.join(&claimant.account, self.blob, &chain.links)? else {
                     return Ok(Some(Rejection::Gap));
                 };
                 file.seek(SeekFrom::Start(known))?;

@@ -2,7 +2,7 @@
 
 use basemint_blobs::Stored;
 use basemint_ledger::Door;
-use basemint_proto::{BlobInfo, Digest, ProjectName};
+use basemint_proto::{AccountName, BlobInfo, Digest};
 use jiff::Timestamp;
 
 use super::{Claimant, Vault};
@@ -14,11 +14,11 @@ use crate::{
 
 impl Vault {
     /// Refuses early what would be refused after the whole upload.
-    pub fn check_announced(&self, project: &ProjectName, blob: BlobInfo) -> Result<()> {
+    pub fn check_announced(&self, account: &AccountName, blob: BlobInfo) -> Result<()> {
         self.staging().check_size(blob.size)?;
         self.backend.make_room(blob.size);
         self.staging().check_room_for(blob.size)?;
-        self.config.quota_of(project).map_or(Ok(()), |quota| self.ledger().check_quota(project, blob, quota))
+        self.config.quota_of(account).map_or(Ok(()), |quota| self.ledger().check_quota(account, blob, quota))
     }
 
     pub fn begin_upload(&self) -> Result<Upload> {
@@ -35,7 +35,7 @@ impl Vault {
     ) -> Result<Stored> {
         let size = upload.size();
         let stored = self.commit_all(vec![upload.finish(digest)?], claimant, now)?[0].1;
-        let Claimant { project, who, door, verb, .. } = claimant;
+        let Claimant { account, who, door, verb, .. } = claimant;
         let door = match door {
             Door::Http => "http",
             Door::S3 => "s3",
@@ -43,7 +43,7 @@ impl Vault {
             Door::Direct => "direct",
         };
         let (verb, new) = (verb.as_str(), stored == Stored::New);
-        tracing::info!(%digest, size, %project, who, door, verb, new, "stored");
+        tracing::info!(%digest, size, project = %account, who, door, verb, new, "stored");
         Ok(stored)
     }
 
@@ -91,6 +91,6 @@ impl Vault {
     }
 
     fn claim(&self, claimant: &Claimant, blobs: &[BlobInfo], at: Timestamp) -> Result<()> {
-        self.ledger().claim(claimant, blobs, self.config.quota_of(&claimant.project), at)
+        self.ledger().claim(claimant, blobs, self.config.quota_of(&claimant.account), at)
     }
 }

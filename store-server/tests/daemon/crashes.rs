@@ -134,7 +134,7 @@ fn pins_revocations_and_confirmations_of_copied_files_survive_a_power_cut() {
     disk.cut_power(daemon);
 
     let daemon = site.serve("");
-    assert_eq!(daemon.bearing(&token).lookup(&pinned).pinned_by, [ProjectName::default()]);
+    assert_eq!(daemon.bearing(&token).lookup(&pinned).pinned_by, [AccountName::default()]);
     assert_eq!(daemon.bearing(&leaked).get(routes::WHOAMI).status, 401);
     assert!(daemon.serves(&copied));
 }

@@ -108,7 +108,7 @@ fn no_bad_credential_opens_any_route_or_changes_anything() {
             assert_eq!(refusal(&daemon.bearing(token)), "403 forbidden", "{method} {path}");
         }
         if needs == Role::Write {
-            let for_heat = daemon.bearing(&stranger).with(headers::PROJECT, "heat");
+            let for_heat = daemon.bearing(&stranger).with(headers::ACCOUNT, "heat");
             assert_eq!(refusal(&for_heat), "403 wrong_project", "{method} {path}");
         }
     }
@@ -191,13 +191,13 @@ fn token_commands_list_rights_and_explain_mistakes() {
     let site = Site::new();
     let token = site.token("heat_ci --project heat --expires 90d");
     let whoami: Whoami = site.serve("").bearing(&token).get(routes::WHOAMI).json();
-    assert_eq!((&*whoami.who, whoami.project.as_str(), whoami.role), ("token:heat_ci", "heat", Role::Write));
+    assert_eq!((&*whoami.who, whoami.account.as_str(), whoami.role), ("token:heat_ci", "heat", Role::Write));
     let left = whoami.expires.unwrap().duration_since(jiff::Timestamp::now());
     assert!((90 * 24 - 1..=90 * 24).contains(&left.as_hours()));
 
     let table = String::from_utf8(succeed(&mut site.command("token list")).stdout).unwrap();
     assert!(
-        table.starts_with("NAME     PROJECT  ROLE ") && table.contains("\nheat_ci  heat     write "),
+        table.starts_with("NAME     ACCOUNT  ROLE ") && table.contains("\nheat_ci  heat     write "),
         "{table}"
     );
     let listed: serde_json::Value =
@@ -218,11 +218,11 @@ fn token_commands_list_rights_and_explain_mistakes() {
 }
 
 #[test]
-fn an_admin_acts_for_whichever_project_the_request_names() {
+fn an_admin_acts_for_whichever_account_the_request_names() {
     let (site, [stored, new]) = (Site::new(), ["stored", "new"].map(Blob::of));
     let daemon = site.serve("");
     let admin = daemon.bearing(&site.token("root --admin"));
-    let in_heat = admin.with(headers::PROJECT, "heat");
+    let in_heat = admin.with(headers::ACCOUNT, "heat");
     for Guarded { method, path, body, .. } in guarded(&stored, &new) {
         let answer = in_heat.call(method, &path, &body);
         assert!(matches!(answer.status, 200 | 201), "{method} {path}: {}", answer.text());
@@ -236,5 +236,5 @@ fn an_admin_acts_for_whichever_project_the_request_names() {
         200
     );
     assert_eq!(json!(admin.lookup(&new).claimed_by), json!(["heat", "ocean"]));
-    assert_eq!(admin.get(routes::WHOAMI).json::<Whoami>().project, ProjectName::default());
+    assert_eq!(admin.get(routes::WHOAMI).json::<Whoami>().account, AccountName::default());
 }

@@ -27,7 +27,7 @@ fn a_directory_of_the_first_release_opens_whole_with_or_without_its_index() {
             let BlobRecord { state, pinned_by, claimed_by, .. } = admin.lookup(blob);
             format!("{state:?} {} {}", json!(pinned_by), json!(claimed_by))
         };
-        // The pin was for the whole project, so the mints that it gave up stand, unless they were collected.
+        // The pin was for the whole account, so the mints that it gave up stand, unless they were collected.
         assert_eq!(
             [&pinned, &shared, &put, &released, &trashed, &deleted].map(holders),
             [
@@ -96,7 +96,7 @@ fn the_restore_drill() {
     admin.pin(&[&first, &second]);
     succeed(&mut old.command("token revoke leaked"));
     follow_the_manual("## Back up", &old.data, &backup);
-    let projects = admin.status().projects;
+    let accounts = admin.status().accounts;
     admin.store(&[&too_late]);
     drop(daemon);
     fs::remove_dir_all(&old.data).unwrap();
@@ -106,7 +106,7 @@ fn the_restore_drill() {
     let admin = daemon.bearing(&token);
     let pass = admin.scrub();
     assert_eq!((pass.checked.blobs, pass.damaged, pass.absent, pass.failure), (3, 0, 0, None));
-    assert_eq!((admin.status().projects, admin.collect().trashed.blobs), (projects, 0));
+    assert_eq!((admin.status().accounts, admin.collect().trashed.blobs), (accounts, 0));
     assert!([&first, &second, &put].iter().all(|blob| daemon.serves(blob)));
     assert_eq!(admin.confirm(&[&too_late]), [too_late.digest]);
     assert_eq!(daemon.bearing(&leaked).get(routes::WHOAMI).status, 401);

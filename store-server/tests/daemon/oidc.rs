@@ -108,10 +108,10 @@ impl Issuer {
     }
 
     fn rules(&self) -> String {
-        let rule = |project, claims| {
+        let rule = |account, claims| {
             let issuer = &self.url;
             format!(
-                "[[oidc]]\nissuer='{issuer}'\naudience='{AUDIENCE}'\nproject='{project}'\nclaims={claims}\n"
+                "[[oidc]]\nissuer='{issuer}'\naudience='{AUDIENCE}'\nproject='{account}'\nclaims={claims}\n"
             )
         };
         rule("heat", "{ repository_id = 12, repository_owner_id = 7, environment = 'mint' }")
@@ -148,15 +148,15 @@ fn github_and_gitlab_jobs_mint_and_their_claims_say_who_they_were() {
     github.minting().with(headers::RUN, "not this one").store(&[&blob]);
     assert_eq!(gitlab.minting().confirm(&[&blob]), []);
 
-    let describe = |Claim { project, who, commit, run, .. }| {
-        format!("{project} {who} {} {}", commit.unwrap(), run.unwrap())
+    let describe = |Claim { account, who, commit, run, .. }| {
+        format!("{account} {who} {} {}", commit.unwrap(), run.unwrap())
     };
     assert_eq!(
         github.lookup(&blob).claims.into_iter().map(describe).collect::<Vec<_>>(),
         ["heat oidc:lab/heat:release-bot 4b825dc 17", "ocean oidc:lab/ocean:bot 4b825dc 9"]
     );
     assert_eq!(github.post(routes::GC, json!({})).refusal(), "403 forbidden");
-    assert_eq!(github.with(headers::PROJECT, "ocean").put(&blob).refusal(), "403 wrong_project");
+    assert_eq!(github.with(headers::ACCOUNT, "ocean").put(&blob).refusal(), "403 wrong_project");
     assert_eq!(issuer.published.lock().fetches, 1);
 }
 

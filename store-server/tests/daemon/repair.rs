@@ -97,7 +97,7 @@ fn a_lost_or_corrupt_index_costs_no_blob_no_pin_and_no_claim() {
     let knowledge = |daemon: &Daemon| {
         let admin = daemon.bearing(&heat);
         let collection: GcReport = admin.post(routes::GC, json!({})).json();
-        (collection, admin.status().projects, blobs.map(|blob| admin.lookup(blob)))
+        (collection, admin.status().accounts, blobs.map(|blob| admin.lookup(blob)))
     };
     let before = knowledge(&daemon);
     assert_eq!(before.0.trashed, Tally { blobs: 1, bytes: 10 });

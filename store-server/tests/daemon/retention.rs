@@ -6,7 +6,7 @@ use crate::harness::*;
 
 const NO_GRACE: &str = "retention.grace = '0s'";
 
-/// With an admin of project `heat`.
+/// With an admin of account `heat`.
 fn serving_heat(settings: &str) -> (Site, Daemon, Caller) {
     let site = Site::new();
     let daemon = site.serve(settings);
@@ -136,8 +136,8 @@ fn a_repositorys_pin_and_release_leave_what_others_hold_with_or_without_the_inde
     );
     let foreign = ForeignClaim { digest: shared.digest, repository: "theirs".parse().unwrap() };
     assert_eq!(ours.release(&[&shared]).still_claimed, [foreign]);
-    let projects = ours.status().projects;
-    let usage = projects[0].repositories.iter().map(|held| (held.repository.as_str(), held.usage.blobs));
+    let accounts = ours.status().accounts;
+    let usage = accounts[0].repositories.iter().map(|held| (held.repository.as_str(), held.usage.blobs));
     assert_eq!(Vec::from_iter(usage), [("ours", 1), ("theirs", 2), ("unknown", 1)]);
     daemon.stop();
 
@@ -145,13 +145,13 @@ fn a_repositorys_pin_and_release_leave_what_others_hold_with_or_without_the_inde
     let daemon = site.serve(NO_GRACE);
     let admin = daemon.bearing(&site.token("root --project heat --admin"));
     assert_eq!(
-        (admin.status().projects, trashed(&admin.collect_for_good())),
-        (projects, vec![dropped.digest])
+        (admin.status().accounts, trashed(&admin.collect_for_good())),
+        (accounts, vec![dropped.digest])
     );
     assert_eq!(admin.post(routes::RETIRE, json!({"repository": "thiers"})).refusal(), "400 bad_request");
     assert_eq!((admin.retire("theirs").released.blobs, admin.retire("unknown").released.blobs), (2, 1));
     assert_eq!(
-        (admin.collect_for_good().trashed.blobs, admin.status().projects[0].repositories.len()),
+        (admin.collect_for_good().trashed.blobs, admin.status().accounts[0].repositories.len()),
         (3, 1)
     );
     assert!(daemon.serves(&kept));
@@ -200,7 +200,7 @@ fn one_repositorys_pin_does_not_make_up_for_the_loss_of_anothers() {
 }
 
 #[test]
-fn a_quota_binds_one_project_and_never_what_it_already_holds() {
+fn a_quota_binds_one_account_and_never_what_it_already_holds() {
     let (site, daemon, heat) = serving_heat("project.heat.quota = 1000");
     let ocean = daemon.bearing(&site.token("ocean --project ocean"));
     let [first, second, large] = [(1, 600), (2, 600), (3, MIB)].map(|(seed, size)| Blob::random(seed, size));
@@ -209,7 +209,7 @@ fn a_quota_binds_one_project_and_never_what_it_already_holds() {
         assert_eq!(heat.put(blob).refusal(), "507 quota_exceeded");
         assert!(!daemon.serves(blob));
     }
-    assert!(heat.put(&second).text().contains("project `heat` uses 600 B of its quota of 1000 B"));
+    assert!(heat.put(&second).text().contains("account `heat` uses 600 B of its quota of 1000 B"));
     ocean.store(&[&second]);
     assert_eq!(heat.ask(routes::CONFIRM, &[&second]).refusal(), "507 quota_exceeded");
     assert_eq!((heat.put(&first).status, heat.confirm(&[&first])), (200, vec![]));

@@ -45,7 +45,7 @@ fn the_same_bytes_are_one_read_only_file_whoever_sends_them_at_once() {
     assert_eq!(files_in(&site.data.join("blobs")), [site.stored(&blob)]);
     assert!(fs::read(site.stored(&blob)).unwrap() == blob.bytes);
     assert_eq!(fs::metadata(site.stored(&blob)).unwrap().permissions().mode() & 0o222, 0);
-    let usage: Vec<_> = writers[0].status().projects.iter().map(|project| project.usage.bytes).collect();
+    let usage: Vec<_> = writers[0].status().accounts.iter().map(|account| account.usage.bytes).collect();
     assert_eq!(usage, [300 * 1024; 2]);
 }
 
@@ -109,15 +109,15 @@ fn uploads_and_confirmations_are_on_record_and_a_readers_question_is_not() {
     assert_eq!(site.ledger().lines().count(), 1);
     assert_eq!(ocean.confirm(&[&blob, &blob]), []);
 
-    let describe = |Claim { project, who, verb, commit, run, .. }| {
-        format!("{project} {who} {verb:?} {commit:?} {run:?}")
+    let describe = |Claim { account, who, verb, commit, run, .. }| {
+        format!("{account} {who} {verb:?} {commit:?} {run:?}")
     };
     assert_eq!(
         heat.lookup(&blob).claims.into_iter().map(describe).collect::<Vec<_>>(),
         [r#"heat token:heat-ci Mint Some("4b825dc") Some("17 \"x\"")"#, "ocean token:ocean-ci Put None None"]
     );
     for (name, value) in
-        [(headers::VERB, "steal"), (headers::COMMIT, &"a".repeat(257)), (headers::PROJECT, "..")]
+        [(headers::VERB, "steal"), (headers::COMMIT, &"a".repeat(257)), (headers::ACCOUNT, "..")]
     {
         assert_eq!(heat.with(name, value).put(&blob).refusal(), "400 bad_request", "{name}");
     }

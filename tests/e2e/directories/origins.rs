@@ -45,7 +45,7 @@ fn a_directory_that_has_only_grown_gets_its_space_back_once_all_have_pinned() {
     let refusal = ours.run(GIVE_UP).stderr;
     let flags =
         refusal.lines().find(|line| line.ends_with("--project ocean")).unwrap().trim_matches([' ', '|']);
-    ours.run(&format!("store release --all --dry-run {flags}")).exits(0).says("of the project `ocean`");
+    ours.run(&format!("store release --all --dry-run {flags}")).exits(0).says("of the account `ocean`");
     theirs.run("store pin").exits(0);
     ours.run(&format!("{GIVE_UP} --dry-run")).exits(0).says("would release 1 blob");
     assert_collection_leaves(&ours, &["9.5"], &[]);

@@ -51,7 +51,7 @@ fn an_admin_token_works_from_inside_any_project_and_acts_for_it() {
         admin.run(command).exits(0);
     }
     for command in ["check-store", "store pin", &format!("store release {}", digest(world.read("sim.sh")))] {
-        admin.run(command).exits(0).says("the project `ocean`");
+        admin.run(command).exits(0).says("the account `ocean`");
     }
     assert_eq!(admin.run("store gc --json").exits(0).json()["trashed"]["blobs"], 1);
     assert!(!world.read("../daemon/claims.jsonl").contains("default"));

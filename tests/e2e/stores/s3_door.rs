@@ -9,7 +9,7 @@ use crate::support::{Daemon, Output, World, digest, python};
 struct Door {
     daemon: Daemon,
     world: World,
-    /// With a key for the project `heat`.
+    /// With a key for the account `heat`.
     user: World,
 }
 

@@ -34,7 +34,7 @@ pub struct Daemon {
     world: World,
     pub url: String,
     pub data: String,
-    /// It may write for the project `default`.
+    /// It may write for the account `default`.
     pub token: String,
 }
 

@@ -18,7 +18,7 @@ impl Args {
             .map(|daemon| remote.call(async || daemon.ask::<Whoami>(routes::WHOAMI).await))
             .transpose()?;
         let writer = identity.as_ref().map_or(String::new(), |identity| {
-            format!(", as {} for the project `{}`", identity.who, identity.project)
+            format!(", as {} for the account `{}`", identity.who, identity.account)
         });
         context.printer.line(&format!("{} is writable{writer}", remote.location()));
         context

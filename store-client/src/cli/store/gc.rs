@@ -5,7 +5,7 @@ use crate::cli::Context;
 use crate::error::{Exit, Result};
 use crate::terminal::{abridged, blobs, bytes, count};
 
-/// Move the blobs that no project pins or claims to the trash. A daemon takes an admin token
+/// Move the blobs that no account pins or claims to the trash. A daemon takes an admin token
 ///
 /// Blobs stay in the trash for 30 days, and come back when they are read or stored. It is safe beside a mint.
 #[derive(clap::Args)]
@@ -57,10 +57,10 @@ impl Args {
 
 /// How to free what was kept.
 fn next_steps(keeper: &Keeper, report: &GcReport) -> Result<Vec<String>> {
-    let (projects, mut steps) = (keeper.projects()?, Vec::new());
-    let (unknown, known): (Vec<_>, Vec<_>) = projects
+    let (accounts, mut steps) = (keeper.accounts()?, Vec::new());
+    let (unknown, known): (Vec<_>, Vec<_>) = accounts
         .iter()
-        .flat_map(|project| &project.repositories)
+        .flat_map(|account| &account.repositories)
         .partition(|held| held.repository.is_unknown());
     if report.trashed.blobs + report.deleted.blobs == 0 {
         let holding_back = known.iter().filter_map(|held| {

@@ -1,8 +1,8 @@
 //! A store that keeps claims and pins: a daemon, or a directory.
 
 use basemint_proto::{
-    BlobRecord, Digest, DigestList, GcReport, GcRequest, Lookup, MAX_DIGESTS_PER_REQUEST, PinReport,
-    PinRequest, ProjectStatus, ReleaseReport, RetireRequest, Status, routes,
+    AccountStatus, BlobRecord, Digest, DigestList, GcReport, GcRequest, Lookup, MAX_DIGESTS_PER_REQUEST,
+    PinReport, PinRequest, ReleaseReport, RetireRequest, Status, routes,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -57,10 +57,10 @@ impl<'a> Keeper<'a> {
         }
     }
 
-    pub fn projects(&self) -> Result<Vec<ProjectStatus>> {
+    pub fn accounts(&self) -> Result<Vec<AccountStatus>> {
         match self {
-            Self::Daemon(daemon) => Ok(daemon.ask::<Status>(routes::STATUS)?.projects),
-            Self::Folder(folder) => Ok(folder.usage().0.projects),
+            Self::Daemon(daemon) => Ok(daemon.ask::<Status>(routes::STATUS)?.accounts),
+            Self::Folder(folder) => Ok(folder.usage().0.accounts),
         }
     }
 

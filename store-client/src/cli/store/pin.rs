@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use basemint_proto::{Digest, PinReport, PinRequest, ProjectName, RetireRequest};
+use basemint_proto::{AccountName, Digest, PinReport, PinRequest, RetireRequest};
 
 use super::{Document, Keeper, weigh};
 use crate::cli::Context;
@@ -48,7 +48,7 @@ impl Args {
         // All of it first, so that nothing is unheld between two pins.
         let mut report = keeper.pin(request)?;
         let mut further = Vec::from_iter(self.pin_unshared(printer, &keeper, &owner, needs.unshared())?);
-        further.extend(self.retire_own(printer, &keeper, owner, &needs, &report.project)?);
+        further.extend(self.retire_own(printer, &keeper, owner, &needs, &report.account)?);
         for PinReport { released, .. } in &further {
             report.released.blobs += released.blobs;
             report.released.bytes += released.bytes;
@@ -60,10 +60,10 @@ impl Args {
             (true, false) => ("would pin", "release at least"),
         };
         printer.line(&format!(
-            "{pinned} {} for the repository `{}` of the project `{}`, from {reach}, and {released} {}",
+            "{pinned} {} for the repository `{}` of the account `{}`, from {reach}, and {released} {}",
             blobs(report.pinned),
             report.repository,
-            report.project,
+            report.account,
             blobs(report.released)
         ));
         if report.of_unknown_origin.blobs > 0 {
@@ -109,13 +109,13 @@ impl Args {
         keeper: &Keeper,
         owner: Owner,
         needs: &Needs,
-        project: &ProjectName,
+        account: &AccountName,
     ) -> Result<Vec<PinReport>> {
         let mut spent = if needs.doubts.is_empty() { owner.takes_over } else { Vec::new() };
         spent.extend(owner.clone.filter(|_| needs.unshared().is_empty()));
-        let project = keeper.projects()?.into_iter().find(|listed| listed.project == *project);
+        let account = keeper.accounts()?.into_iter().find(|listed| listed.account == *account);
         let holders =
-            project.into_iter().flat_map(|project| project.repositories).map(|held| held.repository);
+            account.into_iter().flat_map(|account| account.repositories).map(|held| held.repository);
         let retire = |repository| {
             printer.note(&format!("this pin also speaks for `{repository}`"));
             keeper.retire(RetireRequest { repository, dry_run: self.dry_run })

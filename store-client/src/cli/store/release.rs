@@ -1,4 +1,4 @@
-use basemint_proto::{Digest, ProjectName, RepositoryId, RetireRequest};
+use basemint_proto::{AccountName, Digest, RepositoryId, RetireRequest};
 
 use super::{Document, Keeper};
 use crate::cli::Context;
@@ -8,10 +8,10 @@ use crate::error::{Error, Exit, Result};
 use crate::store::Remote;
 use crate::terminal::{Printer, blobs};
 
-/// Drop the project's claims on some blobs, so that `store gc` can collect them
+/// Drop the account's claims on some blobs, so that `store gc` can collect them
 ///
 /// It is the only way out for what `put` and `store copy` stored, and for mints of unknown origin. A pin,
-/// another repository's mint or `put`, or another project's claim still holds a blob.
+/// another repository's mint or `put`, or another account's claim still holds a blob.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   basemint store release $(cut -c1-64 results.sha256)
@@ -28,9 +28,9 @@ pub struct Args {
     /// In a directory: drop the claims of `store copy` on all that nobody pins
     #[arg(long, group = "many", conflicts_with_all = ["digests", "repository"])]
     copies: bool,
-    /// Act in this project [default: that of basemint.toml]
-    #[arg(long, value_name = "NAME")]
-    project: Option<ProjectName>,
+    /// Act in this account [default: that of basemint.toml]
+    #[arg(long = "project", value_name = "ACCOUNT")]
+    account: Option<AccountName>,
     /// With --all or --copies: only say what would be released
     #[arg(long, requires = "many", conflicts_with = "digests")]
     dry_run: bool,
@@ -41,7 +41,7 @@ impl Args {
         let mut choice = context.choose_as_owner(context.project_if_any()?.as_ref())?;
         let repository = self.repository.unwrap_or(choice.attribution.repository);
         choice.attribution.repository = repository.clone();
-        choice.attribution.project = self.project.or(choice.attribution.project);
+        choice.attribution.account = self.account.or(choice.attribution.account);
         let remote = Remote::open(&choice)?;
         let keeper = Keeper::of(&remote)?;
         if self.all {
@@ -65,9 +65,9 @@ fn release(printer: &Printer, keeper: &Keeper, digests: &[Digest]) -> Result<()>
         all
     });
     let report = report.ok_or_else(|| Error::new("no digest was given"))?;
-    let project = &report.project;
+    let account = &report.account;
     for digest in &report.not_claimed {
-        printer.warn(&format!("the project `{project}` has no claim on {digest}"));
+        printer.warn(&format!("the account `{account}` has no claim on {digest}"));
     }
     for digest in &report.still_pinned {
         printer.warn(&format!("a pin still holds {digest}"));
@@ -78,7 +78,7 @@ fn release(printer: &Printer, keeper: &Keeper, digests: &[Digest]) -> Result<()>
             "another repository's claim still holds {digest}; `--repository {other}` acts for it"
         ));
     }
-    printer.line(&format!("released {} for the project `{project}`", blobs(report.released)));
+    printer.line(&format!("released {} for the account `{account}`", blobs(report.released)));
     printer.document(&Document { status: "ok", report });
     Ok(())
 }
@@ -101,11 +101,11 @@ fn release_copies(printer: &Printer, keeper: &Keeper, dry_run: bool) -> Result<(
 fn retire(printer: &Printer, keeper: &Keeper, request: RetireRequest) -> Result<()> {
     let report = keeper.retire(request)?;
     printer.line(&format!(
-        "{} {} for the repository `{}` of the project `{}`",
+        "{} {} for the repository `{}` of the account `{}`",
         if report.dry_run { "would release" } else { "released" },
         blobs(report.released),
         report.repository,
-        report.project
+        report.account
     ));
     if report.repository.is_unknown() && report.of_unknown_origin.blobs > 0 {
         printer.note(&format!("kept until the grace period has passed: {}", blobs(report.of_unknown_origin)));

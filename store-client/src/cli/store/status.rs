@@ -1,7 +1,7 @@
 use basemint_blobs::StoreError;
 use basemint_ledger::report::Usage;
 use basemint_proto::{
-    BlobRecord, BlobState, Digest, MintSummary, PinSummary, ProjectName, ProjectStatus, Status, routes,
+    AccountName, AccountStatus, BlobRecord, BlobState, Digest, MintSummary, PinSummary, Status, routes,
 };
 use serde::Serialize;
 use serde_json::json;
@@ -76,11 +76,11 @@ fn figures(printer: &Printer, remote: &Remote) -> Result<serde_json::Value, Stor
         let stored = tally(remote.list()?);
         printer.line(&format!("{} holds {}", remote.location(), blobs(stored)));
         let Some(folder) = remote.folder_keeper() else { return Ok(json!({"stored": stored})) };
-        let (Usage { projects, recent_mints, warnings }, trash) = folder.usage();
+        let (Usage { accounts, recent_mints, warnings }, trash) = folder.usage();
         printer.line(&format!("trash: {}", blobs(trash)));
-        print_holders(printer, &projects, &recent_mints, &warnings);
+        print_holders(printer, &accounts, &recent_mints, &warnings);
         return Ok(
-            json!({"stored": stored, "trash": trash, "projects": projects, "recent_mints": recent_mints, "warnings": warnings}),
+            json!({"stored": stored, "trash": trash, "projects": accounts, "recent_mints": recent_mints, "warnings": warnings}),
         );
     };
     let status: Status = remote.call(async || daemon.ask(routes::STATUS).await)?;
@@ -157,10 +157,10 @@ fn print_status(printer: &Printer, location: &str, status: &Status) {
     ));
     printer.line(&format!("trash: {}; free disk: {}", blobs(status.trash), bytes(status.free_bytes)));
     scrub::describe(&status.scrub).iter().for_each(|line| printer.line(line));
-    print_holders(printer, &status.projects, &status.recent_mints, &status.warnings);
+    print_holders(printer, &status.accounts, &status.recent_mints, &status.warnings);
 }
 
-fn print_holders(printer: &Printer, holders: &[ProjectStatus], mints: &[MintSummary], warnings: &[String]) {
+fn print_holders(printer: &Printer, holders: &[AccountStatus], mints: &[MintSummary], warnings: &[String]) {
     let table = |header: &[&str], rows: Vec<Vec<String>>| {
         if !rows.is_empty() {
             printer.line("");
@@ -170,38 +170,38 @@ fn print_holders(printer: &Printer, holders: &[ProjectStatus], mints: &[MintSumm
     let last_pin = |pin: &Option<PinSummary>| {
         or_dash(pin.as_ref().map(|pin| format!("{:.0} by {}, {}", pin.at, pin.who, count(pin.blobs, "blob"))))
     };
-    let projects = holders.iter().map(|project| {
+    let accounts = holders.iter().map(|account| {
         vec![
-            project.project.to_string(),
-            blobs(project.usage),
-            or_dash(project.quota_bytes.map(bytes)),
-            last_pin(&project.pin),
+            account.account.to_string(),
+            blobs(account.usage),
+            or_dash(account.quota_bytes.map(bytes)),
+            last_pin(&account.pin),
         ]
     });
-    table(&["PROJECT", "USAGE", "QUOTA", "LAST PIN"], projects.collect());
-    let repositories = holders.iter().flat_map(|project| {
-        project.repositories.iter().map(|held| {
+    table(&["ACCOUNT", "USAGE", "QUOTA", "LAST PIN"], accounts.collect());
+    let repositories = holders.iter().flat_map(|account| {
+        account.repositories.iter().map(|held| {
             vec![
                 held.repository.to_string(),
-                project.project.to_string(),
+                account.account.to_string(),
                 blobs(held.usage),
                 last_pin(&held.pin),
             ]
         })
     });
-    table(&["REPOSITORY", "PROJECT", "HOLDS", "LAST PIN"], repositories.collect());
+    table(&["REPOSITORY", "ACCOUNT", "HOLDS", "LAST PIN"], repositories.collect());
     let mints = mints.iter().map(|mint| {
         let commit = mint.commit.as_ref().map(|commit| commit.chars().take(12).collect());
         vec![
             format!("{:.0}", mint.at),
-            mint.project.to_string(),
+            mint.account.to_string(),
             mint.who.clone(),
             blobs(mint.added),
             or_dash(commit),
             or_dash(mint.run.clone()),
         ]
     });
-    table(&["MINTED", "PROJECT", "BY", "ADDED", "COMMIT", "RUN"], mints.collect());
+    table(&["MINTED", "ACCOUNT", "BY", "ADDED", "COMMIT", "RUN"], mints.collect());
     warnings.iter().for_each(|warning| printer.warn(warning));
 }
 
@@ -216,9 +216,9 @@ fn print_record(printer: &Printer, record: &BlobRecord) {
         record.digest,
         record.size.map_or(String::new(), |size| format!(", {}", bytes(size)))
     ));
-    let names = |projects: &[ProjectName]| match projects {
-        [] => "no project".to_owned(),
-        _ => Vec::from_iter(projects.iter().map(ProjectName::as_str)).join(", "),
+    let names = |accounts: &[AccountName]| match accounts {
+        [] => "no account".to_owned(),
+        _ => Vec::from_iter(accounts.iter().map(AccountName::as_str)).join(", "),
     };
     printer.line(&format!(
         "  pinned by {}; claimed by {}",
@@ -235,7 +235,7 @@ fn print_record(printer: &Printer, record: &BlobRecord) {
             claim.at,
             claim.verb.as_str(),
             claim.who,
-            claim.project
+            claim.account
         ));
     }
 }

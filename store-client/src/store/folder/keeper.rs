@@ -42,29 +42,29 @@ impl From<Fault> for Error {
 
 impl Keeper<'_> {
     pub fn pin(self, request: PinRequest) -> Result<PinReport> {
-        let Claimant { project, who, .. } = &self.0.claims.claimant;
+        let Claimant { account, who, .. } = &self.0.claims.claimant;
         self.keep(!request.dry_run, |keeping| {
             if !request.dry_run {
                 self.adopt(&self.of_unknown_origin(&request.digests)?, Timestamp::now())?;
             }
-            Ok(basemint_ledger::pin(keeping, project, who, request, Timestamp::now())?)
+            Ok(basemint_ledger::pin(keeping, account, who, request, Timestamp::now())?)
         })
     }
 
     pub fn release(self, digests: &[Digest]) -> Result<ReleaseReport> {
-        let Claimant { project, repository, who, .. } = &self.0.claims.claimant;
+        let Claimant { account, repository, who, .. } = &self.0.claims.claimant;
         self.keep(true, |keeping| {
             self.adopt(&self.of_unknown_origin(digests)?, Timestamp::now())?;
-            Ok(basemint_ledger::release(keeping.ledger, project, repository, who, digests, Timestamp::now())?)
+            Ok(basemint_ledger::release(keeping.ledger, account, repository, who, digests, Timestamp::now())?)
         })
     }
 
     /// The unknown repository also gives up the blobs with no claim that came before the grace period.
     pub fn retire(self, request: RetireRequest) -> Result<PinReport> {
-        let Claimant { project, who, .. } = &self.0.claims.claimant;
+        let Claimant { account, who, .. } = &self.0.claims.claimant;
         self.keep(!request.dry_run, |keeping| {
             let now = Timestamp::now();
-            let retire = |request| basemint_ledger::retire(keeping, project, who, request, now);
+            let retire = |request| basemint_ledger::retire(keeping, account, who, request, now);
             if !request.repository.is_unknown() {
                 return Ok(retire(request)?);
             }
@@ -87,12 +87,12 @@ impl Keeper<'_> {
 
     /// What only `store copy` has claimed may be any repository's, like a blob of unknown origin.
     pub fn release_copies(self, dry_run: bool) -> Result<Vec<BlobInfo>> {
-        let Claimant { project, who, .. } = &self.0.claims.claimant;
+        let Claimant { account, who, .. } = &self.0.claims.claimant;
         self.keep(!dry_run, |Keeping { ledger, .. }| {
-            let copies = report::unpinned_copies(ledger, project)?;
+            let copies = report::unpinned_copies(ledger, account)?;
             if !dry_run && !copies.is_empty() {
                 self.require_pins()?;
-                if self.usage().0.projects.iter().all(|project| project.pin.is_none()) {
+                if self.usage().0.accounts.iter().all(|account| account.pin.is_none()) {
                     return Err(Error::new(
                         "nothing was released, since no repository has pinned in this store",
                     )
@@ -101,7 +101,7 @@ impl Keeper<'_> {
                 let digests = Vec::from_iter(copies.iter().map(|blob| blob.digest));
                 basemint_ledger::release(
                     ledger,
-                    project,
+                    account,
                     &RepositoryId::unknown(),
                     who,
                     &digests,
@@ -209,10 +209,10 @@ impl Keeper<'_> {
         Ok(file)
     }
 
-    /// Those that are there, and that no claim accounts for.
+    /// Those that are there, and that no claim explains.
     fn of_unknown_origin(self, digests: &[Digest]) -> Result<Vec<BlobInfo>> {
         let claims = &self.0.claims;
-        let mut unknown = report::unaccounted(&claims.ledger, digests)?;
+        let mut unknown = report::unexplained(&claims.ledger, digests)?;
         unknown.extend(claims.shelf.stored_again(digests)?);
         Ok(claims.shelf.peek(&unknown)?.into_iter().flatten().map(|found| found.blob).collect())
     }
@@ -239,17 +239,17 @@ impl Keeper<'_> {
         file.is_ok_and(|file| file.ctime().max(file.mtime()) <= cutoff.as_second())
     }
 
-    /// A blob of unknown origin may be any repository's, of any project, and only its pin would say so.
+    /// A blob of unknown origin may be any repository's, of any account, and only its pin would say so.
     fn require_pins(self) -> Result<()> {
         let mut details = Vec::new();
-        for project in self.usage().0.projects {
-            let unpinned = project
+        for account in self.usage().0.accounts {
+            let unpinned = account
                 .repositories
                 .iter()
                 .filter(|held| held.pin.is_none() && !held.repository.is_unknown());
             details.extend(
                 unpinned
-                    .map(|held| format!("--repository {} --project {}", held.repository, project.project)),
+                    .map(|held| format!("--repository {} --project {}", held.repository, account.account)),
             );
         }
         if details.is_empty() {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use basemint_blobs::{ByteStream, Source, StoreError};
-use basemint_proto::{Digest, ProjectName, RepositoryId, Verb, headers};
+use basemint_proto::{AccountName, Digest, RepositoryId, Verb, headers};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, DATE, HeaderMap, RETRY_AFTER};
 use reqwest::{Body, Client, Method, RequestBuilder, Response, StatusCode};
@@ -27,7 +27,7 @@ const MAX_MESSAGE_BYTES: usize = 128 << 20;
 /// What writes are for, as the daemon's audit log records it.
 #[derive(Clone, Default)]
 pub struct Attribution {
-    pub project: Option<ProjectName>,
+    pub account: Option<AccountName>,
     pub repository: RepositoryId,
     pub verb: Verb,
     pub commit: Option<String>,
@@ -181,10 +181,10 @@ impl Connection {
                 "the token holds a space or a character that no token has; copy it again".into(),
             ));
         }
-        let Attribution { project, repository, verb, commit, run } = &self.attribution;
+        let Attribution { account, repository, verb, commit, run } = &self.attribution;
         let labels = [
             (headers::VERB, Some(verb.as_str())),
-            (headers::PROJECT, project.as_ref().map(ProjectName::as_str)),
+            (headers::ACCOUNT, account.as_ref().map(AccountName::as_str)),
             (headers::REPOSITORY, Some(repository.as_str()).filter(|_| !repository.is_unknown())),
             (headers::COMMIT, commit.as_deref()),
             (headers::RUN, run.as_deref()),

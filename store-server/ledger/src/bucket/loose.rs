@@ -76,8 +76,8 @@ pub fn take_in(service: &dyn Service, ledger: &Ledger, keys: &[String]) -> Resul
             for record in records {
                 match &record.event {
                     Event::Claim { .. } | Event::Found { .. } => claims.push(record),
-                    Event::Pin { project, repository, .. } => {
-                        let owner = (project.clone(), repository.clone());
+                    Event::Pin { account, repository, .. } => {
+                        let owner = (account.clone(), repository.clone());
                         if pins.get(&owner).is_none_or(|other| other.at <= record.at) {
                             pins.insert(owner, record);
                         }

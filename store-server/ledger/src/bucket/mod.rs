@@ -163,7 +163,7 @@ impl SharedBucket {
         }
         let (outline, lines) = ledger.view(|view| {
             let usage =
-                view.projects()?.into_iter().map(|(project, state)| (project, state.usage.bytes)).collect();
+                view.accounts()?.into_iter().map(|(account, state)| (account, state.usage.bytes)).collect();
             let progress = view.progress()?;
             Ok((progress.mark.map(|mark| Outline { mark, usage }), progress.lines))
         })?;

@@ -118,7 +118,7 @@ pub fn save_if_due(
 pub fn save(service: &dyn Service, ledger: &Ledger, name: &str) -> Result<Option<Saved>> {
     let saved = ledger.with_view(true, |view, viewing| {
         let progress = view.progress()?;
-        let (Some(mark), []) = (progress.mark, &view.doubts(&view.projects()?)?[..]) else { return Ok(None) };
+        let (Some(mark), []) = (progress.mark, &view.doubts(&view.accounts()?)?[..]) else { return Ok(None) };
         let mut saved = Saved { reach: reach(&mark, progress.lines), bytes: 0 };
         let (folder, last_key) = (format!("{:020}-{LAYOUT}-{name}", saved.reach), progress_key());
         let (mut parts, mut part) = (Vec::new(), Vec::new());

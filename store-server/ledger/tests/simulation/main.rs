@@ -53,7 +53,7 @@ fn blob(number: u8) -> BlobInfo {
     BlobInfo { digest: Digest::from_bytes([number; 32]), size: 1 }
 }
 
-/// One run of a daemon, with one client, who has a project of its own.
+/// One run of a daemon, with one client, who has an account of its own.
 struct Daemon {
     line: Arc<Line>,
     bucket: Arc<SharedBucket>,
@@ -66,9 +66,9 @@ impl Daemon {
     fn start(number: usize, line: Arc<Line>, table: Arc<MemoryTable>) -> Self {
         let name = format!("{number}-{}", line.world.state().random.u64(..));
         let bucket = Arc::new(SharedBucket::new(line.clone(), name, Duration::from_secs(TERM)));
-        let (project, repository) = (format!("p{number}").parse().unwrap(), "r".parse().unwrap());
+        let (account, repository) = (format!("p{number}").parse().unwrap(), "r".parse().unwrap());
         let client = Claimant {
-            project,
+            account,
             repository,
             who: "w".into(),
             door: Door::Http,
@@ -131,12 +131,12 @@ impl Daemon {
             force: true,
             ..PinRequest::default()
         };
-        Ok(pin(self.keeping(), &self.client.project, "w", request, self.now())?.missing.is_empty())
+        Ok(pin(self.keeping(), &self.client.account, "w", request, self.now())?.missing.is_empty())
     }
 
     fn release(&self, blob: BlobInfo) -> Result<()> {
         self.bucket.prepare()?;
-        release(&self.ledger, &self.client.project, &self.client.repository, "w", &[blob.digest], self.now())
+        release(&self.ledger, &self.client.account, &self.client.repository, "w", &[blob.digest], self.now())
             .map(drop)
     }
 

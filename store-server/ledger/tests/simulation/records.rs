@@ -9,7 +9,7 @@ use crate::bucket::{Condition, Flaw};
 
 const FIRST_ENTRY: &str = "log/000/000/000/001";
 
-/// Blob 0 is put by the projects 0 and 1, and released by 1. The log has three entries.
+/// Blob 0 is put by the accounts 0 and 1, and released by 1. The log has three entries.
 fn with_a_shared_blob() -> Arc<World> {
     let world = Arc::new(World::new(0));
     let [keeper, other] = [0, 1].map(|number| Daemon::calm(number, &world));
@@ -130,15 +130,15 @@ fn a_new_daemon_takes_a_write_without_the_view_unless_its_quota_is_in_doubt() {
 fn pins_that_only_add_both_stand_when_they_are_made_at_the_same_moment() {
     let world = Arc::new(World::new(0));
     let daemon = Daemon::calm(0, &world);
-    let (project, repository) = (daemon.client.project.clone(), RepositoryId::unknown());
+    let (account, repository) = (daemon.client.account.clone(), RepositoryId::unknown());
     for number in 0..2 {
         daemon.put(blob(number)).and_then(|_| daemon.release(blob(number))).unwrap();
-        let owner = Owner { project: project.clone(), repository: repository.clone() };
+        let owner = Owner { account: account.clone(), repository: repository.clone() };
         let list = daemon.bucket.write_list(&owner, &[blob(number)]).unwrap();
-        let (Owner { project, repository }, extends) = (owner, Some(Digest::of(b"")));
+        let (Owner { account, repository }, extends) = (owner, Some(Digest::of(b"")));
         let (releases_own_mints_until, releases_mints_until, policy) = Default::default();
         let event = Event::Pin {
-            project,
+            account,
             repository,
             list,
             blobs: 1,
@@ -224,7 +224,7 @@ fn a_bucket_that_lacks_a_guard_takes_writes_and_is_collected_only_once_it_has_th
         assert_eq!(Daemon::calm(2, &world).collect(true).unwrap().held.blobs, 1, "{flaw:?}");
         let claimed_by =
             &basemint_ledger::report::lookup(other.keeping(), &[blob(0).digest]).unwrap()[0].claimed_by;
-        assert!(claimed_by.contains(&keeper.client.project), "{flaw:?}");
+        assert!(claimed_by.contains(&keeper.client.account), "{flaw:?}");
     }
 }
 
@@ -254,17 +254,17 @@ fn a_pin_that_a_daemon_of_the_first_release_makes_after_the_migration_stands_bes
     let world = Arc::new(World::new(0));
     let daemon = Daemon::calm(0, &world);
     (0..2).for_each(|number| daemon.put(blob(number)).and_then(|_| daemon.release(blob(number))).unwrap());
-    let (project, at) = (daemon.client.project.clone(), daemon.now());
+    let (account, at) = (daemon.client.account.clone(), daemon.now());
     world.state().now += 5000;
     let request = PinRequest { digests: vec![blob(1).digest], ..PinRequest::default() };
-    pin(daemon.keeping(), &project, "w", request, daemon.now()).unwrap();
+    pin(daemon.keeping(), &account, "w", request, daemon.now()).unwrap();
 
-    let owner = Owner { project, repository: RepositoryId::unknown() };
+    let owner = Owner { account, repository: RepositoryId::unknown() };
     let list = daemon.bucket.write_list(&owner, &[blob(0)]).unwrap();
-    let (Owner { project, repository }, (releases_own_mints_until, extends, policy)) =
+    let (Owner { account, repository }, (releases_own_mints_until, extends, policy)) =
         (owner, Default::default());
     let event = Event::Pin {
-        project,
+        account,
         repository,
         list,
         blobs: 1,
@@ -287,12 +287,12 @@ fn a_daemon_that_only_reads_follows_the_first_releases_ledger_and_writes_nothing
         set(&world, &key, lines);
         reader.bucket.keep_up(&reader.ledger, false).unwrap();
         assert_eq!(
-            basemint_ledger::report::usage(&reader.ledger, |_| None).projects[0].usage.blobs,
+            basemint_ledger::report::usage(&reader.ledger, |_| None).accounts[0].usage.blobs,
             u64::from(number)
         );
         assert_eq!(world.state().records.len(), usize::from(number));
     }
     Daemon::calm(0, &world).put(blob(3)).unwrap();
     Daemon::calm(1, &world).ledger.catch_up().unwrap();
-    assert_eq!(reader.ledger.view(|view| view.project(&reader.client.project)).unwrap().usage.blobs, 3);
+    assert_eq!(reader.ledger.view(|view| view.account(&reader.client.account)).unwrap().usage.blobs, 3);
 }

@@ -7,7 +7,7 @@ mod rules;
 use std::collections::HashMap;
 
 use basemint_config::server::OidcRule;
-use basemint_proto::{ErrorCode, ProjectName};
+use basemint_proto::{AccountName, ErrorCode};
 use jsonwebtoken::{Validation, errors::ErrorKind};
 
 use self::{keys::Issuer, rules::Claims};
@@ -30,7 +30,7 @@ impl Oidc {
         Ok(Self { rules: rules.to_vec(), issuers: rules.iter().map(issuer).collect() })
     }
 
-    pub async fn identify(&self, jwt: &str, wanted: Option<&ProjectName>) -> Result<Identity> {
+    pub async fn identify(&self, jwt: &str, wanted: Option<&AccountName>) -> Result<Identity> {
         // Unverified so far. It only selects among the issuers that the operator named.
         let unverified =
             jsonwebtoken::dangerous::insecure_decode::<Claims>(jwt).map_err(|error| invalid(&error))?;

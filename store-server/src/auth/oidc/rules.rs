@@ -1,7 +1,7 @@
 //! From a verified token's claims to an identity. No I/O.
 
 use basemint_config::server::OidcRule;
-use basemint_proto::{ErrorCode, ProjectName, Role, headers::is_valid_label};
+use basemint_proto::{AccountName, ErrorCode, Role, headers::is_valid_label};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ pub type Claims = serde_json::Map<String, Value>;
 pub fn identify<'a>(
     rules: impl Iterator<Item = &'a OidcRule>,
     claims: &Claims,
-    wanted: Option<&ProjectName>,
+    wanted: Option<&AccountName>,
 ) -> Result<Identity> {
     let mismatches = |rule: &'a OidcRule| {
         let refused = rule
@@ -28,7 +28,7 @@ pub fn identify<'a>(
     let closest = rules
         .filter(|rule| is_for(claims, &rule.audience))
         .map(|rule| (mismatches(rule), rule))
-        .min_by_key(|(mismatches, rule)| (mismatches.len(), Some(&rule.project) != wanted));
+        .min_by_key(|(mismatches, rule)| (mismatches.len(), Some(&rule.account) != wanted));
     match closest {
         Some((mismatches, rule)) if mismatches.is_empty() => Ok(identity(rule, claims)),
         // The names help a maintainer. The values that were expected are not for every job to learn.
@@ -65,7 +65,7 @@ fn identity(rule: &OidcRule, claims: &Claims) -> Identity {
         [Some("oidc".into()), first(&["repository", "project_path", "sub"]), first(&["actor", "user_login"])];
     Identity {
         who: parts.into_iter().flatten().collect::<Vec<String>>().join(":"),
-        project: rule.project.clone(),
+        account: rule.account.clone(),
         role: Role::Write,
         expires: claims.get("exp").and_then(Value::as_i64).and_then(|exp| Timestamp::from_second(exp).ok()),
         commit: first(&["sha"]),

@@ -1,4 +1,4 @@
-//! A pin's list of blobs: `pins/<project>/<repository>/<sha256 of the file>`.
+//! A pin's list of blobs: `pins/<account>/<repository>/<sha256 of the file>`.
 
 use std::{
     io,
@@ -7,17 +7,17 @@ use std::{
 
 use basemint_blobs::durable::{self, if_exists};
 use basemint_ledger::{Owner, pin_list};
-use basemint_proto::{BlobInfo, Digest, ProjectName, RepositoryId};
+use basemint_proto::{AccountName, BlobInfo, Digest, RepositoryId};
 
 use crate::{data_dir::names_in, failpoint::failpoint};
 
 /// Everyone who has a list below `pins`.
 pub fn owners(pins: &Path) -> io::Result<Vec<Owner>> {
     let mut owners = Vec::new();
-    for project in names_in::<ProjectName>(pins)? {
-        for repository in names_in(&pins.join(project.as_str()))?.into_iter().chain([RepositoryId::unknown()])
+    for account in names_in::<AccountName>(pins)? {
+        for repository in names_in(&pins.join(account.as_str()))?.into_iter().chain([RepositoryId::unknown()])
         {
-            let owner = Owner { project: project.clone(), repository };
+            let owner = Owner { account: account.clone(), repository };
             if !PinFiles::of(pins, &owner).names()?.is_empty() {
                 owners.push(owner);
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use basemint_config::is_confidential;
-use basemint_proto::{BlobInfo, Digest, ErrorCode, ProjectName};
+use basemint_proto::{AccountName, BlobInfo, Digest, ErrorCode};
 use hyper::{StatusCode, http::request::Parts};
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
@@ -74,7 +74,7 @@ pub async fn batch(
     app: &App,
     request: &Parts,
     body: &mut RequestBody,
-    project: &ProjectName,
+    account: &AccountName,
 ) -> Result<Reply> {
     let bad = |message: String| Err(Fault::new(ErrorCode::BadRequest, message));
     // No form can send this type, so no other site can spend a password that a browser remembers.
@@ -101,7 +101,7 @@ pub async fn batch(
     let mut needs = match operation {
         Operation::Download => app.read(move |vault| to_download(vault, &valid)).await?,
         Operation::Upload => {
-            let claimant = admit_writer(app, request, project).await?;
+            let claimant = admit_writer(app, request, account).await?;
             app.write(move |vault| to_upload(vault, &valid, &claimant)).await?
         }
     }
@@ -112,7 +112,7 @@ pub async fn batch(
     let credential = text(request, "authorization").filter(|_| is_confidential(&address));
     let is_open = operation == Operation::Download && !app.config().private_reads;
     let transfer = |oid: &str| {
-        let href = format!("{}{PREFIX}{project}/objects/{oid}", address.as_str().trim_end_matches('/'));
+        let href = format!("{}{PREFIX}{account}/objects/{oid}", address.as_str().trim_end_matches('/'));
         let header = credential
             .filter(|_| !is_open)
             .map(|value| ("Authorization", value.to_owned()))
@@ -176,7 +176,7 @@ fn to_upload(vault: &Vault, blobs: &[BlobInfo], claimant: &Claimant) -> Result<N
     for (blob, stored) in blobs.iter().zip(to_download(vault, blobs)?) {
         needs.push(match missing.binary_search(&blob.digest) {
             Err(_) => stored.map(|_| false),
-            Ok(_) => match vault.check_announced(&claimant.project, *blob) {
+            Ok(_) => match vault.check_announced(&claimant.account, *blob) {
                 Err(fault) if fault.code == ErrorCode::Unavailable => return Err(fault),
                 verdict => verdict.map(|()| true).map_err(Problem::from),
             },

@@ -1,11 +1,11 @@
-//! The Git LFS front door: the batch API at `/lfs/<project>`, with basic transfers.
+//! The Git LFS front door: the batch API at `/lfs/<account>`, with basic transfers.
 
 mod batch;
 
 use std::sync::Arc;
 
 use basemint_ledger::Door;
-use basemint_proto::{ErrorCode, ProjectName, Role, Verb};
+use basemint_proto::{AccountName, ErrorCode, Role, Verb};
 use hyper::{
     StatusCode,
     header::{self, HeaderName},
@@ -53,22 +53,22 @@ pub async fn handle(app: &Arc<App>, request: &Parts, body: &mut RequestBody) -> 
 
 async fn dispatch(app: &Arc<App>, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
     let path = request.uri.path().strip_prefix(PREFIX).unwrap_or_default();
-    let (project, rest) = path.split_once('/').unwrap_or((path, ""));
-    let project: ProjectName =
-        project.parse().map_err(|error| Fault::new(ErrorCode::NoSuchRoute, format!("{error}")))?;
+    let (account, rest) = path.split_once('/').unwrap_or((path, ""));
+    let account: AccountName =
+        account.parse().map_err(|error| Fault::new(ErrorCode::NoSuchRoute, format!("{error}")))?;
     let object = rest.strip_prefix("objects/");
     match (request.method.as_str(), object.and_then(|oid| oid.parse().ok())) {
-        ("POST", _) if object == Some("batch") => batch::batch(app, request, body, &project).await,
+        ("POST", _) if object == Some("batch") => batch::batch(app, request, body, &account).await,
         ("GET" | "HEAD", Some(digest)) => download::get(app, request, digest).await,
         ("PUT", Some(digest)) => {
-            let claimant = admit_writer(app, request, &project).await?;
+            let claimant = admit_writer(app, request, &account).await?;
             let mut reply = receive::put(app, body, digest, claimant).await?;
             *reply.status_mut() = StatusCode::OK;
             Ok(reply)
         }
         // To git-lfs, a 404 here means that the server has no locks.
         _ => Err(Fault::new(ErrorCode::NoSuchRoute, "this server has the Git LFS batch API, and no locks")
-            .with_hint("set `lfs.url` to the daemon's address and /lfs/PROJECT")),
+            .with_hint("set `lfs.url` to the daemon's address and /lfs/ACCOUNT")),
     }
 }
 
@@ -95,13 +95,13 @@ fn json(status: StatusCode, value: &impl Serialize) -> Reply {
     reply
 }
 
-async fn admit_writer(app: &App, request: &Parts, project: &ProjectName) -> Result<Claimant> {
-    let claimant = app.claimant(app.admit(request, Role::Write).await?.within(Some(project)), request)?;
-    if claimant.project != *project {
+async fn admit_writer(app: &App, request: &Parts, account: &AccountName) -> Result<Claimant> {
+    let claimant = app.claimant(app.admit(request, Role::Write).await?.within(Some(account)), request)?;
+    if claimant.account != *account {
         let message =
-            format!("`{}` is for project `{}`, and not `{project}`", claimant.who, claimant.project);
-        return Err(Fault::new(ErrorCode::WrongProject, message)
-            .with_hint("use that project's token, or correct `lfs.url`"));
+            format!("`{}` is for account `{}`, and not `{account}`", claimant.who, claimant.account);
+        return Err(Fault::new(ErrorCode::WrongAccount, message)
+            .with_hint("use that account's token, or correct `lfs.url`"));
     }
     Ok(Claimant { door: Door::Lfs, verb: Verb::Put, ..claimant })
 }

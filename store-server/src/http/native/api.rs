@@ -37,9 +37,9 @@ pub fn info(app: &App) -> Result<Reply> {
 }
 
 pub async fn whoami(app: &App, request: &Parts) -> Result<Reply> {
-    let Identity { who, project, role, expires, .. } = app.admit(request, Role::Write).await?;
+    let Identity { who, account, role, expires, .. } = app.admit(request, Role::Write).await?;
     check_writable(app.config())?;
-    ok(Whoami { who, project, role, expires })
+    ok(Whoami { who, account, role, expires })
 }
 
 pub async fn missing(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
@@ -71,7 +71,7 @@ pub async fn list(app: &App, request: &Parts) -> Result<Reply> {
 }
 
 pub async fn pin(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
-    let Claimant { project, who, .. } = app.admit_writer(request).await?;
+    let Claimant { account, who, .. } = app.admit_writer(request).await?;
     let pin: PinRequest = body.json(MAX_DIGESTS_PER_PIN, &app.json_memory.credentialed).await?;
     if pin.digests.len() > MAX_DIGESTS_PER_PIN {
         return Err(too_many_digests(MAX_DIGESTS_PER_PIN));
@@ -83,32 +83,32 @@ pub async fn pin(app: &App, request: &Parts, body: &mut RequestBody) -> Result<R
         ));
     }
     let pinned = app.write(move |vault| {
-        let report = vault.retention().pin(&project, &who, pin, now())?;
+        let report = vault.retention().pin(&account, &who, pin, now())?;
         let (blobs, released, dry_run) = (report.pinned.blobs, report.released.blobs, report.dry_run);
-        tracing::info!(%project, repository = %report.repository, who, blobs, released, dry_run, "pinned");
+        tracing::info!(project = %account, repository = %report.repository, who, blobs, released, dry_run, "pinned");
         Ok(report)
     });
     ok(pinned.await?)
 }
 
 pub async fn release(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
-    let Claimant { project, repository, who, .. } = app.admit_writer(request).await?;
+    let Claimant { account, repository, who, .. } = app.admit_writer(request).await?;
     let digests = digest_list(app, body, &app.json_memory.credentialed).await?;
     let released = app.write(move |vault| {
-        let report = vault.retention().release(&project, &repository, &who, &digests, now())?;
-        tracing::info!(%project, %repository, who, blobs = report.released.blobs, "released");
+        let report = vault.retention().release(&account, &repository, &who, &digests, now())?;
+        tracing::info!(project = %account, %repository, who, blobs = report.released.blobs, "released");
         Ok(report)
     });
     ok(released.await?)
 }
 
 pub async fn retire(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
-    let Claimant { project, who, .. } = app.admit_writer(request).await?;
+    let Claimant { account, who, .. } = app.admit_writer(request).await?;
     let retire: RetireRequest = body.json(0, &app.json_memory.credentialed).await?;
     let retired = app.write(move |vault| {
-        let report = vault.retention().retire(&project, &who, retire, now())?;
+        let report = vault.retention().retire(&account, &who, retire, now())?;
         let (released, dry_run) = (report.released.blobs, report.dry_run);
-        tracing::info!(%project, repository = %report.repository, who, released, dry_run, "retired");
+        tracing::info!(project = %account, repository = %report.repository, who, released, dry_run, "retired");
         Ok(report)
     });
     ok(retired.await?)

@@ -1,7 +1,7 @@
 //! Who signed a request, and what they may do.
 
 use basemint_ledger::Door;
-use basemint_proto::{ProjectName, RepositoryId, Role, Verb};
+use basemint_proto::{AccountName, RepositoryId, Role, Verb};
 use hyper::http::request::Parts;
 
 use super::{
@@ -37,21 +37,21 @@ impl Caller {
         Ok(Self { identity, verifier })
     }
 
-    pub fn claimant(&self, bucket: &ProjectName) -> Result<Claimant> {
-        let Identity { who, project, role, .. } = &self.identity;
+    pub fn claimant(&self, bucket: &AccountName) -> Result<Claimant> {
+        let Identity { who, account, role, .. } = &self.identity;
         if *role < Role::Write {
             return Err(Code::AccessDenied.because(format!("`{who}` may only read")));
         }
-        if project != bucket {
+        if account != bucket {
             let message =
-                format!("`{who}` is for project `{project}`: use that as the bucket, and not `{bucket}`");
+                format!("`{who}` is for account `{account}`: use that as the bucket, and not `{bucket}`");
             return Err(Code::AccessDenied.because(message));
         }
-        let (project, repository, who) = (project.clone(), RepositoryId::unknown(), who.clone());
-        Ok(Claimant { project, repository, who, door: Door::S3, verb: Verb::Put, commit: None, run: None })
+        let (account, repository, who) = (account.clone(), RepositoryId::unknown(), who.clone());
+        Ok(Claimant { account, repository, who, door: Door::S3, verb: Verb::Put, commit: None, run: None })
     }
 
-    pub fn write(self, app: &App, request: &Parts, bucket: &ProjectName) -> Result<(Claimant, Payload)> {
+    pub fn write(self, app: &App, request: &Parts, bucket: &AccountName) -> Result<(Claimant, Payload)> {
         let claimant = self.claimant(bucket)?;
         check_writable(app.config())?;
         // To ignore one of these would be to promise what is not done.

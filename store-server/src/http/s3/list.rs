@@ -1,9 +1,9 @@
 //! `ListObjects`, in both versions.
 //!
-//! A bucket lists what its project holds, and not the whole store: a client skips the upload of what is
-//! listed, and so would never claim a blob that only another project keeps.
+//! A bucket lists what its account holds, and not the whole store: a client skips the upload of what is
+//! listed, and so would never claim a blob that only another account keeps.
 
-use basemint_proto::{Digest, ProjectName};
+use basemint_proto::{AccountName, Digest};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -27,7 +27,7 @@ const MAX_KEYS: usize = 1000;
 struct ListBucketResult {
     #[serde(rename = "@xmlns")]
     namespace: &'static str,
-    name: ProjectName,
+    name: AccountName,
     prefix: String,
     max_keys: usize,
     key_count: usize,
@@ -59,7 +59,7 @@ struct Listed {
     storage_class: &'static str,
 }
 
-pub async fn objects(app: &App, query: &Query, bucket: ProjectName) -> Result<Reply> {
+pub async fn objects(app: &App, query: &Query, bucket: AccountName) -> Result<Reply> {
     if query
         .get("delimiter")
         .is_some_and(|text| !text.is_empty() && text.bytes().all(|c| c.is_ascii_hexdigit()))
@@ -73,8 +73,8 @@ pub async fn objects(app: &App, query: &Query, bucket: ProjectName) -> Result<Re
     };
     let max_keys = query.number("max-keys")?.unwrap_or(MAX_KEYS).min(MAX_KEYS);
     let [prefix, after] = [query.get("prefix"), after].map(|text| text.unwrap_or_default().to_owned());
-    let project = bucket.clone();
-    let mut found = app.write(move |vault| held(vault, &project, &prefix, &after, max_keys + 1)).await?;
+    let account = bucket.clone();
+    let mut found = app.write(move |vault| held(vault, &account, &prefix, &after, max_keys + 1)).await?;
 
     let more = found.len() > max_keys;
     found.truncate(max_keys);
@@ -107,17 +107,17 @@ pub async fn objects(app: &App, query: &Query, bucket: ProjectName) -> Result<Re
     }))
 }
 
-/// The first `limit` blobs that the project holds and the store has.
+/// The first `limit` blobs that the account holds and the store has.
 fn held(
     vault: &Vault,
-    project: &ProjectName,
+    account: &AccountName,
     prefix: &str,
     after: &str,
     limit: usize,
 ) -> fault::Result<Vec<(Digest, Stamp)>> {
     let (mut found, mut cursor) = (Vec::new(), digest_before(prefix.max(after)));
     loop {
-        let rows = vault.ledger().view(|view| view.holdings_after(project, cursor.as_ref()))?;
+        let rows = vault.ledger().view(|view| view.holdings_after(account, cursor.as_ref()))?;
         let Some((last, _)) = rows.last() else { return Ok(found) };
         let wanted = |key: String| key.starts_with(prefix) && key.as_str() > after;
         let digests: Vec<_> = (rows.iter())

@@ -1,4 +1,4 @@
-//! The S3 front door: `/<project>/<sha256>`, in path style.
+//! The S3 front door: `/<account>/<sha256>`, in path style.
 
 mod caller;
 mod checksum;
@@ -18,7 +18,7 @@ mod xml;
 
 use std::sync::Arc;
 
-use basemint_proto::{Digest, ProjectName};
+use basemint_proto::{AccountName, Digest};
 use hyper::{Method, StatusCode, http::request::Parts};
 
 use self::{
@@ -37,7 +37,7 @@ pub fn is_meant(request: &Parts) -> bool {
     let query = Query::parse(request.uri.query());
     let (bucket, key) = bucket_and_key(request);
     is_signed(request, &query)
-        || ((!key.is_empty() || query.has("list-type")) && bucket.parse::<ProjectName>().is_ok())
+        || ((!key.is_empty() || query.has("list-type")) && bucket.parse::<AccountName>().is_ok())
 }
 
 pub async fn handle(
@@ -57,10 +57,10 @@ async fn dispatch(app: &Arc<App>, request: &Parts, body: &mut RequestBody) -> Re
     }
     let (bucket, key) = bucket_and_key(request);
     if bucket.is_empty() && request.method == Method::GET {
-        return Ok(reports::buckets(required(caller)?.identity.project));
+        return Ok(reports::buckets(required(caller)?.identity.account));
     }
-    let bucket: ProjectName = bucket.parse().map_err(|_| {
-        Code::NoSuchBucket.because("the path must start with a project's name: use path-style addressing")
+    let bucket: AccountName = bucket.parse().map_err(|_| {
+        Code::NoSuchBucket.because("the path must start with an account's name: use path-style addressing")
     })?;
     if key.is_empty() {
         return on_bucket(app, request, query, required(caller)?, bucket).await;
@@ -103,7 +103,7 @@ async fn on_bucket(
     request: &Parts,
     query: &Query,
     caller: Caller,
-    bucket: ProjectName,
+    bucket: AccountName,
 ) -> Result<Reply> {
     let done = || reply(StatusCode::OK, "text/plain", whole(""));
     match request.method.as_str() {
@@ -111,7 +111,7 @@ async fn on_bucket(
         "GET" if query.has("uploads") => reports::uploads(app, query, caller.claimant(&bucket)?).await,
         "GET" => list::objects(app, query, bucket).await,
         "HEAD" => Ok(done()),
-        // Some clients create their bucket before each upload. A project needs no creating.
+        // Some clients create their bucket before each upload. An account needs no creating.
         "PUT" => caller.write(app, request, &bucket).map(|_| done()),
         "DELETE" => Err(no_deletion()),
         "POST" if query.has("delete") => Err(no_deletion()),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use basemint_proto::{Digest, ProjectName};
+use basemint_proto::{AccountName, Digest};
 use hyper::{StatusCode, http::request::Parts};
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +38,7 @@ const MAX_LIST_SIZE: usize = 400 * MAX_PARTS as usize;
 struct InitiateMultipartUploadResult {
     #[serde(rename = "@xmlns")]
     namespace: &'static str,
-    bucket: ProjectName,
+    bucket: AccountName,
     key: Digest,
     upload_id: Digest,
 }
@@ -49,7 +49,7 @@ struct CompleteMultipartUploadResult {
     #[serde(rename = "@xmlns")]
     namespace: &'static str,
     location: String,
-    bucket: ProjectName,
+    bucket: AccountName,
     key: Digest,
     e_tag: String,
 }
@@ -68,7 +68,7 @@ struct NamedPart {
 }
 
 pub async fn create(app: &App, claimant: Claimant, key: Digest) -> Result<Reply> {
-    let bucket = claimant.project.clone();
+    let bucket = claimant.account.clone();
     let upload_id = app.with_uploads(move |uploads| uploads.begin_multipart(&claimant, &key)).await?;
     Ok(xml::reply(&InitiateMultipartUploadResult { namespace: xml::NAMESPACE, bucket, key, upload_id }))
 }
@@ -164,7 +164,7 @@ pub async fn complete(
 ) -> Result<Reply> {
     let (named, _) = receive(app, body, payload.without_checksums(), PartList(Vec::new())).await?;
     refuse_if_unwanted(app, request, &claimant, key).await?;
-    let bucket = claimant.project.clone();
+    let bucket = claimant.account.clone();
     let location = format!("/{bucket}/{key}");
     let result =
         CompleteMultipartUploadResult { namespace: xml::NAMESPACE, location, bucket, key, e_tag: etag(&key) };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use basemint_proto::{Digest, ProjectName, Role};
+use basemint_proto::{AccountName, Digest, Role};
 use hyper::{Method, StatusCode, header, http::request::Parts};
 
 use super::{
@@ -25,7 +25,7 @@ pub async fn get(
     app: &Arc<App>,
     request: &Parts,
     caller: Option<Caller>,
-    bucket: &ProjectName,
+    bucket: &AccountName,
     key: &str,
 ) -> Result<Reply> {
     if caller.is_none() {
@@ -51,7 +51,7 @@ pub async fn get(
 /// A writer that hears "it is there" skips its upload. So its `HEAD` is a confirmation, and must claim.
 fn vouch_for(vault: &Vault, digest: Digest, claimant: &Claimant) -> fault::Result<()> {
     if let Err(refusal) = check_writable(vault.config()) {
-        let held = vault.ledger().view(|view| view.holding(&claimant.project, &digest))?.is_held();
+        let held = vault.ledger().view(|view| view.holding(&claimant.account, &digest))?.is_held();
         return if held || vault.backend().find_all(&[digest])? == [None] { Ok(()) } else { Err(refusal) };
     }
     if vault.confirm(&[digest], claimant, now())?.is_empty() {

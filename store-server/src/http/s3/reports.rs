@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::SystemTime};
 
-use basemint_proto::{Digest, ProjectName};
+use basemint_proto::{AccountName, Digest};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -15,7 +15,7 @@ use crate::{
 
 const PARTS_PER_PAGE: usize = 1000;
 
-pub fn buckets(name: ProjectName) -> Reply {
+pub fn buckets(name: AccountName) -> Reply {
     #[derive(Serialize)]
     #[serde(rename_all = "PascalCase")]
     struct ListAllMyBucketsResult {
@@ -31,7 +31,7 @@ pub fn buckets(name: ProjectName) -> Reply {
     #[derive(Serialize)]
     #[serde(rename_all = "PascalCase")]
     struct Bucket {
-        name: ProjectName,
+        name: AccountName,
         creation_date: String,
     }
     let bucket = Bucket { name, creation_date: xml::time(Timestamp::UNIX_EPOCH) };
@@ -48,14 +48,14 @@ pub fn location() -> Reply {
     xml::reply(&LocationConstraint { namespace: xml::NAMESPACE })
 }
 
-/// One page holds as many as a project may have.
+/// One page holds as many as an account may have.
 pub async fn uploads(app: &App, query: &Query, claimant: Claimant) -> Result<Reply> {
     #[derive(Serialize)]
     #[serde(rename_all = "PascalCase")]
     struct ListMultipartUploadsResult {
         #[serde(rename = "@xmlns")]
         namespace: &'static str,
-        bucket: ProjectName,
+        bucket: AccountName,
         is_truncated: bool,
         upload: Vec<Upload>,
     }
@@ -67,7 +67,7 @@ pub async fn uploads(app: &App, query: &Query, claimant: Claimant) -> Result<Rep
         initiated: String,
     }
     let prefix = query.get("prefix").unwrap_or_default();
-    let bucket = claimant.project.clone();
+    let bucket = claimant.account.clone();
     let upload = (app.with_uploads(move |uploads| uploads.multiparts(&claimant)).await?.into_iter())
         .filter(|(key, ..)| key.to_string().starts_with(prefix))
         .map(|(key, started, upload_id)| Upload { key, upload_id, initiated: time(started) })
@@ -90,7 +90,7 @@ pub async fn parts(app: &App, query: &Query, upload: Multipart) -> Result<Reply>
     struct ListPartsResult<'a> {
         #[serde(rename = "@xmlns")]
         namespace: &'static str,
-        bucket: &'a ProjectName,
+        bucket: &'a AccountName,
         key: Digest,
         upload_id: &'a str,
         is_truncated: bool,
@@ -107,7 +107,7 @@ pub async fn parts(app: &App, query: &Query, upload: Multipart) -> Result<Reply>
     }
     let after = query.number("part-number-marker")?.unwrap_or(0);
     let limit = query.number("max-parts")?.unwrap_or(PARTS_PER_PAGE).clamp(1, PARTS_PER_PAGE);
-    let (bucket, key) = (upload.claimant.project.clone(), upload.digest);
+    let (bucket, key) = (upload.claimant.account.clone(), upload.digest);
     let parts = app.write(move |_| upload.parts()).await?;
     // Of those with one number, the latest.
     let parts = BTreeMap::from_iter(parts.into_iter().map(|part| (part.number, part)));

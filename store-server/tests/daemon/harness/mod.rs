@@ -52,7 +52,7 @@ impl Blob {
     }
 }
 
-/// A new store with a daemon, and an admin of the project `default`.
+/// A new store with a daemon, and an admin of the account `default`.
 pub fn serving(settings: &str) -> (Site, Daemon, Caller) {
     let site = Site::new();
     let daemon = site.serve(settings);

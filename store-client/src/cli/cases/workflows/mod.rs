@@ -86,8 +86,8 @@ impl Request<'_> {
             plan.enter(&repo.top.join(path), text, service.workflows[0].0)?;
         }
         plan.steps.extend(service.steps.iter().copied().map(Step::plain));
-        let project = in_project.and_then(|store| store.project.as_ref());
-        plan.steps.extend(steps::write_access(&settings.store, project, service));
+        let account = in_project.and_then(|store| store.account.as_ref());
+        plan.steps.extend(steps::write_access(&settings.store, account, service));
         Ok(plan)
     }
 }

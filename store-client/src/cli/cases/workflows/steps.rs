@@ -1,6 +1,6 @@
 //! What `init --ci` leaves for people to do.
 
-use basemint_proto::ProjectName;
+use basemint_proto::AccountName;
 use serde::Serialize;
 use url::Url;
 
@@ -41,7 +41,7 @@ pub fn missing_settings(settings: &Settings, service: &Description) -> Option<St
 }
 
 /// How the job that mints gets to write to `store`. A directory needs nothing.
-pub fn write_access(store: &str, project: Option<&ProjectName>, service: &Description) -> Option<Step> {
+pub fn write_access(store: &str, account: Option<&AccountName>, service: &Description) -> Option<Step> {
     let audience = match Url::parse(store) {
         _ if store.is_empty() => "STORE_URL".to_owned(),
         Ok(url) if url.scheme() == "s3" => {
@@ -52,13 +52,13 @@ pub fn write_access(store: &str, project: Option<&ProjectName>, service: &Descri
         Ok(url) => url.origin().ascii_serialization(),
         Err(_) => return None,
     };
-    let [audience, project] =
-        [audience, project.map_or("PROJECT".to_owned(), ToString::to_string)].map(toml::Value::from);
+    let [audience, account] =
+        [audience, account.map_or("ACCOUNT".to_owned(), ToString::to_string)].map(toml::Value::from);
     let Description { issuer, claims, .. } = service;
     Some(Step {
         step: "add this rule to the store's basemintd.toml, with the words in capitals filled in:".into(),
         text: Some(format!(
-            "[[oidc]]\nissuer = {issuer}\naudience = {audience}\nproject = {project}\n{claims}\n"
+            "[[oidc]]\nissuer = {issuer}\naudience = {audience}\nproject = {account}\n{claims}\n"
         )),
     })
 }
