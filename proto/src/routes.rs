@@ -1,4 +1,4 @@
-//! The daemon's paths. `docs/http-api.md` is the full reference.
+//! The daemon's paths. `docs/daemon/http-api.md` is the full reference.
 
 use crate::Digest;
 

@@ -26,6 +26,21 @@ impl Tally {
     }
 }
 
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, more: Self) {
+        self.blobs += more.blobs;
+        self.bytes = self.bytes.saturating_add(more.bytes);
+    }
+}
+
+impl FromIterator<BlobInfo> for Tally {
+    fn from_iter<I: IntoIterator<Item = BlobInfo>>(blobs: I) -> Self {
+        let mut tally = Self::default();
+        blobs.into_iter().for_each(|blob| tally.add(blob.size));
+        tally
+    }
+}
+
 /// Everything that one repository needs. It replaces that repository's last pin, and releases its mint claims
 /// that are older than the grace period. A pin of unknown origin only adds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
