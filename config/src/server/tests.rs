@@ -9,11 +9,45 @@ fn the_example_states_the_defaults() {
     assert_eq!(read(EXAMPLE).unwrap(), ServerConfig::default());
 }
 
+/// With the keys that have no default switched on.
+fn whole_example() -> String {
+    Vec::from_iter(EXAMPLE.lines().skip(2).map(|line| line.trim_start_matches("# "))).join("\n")
+}
+
+/// The keys that the types take in the table with this header, as they list them to refuse another.
+fn keys_taken(header: &str) -> Vec<String> {
+    let refusal = toml::from_str::<ServerConfig>(&format!("{header}\nstray = 0")).unwrap_err();
+    let (_, expected) = refusal.message().split_once("expected").unwrap();
+    let mut keys = Vec::from_iter(expected.split('`').skip(1).step_by(2).map(String::from));
+    keys.sort();
+    keys
+}
+
+#[test]
+fn the_example_names_every_key_and_says_what_it_means() {
+    let text = whole_example();
+    let example: toml::Table = text.parse().unwrap();
+    let mut tables = vec![(String::new(), &example)];
+    for (key, value) in &example {
+        tables.extend(match key.as_str() {
+            "project" => value["heat"].as_table().map(|table| ("[project.heat]".into(), table)),
+            "oidc" => value[0].as_table().map(|table| ("[[oidc]]".into(), table)),
+            _ => value.as_table().map(|table| (format!("[{key}]"), table)),
+        });
+    }
+    for (header, table) in tables {
+        let mut named = Vec::from_iter(table.keys().cloned());
+        named.sort();
+        assert_eq!(named, keys_taken(&header), "{header}");
+    }
+    for line in text.lines().filter(|line| line.contains(" = ")) {
+        assert!(line.contains(" # "), "no meaning is given: {line}");
+    }
+}
+
 #[test]
 fn the_examples_in_its_comments_work() {
-    let settings = EXAMPLE.lines().skip(2).map(|line| line.trim_start_matches("# "));
-    let text = settings.filter(|line| !line.starts_with("repair_token")).collect::<Vec<_>>().join("\n");
-    let config = read(&text).unwrap();
+    let config = read(&whole_example()).unwrap();
     assert_eq!(config.tls.as_ref().unwrap().key, Path::new("etc/privkey.pem"));
     assert_eq!(config.data_dir.as_ref().unwrap(), Path::new("/var/lib/basemintd"));
     assert_eq!(config.quota_of(&"heat".parse().unwrap()), Some(ByteSize::gib(20)));
