@@ -11,7 +11,6 @@ mod ctest;
 pub mod error;
 mod gate;
 mod git;
-mod process_tree;
 pub mod project;
 mod report;
 mod retention;

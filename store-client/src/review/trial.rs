@@ -7,6 +7,7 @@ use crate::git::Worktree;
 use crate::project::{Case, CommittedFiles, Manifest, Project, integrity, select_one};
 use crate::run::command::Step;
 use crate::run::{Built, ExtractFrom, Label, LockedCase, Tools};
+use crate::system::os;
 use crate::verdict::{CaseReport, Criteria, Outcome, Side, compare_runs};
 
 /// What every commit is held to.
@@ -65,7 +66,7 @@ impl Trial<'_> {
         self.build.map(|script| self.command("--build", script, &project)).transpose()?;
 
         let label = Label::own(Label::DEFAULT);
-        let (program, file) = (std::env::current_exe()?, file.to_string_lossy());
+        let (program, file) = (os::program_path()?, file.to_string_lossy());
         let program = program.to_string_lossy();
         let store = self.store.iter().flat_map(|store| ["--store", store]);
         let words = [&*program, "run", "--config", &file].into_iter().chain(store).chain(["--", &theirs.id]);

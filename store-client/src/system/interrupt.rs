@@ -9,7 +9,7 @@ use std::time::Duration;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::process_tree::{self, Tree};
+use crate::system::process_tree::{self, Tree};
 
 static TREES: Mutex<Vec<Tree>> = Mutex::new(Vec::new());
 static PARTIAL_FILES: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());

@@ -4,6 +4,8 @@ pub mod ci;
 pub mod files;
 pub mod folders;
 pub mod interrupt;
+pub mod os;
 pub mod owned;
 pub mod parallel;
+pub mod process_tree;
 pub mod turns;

@@ -17,6 +17,7 @@ use crate::review::plot;
 use crate::run::{LastCheck, Standing};
 use crate::store::Remote;
 use crate::system::files::shown;
+use crate::system::os;
 use crate::terminal::{Printer, count};
 use crate::verdict::{CaseReport, Outcome, suggestions};
 
@@ -212,12 +213,11 @@ fn open(printer: &Printer, case: &Case, report: &CaseReport) -> Result<()> {
     let review = Review::new(Subject::Run, vec![report], None);
     save(&page, &html::render(&review, &html::Drawings::of(&review)?)?)?;
     printer.line(&format!("wrote {}", shown(&page)));
-    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
     let browser = std::env::var("BROWSER")
         .ok()
         .and_then(|command| shlex::split(&command))
         .filter(|words| !words.is_empty());
-    let browser = browser.unwrap_or_else(|| vec![usual.into()]);
+    let browser = browser.unwrap_or_else(|| vec![os::OPENER.into()]);
     let mut command = Command::new(&browser[0]);
     command.args(&browser[1..]).arg(&*page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     command.spawn().map(drop).map_err(|error| {

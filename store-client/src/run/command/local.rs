@@ -3,7 +3,6 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 
@@ -12,9 +11,10 @@ use serde::Serialize;
 
 use super::order::{Ending, Order};
 use super::supervisor;
-use crate::process_tree::{self, Tree};
 use crate::run::environment;
 use crate::system::interrupt;
+use crate::system::os;
+use crate::system::process_tree::{self, Tree};
 
 /// The first argument of such a supervisor.
 pub const FLAG: &str = "--supervise-commands";
@@ -35,9 +35,7 @@ struct Supervisor {
 
 impl Supervisor {
     fn start() -> io::Result<Self> {
-        // On Linux this name still works after the program's file was replaced.
-        let own = Path::new("/proc/self/exe");
-        let mut command = Command::new(if own.exists() { own.to_owned() } else { std::env::current_exe()? });
+        let mut command = Command::new(os::running_program()?);
         environment::apply(&mut command, &Default::default());
         let mark = format!("{:016x}", fastrand::u64(..));
         command.arg(FLAG).env(process_tree::MARK, &mark).process_group(0);

@@ -38,6 +38,8 @@ pub enum Ending {
     FailedInBackground(i32),
     /// The names of the processes that had to be ended.
     LeftRunning(Vec<String>),
+    /// Processes outlived the shell, on a system that does not tell how they end.
+    Orphaned,
     TimedOut,
     /// From outside. This says how, as in "was ended by SIGTERM".
     Killed(String),

@@ -16,13 +16,13 @@ use super::queue::{Fate, Job, Route};
 use super::supervisor::{self, PATIENCE};
 use super::{local, shell};
 use crate::error::{Error, Result};
-use crate::process_tree::{self, Tree};
 use crate::project::Case;
 use crate::run::environment::{self, Changes};
 use crate::run::secrets::Secrets;
 use crate::system::ci;
 use crate::system::files::{self, shown};
 use crate::system::owned::Owned;
+use crate::system::process_tree::{self, Tree};
 use crate::system::turns::aside;
 use crate::terminal::Printer;
 
@@ -151,6 +151,10 @@ impl Step<'_> {
                     "left processes running for over {PATIENCE:?}, which were ended: {}",
                     names.join(", ")
                 ),
+                "end the command with `wait`, and start any server before basemint; ",
+            ),
+            Ending::Orphaned => (
+                "left processes running, and this system does not tell whether they succeed".into(),
                 "end the command with `wait`, and start any server before basemint; ",
             ),
             Ending::TimedOut => (format!("timed out after {:?}", self.case.timeout.unwrap_or_default()), ""),

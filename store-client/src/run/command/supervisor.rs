@@ -15,10 +15,11 @@ use rustix::io::{Errno, FdFlags};
 use rustix::process::Pid;
 
 use super::order::{Ending, Order, Usage};
-use crate::process_tree::{self, Tree};
 use crate::run::environment;
 use crate::system::interrupt;
+use crate::system::os;
 use crate::system::owned;
+use crate::system::process_tree::{self, Tree};
 
 /// How long a command's processes may go on once its last step has ended.
 pub const PATIENCE: Duration = Duration::from_secs(5);
@@ -33,8 +34,7 @@ pub fn is_held(lock: &Path) -> bool {
 
 /// Makes this process a supervisor, which runs one command at a time.
 pub fn take_office() -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    os::adopt_orphans()?;
     interrupt::install(owned::discard_partial)
 }
 
@@ -55,7 +55,7 @@ fn supervise(order: &Order) -> io::Result<Ending> {
         (shell, tree)
     };
     drop((command, lock));
-    let ending = within(order.timeout, &tree, || follow(shell, &tree, start));
+    let ending = within(order.timeout, &tree, || follow(shell, &tree, &order.lock, start));
     // Waits for an ending that a signal has begun, and keeps one from beginning.
     let mut trees = interrupt::running_trees();
     if !matches!(ending, Ok(Ending::Succeeded(_))) {
@@ -119,10 +119,15 @@ fn within(
 }
 
 /// Waits for the shell, and then for the orphans, which become this process's children.
-fn follow(shell: Pid, tree: &Tree, start: Instant) -> io::Result<Ending> {
+fn follow(shell: Pid, tree: &Tree, lock: &Path, start: Instant) -> io::Result<Ending> {
     let (mut deadline, mut failure, mut peak_bytes) = (None::<Instant>, None, 0);
+    // A process can shed its group, the lock or its mark, but hardly all three.
+    let has_orphans = || tree.group_lives() || is_held(lock) || !tree.names().is_empty();
     loop {
         match reap(deadline.is_none(), &mut peak_bytes) {
+            Ok(Some((id, 0))) if id == shell && !os::ADOPTS_ORPHANS && has_orphans() => {
+                return Ok(Ending::Orphaned);
+            }
             Ok(Some((id, 0))) if id == shell => deadline = Some(Instant::now() + PATIENCE),
             Ok(Some((id, status))) if id == shell => return Ok(Ending::Failed(status)),
             Ok(Some((_, status))) if status == 0 || DISMISSED.contains(&status) => {}
@@ -161,8 +166,7 @@ fn reap(blocks: bool, peak_bytes: &mut u64) -> Result<Option<(Pid, i32)>, Errno>
     if id < 0 {
         return Err(Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::IO));
     }
-    *peak_bytes =
-        (usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 }).max(*peak_bytes);
+    *peak_bytes = (usage.ru_maxrss as u64 * os::MAXRSS_UNIT).max(*peak_bytes);
     let status = ExitStatus::from_raw(status);
     Ok(Pid::from_raw(id).map(|id| (id, status.code().unwrap_or(128 + status.signal().unwrap_or_default()))))
 }

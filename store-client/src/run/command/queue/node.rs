@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use super::listing::Listing;
 use super::ticket::{ASSIGNMENT, Assignment, CLAIM, REPORT, RESTARTED, Report, STOP, Ticket};
 use crate::error::{Error, Result};
-use crate::process_tree;
 use crate::run::command::order::Ending;
 use crate::run::command::supervisor;
 use crate::run::output_folder::Companion;
 use crate::system::interrupt;
+use crate::system::os;
 use crate::system::owned::{self, Owned};
+use crate::system::process_tree;
 
 /// Its first argument.
 pub const FLAG: &str = "--supervise-job";
@@ -20,10 +21,8 @@ const LOOKS_EVERY: Duration = Duration::from_millis(500);
 
 /// Holds only paths, each of them quoted. The command and its variables are data, in the ticket.
 pub fn script(ticket: &Ticket, delay: Duration) -> Result<String> {
-    let (program, seconds) = (std::env::current_exe()?, delay.as_secs_f64().to_string());
-    // Linux adds this to the name of a program whose file was replaced.
-    let program = program.to_string_lossy().trim_end_matches(" (deleted)").to_owned();
-    let line = shlex::try_join([&*program, FLAG, &ticket.0.to_string_lossy(), &seconds]);
+    let (program, seconds) = (os::program_path()?, delay.as_secs_f64().to_string());
+    let line = shlex::try_join([&*program.to_string_lossy(), FLAG, &ticket.0.to_string_lossy(), &seconds]);
     let line = line.map_err(|error| Error::caused_by(&error))?;
     Ok(format!("#!/bin/sh\nexport {}={}\nexec {line}\n", process_tree::MARK, ticket.nonce()))
 }

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 
+use crate::system::os::{self, Process, processes};
+
 /// Set for each command, and so inherited even by what leaves its process group and outlives its parent.
 pub const MARK: &str = "BASEMINT_JOB";
 /// How long a command has to end by itself, so that a launcher such as mpirun can stop its ranks.
@@ -17,33 +19,12 @@ pub struct Tree {
     pub mark: String,
 }
 
-struct Process {
-    id: i32,
-    parent: i32,
-    group: i32,
-    /// Tells it from a later process with the same id.
-    started: u64,
-}
-
-/// The live ones. Without `/proc` there are none, and only the process groups are reached.
-fn processes() -> Vec<Process> {
-    let read = |entry: std::fs::DirEntry| {
-        let id = entry.file_name().to_str()?.parse().ok()?;
-        let stat = String::from_utf8_lossy(&std::fs::read(entry.path().join("stat")).ok()?).into_owned();
-        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        let (parent, group, started) =
-            (fields.get(1)?.parse().ok()?, fields.get(2)?.parse().ok()?, fields.get(19)?.parse().ok()?);
-        (fields[0] != "Z").then_some(Process { id, parent, group, started })
-    };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
-}
-
 /// The environment that a process started with.
 struct Environment(Vec<u8>);
 
 impl Environment {
     fn of(process: &Process) -> Self {
-        Self(std::fs::read(format!("/proc/{}/environ", process.id)).unwrap_or_default())
+        Self(os::environment_of(process.id).unwrap_or_default())
     }
 
     fn get(&self, name: &str) -> Option<&[u8]> {
@@ -78,8 +59,7 @@ impl Tree {
 
     /// The names of its live processes.
     pub fn names(&self) -> BTreeSet<String> {
-        let name = |id| Some(std::fs::read_to_string(format!("/proc/{id}/comm")).ok()?.trim_end().to_owned());
-        members(std::slice::from_ref(self), &mut HashSet::new()).into_iter().filter_map(name).collect()
+        members(std::slice::from_ref(self), &mut HashSet::new()).into_iter().filter_map(os::name_of).collect()
     }
 
     /// Whether anything is left in its process group.
@@ -123,8 +103,8 @@ pub fn end(trees: &[Tree]) {
     };
     signal_all(members(trees, &mut known), Signal::TERM);
     let start = Instant::now();
-    let has_proc = std::path::Path::new("/proc/self").exists();
-    let lives = |known: &mut _| match has_proc {
+    let can_list = !processes().is_empty();
+    let lives = |known: &mut _| match can_list {
         true => !members(trees, known).is_empty(),
         false => trees.iter().any(Tree::group_lives),
     };
