@@ -7,15 +7,16 @@
 mod archive;
 mod baseline;
 pub mod cli;
-mod ctest;
 pub mod error;
 mod gate;
 mod git;
+mod interop;
 pub mod project;
 mod report;
 mod retention;
 mod review;
 mod run;
+mod setup;
 mod shard;
 pub mod store;
 mod system;

@@ -1,15 +1,15 @@
 //! The archives of `basemint bundle`: a tar file of `bundle.json` and `blobs/ab/<sha256>`.
 
+mod contents;
 mod read;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use basemint_compare::json::{self, Charset, Object, Value};
-
 use basemint_proto::BlobInfo;
-pub use read::{Unpacking, unpack};
-pub use write::pack;
+pub use contents::{Contents, create};
+pub use read::unpack;
 
 use crate::error::{Error, Result};
 use crate::project::{Natives, natives, natives_value};

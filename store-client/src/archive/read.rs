@@ -6,7 +6,6 @@ use std::path::Path;
 
 use basemint_blobs::StoreError;
 use basemint_proto::{BlobInfo, Digest};
-use bytesize::ByteSize;
 use flate2::bufread::MultiGzDecoder;
 use tar::EntryType;
 
@@ -19,13 +18,6 @@ use crate::terminal::{Printer, bytes, count};
 const MAX_INDEX_BYTES: u64 = 64 << 20;
 const MAX_ENTRIES: usize = 1_000_000;
 
-#[derive(clap::Args)]
-pub struct Unpacking {
-    /// Refuse a bundle that unpacks to more than this
-    #[arg(long, value_name = "SIZE", default_value = "64GiB")]
-    max_bundle_size: ByteSize,
-}
-
 #[derive(Debug, PartialEq)]
 enum Member {
     Index,
@@ -37,7 +29,7 @@ enum Member {
 /// Puts the `wanted` blobs of the archive into the cache, verified. Every blob that the result names was in it.
 pub fn unpack(
     path: &Path,
-    limits: &Unpacking,
+    most_bytes: u64,
     cache: &Cache,
     printer: &Printer,
     wanted: impl Fn(&BlobInfo) -> bool,
@@ -46,11 +38,11 @@ pub fn unpack(
     let bar = printer.bytes_bar("unpacking", Some(file.metadata()?.len()));
     let mut file = BufReader::with_capacity(1 << 18, bar.wrap_read(file));
     let index = match file.fill_buf()? {
-        [0x1f, 0x8b, ..] => read_tar(MultiGzDecoder::new(file), limits, cache, wanted),
+        [0x1f, 0x8b, ..] => read_tar(MultiGzDecoder::new(file), most_bytes, cache, wanted),
         [b'P', b'K', 3, 4, ..] => {
             Err(Error::new("this is a zip file").hint("unzip it, and name the bundle that is inside"))
         }
-        _ => read_tar(file, limits, cache, wanted),
+        _ => read_tar(file, most_bytes, cache, wanted),
     };
     index.map_err(|error| {
         let hint = error
@@ -63,7 +55,7 @@ pub fn unpack(
 
 fn read_tar(
     from: impl Read,
-    limits: &Unpacking,
+    most_bytes: u64,
     cache: &Cache,
     wanted: impl Fn(&BlobInfo) -> bool,
 ) -> Result<Index> {
@@ -75,12 +67,9 @@ fn read_tar(
         let mut entry = entry.map_err(broken)?;
         let size = entry.size();
         total = total.saturating_add(size);
-        if total > limits.max_bundle_size.as_u64() {
-            return Err(Error::new(format!(
-                "it unpacks to more than {}",
-                bytes(limits.max_bundle_size.as_u64())
-            ))
-            .hint("if that is expected, raise --max-bundle-size"));
+        if total > most_bytes {
+            return Err(Error::new(format!("it unpacks to more than {}", bytes(most_bytes)))
+                .hint("if that is expected, raise --max-bundle-size"));
         }
         if number == MAX_ENTRIES {
             return Err(

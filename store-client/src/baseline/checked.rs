@@ -1,9 +1,11 @@
-//! Records the very run that a case's last check judged.
+//! Which run of a case is recorded. For one that failed, it is the very run that its last check judged.
 
 use basemint_compare::Change;
 
+use super::accept::accept;
+use super::bump::References;
 use super::mint::{MintOptions, Origin, mint};
-use super::{References, unless_frozen};
+use super::seed::unless_frozen;
 use crate::error::{Error, Result};
 use crate::project::Case;
 use crate::run::{Label, LastCheck, LockedCase, Tools};
@@ -22,6 +24,85 @@ pub enum Taking {
     Below(f64),
     /// The one that was checked. An ensemble, or a platform with no baseline yet, takes a new one.
     Checked,
+}
+
+/// Which slot of each case the user asked to record.
+#[derive(Clone, Copy)]
+pub struct Pick<'a> {
+    pub label: Option<&'a Label>,
+    /// The cases were chosen for having failed.
+    pub is_of_failed: bool,
+    pub below: Option<f64>,
+    /// The user takes the slot as it is, checked or not.
+    pub is_vouched_for: bool,
+}
+
+impl Pick<'_> {
+    fn label(self, case: &Case) -> Label {
+        match self.label {
+            Some(label) => label.clone(),
+            None if self.is_of_failed => checked_label(case),
+            None => Label::own(Label::DEFAULT),
+        }
+    }
+
+    fn taking(self) -> Taking {
+        match self.below {
+            Some(limit) => Taking::Below(limit),
+            None if self.is_of_failed && !self.is_vouched_for => Taking::Checked,
+            None => Taking::Slot,
+        }
+    }
+}
+
+pub fn accept_picked(
+    tools: &Tools,
+    case: &Case,
+    pick: Pick,
+    references: &References,
+    force: bool,
+) -> Result<CaseReport> {
+    let label = pick.label(case);
+    if let Some(report) = CaseReport::unless_slot(case, &label)? {
+        return Ok(report);
+    }
+    let held = LockedCase::open(tools, case, "accept")?;
+    match pick.taking() {
+        Taking::Below(limit) if let Some(report) = unless_below(&held, &label, limit)? => return Ok(report),
+        Taking::Checked => require_checked(&held, &label)?,
+        Taking::Slot | Taking::Below(_) => {}
+    }
+    unless_frozen(&held)?.map_or_else(|| accept(&held, &label, references, force), Ok)
+}
+
+/// `pick` counts only where the run comes from a slot.
+pub fn mint_picked(
+    tools: &Tools,
+    case: &Case,
+    options: &MintOptions,
+    references: &References,
+    pick: Pick,
+) -> Result<CaseReport> {
+    if options.origin == Origin::Slot {
+        if pick.is_of_failed {
+            let options = MintOptions { label: pick.label(case), ..options.clone() };
+            return mint_checked(tools, case, options, references, pick.taking());
+        }
+        if let Some(report) = CaseReport::unless_slot(case, &options.label)? {
+            return Ok(report);
+        }
+    }
+    mint_unless_frozen(tools, case, options, references)
+}
+
+pub fn mint_unless_frozen(
+    tools: &Tools,
+    case: &Case,
+    options: &MintOptions,
+    references: &References,
+) -> Result<CaseReport> {
+    let held = LockedCase::open(tools, case, "mint")?;
+    unless_frozen(&held)?.map_or_else(|| mint(&held, options, references), Ok)
 }
 
 pub fn mint_checked(
@@ -54,7 +135,7 @@ pub fn mint_checked(
 }
 
 /// Whoever takes what has failed must have been shown it.
-pub fn require_checked(held: &LockedCase, label: &Label) -> Result<()> {
+fn require_checked(held: &LockedCase, label: &Label) -> Result<()> {
     let last = LastCheck::of(held.case).filter(|last| last.change != Change::NotCompared);
     let cause = match last {
         Some(last) if last.is_of_slot(held.case, label) => return Ok(()),
@@ -65,7 +146,7 @@ pub fn require_checked(held: &LockedCase, label: &Label) -> Result<()> {
 }
 
 /// What to report in place of recording the slot, unless all in it has moved by less than `limit`.
-pub fn unless_below(held: &LockedCase, label: &Label, limit: f64) -> Result<Option<CaseReport>> {
+fn unless_below(held: &LockedCase, label: &Label, limit: f64) -> Result<Option<CaseReport>> {
     let left = |cause: String| Ok(Some(CaseReport::skipped(held.case, cause)));
     if let Some(running) = &held.case.stands_in_for {
         return left(format!("this baseline only stands in for that of {running}"));

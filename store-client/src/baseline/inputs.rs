@@ -1,4 +1,4 @@
-//! `input add`: store a file, and only then let the record name it.
+//! Stored inputs: a file is stored, and only then does the record name it.
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
@@ -21,8 +21,19 @@ pub struct Address<'a> {
     pub sha256: Option<Digest>,
 }
 
+/// Takes files off the record. They stay on disk, and in the store.
+pub fn remove_inputs(project: &Project, paths: &[PathBuf]) -> Result<()> {
+    let mut record = project.stored.clone();
+    for path in paths {
+        record.0.remove(&input_name(project, path)?).ok_or_else(|| {
+            Error::new(format!("{} is no stored input", shown(path))).hint("`basemint input list` shows them")
+        })?;
+    }
+    record.save(&project.dir)
+}
+
 /// A path that the user typed, as the record has it. Links in it stay, but for those that lead to the project.
-pub fn input_name(project: &Project, path: &Path) -> Result<RelPath> {
+fn input_name(project: &Project, path: &Path) -> Result<RelPath> {
     let path = Path::new("/").join(normalise(&std::path::absolute(path)?.to_string_lossy()));
     let top = path
         .ancestors()

@@ -13,7 +13,7 @@ use super::fitness::require_fit;
 use super::kept::{Kept, files_of};
 use crate::error::{Error, Exit, Result};
 use crate::project::{Case, CommittedFiles, MEMBERS, Manifest, Naming, Natives, output_name, promotion};
-use crate::run::{Built, ExtractFrom, Label, LastCheck, LockedCase, Runs};
+use crate::run::{Built, ExtractFrom, Fit, Label, LastCheck, LockedCase, Runs};
 use crate::store::{BlobFile, Trust};
 use crate::terminal::{bytes, count};
 use crate::verdict::{CaseReport, Criteria, Layers, Outcome, Outputs, Side, Twins, compare_runs};
@@ -25,6 +25,26 @@ pub enum Origin {
     Slot,
     /// A folder of results for each run. Their paths may hold `$BASEMINT_CASE_DIR`.
     Folders(Vec<String>),
+}
+
+impl Origin {
+    /// The slot that it fills or reads, unless the user names one.
+    pub fn label(&self) -> Label {
+        Label::own(match self {
+            Self::Replay => Label::REPLAY,
+            Self::Folders(_) => Label::FROM_DIR,
+            Self::Execute | Self::Slot => Label::DEFAULT,
+        })
+    }
+
+    /// How a case's baseline is chosen among its platforms'. None where all are taken, since nothing runs here.
+    pub fn fit(&self) -> Option<Fit> {
+        match self {
+            Self::Replay => None,
+            Self::Slot => Some(Fit::Closest),
+            Self::Execute | Self::Folders(_) => Some(Fit::Exact),
+        }
+    }
 }
 
 #[derive(Clone)]

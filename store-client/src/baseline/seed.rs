@@ -34,6 +34,9 @@ pub fn seed(
     regenerate: bool,
     force: bool,
 ) -> Result<CaseReport> {
+    if regenerate && let Some(report) = unless_frozen(held)? {
+        return Ok(report);
+    }
     if let Some(twin) = held.case.twin(held.manifest.as_ref())? {
         let built = build()?;
         bounds::require(held.case, &built)?;

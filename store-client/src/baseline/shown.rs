@@ -2,8 +2,10 @@
 
 use basemint_compare::Change;
 
+use super::accept::accept;
+use super::bump::References;
 use super::checked::{Taking, checked_label, mint_checked};
-use super::{MintOptions, Origin, References, accept};
+use super::mint::{MintOptions, Origin, mint};
 use crate::error::{Error, Result};
 use crate::project::{Case, Natives};
 use crate::run::{Label, LastCheck, LockedCase, Tools};
@@ -69,7 +71,7 @@ impl Shown {
         };
         match self.needs_execution(case) {
             true => mint_checked(tools, case, options, references, Taking::Checked),
-            false => super::mint(&self.hold(tools, case, "mint")?, &options, references),
+            false => mint(&self.hold(tools, case, "mint")?, &options, references),
         }
     }
 

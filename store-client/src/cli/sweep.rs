@@ -1,6 +1,5 @@
 //! Applies a verb to many cases, going on past those that fail.
 
-use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use super::options::reporting::Reporting;
@@ -8,8 +7,8 @@ use super::options::selection::Selection;
 use super::totals::sum_up;
 use crate::error::{Exit, Result};
 use crate::project::Case;
-use crate::report::{Subject, closing, is_reviewable};
-use crate::run::{Lanes, LastCheck, Tools, Unused};
+use crate::report::{Subject, closing};
+use crate::run::{Lanes, Tools, Unused, others_have_failed, waits};
 use crate::system::parallel;
 use crate::verdict::CaseReport;
 
@@ -37,7 +36,7 @@ impl Sweep {
         work: impl Fn(&T) -> R + Sync,
     ) -> Vec<R> {
         let cases = || items.iter().map(&case_of);
-        let (waits, lanes) = (crate::run::waits(cases()), Lanes::of(tools.queueing, self.jobs, cases()));
+        let (waits, lanes) = (waits(cases()), Lanes::of(tools.queueing, self.jobs, cases()));
         parallel::map_after(lanes.threads, items, &waits, |item| lanes.during(case_of(item), || work(item)))
     }
 
@@ -52,7 +51,7 @@ impl Sweep {
         let project = cases
             .first()
             .map(|case| case.project)
-            .filter(|_| self.cases.is_all() && !reporting.is_of_shard());
+            .filter(|_| self.cases.wanted().is_all() && !reporting.is_of_shard());
         let unused = project.map(Unused::of).transpose()?;
         let watched = Tools { unused: unused.as_ref(), jobs: self.jobs, ..*tools };
         let reports = self.in_order(
@@ -67,7 +66,7 @@ impl Sweep {
             },
         );
         let warnings = unused.zip(project).map(|(unused, project)| unused.warnings(project)).transpose()?;
-        let are_all = !reports.iter().any(is_reviewable) || !others_have_failed(cases)?;
+        let are_all = !reports.iter().any(CaseReport::is_reviewable) || !others_have_failed(cases)?;
         let exit = sum_up(
             printer,
             Subject::Run,
@@ -79,13 +78,4 @@ impl Sweep {
         closing(&reports, are_all).iter().for_each(|line| printer.line(line));
         Ok(exit)
     }
-}
-
-/// Whether `--failed` would select more than these.
-fn others_have_failed(cases: &[Case]) -> Result<bool> {
-    let ids = BTreeSet::from_iter(cases.iter().map(|case| &case.id));
-    let all = cases.first().map(|case| case.project.cases()).transpose()?.unwrap_or_default();
-    Ok(all
-        .iter()
-        .any(|case| !ids.contains(&case.id) && LastCheck::of(case).is_some_and(|last| last.has_failed())))
 }

@@ -1,10 +1,8 @@
 //! Sums a sweep up, for people and as JSON.
 
 use basemint_compare::Change;
-use basemint_compare::json::round;
 use serde::Serialize;
 
-use super::options::costs;
 use super::options::reporting::Reporting;
 use crate::error::{Error, Exit, Result};
 use crate::report::Subject;
@@ -12,7 +10,7 @@ use crate::run::Tools;
 use crate::store::Traffic;
 use crate::terminal::numbers::{brief, share};
 use crate::terminal::{Printer, bytes, count};
-use crate::verdict::{CaseReport, Outcome, Tally};
+use crate::verdict::{CaseReport, FalseAlarms, Outcome, Tally, overall, worst_cost};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -60,13 +58,10 @@ pub fn sum_up(
     let may_be_idle =
         matches!(subject, Subject::Gate { .. }) || reports.is_empty() && reporting.is_of_shard();
     reporting.write(subject, reports)?;
-    let mut status = reports.iter().map(|report| report.status).max().unwrap_or(Outcome::Skipped);
-    if status == Outcome::Skipped && may_be_idle {
-        status = Outcome::Ok;
-    } else if status == Outcome::Skipped {
+    let status = overall(reports, may_be_idle).unwrap_or_else(|| {
         printer.error(&Error::new("every case was skipped, so nothing was compared or recorded"));
-        status = Outcome::Error;
-    }
+        Outcome::Error
+    });
     if traffic.blobs_transferred > 0 {
         printer.note(&format!(
             "transferred {} ({})",
@@ -74,7 +69,7 @@ pub fn sum_up(
             bytes(traffic.wire_bytes)
         ));
     }
-    costs::worst(reports).iter().for_each(|line| printer.line(line));
+    worst_cost(reports).iter().for_each(|line| printer.line(line));
     if reports.len() > 1 {
         printer.line(&totals(reports));
     }
@@ -84,7 +79,7 @@ pub fn sum_up(
     let expected_false_alarms = say_false_alarms(printer, reports);
     printer.document(&Document {
         expected_false_alarms,
-        status: if status == Outcome::Xfail { Outcome::Ok } else { status },
+        status,
         cases: reports
             .iter()
             .map(|report| Explained {
@@ -104,14 +99,12 @@ pub fn say_false_alarms<'a>(
     printer: &Printer,
     reports: impl IntoIterator<Item = &'a CaseReport>,
 ) -> Option<f64> {
-    let chances = Vec::from_iter(reports.into_iter().flat_map(CaseReport::chances));
-    let expected = round(chances.iter().copied().reduce(|sum, chance| sum + chance)?, 12);
-    let failing = -chances.iter().map(|chance| (-chance).ln_1p()).sum::<f64>().exp_m1();
+    let FalseAlarms { tests, expected, failing } = FalseAlarms::of(reports)?;
     printer.line(&format!(
         "{}: expect {} false alarms from good code, which fails {} of such sweeps",
-        count(chances.len(), "statistical test"),
+        count(tests, "statistical test"),
         brief(expected, 2),
-        share(round(failing, 2))
+        share(failing)
     ));
     Some(expected)
 }

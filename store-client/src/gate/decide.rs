@@ -13,6 +13,17 @@ pub enum Action {
     Fail,
 }
 
+impl Action {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Skip => "skip",
+            Self::Replay => "replay",
+            Self::Execute => "execute",
+            Self::Fail => "fail",
+        }
+    }
+}
+
 /// What someone has to do about a failure.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Remedy {

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use serde::Serialize;
 
 use super::decide::{Action, Decision, Facts, Remedy, decide, other_reference};
+use super::ruling::Ruling;
 use super::touched::{self, Changes, Touched};
 use super::warnings::{self, Warning};
 use crate::error::{Error, Result};
@@ -14,26 +14,8 @@ use crate::git::{History, Past};
 use crate::project::{
     CATALOG, Case, Loosenings, MANIFEST, Manifest, REGRESSION, catalog, integrity, loosenings,
 };
-use crate::run::closest_variant;
+use crate::run::{Wanted, closest_variant};
 use crate::system::files::shown;
-use crate::verdict::CaseReport;
-
-#[derive(Serialize)]
-pub struct Ruling {
-    pub case: String,
-    pub action: Action,
-    pub reason: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hint: Option<String>,
-    pub warnings: Vec<Warning>,
-    /// What came of the action.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub verification: Option<CaseReport>,
-    #[serde(skip)]
-    pub manifest: Option<Manifest>,
-    #[serde(skip)]
-    pub is_loosened: bool,
-}
 
 /// What all cases have in common.
 struct Branch<'a> {
@@ -43,8 +25,22 @@ struct Branch<'a> {
     recorded: HashSet<&'a str>,
 }
 
+/// The `wanted` among the cases of both sides, by id, each with its ruling.
+pub fn rule_on_wanted<'p, 'a>(
+    history: &History,
+    pasts: &'p [Past<'a>],
+    wanted: Wanted,
+) -> Result<Vec<(&'p Past<'a>, Ruling)>> {
+    let chosen = wanted.among(pasts.iter().map(|past| past.case().clone()).collect())?;
+    let chosen = BTreeSet::from_iter(chosen.into_iter().map(|case| case.dir));
+    let mut cases = Vec::from_iter(pasts.iter().zip(rule_on(history, pasts)?));
+    cases.retain(|(past, _)| chosen.contains(&past.case().dir));
+    cases.sort_by(|(_, one), (_, other)| one.case.cmp(&other.case));
+    Ok(cases)
+}
+
 /// A ruling for each of `pasts`, in their order.
-pub fn rule_on(history: &History, pasts: &[Past]) -> Result<Vec<Ruling>> {
+fn rule_on(history: &History, pasts: &[Past]) -> Result<Vec<Ruling>> {
     let by_platform = pasts
         .iter()
         .filter_map(|past| past.head.as_ref())

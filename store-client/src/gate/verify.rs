@@ -3,7 +3,7 @@
 use basemint_compare::{Difference, FileReport, Finding, Status};
 
 use super::decide::Action;
-use super::facts::Ruling;
+use super::ruling::Ruling;
 use crate::error::{Error, Result};
 use crate::git::{History, Past};
 use crate::project::{Case, CommittedFiles, MANIFEST, Manifest};

@@ -169,6 +169,7 @@ impl History {
                         changed_since,
                         converter: head.converter.clone(),
                         mentions: Default::default(),
+                        ids: Default::default(),
                     });
                 }
                 Err(error) => {

@@ -16,10 +16,12 @@ pub mod promotion;
 mod reserved;
 mod retired;
 mod select;
+mod state;
 mod stored;
 mod tags;
 mod ties;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -41,6 +43,7 @@ pub use reserved::{
 };
 pub use retired::{Retired, Retirement};
 pub use select::{select, select_one};
+pub use state::state_of;
 pub use stored::{StoredInput, StoredInputs, stored_inputs_of};
 pub use tags::TagExpression;
 pub use ties::{TWO_REFERENCES, cycle, tie};
@@ -61,6 +64,8 @@ pub struct Project {
     pub converter: Option<Arc<dyn Converter>>,
     /// Filled when a case first asks which stored inputs it reads.
     pub mentions: OnceLock<Mentions>,
+    /// Filled by [`Self::ids`].
+    pub ids: OnceLock<BTreeSet<String>>,
 }
 
 /// A file of settings beside `basemint.toml`.
@@ -101,6 +106,7 @@ impl Project {
             changed_since: Vec::new(),
             converter: None,
             mentions: OnceLock::new(),
+            ids: OnceLock::new(),
         })
     }
 
@@ -110,6 +116,11 @@ impl Project {
         cases.retain(|case| !self.retired.0.contains_key(&case.id) || case.dir.join(MANIFEST).exists());
         tie(&mut cases, true)?;
         Ok(cases)
+    }
+
+    /// Those of its cases, as they were when this was first asked.
+    pub fn ids(&self) -> &BTreeSet<String> {
+        self.ids.get_or_init(|| self.cases().into_iter().flatten().map(|case| case.id).collect())
     }
 
     /// The cases that `find` gives for each suite.

@@ -47,20 +47,15 @@ pub fn closing<'a>(reports: impl IntoIterator<Item = &'a CaseReport>, are_all: b
     [String::new()].into_iter().chain(table).chain([String::new()]).chain(next(&failed, are_all)).collect()
 }
 
-/// Whether a slot on this machine holds what failed, and could become the baseline.
-pub fn is_reviewable(report: &CaseReport) -> bool {
-    report.adoption.as_ref().is_some_and(|adoption| adoption.mint.iter().any(|flag| flag == "--from-slot"))
-}
-
 fn next(failed: &[&CaseReport], are_all: bool) -> Vec<String> {
-    if !failed.iter().any(|report| is_reviewable(report)) {
+    if !failed.iter().any(|report| report.is_reviewable()) {
         let hint = failed
             .iter()
             .find_map(|report| Some(format!("next: for {}, {}", report.case, report.hint.as_ref()?)));
         return wrapped(&hint.unwrap_or("next: mend them, and run the same command again".into()), WIDTH);
     }
     let sizes = Vec::from_iter(
-        failed.iter().filter(|report| is_reviewable(report)).filter_map(|report| report.measured().ok()),
+        failed.iter().filter(|report| report.is_reviewable()).filter_map(|report| report.measured().ok()),
     );
     let ids = shlex::try_join(failed.iter().map(|report| report.case.as_str())).unwrap_or_default();
     let separator = if failed.iter().any(|report| report.case.starts_with('-')) { " --" } else { "" };
@@ -72,7 +67,7 @@ fn next(failed: &[&CaseReport], are_all: bool) -> Vec<String> {
                 "`basemint mint --failed --below {limit:e} --bump-version{these}` accepts the {below} that moved least"
             )
         }
-        None if failed.iter().all(|report| is_reviewable(report)) => {
+        None if failed.iter().all(|report| report.is_reviewable()) => {
             format!("`basemint mint --failed --bump-version{these}` accepts them all")
         }
         None => format!("`basemint check --failed{these}` runs them again"),

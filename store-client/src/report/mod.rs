@@ -9,7 +9,7 @@ mod review;
 mod runs;
 mod trend;
 
-pub use closing::{closing, is_reviewable};
+pub use closing::closing;
 pub use review::{Review, Subject, failing};
 pub use runs::Run;
 pub use trend::Trend;

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::trial::{Baseline, Trial};
 use crate::error::{Error, Result};
 use crate::git::{Commit, Repo};
+use crate::project::Case;
 use crate::verdict::{CaseReport, Outcome};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -215,6 +216,31 @@ impl<'a> Search<'a> {
         self.tried.push(tried);
         Ok(())
     }
+}
+
+/// The good and the bad commit. Where the good one lies on another branch, the search starts where that began.
+pub fn ends(repo: &Repo, names: [&str; 2]) -> Result<[String; 2]> {
+    let [good, bad] = names.map(|name| {
+        let hint = "`git log --oneline` shows the commits; a shallow clone needs `git fetch --unshallow`";
+        repo.commit(name)?.ok_or_else(|| Error::new(format!("there is no commit `{name}`")).hint(hint))
+    });
+    let (good, bad) = (good?, bad?);
+    match repo.merge_base([&good, &bad])?.filter(|start| *start != bad) {
+        Some(start) => Ok([start, bad]),
+        None => Err(Error::new(format!("`{}` does not come before `{}`", names[0], names[1]))
+            .hint("give --good an earlier commit")),
+    }
+}
+
+pub fn require_deterministic(case: &Case) -> Result<()> {
+    if case.ensemble.is_some() {
+        return Err(Error::new(format!(
+            "{} is an ensemble, and one verdict of chance would lead the search astray",
+            case.id
+        ))
+        .hint("bisect a short, deterministic case of the same code"));
+    }
+    Ok(())
 }
 
 #[cfg(test)]

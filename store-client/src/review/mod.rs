@@ -1,5 +1,6 @@
 //! What helps a person judge baselines and their tolerances. None of it changes a file.
 
+pub mod audit;
 pub mod bisect;
 pub mod changes;
 pub mod drift;

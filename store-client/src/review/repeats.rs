@@ -1,15 +1,15 @@
 //! Several runs of one case, and how they differ.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use basemint_compare::volatile::{Machine, Survey};
+use basemint_compare::volatile::{Machine, Proposal, Survey};
 use basemint_compare::{FileReport, Input, Rules, Status};
 
 use super::noise::Measurements;
 use crate::error::{Error, Result};
-use crate::project::Case;
+use crate::project::{Case, MANIFEST, Project};
 use crate::run::{Built, ExtractFrom, Label, LockedCase, Tools};
 use crate::verdict::{CaseReport, Criteria, Outcome, Side, compare_runs, worst_first};
 
@@ -90,7 +90,7 @@ fn survey(case: &Case, runs: &[Built]) -> Result<Survey> {
 }
 
 /// What fails under `rules`, between every two runs.
-pub fn differences(case: &Case, tools: &Tools, runs: &[Built], rules: Rules) -> Result<Measurements> {
+fn differences(case: &Case, tools: &Tools, runs: &[Built], rules: Rules) -> Result<Measurements> {
     let (criteria, mut measured) =
         (Criteria { rules, ..Criteria::of(case, tools.blobs) }, Measurements::default());
     for (nth, later) in runs.iter().enumerate() {
@@ -108,4 +108,36 @@ pub fn differences(case: &Case, tools: &Tools, runs: &[Built], rules: Rules) -> 
         }
     }
     Ok(measured)
+}
+
+/// The noise that `proposal` leaves: all of it, or only that of the quantities which still fail.
+pub fn measure(
+    tools: &Tools,
+    case: &Case,
+    runs: &[Built],
+    proposal: &Proposal,
+    only_failing: bool,
+) -> Result<Measurements> {
+    let rules = case.rules().followed_by(&proposal.rules()).map_err(|error| Error::caused_by(&error))?;
+    let exact = rules.measuring().map_err(|error| Error::caused_by(&error))?;
+    if !only_failing {
+        return differences(case, tools, runs, exact);
+    }
+    let Measurements(mut failing) = differences(case, tools, runs, rules)?;
+    if !failing.is_empty() {
+        let Measurements(mut all) = differences(case, tools, runs, exact)?;
+        failing
+            .iter_mut()
+            .for_each(|(quantity, noise)| all.remove(quantity).into_iter().for_each(|whole| *noise = whole));
+    }
+    Ok(Measurements(failing))
+}
+
+/// Globs of the cases that rules may apply to, which were tried on the `surveyed` alone. Empty if those are all.
+pub fn scope(project: &Project, surveyed: &[&String]) -> Result<Vec<String>> {
+    let stem = |id: &str| id.split('@').next().unwrap_or_default().to_owned();
+    let stems = BTreeSet::from_iter(surveyed.iter().map(|id| stem(id)));
+    let is_covered = |case: &Case| stems.contains(&stem(&case.id)) || !case.dir.join(MANIFEST).exists();
+    let is_whole = project.cases()?.iter().all(is_covered);
+    Ok(stems.iter().filter(|_| !is_whole).map(|id| globset::escape(id)).collect())
 }

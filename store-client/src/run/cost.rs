@@ -8,10 +8,18 @@ use basemint_config::client::CostLimits;
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
+use super::command::queue::Queueing;
 use crate::error::{Error, Result};
 use crate::project::{COST, Case};
 use crate::system::files::{self, shown};
 use crate::system::owned::Owned;
+use crate::system::parallel::cores;
+
+/// The kind of machine that executes `case`: its scheduler, or else this one.
+pub fn runner_of(case: &Case, queueing: &Queueing) -> String {
+    use std::env::consts::{ARCH, OS};
+    queueing.runner_of(case).unwrap_or_else(|| format!("{OS}-{ARCH}-{}cpu", cores()))
+}
 
 const SCHEMA: u8 = 1;
 const MAX_BYTES: u64 = 1 << 20;

@@ -30,6 +30,10 @@ impl Running {
         Self { given, answers: Mutex::default() }
     }
 
+    pub fn is_given(&self) -> bool {
+        self.given.is_some()
+    }
+
     /// `None` if the suite has one baseline for every machine.
     pub fn variant(&self, case: &Case) -> Result<Option<String>> {
         let Some(script) = &case.suite.variant_command else { return Ok(None) };

@@ -1,5 +1,6 @@
 //! The machine that we run on: its files, threads and signals, and the CI job, if there is one.
 
+pub mod browser;
 pub mod ci;
 pub mod files;
 pub mod folders;

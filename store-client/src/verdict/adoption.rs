@@ -22,6 +22,8 @@ pub struct Adoption {
     pub accept: Option<Vec<String>>,
     /// Those of the `basemint run` that must come before `accept`, where no slot holds the results.
     pub run: Option<Vec<String>>,
+    /// A slot here holds the results, so `mint` executes nothing.
+    pub is_in_slot: bool,
 }
 
 /// Where the results came from.
@@ -44,6 +46,7 @@ impl Adoption {
                 mint: [config, store].concat(),
                 accept: None,
                 run: None,
+                is_in_slot: false,
             };
         }
         // No slot holds a whole ensemble.
@@ -60,14 +63,15 @@ impl Adoption {
             mint: [words(&format!("--bump-version{origin}{base}")), config.clone(), store].concat(),
             accept: Some([words(&accept), config.clone()].concat()),
             run: (!has_slot).then_some(config),
+            is_in_slot: has_slot && source == Source::Run,
         }
+        .sparing_variants(case.project.ids())
     }
 
     /// An id selects its variants too. This leaves those among `ids` alone.
-    #[must_use]
-    pub fn sparing_variants(mut self, ids: &BTreeSet<&str>) -> Self {
+    fn sparing_variants(mut self, ids: &BTreeSet<String>) -> Self {
         let start = format!("{}@", self.case);
-        let variants = ids.range(start.as_str()..).take_while(|id| id.starts_with(&start));
+        let variants = ids.range(start.clone()..).take_while(|id| id.starts_with(&start));
         let flags = Vec::from_iter(variants.map(|id| format!("--exclude={id}")));
         let commands = [&mut self.mint].into_iter().chain(&mut self.accept).chain(&mut self.run);
         commands.for_each(|command| command.extend(flags.clone()));

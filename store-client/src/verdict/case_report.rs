@@ -187,6 +187,11 @@ impl CaseReport {
         }
     }
 
+    /// Whether a slot on this machine holds what failed, and could become the baseline.
+    pub fn is_reviewable(&self) -> bool {
+        self.adoption.as_ref().is_some_and(|adoption| adoption.is_in_slot)
+    }
+
     /// None if it was passed over.
     pub fn as_last_check(&self, label: &Label) -> Option<LastCheck> {
         let verdict = match self.status {

@@ -3,9 +3,9 @@ use serde_json::json;
 use crate::cli::Context;
 use crate::cli::options::scheduling::Scheduling;
 use crate::cli::options::selection::{Selection, ThisMachine};
-use crate::ctest;
 use crate::error::{Exit, Result};
 use crate::run::Fit;
+use crate::setup::ctest;
 
 /// Print the CMake module that makes a CTest test of each case
 #[derive(clap::Args)]

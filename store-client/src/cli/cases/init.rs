@@ -4,10 +4,10 @@ use basemint_config::client::{EXAMPLE, FILE_NAME, ProjectConfig};
 use basemint_proto::Digest;
 use serde_json::json;
 
-use super::workflows::{Request, Service, Step};
 use crate::cli::Context;
 use crate::error::{Error, Exit, Result};
 use crate::project::{Project, likely_decks};
+use crate::setup::workflows::{Request, Service, Step};
 use crate::store::Location;
 use crate::system::files::{self, shown};
 use crate::system::owned::{Owned, create_whole};

@@ -7,11 +7,11 @@ use basemint_config::client::RelPath;
 use basemint_proto::Digest;
 use serde_json::json;
 
-use crate::baseline::{Address, add_inputs, input_name};
+use crate::baseline::{Address, add_inputs, remove_inputs};
 use crate::cli::Context;
 use crate::cli::options::selection::Selection;
 use crate::error::{Error, Exit, Result};
-use crate::project::{Case, Project, StoredInput, StoredInputs};
+use crate::project::{Case, Project, StoredInput, StoredInputs, stored_inputs_of};
 use crate::run::place;
 use crate::store::{Blobs, NamedBy};
 use crate::system::files::shown;
@@ -72,7 +72,7 @@ impl Verb {
             Self::List(cases) => list(printer, &project, &cases.of(&project)?, |_| true),
             Self::Fetch(cases) => {
                 let (blobs, cases) = (context.blobs(&project)?, cases.of(&project)?);
-                let inputs = crate::project::stored_inputs_of(&cases);
+                let inputs = stored_inputs_of(&cases);
                 let placed = inputs.iter().map(|(name, input)| place(&project, name, input, &blobs));
                 let written = placed
                     .collect::<Result<Vec<_>>>()?
@@ -84,14 +84,7 @@ impl Verb {
                 printer.document(&json!({"status": "ok", "inputs": inputs.len(), "written": written}));
             }
             Self::Remove { paths } => {
-                let mut record = project.stored.clone();
-                for path in &paths {
-                    record.0.remove(&input_name(&project, path)?).ok_or_else(|| {
-                        Error::new(format!("{} is no stored input", shown(path)))
-                            .hint("`basemint input list` shows them")
-                    })?;
-                }
-                record.save(&project.dir)?;
+                remove_inputs(&project, &paths)?;
                 printer.line(&format!(
                     "took {} off the record; .gitignore is as it was",
                     count(paths.len(), "input")

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::cli::Context;
 use crate::cli::options::selection::{Selection, ThisMachine};
 use crate::error::{Error, Exit, Result};
-use crate::project::{Case, Manifest, catalog, integrity};
+use crate::project::{Case, Manifest, state_of};
 use crate::run::{Fit, LastCheck, Standing};
 use crate::store::Cache;
 use crate::system::files::shown;
@@ -95,25 +95,12 @@ impl Args {
 
 fn inspect(case: &Case, cache: &Cache, row: &mut Row) -> Result<&'static str> {
     let manifest = Manifest::load(case)?;
-    let twin = case.twin(manifest.as_ref()).map_err(|error| error.about(&case.id))?;
-    let Some(manifest) = manifest else { return Ok(if twin.is_some() { "same_as" } else { "new" }) };
+    let Some(manifest) = manifest else { return state_of(case, None) };
     row.test_case_version = Some(manifest.version);
     (row.committed_files, row.native_files) = (manifest.committed.len(), manifest.native.len());
     row.native_bytes = manifest.native.values().map(|blob| blob.size).fold(0, u64::saturating_add);
     row.cached_files = manifest.native.values().filter(|blob| cache.path_of(&blob.digest).exists()).count();
-    Ok(if !integrity::drift(case, &manifest)?.is_empty() {
-        "edited"
-    } else if case.lacks_deck() && manifest.naming.is_none() {
-        "orphaned"
-    } else if catalog::mismatch(manifest.catalog_hash.as_deref(), case)?.is_some() {
-        "stale"
-    } else if !manifest.native.is_empty() {
-        "minted"
-    } else if manifest.awaits_mint() {
-        "proposed"
-    } else {
-        "committed"
-    })
+    state_of(case, Some(&manifest))
 }
 
 fn cells(row: &Row) -> Vec<String> {

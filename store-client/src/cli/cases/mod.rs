@@ -5,4 +5,3 @@ pub mod init;
 pub mod input;
 pub mod list;
 pub mod retire;
-mod workflows;

@@ -5,7 +5,6 @@ use crate::cli::options::selection::{Executing, ThisMachine, variant_name};
 use crate::cli::options::sharding::Sharding;
 use crate::cli::sweep::Sweep;
 use crate::error::{Exit, Result};
-use crate::project::{Case, Project};
 use crate::run::{Fit, Label, Tools};
 use crate::shard::Task;
 use crate::verdict::{Check, Checker, Outputs};
@@ -64,7 +63,10 @@ impl Args {
         let project = context.project()?;
         let blobs = context.blobs(&project)?.offline(self.offline);
         let tools = Tools { reuse_needed: self.reuse_needed, ..self.executing.tools(&context.tools(&blobs)) };
-        let mut cases = self.cases(&project)?;
+        let mut cases = match &self.baseline {
+            Some(name) => self.sweep.cases.wanted().baselines(&project, name)?,
+            None => self.machine.cases(&self.sweep.cases, &project, Fit::Closest)?,
+        };
         if !self.compare_only && self.from_dir.is_empty() {
             cases = self.executing.without_slow(&self.sweep.cases, cases, &context.printer)?;
         }
@@ -103,21 +105,5 @@ impl Args {
             let report = Checker::new(tools, case, &label).check(&check)?;
             self.costing.record(tools, case, report)
         })
-    }
-
-    fn cases<'a>(&self, project: &'a Project) -> Result<Vec<Case<'a>>> {
-        let Some(name) = &self.baseline else {
-            return self.machine.cases(&self.sweep.cases, project, Fit::Closest);
-        };
-        let mut cases = self
-            .sweep
-            .cases
-            .of(project)?
-            .iter()
-            .map(|case| case.with_variant(name))
-            .collect::<Result<Vec<_>>>()?;
-        cases.sort_by(|one, other| one.id.cmp(&other.id));
-        cases.dedup_by(|one, other| one.id == other.id);
-        Ok(cases)
     }
 }

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cli::Context;
-use crate::cli::options::costs::{self, Runner};
+use crate::cli::options::costs::Runner;
 use crate::cli::options::reporting::Reporting;
 use crate::cli::options::scheduling::Scheduling;
 use crate::cli::options::selection::ThisMachine;
@@ -16,7 +16,7 @@ use crate::report::{Subject, closing};
 use crate::run::Tools;
 use crate::shard::Task;
 use crate::terminal::{BAD, Level, NOTABLE, PLAIN, Printer, count};
-use crate::verdict::{CaseReport, Outcome, Tally};
+use crate::verdict::{CaseReport, Outcome, Tally, worst_cost};
 
 /// Prove that a branch leaves each result as the base branch has it, or changes it with a new version
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ impl Args {
             rayon::join(|| History::against(&project, self.base.as_deref()), || project.cases());
         let history = history?;
         let pasts = history.pair(&project, all?)?;
-        let mut cases = self.sweep.cases.with_rulings(&history, &pasts)?;
+        let mut cases = gate::rule_on_wanted(&history, &pasts, self.sweep.cases.wanted())?;
         // The split ignores the rulings, which a stray file on one machine could change.
         let task =
             Task { base: Some(history.base().into()), ..Task::new("ci-gate", &[("--strict", self.strict)]) };
@@ -65,9 +65,8 @@ impl Args {
         let warnings = gate::unused_patterns(&project, &history.repo)?;
 
         for (_, ruling) in &mut cases {
-            if self.strict && ruling.action != Action::Fail && !ruling.warnings.is_empty() {
-                let warnings = Vec::from_iter(ruling.warnings.iter().map(Warning::to_string));
-                (ruling.action, ruling.reason) = (Action::Fail, format!("--strict: {}", warnings.join("; ")));
+            if self.strict {
+                ruling.fail_on_warnings();
             }
             announce(printer, ruling);
         }
@@ -88,7 +87,7 @@ impl Args {
             warn_once(printer, &files, cases.iter().map(|(_, ruling)| (&ruling.case, found(ruling))));
         }
 
-        let reports: Vec<_> = cases.iter().map(|(_, ruling)| as_report(ruling)).collect();
+        let reports: Vec<_> = cases.iter().map(|(_, ruling)| ruling.report()).collect();
         for (file, report) in
             files.iter().zip(&reports).filter(|(_, report)| report.status >= Outcome::Failed)
         {
@@ -98,17 +97,12 @@ impl Args {
             ];
             printer.annotate(Level::Error, file, &format!("basemint: {}", report.case), &lines.concat());
         }
-        let is_pending =
-            |ruling: &Ruling| self.plan && matches!(ruling.action, Action::Replay | Action::Execute);
-        let pending = cases.iter().filter(|(_, ruling)| is_pending(ruling)).count();
+        let pending = cases.iter().filter(|(_, ruling)| self.plan && ruling.takes_work()).count();
         if pending > 0 {
             printer.note("this is only a plan: nothing was replayed or executed");
         }
         self.reporting.write(Subject::Gate { pending }, &reports)?;
-        let outcomes = cases.iter().zip(&reports).map(|((_, ruling), report)| {
-            if report.status >= Outcome::Failed { Action::Fail } else { ruling.action }
-        });
-        printer.line(&totals(outcomes));
+        printer.line(&totals(cases.iter().map(|(_, ruling)| ruling.outcome())));
         closing(&reports, false).iter().for_each(|line| printer.line(line));
         printer.document(&Vec::from_iter(cases.iter().map(|(_, ruling)| ruling)));
         Ok(reports.iter().map(|report| report.status.exit()).max().unwrap_or_default())
@@ -138,12 +132,12 @@ impl Args {
                 let report = gate::verify(&tools, &here, past, ruling)
                     .unwrap_or_else(|error| Some(CaseReport::of_error(&ruling.case, error)));
                 report
-                    .map(|report| self.strictly(report))
+                    .map(|report| if self.strict { gate::strictly(report) } else { report })
                     .inspect(|report| report.print_verdict(&context.printer, self.reporting.top()))
                     .map(|report| self.reporting.lighten(report))
             },
         );
-        costs::worst(reports.iter().flatten()).iter().for_each(|line| context.printer.line(line));
+        worst_cost(reports.iter().flatten()).iter().for_each(|line| context.printer.line(line));
         if reports.iter().any(Option::is_some) {
             context
                 .printer
@@ -152,14 +146,6 @@ impl Args {
         say_false_alarms(&context.printer, reports.iter().flatten());
         cases.iter_mut().zip(reports).for_each(|((_, ruling), report)| ruling.verification = report);
         Ok(())
-    }
-
-    fn strictly(&self, report: CaseReport) -> CaseReport {
-        if !self.strict || report.status >= Outcome::Failed || report.warnings.is_empty() {
-            return report;
-        }
-        let message = format!("--strict: {}; {}", count(report.warnings.len(), "warning"), report.message);
-        CaseReport { status: Outcome::Failed, message, ..report }
     }
 }
 
@@ -187,15 +173,6 @@ fn warn_once<'a>(
     }
 }
 
-fn word(action: Action) -> &'static str {
-    match action {
-        Action::Skip => "skip",
-        Action::Replay => "replay",
-        Action::Execute => "execute",
-        Action::Fail => "fail",
-    }
-}
-
 fn announce(printer: &Printer, ruling: &Ruling) {
     let style = match ruling.action {
         Action::Skip => PLAIN,
@@ -203,27 +180,18 @@ fn announce(printer: &Printer, ruling: &Ruling) {
         Action::Fail => BAD,
     };
     let verdict =
-        (style, format!("{:9}", word(ruling.action)), format!("{}: {}", ruling.case, ruling.reason));
+        (style, format!("{:9}", ruling.action.word()), format!("{}: {}", ruling.case, ruling.reason));
     let hint = ruling.hint.iter().map(|hint| (PLAIN, " ".repeat(9), format!("hint: {hint}")));
     printer.block(&Vec::from_iter([verdict].into_iter().chain(hint)));
 }
 
 fn totals(actions: impl ExactSizeIterator<Item = Action> + Clone) -> String {
-    let part = |kind| format!("{} {}", actions.clone().filter(|action| *action == kind).count(), word(kind));
+    let part = |kind: Action| {
+        format!("{} {}", actions.clone().filter(|action| *action == kind).count(), kind.word())
+    };
     format!(
         "{}: {}",
         count(actions.len(), "case"),
         [Action::Skip, Action::Replay, Action::Execute, Action::Fail].map(part).join(", ")
     )
-}
-
-fn as_report(ruling: &Ruling) -> CaseReport {
-    let status = if ruling.action == Action::Fail { Outcome::Failed } else { Outcome::Skipped };
-    let unverified = || CaseReport {
-        hint: ruling.hint.clone(),
-        ..CaseReport::new(&ruling.case, status, format!("{}: {}", word(ruling.action), ruling.reason))
-    };
-    let report = ruling.verification.clone().unwrap_or_else(unverified);
-    let warnings = ruling.warnings.iter().map(Warning::to_string).chain(report.warnings.clone());
-    CaseReport { warnings: warnings.collect(), ..report }
 }

@@ -3,5 +3,4 @@
 pub mod check;
 pub mod ci_gate;
 pub mod diff;
-mod listing;
 pub mod replay;

@@ -1,16 +1,12 @@
-use basemint_compare::audit::{Margin, audit, audit_summary};
-use basemint_compare::{Input, Rounding, leaves};
+use basemint_compare::audit::Margin;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::cli::Context;
 use crate::cli::sweep::Sweep;
 use crate::error::{Error, Exit, Result};
-use crate::project::{Case, CommittedFiles, Manifest};
-use crate::store::{Blobs, Trust};
+use crate::review::audit::margins;
 use crate::terminal::numbers::{brief, share};
-use crate::verdict::ensemble::{members_of, reference};
-use crate::verdict::{Criteria, Side};
 
 /// List the quantities in which a large change would pass unnoticed
 #[derive(clap::Args)]
@@ -53,7 +49,9 @@ impl Args {
         let (project, printer) = (context.project()?, &context.printer);
         let (cases, blobs) = (self.sweep.cases.of(&project)?, context.blobs(&project)?);
         let (mut rows, mut errors) = (Vec::new(), Vec::new());
-        for (case, margins) in cases.iter().zip(self.sweep.map(&cases, |case| self.margins(&blobs, case))) {
+        for (case, margins) in
+            cases.iter().zip(self.sweep.map(&cases, |case| margins(&blobs, case, self.native)))
+        {
             match margins {
                 Ok(Some(margins)) => rows.extend(margins.into_iter().map(|margin| Row {
                     is_of_ensemble: case.ensemble.is_some() && margin.is_statistical(),
@@ -111,52 +109,6 @@ impl Args {
             "status": status, "threshold": self.threshold, "audited": audited, "ignored": ignored, "quantities": rows,
         }));
         Ok(exit)
-    }
-
-    /// None if the case has no baseline.
-    fn margins(&self, blobs: &Blobs, case: &Case) -> Result<Option<Vec<Margin>>> {
-        let Some(manifest) = Manifest::load(case)? else { return Ok(None) };
-        let (rules, committed) = (case.rules(), CommittedFiles::on_disk(case, &manifest)?);
-        let of_file = |name: &str, input: Input, rounding| match rules.ignores_file(name) {
-            true => Ok(Vec::new()),
-            false => {
-                audit(name, input, &rules, rounding).map_err(|error| Error::caused_by(&error).about(name))
-            }
-        };
-        if let Some(name) = manifest.committed.keys().find(|name| !committed.files.contains_key(*name)) {
-            return Err(
-                Error::new(format!("its committed file {name} is missing")).hint("restore it from git")
-            );
-        }
-        if let Some(settings) = case.ensemble.filter(|_| manifest.is_ensemble()) {
-            let (side, criteria) =
-                (Side::of_manifest(&manifest, None).with(&committed), Criteria::of(case, blobs));
-            return Ok(Some(
-                reference(&members_of(&side, blobs)?, settings, [&side; 2], &criteria).margins(),
-            ));
-        }
-        // A summary does not pair values with their errors.
-        let has_sigma = committed.is_summary && rules.applying().any(|rule| rule.sigma.is_some());
-        let reads_natives = (self.native || has_sigma) && !manifest.native.is_empty();
-        let mut margins = Vec::new();
-        match committed.summary()? {
-            Some(_) if reads_natives => {}
-            Some(summary) => margins = audit_summary(&summary, &rules),
-            None => {
-                for (name, file) in &committed.files {
-                    margins.extend(of_file(name.as_str(), Input::Bytes(&file.bytes), case.rounding())?);
-                }
-            }
-        }
-        let natives =
-            manifest.native.iter().filter(|(name, _)| reads_natives && !case.is_committed(name.as_str()));
-        blobs.fetch(natives.clone().map(|(_, blob)| *blob), Trust::Hash)?.refuse()?;
-        let paths = Vec::from_iter(natives.map(|(name, blob)| (name, blobs.cache.path_of(&blob.digest))));
-        let leaves = leaves(paths.iter().map(|(name, path)| (name.as_str(), Input::Path(path))), &rules);
-        for leaf in leaves.iter().filter(|leaf| !leaf.is_archive) {
-            margins.extend(of_file(&leaf.name, leaf.input(), Rounding::None)?);
-        }
-        Ok(Some(margins))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::cli::options::selection::ThisMachine;
 use crate::error::{Error, Exit, Result};
 use crate::git::{Commit, Repo, Worktree};
 use crate::project::select_one;
-use crate::review::bisect::{Findings, Found, Mark, Search, Tried};
+use crate::review::bisect::{Findings, Found, Mark, Search, Tried, ends, require_deterministic};
 use crate::review::trial::Trial;
 use crate::run::Fit;
 use crate::store::Choice;
@@ -52,16 +52,10 @@ impl Args {
         let named = select_one(all.clone(), &self.case)?;
         let case =
             &self.machine.running().resolve(vec![named.clone()], &all, Fit::Closest)?.pop().unwrap_or(named);
-        if case.ensemble.is_some() {
-            return Err(Error::new(format!(
-                "{} is an ensemble, and one verdict of chance would lead the search astray",
-                case.id
-            ))
-            .hint("bisect a short, deterministic case of the same code"));
-        }
+        require_deterministic(case)?;
         let repo = Repo::around(&project.dir)?
             .ok_or_else(|| Error::new("the project is not in a git repository, so it has no commits"))?;
-        let [good, bad] = self.ends(&repo)?;
+        let [good, bad] = ends(&repo, [&self.good, &self.bad])?;
 
         let (blobs, worktree) = (context.blobs(&project)?, Worktree::new(&repo, &folders::cache()?)?);
         let (tools, store) = (&context.tools(&blobs), blobs.choice().ok().and_then(Choice::as_flag));
@@ -70,20 +64,6 @@ impl Args {
         let search = Search::new(&repo, trial, self.above, &tell);
         let found = search.between(&good, &bad).map_err(|error| Error { exit: Exit::Unable, ..error })?;
         Ok(self.conclude(printer, &found))
-    }
-
-    /// Where `good` lies on another branch, the search starts where that began.
-    fn ends(&self, repo: &Repo) -> Result<[String; 2]> {
-        let [good, bad] = [&self.good, &self.bad].map(|name| {
-            let hint = "`git log --oneline` shows the commits; a shallow clone needs `git fetch --unshallow`";
-            repo.commit(name)?.ok_or_else(|| Error::new(format!("there is no commit `{name}`")).hint(hint))
-        });
-        let (good, bad) = (good?, bad?);
-        match repo.merge_base([&good, &bad])?.filter(|start| *start != bad) {
-            Some(start) => Ok([start, bad]),
-            None => Err(Error::new(format!("`{}` does not come before `{}`", self.good, self.bad))
-                .hint("give --good an earlier commit")),
-        }
     }
 
     fn conclude(&self, printer: &Printer, findings: &Findings) -> Exit {

@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use basemint_compare::json::float_text;
 use basemint_compare::volatile::{Proposal, Survey};
 use serde::Serialize;
@@ -9,10 +7,10 @@ use crate::cli::Context;
 use crate::cli::options::selection::{Executing, ThisMachine};
 use crate::cli::sweep::Sweep;
 use crate::error::{Error, Exit, Result};
-use crate::project::{Case, MANIFEST, Project};
+use crate::project::{Case, Project};
 use crate::review::noise::{Measurements, Noise};
-use crate::review::repeats::{Sources, differences};
-use crate::run::{Built, Fit, Label, Tools};
+use crate::review::repeats::{Sources, measure, scope};
+use crate::run::{Fit, Label};
 use crate::system::files::shown;
 use crate::terminal::Printer;
 use crate::terminal::numbers::{brief, share};
@@ -109,7 +107,8 @@ impl Args {
             }
         }
         let proposal = survey.propose();
-        let measured = self.sweep.map(&made, |(case, runs)| self.measure(&tools, case, runs, &proposal));
+        let measured =
+            self.sweep.map(&made, |(case, runs)| measure(&tools, case, runs, &proposal, self.write));
         made.iter()
             .filter_map(|(case, _)| Some((case, sources.discard(&tools, case).err()?)))
             .for_each(|(case, error)| fail(case, error));
@@ -146,31 +145,7 @@ impl Args {
         self.runs.unwrap_or(if self.from_slot.is_empty() && self.from_dir.is_empty() { 3 } else { 0 })
     }
 
-    /// With `--write`, only what still fails is of interest.
-    fn measure(
-        &self,
-        tools: &Tools,
-        case: &Case,
-        runs: &[Built],
-        proposal: &Proposal,
-    ) -> Result<Measurements> {
-        let rules = case.rules().followed_by(&proposal.rules()).map_err(|error| Error::caused_by(&error))?;
-        let exact = rules.measuring().map_err(|error| Error::caused_by(&error))?;
-        if !self.write {
-            return differences(case, tools, runs, exact);
-        }
-        let Measurements(mut failing) = differences(case, tools, runs, rules)?;
-        if !failing.is_empty() {
-            let Measurements(mut all) = differences(case, tools, runs, exact)?;
-            failing.iter_mut().for_each(|(quantity, noise)| {
-                all.remove(quantity).into_iter().for_each(|whole| *noise = whole)
-            });
-        }
-        Ok(Measurements(failing))
-    }
-
-    /// The rules were tried on the `surveyed` cases alone, and so apply to no other baseline. Says whether it
-    /// wrote any.
+    /// Says whether it wrote any rules.
     fn propose(
         &self,
         project: &Project,
@@ -178,14 +153,7 @@ impl Args {
         proposal: &Proposal,
         printer: &Printer,
     ) -> Result<bool> {
-        let base = |id: &str| id.split('@').next().unwrap_or_default().to_owned();
-        let bases = BTreeSet::from_iter(surveyed.iter().map(|id| base(id)));
-        let is_whole = project
-            .cases()?
-            .iter()
-            .all(|case| bases.contains(&base(&case.id)) || !case.dir.join(MANIFEST).exists());
-        let lines =
-            proposal.lines(&Vec::from_iter(bases.iter().filter(|_| !is_whole).map(|id| globset::escape(id))));
+        let lines = proposal.lines(&scope(project, surveyed)?);
         lines.iter().skip(1).for_each(|line| printer.line(line));
         for refused in &proposal.refused {
             printer.warn(&format!(

@@ -22,7 +22,7 @@ pub fn merge(
     let mut joined = join(Results::load_all(paths)?)?;
     project.as_ref().map(|project| joined.require_commit_of(project)).transpose()?;
     // Shards know what all of them were given. Other results do not.
-    if !joined.is_of_shards() || !selection.is_all() {
+    if !joined.is_of_shards() || !selection.wanted().is_all() {
         let project = project.ok_or_else(|| joined.lacks_project())?;
         joined.require(&selection.of(&project)?, &project.cases()?);
     }

@@ -7,7 +7,7 @@ use crate::cli::Context;
 use crate::cli::options::reporting::Reporting;
 use crate::cli::sweep::Sweep;
 use crate::error::{Exit, Result};
-use crate::gate::{Action, displaced};
+use crate::gate::{displaced, rule_on_wanted};
 use crate::git::History;
 use crate::report::{Review, Run, Subject, Trend};
 use crate::review::changes::Reviewer;
@@ -60,7 +60,7 @@ impl Args {
         let (project, printer) = (context.project()?, &context.printer);
         let history = History::against(&project, self.base.as_deref())?;
         let pasts = history.pair(&project, project.cases()?)?;
-        let cases = self.sweep.cases.with_rulings(&history, &pasts)?;
+        let cases = rule_on_wanted(&history, &pasts, self.sweep.cases.wanted())?;
 
         let blobs = context.blobs(&project)?.offline(self.offline);
         let reviewer = Reviewer {
@@ -72,10 +72,7 @@ impl Args {
             let mut report = reviewer
                 .changes(past, displaced(past, &pasts))
                 .unwrap_or_else(|error| CaseReport::of_error(&ruling.case, error));
-            report.warnings.extend(
-                (ruling.action == Action::Fail).then(|| format!("the gate fails it: {}", ruling.reason)),
-            );
-            report.warnings.extend(ruling.warnings.iter().map(ToString::to_string));
+            report.warnings.extend(ruling.objections());
             self.reporting.lighten(report)
         });
         let subject = Subject::Changes { base: history.base_name.clone() };

@@ -1,9 +1,10 @@
 //! The options that record and check what a run costs.
 
+use crate::baseline::record_cost;
 use crate::error::Result;
 use crate::project::Case;
-use crate::run::{Costs, Reading, Tools};
-use crate::verdict::{CaseReport, Outcome};
+use crate::run::{Tools, runner_of};
+use crate::verdict::CaseReport;
 
 #[derive(clap::Args)]
 pub struct Runner {
@@ -13,25 +14,10 @@ pub struct Runner {
 }
 
 impl Runner {
-    fn given(&self) -> Option<String> {
-        self.runner.clone().filter(|label| !label.trim().is_empty())
-    }
-
     /// Of the machine that executes `case`.
     pub fn label_for(&self, tools: &Tools, case: &Case) -> String {
-        self.given().or_else(|| tools.queueing.runner_of(case)).unwrap_or_else(|| self.label())
-    }
-
-    /// Of this one.
-    pub fn label(&self) -> String {
-        self.given().unwrap_or_else(|| {
-            format!(
-                "{}-{}-{}cpu",
-                std::env::consts::OS,
-                std::env::consts::ARCH,
-                crate::system::parallel::cores()
-            )
-        })
+        let given = self.runner.clone().filter(|label| !label.trim().is_empty());
+        given.unwrap_or_else(|| runner_of(case, &tools.queueing))
     }
 }
 
@@ -45,25 +31,11 @@ pub struct Costing {
 }
 
 impl Costing {
-    pub fn record(&self, tools: &Tools, case: &Case, mut report: CaseReport) -> Result<CaseReport> {
-        if let Some(cost) = report.cost.filter(|_| self.record_cost && report.status < Outcome::Failed) {
-            let runner = self.runner.label_for(tools, case);
-            Costs::record(case, &runner, cost)?;
-            report.message += &format!("; recorded its cost for {runner}");
-            report.changed = true;
+    pub fn record(&self, tools: &Tools, case: &Case, report: CaseReport) -> Result<CaseReport> {
+        if self.record_cost {
+            record_cost(case, &self.runner.label_for(tools, case), report)
+        } else {
+            Ok(report)
         }
-        Ok(report)
     }
-}
-
-/// The reading that came nearest to its limit or went furthest past it.
-pub fn worst<'a>(reports: impl IntoIterator<Item = &'a CaseReport>) -> Option<String> {
-    let readings = reports
-        .into_iter()
-        .flat_map(|report| report.cost_readings.iter().map(move |reading| (report, reading)));
-    let rank = |reading: &Reading| (reading.fails(), !reading.below_floor);
-    let (report, reading) = readings.max_by(|(_, one), (_, other)| {
-        rank(one).cmp(&rank(other)).then(one.ratio().total_cmp(&other.ratio()))
-    })?;
-    Some(format!("worst cost: {}: {reading}", report.case))
 }

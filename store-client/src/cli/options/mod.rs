@@ -8,3 +8,4 @@ pub mod reporting;
 pub mod scheduling;
 pub mod selection;
 pub mod sharding;
+pub mod unpacking;

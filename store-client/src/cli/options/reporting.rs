@@ -6,7 +6,7 @@ use super::pages::{EarlierRuns, Pages};
 use super::sharding::Part;
 use crate::error::{Error, Result};
 use crate::report::html::Drawings;
-use crate::report::{Review, Subject, is_reviewable, junit};
+use crate::report::{Review, Subject, junit};
 use crate::shard::Results;
 use crate::system::files::shown;
 use crate::terminal::Printer;
@@ -57,7 +57,7 @@ impl Reporting {
     pub fn print(&self, printer: &Printer, report: &CaseReport, cases: usize) {
         let is_left_to_table = self.top.is_none()
             && cases > Self::FEW_CASES
-            && is_reviewable(report)
+            && report.is_reviewable()
             && report.details.is_empty();
         if is_left_to_table { report.print_headline(printer) } else { report.print(printer, self.top()) }
     }

@@ -1,19 +1,12 @@
 //! The options that choose cases.
 
-use std::collections::BTreeSet;
-
 use basemint_config::client::is_variant_name;
-use basemint_config::closest;
 
 use super::scheduling::Scheduling;
-use crate::error::{Error, Result};
-use crate::gate::{self, Ruling};
-use crate::git::{History, Past};
-use crate::project::{Case, Project, TagExpression, select};
-use crate::run::{Fit, LastCheck, Running, Tools};
+use crate::error::Result;
+use crate::project::{Case, Project, TagExpression};
+use crate::run::{Fit, Running, Tools, Wanted};
 use crate::terminal::{Printer, count};
-
-const SLOW: &str = "slow";
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -38,39 +31,14 @@ pub struct Narrowing {
 }
 
 impl Narrowing {
-    /// Those of `cases` that are left, which may be none. `all` are the project's.
-    fn left<'a>(&self, mut cases: Vec<Case<'a>>, all: &[Case<'a>]) -> Result<Vec<Case<'a>>> {
-        if !self.exclude.is_empty() {
-            // One with a slip would let in the very case that it was to keep out.
-            let excluded =
-                select([all, &cases].concat(), &self.exclude).map_err(|error| error.about("--exclude"))?;
-            let excluded = BTreeSet::from_iter(excluded.into_iter().map(|case| case.id));
-            cases.retain(|case| !excluded.contains(&case.id));
-        }
-        cases.retain(|case| !self.failed || LastCheck::of(case).is_some_and(|last| last.has_failed()));
-        Ok(cases)
-    }
-
-    pub fn of<'a>(&self, cases: Vec<Case<'a>>, all: &[Case<'a>]) -> Result<Vec<Case<'a>>> {
-        match self.left(cases, all)? {
-            left if !left.is_empty() => Ok(left),
-            _ if self.failed => Err(Error::new("none of these cases failed in its last check")
-                .hint("`basemint list` shows each case's last verdict")),
-            _ => Err(Error::new("--exclude leaves no case")),
-        }
+    pub fn of<'s>(&'s self, selectors: &'s [String]) -> Wanted<'s> {
+        Wanted { selectors, tags: None, failed: self.failed, exclude: &self.exclude }
     }
 }
 
 impl Selection {
-    pub fn is_all(&self) -> bool {
-        self.selectors.is_empty()
-            && self.tags.is_none()
-            && !self.narrowing.failed
-            && self.narrowing.exclude.is_empty()
-    }
-
-    pub fn is_of_failed(&self) -> bool {
-        self.narrowing.failed
+    pub fn wanted(&self) -> Wanted<'_> {
+        Wanted { tags: self.tags.as_ref(), ..self.narrowing.of(&self.selectors) }
     }
 
     /// As if --failed had been given.
@@ -79,47 +47,7 @@ impl Selection {
     }
 
     pub fn of<'a>(&self, project: &'a Project) -> Result<Vec<Case<'a>>> {
-        self.among(project.cases()?)
-    }
-
-    /// Among the cases of both sides, by id, each with the gate's ruling.
-    pub fn with_rulings<'p, 'a>(
-        &self,
-        history: &History,
-        pasts: &'p [Past<'a>],
-    ) -> Result<Vec<(&'p Past<'a>, Ruling)>> {
-        let chosen = self.among(pasts.iter().map(|past| past.case().clone()).collect())?;
-        let chosen = BTreeSet::from_iter(chosen.into_iter().map(|case| case.dir));
-        let mut cases = Vec::from_iter(pasts.iter().zip(gate::rule_on(history, pasts)?));
-        cases.retain(|(past, _)| chosen.contains(&past.case().dir));
-        cases.sort_by(|(_, one), (_, other)| one.case.cmp(&other.case));
-        Ok(cases)
-    }
-
-    fn among<'a>(&self, all: Vec<Case<'a>>) -> Result<Vec<Case<'a>>> {
-        let known = if self.narrowing.exclude.is_empty() { Vec::new() } else { all.clone() };
-        self.narrowing.of(self.named_among(all)?, &known)
-    }
-
-    fn named_among<'a>(&self, all: Vec<Case<'a>>) -> Result<Vec<Case<'a>>> {
-        let known: BTreeSet<String> = all.iter().flat_map(|case| case.tags.clone()).collect();
-        let mut cases = select(all, &self.selectors)?;
-        let Some(expression) = &self.tags else { return Ok(cases) };
-        // With a slip, `not slwo` would select everything. `slow` has a meaning in every project.
-        if let Some(tag) = expression.tags().into_iter().find(|tag| !known.contains(*tag) && *tag != SLOW) {
-            let hint = match closest(tag, known.iter().map(String::as_str).chain([SLOW])) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => "`basemint list` shows each case's tags".into(),
-            };
-            return Err(Error::new(format!("no case has the tag `{tag}`")).hint(hint));
-        }
-        cases.retain(|case| expression.holds(&case.tags));
-        if cases.is_empty() {
-            return Err(
-                Error::new("no case has tags that fit -m").hint("`basemint list` shows each case's tags")
-            );
-        }
-        Ok(cases)
+        self.wanted().among(project.cases()?)
     }
 }
 
@@ -137,35 +65,8 @@ pub struct ThisMachine {
 
 impl ThisMachine {
     pub fn cases<'a>(&self, selection: &Selection, project: &'a Project, fit: Fit) -> Result<Vec<Case<'a>>> {
-        let all = project.cases()?;
-        selection.narrowing.of(self.resolved(selection, project, &all, fit)?, &all)
-    }
-
-    /// The same, where none is no error.
-    pub fn cases_if_any<'a>(&self, selection: &Selection, project: &'a Project) -> Result<Vec<Case<'a>>> {
-        let all = project.cases()?;
-        selection.narrowing.left(self.resolved(selection, project, &all, Fit::Closest)?, &all)
-    }
-
-    fn resolved<'a>(
-        &self,
-        selection: &Selection,
-        project: &Project,
-        all: &[Case<'a>],
-        fit: Fit,
-    ) -> Result<Vec<Case<'a>>> {
-        if self.variant.is_some() && project.config.suites.iter().all(|suite| suite.variant_command.is_none())
-        {
-            return Err(Error::new("--variant takes a suite with a `variant_command`")
-                .hint("to choose one variant, give its id: CASE@VARIANT"));
-        }
-        let cases = self.running().resolve(selection.named_among(all.to_vec())?, all, fit)?;
-        if cases.is_empty() {
-            return Err(
-                Error::new("only named baselines were selected").hint("give one's whole id, CASE@NAME")
-            );
-        }
-        Ok(cases)
+        let wanted = selection.wanted();
+        wanted.require_any(wanted.here(project, &self.running(), fit)?)
     }
 
     pub fn running(&self) -> Running {
@@ -191,24 +92,19 @@ impl Executing {
         Tools { keep: self.keep, queueing: self.scheduling.queueing(), ..*tools }
     }
 
-    /// A slow case is executed only if its id, its tag, --failed or --slow asks for it.
+    /// Says how many it has left out.
     pub fn without_slow<'a>(
         &self,
         selection: &Selection,
         cases: Vec<Case<'a>>,
         printer: &Printer,
     ) -> Result<Vec<Case<'a>>> {
-        let asked = self.slow
-            || selection.is_of_failed()
-            || selection.tags.as_ref().is_some_and(|expression| expression.tags().contains(&SLOW));
-        let (cases, slow): (Vec<_>, Vec<_>) = cases
-            .into_iter()
-            .partition(|case| asked || case.named || !case.tags.iter().any(|tag| tag == SLOW));
-        if cases.is_empty() {
-            return Err(Error::new("every selected case is tagged slow").hint("pass --slow"));
+        if self.slow {
+            return Ok(cases);
         }
-        if !slow.is_empty() {
-            printer.note(&format!("left out {}; --slow includes them", count(slow.len(), "slow case")));
+        let (cases, slow) = selection.wanted().without_slow(cases)?;
+        if slow > 0 {
+            printer.note(&format!("left out {}; --slow includes them", count(slow, "slow case")));
         }
         Ok(cases)
     }

@@ -1,4 +1,4 @@
-use crate::baseline::{References, accept, checked_label, require_checked, unless_below, unless_frozen};
+use crate::baseline::{Pick, References, accept_picked};
 use crate::cli::Context;
 use crate::cli::options::recording::{Below, Forcing};
 use crate::cli::options::reporting::Reporting;
@@ -6,8 +6,7 @@ use crate::cli::options::selection::ThisMachine;
 use crate::cli::sweep::Sweep;
 use crate::error::{Exit, Result};
 use crate::git::History;
-use crate::run::{Fit, Label, LockedCase};
-use crate::verdict::CaseReport;
+use crate::run::{Fit, Label};
 
 /// Adopt a slot's results as the baseline, with no credential
 #[derive(clap::Args)]
@@ -38,24 +37,14 @@ impl Args {
         let references = References::new(history.as_ref(), &project, &cases)?;
         let blobs = context.blobs(&project)?;
         let tools = context.tools(&blobs);
+        let pick = Pick {
+            label: self.label.as_ref(),
+            is_of_failed: self.sweep.cases.wanted().failed,
+            below: self.below.below,
+            is_vouched_for: self.label.is_some(),
+        };
         self.sweep.run(&tools, &cases, &Reporting::PLAIN, |tools, case| {
-            let usual = || {
-                if self.sweep.cases.is_of_failed() { checked_label(case) } else { Label::own(Label::DEFAULT) }
-            };
-            let label = self.label.clone().unwrap_or_else(usual);
-            if let Some(report) = CaseReport::unless_slot(case, &label)? {
-                return Ok(report);
-            }
-            let held = LockedCase::open(tools, case, "accept")?;
-            if let Some(limit) = self.below.below
-                && let Some(report) = unless_below(&held, &label, limit)?
-            {
-                return Ok(report);
-            }
-            if self.sweep.cases.is_of_failed() && self.below.below.is_none() && self.label.is_none() {
-                require_checked(&held, &label)?;
-            }
-            unless_frozen(&held)?.map_or_else(|| accept(&held, &label, &references, self.forcing.force), Ok)
+            accept_picked(tools, case, pick, &references, self.forcing.force)
         })
     }
 }

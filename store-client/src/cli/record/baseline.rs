@@ -3,16 +3,14 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::mint::Permission;
-use crate::baseline::{MintOptions, Origin, mint, unless_frozen};
+use crate::baseline::{Named, mint_unless_frozen};
 use crate::cli::Context;
 use crate::cli::options::recording::Forcing;
 use crate::cli::options::reporting::Reporting;
 use crate::cli::options::selection::{Selection, variant_name};
 use crate::cli::totals::conclude;
-use crate::error::{Error, Exit, Result};
-use crate::project::{Case, Manifest, Naming, OUTPUT, Project, select};
-use crate::run::{Label, LockedCase};
-use crate::system::files::shown;
+use crate::error::{Exit, Result};
+use crate::project::{Case, Manifest, Naming, Project};
 use crate::terminal::bytes;
 use crate::verdict::CaseReport;
 
@@ -77,63 +75,22 @@ impl Verb {
 
 impl Options {
     fn create(self, context: &Context, project: &Project, name: &str, from: &Path) -> Result<Exit> {
-        let from = fs_err::canonicalize(from)?;
-        let case = Case { named: true, ..self.owner(project, &from)?.with_variant(name)? };
-        if from.starts_with(&case.dir) || case.dir.starts_with(&from) {
-            return Err(Error::new(format!("{} cannot be made from its own directory", case.id))
-                .hint("name the folder of another run"));
-        }
-        let earlier = Manifest::load(&case)?;
-        if case.variant.is_none() || earlier.as_ref().is_some_and(|manifest| manifest.naming.is_none()) {
-            return Err(Error::new(format!("{} is a variant of its case, not a named baseline", case.id))
-                .hint("choose another name"));
-        }
-        if earlier.is_some() && !self.overwrite {
-            return Err(Error::new(format!("the baseline {} already exists", case.id))
-                .hint("replace it with --overwrite"));
-        }
-        let source = pathdiff::diff_paths(&from, &project.dir).filter(|path| !path.starts_with(".."));
-        let naming = Naming {
-            description: self.description.or(earlier.and_then(|manifest| manifest.naming?.description)),
-            source: source.or(from.file_name().map(PathBuf::from)).map(|path| path.display().to_string()),
-            created: Some(format!("{:.0}", jiff::Timestamp::now())),
-        };
-        let origin = Origin::Folders(vec![from.to_string_lossy().into_owned()]);
-        let options = MintOptions {
-            origin,
-            label: Label::own(Label::FROM_DIR),
-            bump_version: true,
-            dry_run: false,
-            exact: true,
+        let named = Named {
+            name,
+            from,
+            case: self.case,
+            description: self.description,
+            overwrite: self.overwrite,
             force: self.forcing.force,
-            naming: Some(naming),
         };
+        let (case, options) = named.plan(project)?;
         let cases = [case];
         self.permission.minting(context, project, &cases, None, false, |tools, references| {
-            let mint = || {
-                let held = LockedCase::open(tools, &cases[0], "mint")?;
-                unless_frozen(&held)?.map_or_else(|| mint(&held, &options, references), Ok)
-            };
-            let report = mint().unwrap_or_else(|error| CaseReport::of_error(&cases[0].id, error));
+            let report = mint_unless_frozen(tools, &cases[0], &options, references)
+                .unwrap_or_else(|error| CaseReport::of_error(&cases[0].id, error));
             report.print(tools.printer, Reporting::TOP);
             conclude(tools, &[report], &[], &Reporting::PLAIN)
         })
-    }
-
-    fn owner<'a>(&self, project: &'a Project, from: &Path) -> Result<Case<'a>> {
-        let mut cases = select(project.cases()?, self.case.as_slice())?;
-        if let (None, Some(case)) =
-            (&self.case, cases.iter().find(|case| from.starts_with(case.dir.join(OUTPUT))))
-        {
-            return Ok(case.clone());
-        }
-        cases.sort_by(|one, other| one.stem.cmp(&other.stem));
-        cases.dedup_by(|one, other| one.stem == other.stem);
-        let [case] = <[Case; 1]>::try_from(cases).map_err(|cases| {
-            Error::new(format!("{} could belong to any of {} cases", shown(from), cases.len()))
-                .hint("name one with --case")
-        })?;
-        Ok(case)
     }
 }
 

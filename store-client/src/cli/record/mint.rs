@@ -1,9 +1,7 @@
 use basemint_proto::Verb;
 
 use super::mint_bundle::{FromBundle, Minting};
-use crate::baseline::{
-    MintOptions, Origin, References, Taking, checked_label, mint, mint_checked, unless_frozen,
-};
+use crate::baseline::{Allowed, MintOptions, Origin, Pick, References, mint_picked, preflight};
 use crate::cli::Context;
 use crate::cli::options::costs::Costing;
 use crate::cli::options::recording::{Below, Forcing};
@@ -14,11 +12,10 @@ use crate::cli::sweep::Sweep;
 use crate::error::{Error, Exit, Result};
 use crate::git::History;
 use crate::project::{Case, Project};
-use crate::run::{Fit, Label, LockedCase, Tools};
+use crate::run::{Label, Tools};
 use crate::shard::Task;
-use crate::store::{Blobs, NamedBy};
+use crate::store::Blobs;
 use crate::system::ci::Job;
-use crate::verdict::CaseReport;
 
 /// Record baselines: store the native files, then write the committed files and manifests
 #[derive(clap::Args)]
@@ -94,7 +91,7 @@ impl Args {
             ([_, ..], _) => Origin::Folders(self.from_dir.clone()),
             (_, Some(_)) => Origin::Slot,
             _ if self.from_replay => Origin::Replay,
-            _ if self.sweep.cases.is_of_failed() && !self.costing.record_cost => Origin::Slot,
+            _ if self.sweep.cases.wanted().failed && !self.costing.record_cost => Origin::Slot,
             _ => Origin::Execute,
         };
         if self.costing.record_cost && (origin != Origin::Execute || self.bundle.from_bundle.is_some()) {
@@ -102,27 +99,24 @@ impl Args {
                 .hint("use `basemint check --record-cost`"));
         }
         let (selection, printer) = (&self.sweep.cases, &context.printer);
-        let mut cases = match origin {
-            // Asking which variant runs here would be running a command.
-            _ if self.bundle.from_bundle.is_some() => selection.of(&project)?,
-            Origin::Replay => selection.of(&project)?,
-            Origin::Slot => self.machine.cases(selection, &project, Fit::Closest)?,
-            Origin::Folders(_) => self.machine.cases(selection, &project, Fit::Exact)?,
-            Origin::Execute => self.executing.without_slow(
-                selection,
-                self.machine.cases(selection, &project, Fit::Exact)?,
-                printer,
-            )?,
+        // For a bundle, asking which variant runs here would be running a command.
+        let mut cases = match origin.fit().filter(|_| self.bundle.from_bundle.is_none()) {
+            Some(fit) => self.machine.cases(selection, &project, fit)?,
+            None => selection.of(&project)?,
         };
+        if origin == Origin::Execute && self.bundle.from_bundle.is_none() {
+            cases = self.executing.without_slow(selection, cases, printer)?;
+        }
         let task = Task { records: true, ..Task::new("mint", &[("--dry-run", self.dry_run)]) };
         let reporting =
             Reporting::of_part(self.sharding.take(printer, &project, task, &mut cases, |case| case)?);
-        let usual = Label::own(match origin {
-            Origin::Replay => Label::REPLAY,
-            Origin::Folders(_) => Label::FROM_DIR,
-            Origin::Execute | Origin::Slot => Label::DEFAULT,
-        });
-        let label = self.from_slot.clone().or(self.label.clone()).unwrap_or(usual);
+        let pick = Pick {
+            label: self.from_slot.as_ref().or(self.label.as_ref()),
+            is_of_failed: selection.wanted().failed,
+            below: self.below.below,
+            is_vouched_for: self.from_slot.is_some(),
+        };
+        let label = pick.label.cloned().unwrap_or_else(|| origin.label());
         let options = MintOptions {
             origin,
             label,
@@ -145,28 +139,7 @@ impl Args {
                 }
                 let tools = self.executing.tools(tools);
                 self.sweep.run(&tools, &cases, &reporting, |tools, case| {
-                    if selection.is_of_failed() && options.origin == Origin::Slot {
-                        let label = self.from_slot.as_ref().or(self.label.as_ref());
-                        let options = MintOptions {
-                            label: label.cloned().unwrap_or_else(|| checked_label(case)),
-                            ..options.clone()
-                        };
-                        let taking = match self.below.below {
-                            Some(limit) => Taking::Below(limit),
-                            None if self.from_slot.is_some() => Taking::Slot,
-                            None => Taking::Checked,
-                        };
-                        return mint_checked(tools, case, options, references, taking);
-                    }
-                    if options.origin == Origin::Slot
-                        && let Some(report) = CaseReport::unless_slot(case, &options.label)?
-                    {
-                        return Ok(report);
-                    }
-                    let held = LockedCase::open(tools, case, "mint")?;
-                    let report =
-                        unless_frozen(&held)?.map_or_else(|| mint(&held, &options, references), Ok)?;
-                    self.costing.record(tools, case, report)
+                    self.costing.record(tools, case, mint_picked(tools, case, &options, references, pick)?)
                 })
             },
         )
@@ -184,52 +157,16 @@ impl Permission {
         dry_run: bool,
         work: impl FnOnce(&Tools, &References) -> Result<Exit>,
     ) -> Result<Exit> {
-        let job = Job::current();
+        let allowed = Allowed { fork: self.allow_fork, default_branch: self.allow_default_branch };
         let mut choice = context.choose(Some(project), Verb::Mint)?;
-        self.permit(&job, choice.named_by)?;
+        allowed.permit(&Job::current(), choice.named_by)?;
         let history = History::against_nearest(project, base)?;
         let references = References::new(history.as_ref(), project, cases)?;
-        if let (None, Some(history)) = (&job.commit, &history) {
+        if let (None, Some(history)) = (&choice.attribution.commit, &history) {
             choice.attribution.commit = history.repo.commit("HEAD")?;
         }
         let blobs = Blobs::new(&context.printer, Ok(choice))?;
-        Self::preflight(context, &blobs, dry_run)?;
+        preflight(&context.printer, &blobs, dry_run)?;
         work(&context.tools(&blobs), &references)
-    }
-
-    fn permit(&self, job: &Job, store: NamedBy) -> Result<()> {
-        if job.for_fork && !self.allow_fork {
-            return Err(Error::new("this job is for a fork's pull request, whose code must not run beside a credential")
-                .hint("the fork can use `basemint accept`; once you have reviewed its code, mint from a branch of your own, or pass --allow-fork"));
-        }
-        if let Some(branch) = job.on_default_branch.as_ref().filter(|_| !self.allow_default_branch) {
-            return Err(Error::new(format!(
-                "this job runs on the default branch `{branch}`, where a new baseline gets no review"
-            ))
-            .hint("mint on the pull request's branch, or pass --allow-default-branch"));
-        }
-        if job.in_ci && store == NamedBy::Default {
-            return Err(Error::new(
-                "no store is named, and in CI the one in the data folder would vanish with the job",
-            )
-            .hint("set BASEMINT_STORE, or `url` under [store] in basemint.toml"));
-        }
-        Ok(())
-    }
-
-    /// Before any slow execution.
-    fn preflight(context: &Context, blobs: &Blobs, dry_run: bool) -> Result<()> {
-        let remote = blobs.remote()?;
-        if blobs.choice()?.named_by == NamedBy::Default {
-            context.printer.warn(&format!(
-                "the store is {}, which nobody else can fetch from; to share baselines, set `url` under [store] in basemint.toml",
-                remote.location()
-            ));
-        }
-        match remote.preflight() {
-            Err(error) if dry_run => context.printer.warn(&format!("a real mint would stop here: {error}")),
-            done => done?,
-        }
-        Ok(())
     }
 }

@@ -1,20 +1,18 @@
 //! `mint --from-bundle`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::archive::{self, Unpacking};
-use crate::baseline::{MintOptions, Publication, References, promote_published, publish, unless_frozen};
+use crate::baseline::{MintOptions, References, mint_from_bundle, unpack_proposed};
 use crate::cli::options::reporting::Reporting;
+use crate::cli::options::unpacking::Unpacking;
 use crate::cli::sweep::Sweep;
-use crate::error::{Error, Exit, Result};
-use crate::git::Repo;
-use crate::project::{Case, MANIFEST, Manifest};
-use crate::run::{LockedCase, Tools};
+use crate::error::{Exit, Result};
+use crate::project::Case;
+use crate::run::Tools;
 use crate::system::files::{Partial, shown};
 use crate::system::owned::Owned;
-use crate::verdict::CaseReport;
 
 #[derive(clap::Args)]
 pub struct FromBundle {
@@ -40,56 +38,13 @@ impl FromBundle {
         let Minting { sweep, tools, options, references } = minting;
         // Before any upload, which would be for nothing if the patch could not be written.
         self.patch.as_deref().map(|path| Partial::beside(path, 0o666)).transpose()?;
-        // A manifest that cannot be read is reported with its case, below.
-        let proposals: Vec<_> = cases
-            .iter()
-            .map(|case| {
-                Manifest::load(case)
-                    .ok()
-                    .flatten()
-                    .map(|manifest| manifest.proposed_native)
-                    .unwrap_or_default()
-            })
-            .collect();
-        let proposed: BTreeSet<_> = proposals.iter().flat_map(|natives| natives.values()).collect();
-        let index = archive::unpack(bundle, &self.unpacking, &tools.blobs.cache, tools.printer, |blob| {
-            proposed.contains(blob)
-        })?;
-
-        let concerns = |(case, proposal): &(&Case, &BTreeMap<_, _>)| {
-            case.exact || index.cases.contains_key(&case.id) || !proposal.is_empty()
-        };
-        let cases: Vec<_> =
-            cases.iter().zip(&proposals).filter(concerns).map(|(case, _)| case.clone()).collect();
-        for id in index.cases.keys().filter(|id| cases.iter().all(|case| case.id != **id)) {
-            tools.printer.warn(&format!("the bundle also holds {id}, which is not among the chosen cases"));
-        }
+        let (index, cases) = unpack_proposed(bundle, self.unpacking.max_bundle_size.as_u64(), tools, cases)?;
         let patches = Mutex::new(BTreeMap::new());
         let exit = sweep.run(tools, &cases, &Reporting::PLAIN, |_, case| {
-            let Some(packed) = index.cases.get(&case.id) else {
-                return CaseReport::skipped_unless_named(
-                    case,
-                    "the bundle does not hold it",
-                    "bundle create -o FILE",
-                );
-            };
-            let held = LockedCase::open(tools, case, "mint")?;
-            if let Some(report) = unless_frozen(&held)? {
-                return Ok(report);
-            }
-            match publish(&held, packed, options, references)? {
-                Publication::Settled(report) => Ok(report),
-                Publication::Stored(manifest) if self.patch.is_none() => promote_published(&held, &manifest),
-                Publication::Stored(manifest) => {
-                    let patch = patch_to(case, &manifest)?;
-                    patches.lock().expect("no holder panics").insert(case.id.clone(), patch);
-                    Ok(CaseReport::done(
-                        case,
-                        "stored its native files; the patch makes its manifest name them".into(),
-                        false,
-                    ))
-                }
-            }
+            let (report, patch) =
+                mint_from_bundle(tools, case, &index, options, references, self.patch.is_some())?;
+            patches.lock().expect("no holder panics").extend(patch.map(|patch| (case.id.clone(), patch)));
+            Ok(report)
         })?;
         let patches = patches.into_inner().expect("no holder panics");
         if let Some(path) = self.patch.as_ref().filter(|_| !patches.is_empty()) {
@@ -100,17 +55,4 @@ impl FromBundle {
         }
         Ok(exit)
     }
-}
-
-fn patch_to(case: &Case, manifest: &Manifest) -> Result<String> {
-    let path = case.dir.join(MANIFEST);
-    let repo = Repo::around(&case.dir)?.ok_or_else(|| Error::new("--patch takes a git repository"))?;
-    let name = repo.name_of(&path)?;
-    let (old, new) =
-        (fs_err::read_to_string(&path)?, String::from_utf8_lossy(&manifest.to_bytes()).into_owned());
-    // Quoted, so that git reads any name as one.
-    let [from, to] =
-        ["a", "b"].map(|side| format!("\"{side}/{}\"", name.replace('\\', r"\\").replace('"', "\\\"")));
-    let hunks = similar::TextDiff::from_lines(&old, &new).unified_diff().header(&from, &to).to_string();
-    Ok(format!("diff --git {from} {to}\n{hunks}"))
 }

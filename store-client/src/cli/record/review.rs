@@ -1,6 +1,3 @@
-use std::cmp::Reverse;
-use std::process::{Command, Stdio};
-
 use basemint_compare::evidence::Figure;
 use basemint_proto::Verb;
 
@@ -14,10 +11,10 @@ use crate::git::History;
 use crate::project::Case;
 use crate::report::{Review, Subject, failing, html};
 use crate::review::plot;
-use crate::run::{LastCheck, Standing};
+use crate::run::{Fit, LastCheck};
 use crate::store::Remote;
+use crate::system::browser;
 use crate::system::files::shown;
-use crate::system::os;
 use crate::terminal::{Printer, count};
 use crate::verdict::{CaseReport, Outcome, suggestions};
 
@@ -78,7 +75,7 @@ impl Args {
             return Err(Error { details: details.map(String::from).into(), ..error });
         }
         self.cases.keep_to_failed();
-        let queue = self.queue(context)?;
+        let queue = self.cases.wanted().worst_first(&context.project()?, &self.machine.running())?;
         let (mut accepted, mut passing) = (0, 0);
         for (nth, id) in queue.iter().enumerate() {
             let mut ending = Ending::Again;
@@ -104,22 +101,9 @@ impl Args {
         Ok(if left > 0 { Exit::Failed } else { Exit::Good })
     }
 
-    /// The ids, worst first.
-    fn queue(&self, context: &Context) -> Result<Vec<String>> {
-        let project = context.project()?;
-        let mut cases = self.machine.cases_if_any(&self.cases, &project)?;
-        if project.cases()?.iter().all(|case| LastCheck::of(case).is_none()) {
-            return Err(Error::new("no case has been checked here yet").hint("run `basemint check` first"));
-        }
-        cases.sort_by_cached_key(|case| {
-            Reverse(LastCheck::of(case).map(|last| (last.verdict == Standing::Error, last.change)))
-        });
-        Ok(cases.into_iter().map(|case| case.id).collect())
-    }
-
     fn visit(&self, context: &Context, id: &str) -> Result<Ending> {
         let (project, printer) = (context.project()?, &context.printer);
-        let cases = self.machine.cases_if_any(&self.cases, &project)?;
+        let cases = self.cases.wanted().here(&project, &self.machine.running(), Fit::Closest)?;
         let Some(case) = cases.iter().find(|case| case.id == id) else { return Ok(Ending::Skipped) };
         let blobs = context.blobs(&project)?;
         let look = Shown::of(&context.tools(&blobs), case)?;
@@ -213,15 +197,5 @@ fn open(printer: &Printer, case: &Case, report: &CaseReport) -> Result<()> {
     let review = Review::new(Subject::Run, vec![report], None);
     save(&page, &html::render(&review, &html::Drawings::of(&review)?)?)?;
     printer.line(&format!("wrote {}", shown(&page)));
-    let browser = std::env::var("BROWSER")
-        .ok()
-        .and_then(|command| shlex::split(&command))
-        .filter(|words| !words.is_empty());
-    let browser = browser.unwrap_or_else(|| vec![os::OPENER.into()]);
-    let mut command = Command::new(&browser[0]);
-    command.args(&browser[1..]).arg(&*page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    command.spawn().map(drop).map_err(|error| {
-        Error::new(format!("cannot start `{}`: {error}", browser[0]))
-            .hint("open the page yourself, or set BROWSER")
-    })
+    browser::open(&page)
 }

@@ -1,4 +1,4 @@
-use crate::baseline::{seed, unless_frozen};
+use crate::baseline::seed;
 use crate::cli::Context;
 use crate::cli::options::costs::Costing;
 use crate::cli::options::recording::{Forcing, InSlot};
@@ -83,11 +83,6 @@ impl Seeding {
         build: fn(&LockedCase, &Label) -> Result<Built>,
     ) -> Result<CaseReport> {
         let held = LockedCase::open(tools, case, verb)?;
-        if self.force_regen
-            && let Some(report) = unless_frozen(&held)?
-        {
-            return Ok(report);
-        }
         seed(&held, || build(&held, &self.slot.label), self.force_regen, self.forcing.force)
     }
 }

@@ -1,4 +1,3 @@
-use std::path::Path;
 use std::time::Duration;
 
 use basemint_blobs::{BlobDir, Durability};
@@ -7,17 +6,11 @@ use bytesize::ByteSize;
 use serde_json::json;
 
 use crate::cli::Context;
-use crate::error::{Error, Exit, Result};
-use crate::project::Project;
-use crate::retention::Needs;
-use crate::retention::prune::{Cached, Limits, evicted};
-use crate::store::Location;
-use crate::system::files::{self, Partial, if_exists};
+use crate::error::{Exit, Result};
+use crate::retention::cache::{DAY, contents, refuse_a_store, remove_abandoned_partials};
+use crate::retention::prune::{Limits, evicted};
 use crate::system::folders;
-use crate::system::owned::Owned;
 use crate::terminal::blobs;
-
-const DAY: Duration = Duration::from_secs(86_400);
 
 /// Show the local cache of blobs, or prune it
 #[derive(clap::Args)]
@@ -67,7 +60,7 @@ impl Args {
             printer.document(&json!({"status": "ok", "path": path, "blobs": held.blobs, "bytes": held.bytes, "referenced": referenced}));
             return Ok(Exit::Good);
         };
-        refuse_a_store(context, project.as_ref(), cache.root())?;
+        refuse_a_store(cache.root(), &context.choose(project.as_ref(), Verb::Put)?.location)?;
         let gone = evicted(cached, prune.limits());
         if !prune.dry_run {
             gone.iter().try_for_each(|blob| cache.remove(&blob.digest))?;
@@ -93,52 +86,4 @@ pub fn tally(blobs: impl IntoIterator<Item = BlobInfo>) -> Tally {
     let mut tally = Tally::default();
     blobs.into_iter().for_each(|blob| tally.add(blob.size));
     tally
-}
-
-fn contents(cache: &BlobDir, project: Option<&Project>) -> Result<Vec<Cached>> {
-    let referenced =
-        project.map(Needs::of_working_tree).transpose()?.map(|needs| needs.blobs).unwrap_or_default();
-    let mut cached = Vec::new();
-    for shard in 0..=u8::MAX {
-        for digest in cache.shard(shard)? {
-            let Some(metadata) = if_exists(fs_err::metadata(cache.path_of(&digest)))? else { continue };
-            let (blob, unused_for) = (
-                BlobInfo { digest, size: metadata.len() },
-                metadata.modified()?.elapsed().unwrap_or_default(),
-            );
-            cached.push(Cached { blob, unused_for, referenced: referenced.contains_key(&digest) });
-        }
-    }
-    Ok(cached)
-}
-
-/// A cache has a store's layout, so BASEMINT_CACHE_DIR can name the only copy.
-fn refuse_a_store(context: &Context, project: Option<&Project>, cache: &Path) -> Result<()> {
-    let Some(cache) = if_exists(fs_err::canonicalize(cache))? else { return Ok(()) };
-    let is_cache = |store: &Path| std::fs::canonicalize(store).is_ok_and(|store| store == cache);
-    let is_chosen = matches!(context.choose(project, Verb::Put)?.location, Location::Directory(store) if is_cache(&store));
-    if is_chosen || Location::Directory(cache.clone()).is_a_daemons() || is_cache(&folders::private_store()?)
-    {
-        return Err(Error::new(format!(
-            "the cache {} is also a store, so pruning it could lose baselines",
-            cache.display()
-        ))
-        .hint("point BASEMINT_CACHE_DIR at a folder of its own"));
-    }
-    Ok(())
-}
-
-/// What killed downloads left. A live one writes far more often than once a day.
-fn remove_abandoned_partials(cache: &Path) -> Result<()> {
-    for entry in files::list(cache)? {
-        let abandoned = || {
-            entry.metadata().is_ok_and(|metadata| {
-                metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > DAY))
-            })
-        };
-        if entry.file_name().to_string_lossy().starts_with(Partial::PREFIX) && abandoned() {
-            Owned::by_reserved_name(entry.into_path()).remove()?;
-        }
-    }
-    Ok(())
 }

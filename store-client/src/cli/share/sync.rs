@@ -1,13 +1,10 @@
-use std::collections::BTreeSet;
-
-use rayon::prelude::*;
 use serde_json::json;
 
+use crate::baseline::sync;
 use crate::cli::Context;
 use crate::cli::options::selection::Selection;
 use crate::error::{Exit, Result};
-use crate::project::{Manifest, stored_inputs_of};
-use crate::store::{Lacking, Traffic, Trust};
+use crate::store::{Traffic, Trust};
 use crate::terminal::{bytes, count};
 
 /// Fetch the baselines' native files and the stored inputs into the cache
@@ -27,26 +24,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (project, printer) = (context.project()?, &context.printer);
-        let (cases, mut manifests, mut errors) = (self.cases.of(&project)?, Vec::new(), Vec::new());
-        for (case, manifest) in cases.iter().zip(cases.par_iter().map(Manifest::load).collect::<Vec<_>>()) {
-            match manifest {
-                Ok(manifest) => manifests.extend(manifest.map(|manifest| (case, manifest))),
-                Err(error) => errors.push(error),
-            }
-        }
-        let natives: Vec<_> =
-            manifests.iter().map(|(case, manifest)| (&*case.id, &manifest.native)).collect();
-        let mut wanted: BTreeSet<_> =
-            natives.iter().flat_map(|(_, natives)| natives.values().copied()).collect();
-        let blobs = context.blobs(&project)?;
-        let trust = if self.verify { Trust::Hash } else { Trust::Size };
-        errors.extend(blobs.fetch_natives(&natives, trust).and_then(Lacking::refuse).err());
-        for (name, input) in stored_inputs_of(&cases) {
-            match blobs.fetch_input(input, trust) {
-                Ok(blob) => _ = wanted.insert(blob),
-                Err(error) => errors.push(error.about(format!("the input {name}"))),
-            }
-        }
+        let (cases, blobs) = (self.cases.of(&project)?, context.blobs(&project)?);
+        let (wanted, errors) = sync(&cases, &blobs, if self.verify { Trust::Hash } else { Trust::Size });
         errors.iter().for_each(|error| printer.error(error));
 
         let Traffic { blobs_transferred, wire_bytes } = blobs.traffic();

@@ -61,9 +61,8 @@ struct Page<'a> {
 pub fn render(review: &Review, drawings: &Drawings) -> Result<String> {
     let ((tone, verdict), (notable, quiet)) = (review.verdict(), review.split());
     let cases = Vec::from_iter(notable.iter().chain(&quiet).copied().take(CASES));
-    let ids = review.cases.iter().map(|case| case.case.as_str()).collect();
     let mut sections =
-        Vec::from_iter(cases.iter().enumerate().map(|(rank, case)| Section::new(review, case, rank, &ids)));
+        Vec::from_iter(cases.iter().enumerate().map(|(rank, case)| Section::new(review, case, rank)));
     let mut rows_left = PAGE_ROWS;
     for (owner, file) in
         in_turns(&cases).into_iter().take(LISTED + notable.len().min(CASES) - notable.len().min(1))

@@ -1,7 +1,5 @@
 //! What the page says of one case, and of each of its files that fail.
 
-use std::collections::BTreeSet;
-
 use basemint_compare::{Change, FileReport, Status};
 
 use super::figures::Figures;
@@ -36,15 +34,13 @@ pub struct Card<'a> {
 }
 
 impl<'a> Section<'a> {
-    /// `ids` are those of all the page's cases.
-    pub fn new(review: &Review, case: &'a CaseReport, rank: usize, ids: &BTreeSet<&str>) -> Self {
+    pub fn new(review: &Review, case: &'a CaseReport, rank: usize) -> Self {
         let passing = case.files.iter().filter(|file| file.status.passes());
         let (identical, others) = passing.partition(|file| file.status == Status::Identical && file.compared);
         let ((tone, status), is_early) =
-            (review.status(case), ids.len() <= FIRST_CASES || rank < EARLY_CASES);
+            (review.status(case), review.cases.len() <= FIRST_CASES || rank < EARLY_CASES);
         let notes = NOTES[usize::from(rank >= FIRST_CASES)];
-        let adoption = case.adoption.clone().filter(|_| case.status == Outcome::Failed);
-        let adoption = adoption.map(|adoption| adoption.sparing_variants(ids)).filter(is_plain);
+        let adoption = case.adoption.clone().filter(|_| case.status == Outcome::Failed).filter(is_plain);
         Self {
             case,
             adoption,

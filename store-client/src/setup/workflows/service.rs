@@ -29,9 +29,9 @@ pub struct Description {
 const GITHUB: Description = Description {
     word: "github",
     workflows: &[
-        (".github/workflows/basemint-gate.yml", include_str!("../../../../templates/github/gate.yml")),
-        (".github/workflows/basemint-mint.yml", include_str!("../../../../templates/github/mint.yml")),
-        (".github/workflows/basemint-nightly.yml", include_str!("../../../../templates/github/nightly.yml")),
+        (".github/workflows/basemint-gate.yml", include_str!("../../../templates/github/gate.yml")),
+        (".github/workflows/basemint-mint.yml", include_str!("../../../templates/github/mint.yml")),
+        (".github/workflows/basemint-nightly.yml", include_str!("../../../templates/github/nightly.yml")),
     ],
     setup: ".github/basemint-setup.sh",
     entry: None,
@@ -50,9 +50,9 @@ claims.environment = "baselines""#,
 
 const GITLAB: Description = Description {
     word: "gitlab",
-    workflows: &[(".gitlab/basemint.yml", include_str!("../../../../templates/gitlab/jobs.yml"))],
+    workflows: &[(".gitlab/basemint.yml", include_str!("../../../templates/gitlab/jobs.yml"))],
     setup: ".gitlab/basemint-setup.sh",
-    entry: Some((".gitlab-ci.yml", include_str!("../../../../templates/gitlab/entry.yml"))),
+    entry: Some((".gitlab-ci.yml", include_str!("../../../templates/gitlab/entry.yml"))),
     expression: "$[[",
     dollar: "$$",
     steps: &[

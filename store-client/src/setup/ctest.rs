@@ -10,7 +10,8 @@ use crate::run::Costs;
 use crate::run::command::queue::Queueing;
 
 /// The wheel installs the same file.
-pub const MODULE: &str = include_str!("../../packaging/wheel/data/share/cmake/Basemint/BasemintConfig.cmake");
+pub const MODULE: &str =
+    include_str!("../../../packaging/wheel/data/share/cmake/Basemint/BasemintConfig.cmake");
 /// For fetching and comparing, in seconds. basemint's own timeout must come first, since it says what hung.
 const MARGIN: u64 = 600;
 

@@ -19,7 +19,7 @@ use crate::store::Location;
 use crate::system::files::{if_exists, shown};
 use crate::system::owned::Owned;
 
-const SETUP: &str = include_str!("../../../../templates/ci/setup.sh");
+const SETUP: &str = include_str!("../../../templates/ci/setup.sh");
 
 pub struct Request<'a> {
     pub service: Service,

@@ -5,8 +5,8 @@ use crate::error::{Error, Result};
 
 /// Shell that the services share. It is copied in, since the job that writes may run no file of the checkout.
 const SNIPPETS: [(&str, &str); 2] = [
-    ("#include propose.sh", include_str!("../../../../templates/ci/propose.sh")),
-    ("#include take.sh", include_str!("../../../../templates/ci/take.sh")),
+    ("#include propose.sh", include_str!("../../../templates/ci/propose.sh")),
+    ("#include take.sh", include_str!("../../../templates/ci/take.sh")),
 ];
 
 /// An empty one is still to be filled in.
