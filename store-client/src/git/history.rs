@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use basemint_config::client::{FILE_NAME, ProjectConfig, RelPath, normalise};
 use basemint_proto::Digest;
 
+use super::base::{default_branch, missing_base, usual_base};
 use super::{Change, Repo};
 use crate::error::{Error, Result};
 use crate::project::{
@@ -91,8 +92,8 @@ impl History {
             ))
             .hint("use `basemint check` to compare with the baselines on disk")
         })?;
-        let name = base.map_or_else(|| repo.usual_base(), |base| Ok(base.to_owned()))?;
-        let Some(tip) = repo.commit(&name)? else { return Err(repo.missing_base(&name)?) };
+        let name = base.map_or_else(|| usual_base(&repo), |base| Ok(base.to_owned()))?;
+        let Some(tip) = repo.commit(&name)? else { return Err(missing_base(&repo, &name)?) };
         Self::open(project, repo, &name, tip)
     }
 
@@ -103,7 +104,7 @@ impl History {
             return Self::against(project, base).map(Some);
         }
         let Some(repo) = Repo::around(&project.dir)? else { return Ok(None) };
-        for name in [repo.usual_base()?, "HEAD".to_owned()] {
+        for name in [usual_base(&repo)?, "HEAD".to_owned()] {
             if let Some(tip) = repo.commit(&name)? {
                 return Self::open(project, repo, &name, tip).map(Some);
             }
@@ -282,7 +283,7 @@ impl History {
 
     /// What a verb on someone else's machine needs, to work against the same base.
     pub fn base_flag(&self) -> &str {
-        self.base_flag.get_or_init(|| match self.repo.default_branch() {
+        self.base_flag.get_or_init(|| match default_branch(&self.repo) {
             Ok(default) if default == self.base_name => String::new(),
             _ => format!(" --base {}", shlex::try_quote(&self.base_name).unwrap_or_default()),
         })

@@ -9,5 +9,5 @@ mod worktree;
 
 pub use history::{History, Past, committed_at};
 pub use repo::{Change, Repo};
-pub use walk::{Revision, Versions, Walked};
-pub use worktree::{Commit, Worktree};
+pub use walk::{Commit, Revision, Versions, Walked};
+pub use worktree::Worktree;

@@ -1,4 +1,4 @@
-//! Every version of a file that some commits hold.
+//! Commits, and every version of a file that they hold.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -32,7 +32,31 @@ pub struct Revision {
     pub subject: String,
 }
 
+#[derive(Clone, serde::Serialize)]
+pub struct Commit {
+    pub commit: String,
+    pub author: String,
+    pub date: String,
+    pub subject: String,
+}
+
 impl Repo {
+    pub fn describe(&self, commit: &str) -> Result<Commit> {
+        let text =
+            self.text(&["log", "-1", "--no-show-signature", "--format=%an%x00%as%x00%s", commit, "--"])?;
+        let mut fields = text.splitn(3, '\0').map(str::to_owned);
+        let mut next = || fields.next().unwrap_or_default();
+        Ok(Commit { commit: commit.into(), author: next(), date: next(), subject: next() })
+    }
+
+    /// `bad` and those of its ancestors that none of `good` has, with the one that halves them best in front.
+    pub fn suspects(&self, bad: &str, good: &[String]) -> Result<Vec<String>> {
+        let start = ["rev-list", "--bisect-all", bad, "--not"];
+        let listing = self
+            .text(&Vec::from_iter(start.into_iter().chain(good.iter().map(String::as_str)).chain(["--"])))?;
+        Ok(listing.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect())
+    }
+
     /// The commits by which a file changed on this branch, oldest first, each with the path that it had then.
     pub fn log(&self, path: &Path) -> Result<Vec<(Revision, PathBuf)>> {
         let (mut log, mut place) = (Vec::new(), Some(("HEAD".to_owned(), path.to_owned())));

@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
 use super::Repo;
 use crate::error::Result;
 use crate::system::interrupt::{Cleanup, uninterrupted};
@@ -21,32 +19,6 @@ pub struct Worktree<'r> {
     /// Git's record of it.
     record: Option<Owned>,
     cleanups: Vec<Cleanup>,
-}
-
-#[derive(Clone, Serialize)]
-pub struct Commit {
-    pub commit: String,
-    pub author: String,
-    pub date: String,
-    pub subject: String,
-}
-
-impl Repo {
-    pub fn describe(&self, commit: &str) -> Result<Commit> {
-        let text =
-            self.text(&["log", "-1", "--no-show-signature", "--format=%an%x00%as%x00%s", commit, "--"])?;
-        let mut fields = text.splitn(3, '\0').map(str::to_owned);
-        let mut next = || fields.next().unwrap_or_default();
-        Ok(Commit { commit: commit.into(), author: next(), date: next(), subject: next() })
-    }
-
-    /// `bad` and those of its ancestors that none of `good` has, with the one that halves them best in front.
-    pub fn suspects(&self, bad: &str, good: &[String]) -> Result<Vec<String>> {
-        let start = ["rev-list", "--bisect-all", bad, "--not"];
-        let listing = self
-            .text(&Vec::from_iter(start.into_iter().chain(good.iter().map(String::as_str)).chain(["--"])))?;
-        Ok(listing.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect())
-    }
 }
 
 impl<'r> Worktree<'r> {

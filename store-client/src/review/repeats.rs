@@ -10,7 +10,7 @@ use basemint_compare::{FileReport, Input, Rules, Status};
 use super::noise::Measurements;
 use crate::error::{Error, Result};
 use crate::project::{Case, MANIFEST, Project};
-use crate::run::{Built, ExtractFrom, Label, LockedCase, Tools};
+use crate::run::{Built, ExtractFrom, Label, LockedCase, Tools, adopt};
 use crate::verdict::{CaseReport, Criteria, Outcome, Side, compare_runs, worst_first};
 
 /// Runs that start this far apart print different clocks.
@@ -37,7 +37,7 @@ impl Sources<'_> {
             .folders
             .iter()
             .zip(of_folders)
-            .map(|(folder, label)| held.adopt(Path::new(&case.expand(folder)), label));
+            .map(|(folder, label)| adopt(&held, Path::new(&case.expand(folder)), label));
         let (mut runs, mut first_ended) =
             (given.chain(folders).collect::<Result<Vec<_>>>()?, None::<Instant>);
         for (nth, label) in of_executions.iter().enumerate() {

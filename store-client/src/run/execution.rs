@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use basemint_config::client::RelPath;
 
 use super::command::{Step, Usage};
+use super::fresh::note_run;
 use super::inputs::WorkingCopy;
 use super::locked_case::{Built, ExtractFrom, LockedCase};
 use super::output_folder::Companion;
+use super::queued::execute_as_job;
 use super::redact::OUTPUT_DIR;
 use super::slot::{Label, Pending, Slot, Sources, Span, programs_in, runs_of};
-use super::staging::Staging;
+use super::staging::{Staging, stage};
 use super::stored;
 use crate::error::{Error, Result};
 use crate::project::{catalog, is_reserved};
@@ -40,7 +42,7 @@ impl LockedCase<'_> {
     /// Once, and for an ensemble as its first member.
     pub fn execute(&self, label: &Label, from: ExtractFrom) -> Result<Built> {
         let outcome = self.execute_as(label, from, None);
-        self.note_run(label, &outcome);
+        note_run(self, label, &outcome);
         outcome
     }
 
@@ -53,7 +55,7 @@ impl LockedCase<'_> {
         stored::place_all(self.case, self.tools.blobs)?;
         let execution = Execution { label, from, member, script };
         if let Some(route) = self.tools.queueing.route(self.case)? {
-            return self.execute_as_job(execution, &route);
+            return execute_as_job(self, execution, &route);
         }
         let ready = self.prepare(execution)?;
         let usage = self.run_here(&ready.slot, &self.step_of(&ready, script));
@@ -75,7 +77,7 @@ impl LockedCase<'_> {
             .extend(copy.iter().map(|copy| (OUTPUT_DIR.into(), copy.dir.to_string_lossy().into_owned())));
         let mut ready = self.ready(slot, sources, copy);
         ready.printed.as_ref().map(Owned::remove).transpose()?;
-        match self.stage(&mut ready.slot, &mut ready.staging) {
+        match stage(self, &mut ready.slot, &mut ready.staging) {
             Ok(()) => Ok(ready),
             Err(error) => Err(self.abandon(&ready, error)),
         }

@@ -46,80 +46,78 @@ impl FreshRuns {
     }
 }
 
-impl LockedCase<'_> {
-    fn round(&self, label: &Label) -> Label {
-        self.errand.as_ref().map_or_else(|| label.of_first_member(), |errand| errand.round.clone())
-    }
+fn round_of(held: &LockedCase, label: &Label) -> Label {
+    held.errand.as_ref().map_or_else(|| label.of_first_member(), |errand| errand.round.clone())
+}
 
-    /// Notes what came of executing the case into `label`.
-    pub(super) fn note_run(&self, label: &Label, outcome: &Result<Built>) {
-        let run = match outcome {
-            Ok(built) => Ok(Run { slot: label.clone(), span: built.slot.record.sources.span() }),
-            // A case of the sweep shows its own output.
-            Err(error) if self.errand.is_none() => Err(Error { details: Vec::new(), ..error.clone() }),
-            Err(error) => Err(error.clone()),
-        };
-        let key = (self.case.id.clone(), self.round(label).to_string());
-        self.tools.fresh.runs.lock().unwrap_or_else(PoisonError::into_inner).insert(key, run);
-    }
+/// Notes what came of executing the case into `label`.
+pub(super) fn note_run(held: &LockedCase, label: &Label, outcome: &Result<Built>) {
+    let run = match outcome {
+        Ok(built) => Ok(Run { slot: label.clone(), span: built.slot.record.sources.span() }),
+        // A case of the sweep shows its own output.
+        Err(error) if held.errand.is_none() => Err(Error { details: Vec::new(), ..error.clone() }),
+        Err(error) => Err(error.clone()),
+    };
+    let key = (held.case.id.clone(), round_of(held, label).to_string());
+    held.tools.fresh.runs.lock().unwrap_or_else(PoisonError::into_inner).insert(key, run);
+}
 
-    /// Hands `take` this sweep's run of `needed`, which is made now if there is none. `label` is this case's slot.
-    ///
-    /// A case's lock is taken only by those that need it, and ties have no cycle, so no two processes deadlock.
-    pub fn with_run_of<T>(
-        &self,
-        needed: &Case,
-        label: &Label,
-        take: impl FnOnce(&LockedCase, Slot) -> Result<T>,
-    ) -> Result<T> {
-        let (needed, round) = (self.case.fitted(needed)?, self.round(label));
-        let mut chain = self.errand.as_ref().map(|errand| errand.chain.clone()).unwrap_or_default();
-        chain.push(self.case.id.clone());
-        // The tables of a platform's variants can close one that the plain cases do not have.
-        if chain.contains(&needed.id) {
-            return Err(cycle(&chain, &needed.id));
-        }
-        let turn = self.tools.fresh.turn_of(&needed);
-        let _turn = aside(|| turn.lock());
-        let about = |error: Error| error.about(format!("it needs {}", needed.id));
-        let mut held = LockedCase::open(self.tools, &needed, "run").map_err(about)?;
-        held.errand = Some(Errand { round: round.clone(), chain });
-        let slot = held.fresh_slot(&round).map_err(about)?;
-        take(&held, slot)
+/// Hands `take` this sweep's run of `needed`, which is made now if there is none. `label` is this case's slot.
+///
+/// A case's lock is taken only by those that need it, and ties have no cycle, so no two processes deadlock.
+pub fn with_run_of<T>(
+    held: &LockedCase,
+    needed: &Case,
+    label: &Label,
+    take: impl FnOnce(&LockedCase, Slot) -> Result<T>,
+) -> Result<T> {
+    let (needed, round) = (held.case.fitted(needed)?, round_of(held, label));
+    let mut chain = held.errand.as_ref().map(|errand| errand.chain.clone()).unwrap_or_default();
+    chain.push(held.case.id.clone());
+    // The tables of a platform's variants can close one that the plain cases do not have.
+    if chain.contains(&needed.id) {
+        return Err(cycle(&chain, &needed.id));
     }
+    let turn = held.tools.fresh.turn_of(&needed);
+    let _turn = aside(|| turn.lock());
+    let about = |error: Error| error.about(format!("it needs {}", needed.id));
+    let mut theirs = LockedCase::open(held.tools, &needed, "run").map_err(about)?;
+    theirs.errand = Some(Errand { round: round.clone(), chain });
+    let slot = fresh_slot(&theirs, &round).map_err(about)?;
+    take(&theirs, slot)
+}
 
-    fn fresh_slot(&self, round: &Label) -> Result<Slot> {
-        match self.tools.fresh.get(self.case, round).transpose()? {
-            Some(run) => {
-                // Its lock was let go meanwhile, so another process may have replaced it.
-                let slot = self.slots.as_recorded(self.case, &run.slot).ok().flatten();
-                if let Some(slot) = slot.filter(|slot| slot.record.sources.span() == run.span) {
-                    return Ok(slot);
-                }
+fn fresh_slot(held: &LockedCase, round: &Label) -> Result<Slot> {
+    match held.tools.fresh.get(held.case, round).transpose()? {
+        Some(run) => {
+            // Its lock was let go meanwhile, so another process may have replaced it.
+            let slot = held.slots.as_recorded(held.case, &run.slot).ok().flatten();
+            if let Some(slot) = slot.filter(|slot| slot.record.sources.span() == run.span) {
+                return Ok(slot);
             }
-            None if self.tools.reuse_needed => {
-                if let Some(slot) = self.earlier_slot(round)? {
-                    return Ok(slot);
-                }
-            }
-            None => {}
         }
-        Ok(self.execute(&Label::own(Label::NEEDED), ExtractFrom::AllOutputs)?.slot)
+        None if held.tools.reuse_needed => {
+            if let Some(slot) = earlier_slot(held, round)? {
+                return Ok(slot);
+            }
+        }
+        None => {}
     }
+    Ok(held.execute(&Label::own(Label::NEEDED), ExtractFrom::AllOutputs)?.slot)
+}
 
-    /// The slot `label`, if it holds a finished run that is not stale.
-    fn earlier_slot(&self, label: &Label) -> Result<Option<Slot>> {
-        let slot = self.slots.as_recorded(self.case, label).ok().flatten();
-        let cause = match slot.filter(|slot| slot.record.sources.span().is_some()) {
-            Some(slot) => match slot.record.change(self.case, runs_of(self.case.project))? {
-                Some(change) => format!("is stale: {change} since its run"),
-                None => return Ok(Some(slot)),
-            },
-            None => "holds no finished run as basemint left it".into(),
-        };
-        self.tools.printer.note(&format!("{}: executing it, since its slot `{label}` {cause}", self.case.id));
-        Ok(None)
-    }
+/// The slot `label`, if it holds a finished run that is not stale.
+fn earlier_slot(held: &LockedCase, label: &Label) -> Result<Option<Slot>> {
+    let slot = held.slots.as_recorded(held.case, label).ok().flatten();
+    let cause = match slot.filter(|slot| slot.record.sources.span().is_some()) {
+        Some(slot) => match slot.record.change(held.case, runs_of(held.case.project))? {
+            Some(change) => format!("is stale: {change} since its run"),
+            None => return Ok(Some(slot)),
+        },
+        None => "holds no finished run as basemint left it".into(),
+    };
+    held.tools.printer.note(&format!("{}: executing it, since its slot `{label}` {cause}", held.case.id));
+    Ok(None)
 }
 
 /// For each of `cases`, the places of those among them that it must wait for.

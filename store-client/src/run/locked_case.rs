@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use basemint_config::client::RelPath;
 
+use super::adopt::copy_of;
 use super::command::queue::Queueing;
 use super::command::{Step, Usage};
 use super::committed::committed_of;
@@ -204,7 +205,7 @@ impl<'a> LockedCase<'a> {
     /// Extracts again from a slot's native files.
     pub fn rebuild(&self, label: &Label, from: ExtractFrom) -> Result<Built> {
         let Some(mut slot) = self.slots.as_recorded(self.case, label)? else {
-            return self.copy_of(label, Extracted::Again);
+            return copy_of(self, label, Extracted::Again);
         };
         self.reopen(&mut slot)?;
         self.sign(&mut slot.record, "rebuild");
@@ -224,7 +225,7 @@ impl<'a> LockedCase<'a> {
 
     fn found(&self, label: &Label, extracted: Extracted) -> Result<Built> {
         let Some(mut slot) = self.slots.as_recorded(self.case, label)? else {
-            return self.copy_of(label, extracted);
+            return copy_of(self, label, extracted);
         };
         if self.case.suite.extract.is_some() && slot.record.committed.as_ref().is_some_and(BTreeSet::is_empty)
         {

@@ -13,6 +13,7 @@ use basemint_compare::ensemble::{Members, Reference};
 use basemint_config::client::RelPath;
 use basemint_proto::{BlobInfo, Digest};
 
+use super::adopt::adopt;
 use super::committed::summary_of;
 use super::lanes::each_member;
 use super::locked_case::{Built, ExtractFrom, LockedCase};
@@ -108,7 +109,7 @@ impl LockedCase<'_> {
                 return Err(Error::new("it is one run, and several folders were given")
                     .hint("give --from-dir once, or set `ensemble`"));
             };
-            return self.adopt(only, label);
+            return adopt(self, only, label);
         };
         let least = runs.numbers(ensemble).len();
         let distinct = BTreeSet::from_iter(&folders).len();
@@ -136,7 +137,7 @@ impl LockedCase<'_> {
             .hint("name another with --label"));
         }
         self.release(label)?;
-        self.gather(label, &numbers, |nth| self.adopt(&folders[nth], &labels[nth]))
+        self.gather(label, &numbers, |nth| adopt(self, &folders[nth], &labels[nth]))
     }
 
     /// What `open` makes of the slot `label`, and of those that go with it.

@@ -26,10 +26,11 @@ mod stored;
 mod unused;
 mod variants;
 
+pub use adopt::adopt;
 pub use closest::closest_variant;
 pub use committed::{READ_WITH, redacted};
 pub use cost::{Cost, Costs, Reading, runner_of};
-pub use fresh::{FreshRuns, waits};
+pub use fresh::{FreshRuns, waits, with_run_of};
 pub use inputs::is_bookkeeping;
 pub use lanes::Lanes;
 pub use last_check::{LastCheck, Standing};

@@ -10,6 +10,7 @@ use basemint_config::client::RelPath;
 use basemint_config::closest;
 use basemint_proto::Digest;
 
+use super::fresh::with_run_of;
 use super::inputs::TICK;
 use super::locked_case::LockedCase;
 use super::redact::OUTPUT_DIR;
@@ -41,53 +42,51 @@ pub struct Staging {
     pub files: BTreeMap<PathBuf, SystemTime>,
 }
 
-impl LockedCase<'_> {
-    /// Fills `staging` for the run in `slot`. What it placed before an error is still on its list.
-    pub(super) fn stage(&self, slot: &mut Slot, staging: &mut Staging) -> Result<()> {
-        let names = staged_names(self.case);
-        require_apart(&names)?;
-        // Each takes the place of a file of that name among the `inputs`.
-        names.iter().try_for_each(|name| staging.dir.join(name).remove())?;
-        self.each_to_stage(&slot.label, &mut slot.record, |name, file| staging.add(name, file))
-    }
+/// Fills `staging` for the run in `slot`. What it placed before an error is still on its list.
+pub(super) fn stage(held: &LockedCase, slot: &mut Slot, staging: &mut Staging) -> Result<()> {
+    let names = staged_names(held.case);
+    require_apart(&names)?;
+    // Each takes the place of a file of that name among the `inputs`.
+    names.iter().try_for_each(|name| staging.dir.join(name).remove())?;
+    each_to_stage(held, &slot.label, &mut slot.record, |name, file| staging.add(name, file))
+}
 
-    /// What [`Staging::digests`] would give, were the slot `label` staged now.
-    pub(super) fn digests_to_stage(&self, label: &Label) -> Result<BTreeMap<PathBuf, Digest>> {
-        let mut digests = BTreeMap::new();
-        self.each_to_stage(label, &mut Record::default(), |name, file| {
-            digests.insert(name, hash_file(file)?.digest);
-            Ok(())
-        })?;
-        Ok(digests)
-    }
+/// What [`Staging::digests`] would give, were the slot `label` staged now.
+pub(super) fn digests_to_stage(held: &LockedCase, label: &Label) -> Result<BTreeMap<PathBuf, Digest>> {
+    let mut digests = BTreeMap::new();
+    each_to_stage(held, label, &mut Record::default(), |name, file| {
+        digests.insert(name, hash_file(file)?.digest);
+        Ok(())
+    })?;
+    Ok(digests)
+}
 
-    /// Gives `take` each file's name, and where it lies.
-    fn each_to_stage(
-        &self,
-        label: &Label,
-        record: &mut Record,
-        mut take: impl FnMut(PathBuf, &Path) -> Result<()>,
-    ) -> Result<()> {
-        for (name, source) in wanted(self.case) {
-            match source {
-                Source::Output { case, output } => {
-                    self.with_run_of(case, label, |_, run| {
-                        // The outputs may repeat where the staged file was written, which differs from verb to verb.
-                        record.folders.extend(
-                            run.record.folders.iter().filter(|(name, _)| name == OUTPUT_DIR).cloned(),
-                        );
-                        record.needed.extend(run.record.needed.clone());
-                        record.needed.insert(case.id.clone(), run.record.sources.clone());
-                        let mut files = files_of(&run, output, &case.id)?.into_iter();
-                        files.try_for_each(|(below, file)| {
-                            take(Path::new(name.as_str()).iter().chain(&below).collect(), &file)
-                        })
-                    })?
-                }
+/// Gives `take` each file's name, and where it lies.
+fn each_to_stage(
+    held: &LockedCase,
+    label: &Label,
+    record: &mut Record,
+    mut take: impl FnMut(PathBuf, &Path) -> Result<()>,
+) -> Result<()> {
+    for (name, source) in wanted(held.case) {
+        match source {
+            Source::Output { case, output } => {
+                with_run_of(held, case, label, |_, run| {
+                    // The outputs may repeat where the staged file was written, which differs from verb to verb.
+                    record
+                        .folders
+                        .extend(run.record.folders.iter().filter(|(name, _)| name == OUTPUT_DIR).cloned());
+                    record.needed.extend(run.record.needed.clone());
+                    record.needed.insert(case.id.clone(), run.record.sources.clone());
+                    let mut files = files_of(&run, output, &case.id)?.into_iter();
+                    files.try_for_each(|(below, file)| {
+                        take(Path::new(name.as_str()).iter().chain(&below).collect(), &file)
+                    })
+                })?
             }
         }
-        Ok(())
     }
+    Ok(())
 }
 
 fn require_apart(names: &[&RelPath]) -> Result<()> {

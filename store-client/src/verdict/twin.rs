@@ -11,7 +11,7 @@ use super::side::Side;
 use super::{bounds, xfail};
 use crate::error::{Error, Result};
 use crate::project::Case;
-use crate::run::{Built, Label, LockedCase, Runs};
+use crate::run::{Built, Label, LockedCase, Runs, with_run_of};
 
 /// A comparison of the run `built` of a case with the run of its `twin`.
 pub struct Twins<'a> {
@@ -32,7 +32,7 @@ impl<'a> Twins<'a> {
     pub fn compare(&self, outputs: Outputs, label: &Label) -> Result<CaseReport> {
         let Self { held, twin, .. } = *self;
         if let Outputs::Execute = outputs {
-            return held.with_run_of(twin, label, |theirs, slot| self.judge(&theirs.build(slot)?));
+            return with_run_of(held, twin, label, |theirs, slot| self.judge(&theirs.build(slot)?));
         }
         let twin = held.case.fitted(twin)?;
         let about = |error: Error| error.about(format!("it needs {}", twin.id));
