@@ -12,10 +12,14 @@ use super::decks::Decks;
 use super::{Case, OUTPUT, Project, REGRESSION, StoredInputs};
 use crate::system::files::Content;
 
-/// A larger file that is no deck is data, in which only a line with one of [`READING`] names a file.
+/// A larger file that is no deck is data. There, a name may hold spaces only on a line with one of [`READING`].
 const LARGEST_SCRIPT: u64 = 16 << 20;
 static READING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("(?i-u)incl|import|input|read|load|file|source|require|path").expect("a plain list of words")
+});
+/// A dot or a slash in a word that is no number.
+static NAMING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)[a-z_]\d*[./]|/[a-z_]|\.[a-cf-z_]|\.[de]([^-+\d]|$)").expect("it is a constant")
 });
 /// After one of these, a file may be named without its extension.
 const INCLUDING: [&str; 10] =
@@ -110,7 +114,11 @@ impl Mentions {
     }
 
     /// `seen`, and all that it leads to by way of the paths that `is_followed`.
-    fn reach(&self, mut seen: BTreeSet<PathBuf>, is_followed: impl Fn(&Path) -> bool) -> BTreeSet<PathBuf> {
+    pub fn reach(
+        &self,
+        mut seen: BTreeSet<PathBuf>,
+        is_followed: impl Fn(&Path) -> bool,
+    ) -> BTreeSet<PathBuf> {
         let mut waiting = Vec::from_iter(seen.iter().cloned());
         while let Some(path) = waiting.pop() {
             let named = self.named_in(&path);
@@ -198,16 +206,24 @@ fn words_of_file(content: &Path, path: &Path, is_data: bool) -> std::io::Result<
         if may_name_a_file {
             let text = String::from_utf8_lossy(&line);
             words.extend(names_in(&text).map(str::to_owned).chain(modules_in(&text, path)));
+        } else if is_data && NAMING.is_match(&line) {
+            let text = String::from_utf8_lossy(&line);
+            words.extend(
+                text.split(is_mark).filter(|word| NAMING.is_match(word.as_bytes())).map(str::to_owned),
+            );
         }
         line.clear();
     }
     Ok(words)
 }
 
+fn is_mark(mark: char) -> bool {
+    mark.is_whitespace() || "\"'`=,;:()<>[]|&".contains(mark)
+}
+
 /// What could be a file's name in a line. A name may itself hold spaces and marks, as `plate (1).inp` does, so each
 /// word with a `.` or a `/` comes alone, and with more and more of what stands before it.
 fn names_in(line: &str) -> impl Iterator<Item = &str> {
-    let is_mark = |mark: char| mark.is_whitespace() || "\"'`=,;:()<>[]|&".contains(mark);
     let marks = line.match_indices(is_mark).map(|(at, mark)| [at, at + mark.len()]);
     let mut edges = Vec::from_iter([0].into_iter().chain(marks.flatten()).chain([line.len()]));
     edges.dedup();
@@ -235,6 +251,19 @@ fn modules_in(line: &str, file: &Path) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn data_may_name_a_file_after_any_word() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let text = "GRID 1 0.5 1.E+03 2.d0\n*MESH, NAME=part.inp\n/inp,run2.1\n7.e\ninclude my mesh.inp\n";
+        std::fs::write(&file, text).unwrap();
+        let words = words_of_file(file.path(), "big.msh".as_ref(), true).unwrap();
+        assert!(
+            ["part.inp", "run2.1", "7.e", "my mesh.inp"].iter().all(|name| words.contains(*name)),
+            "{words:?}"
+        );
+        assert!(!["0.5", "1.E+03", "2.d0"].iter().any(|number| words.contains(*number)), "{words:?}");
+    }
 
     #[test]
     fn names_are_found_as_decks_and_scripts_write_them() {
