@@ -13,10 +13,11 @@ use super::side::Side;
 use super::twin::Twins;
 use super::{bounds, xfail};
 use crate::error::{Error, Result};
-use crate::project::{COST, Case, CommittedFiles, Manifest, catalog, integrity};
+use crate::project::{COST, Case, CommittedFiles, MANIFEST, Manifest, REGRESSION, catalog, integrity};
 use crate::run::{Built, Cost, Costs, ExtractFrom, Label, LockedCase, Runs, Standing, Tools};
 use crate::store::Trust;
 use crate::system::ci::Job;
+use crate::system::files;
 use crate::terminal::abridged;
 
 pub struct Checker<'a> {
@@ -296,6 +297,14 @@ impl<'a> Checker<'a> {
     fn without_baseline(&self) -> Result<CaseReport> {
         if let Some(twin) = &self.case.ties.same_as {
             return CaseReport::of_twin(self.case, twin);
+        }
+        // Without a manifest they cannot be compared, and a sweep must not take the case for a new one.
+        if !files::list(&self.case.dir.join(REGRESSION))?.is_empty() {
+            return Err(Error::new(format!("it has files in {REGRESSION}/, but no {MANIFEST}")).hint(
+                format!(
+                    "restore it, and see that git does not ignore it; to start anew, move {REGRESSION}/ away"
+                ),
+            ));
         }
         let verb = if self.case.committed().is_some() { "run" } else { "mint" };
         CaseReport::skipped_unless_named(self.case, "it has no baseline", verb)

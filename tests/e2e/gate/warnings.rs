@@ -72,3 +72,17 @@ fn baseline_files_that_git_ignores() {
     world.run("mint").exits(0);
     warns(&world, "git ignores cases/a/regression/metrics.json");
 }
+
+#[test]
+fn a_clone_that_lacks_such_a_file_never_passes() {
+    for (ignored, status) in [("cases/a/regression/metrics.json", 1), ("cases/a/manifest.json", 2)] {
+        let world = World::project();
+        world.write("cases/b/catalog.yaml", "").write(".gitignore", ignored).branch_off();
+        world.run("mint").exits(0);
+        world.commit().git("clean -qfdx");
+        world.run("ci-gate").exits(1);
+        for verb in ["check", "replay"] {
+            world.run(verb).exits(status);
+        }
+    }
+}

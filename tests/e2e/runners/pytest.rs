@@ -37,7 +37,12 @@ fn what_could_not_be_checked_fails() {
     let world = project();
     world.write("cases/a/manifest.json", "{").remove("cases/b/manifest.json");
     world.append("sim.sh", "echo diverged; exit 3\n");
-    pytest(&world, "").exits(1).says("3 failed").says("not valid JSON").says("no baseline").says("diverged");
+    pytest(&world, "")
+        .exits(1)
+        .says("3 failed")
+        .says("not valid JSON")
+        .says("no manifest.json")
+        .says("diverged");
     world.set("exceute = 'x'");
     pytest(&world, "").exits(2).says("did you mean `execute`?");
 }
