@@ -109,13 +109,6 @@ impl LockedCase<'_> {
         from: ExtractFrom,
     ) -> Result<Built> {
         let usage = usage.map_err(|error| self.abandon(&ready, error))?;
-        if let Some(name) = ready.staging.rewritten().next() {
-            self.tools.printer.warn(&format!(
-                "{}: `execute` changed the staged file {}, which is no output; to compare it, copy it to another name",
-                self.case.id,
-                name.display()
-            ));
-        }
         self.collect(&ready).inspect_err(|_| drop(ready.slot.mark_crashed()))?;
         let Ready { mut slot, sources, .. } = ready;
         slot.record.sources = sources.after_run(span);
@@ -137,7 +130,7 @@ impl LockedCase<'_> {
     /// Leaves all outputs in the slot, and nothing else.
     fn collect(&self, Ready { slot, copy, staging, printed, .. }: &Ready) -> Result<()> {
         let collected = match copy {
-            None => staging.remove(),
+            None => staging.remove_untouched(),
             Some(copy) => {
                 let collected = copy.collect(&slot.dir, staging, self.tools.keep);
                 if self.tools.keep {

@@ -58,7 +58,7 @@ impl<'a> HandedIn<'a> {
         let originals = Vec::from_iter(places.flatten().filter(|original| original.is_file()));
         let is_foreign =
             |file: &PathBuf| self.decks.holding(file) == Some(file) && !self.reads.contains(file);
-        if is_staged || !self.is_recorded(name) && originals.iter().chain([&path]).any(is_foreign) {
+        if !self.is_recorded(name) && (is_staged || originals.iter().chain([&path]).any(is_foreign)) {
             return Ok(Role::Input);
         }
         for original in &originals {

@@ -92,7 +92,7 @@ impl WorkingCopy {
                 continue;
             }
             let name = files::below_root(&entry);
-            if staging.holds(&name) {
+            if staging.is_untouched(&name) {
                 continue;
             }
             let target = slot.join(&name);

@@ -1,4 +1,4 @@
-//! Files that are put where `execute` runs, and are never taken for its outputs.
+//! Files that are put where `execute` runs. As with `inputs`, one is an output only if the command writes to it.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
@@ -142,29 +142,21 @@ impl Staging {
         Ok(())
     }
 
-    pub fn holds(&self, name: &Path) -> bool {
-        self.files.contains_key(name)
+    /// Whether `name` was staged, and nothing has written to it since.
+    pub fn is_untouched(&self, name: &Path) -> bool {
+        let now = || self.dir.join(name).symlink_metadata().and_then(|file| file.modified());
+        self.files.get(name).is_some_and(|time| now().is_ok_and(|now| now == *time))
     }
 
-    /// Those that the command wrote to.
-    pub fn rewritten(&self) -> impl Iterator<Item = &Path> {
-        let is_newer = |(name, time): &(&PathBuf, &SystemTime)| {
-            self.dir
-                .join(name)
-                .symlink_metadata()
-                .and_then(|file| file.modified())
-                .is_ok_and(|now| now != **time)
-        };
-        self.files.iter().filter(is_newer).map(|(name, _)| name.as_path())
-    }
-
-    pub fn remove(&self) -> Result<()> {
+    pub fn remove_untouched(&self) -> Result<()> {
         for name in self.files.keys() {
             let path = self.dir.join(name);
             // The command may have put a link to the user's files in a folder's place.
             let mut folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.dir));
             folders.try_for_each(files::refuse_symlink)?;
-            path.remove()?;
+            if self.is_untouched(name) {
+                path.remove()?;
+            }
             path.remove_empty_parents(&self.dir);
         }
         Ok(())

@@ -113,7 +113,7 @@ fn a_writer_that_fails_in_any_way_fails_its_reader() {
 }
 
 #[test]
-fn a_staged_file_or_folder_is_no_output_wherever_the_case_runs() {
+fn a_staged_file_is_an_output_only_if_it_is_written_to() {
     for in_copy in [false, true] {
         let world = with_restart();
         if in_copy {
@@ -125,15 +125,24 @@ fn a_staged_file_or_folder_is_no_output_wherever_the_case_runs() {
             "test/read.inp",
             "test -x grid/fine/deep/n && cp grid/fine/deep/n grid/n.txt; echo 1 >> restart.in\n",
         );
-        world.run("mint read write").exits(0).says("changed the staged file restart.in");
+        world.run("mint read write").exits(0);
         let manifest: serde_json::Value =
             serde_json::from_str(&world.read("baselines/read/manifest.json")).unwrap();
         assert_eq!(
             Vec::from_iter(manifest["native"].as_object().unwrap().keys()),
-            ["grid/n.txt", "state.out", "sum.txt"]
+            ["grid/n.txt", "restart.in", "state.out", "sum.txt"]
         );
         assert_eq!(world.read("baselines/read/output/latest/state.out"), "5\n");
         assert_eq!(world.read("baselines/write/output/latest/state.out"), "2\n");
+        world
+            .shell("mkdir ../job; cd baselines/read/output/latest; cp -R grid *.* \"$OLDPWD/../job\"")
+            .exits(0);
+        world.run("check read --from-dir ../job").exits(0);
+        world
+            .replace("test/read.inp", "echo 1 >>", "echo 7 >>")
+            .run("check read")
+            .exits(1)
+            .says("restart.in");
     }
     let world = with_restart();
     world.replace("basemint.toml", "\"restart.in\"", "\"in/restart\"").write("mine/restart", "precious");
