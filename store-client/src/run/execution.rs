@@ -111,8 +111,8 @@ impl LockedCase<'_> {
         let usage = usage.map_err(|error| self.abandon(&ready, error))?;
         self.collect(&ready).inspect_err(|_| drop(ready.slot.mark_crashed()))?;
         let Ready { mut slot, sources, .. } = ready;
-        slot.record.sources = sources.after_run(span);
-        slot.record.programs = slot.record.member.map(|_| programs_in(self.case));
+        slot.record.sources = sources.after_run(self.case, span)?;
+        slot.record.programs = Some(programs_in(self.case));
         (slot.cost.execute_seconds, slot.cost.peak_mb) = (Some(usage.seconds), Some(usage.peak_mb));
         self.require_outputs(&slot)?;
         slot.capture(self.case)?;

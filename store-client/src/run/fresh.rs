@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::locked_case::{Built, ExtractFrom, LockedCase};
-use super::slot::{Label, Slot, Span, runs_of};
+use super::slot::{Label, Slot, Span, built_since, programs_in, runs_of};
 use crate::error::{Error, Result};
 use crate::project::{Case, cycle};
+use crate::system::files::shown;
 use crate::system::turns::aside;
 
 #[derive(Default)]
@@ -109,8 +110,8 @@ fn fresh_slot(held: &LockedCase, round: &Label) -> Result<Slot> {
 /// The slot `label`, if it holds a finished run that is not stale.
 fn earlier_slot(held: &LockedCase, label: &Label) -> Result<Option<Slot>> {
     let slot = held.slots.as_recorded(held.case, label).ok().flatten();
-    let cause = match slot.filter(|slot| slot.record.sources.span().is_some()) {
-        Some(slot) => match slot.record.change(held.case, runs_of(held.case.project))? {
+    let cause = match slot.and_then(|slot| Some((slot.record.sources.span()?, slot))) {
+        Some((span, slot)) => match change_since(held.case, &slot, &span)? {
             Some(change) => format!("is stale: {change} since its run"),
             None => return Ok(Some(slot)),
         },
@@ -118,6 +119,14 @@ fn earlier_slot(held: &LockedCase, label: &Label) -> Result<Option<Slot>> {
     };
     held.tools.printer.note(&format!("{}: executing it, since its slot `{label}` {cause}", held.case.id));
     Ok(None)
+}
+
+/// A verdict will rest on that run, and doubt only costs an execution. So any library or script that is newer counts too.
+fn change_since(case: &Case, slot: &Slot, span: &Span) -> Result<Option<String>> {
+    let is_other = || slot.record.programs != Some(programs_in(case));
+    let other = || is_other().then(|| "a program that `execute` names has changed".into());
+    let rebuilt = || built_since(case, span.end).map(|path| format!("{} has changed", shown(&path)));
+    Ok(slot.record.change(case, runs_of(case.project))?.or_else(other).or_else(rebuilt))
 }
 
 /// For each of `cases`, the places of those among them that it must wait for.

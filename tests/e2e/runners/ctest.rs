@@ -61,6 +61,17 @@ fn each_case_is_a_test_with_its_labels_fixtures_and_timeout() {
     ctest(&world, "-j 4 -L fast").exits(0);
     assert_eq!(world.read("../runs"), "write\na\n");
 
+    // Without its fixture, a test takes the earlier run only while nothing has been built since.
+    world.write(".gitignore", "lib\n").commit();
+    ctest(&world, "-R sim.write").exits(0);
+    world.remove("../runs");
+    ctest(&world, "-R sim.b -FS .").exits(0);
+    assert_eq!(world.read("../runs"), "b\n");
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    world.write("lib/libsim.so", "rebuilt").remove("../runs");
+    ctest(&world, "-R sim.b -FS .").exits(0);
+    assert_eq!(world.read("../runs"), "write\nb\n");
+
     world.set_flux("2.5").remove("../runs");
     ctest(&world, "-R sim.b").exits(8).says("flux").says("sim.b (Not Run)");
     world.set_flux("1.5").append("basemint.toml", "[suite.case.later]\n");

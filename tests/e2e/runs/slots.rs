@@ -192,6 +192,46 @@ fn a_built_program_and_a_new_source_make_a_slot_stale() {
 }
 
 #[test]
+fn a_program_that_git_does_not_hold_makes_a_slot_stale_once_it_is_rebuilt() {
+    for (execute, program) in
+        [("build/sim", "build/sim"), ("sh wrapper.sh", "build/sim"), ("../bin/sim", "../bin/sim")]
+    {
+        let world = World::plain();
+        let build = |version: u8| {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            world.write(program, format!("#!/bin/sh\nsh sim.sh # {version}\n"));
+            world.shell(&format!("chmod +x {program}")).exits(0);
+        };
+        world.write(".gitignore", "build\n").write("wrapper.sh", "\"$BASEMINT_PROJECT_DIR/build/sim\"\n");
+        world.replace("basemint.toml", "sh sim.sh", execute);
+        build(1);
+        world.run("mint").exits(0);
+        world.branch_off();
+        world.set_flux("2.5").run("check").exits(1);
+        if program == "build/sim" {
+            build(1);
+        }
+        world.run("mint --failed --bump-version --dry-run").exits(0);
+        build(2);
+        for verb in ["accept", "mint --failed --bump-version"] {
+            world.run(verb).exits(2).says("stale").says(&format!("{program} has changed"));
+        }
+    }
+}
+
+#[test]
+fn a_program_that_execute_builds_is_no_source() {
+    let world = World::plain();
+    let build = "echo \"sh sim.sh # $(date +%N)\" > solver; chmod +x solver";
+    world.write(".gitignore", "solver\n").write("make.sh", build).write("cases/b/catalog.yaml", "");
+    world.replace("basemint.toml", "sh sim.sh", "sh make.sh; ./solver");
+    world.shell("basemint mint && sh make.sh").exits(0);
+    world.branch_off();
+    world.set_flux("2.5").run("check").exits(1);
+    world.run("mint --failed --bump-version").exits(0);
+}
+
+#[test]
 fn a_folder_that_is_handed_in_leaves_the_last_run_alone() {
     let world = World::minted();
     world.shell("cp -R model ../old").exits(0);

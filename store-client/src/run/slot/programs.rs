@@ -10,7 +10,7 @@ use basemint_proto::Digest;
 use regex::{Captures, Regex};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::project::{Case, words_of};
+use crate::project::{Case, Mentions, words_of};
 use crate::run::inputs::is_bookkeeping;
 
 /// Of code that need not be executable.
@@ -57,6 +57,20 @@ pub fn programs(case: &Case) -> BTreeSet<PathBuf> {
     folders.iter().flat_map(|folder| words.iter().map(|word| folder.join(word))).filter(is_program).collect()
 }
 
+/// Those, and the code in the repository that the scripts among its words name in turn, as a wrapper names the build.
+pub fn programs_behind(case: &Case, mentions: &Mentions) -> BTreeSet<PathBuf> {
+    let (repository, mut found) = (repository_of(case), programs(case));
+    let is_own_code = |path: &Path| path.starts_with(repository) && code_at(path).is_some();
+    let named = words(case).into_iter().map(|word| case.project.resolve(&word));
+    found.extend(mentions.reach(named.filter(|path| is_own_code(path)).collect(), is_own_code));
+    found.iter().map(|path| case.project.resolve(&path.to_string_lossy())).collect()
+}
+
+pub fn repository_of<'a>(case: &Case<'a>) -> &'a Path {
+    let dir = &case.project.dir;
+    dir.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(dir)
+}
+
 /// Stands for the programs that `execute` names, as they are now.
 pub fn programs_in(case: &Case) -> Digest {
     let stamp = |path: PathBuf| {
@@ -68,13 +82,12 @@ pub fn programs_in(case: &Case) -> Digest {
 /// A program, library or script that was written or moved since `time`, whatever git makes of it, and whether or
 /// not `execute` names it: in the repository, on a search path, or beside a named program.
 pub fn built_since(case: &Case, time: SystemTime) -> Option<PathBuf> {
-    let dir = &case.project.dir;
-    let repository = dir.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(dir);
     let beside = programs(case)
         .into_iter()
         .filter_map(|program| Some(program.canonicalize().ok()?.parent()?.to_owned()));
     let others = SEARCH_PATHS.iter().flat_map(|name| searched(case, name)).chain(beside);
-    let folders = [(repository.to_owned(), usize::MAX)].into_iter().chain(others.map(|folder| (folder, 1)));
+    let folders =
+        [(repository_of(case).to_owned(), usize::MAX)].into_iter().chain(others.map(|folder| (folder, 1)));
     folders.filter_map(newest_in).find(|(changed, _)| *changed >= time).map(|(_, path)| path)
 }
 
@@ -99,13 +112,13 @@ fn change_of_code(entry: &DirEntry) -> Option<SystemTime> {
                 + Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?),
         )
     };
-    let file = entry
-        .path()
-        .metadata()
-        .ok()
-        .filter(|file| file.is_file() && (file.mode() & 0o111 != 0 || is_code(entry.path())));
+    let file = code_at(entry.path());
     let link = entry.path_is_symlink().then(|| entry.path().symlink_metadata().ok()).flatten();
     file.into_iter().chain(link).filter_map(changed).max()
+}
+
+fn code_at(path: &Path) -> Option<std::fs::Metadata> {
+    path.metadata().ok().filter(|file| file.is_file() && (file.mode() & 0o111 != 0 || is_code(path)))
 }
 
 fn is_code(path: &Path) -> bool {

@@ -12,7 +12,7 @@ use basemint_config::client::Patterns;
 use basemint_proto::{BlobInfo, Digest};
 use serde::{Deserialize, Serialize};
 
-use super::programs::programs;
+use super::programs::{programs, programs_behind, repository_of};
 use super::spans::{CLOCK_LAG, Span, Spans};
 use super::survey::{Stamp, Survey};
 use crate::error::Result;
@@ -40,6 +40,34 @@ pub struct Snapshot {
     /// Those that were last changed while an earlier run went on, as a log beside the code is.
     maybe_written: BTreeSet<String>,
     span: Span,
+    /// Once the run has ended: the programs in the repository that nothing above stands for, and that it did not build.
+    #[serde(default)]
+    programs: Option<BTreeMap<String, Stamp>>,
+}
+
+impl Snapshot {
+    /// A program that was built is most often one that git ignores, or lies outside the repository.
+    fn other_programs(&self, survey: &Survey, case: &Case) -> Vec<(String, PathBuf)> {
+        let untracked =
+            programs_behind(case, &survey.mentions).into_iter().filter(|path| !survey.is_tracked(path));
+        untracked
+            .map(|path| (name_of(case, &path), path))
+            .filter(|(name, _)| !self.files.contains_key(name))
+            .collect()
+    }
+
+    /// One with no stamp is known by its time, so that no run hashes the system's programs.
+    fn rebuilt_program(&self, survey: &Survey, case: &Case, runs: &Spans) -> Option<String> {
+        let stamps = self.programs.as_ref()?;
+        let is_newer = |path: &Path| {
+            path.metadata().and_then(|file| file.modified()).is_ok_and(|time| time > self.span.end)
+        };
+        let is_rebuilt = |(name, path): &(String, PathBuf)| match stamps.get(name) {
+            Some(stamp) => !survey.still_has(path, Some(stamp)),
+            None => is_newer(path) && !runs.saw_change_of(path),
+        };
+        self.other_programs(survey, case).into_iter().find(is_rebuilt).map(|(name, _)| name)
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,7 +83,7 @@ impl Sources {
         let shared = survey.for_kind_of(case, || {
             survey.loose().iter().chain(recent).filter(|path| bears_on(survey, case, path)).cloned().collect()
         });
-        // A program that was built is most often one that git ignores.
+        // These count even where git ignores them.
         let named = case.suite.execution_paths.iter().flat_map(Patterns::literal);
         let named = named.map(|name| case.project.resolve(name)).filter(|path| path.is_file());
         let paths = Vec::from_iter(shared.iter().cloned().chain(named).chain(survey.own_files(case)));
@@ -68,6 +96,7 @@ impl Sources {
             files: paths.iter().map(|path| (name_of(case, path), survey.stamp(path))).collect(),
             maybe_written: maybe_written.map(|path| name_of(case, path)).collect(),
             span: SystemTime::now()..SystemTime::now(),
+            programs: None,
         }))
     }
 
@@ -120,15 +149,21 @@ impl Sources {
         };
         let listed = snapshot.files.iter().find(has_changed).map(|(name, _)| name.clone());
         let first = listed.or_else(|| unlisted.find(|name| !snapshot.files.contains_key(name)));
+        let first = first.or_else(|| snapshot.rebuilt_program(survey, case, runs));
         Ok(first.map(|name| format!("{name} has changed")))
     }
 }
 
 impl Pending {
     /// `span` is a job's, whose time in the queue is no part of it. Any other run has just ended.
-    pub fn after_run(mut self, span: Option<Span>) -> Sources {
+    pub fn after_run(mut self, case: &Case, span: Option<Span>) -> Result<Sources> {
         self.0.span = span.unwrap_or(self.0.span.start..SystemTime::now());
-        Sources::Executed(self.0)
+        let (survey, during) = (Survey::of(case.project)?, Spans::from_iter([self.0.span.clone()]));
+        let is_kept = |path: &Path| path.starts_with(repository_of(case)) && !during.saw_change_of(path);
+        let programs = self.0.other_programs(survey, case).into_iter().filter(|(_, path)| is_kept(path));
+        self.0.programs =
+            Some(programs.filter_map(|(name, path)| Some((name, survey.stamp(&path)?))).collect());
+        Ok(Sources::Executed(self.0))
     }
 
     /// As [`Sources::change`], but no file is excused as one that runs write: jobs run for long enough to cover an edit.

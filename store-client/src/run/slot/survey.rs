@@ -106,7 +106,7 @@ impl Survey {
         self.cases.iter()
     }
 
-    fn is_tracked(&self, path: &Path) -> bool {
+    pub fn is_tracked(&self, path: &Path) -> bool {
         self.tracked.contains(path)
     }
 
