@@ -21,6 +21,7 @@ mod report;
 mod runners;
 mod runs;
 mod safety;
+mod schema;
 mod soak;
 mod stores;
 mod verdicts;

@@ -1,25 +1,39 @@
 //! `[suite.cost]`: how much slower or larger a run may get.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+const FLOOR_SECONDS: f64 = 2.0;
+const FLOOR_MB: f64 = 32.0;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CostLimits {
+    /// The factor by which the time may grow: 1.2 allows 20% more.
+    #[schemars(range(min = 1))]
     pub max_time_ratio: Option<f64>,
+    /// The factor by which peak memory may grow.
+    ///
+    /// That is the peak of the largest process.
+    #[schemars(range(min = 1))]
     pub max_memory_ratio: Option<f64>,
+    /// A recorded time below this never fails.
+    #[schemars(range(min = 0), extend("default" = FLOOR_SECONDS))]
     floor_seconds: Option<f64>,
+    /// A new peak below this never fails.
+    #[schemars(range(min = 0), extend("default" = FLOOR_MB))]
     floor_mb: Option<f64>,
 }
 
 impl CostLimits {
     /// A recorded time below this is scheduling noise, and never fails.
     pub fn floor_seconds(&self) -> f64 {
-        self.floor_seconds.unwrap_or(2.0)
+        self.floor_seconds.unwrap_or(FLOOR_SECONDS)
     }
 
     /// A new peak below this never fails.
     pub fn floor_mb(&self) -> f64 {
-        self.floor_mb.unwrap_or(32.0)
+        self.floor_mb.unwrap_or(FLOOR_MB)
     }
 
     pub fn is_on(&self) -> bool {

@@ -1,4 +1,4 @@
-//! `basemint.toml`.
+//! `basemint.toml`. The comments on what derives `JsonSchema` are the manual's, and what editors show.
 
 mod cost;
 mod decks;
@@ -9,13 +9,16 @@ mod preset;
 mod queue;
 mod rel_path;
 mod rewrite;
+mod schema;
 mod suite;
 mod tables;
 mod tolerances;
+mod written;
 mod xfail;
 
 use basemint_compare::{Rule, RuleTable};
 use basemint_proto::AccountName;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use cost::CostLimits;
@@ -27,12 +30,15 @@ pub use preset::Preset;
 pub use queue::{QueueCommands, Resources, Scheduler, Tasks, TimeLimit};
 pub use rel_path::{BadPath, RelPath, normalise};
 pub use rewrite::{Placeholder, Redaction, Rename, Target};
-pub use suite::{CaseSettings, Rounding, Suite, Timeout};
+pub use schema::schema;
+pub use suite::Suite;
 pub use tables::CaseTables;
 pub use tolerances::ReadFile;
+pub use written::{CaseSettings, Rounding, Timeout};
 pub use xfail::Xfail;
 
 use crate::ConfigError;
+use written::WrittenSuite;
 
 /// The name that is looked for, walking up from the working directory.
 pub const FILE_NAME: &str = "basemint.toml";
@@ -56,25 +62,42 @@ pub struct ProjectConfig {
     pub rule_files: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+/// Where native files are kept.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StoreSettings {
+    /// A directory, a daemon's URL, `s3://BUCKET`, or any host that serves `GET <url>/<sha256>`. `--store` outranks
+    /// it. Unset, the store is `~/.local/share/basemint/store`, which is yours alone.
+    ///
+    /// Minting to that personal store gets a warning, and is refused in CI. A pull request can edit this file, so a
+    /// credential from the environment goes only to a store that `--store` or `BASEMINT_STORE` names.
     pub url: Option<String>,
+    /// The account that writes are charged to.
+    ///
+    /// A daemon refuses a credential of another account.
+    #[schemars(with = "Option<String>", regex(pattern = "^[a-z0-9][a-z0-9._-]{0,62}$"))]
     #[serde(rename = "project")]
     pub account: Option<AccountName>,
-    /// Of an `s3://` store, as are the next two.
+    /// The address of a bucket's service, if that is not AWS.
     pub endpoint: Option<String>,
+    /// A bucket's region.
     pub region: Option<String>,
+    /// Where a bucket can be read without a key.
     pub public_url: Option<String>,
 }
 
-#[derive(Deserialize)]
+/// The settings of a basemint project. Paths start at this file's folder.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(title = "basemint.toml")]
 struct Written {
+    /// Where native files are kept.
     #[serde(default)]
     store: StoreSettings,
+    /// Each suite is a group of cases that share their commands and settings.
     #[serde(default)]
-    suite: Vec<suite::Written>,
+    suite: Vec<WrittenSuite>,
+    /// Rules that say how outputs are compared. For each setting, the first rule that matches and sets it wins.
     #[serde(default)]
     compare: Vec<RuleTable>,
 }

@@ -1,15 +1,15 @@
-//! Presets: bundles of settings, kept as TOML.
+//! Presets: settings that stand in for another harness, kept as TOML.
 
 use std::str::FromStr;
 
 use basemint_compare::{Rule, RuleTable};
 use serde::Deserialize;
 
-use super::suite;
 use super::tolerances::{self, Dialect, ReadFile};
+use super::written::WrittenSuite;
 use crate::ConfigError;
 
-const PRESETS: &[(&str, &str)] = &[
+pub(super) const PRESETS: &[(&str, &str)] = &[
     ("asynch", include_str!("../../presets/asynch.toml")),
     ("bloc", include_str!("../../presets/bloc.toml")),
     ("casa", include_str!("../../presets/casa.toml")),
@@ -20,7 +20,7 @@ const PRESETS: &[(&str, &str)] = &[
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Preset {
-    pub(super) suite: Box<suite::Written>,
+    pub(super) suite: Box<WrittenSuite>,
     tolerances: Dialect,
     rules: Vec<Rule>,
 }
@@ -29,7 +29,7 @@ pub struct Preset {
 #[serde(deny_unknown_fields)]
 struct Written {
     #[serde(default)]
-    suite: Box<suite::Written>,
+    suite: Box<WrittenSuite>,
     #[serde(default)]
     compare: Vec<RuleTable>,
     #[serde(default)]

@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// Flags of `sbatch` with which it would submit no job or several, or one that could not be followed.
@@ -20,13 +21,14 @@ const REFUSED: [(&str, &str); 11] = [
     ("--wrap", ""),
 ];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(!try_from, rename_all = "lowercase")]
 pub enum Scheduler {
     #[default]
     Local,
     Slurm,
-    /// The suite's `submit` and `cancel`.
+    // The suite's `submit` and `cancel`.
     Commands,
 }
 
@@ -77,12 +79,26 @@ impl QueueCommands {
 }
 
 /// What a job asks of its scheduler.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Resources {
+    /// How many tasks: a number, or a variable of `matrix` or `env` such as `"$NP"`.
+    ///
+    /// Commands get it as `BASEMINT_TASKS`, with or without a scheduler.
+    #[schemars(extend("default" = 1))]
     pub tasks: Option<Tasks>,
+    /// The scheduler's time limit.
+    ///
+    /// It names its unit, or is `"HH:MM:SS"` or `"D-HH:MM:SS"`.
+    #[schemars(extend("examples" = ["30m"]))]
     pub time: Option<TimeLimit>,
+    /// The partition that runs the job.
     pub partition: Option<String>,
+    /// More flags of `sbatch`, each with its value.
+    ///
+    /// No shell reads them. Those that name the job or its files, or change how it is submitted, are refused:
+    /// `--job-name`, `--output`, `--array`, `--wait` and the like. For `--clusters`, set `SLURM_CLUSTERS`.
+    #[schemars(extend("examples" = [["--mem=2G"]]))]
     pub flags: Vec<String>,
 }
 

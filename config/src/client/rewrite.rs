@@ -2,10 +2,13 @@
 
 use globset::{Glob, GlobBuilder, GlobMatcher};
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// What a configured placeholder stands for.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+const REDACTED: &str = "<REDACTED>";
+
+/// The path that a placeholder stands for.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(from = "String")]
 pub enum Placeholder {
     /// A path, relative to the folder of `basemint.toml`.
@@ -23,18 +26,22 @@ impl From<String> for Placeholder {
     }
 }
 
-/// A `[[suite.rename]]` rule: in each part of an output's path, `pattern` becomes `with`.
-#[derive(Clone, Debug, Deserialize)]
+/// In each part of an output's path, `pattern` becomes `with`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "WrittenRename")]
+#[schemars(with = "WrittenRename")]
 pub struct Rename {
     pub pattern: Regex,
     pub with: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct WrittenRename {
+    /// A regular expression.
     pattern: String,
+    /// What each match becomes.
+    #[schemars(regex(pattern = "^[^/]*$"))]
     with: String,
 }
 
@@ -60,9 +67,10 @@ fn bad_pattern(error: regex::Error) -> String {
     format!("`pattern` is not a regular expression: {}", text.lines().last().unwrap_or_default())
 }
 
-/// A `[[suite.redact]]` rule.
-#[derive(Clone, Debug, Deserialize)]
+/// Replaces JSON values by their `key`, or text by a `pattern`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "WrittenRedaction")]
+#[schemars(with = "WrittenRedaction")]
 pub struct Redaction {
     written: WrittenRedaction,
     file: Option<GlobMatcher>,
@@ -78,12 +86,20 @@ pub enum Target {
     Text(regex::bytes::Regex),
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(extend("oneOf" = [{"required": ["key"]}, {"required": ["pattern"]}]))]
 struct WrittenRedaction {
+    /// A glob that limits it to some outputs.
     file: Option<String>,
+    /// The JSON values to replace, at any depth, such as `"provenance.host"`.
     key: Option<String>,
+    /// A regular expression for the text to replace.
+    ///
+    /// It also applies within JSON strings. A match may have 8 MiB.
     pattern: Option<String>,
+    /// What takes its place.
+    #[schemars(extend("default" = REDACTED))]
     with: Option<String>,
 }
 
@@ -110,7 +126,7 @@ impl Redaction {
     }
 
     pub fn replacement(&self) -> &str {
-        self.written.with.as_deref().unwrap_or("<REDACTED>")
+        self.written.with.as_deref().unwrap_or(REDACTED)
     }
 
     /// The key or pattern, as it was written.

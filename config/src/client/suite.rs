@@ -1,14 +1,13 @@
-//! A `[[suite]]` table: as written, and with its preset and the defaults applied.
+//! A suite, with its preset and the defaults applied.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use basemint_compare::{Ensemble, Rule, Rules};
-use serde::Deserialize;
 
+use super::written::{MANIFEST_SCHEMA, SIGNIFICANT_FIGURES, WrittenSuite};
 use super::{
-    CaseTables, CostLimits, DeckGlobs, Matrix, Needs, Patterns, Placeholder, Preset, QueueCommands, ReadFile,
-    Redaction, RelPath, Rename, Resources, Scheduler, Xfail, normalise,
+    CaseTables, CostLimits, DeckGlobs, Matrix, Patterns, Placeholder, QueueCommands, ReadFile, Redaction,
+    RelPath, Rename, Resources, Rounding, Scheduler, Timeout, normalise,
 };
 use crate::ConfigError;
 
@@ -56,101 +55,7 @@ pub struct Suite {
     pub rules: Rules,
 }
 
-/// A `[suite.case.NAME]` table.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct CaseSettings {
-    pub tags: Vec<String>,
-    pub execute: Option<String>,
-    pub env: BTreeMap<String, String>,
-    pub timeout: Option<Timeout>,
-    pub inputs: Option<String>,
-    pub native: Option<Patterns>,
-    pub matrix: Option<Matrix>,
-    pub ensemble: Option<Ensemble>,
-    pub needs: Option<Needs>,
-    pub same_as: Option<String>,
-    pub scheduler: Option<Scheduler>,
-    pub resources: Resources,
-    pub xfail: Option<Xfail>,
-    pub frozen: Option<bool>,
-}
-
-/// Which side is rounded when a new value meets a committed one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Rounding {
-    #[default]
-    Baseline,
-    Both,
-}
-
-/// Seconds as a number, or text such as `90s`, `10m` or `2h`.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "toml::Value")]
-pub struct Timeout(pub Duration);
-
-impl TryFrom<toml::Value> for Timeout {
-    type Error = &'static str;
-
-    fn try_from(written: toml::Value) -> Result<Self, Self::Error> {
-        let seconds = match written {
-            toml::Value::Integer(seconds) => Some(seconds as f64),
-            toml::Value::Float(seconds) => Some(seconds),
-            toml::Value::String(text) => {
-                text.parse().ok().map(|span: jiff::SignedDuration| span.as_secs_f64())
-            }
-            _ => None,
-        };
-        let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        duration
-            .filter(|duration| !duration.is_zero())
-            .map(Self)
-            .ok_or("`timeout` must be a time above zero: seconds, or text such as \"10m\" or \"2h\"")
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub(super) struct Written {
-    root: Option<String>,
-    name: Option<RelPath>,
-    cases: Option<DeckGlobs>,
-    preset: Option<Preset>,
-    execute: Option<String>,
-    stdout: Option<RelPath>,
-    extract: Option<String>,
-    env: BTreeMap<String, String>,
-    timeout: Option<Timeout>,
-    inputs: Option<String>,
-    tags: Vec<String>,
-    folder_tags: Option<bool>,
-    frozen: Option<bool>,
-    matrix: Option<Matrix>,
-    ensemble: Option<Ensemble>,
-    variant_command: Option<String>,
-    cost: CostLimits,
-    scheduler: Option<Scheduler>,
-    resources: Resources,
-    submit: Option<String>,
-    cancel: Option<String>,
-    list_jobs: Option<String>,
-    tolerances: Option<String>,
-    native: Option<Patterns>,
-    committed: Option<Patterns>,
-    extraction_paths: Option<Patterns>,
-    execution_paths: Option<Patterns>,
-    significant_figures: Option<u8>,
-    rounding: Option<Rounding>,
-    manifest_schema: Option<u8>,
-    placeholders: BTreeMap<String, Placeholder>,
-    text_files: Option<Patterns>,
-    redact: Vec<Redaction>,
-    rename: Vec<Rename>,
-    case: CaseTables,
-}
-
-impl Written {
+impl WrittenSuite {
     pub(super) fn resolve(
         self,
         place: &str,
@@ -197,9 +102,12 @@ impl Written {
                 .or(preset.extraction_paths)
                 .unwrap_or_else(Patterns::nothing),
             execution_paths: self.execution_paths.or(preset.execution_paths),
-            significant_figures: self.significant_figures.or(preset.significant_figures).unwrap_or(7),
+            significant_figures: self
+                .significant_figures
+                .or(preset.significant_figures)
+                .unwrap_or(SIGNIFICANT_FIGURES),
             rounding: self.rounding.or(preset.rounding).unwrap_or_default(),
-            manifest_schema: self.manifest_schema.or(preset.manifest_schema).unwrap_or(1),
+            manifest_schema: self.manifest_schema.or(preset.manifest_schema).unwrap_or(MANIFEST_SCHEMA),
             placeholders: preset.placeholders.into_iter().chain(self.placeholders).collect(),
             text_files: self.text_files.or(preset.text_files).unwrap_or_else(Patterns::everything),
             redact: [self.redact, preset.redact].concat(),

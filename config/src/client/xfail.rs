@@ -1,6 +1,7 @@
 //! A mismatch that is known.
 
 use basemint_compare::Rule;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// `xfail = "reason"`, or a table that also says where the mismatch is.
@@ -12,11 +13,15 @@ pub struct Xfail {
     pub places: Vec<Rule>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
-struct Written {
+#[schemars(extend("required" = ["reason"]))]
+pub(super) struct Written {
+    /// Why the case differs.
     reason: String,
+    /// Only these outputs may differ.
     files: Vec<String>,
+    /// Only these keys may differ.
     keys: Vec<String>,
 }
 

@@ -19,19 +19,19 @@ use crate::terminal::Printer;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every verb")]
 pub struct Globals {
-    /// The project's basemint.toml [default: the nearest, walking up]
+    /// Use this basemint.toml [default: the nearest one upwards]
     #[arg(long, global = true, env = "BASEMINT_CONFIG", hide_env_values = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// The store: a directory or a URL [default: the project's]
+    /// Use this directory or URL as the store, in place of the project's
     #[arg(long, global = true, env = "BASEMINT_STORE", hide_env_values = true, value_name = "STORE")]
     store: Option<String>,
-    /// Send the credential over plain HTTP, even beyond loopback
+    /// Allow a credential to travel over plain HTTP
     #[arg(long, global = true)]
     pub allow_http: bool,
-    /// Print one JSON document on stdout
+    /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
-    /// Show the output of `execute` and `extract` as it comes
+    /// Show your commands' output as it comes
     #[arg(short, long, global = true)]
     verbose: bool,
 }

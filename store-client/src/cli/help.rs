@@ -1,22 +1,39 @@
-//! The list of verbs in `--help`, by task.
+//! How `--help` groups the verbs and their options.
+//!
+//! The first paragraph of each verb's and option's comment is also its line in `docs/reference/commands.md`. The rest
+//! shows only in `--help` and the man pages.
 
 use std::fmt::Write;
 
-use clap::Command;
+use clap::{Command, CommandFactory};
 
 use crate::terminal::layout::{WIDTH, wrapped};
 
-const TASKS: [(&str, &[&str]); 6] = [
+// The headings of the options that several verbs share. Under one heading, an option reads the same in every verb.
+pub(super) const SELECTION: &str = "Selection options";
+pub(super) const EXECUTION: &str = "Execution options";
+pub(super) const QUEUE: &str = "Queue options";
+pub(super) const COMPARISON: &str = "Comparison options";
+pub(super) const RECORDING: &str = "Recording options";
+pub(super) const COST: &str = "Cost options";
+pub(super) const REPORT: &str = "Report options";
+pub(super) const SHARD: &str = "Shard options";
+
+pub const TASKS: [(&str, &[&str]); 6] = [
     ("Every day", &["check", "review", "mint", "accept", "list", "diff"]),
     ("Find a cause", &["bisect", "history", "report", "calibrate", "audit"]),
     ("Look after cases", &["init", "run", "build", "input", "baseline", "retire"]),
     ("Gate pull requests", &["ci-gate", "replay"]),
     ("Share baselines", &["sync", "login", "check-store", "bundle", "put", "get", "store", "cache"]),
-    ("Set up other tools", &["completions", "man", "cmake"]),
+    ("Set up other tools", &["completions", "man", "schema", "cmake"]),
 ];
 
+pub fn command() -> Command {
+    by_task(super::Cli::command())
+}
+
 /// clap has one heading for all verbs.
-pub fn by_task(command: Command) -> Command {
+fn by_task(command: Command) -> Command {
     const NAME: usize = 13;
     let (heading, literal) = (*command.get_styles().get_header(), *command.get_styles().get_literal());
     let mut verbs = String::new();

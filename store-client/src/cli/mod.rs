@@ -4,7 +4,7 @@ mod cases;
 mod compare;
 mod context;
 mod explain;
-mod help;
+pub mod help;
 mod manual;
 mod options;
 mod record;
@@ -13,7 +13,7 @@ mod store;
 mod sweep;
 mod totals;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Exit, Result};
 use crate::run::command;
@@ -27,14 +27,17 @@ use explain::{audit, bisect, calibrate, history, report};
 use record::{accept, baseline, build, mint, review, run};
 use share::{bundle, cache, check_store, get, login, put, sync};
 
-/// Keeps the known-good outputs of numerical software, and says whether today's still match.
+/// Records the outputs of numerical software as baselines, and checks that new runs still match them.
 #[derive(Parser)]
 #[command(
     name = "basemint",
     version,
     max_term_width = 110,
     after_help = "\
-Exit status: 0 all good; 1 outputs differ, a case failed or the gate says fail; 2 could not do the job.
+Exit status:
+  0  Everything passed.
+  1  Outputs differ, a case failed, or the gate fails.
+  2  The job could not be done, or something was not compared.
 
 Example:
   basemint init --execute 'python sim.py \"$BASEMINT_OUTPUT_DIR\"'
@@ -81,12 +84,13 @@ enum Verb {
     Login(login::Args),
     Put(put::Args),
     Get(get::Args),
-    /// Look after a store
+    /// Copy, check and clean up a store
     #[command(subcommand)]
     Store(store::Verb),
     Cache(cache::Args),
     Completions(manual::Completions),
     Man(manual::Man),
+    Schema(manual::Schema),
     Cmake(cmake::Args),
 }
 
@@ -94,7 +98,7 @@ enum Verb {
 pub fn main() -> u8 {
     match command::serve() {
         None => {
-            let matches = help::by_task(Cli::command()).get_matches();
+            let matches = help::command().get_matches();
             Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).run() as u8
         }
         Some(Ok(true)) => Exit::Good as u8,
@@ -194,6 +198,7 @@ impl Verb {
             Self::Cache(args) => args.run(context),
             Self::Completions(args) => args.run(context),
             Self::Man(args) => args.run(context),
+            Self::Schema(args) => args.run(context),
             Self::Cmake(args) => args.run(context),
         }
     }

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use super::options::reporting::Reporting;
 use super::options::selection::Selection;
 use super::totals::sum_up;
+use crate::cli::help;
 use crate::error::{Exit, Result};
 use crate::project::Case;
 use crate::report::{Subject, closing};
@@ -16,8 +17,11 @@ use crate::verdict::CaseReport;
 pub struct Sweep {
     #[command(flatten)]
     pub cases: Selection,
-    /// How many cases, or members of an ensemble, to work on at once [default: 1 case, and a member for each core]
-    #[arg(short, long, value_name = "N")]
+    /// Work on N cases at once [default: 1]
+    ///
+    /// An ensemble runs N of its members at once, by default one for each core. With a scheduler, N is how many cases
+    /// are prepared or compared at once, by default one for each core too.
+    #[arg(short, long, value_name = "N", help_heading = help::EXECUTION)]
     pub jobs: Option<NonZeroUsize>,
 }
 

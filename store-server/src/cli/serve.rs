@@ -29,31 +29,39 @@ const BACKLOG: i32 = 4096;
 
 #[derive(clap::Args)]
 pub struct Serve {
-    /// Where everything is kept. It is created if need be
+    /// Keep everything in this folder
+    ///
+    /// The folder is created if need be.
     #[arg(long, value_name = "DIR", env = "BASEMINTD_DATA_DIR")]
     data_dir: Option<PathBuf>,
-    /// Address and port; port 0 takes a free one [default: 127.0.0.1:8470]
+    /// Listen on this address [default: 127.0.0.1:8470]
+    ///
+    /// Port 0 takes a free one.
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<SocketAddr>,
-    /// A basemintd.toml; see `basemintd example-config`
+    /// Read settings from this basemintd.toml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The certificate chain, to serve HTTPS
+    /// Serve HTTPS with this certificate chain
     #[arg(long, value_name = "PEM", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
-    /// The certificate's private key
+    /// Use this private key for the certificate
     #[arg(long, value_name = "PEM", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
     /// Refuse every write
     #[arg(long)]
     read_only: bool,
-    /// Keep the store in this bucket, as s3://NAME. The data directory is then a cache
+    /// Keep the store in the bucket s3://NAME
+    ///
+    /// The data directory is then a cache.
     #[arg(long, value_name = "URL", conflicts_with = "mirror")]
     bucket: Option<String>,
-    /// Be a read-only cache of this daemon, static host, bucket or directory
+    /// Be a read-only cache of another store
+    ///
+    /// It may be a daemon, a static host, a bucket or a directory.
     #[arg(long, value_name = "STORE")]
     mirror: Option<String>,
-    /// The size of that cache [default: 10 GiB]
+    /// Limit the cache of a bucket or mirror [default: 10 GiB]
     #[arg(long, value_name = "SIZE")]
     cache_size: Option<ByteSize>,
 }

@@ -20,28 +20,36 @@ use crate::{
 
 #[derive(Subcommand)]
 pub enum Token {
-    /// Print a new token. It cannot be shown again
+    /// Print a new token, which is never shown again
+    ///
+    /// NAME says who it is for, and is recorded with each claim.
     #[command(
         after_help = "Example:\n  basemintd token create heat-ci --data-dir data --project heat --expires 90d"
     )]
     Create {
-        /// Who it is for. Claims record this name
+        /// Who the token is for
         name: TokenName,
         #[command(flatten)]
         place: Place,
-        /// The account that its writes are charged to
+        /// Charge its writes to this account
         #[arg(long = "project", value_name = "ACCOUNT", default_value_t)]
         account: AccountName,
         /// Let it collect and scrub too
         #[arg(long)]
         admin: bool,
-        /// Let it only read, for a store with private reads
+        /// Let it only read
+        ///
+        /// This is for a store with private reads.
         #[arg(long, conflicts_with = "admin")]
         read_only: bool,
-        /// Make a key for S3 clients, printed as two environment variables
+        /// Make a key for S3 clients
+        ///
+        /// It is printed as two environment variables.
         #[arg(long, conflicts_with = "admin")]
         s3: bool,
-        /// How long it lasts, such as 90d [default: for ever]
+        /// End it after a period, such as 90d
+        ///
+        /// Without this, it lasts until it is revoked.
         #[arg(long, value_name = "PERIOD")]
         expires: Option<Period>,
     },
@@ -50,13 +58,14 @@ pub enum Token {
     List {
         #[command(flatten)]
         place: Place,
-        /// Print one JSON document
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
-    /// End a token
+    /// Revoke a token at once
     #[command(after_help = "Example:\n  basemintd token revoke heat-ci --data-dir data")]
     Revoke {
+        /// Who the token is for
         name: TokenName,
         #[command(flatten)]
         place: Place,
@@ -65,7 +74,7 @@ pub enum Token {
 
 #[derive(Args)]
 pub struct Place {
-    /// The daemon's data directory
+    /// Use this data directory
     #[arg(long, value_name = "DIR", env = "BASEMINTD_DATA_DIR")]
     data_dir: PathBuf,
 }

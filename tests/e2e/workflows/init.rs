@@ -87,6 +87,6 @@ fn git_lfs_is_kept_off_the_baselines() {
     world.write("sim.json", "[1.5]");
     world.shell("basemint init --execute 'cp sim.json \"$BASEMINT_OUTPUT_DIR\"' && basemint mint").exits(0);
     let in_lfs = world.write("tests/baselines/deck.yaml", "a: 1\n").commit().git("lfs ls-files --name-only");
-    assert_eq!(in_lfs, "sim.json\ntests/baselines/deck.yaml\n");
+    assert_eq!(in_lfs, ".basemint.schema.json\nsim.json\ntests/baselines/deck.yaml\n");
     assert!(world.git("ls-files").contains("default/regression/summary.json"));
 }

@@ -7,12 +7,12 @@ use crate::error::{Exit, Result};
 use crate::run::Fit;
 use crate::setup::ctest;
 
-/// Print the CMake module that makes a CTest test of each case
+/// Print a CMake module that makes each case a CTest test
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint cmake > cmake/Basemint.cmake")]
 #[command(mut_arg("selectors", |cases| cases.requires("tests")))]
 pub struct Args {
-    /// Print the cases instead, as that module asks each time ctest starts
+    /// Print the list of tests instead, as the module asks whenever ctest starts
     #[arg(long)]
     tests: bool,
     #[command(flatten)]

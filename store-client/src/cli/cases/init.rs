@@ -5,6 +5,7 @@ use basemint_proto::Digest;
 use serde_json::json;
 
 use crate::cli::Context;
+use crate::cli::manual::Schema;
 use crate::error::{Error, Exit, Result};
 use crate::project::{Project, likely_decks};
 use crate::setup::workflows::{Request, Service, Step};
@@ -17,29 +18,40 @@ use crate::system::owned::{Owned, create_whole};
 const ATTRIBUTES: [&str; 3] =
     ["**/regression/** -text -filter", "catalog.yaml -text -filter", "manifest.json -filter"];
 
-/// Start a project: write a commented basemint.toml
+/// Beside `basemint.toml`, since editors on a cluster could fetch it from nowhere.
+const SCHEMA_FILE: &str = ".basemint.schema.json";
+
+/// Start a project by writing a commented basemint.toml
+///
+/// It also writes .basemint.schema.json for editors, and adds lines to the .gitattributes of the root folder, so that
+/// git keeps the baselines byte for byte. Where it sees input files that look like cases, it offers a glob for them.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   basemint init --execute 'python sim.py \"$BASEMINT_OUTPUT_DIR\"'
   basemint init --cases 'test/*.inp' --execute 'solver \"$BASEMINT_INPUT\" -o \"$BASEMINT_OUTPUT_DIR\"'
   basemint init --ci github --store https://baselines.example.org --package \"git+$REPOSITORY\"")]
 pub struct Args {
-    /// The folder that holds the cases
+    /// Keep the baselines in this folder
     #[arg(long, value_name = "DIR", default_value = "tests/baselines")]
     root: String,
-    /// Make a case of each file or folder that matches, such as 'test/*.inp'
+    /// Make a case of each file that matches, as in `test/*.inp`
     #[arg(long, value_name = "GLOB")]
     cases: Option<String>,
-    /// The shell command that writes a case's outputs into $BASEMINT_OUTPUT_DIR
+    /// Set the shell command that writes a case's outputs into $BASEMINT_OUTPUT_DIR
     #[arg(long, value_name = "COMMAND")]
     execute: Option<String>,
-    /// Start from a preset's settings
+    /// Start from the settings of another harness
+    ///
+    /// The presets are asynch, bloc, casa, climate-ref and roboci.
     #[arg(long)]
     preset: Option<String>,
-    /// Also write the workflows that gate, mint and check. In an existing project, write only those
+    /// Write the workflows for this CI service
+    ///
+    /// They gate pull requests, mint, and check nightly. In a project that exists already, only the workflows are
+    /// written.
     #[arg(long, value_name = "SERVICE")]
     ci: Option<Service>,
-    /// Where the workflows install basemint from: the URL of a wheel, or git+URL
+    /// Have the workflows install basemint from this wheel's URL, or git+URL
     #[arg(long, value_name = "URL", requires = "ci")]
     package: Option<String>,
 }
@@ -103,7 +115,9 @@ impl Args {
             ("execute", self.execute.as_deref()),
             ("preset", self.preset.as_deref()),
         ];
-        let mut text: String = EXAMPLE.lines().map(|line| filled_in(line, &settings) + "\n").collect();
+        // Tombi takes the line only with a blank one after it.
+        let mut text = format!("#:schema ./{SCHEMA_FILE}\n\n");
+        text.extend(EXAMPLE.lines().map(|line| filled_in(line, &settings) + "\n"));
         if offered.is_some() {
             text = text.replace("\ncases = ", "\n# cases = ");
         }
@@ -116,6 +130,16 @@ impl Args {
         let mut written = vec![shown(file)];
         if add_attributes(&attributes)? {
             written.push(shown(&attributes));
+        }
+        let schema = file.with_file_name(SCHEMA_FILE);
+        if schema.symlink_metadata().is_err() {
+            create_whole(&schema, Schema::text().as_bytes())?;
+            written.push(shown(&schema));
+        } else if !fs_err::read(&schema).is_ok_and(|found| found == Schema::text().as_bytes()) {
+            let name = shown(&schema);
+            context
+                .printer
+                .warn(&format!("kept {name}, which is not the schema that `basemint schema` prints"));
         }
         create_whole(file, text.as_bytes())?;
         Ok(written)

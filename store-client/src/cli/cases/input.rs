@@ -20,35 +20,53 @@ use crate::terminal::{Printer, bytes, count};
 #[derive(clap::Subcommand)]
 pub enum Verb {
     Add(Add),
-    /// Put the cases' stored inputs in their places, as is done before `execute`
+    /// Put the stored inputs in place, without executing
+    ///
+    /// Every verb that executes a case does this first. A file that is already there is replaced only if git's
+    /// history shows it to be another recorded version.
     #[command(after_help = "Example:\n  basemint input fetch 'wing*'")]
     Fetch(Selection),
-    /// Show the cases' stored inputs
+    /// Show the stored inputs
     #[command(after_help = "Example:\n  basemint input list")]
     List(Selection),
-    /// Take files off the record. They stay on disk, and in the store
+    /// Stop tracking inputs. They stay on disk and in the store
     #[command(after_help = "Example:\n  basemint input remove meshes/wing.msh")]
     Remove {
+        /// The input files
         #[arg(required = true, value_name = "FILE")]
         paths: Vec<PathBuf>,
     },
 }
 
-/// Store files by digest, where anyone who can read the store can read them, and record them for git
+/// Keep input files in the store, in place of git
+///
+/// Each file is added to .gitignore and recorded in basemint-inputs.toml, which you commit. Add it again after you
+/// have changed it. This takes a credential, and anyone who can read the store can then read the file.
+///
+/// An input must lie below the project's folder, behind no link. It cannot be a deck that `cases` matches, so keep
+/// the deck in git and store what it includes.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   basemint input add meshes/wing.msh --case 'wing*'
   basemint input add forcing.nc --url https://data.example.org/forcing.nc")]
 pub struct Add {
+    /// The input files
     #[arg(required = true, value_name = "FILE")]
     paths: Vec<PathBuf>,
-    /// Fetch the file from here, and store nothing
+    /// Fetch the file from this address, and store nothing
+    ///
+    /// The address may be https://, http:// or file://. It is sent no credential.
     #[arg(long)]
     url: Option<String>,
-    /// What the file at --url must have [default: what it has now]
+    /// Expect the file at --url to have this digest
+    ///
+    /// The default is the digest that the file has now.
     #[arg(long, requires = "url", value_name = "DIGEST", value_parser = |typed: &str| typed.to_ascii_lowercase().parse::<Digest>())]
     sha256: Option<Digest>,
-    /// A case that reads them, or a glob [default: those in whose folder or `inputs` they lie, or else all]
+    /// Name the cases that read the files
+    ///
+    /// The default is the cases in whose folder, deck or `inputs` it lies, or else all. A case that names the file,
+    /// in a command or through includes, always gets it.
     #[arg(long = "case", value_name = "CASE")]
     cases: Vec<String>,
 }

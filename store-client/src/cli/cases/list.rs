@@ -11,19 +11,28 @@ use crate::store::Cache;
 use crate::system::files::shown;
 use crate::terminal::bytes;
 
-/// Show the cases and the state of their baselines
+/// Show each case, the state of its baseline, and its last verdict
 #[derive(clap::Args)]
 #[command(after_help = "\
-States: new (no baseline), committed (no native files), proposed (accepted, not yet minted), minted,
-stale (the catalog has changed), edited (committed files differ from the manifest), invalid,
-same_as (compared with another case), orphaned (its file in `cases` has gone).
+States:
+  new        It has no baseline.
+  committed  It has committed files, but no native files in the store.
+  proposed   It is accepted, and awaits its mint.
+  minted     Its baseline is whole.
+  stale      Its catalog has changed.
+  edited     Its committed files differ from the manifest.
+  invalid    It has an error, which is printed too.
+  same_as    It is compared with another case.
+  orphaned   Its deck has gone.
 
 Example:
   basemint list 'ocean/*'")]
 pub struct Args {
     #[command(flatten)]
     cases: Selection,
-    /// Only the baselines that `check` would use on this machine
+    /// Show only this platform's variants
+    ///
+    /// These are the baselines that `check` would use on this machine.
     #[arg(long)]
     here: bool,
     #[command(flatten)]

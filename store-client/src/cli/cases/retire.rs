@@ -2,26 +2,32 @@ use serde_json::json;
 
 use crate::baseline::retire;
 use crate::cli::Context;
+use crate::cli::help;
 use crate::cli::options::selection::Narrowing;
 use crate::error::{Exit, Result};
 use crate::project::Retired;
 use crate::system::files::shown;
 use crate::terminal::count;
 
-/// End a case: remove its baseline, and record why, so that the gate lets it go
+/// Remove a case's baseline, so that the gate lets it go
+///
+/// The reason is recorded in basemint-retired.toml, and the case's other files stay. A case whose folder has already
+/// gone is found on the base branch. To bring a case back, remove its table from that file and mint it.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint retire coarse --reason 'the fine grid covers it'")]
 pub struct Args {
-    /// Case ids or globs. One whose folder has gone is found on the base branch
+    /// Case ids or globs
     #[arg(value_name = "CASE", required = true)]
     selectors: Vec<String>,
     #[command(flatten)]
     narrowing: Narrowing,
-    /// Why, for the reviewer
+    /// Tell the reviewer why
     #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     reason: String,
-    /// The branch to be merged into [default: the pull request's target, or the remote's default branch]
-    #[arg(long, value_name = "REF")]
+    /// Compare with this branch [default: the pull request's target]
+    ///
+    /// Outside a pull request on GitHub or GitLab, the default is the remote's default branch.
+    #[arg(long, value_name = "REF", help_heading = help::COMPARISON)]
     base: Option<String>,
 }
 

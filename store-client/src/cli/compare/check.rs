@@ -1,4 +1,5 @@
 use crate::cli::Context;
+use crate::cli::help;
 use crate::cli::options::costs::Costing;
 use crate::cli::options::reporting::Reporting;
 use crate::cli::options::selection::{Executing, ThisMachine, variant_name};
@@ -9,7 +10,12 @@ use crate::run::{Fit, Label, Tools};
 use crate::shard::Task;
 use crate::verdict::{Check, Checker, Outputs};
 
-/// Execute cases, and compare their outputs with the baselines
+/// Run the cases, and compare their outputs with the baselines
+///
+/// It goes on past a failed case, and fetches only the stored files that differ from the new ones. Each run stays in
+/// its case's folder output/latest, and what it printed in output/.latest.log.
+///
+/// A run of all cases ends by naming each [[compare]] rule and `native` pattern that matched nothing.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -22,32 +28,45 @@ pub struct Args {
     machine: ThisMachine,
     #[command(flatten)]
     executing: Executing,
-    /// The slot, which is the folder output/LABEL of each case [default: latest, or with --from-dir from-dir]
+    /// Keep the run in the slot of this name [default: latest]
+    ///
+    /// A slot is the folder output/LABEL of each case. With --from-dir the default is from-dir.
     #[arg(long)]
     label: Option<Label>,
-    /// Compare the committed files alone, which needs no store
-    #[arg(long)]
+    /// Compare only the files in git, which needs no store
+    #[arg(long, help_heading = help::COMPARISON)]
     committed_only: bool,
-    /// Hold the outputs to `min`, `max` and `finite` alone, which needs no baseline
+    /// Check only the rules' `min`, `max` and `finite`, which needs no baseline
     #[arg(long, conflicts_with_all = ["committed_only", "compare_to", "baseline"])]
     bounds_only: bool,
-    /// Compare what the slot already holds, without executing
+    /// Compare the last run again, without executing
+    ///
+    /// A slot that a replay filled is refused, since it holds the baseline itself.
     #[arg(long, conflicts_with_all = ["from_dir", "record_cost"])]
     compare_only: bool,
-    /// Compare the files of this folder, without executing; for an ensemble, once for each run
+    /// Compare this folder's files, without executing
+    ///
+    /// '$BASEMINT_CASE' and '$BASEMINT_CASE_DIR' are filled in. For an ensemble, give it once for each run. Copies of
+    /// the case's inputs in the folder are passed over. If they show that the job ran on other inputs, the exit
+    /// status is 2.
     #[arg(long, value_name = "DIR", conflicts_with = "record_cost")]
     from_dir: Vec<String>,
-    /// Also run this in place of `execute`, and compare with its outputs
+    /// Also compare with the outputs of this command, such as another build
+    ///
+    /// Both run on the same inputs, so this needs no baseline. The command runs in place of `execute`, which it finds
+    /// in $BASEMINT_EXECUTE. If it crashes, the exit status is 2.
     #[arg(long, value_name = "COMMAND")]
     compare_to: Option<String>,
-    /// Compare with each case's baseline of this name
+    /// Compare with this named baseline
     #[arg(long, value_name = "NAME", value_parser = variant_name, conflicts_with = "variant")]
     baseline: Option<String>,
-    /// Take the run of a case that `needs` or `same_as` names from its slot, if that is not stale, without executing it
+    /// Reuse the last run of each case that `needs` or `same_as` names
+    ///
+    /// If its slot is stale, edited or unfinished, the case is executed after all.
     #[arg(long, conflicts_with_all = ["compare_only", "from_dir"])]
     reuse_needed: bool,
-    /// Use the cache alone
-    #[arg(long)]
+    /// Use only the cache, and never the store
+    #[arg(long, help_heading = help::COMPARISON)]
     offline: bool,
     #[command(flatten)]
     costing: Costing,

@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cli::Context;
+use crate::cli::help;
 use crate::cli::options::costs::Runner;
 use crate::cli::options::reporting::Reporting;
 use crate::cli::options::scheduling::Scheduling;
@@ -18,22 +19,27 @@ use crate::shard::Task;
 use crate::terminal::{BAD, Level, NOTABLE, PLAIN, Printer, count};
 use crate::verdict::{CaseReport, Outcome, Tally, worst_cost};
 
-/// Prove that a branch leaves each result as the base branch has it, or changes it with a new version
+/// Fail a branch that changes a result without raising its version
+///
+/// It compares the working tree with its merge base, and executes or replays each case that the branch could have
+/// changed, the slow ones too. It needs git's history and a store that it can read, but no credential.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint ci-gate --base origin/main")]
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
-    /// The branch to be merged into [default: the pull request's target, or the remote's default branch]
-    #[arg(long, value_name = "REF")]
+    /// Compare with this branch [default: the pull request's target]
+    ///
+    /// Outside a pull request on GitHub or GitLab, the default is the remote's default branch.
+    #[arg(long, value_name = "REF", help_heading = help::COMPARISON)]
     base: Option<String>,
-    /// Only say what each case must prove, for those who dispatch the work themselves
+    /// Only show what would run, and why
     #[arg(long, conflicts_with = "results")]
     plan: bool,
-    /// Carry out the replays and executions, as is the default
+    /// Run the cases that need it, which is the default
     #[arg(long, conflicts_with = "plan")]
     verify: bool,
-    /// Fail a case that has a warning
+    /// Fail on any warning
     #[arg(long)]
     strict: bool,
     #[command(flatten)]

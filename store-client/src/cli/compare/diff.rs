@@ -17,7 +17,10 @@ use crate::terminal::layout::WIDTH;
 use crate::verdict::diff::{Diff, Verdicts, status_of};
 use crate::verdict::{Tally, explained, worst_first};
 
-/// Compare two files, two directories, or two slots of a case. It needs no project
+/// Compare B with the baseline A: two files, folders or slots
+///
+/// It needs no project. Within one, the project's rules apply too: the options here outrank them, and they outrank a
+/// preset's.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  basemint diff old.nc new.nc --rtol 1e-4\n  basemint diff before after --case coarse"
@@ -27,28 +30,32 @@ pub struct Args {
     a: PathBuf,
     /// What is compared with it
     b: PathBuf,
-    /// Take A and B as labels of this case's slots, and use its rules
+    /// Take A and B as the names of this case's slots, and use its rules
     #[arg(long)]
     case: Option<String>,
-    /// Relative tolerance [default: the project's rules, or 1e-6]
+    /// Set the relative tolerance [default: 1e-6]
     #[arg(long, allow_hyphen_values = true)]
     rtol: Option<f64>,
-    /// Absolute tolerance [default: the project's rules, or 0]
+    /// Set the absolute tolerance [default: 0]
     #[arg(long, allow_hyphen_values = true)]
     atol: Option<f64>,
-    /// Differences pass below this share of an array's largest magnitude, in place of the default allowances
+    /// Allow differences up to this share of an array's largest magnitude
+    ///
+    /// It replaces the default allowances for noise near zero.
     #[arg(long, allow_hyphen_values = true)]
     floor: Option<f64>,
-    /// How the tolerances combine: symmetric, baseline or actual
+    /// Choose how the tolerances apply: symmetric, baseline or actual
     #[arg(long, value_parser = formula)]
     formula: Option<Formula>,
-    /// Use a preset's rules
+    /// Use this preset's rules
     #[arg(long)]
     preset: Option<Preset>,
-    /// Add the rules of this tolerances.yaml, for the case that A's last two folders name
+    /// Add the rules of this tolerances.yaml
+    ///
+    /// The last two folders of A name the case that they select.
     #[arg(long, value_name = "FILE", conflicts_with = "case")]
     tolerances: Option<String>,
-    /// Also write how each of the runs' metrics and scenarios changed
+    /// Write how each metric and scenario changed, as JSON
     #[arg(long, value_name = "FILE")]
     regression_json: Option<PathBuf>,
     #[command(flatten)]

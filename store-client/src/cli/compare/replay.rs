@@ -1,4 +1,5 @@
 use crate::cli::Context;
+use crate::cli::help;
 use crate::cli::options::reporting::Reporting;
 use crate::cli::options::sharding::Sharding;
 use crate::cli::sweep::Sweep;
@@ -7,17 +8,20 @@ use crate::run::Label;
 use crate::shard::Task;
 use crate::verdict::Checker;
 
-/// Extract from the stored native files, and compare with the committed files
+/// Rerun `extract` on the stored files, and compare what it writes
+///
+/// This tests a change to your analysis without running the simulation. A `same_as` case has no stored files, and is
+/// skipped.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint sync && basemint replay --offline")]
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
-    /// The slot, which is the folder output/LABEL of each case
+    /// Keep the run in the slot of this name
     #[arg(long, default_value = Label::REPLAY)]
     label: Label,
-    /// Use the cache alone
-    #[arg(long)]
+    /// Use only the cache, and never the store
+    #[arg(long, help_heading = help::COMPARISON)]
     offline: bool,
     #[command(flatten)]
     reporting: Reporting,

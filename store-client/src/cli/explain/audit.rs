@@ -9,18 +9,26 @@ use crate::review::audit::margins;
 use crate::terminal::numbers::{brief, share};
 
 /// List the quantities in which a large change would pass unnoticed
+///
+/// For each quantity it works out the share by which all its values could grow at once and still pass. Where several
+/// lists share a key, it reports the one with the smallest values. The usual cause is an `atol` that is large beside
+/// the values.
+///
+/// It reads the committed files, and so needs no store. It exits 1 if it lists any quantity.
 #[derive(clap::Args)]
-#[command(after_help = "It exits 1 if it lists any.\n\nExample:\n  basemint audit --threshold 0.1%")]
+#[command(after_help = "Example:\n  basemint audit --threshold 0.1%")]
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
-    /// The largest change that may pass: a percentage, or a share as `rtol` is
+    /// List the quantities that could change by more than this
+    ///
+    /// Give a percentage, or a share as for `rtol`.
     #[arg(long, value_name = "SIZE", default_value = "1%", value_parser = threshold)]
     threshold: f64,
-    /// Also fetch and read the native files, which the committed files may not describe
+    /// Read the native files too
     #[arg(long)]
     native: bool,
-    /// Show every quantity, the ignored ones too
+    /// Show every quantity, even the ignored ones
     #[arg(long)]
     all: bool,
 }

@@ -15,30 +15,43 @@ use crate::system::folders;
 use crate::terminal::layout::{WIDTH, elided};
 use crate::terminal::{BAD, GOOD, NOTABLE, Printer, count};
 
-/// Name the first commit that moved a case's result
+/// Find the first commit that moved a case's result
+///
+/// It works in a worktree of its own, so your checkout and its slots stay as they are. Submodules come from your
+/// checkouts of them. Each commit's own basemint.toml says how the case is executed, or yours if it lacks the case.
+///
+/// Your rules and your `extract` judge every commit against your baseline, or against that of --good if --good does
+/// not match yours. If the first commit explains under a tenth of the change, the commit that brought most is named
+/// too.
+///
+/// A commit that does not build or run is skipped. The exit status is 0 once the commit is found, and 2 if a skipped
+/// one may be the first. Ensembles and `same_as` cases cannot be bisected.
 #[derive(clap::Args)]
-#[command(after_help = "\
-It works in a worktree of its own, and skips commits that do not build or run.
-It exits 0 once it has named the commit, and 2 if a skipped one may be the first.
-
-Example:
+#[command(after_help = "Example:
   basemint bisect coarse --good v1.4 --build 'make -j8'")]
 pub struct Args {
-    /// A case id
+    /// The id of a case
     case: String,
-    /// A commit at which the result still held
+    /// Name a commit at which the result was still right
     #[arg(long, value_name = "REF")]
     good: String,
-    /// One at which it has moved
+    /// Name a commit at which it is wrong
     #[arg(long, value_name = "REF", default_value = "HEAD")]
     bad: String,
-    /// Builds each commit, in the project's folder of a clean checkout
+    /// Build each commit with this shell command
+    ///
+    /// It runs in the project's folder of a clean checkout, and `execute` must run what it builds. $BASEMINT_CHECKOUT
+    /// is your own project's folder, for linking files that git does not hold.
     #[arg(long, value_name = "COMMAND")]
     build: Option<String>,
-    /// Pass over changes of less than this share of their scale, as in 1e-3 or 0.1%
+    /// Ignore changes below this size, such as 0.1%
+    ///
+    /// These are the changes that `mint --below` would accept.
     #[arg(long, value_name = "SIZE", value_parser = size)]
     above: Option<f64>,
-    /// How many differences to list, worst first; 0 lists all
+    /// List the N worst differences
+    ///
+    /// 0 lists all.
     #[arg(long, value_name = "N", default_value_t = Reporting::TOP)]
     top: usize,
     #[command(flatten)]

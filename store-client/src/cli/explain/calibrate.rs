@@ -18,12 +18,16 @@ use crate::terminal::numbers::{brief, share};
 /// Every two runs are compared.
 const MOST_RUNS: u8 = 32;
 
-/// Find what changes from run to run, and print [[compare]] rules that allow for it
+/// Measure the noise between runs, and print rules that allow it
+///
+/// It compares every two runs with no tolerance, and prints a [[compare]] rule for each quantity that moved. The rule
+/// has an `atol` where the noise is that of values near zero. One machine often repeats itself exactly, so also give
+/// it runs from other machines.
+///
+/// A difference that no tolerance covers is printed as a comment, and the exit status is 1. With --write, it is 1 if
+/// the runs still fail.
 #[derive(clap::Args)]
-#[command(after_help = "\
-It exits 1 if the runs also differ in a way that no tolerance covers; with --write, if they still fail.
-
-Example:
+#[command(after_help = "Examples:
   basemint calibrate --write
   basemint calibrate coarse --runs 5
   basemint calibrate coarse --from-dir slots/linux --from-dir slots/macos")]
@@ -34,19 +38,25 @@ pub struct Args {
     machine: ThisMachine,
     #[command(flatten)]
     executing: Executing,
-    /// How many times to execute [default: 3, or 0 with --from-slot or --from-dir]
+    /// Execute N times [default: 3]
+    ///
+    /// With --from-slot or --from-dir the default is 0.
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..=i64::from(MOST_RUNS)))]
     runs: Option<u8>,
-    /// Take this slot as a run
+    /// Add this slot as a run
     #[arg(long, value_name = "LABEL")]
     from_slot: Vec<Label>,
-    /// Take this folder as a run, such as a slot of another machine
+    /// Add this folder as a run
+    ///
+    /// It may be a slot that was copied from another machine.
     #[arg(long, value_name = "DIR")]
     from_dir: Vec<String>,
-    /// How many times the largest measured difference the rules allow
+    /// Allow this multiple of the largest difference that was seen
     #[arg(long, value_name = "FACTOR", default_value = "10", value_parser = margin)]
     margin: f64,
     /// Add the rules for dates, hosts and timings to basemint.toml
+    ///
+    /// A tolerance is never written.
     #[arg(long)]
     write: bool,
 }

@@ -12,18 +12,25 @@ use crate::review::drift::{Drift, Track, Version, change};
 use crate::terminal::numbers::{brief, share};
 use crate::terminal::{Printer, count};
 
-/// Show a case's committed values across the versions of its baseline, so that slow drift shows
+/// Show a quantity in each version of a baseline, to reveal drift
+///
+/// Each value comes with its step from the last version and its drift from the first. An array is shown by its
+/// mean, minimum and maximum.
+///
+/// It reads the committed files along the branch's first parents, and follows a case that was moved.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint history coarse final_mean")]
 pub struct Args {
-    /// A case id
+    /// The id of a case
     case: String,
     /// A quantity, as a rule's `key` names it [default: those that moved furthest]
     key: Option<String>,
-    /// How many quantities to show; 0 shows all
+    /// Show N quantities
+    ///
+    /// 0 shows all.
     #[arg(long, value_name = "N", default_value = "5")]
     top: usize,
-    /// Read only the newest versions
+    /// Read only the N newest versions
     #[arg(long, value_name = "N")]
     last: Option<NonZeroUsize>,
 }

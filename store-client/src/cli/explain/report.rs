@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::merge::merge;
 use crate::cli::Context;
+use crate::cli::help;
 use crate::cli::options::reporting::Reporting;
 use crate::cli::sweep::Sweep;
 use crate::error::{Exit, Result};
@@ -14,12 +15,14 @@ use crate::review::changes::Reviewer;
 use crate::terminal::{NOTABLE, PLAIN, Printer};
 use crate::verdict::{CaseReport, Outcome};
 
-/// Show how this branch changes the baselines, how recorded runs differ, or what shards found
+/// Show how this branch changes the baselines
+///
+/// It judges by the base's rules, so that looser ones cannot hide a change, and repeats the gate's warnings. Native
+/// files that a fork has only proposed are compared once you have imported its bundle.
+///
+/// It exits 0 whatever has changed, and 2 if something could not be compared.
 #[derive(clap::Args)]
-#[command(after_help = "\
-It exits 0 whatever has changed, and 2 if something could not be compared. With --merge it exits as one sweep would.
-
-Example:
+#[command(after_help = "Examples:
   basemint report --base origin/main --html report.html
   basemint report --runs monday.json tuesday.json --markdown trend.md
   basemint report --html report.html --merge shard-*.results")]
@@ -27,20 +30,34 @@ Example:
 pub struct Args {
     #[command(flatten)]
     sweep: Sweep,
-    /// The branch to be merged into [default: the pull request's target, or the remote's default branch]
-    #[arg(long, value_name = "REF")]
+    /// Compare with this branch [default: the pull request's target]
+    ///
+    /// Outside a pull request on GitHub or GitLab, the default is the remote's default branch.
+    #[arg(long, value_name = "REF", help_heading = help::COMPARISON)]
     base: Option<String>,
-    /// Compare the committed files alone, which needs no store
-    #[arg(long)]
+    /// Compare only the files in git, which needs no store
+    #[arg(long, help_heading = help::COMPARISON)]
     committed_only: bool,
-    /// Use the cache alone
-    #[arg(long)]
+    /// Use only the cache, and never the store
+    #[arg(long, help_heading = help::COMPARISON)]
     offline: bool,
-    /// In place of a branch: what --json printed in several runs, oldest first
+    /// Instead, show trends in what --json printed in these runs, oldest first
+    ///
+    /// Regressions are grouped as new, recurring and resolved, with the run that broke or fixed each. Only a run that
+    /// compared a quantity can resolve it.
     #[arg(long, value_name = "JSON", num_args = 2.., value_parser = Run::load)]
     #[arg(conflicts_with_all = ["base", "committed_only", "offline", "selectors", "tags", "failed", "exclude"])]
     runs: Vec<Run>,
-    /// In place of a branch: join the files that --results wrote, or all in a folder, into one verdict
+    /// Instead, join the shards' results into one verdict
+    ///
+    /// Give the files that --results wrote, or a folder of them. It prints and exits as one whole run would have, and
+    /// needs no slot, store or checkout. Each case of a missing shard is an error.
+    ///
+    /// It refuses a damaged file, a shard or a case that comes twice, and shards that differ in their commit, base,
+    /// settings or options. In a checkout, the commit and the uncommitted changes must be those of the shards.
+    ///
+    /// Runs that you split yourself, with no --shard, merge too. Do that in the project, since every selected case
+    /// must be in one of them.
     #[arg(long, value_name = "FILE", num_args = 1..)]
     #[arg(conflicts_with_all = ["base", "committed_only", "offline", "runs", "failed"])]
     merge: Vec<PathBuf>,

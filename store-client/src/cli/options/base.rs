@@ -12,7 +12,9 @@ use crate::system::files::shown;
 
 #[derive(clap::Args)]
 pub struct Earlier {
-    /// An earlier version that the daemon holds, so that only the difference travels: its sha256, or a copy of it
+    /// Transfer only the difference from this earlier version of the file
+    ///
+    /// Give its sha256, or a copy of it. The store must be a daemon that holds that version.
     #[arg(long, value_name = "DIGEST|FILE")]
     base: Option<PathBuf>,
 }

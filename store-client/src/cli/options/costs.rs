@@ -1,6 +1,7 @@
 //! The options that record and check what a run costs.
 
 use crate::baseline::record_cost;
+use crate::cli::help;
 use crate::error::Result;
 use crate::project::Case;
 use crate::run::{Tools, runner_of};
@@ -8,8 +9,12 @@ use crate::verdict::CaseReport;
 
 #[derive(clap::Args)]
 pub struct Runner {
-    /// The kind of machine, which costs are kept for [default: its system, processor and cores, or the scheduler]
-    #[arg(long, value_name = "LABEL", env = "BASEMINT_RUNNER")]
+    /// Name this kind of machine, since costs are kept for each kind
+    ///
+    /// The default is the system, processor and cores, as in linux-x86_64-4cpu. With a scheduler it is `slurm` or
+    /// `queue` and any partition, as in slurm-short.
+    #[arg(long, value_name = "LABEL", env = "BASEMINT_RUNNER", hide_env_values = true)]
+    #[arg(help_heading = help::COST)]
     runner: Option<String>,
 }
 
@@ -23,8 +28,11 @@ impl Runner {
 
 #[derive(clap::Args)]
 pub struct Costing {
-    /// Write the time and memory of each case that passes into its cost.json
-    #[arg(long)]
+    /// Record each passing case's time and memory
+    ///
+    /// They go into the case's cost.json, which nothing else rewrites. It holds the wall time of `execute` and of
+    /// `extract`, and the peak memory of their largest process. The suite's `cost` limits and --shard read it.
+    #[arg(long, help_heading = help::COST)]
     pub record_cost: bool,
     #[command(flatten)]
     pub runner: Runner,

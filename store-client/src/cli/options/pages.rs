@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use crate::cli::help;
 use crate::error::Result;
 use crate::report::{Review, Run, Trend, html, markdown};
 use crate::system::owned::Owned;
@@ -11,18 +12,26 @@ use crate::verdict::CaseReport;
 #[derive(clap::Args)]
 #[group(id = "page")]
 pub struct Pages {
-    /// Also write the report, with its figures, as one page
-    #[arg(long, value_name = "FILE")]
+    /// Write a report with figures, as one page
+    ///
+    /// The page needs no network. It lists up to 10,000 cases, worst first, and draws the 40 worst files. Press / to
+    /// filter, j and k to move, and Enter to open a case. Press x to tick a case, a to tick all that are shown, and c
+    /// to copy the command that accepts them. Run that command in the folder where the check was started.
+    ///
+    /// A case that a new baseline would not settle cannot be ticked: one that crashed, is frozen, breaks a bound,
+    /// costs too much, or differs only in dates and timings.
+    #[arg(long, value_name = "FILE", help_heading = help::REPORT)]
     html: Option<PathBuf>,
-    /// Also write its short form, for a pull request or a job summary
-    #[arg(long, value_name = "FILE")]
+    /// Write a short report for a pull request
+    #[arg(long, value_name = "FILE", help_heading = help::REPORT)]
     markdown: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
 pub struct EarlierRuns {
-    /// What --json printed in earlier runs, oldest first, so that the report says what is new
+    /// Mark what is new, given what --json printed in earlier runs, oldest first
     #[arg(long, value_name = "JSON", num_args = 1.., value_parser = Run::load, requires = "page")]
+    #[arg(help_heading = help::REPORT)]
     earlier: Vec<Run>,
 }
 

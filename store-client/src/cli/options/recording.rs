@@ -1,11 +1,12 @@
 //! The options of the verbs that fill a slot or record a baseline.
 
 use super::selection::Selection;
+use crate::cli::help;
 use crate::run::Label;
 
 #[derive(clap::Args)]
 pub struct InSlot {
-    /// The slot, which is the folder output/LABEL of each case
+    /// Keep the run in the slot of this name
     #[arg(long, default_value = Label::DEFAULT)]
     pub label: Label,
 }
@@ -13,16 +14,27 @@ pub struct InSlot {
 /// For the verbs that record a baseline.
 #[derive(clap::Args)]
 pub struct Forcing {
-    /// Record a run that is stale, changed by hand, empty, newly NaN or infinite, or holds Git LFS pointers
-    #[arg(long)]
+    /// Record a run even if it is stale, empty or has new NaNs
+    ///
+    /// Without this, a run is refused if its slot is stale or was edited by hand, if finite values have become NaN or
+    /// infinite, if every output is empty, or if one is a Git LFS pointer. Nothing records a run that crashed, breaks
+    /// a bound or holds a secret.
+    #[arg(long, help_heading = help::RECORDING)]
     pub force: bool,
 }
 
 /// For the verbs that record a run that was checked.
 #[derive(clap::Args)]
 pub struct Below {
-    /// Of the failed cases, take only those that moved by less than this share of their scale, as in 1e-3 or 0.1%, without executing
-    #[arg(long, value_name = "SIZE", value_parser = size)]
+    /// Take only the failed cases that moved by less than this, such as 0.1%
+    ///
+    /// The size is a share of each quantity's scale, and 1e-3 means the same. The slots of the last check are judged
+    /// again, and nothing is executed. Each case that is left out is named with the reason, and if all are, the exit
+    /// status is 2.
+    ///
+    /// A case is also left out if the scale may hide a change: in integers that must be exact, in values near zero,
+    /// or in a small value that moved by a tenth of itself.
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = help::RECORDING)]
     pub below: Option<f64>,
 }
 

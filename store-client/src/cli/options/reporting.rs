@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::pages::{EarlierRuns, Pages};
 use super::sharding::Part;
+use crate::cli::help;
 use crate::error::{Error, Result};
 use crate::report::html::Drawings;
 use crate::report::{Review, Subject, junit};
@@ -14,11 +15,13 @@ use crate::verdict::CaseReport;
 
 #[derive(clap::Args)]
 pub struct Reporting {
-    /// How many differences to list, worst first; 0 lists all [default: 10, and in a long sweep only the table]
-    #[arg(long, value_name = "N")]
+    /// List the N worst differences, or with 0 all [default: 10]
+    ///
+    /// Outside CI, a run of over five cases prints only its table of failures, unless this option is given.
+    #[arg(long, value_name = "N", help_heading = help::REPORT)]
     top: Option<usize>,
-    /// Also write the verdicts as JUnit XML
-    #[arg(long, value_name = "FILE")]
+    /// Write the verdicts as JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = help::REPORT)]
     junit: Option<PathBuf>,
     #[command(flatten)]
     pub pages: Pages,

@@ -5,19 +5,26 @@ use std::time::Duration;
 
 use basemint_config::client::Scheduler;
 
+use crate::cli::help;
 use crate::run::command::queue::Queueing;
 
 #[derive(clap::Args)]
 pub struct Scheduling {
-    /// Where `execute` runs: local, slurm or commands [default: each case's `scheduler`]
+    /// Override `scheduler` with local, slurm or commands
     #[arg(long, value_name = "NAME", env = "BASEMINT_SCHEDULER", hide_env_values = true, value_parser = scheduler)]
+    #[arg(help_heading = help::QUEUE)]
     scheduler: Option<Choice>,
-    /// How many jobs may be in a scheduler's queue at once, up to 2000
+    /// Queue at most N jobs at once
+    ///
+    /// Jobs that wait and jobs that run both count, and N may be up to 2000. At the site's own limit on submissions,
+    /// basemint waits for a job to end.
     #[arg(long, value_name = "N", env = "BASEMINT_MAX_QUEUED", hide_env_values = true, default_value = "200",
         value_parser = clap::value_parser!(u16).range(1..=2000))]
+    #[arg(help_heading = help::QUEUE)]
     max_queued: u16,
-    /// How late a file that one machine wrote may show on another
+    /// Wait this long for a job's files to show on a shared file system
     #[arg(long, value_name = "TIME", env = "BASEMINT_FILE_DELAY", hide_env_values = true, default_value = "60s", value_parser = delay)]
+    #[arg(help_heading = help::QUEUE)]
     file_delay: Duration,
 }
 

@@ -3,6 +3,7 @@
 use basemint_config::client::is_variant_name;
 
 use super::scheduling::Scheduling;
+use crate::cli::help;
 use crate::error::Result;
 use crate::project::{Case, Project, TagExpression};
 use crate::run::{Fit, Running, Tools, Wanted};
@@ -10,11 +11,20 @@ use crate::terminal::{Printer, count};
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// Case ids or globs [default: every case]
-    #[arg(value_name = "CASE")]
+    /// Case ids, folders or globs [default: all]
+    ///
+    /// A case brings its variants along, and the path of a deck selects its case. A selector that matches nothing is
+    /// an error.
+    ///
+    /// A case that is not ready, such as one with no baseline, is skipped with a warning. If you named it, or if
+    /// every case is skipped, the exit status is 2.
+    #[arg(value_name = "CASE", help_heading = help::SELECTION)]
     selectors: Vec<String>,
-    /// Only the cases whose tags fit, as in "fast and not slow"
-    #[arg(short = 'm', long = "tags", value_name = "EXPRESSION")]
+    /// Choose by tags, as in "fast and not slow"
+    ///
+    /// An expression may use `and`, `or`, `not` and parentheses. A tag that no case has is an error, except for
+    /// `slow`.
+    #[arg(short = 'm', long = "tags", value_name = "EXPRESSION", help_heading = help::SELECTION)]
     tags: Option<TagExpression>,
     #[command(flatten)]
     narrowing: Narrowing,
@@ -22,11 +32,15 @@ pub struct Selection {
 
 #[derive(clap::Args)]
 pub struct Narrowing {
-    /// Only the cases that failed in their last check
-    #[arg(long)]
+    /// Choose the cases whose last check failed
+    ///
+    /// A case counts as failed until it passes, or until `mint` or `accept` settles it.
+    #[arg(long, help_heading = help::SELECTION)]
     failed: bool,
-    /// Leave out the cases of this id or glob
-    #[arg(long, value_name = "GLOB")]
+    /// Leave these cases out
+    ///
+    /// A glob that matches no case is an error.
+    #[arg(long, value_name = "GLOB", help_heading = help::SELECTION)]
     exclude: Vec<String>,
 }
 
@@ -58,8 +72,8 @@ pub fn variant_name(typed: &str) -> Result<String, &'static str> {
 /// For the verbs that work on what runs on this machine.
 #[derive(clap::Args)]
 pub struct ThisMachine {
-    /// The platform or version that runs here [default: what `variant_command` prints]
-    #[arg(long, value_name = "NAME", value_parser = variant_name)]
+    /// Say which platform this is, in place of `variant_command`
+    #[arg(long, value_name = "NAME", value_parser = variant_name, help_heading = help::EXECUTION)]
     pub variant: Option<String>,
 }
 
@@ -77,11 +91,13 @@ impl ThisMachine {
 /// For the verbs that execute.
 #[derive(clap::Args)]
 pub struct Executing {
-    /// Also execute the cases that are tagged slow
-    #[arg(long)]
+    /// Include the cases tagged `slow`
+    ///
+    /// They are also included by their id, by --failed, and by a --tags that mentions `slow`.
+    #[arg(long, help_heading = help::EXECUTION)]
     slow: bool,
-    /// Keep the copy of `inputs` that each case ran in
-    #[arg(long)]
+    /// Keep the temporary copy of `inputs` that each case ran in
+    #[arg(long, help_heading = help::EXECUTION)]
     keep: bool,
     #[command(flatten)]
     scheduling: Scheduling,

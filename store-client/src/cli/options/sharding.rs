@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::cli::help;
 use crate::error::Result;
 use crate::project::{Case, Project};
 use crate::report::Review;
@@ -11,11 +12,20 @@ use crate::terminal::{Printer, count};
 
 #[derive(clap::Args)]
 pub struct Sharding {
-    /// Work on one share of the cases, as in 2/4. The shares are balanced by the costs that are committed
-    #[arg(long, value_name = "K/N", conflicts_with = "failed")]
+    /// Take one share of the cases, as in 2/4
+    ///
+    /// Each machine works out the same split from the commit and the selection, so give all of them the same options.
+    /// The shares are balanced by the times in the committed cost.json files, and a case with none counts as the
+    /// median. Cases that `needs` or `same_as` ties stay together, unless they would overfill a shard.
+    ///
+    /// A shard exits by its own cases, and with 0 if it has none.
+    #[arg(long, value_name = "K/N", conflicts_with = "failed", help_heading = help::SHARD)]
     shard: Option<Shard>,
-    /// Also write the verdicts and figures to a file that `basemint report --merge` joins with others
-    #[arg(long, value_name = "FILE")]
+    /// Save the verdicts for `report --merge`
+    ///
+    /// The file holds the figures too, and so some of the outputs' values. Only this release of basemint can read it,
+    /// so use --json for a record that lasts. A file of another kind is never replaced.
+    #[arg(long, value_name = "FILE", help_heading = help::SHARD)]
     results: Option<PathBuf>,
 }
 

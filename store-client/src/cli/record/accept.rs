@@ -1,5 +1,6 @@
 use crate::baseline::{Pick, References, accept_picked};
 use crate::cli::Context;
+use crate::cli::help;
 use crate::cli::options::recording::{Below, Forcing};
 use crate::cli::options::reporting::Reporting;
 use crate::cli::options::selection::ThisMachine;
@@ -8,7 +9,11 @@ use crate::error::{Exit, Result};
 use crate::git::History;
 use crate::run::{Fit, Label};
 
-/// Adopt a slot's results as the baseline, with no credential
+/// Propose the last run as the baseline, without a credential
+///
+/// It raises the version, writes the committed files, and names the native files in the manifest as proposed. Those
+/// stay in your cache, and the gate fails until someone mints them. `bundle create --proposed` packs them for a
+/// maintainer.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint check coarse || basemint accept coarse")]
 pub struct Args {
@@ -16,15 +21,20 @@ pub struct Args {
     sweep: Sweep,
     #[command(flatten)]
     machine: ThisMachine,
-    /// The slot, which is the folder output/LABEL of each case [default: latest, or with --failed the one that was checked]
+    /// Take the run in this slot [default: latest]
+    ///
+    /// With --failed, the default is the slot that was checked.
     #[arg(long)]
     label: Option<Label>,
     #[command(flatten)]
     below: Below,
     #[command(flatten)]
     forcing: Forcing,
-    /// The branch whose version is bumped [default: the remote's default branch, or else HEAD]
-    #[arg(long, value_name = "REF")]
+    /// Count changes and versions from this branch [default: the default branch]
+    ///
+    /// Changes are measured from the merge base with it. The default is the pull request's target, or else the
+    /// remote's default branch, or else HEAD. Outside git, the base is the baseline on disk.
+    #[arg(long, value_name = "REF", help_heading = help::RECORDING)]
     base: Option<String>,
 }
 

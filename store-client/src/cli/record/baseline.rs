@@ -16,24 +16,30 @@ use crate::verdict::CaseReport;
 
 #[derive(clap::Subcommand)]
 pub enum Verb {
-    /// Store a folder of results as the baseline CASE@NAME
+    /// Store a folder of results as the named baseline CASE@NAME
+    ///
+    /// A named baseline is a record of the past, for `check --baseline NAME`. Verbs that execute pass over it, and a
+    /// change of the catalog does not make it stale.
     #[command(
         after_help = "Example:\n  basemint baseline create smoke --from runs/latest\n  basemint check --baseline smoke"
     )]
     Create {
+        /// What to call it
         #[arg(value_parser = variant_name)]
         name: String,
-        /// The results: any folder, or a slot
+        /// Take this folder or slot
         #[arg(long, value_name = "DIR")]
         from: PathBuf,
         #[command(flatten)]
         options: Options,
     },
-    /// The same as `create`, with the folder first
+    /// Do the same as `create`, with the folder first
     #[command(after_help = "Example:\n  basemint baseline promote runs/latest smoke --overwrite")]
     Promote {
+        /// Any folder of results, or a slot
         #[arg(value_name = "DIR")]
         from: PathBuf,
+        /// What to call it
         #[arg(value_parser = variant_name)]
         name: String,
         #[command(flatten)]
@@ -46,13 +52,15 @@ pub enum Verb {
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The case that it belongs to [default: the slot's, or the only one]
+    /// Say which case it belongs to
+    ///
+    /// The default is the slot's case, or the only one.
     #[arg(long)]
     case: Option<String>,
-    /// What it is, for `baseline list`
+    /// Describe it, for `baseline list`
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
-    /// Replace a baseline of this name
+    /// Replace a baseline of the same name
     #[arg(long)]
     overwrite: bool,
     #[command(flatten)]

@@ -4,7 +4,7 @@ use crate::error::{Exit, Result};
 use crate::run::{ExtractFrom, Runs};
 use crate::verdict::CaseReport;
 
-/// Extract again from a slot's native files, without executing
+/// Rerun `extract` on the files in a slot, and otherwise do as `run` does
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint build coarse    # after a change to the extractor")]
 pub struct Args {

@@ -3,6 +3,7 @@ use basemint_proto::Verb;
 use super::mint_bundle::{FromBundle, Minting};
 use crate::baseline::{Allowed, MintOptions, Origin, Pick, References, mint_picked, preflight};
 use crate::cli::Context;
+use crate::cli::help;
 use crate::cli::options::costs::Costing;
 use crate::cli::options::recording::{Below, Forcing};
 use crate::cli::options::reporting::Reporting;
@@ -17,7 +18,13 @@ use crate::shard::Task;
 use crate::store::Blobs;
 use crate::system::ci::Job;
 
-/// Record baselines: store the native files, then write the committed files and manifests
+/// Run the cases, and record their outputs as the baselines
+///
+/// It proves that it may write, executes, uploads the native files that the store lacks, and only then replaces the
+/// committed files and the manifest. Commit those afterwards. A run that differs only by noise changes nothing.
+///
+/// With --failed it records the runs that the last check made, and refuses a slot that is stale, crashed or has been
+/// run again. Only an ensemble, or a platform with no baseline of its own, is then executed.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  basemint mint --bump-version coarse\n  basemint mint --failed --below 1e-3 --bump-version"
@@ -32,32 +39,48 @@ pub struct Args {
     machine: ThisMachine,
     #[command(flatten)]
     executing: Executing,
-    /// The slot, which is the folder output/LABEL of each case [default: latest, replay or from-dir]
+    /// Keep the run in the slot of this name [default: latest]
+    ///
+    /// With --from-replay the default is replay, and with --from-dir it is from-dir.
     #[arg(long)]
     label: Option<Label>,
-    /// Extract from the stored native files, instead of executing
+    /// Only rerun `extract` on the stored files
     #[arg(long, group = "source")]
     from_replay: bool,
-    /// Take the native files of this slot, instead of executing
+    /// Record this slot, without executing
     #[arg(long, value_name = "LABEL", group = "source", conflicts_with = "label")]
     from_slot: Option<Label>,
-    /// Adopt the files of this folder, instead of executing; for an ensemble, once for each member. '$BASEMINT_CASE_DIR' and '$BASEMINT_CASE' are filled in
+    /// Record this folder's files, without executing
+    ///
+    /// '$BASEMINT_CASE' and '$BASEMINT_CASE_DIR' are filled in. For an ensemble, give it once for each member.
     #[arg(long, value_name = "DIR", group = "source")]
     from_dir: Vec<String>,
     #[command(flatten)]
     bundle: FromBundle,
     #[command(flatten)]
     below: Below,
-    /// Raise the version of each case that has changed since the base
+    /// Allow changed results, and raise their versions
+    ///
+    /// A case has changed if its committed files, its native files beyond tolerance, or the effect of its rules
+    /// differ from the base's. Its version becomes the base's plus one, however often you repeat this.
+    ///
+    /// Without this option, such a change is refused with exit status 1, even on a branch that has raised the version
+    /// already.
     #[arg(long)]
     bump_version: bool,
-    /// The branch whose version is bumped [default: the remote's default branch, or else HEAD]
-    #[arg(long, value_name = "REF")]
+    /// Count changes and versions from this branch [default: the default branch]
+    ///
+    /// Changes are measured from the merge base with it. The default is the pull request's target, or else the
+    /// remote's default branch, or else HEAD. Outside git, the base is the baseline on disk.
+    #[arg(long, value_name = "REF", help_heading = help::RECORDING)]
     base: Option<String>,
-    /// Store the new files even where the stored ones are equivalent
+    /// Store the new files even where equivalent ones are stored
+    ///
+    /// Otherwise each stored file that passes for the new one is kept. A new version keeps only those that pass the
+    /// default tolerance.
     #[arg(long)]
     exact: bool,
-    /// Write nothing to the store or to tracked files
+    /// Change neither the store nor tracked files
     #[arg(long, conflicts_with = "record_cost")]
     dry_run: bool,
     #[command(flatten)]
@@ -73,11 +96,11 @@ pub struct Args {
 /// Where a mint may run.
 #[derive(clap::Args)]
 pub struct Permission {
-    /// Mint even in a job for a fork's pull request
-    #[arg(long)]
+    /// Mint even for a fork's pull request
+    #[arg(long, help_heading = help::RECORDING)]
     allow_fork: bool,
     /// Mint even in CI on the default branch
-    #[arg(long)]
+    #[arg(long, help_heading = help::RECORDING)]
     allow_default_branch: bool,
 }
 

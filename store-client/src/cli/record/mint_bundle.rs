@@ -16,10 +16,14 @@ use crate::system::owned::Owned;
 
 #[derive(clap::Args)]
 pub struct FromBundle {
-    /// Publish the files that `accept` proposed, from this bundle. No command runs
+    /// Store a proposal's files from this bundle
+    ///
+    /// No command runs, and only the bytes that the manifests propose are stored.
     #[arg(long, value_name = "FILE", group = "source")]
     pub from_bundle: Option<PathBuf>,
-    /// With --from-bundle: leave the manifests alone, and write their change here, for `git apply`
+    /// With --from-bundle, write the manifests' changes to this patch file
+    ///
+    /// This is for a fork that you cannot push to. Its owner runs `git apply FILE`.
     #[arg(long, value_name = "FILE", requires = "from_bundle", conflicts_with = "dry_run")]
     patch: Option<PathBuf>,
     #[command(flatten)]

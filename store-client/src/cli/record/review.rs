@@ -4,6 +4,7 @@ use basemint_proto::Verb;
 use super::mint::Permission;
 use crate::baseline::{References, Shown};
 use crate::cli::Context;
+use crate::cli::help;
 use crate::cli::options::pages::save;
 use crate::cli::options::selection::{Selection, ThisMachine};
 use crate::error::{Error, Exit, Result};
@@ -22,10 +23,17 @@ use crate::verdict::{CaseReport, Outcome, suggestions};
 const TOP: usize = 6;
 const PLOTS: usize = 3;
 
-/// Walk through the failures of the last check, worst first, and accept or skip each
+/// Go through the last check's failures, and accept or skip each
+///
+/// It shows them worst first, and needs a terminal. It exits 1 if a failure is left.
 #[derive(clap::Args)]
 #[command(after_help = "\
-Accepting mints from the slot, or proposes where there is no credential. It exits 1 if a failure is left.
+Keys:
+  a  Mint the files shown, with a new version. With no credential, propose them.
+  s  Skip the case.
+  r  Add the suggested rule to basemint.toml, and judge again.
+  o  Open the case's report in $BROWSER.
+  q  Quit.
 
 Example:
   basemint check || basemint review")]
@@ -34,8 +42,11 @@ pub struct Args {
     cases: Selection,
     #[command(flatten)]
     machine: ThisMachine,
-    /// The branch whose version is bumped [default: the remote's default branch, or else HEAD]
-    #[arg(long, value_name = "REF")]
+    /// Count changes and versions from this branch [default: the default branch]
+    ///
+    /// Changes are measured from the merge base with it. The default is the pull request's target, or else the
+    /// remote's default branch, or else HEAD. Outside git, the base is the baseline on disk.
+    #[arg(long, value_name = "REF", help_heading = help::RECORDING)]
     base: Option<String>,
     #[command(flatten)]
     permission: Permission,

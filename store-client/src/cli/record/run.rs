@@ -12,7 +12,10 @@ use crate::run::{Built, ExtractFrom, Fit, Label, LockedCase, Runs, Tools};
 use crate::shard::Task;
 use crate::verdict::CaseReport;
 
-/// Execute cases into a slot. One with no baseline gets its first
+/// Run the cases without comparing, and keep the outputs in a slot
+///
+/// A slot is the folder output/LABEL of each case. A case with no baseline gets its first committed files from this
+/// run. Nothing is stored, so it needs no credential.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint run coarse --label before")]
 pub struct Args {
@@ -35,7 +38,7 @@ pub struct Seeding {
     machine: ThisMachine,
     #[command(flatten)]
     pub slot: InSlot,
-    /// Replace the committed files, even where there are some
+    /// Replace the committed files, even if the case has some already
     #[arg(long)]
     force_regen: bool,
     #[command(flatten)]

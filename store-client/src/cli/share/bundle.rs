@@ -20,7 +20,10 @@ pub enum Verb {
     Import(Import),
 }
 
-/// Pack native files into one tar archive: those that were accepted, or else those that were minted, with the stored inputs
+/// Pack the native files and stored inputs into a tar archive
+///
+/// It takes each case's proposed files if it has any, and otherwise its minted ones. Stored inputs go along with
+/// minted files only.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   basemint bundle create --proposed -o change.tar.gz   # after `accept`, for a maintainer to mint
@@ -28,21 +31,28 @@ pub enum Verb {
 pub struct Create {
     #[command(flatten)]
     cases: Selection,
-    /// The archive to write. A name that ends in .gz or .tgz makes it compressed
+    /// Write the bundle here
+    ///
+    /// A name that ends in .gz or .tgz makes it compressed.
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Only the cases that are accepted and not yet minted
+    /// Pack only the proposals
+    ///
+    /// These are the cases that are accepted and not yet minted.
     #[arg(long)]
     proposed: bool,
-    /// Pack this slot of each case, whatever its manifest says
+    /// Pack the files of this slot instead
     #[arg(long, visible_alias = "label", value_name = "LABEL", conflicts_with = "proposed")]
     from_slot: Option<Label>,
 }
 
-/// Fill the cache from a bundle, so that `replay --offline` and `check` need no store
+/// Fill the cache from a bundle, for working offline
+///
+/// Each blob is verified. A bundle that holds a link or a foreign file is refused.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint bundle import ocean.tar && basemint replay --offline")]
 pub struct Import {
+    /// The archive that `bundle create` wrote
     #[arg(value_name = "FILE")]
     bundle: PathBuf,
     #[command(flatten)]

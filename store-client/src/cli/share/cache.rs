@@ -12,7 +12,7 @@ use crate::retention::prune::{Limits, evicted};
 use crate::system::folders;
 use crate::terminal::blobs;
 
-/// Show the local cache of blobs, or prune it
+/// Show or prune your local copies of stored files
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint cache\n  basemint cache prune --max-size 20GB")]
 pub struct Args {
@@ -22,26 +22,30 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Show where the cache is and what it holds (the default)
+    /// Show where the cache is and what it holds, which is the default
     #[command(after_help = "Example:\n  basemint cache show --json")]
     Show,
     Prune(Prune),
 }
 
-/// Remove blobs from the cache. With no limit given, those unused for 30 days
+/// Remove blobs from the cache, by default those unused for 30 days
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint cache prune --older-than 7d")]
 struct Prune {
-    /// Remove what has not been used for this long, unless this project's manifests name it
+    /// Remove the blobs that have not been used for this long
+    ///
+    /// Blobs that this project's manifests name are spared.
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     older_than: Option<Duration>,
-    /// Remove the longest unused until no more than this is left
+    /// Shrink the cache to this size
+    ///
+    /// The blobs that have been unused longest go first.
     #[arg(long, value_name = "SIZE")]
     max_size: Option<ByteSize>,
     /// Remove everything
     #[arg(long, conflicts_with_all = ["older_than", "max_size"])]
     all: bool,
-    /// Only say what would be removed
+    /// Only show what would go
     #[arg(long)]
     dry_run: bool,
 }

@@ -4,7 +4,9 @@ use serde_json::json;
 use crate::cli::Context;
 use crate::error::{Exit, Result};
 
-/// Prove that the store can be reached and that this credential may write. It stores nothing
+/// Test that your credential may write to the store
+///
+/// It stores nothing.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint check-store --store https://baselines.example.org")]
 pub struct Args {}

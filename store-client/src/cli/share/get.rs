@@ -10,16 +10,18 @@ use crate::store::{Cache, Traffic};
 use crate::system::files::{if_exists, shown};
 use crate::system::owned::Owned;
 
-/// Fetch one blob. Nothing is written until it is verified
+/// Fetch and verify the blob with this sha256
+///
+/// Nothing is written until it is verified.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  basemint get e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855 -o field.nc"
 )]
 pub struct Args {
-    /// Its sha256
+    /// The blob's sha256
     #[arg(value_parser = base::digest)]
     digest: Digest,
-    /// Where to write it [default: stdout]
+    /// Write it here [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]

@@ -12,13 +12,16 @@ use crate::system::folders;
 
 const MAX_TOKEN_BYTES: u64 = 16 << 10;
 
-/// Check a token, and save it for one store. It is read from stdin, or else BASEMINT_TOKEN
+/// Check a token from stdin, and save it for one store
+///
+/// With nothing on stdin, it takes BASEMINT_TOKEN, or asks at the terminal. The token is saved in
+/// ~/.config/basemint/credentials.toml, and is only ever sent to that store's origin.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint login https://baselines.example.org < token.txt")]
 pub struct Args {
-    /// The store's address [default: --store]
+    /// The daemon's address [default: --store]
     url: Option<String>,
-    /// Remove the saved token instead
+    /// Remove the saved token
     #[arg(long)]
     forget: bool,
 }

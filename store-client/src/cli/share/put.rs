@@ -15,11 +15,11 @@ use crate::store::{BlobFile, Traffic};
 use crate::system::files::shown;
 use crate::terminal::{bytes, count};
 
-/// Store files, and print their digests as sha256sum does
+/// Store files or folders, and print their digests as sha256sum does
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint put results/ > results.sha256")]
 pub struct Args {
-    /// Files, or directories to walk
+    /// Files, or folders to store all the files of
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]

@@ -7,13 +7,13 @@ use crate::error::{Exit, Result};
 use crate::store::{Traffic, Trust};
 use crate::terminal::{bytes, count};
 
-/// Fetch the baselines' native files and the stored inputs into the cache
+/// Fetch the native files and stored inputs, for working offline
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint sync --verify")]
 pub struct Args {
     #[command(flatten)]
     cases: Selection,
-    /// Rehash what the cache already holds
+    /// Also check the files that the cache already holds
     #[arg(long)]
     verify: bool,
     /// Taken as the other verbs take it. Transfers always run in parallel

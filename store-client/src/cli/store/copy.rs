@@ -13,23 +13,31 @@ use crate::retention::{Needs, Reach};
 use crate::store::{Cache, Lacking, Location, NamedBy, Remote};
 use crate::terminal::{Printer, abridged, bytes, count};
 
-/// Copy the blobs that one store has and another lacks, verified
+/// Copy the blobs that one store has and another lacks
 ///
-/// Your personal store and your cache hold all your projects, so from those it copies only what this
-/// repository names. So it does from a static host, and from a daemon without a credential, which cannot be
-/// listed. BASEMINT_TOKEN goes to TO; to FROM only if TO is no daemon, or if --store names FROM.
+/// Your personal store and your cache hold all your projects, so only what this repository names is copied from them.
+/// The same goes for a static host, and for a daemon without a credential, since neither can be listed.
+///
+/// Each blob is verified. If FROM lacks one that today's baselines need, the rest is copied and the exit status is 2.
+/// BASEMINT_TOKEN goes to TO. It goes to FROM only if TO is not a daemon, or if --store names FROM.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint store copy https://baselines.example.org /backup/baselines")]
 pub struct Args {
+    /// The directory or URL to read
     from: String,
+    /// The directory or URL to write
     to: String,
-    /// Copy only what this repository names, in its working tree and in all history of all refs
+    /// Copy only what this repository names
+    ///
+    /// That is every blob in its working tree, and in the history of all its refs.
     #[arg(long)]
     referenced: bool,
-    /// Copy everything, even out of your personal store or your cache
+    /// Copy everything, even from your personal store
     #[arg(long, conflicts_with_all = ["referenced", "force"])]
     all: bool,
-    /// Copy what was found, even from a shallow clone, with unfetched refs, or past an unreadable manifest
+    /// Go on even if git's history is incomplete
+    ///
+    /// It may be so in a shallow clone, with refs that are not fetched, or past an unreadable manifest.
     #[arg(long)]
     force: bool,
 }

@@ -5,21 +5,22 @@ use crate::cli::Context;
 use crate::error::{Exit, Result};
 use crate::terminal::{abridged, blobs, bytes, count};
 
-/// Move the blobs that no account pins or claims to the trash. A daemon takes an admin token
+/// List the blobs that nobody pins or claims, or collect them
 ///
-/// Blobs stay in the trash for 30 days, and come back when they are read or stored. It is safe beside a mint.
+/// Collected blobs stay in the trash for 30 days, and come back if they are read or stored. It is safe to run beside
+/// a mint. A daemon asks for an admin token.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  basemint store gc              # a dry run\n  basemint store gc --confirm"
 )]
 pub struct Args {
-    /// Do it. Without this, it only says what it would do
+    /// Move them to the trash
     #[arg(long, visible_alias = "yes")]
     confirm: bool,
-    /// Say what it would do, which is the default
+    /// Only list them, which is the default
     #[arg(long, conflicts_with = "confirm")]
     dry_run: bool,
-    /// Also delete all that is in the trash, for good, as on a full disk
+    /// Also delete the trash for good
     #[arg(long)]
     empty_trash: bool,
 }

@@ -8,23 +8,29 @@ use crate::error::{Error, Exit, Result};
 use crate::retention::{Needs, Owner, Reach};
 use crate::terminal::{Printer, abridged, blobs, count};
 
-/// Tell the store every blob that this repository needs, from the manifests in git
+/// Tell the store which blobs this repository still needs
 ///
-/// It replaces this repository's last pin. What this repository minted before the grace period, and no longer
-/// names, can then be collected by `store gc`. What other repositories minted or pinned stays, and so
-/// does what another clone has pinned and not pushed.
+/// It reads every manifest.json and basemint-inputs.toml in all working trees, refs and stashes, through their whole
+/// history. The pin replaces this repository's last one. `store gc` can then collect what this repository minted
+/// before the grace period and no longer names.
+///
+/// What other repositories minted or pinned stays, and so does what another clone has pinned and not pushed.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  basemint store pin                # all history of all refs\n  basemint store pin --since 90d"
 )]
 pub struct Args {
-    /// Keep only branch heads, tags, and the commits of this last while
+    /// Pin only tags, branch heads, and the commits of this last period, such as 90d
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     since: Option<Duration>,
-    /// Pin even from a shallow clone, with unfetched refs, past an unreadable manifest, or nothing at all
+    /// Go on even if git's history is incomplete
+    ///
+    /// Without this, it refuses a shallow clone, a project with no commit, a remote that cannot be asked or is not
+    /// all fetched, an unreadable manifest, a suite in another repository, and an empty pin. From a shallow clone or
+    /// with no commit, a forced pin only adds.
     #[arg(long)]
     force: bool,
-    /// Only say what would be pinned and released
+    /// Only show what would change
     #[arg(long)]
     dry_run: bool,
 }

@@ -8,30 +8,39 @@ use crate::error::{Error, Exit, Result};
 use crate::store::Remote;
 use crate::terminal::{Printer, blobs};
 
-/// Drop the account's claims on some blobs, so that `store gc` can collect them
+/// Give up your account's claims, so that blobs can be collected
 ///
-/// It is the only way out for what `put` and `store copy` stored, and for mints of unknown origin. A pin,
-/// another repository's mint or `put`, or another account's claim still holds a blob.
+/// This is the only way to free what `put` and `store copy` stored, and mints of unknown origin. A blob still stays
+/// while a pin, another repository's mint or `put`, or another account's claim holds it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   basemint store release $(cut -c1-64 results.sha256)
   basemint store release --all --repository unknown --dry-run")]
 pub struct Args {
+    /// The sha256 of each blob
     #[arg(required_unless_present = "many", value_name = "DIGEST", value_parser = base::digest)]
     digests: Vec<Digest>,
-    /// Act for this repository, as `store status` names it [default: this one]
+    /// Act for another repository
+    ///
+    /// Name it as `store status` does. The default is the one that you are in.
     #[arg(long, value_name = "ID")]
     repository: Option<RepositoryId>,
-    /// Drop that repository's pin, and all its mints that are older than the grace period
+    /// Release that repository's pin, and its mints from before the grace period
     #[arg(long, group = "many", requires = "repository", conflicts_with = "digests")]
     all: bool,
-    /// In a directory: drop the claims of `store copy` on all that nobody pins
+    /// Release what `store copy` put in a directory store
+    ///
+    /// What a repository pins stays.
     #[arg(long, group = "many", conflicts_with_all = ["digests", "repository"])]
     copies: bool,
-    /// Act in this account [default: that of basemint.toml]
+    /// Act for this account
+    ///
+    /// The default is the `project` of basemint.toml.
     #[arg(long = "project", value_name = "ACCOUNT")]
     account: Option<AccountName>,
-    /// With --all or --copies: only say what would be released
+    /// Only show what would go
+    ///
+    /// It needs --all or --copies.
     #[arg(long, requires = "many", conflicts_with = "digests")]
     dry_run: bool,
 }

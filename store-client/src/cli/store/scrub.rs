@@ -13,14 +13,16 @@ use crate::terminal::{Printer, abridged, blobs, count};
 
 const POLL: Duration = Duration::from_millis(200);
 
-/// Rehash every blob of a daemon or a directory store, and name the damaged ones
+/// Rehash every stored blob, and name the damaged ones
 ///
-/// A daemon takes an admin token. It quarantines what is damaged, and repairs it from its second store where
-/// it has one. The exit status is 1 if damage remains.
+/// It works on a daemon, a directory or a bucket, and exits 1 if damage remains. A daemon asks for an admin token. It
+/// sets damaged blobs aside, and repairs them from its second store if it has one.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint store scrub --store /backup/baselines")]
 pub struct Args {
-    /// Start a daemon's pass, and return. `store status` shows how far it is
+    /// Start a daemon's scrub, and do not wait for its end
+    ///
+    /// `store status` shows how far it is.
     #[arg(long)]
     no_wait: bool,
 }

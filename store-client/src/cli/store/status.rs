@@ -17,15 +17,16 @@ use crate::store::Remote;
 use crate::system::files::shown;
 use crate::terminal::{Printer, abridged, blobs, bytes, count};
 
-/// Show what a store holds, and count the blobs that git refers to and the store lacks
+/// Show what the store holds and lacks, or who stored these blobs
 ///
-/// With digests, it shows who stored each. A daemon's figures take a token; what is lacking takes none. The
-/// exit status is 2 if the store lacks a blob that the working tree names.
+/// It counts the blobs that git refers to and the store lacks, and lists ten of them, or all with --json. It exits 2
+/// if the working tree needs one. A daemon gives its usage and recent mints only to the holder of a token.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  basemint store status\n  basemint store status $(sha256sum field.nc | cut -c1-64)"
 )]
 pub struct Args {
+    /// The sha256 of each blob to ask about
     #[arg(value_name = "DIGEST", value_parser = base::digest)]
     digests: Vec<Digest>,
 }
