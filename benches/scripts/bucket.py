@@ -1,5 +1,10 @@
-"""`URL open` makes a bucket that anyone may use. `URL THREADS` uploads blobs/ to it, under a new prefix."""
+"""Works on the bucket `bench` at URL.
 
+`URL open` makes it, for anyone to use. `URL upload THREADS` uploads blobs/ to it, under a new prefix.
+`URL claims COUNT` gives it a ledger of so many claims, in the format of the first release.
+"""
+
+import hashlib
 import json
 import sys
 import uuid
@@ -9,6 +14,8 @@ from pathlib import Path
 import boto3  # type: ignore[import-untyped]
 
 BUCKET = "bench"
+# As many as one batch upload brings.
+PER_SEGMENT = 1000
 client = boto3.client(
     "s3",
     endpoint_url=sys.argv[1],
@@ -16,7 +23,9 @@ client = boto3.client(
     aws_access_key_id="bench",
     aws_secret_access_key="bench-secret",
 )
-if sys.argv[2] == "open":
+
+
+def open_to_anyone() -> None:
     client.create_bucket(Bucket=BUCKET)
     rule = {
         "Effect": "Allow",
@@ -25,11 +34,36 @@ if sys.argv[2] == "open":
         "Resource": f"arn:aws:s3:::{BUCKET}/*",
     }
     client.put_bucket_policy(Bucket=BUCKET, Policy=json.dumps({"Version": "2012-10-17", "Statement": [rule]}))
-else:
+
+
+def upload_all(count: int) -> None:
     prefix = uuid.uuid4()
 
     def upload(path: Path) -> None:
         client.upload_file(str(path), BUCKET, f"{prefix}/{path.name}")
 
-    with ThreadPoolExecutor(int(sys.argv[2])) as threads:
+    with ThreadPoolExecutor(count) as threads:
         list(threads.map(upload, Path("blobs").iterdir()))
+
+
+def claim(number: int) -> str:
+    digest = hashlib.sha256(number.to_bytes(8, "big")).hexdigest()
+    members = (
+        '"at":"2026-01-01T00:00:00Z","who":"token:runner","event":"claim","project":"default",'
+        f'"digest":"{digest}","size":86000,"door":"http","verb":"mint",'
+        f'"commit":"{number // PER_SEGMENT:040}"}}'
+    )
+    return f'{{"sum":"{hashlib.sha256(members.encode()).hexdigest()[:8]}",{members}\n'
+
+
+def write_ledger(claims: int) -> None:
+    for segment, start in enumerate(range(0, claims, PER_SEGMENT), 1):
+        lines = "".join(map(claim, range(start, start + PER_SEGMENT))).encode()
+        name = f"{segment:012}-{hashlib.sha256(lines).hexdigest()[:16]}.claims"
+        client.put_object(Bucket=BUCKET, Key=f".basemint/ledger/{name}", Body=lines)
+
+
+if sys.argv[2] == "open":
+    open_to_anyone()
+else:
+    {"upload": upload_all, "claims": write_ledger}[sys.argv[2]](int(sys.argv[3]))

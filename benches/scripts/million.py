@@ -11,7 +11,7 @@ blobs = sorted((hashlib.sha256(content).digest(), content) for content in conten
 
 
 def upload(start: int) -> None:
-    # One raw piece a blob, and the last frame: see docs/http-api.md.
+    # One raw piece a blob, and the last frame: see proto/src/frames.rs.
     headers = bytes([38, 1]), bytes([8, 0, 8, 0, 8])
     frames = (digest.join(headers) + content for digest, content in blobs[start : start + BATCH])
     credential = {"Authorization": f"Bearer {sys.argv[2]}"}

@@ -12,8 +12,7 @@ use crate::table::{Figures, MB, verdict};
 
 pub fn run(harness: &Harness, thousands: u64) -> Result<()> {
     let (minio, mut claims) = (Server::minio(harness)?, thousands * 1000);
-    let mut fill = harness.python(include_str!("../scripts/claims.py"));
-    succeed(fill.args([&minio.url, &claims.to_string()]).env("AWS_EC2_METADATA_DISABLED", "true"))?;
+    succeed(minio.boto3(harness).args(["claims", &claims.to_string()]))?;
     let (figures, settings) = (Figures::begin()?, minio.behind_a_daemon(harness)?);
 
     for (job, quota) in [

@@ -1,4 +1,4 @@
-//! Benchmarks against peers, one subcommand a file. docs/benchmarks.md gives the method.
+//! Benchmarks against peers, one subcommand a file. docs/internals/benchmarks.md gives the method.
 
 mod arrays;
 mod claims;

@@ -80,8 +80,9 @@ pub fn put(harness: &Harness, table: &mut Table) -> Result<()> {
             ensure!(daemon.stored_blobs(harness)? == 1986, "the daemon lacks blobs");
             Ok(sample)
         };
-        let race = harness
-            .race(ours, || harness.shell("sync").and_then(|_| succeed(minio.boto3(harness).arg(threads))))?;
+        let race = harness.race(ours, || {
+            harness.shell("sync").and_then(|_| succeed(minio.boto3(harness).args(["upload", threads])))
+        })?;
         table.add("Durable `put`", &format!("boto3 to MinIO, {threads} at once"), &race, goal)?;
     }
     Ok(())

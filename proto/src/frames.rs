@@ -2,6 +2,11 @@
 //!
 //! A frame is one byte that gives its header's length, the header in bincode, and for a piece its payload.
 //! Each piece decodes on its own, so a transfer can stop and resume between any two, in bounded memory.
+//!
+//! A header is its variant's number, from 0, and then its fields in order. A digest is 32 bytes. A number is one
+//! byte below 251, or else 251, 252 or 253 followed by 2, 4 or 8 bytes, little-endian.
+//!
+//! A blob's pieces go in order, and an upload's may span requests. Bytes that the daemon has are passed over.
 
 use bincode::config::{self, Config};
 use serde::{Deserialize, Serialize};
@@ -41,8 +46,9 @@ pub struct Piece {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Coding {
     Raw,
+    /// One zstd frame.
     Zstd,
-    /// zstd, with the window as its prefix.
+    /// One zstd frame, with the window as its prefix (`ZSTD_CCtx_refPrefix`).
     Delta(Window),
 }
 

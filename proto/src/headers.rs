@@ -3,7 +3,7 @@
 /// The [`AccountName`](crate::AccountName) that the client expects. Another than the credential's is a 403,
 /// except for an admin, who then acts for it.
 pub const ACCOUNT: &str = "basemint-project";
-/// The [`RepositoryId`](crate::RepositoryId) that a mint or a release is for. Absent means `unknown`.
+/// The [`RepositoryId`](crate::RepositoryId) that a mint, a put or a release is for. Absent means `unknown`.
 pub const REPOSITORY: &str = "basemint-repository";
 /// A [`Verb`](crate::Verb). Absent means `put`.
 pub const VERB: &str = "basemint-verb";

@@ -1,8 +1,10 @@
-//! The daemon's paths. `docs/daemon/http-api.md` is the full reference.
+//! The daemon's paths. They keep their meaning in later releases, and so do fields and error codes.
 
 use crate::Digest;
 
-/// `GET`, `HEAD` or `PUT` one blob.
+/// `GET`, `HEAD` or `PUT` one blob. Its `ETag` is its sha256 in quotes, and a request for several ranges gets all of
+/// it. Damage at the start of what was asked for is a 404. Further on, it cuts the answer short before the first
+/// wrong byte.
 pub fn blob(digest: &Digest) -> String {
     format!("/{digest}")
 }
@@ -12,13 +14,16 @@ pub const INFO: &str = "/v1/info";
 /// `GET`: [`Whoami`](crate::Whoami). Succeeds only if the credential may write now. Stores nothing.
 pub const WHOAMI: &str = "/v1/whoami";
 /// `POST` a [`DigestList`](crate::DigestList): [`Missing`](crate::Missing). A read, which never claims.
+/// Like a `HEAD`, it is answered from the index.
 pub const MISSING: &str = "/v1/missing";
 /// `POST` a [`DigestList`](crate::DigestList): [`Missing`](crate::Missing). A write: it checks the files
 /// themselves, and durably claims those that are there.
 pub const CONFIRM: &str = "/v1/confirm";
 /// `POST` a [`FetchRequest`](crate::FetchRequest): [frames](crate::frames), in the order asked for. A read.
 pub const FETCH: &str = "/v1/fetch";
-/// `POST` [frames](crate::frames): [`UploadReport`](crate::UploadReport). A write.
+/// `POST` [frames](crate::frames): [`UploadReport`](crate::UploadReport). A write. After an error, [`CONFIRM`]
+/// tells which blobs were stored. If joining a large blob takes over 5 s, the answer is a 200 at once, with blanks
+/// until the JSON is ready, and is cut short on a fault.
 pub const UPLOAD: &str = "/v1/upload";
 /// `POST` a [`DigestList`](crate::DigestList), as a writer: its own [`Unfinished`](crate::Unfinished) uploads.
 pub const UNFINISHED: &str = "/v1/unfinished";

@@ -12,12 +12,14 @@ use basemint_blobs::durable::{self, if_exists};
 const FORMAT_FILE: &str = "FORMAT";
 const FORMAT: &str = "basemintd 1";
 
+/// A file that is copied in here is verified and indexed when it is first asked for.
 pub const BLOBS: &str = "blobs";
 pub const LEDGER: &str = "claims.jsonl";
 pub const PINS: &str = "pins";
 pub const TOKENS: &str = "tokens";
 pub const S3_SECRET: &str = "s3-secret";
 pub const TRASH: &str = "trash";
+/// Files whose bytes did not match their name, as `<sha256>.<time>`. Only the operator deletes them.
 pub const QUARANTINE: &str = "quarantine";
 pub const DAMAGED: &str = "damaged";
 pub const STAGING: &str = "staging";

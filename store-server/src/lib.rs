@@ -27,6 +27,14 @@ fn now() -> jiff::Timestamp {
     jiff::Timestamp::from_second(now.as_second()).unwrap_or(now)
 }
 
+/// 256 random bits, which print as hex digits.
+fn random() -> std::io::Result<basemint_proto::Digest> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| std::io::Error::other(format!("cannot get random bytes: {error}")))?;
+    Ok(basemint_proto::Digest::from_bytes(bytes))
+}
+
 /// The same bytes. `permit` is dropped when the last of them is.
 fn holding(bytes: bytes::Bytes, permit: impl Send + 'static) -> bytes::Bytes {
     struct Holder<P>(bytes::Bytes, P);

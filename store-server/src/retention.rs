@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use basemint_config::server::ServerConfig;
-use basemint_ledger::{Keeping, Ledger, report};
+use basemint_ledger::{Claimant, Keeping, Ledger, report};
 use basemint_proto::{
-    AccountName, BlobRecord, Digest, GcReport, GcRequest, PinReport, PinRequest, ReleaseReport, RepositoryId,
+    AccountName, BlobRecord, Digest, GcReport, GcRequest, PinReport, PinRequest, ReleaseReport,
     RetireRequest, ScrubStatus, Status,
 };
 use jiff::Timestamp;
@@ -49,35 +49,16 @@ impl Retention {
         Ok(self.keeping())
     }
 
-    pub fn pin(
-        &self,
-        account: &AccountName,
-        who: &str,
-        request: PinRequest,
-        now: Timestamp,
-    ) -> Result<PinReport> {
-        basemint_ledger::pin(self.with_room(request.dry_run)?, account, who, request, now)
+    pub fn pin(&self, by: &Claimant, request: PinRequest, now: Timestamp) -> Result<PinReport> {
+        basemint_ledger::pin(self.with_room(request.dry_run)?, by, request, now)
     }
 
-    pub fn retire(
-        &self,
-        account: &AccountName,
-        who: &str,
-        request: RetireRequest,
-        now: Timestamp,
-    ) -> Result<PinReport> {
-        basemint_ledger::retire(self.with_room(request.dry_run)?, account, who, request, now)
+    pub fn retire(&self, by: &Claimant, request: RetireRequest, now: Timestamp) -> Result<PinReport> {
+        basemint_ledger::retire(self.with_room(request.dry_run)?, by, request, now)
     }
 
-    pub fn release(
-        &self,
-        account: &AccountName,
-        repository: &RepositoryId,
-        who: &str,
-        digests: &[Digest],
-        now: Timestamp,
-    ) -> Result<ReleaseReport> {
-        basemint_ledger::release(self.with_room(false)?.ledger, account, repository, who, digests, now)
+    pub fn release(&self, by: &Claimant, digests: &[Digest], now: Timestamp) -> Result<ReleaseReport> {
+        basemint_ledger::release(self.with_room(false)?.ledger, by, digests, now)
     }
 
     pub fn collect(&self, who: &str, request: GcRequest, now: Timestamp) -> Result<GcReport> {

@@ -84,7 +84,7 @@ pub struct PinReport {
     pub missing: Vec<Digest>,
 }
 
-/// The answer to dropping the account's claims on some digests: all but other repositories' mints.
+/// The answer to dropping the account's claims on some digests: all but other repositories' mints and puts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReleaseReport {
     #[serde(rename = "project")]
@@ -94,7 +94,7 @@ pub struct ReleaseReport {
     pub not_claimed: Vec<Digest>,
     /// One of the account's pins still holds these.
     pub still_pinned: Vec<Digest>,
-    /// The mint claims that stay, since they are other repositories'.
+    /// The claims that stay, since they are other repositories'.
     #[serde(default)]
     pub still_claimed: Vec<ForeignClaim>,
 }

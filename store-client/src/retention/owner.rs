@@ -13,7 +13,10 @@ use crate::system::owned::identity;
 /// the remotes, which tell a fork from its upstream, and the path of `basemint.toml`, which tells neighbours apart.
 /// Those are hashed, since a daemon shows ids to anyone.
 ///
-/// When any of them changes, so does the id, and what the old one holds stays held.
+/// A rebase keeps the id, and so does fetching by SSH in place of HTTPS. Shallow clones of the same remotes share
+/// `shallow-…`, and a project with no commit is `folder-…`.
+///
+/// When the root commit, a remote or the path changes, so does the id, and what the old one holds stays held.
 pub struct Owner {
     /// Whose its claims are.
     pub id: RepositoryId,

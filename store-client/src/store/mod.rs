@@ -8,6 +8,7 @@ mod credential;
 mod download;
 mod folder;
 mod http;
+mod keeper;
 mod lacking;
 mod lineage;
 mod location;
@@ -16,6 +17,7 @@ mod oidc;
 mod personal;
 mod remote;
 mod retry;
+pub mod scrub;
 mod transfer;
 
 use std::sync::OnceLock;
@@ -25,11 +27,11 @@ use basemint_proto::BlobInfo;
 pub use batch::Base;
 pub use cache::{Cache, Trust};
 pub use credential::Credential;
-pub use folder::Keeper as FolderKeeper;
 pub use http::{Attribution, HttpStore};
+pub use keeper::Keeper;
 pub use lacking::Lacking;
 pub use location::{Location, NamedBy, origin};
-pub use remote::{Choice, Meter, Remote};
+pub use remote::{Choice, Meter, Remote, Traffic};
 pub use transfer::{Bases, BlobFile};
 
 use self::lineage::Lineage;
@@ -44,12 +46,6 @@ pub struct Blobs<'a> {
     remote: OnceLock<Result<Remote>>,
     pub cache: Cache,
     offline: bool,
-}
-
-#[derive(Default, serde::Serialize)]
-pub struct Traffic {
-    pub blobs_transferred: u64,
-    pub wire_bytes: u64,
 }
 
 impl<'a> Blobs<'a> {
@@ -135,11 +131,5 @@ impl<'a> Blobs<'a> {
 
     pub fn traffic(&self) -> Traffic {
         self.remote.get().and_then(|remote| remote.as_ref().ok()).map(Remote::traffic).unwrap_or_default()
-    }
-}
-
-impl Remote {
-    pub fn traffic(&self) -> Traffic {
-        Traffic { blobs_transferred: self.blobs_transferred.total(), wire_bytes: self.wire_bytes.total() }
     }
 }

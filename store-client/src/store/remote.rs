@@ -34,6 +34,12 @@ impl Meter {
     }
 }
 
+#[derive(Default, serde::Serialize)]
+pub struct Traffic {
+    pub blobs_transferred: u64,
+    pub wire_bytes: u64,
+}
+
 /// A store as the user or the project chose it.
 #[derive(Clone)]
 pub struct Choice {
@@ -201,6 +207,10 @@ impl Remote {
             }
             after = page.next;
         }
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        Traffic { blobs_transferred: self.blobs_transferred.total(), wire_bytes: self.wire_bytes.total() }
     }
 
     /// Counts bytes that moved to or from a directory or a bucket. A connection counts its own.

@@ -10,7 +10,7 @@ use basemint_proto::{BlobInfo, Digest};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::io::{AsyncWriteExt, BufWriter};
 
-use super::batch::{Base, Deliver, Download, Upload};
+use super::batch::{Base, Batch, Deliver, Download, Upload};
 use super::{Lacking, Meter, Remote};
 use crate::error::Result;
 use crate::system::files::{Partial, shown};
@@ -31,6 +31,10 @@ const BLOBS_PER_COPY: usize = 192;
 const BYTES_PER_COPY: u64 = 256 << 20;
 
 impl Remote {
+    pub fn takes_deltas(&self) -> bool {
+        Batch::of(self).is_some()
+    }
+
     /// Fetches one blob into a file beside `path`, which is whole and verified when this returns.
     async fn receive(&self, digest: &Digest, size: Option<u64>, path: &Path) -> Result<Partial, StoreError> {
         let attempt = async || {
@@ -154,7 +158,7 @@ impl Remote {
         deliver: Deliver,
     ) -> Result<Vec<StoreError>> {
         let doing = format!("fetching {}", count(downloads.len(), "blob"));
-        match self.batch().map(|batch| batch.fetch(printer, &doing, downloads.clone(), deliver)) {
+        match Batch::of(self).map(|batch| batch.fetch(printer, &doing, downloads.clone(), deliver)) {
             None | Some(Err(StoreError::Unsupported(_))) => {}
             Some(outcome) => return Ok(outcome?),
         }
@@ -171,7 +175,7 @@ impl Remote {
 
     fn send_all(&self, printer: &Printer, uploads: Vec<Upload>) -> Result<()> {
         let doing = format!("uploading {}", count(uploads.len(), "blob"));
-        if let Some(batch) = self.batch() {
+        if let Some(batch) = Batch::of(self) {
             return Ok(batch.send(printer, &doing, uploads)?);
         }
         let blobs = Vec::from_iter(uploads.iter().map(|upload| upload.blob));

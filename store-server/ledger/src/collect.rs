@@ -87,7 +87,7 @@ impl Collection<'_> {
             let accounts = view.accounts()?;
             if let Some(doubt) = view.doubts(&accounts)?.first() {
                 return Err(Fault::new(ErrorCode::Unsafe, format!("nothing is collected while {doubt}"))
-                    .with_hint("docs/operations.md says how to mend the ledger and the pins"));
+                    .with_hint("docs/daemon/operations.md says how to mend the ledger and the pins"));
             }
             let last_unread_pin = view.progress()?.last_unread_pin;
             let standing = |digest| {

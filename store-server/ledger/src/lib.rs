@@ -30,7 +30,7 @@ pub use self::{
     log::Log,
     objects::{Listed, Object, Objects},
     pin::{pin, retire},
-    record::{Door, Event, MAX_LINE, Record},
+    record::{Door, Event, MAX_LINE, PinEvent, Record},
     release::release,
     shelf::{Found, Keeping, Place, Shelf, StillUnwanted},
     table::{Batch, MemoryTable, Rows, Table, Visit},

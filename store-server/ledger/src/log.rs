@@ -1,7 +1,8 @@
 //! A journal that several processes share: numbered entries, each of which can be created only once.
 //!
 //! A writer takes the number after the last that it knows to exist. So the numbers have no gap, and their order is
-//! the same for everyone. An entry is lines of the ledger, and a last line that vouches for them.
+//! the same for everyone. An entry is lines of the ledger, and a last line that vouches for them with the
+//! entry's number and their sha256. Entry 1,234 is `log/000/000/001/234`. None is ever deleted.
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 

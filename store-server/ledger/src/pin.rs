@@ -8,7 +8,7 @@ use basemint_proto::{
 use jiff::Timestamp;
 
 use crate::{
-    Event, Keeping, Owner, Record, View,
+    Claimant, Event, Keeping, Owner, PinEvent, Record, View,
     fault::{Fault, Result},
     view::newest_list,
 };
@@ -40,27 +40,17 @@ struct Effect {
     left_out: BTreeMap<Digest, u64>,
 }
 
-pub fn pin(
-    keeping: Keeping,
-    account: &AccountName,
-    who: &str,
-    request: PinRequest,
-    now: Timestamp,
-) -> Result<PinReport> {
+/// For the account of `by`, and the repository that the request names.
+pub fn pin(keeping: Keeping, by: &Claimant, request: PinRequest, now: Timestamp) -> Result<PinReport> {
     // Whoever names no repository cannot know what the others who name none still need.
     let earlier = if request.repository.is_unknown() { Earlier::Stays } else { past_grace(keeping, now) };
-    set_pin(keeping, account, who, request, earlier, now)
+    set_pin(keeping, by, request, earlier, now)
 }
 
 /// Pins nothing on the repository's behalf, be it the unknown one.
-pub fn retire(
-    keeping: Keeping,
-    account: &AccountName,
-    who: &str,
-    request: RetireRequest,
-    now: Timestamp,
-) -> Result<PinReport> {
+pub fn retire(keeping: Keeping, by: &Claimant, request: RetireRequest, now: Timestamp) -> Result<PinReport> {
     let (RetireRequest { repository, dry_run }, ledger) = (request, keeping.ledger);
+    let account = &by.account;
     let recorded = ledger.view(|view| view.account(account))?.repositories.contains_key(&repository);
     // A list that the ledger does not name stops collection, and goes this way too.
     let has_list = ledger
@@ -74,7 +64,7 @@ pub fn retire(
         );
     }
     let nothing = PinRequest { repository, dry_run, force: true, ..PinRequest::default() };
-    set_pin(keeping, account, who, nothing, past_grace(keeping, now), now)
+    set_pin(keeping, by, nothing, past_grace(keeping, now), now)
 }
 
 fn past_grace(keeping: Keeping, now: Timestamp) -> Earlier {
@@ -83,13 +73,12 @@ fn past_grace(keeping: Keeping, now: Timestamp) -> Earlier {
 
 fn set_pin(
     keeping: Keeping,
-    account: &AccountName,
-    who: &str,
+    by: &Claimant,
     request: PinRequest,
     earlier: Earlier,
     now: Timestamp,
 ) -> Result<PinReport> {
-    let Keeping { ledger, shelf, .. } = keeping;
+    let (Keeping { ledger, shelf, .. }, Claimant { account, who, .. }) = (keeping, by);
     let PinRequest { mut digests, repository, policy, force, dry_run } = request;
     digests.sort_unstable();
     digests.dedup();
@@ -118,16 +107,12 @@ fn set_pin(
         // List, record, then remove the old list: after any crash, the ledger names a list that exists.
         let owner = Owner { account: account.clone(), repository: repository.clone() };
         let list = ledger.journal.write_list(&owner, &blobs)?;
-        let event = Event::Pin {
-            account: account.clone(),
-            repository: repository.clone(),
-            list,
-            blobs: blobs.len() as u64,
+        let event = Event::Pin(PinEvent {
             releases_own_mints_until: earlier.goes_until(),
-            releases_mints_until: None,
             extends: only_adds.then_some(last_list),
             policy,
-        };
+            ..PinEvent::new(account.clone(), repository.clone(), list, blobs.len() as u64)
+        });
         ledger.append([Record { at: now, who: who.into(), event }])?;
         ledger.journal.supersede_lists(&owner, &list)?;
         // After the record, so that what a collection took meanwhile comes back, or is reported.

@@ -1,4 +1,4 @@
-//! The text of a pin's list: a digest and a size on each line.
+//! The text of a pin's list: a digest and a size (0 if unknown) on each line, ascending. Its name is its own sha256.
 
 use basemint_proto::{BlobInfo, Digest};
 

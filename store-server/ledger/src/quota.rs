@@ -6,7 +6,7 @@ use basemint_proto::{AccountName, BlobInfo, Digest, ErrorCode};
 use bytesize::ByteSize;
 
 use crate::{
-    Event, Journal, Outline, Owner, Record, View,
+    Event, Journal, Outline, Owner, PinEvent, Record, View,
     fault::{Fault, Result},
 };
 
@@ -54,7 +54,7 @@ pub fn advance(outline: &mut Outline, journal: &dyn Journal) -> Result<bool> {
             Some(Event::Claim { account, size, .. } | Event::Found { account, size, .. }) => {
                 Some((account, size))
             }
-            Some(Event::Pin { account, repository, list, .. }) => {
+            Some(Event::Pin(PinEvent { account, repository, list, .. })) => {
                 let blobs = journal.read_list(&Owner { account: account.clone(), repository }, &list)?;
                 Some((account, blobs.iter().flatten().map(|blob| blob.size).sum()))
             }

@@ -1,4 +1,7 @@
 //! One line of the ledger: a JSON object whose first member is a checksum of the others.
+//!
+//! `sum` is the first 8 hex digits of the sha256 of the rest, from after its comma up to the newline. A line with no
+//! `repository` is of the repository `unknown`. One that does not read stops collection, since it may have been a claim.
 
 use basemint_proto::{AccountName, Digest, RepositoryId, Verb};
 use jiff::Timestamp;
@@ -18,6 +21,7 @@ pub struct Record {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
+    /// An upload or a confirmation.
     Claim {
         #[serde(rename = "project")]
         account: AccountName,
@@ -32,6 +36,7 @@ pub enum Event {
         #[serde(skip_serializing_if = "Option::is_none")]
         run: Option<String>,
     },
+    /// The account drops its claims on the blob, but for the mints and puts of other known repositories.
     Release {
         #[serde(rename = "project")]
         account: AccountName,
@@ -39,27 +44,7 @@ pub enum Event {
         repository: RepositoryId,
         digest: Digest,
     },
-    Pin {
-        #[serde(rename = "project")]
-        account: AccountName,
-        #[serde(default, skip_serializing_if = "RepositoryId::is_unknown")]
-        repository: RepositoryId,
-        /// The sha256, and so the name, of the file that lists the blobs.
-        list: Digest,
-        blobs: u64,
-        /// Recorded, so that a later change of the grace period cannot rewrite the past.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        releases_own_mints_until: Option<Timestamp>,
-        /// The first release's pins have this instead: they gave up the mints of the whole account. A daemon of
-        /// that release cannot read a pin without it, and so collects nothing that it would misjudge.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        releases_mints_until: Option<Timestamp>,
-        /// A pin that only adds names the list that it repeats. If another has come between, that one stays too.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        extends: Option<Digest>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        policy: Option<String>,
-    },
+    Pin(PinEvent),
     /// The blob was met in the store. If no claim explains it, this counts as a mint of unknown origin.
     Found {
         #[serde(rename = "project")]
@@ -67,12 +52,56 @@ pub enum Event {
         digest: Digest,
         size: u64,
     },
+    /// A collection moved the blob to the trash.
     Trash {
         digest: Digest,
     },
+    /// A collection deleted it from there.
     Delete {
         digest: Digest,
     },
+}
+
+/// Replaces the repository's pin.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PinEvent {
+    #[serde(rename = "project")]
+    pub account: AccountName,
+    #[serde(default, skip_serializing_if = "RepositoryId::is_unknown")]
+    pub repository: RepositoryId,
+    /// The sha256, and so the name, of the file that lists the blobs.
+    pub list: Digest,
+    pub blobs: u64,
+    /// It drops the repository's mint claims up to this time. Recorded, so that a later change of the grace period
+    /// cannot rewrite the past.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub releases_own_mints_until: Option<Timestamp>,
+    /// The first release's pins have this instead: they gave up the mints of the whole account. A daemon of
+    /// that release cannot read a pin without it, and so collects nothing that it would misjudge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub releases_mints_until: Option<Timestamp>,
+    /// A pin that only adds names the list that it repeats. If another has come between, that one stays too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extends: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<String>,
+}
+
+impl PinEvent {
+    /// One that releases no mint.
+    pub fn new(account: AccountName, repository: RepositoryId, list: Digest, blobs: u64) -> Self {
+        let (releases_own_mints_until, releases_mints_until, extends, policy) = Default::default();
+        Self {
+            account,
+            repository,
+            list,
+            blobs,
+            releases_own_mints_until,
+            releases_mints_until,
+            extends,
+            policy,
+        }
+    }
 }
 
 /// The front door through which a claim came.
@@ -84,6 +113,17 @@ pub enum Door {
     Lfs,
     /// None: a client wrote to the directory or the bucket itself.
     Direct,
+}
+
+impl Door {
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Http => "http",
+            Self::S3 => "s3",
+            Self::Lfs => "lfs",
+            Self::Direct => "direct",
+        }
+    }
 }
 
 /// How a line starts, given the members that follow. Without the sum, one flipped bit would turn a claim

@@ -1,18 +1,12 @@
 //! How an account gives up its claims on named blobs. It moves no blob out of the store.
 
-use basemint_proto::{AccountName, Digest, ForeignClaim, ReleaseReport, RepositoryId};
+use basemint_proto::{Digest, ForeignClaim, ReleaseReport};
 use jiff::Timestamp;
 
-use crate::{Event, Ledger, Record, fault::Result};
+use crate::{Claimant, Event, Ledger, Record, fault::Result};
 
-pub fn release(
-    ledger: &Ledger,
-    account: &AccountName,
-    repository: &RepositoryId,
-    who: &str,
-    digests: &[Digest],
-    now: Timestamp,
-) -> Result<ReleaseReport> {
+pub fn release(ledger: &Ledger, by: &Claimant, digests: &[Digest], now: Timestamp) -> Result<ReleaseReport> {
+    let Claimant { account, repository, who, .. } = by;
     let mut digests = digests.to_vec();
     digests.sort_unstable();
     digests.dedup();

@@ -6,7 +6,7 @@ use basemint_proto::{AccountName, Claim, Digest, MintSummary, PinSummary, Reposi
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    Batch, Event, Line, Owner, Record, Table, View,
+    Batch, Event, Line, Owner, PinEvent, Record, Table, View,
     codec::encode,
     fault::Result,
     rules::Holding,
@@ -79,33 +79,7 @@ impl<'a> Replay<'a> {
             Event::Release { account, repository, digest } => {
                 self.change(&account, &digest, |held| held.release(&repository))?;
             }
-            Event::Pin {
-                account,
-                repository,
-                list,
-                blobs,
-                releases_own_mints_until,
-                releases_mints_until,
-                extends,
-                policy,
-            } => {
-                let last = self.account(&account).pin_of(&repository).cloned();
-                let missed = extends.is_some_and(|base| base != newest_list(last.as_ref()));
-                let staying = last.filter(|_| missed);
-                let (owner, until) =
-                    (Owner { account, repository }, releases_own_mints_until.map(Timestamp::as_second));
-                let applied = self.apply_pin(&owner, &list, until, staying.is_some())?;
-                if !applied && self.view.journal.is_shared() {
-                    self.progress.last_unread_pin = Some(at.as_second());
-                }
-                if let Some(until) = releases_mints_until {
-                    self.change_all(&owner.account, |_, held| held.dispute(until.as_second()))?;
-                }
-                let applied = applied && staying.as_ref().is_none_or(|pin| pin.applied);
-                let lists = staying.into_iter().flat_map(|pin| pin.lists).chain([list]).collect();
-                self.account(&owner.account).repositories.entry(owner.repository).or_default().pin =
-                    Some(Pin { summary: PinSummary { at, who, blobs, policy }, lists, applied });
-            }
+            Event::Pin(pin) => self.apply_pin(at, who, pin)?,
             Event::Trash { digest } => {
                 self.change_everywhere(&digest, Holding::note_collected)?;
                 // A claim that came as the collection ran must not leave the blob a date.
@@ -136,9 +110,39 @@ impl<'a> Replay<'a> {
         self.change(account, digest, |held| held.claim(repository, *verb, at.as_second(), size, number))
     }
 
+    fn apply_pin(&mut self, at: Timestamp, who: String, pin: PinEvent) -> Result<()> {
+        let PinEvent {
+            account,
+            repository,
+            list,
+            blobs,
+            releases_own_mints_until,
+            releases_mints_until,
+            extends,
+            policy,
+        } = pin;
+        let last = self.account(&account).pin_of(&repository).cloned();
+        let missed = extends.is_some_and(|base| base != newest_list(last.as_ref()));
+        let staying = last.filter(|_| missed);
+        let (owner, until) =
+            (Owner { account, repository }, releases_own_mints_until.map(Timestamp::as_second));
+        let applied = self.apply_list(&owner, &list, until, staying.is_some())?;
+        if !applied && self.view.journal.is_shared() {
+            self.progress.last_unread_pin = Some(at.as_second());
+        }
+        if let Some(until) = releases_mints_until {
+            self.change_all(&owner.account, |_, held| held.dispute(until.as_second()))?;
+        }
+        let applied = applied && staying.as_ref().is_none_or(|pin| pin.applied);
+        let lists = staying.into_iter().flat_map(|pin| pin.lists).chain([list]).collect();
+        self.account(&owner.account).repositories.entry(owner.repository).or_default().pin =
+            Some(Pin { summary: PinSummary { at, who, blobs, policy }, lists, applied });
+        Ok(())
+    }
+
     /// A large pin takes several batches. Applying it twice changes nothing, so a crash between them is safe.
     /// Returns whether its list could be read. That of a superseded pin is gone, and does not matter.
-    fn apply_pin(
+    fn apply_list(
         &mut self,
         owner: &Owner,
         list: &Digest,

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use self::oidc::Oidc;
 pub use self::{
     credential::{Credential, TokenName},
-    tokens::{Grant, Listed, Tokens, random},
+    tokens::{Grant, Listed, Tokens},
 };
 use crate::{
     fault::{Fault, Result},

@@ -12,7 +12,7 @@ use basemint_blobs::durable;
 use basemint_proto::Digest;
 use ring::hmac;
 
-use super::tokens::random;
+use crate::random;
 
 /// In a key's id, before its name.
 pub const KEY_PREFIX: &str = "bms_";

@@ -1,6 +1,6 @@
 //! Tokens: one file each under `tokens/`, holding the token's sha256 and its rights.
 
-use std::{collections::HashMap, io, path::PathBuf, sync::Arc, time::Instant};
+use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Instant};
 
 use anyhow::bail;
 use basemint_proto::{AccountName, Digest, Role};
@@ -18,6 +18,7 @@ use super::{
 use crate::{
     data_dir::{DataDir, S3_SECRET, TOKENS},
     fault::{Fault, Result},
+    random,
     remote::BlockingBucket,
 };
 
@@ -63,14 +64,6 @@ pub struct Tokens {
     s3_secrets: Vec<S3Secret>,
     /// With the moment before each was read.
     recent: Arc<Mutex<HashMap<String, (Instant, TokenFile)>>>,
-}
-
-/// 256 random bits, which print as hex digits.
-pub fn random() -> io::Result<Digest> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| io::Error::other(format!("cannot get random bytes: {error}")))?;
-    Ok(Digest::from_bytes(bytes))
 }
 
 impl Tokens {

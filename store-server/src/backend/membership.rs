@@ -11,8 +11,8 @@ use basemint_ledger::{Ledger, bucket::SharedBucket};
 use parking_lot::Mutex;
 
 use crate::{
-    auth::random,
     fault::{Fault, Result},
+    random,
     remote::BlockingBucket,
 };
 

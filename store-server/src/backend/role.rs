@@ -10,8 +10,8 @@ use basemint_config::server::{Origin, ServerConfig};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    auth::random,
     data_dir::{BLOBS, CACHE, DataDir, LEDGER, TRASH, names_in},
+    random,
     remote::variable,
 };
 

@@ -1,6 +1,10 @@
 //! Block sums beside a bucket's blobs, with which a daemon can verify part of a blob that it has never seen.
 //!
 //! They are derived, so a failure to read or write them costs time and nothing else.
+//!
+//! `.basemint/sums/<sha256>` has a page for each 16 MiB of the blob: the first 16 bytes of the BLAKE3 hash of each
+//! 64 KiB block, and then the page's seal. A seal has no secret, so it catches damage and no forger who can write to
+//! the bucket. Only the sha256 puts a blob into a cache, or makes it a 404.
 
 use std::{io::Write, ops::RangeInclusive, sync::Arc};
 

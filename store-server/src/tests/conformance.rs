@@ -105,9 +105,8 @@ fn state(rig: &Rig, digest: Digest) -> BlobState {
 }
 
 fn release_and_trash(rig: &Rig, digest: Digest) {
-    let (retention, Claimant { account, repository, .. }) =
-        (rig.vault().retention(), claimant("p", Verb::Put));
-    retention.release(&account, &repository, "test", &[digest], day(0)).unwrap();
+    let retention = rig.vault().retention();
+    retention.release(&claimant("p", Verb::Put), &[digest], day(0)).unwrap();
     assert_eq!(retention.collect("test", CONFIRMED, day(1)).unwrap().trashed.blobs, 1);
     assert_eq!(state(rig, digest), BlobState::Trashed);
 }

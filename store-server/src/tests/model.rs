@@ -185,26 +185,26 @@ impl World {
             }
             Step::Pin(ref blobs, owner) => {
                 let digests = blobs.iter().map(|blob| digests[*blob]).collect();
-                let Claimant { account, repository, .. } = writer(owner, Verb::Put);
-                let request = PinRequest { digests, repository, force: true, ..PinRequest::default() };
-                vault.retention().pin(&account, "test", request, now)?;
+                let by = writer(owner, Verb::Put);
+                let request = PinRequest {
+                    digests,
+                    repository: by.repository.clone(),
+                    force: true,
+                    ..PinRequest::default()
+                };
+                vault.retention().pin(&by, request, now)?;
             }
             Step::Retire(owner) => {
-                let Claimant { account, repository, .. } = writer(owner, Verb::Put);
-                match vault.retention().retire(
-                    &account,
-                    "test",
-                    RetireRequest { repository, dry_run: false },
-                    now,
-                ) {
+                let by = writer(owner, Verb::Put);
+                let request = RetireRequest { repository: by.repository.clone(), dry_run: false };
+                match vault.retention().retire(&by, request, now) {
                     // It has never held anything.
                     Err(fault) if fault.code == ErrorCode::BadRequest => {}
                     outcome => _ = outcome?,
                 }
             }
             Step::Release(blob, owner) => {
-                let Claimant { account, repository, .. } = writer(owner, Verb::Put);
-                vault.retention().release(&account, &repository, "test", &[digests[blob]], now)?;
+                vault.retention().release(&writer(owner, Verb::Put), &[digests[blob]], now)?;
             }
             Step::Collect { empty_trash } => {
                 _ = vault.retention().collect("test", GcRequest { confirm: true, empty_trash }, now)?

@@ -38,7 +38,7 @@ fn interrupted<T>(step: &'static str, interruption: impl FnOnce() + 'static, wor
 fn with_unwanted_blob(root: &Path) -> (Rc<Vault>, Digest) {
     let (vault, owner, digest) = (open(root, ""), claimant("old", Verb::Put), Digest::of(BLOB));
     put(&vault, BLOB, &owner, day(0)).unwrap();
-    vault.retention().release(&owner.account, &owner.repository, "test", &[digest], day(0)).unwrap();
+    vault.retention().release(&owner, &[digest], day(0)).unwrap();
     (Rc::new(vault), digest)
 }
 
@@ -123,7 +123,7 @@ fn a_claim_or_a_pin_after_collection_has_chosen_its_victims_saves_the_blob() {
         |vault| _ = vault.confirm(&[Digest::of(BLOB)], &claimant("new", Verb::Mint), day(1)).unwrap(),
         |vault| {
             let request = PinRequest { digests: vec![Digest::of(BLOB)], ..PinRequest::default() };
-            vault.retention().pin(&"new".parse().unwrap(), "test", request, day(1)).unwrap();
+            vault.retention().pin(&claimant("new", Verb::Put), request, day(1)).unwrap();
         },
     ];
     for (wish, step) in
@@ -162,10 +162,7 @@ fn a_blob_that_came_with_no_claim_outlives_the_mint_that_met_it() {
     vault.local().files.blobs().insert(&digest, BLOB.len() as u64, BLOB).unwrap();
     let minter = Claimant { repository: "ours".parse().unwrap(), ..claimant("p", Verb::Mint) };
     assert_eq!(vault.confirm(&[digest], &minter, day(0)).unwrap(), []);
-    let nothing = PinRequest { repository: minter.repository, force: true, ..PinRequest::default() };
-    assert_eq!(
-        vault.retention().pin(&minter.account, "test", nothing, day(99)).unwrap().of_unknown_origin.blobs,
-        1
-    );
+    let nothing = PinRequest { repository: minter.repository.clone(), force: true, ..PinRequest::default() };
+    assert_eq!(vault.retention().pin(&minter, nothing, day(99)).unwrap().of_unknown_origin.blobs, 1);
     assert_eq!(vault.retention().collect("test", CONFIRMED, day(99)).unwrap().held.blobs, 1);
 }

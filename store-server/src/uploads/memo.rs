@@ -4,7 +4,8 @@ use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use parking_lot::Mutex;
 
-use super::{multipart::Tally, names::UploadId, run::Hashing};
+use super::names::UploadId;
+use crate::backend::Upload;
 
 /// Each may hold a descriptor. One more displaces the one that has been idle for longest.
 const MAX_MEMOS: usize = 512;
@@ -16,6 +17,20 @@ pub struct Memo {
     pub tally: Mutex<Option<Tally>>,
     /// So that a client that asks again waits for the first try, and does not start a second beside it.
     pub completing: Mutex<()>,
+}
+
+/// The start of a blob, staged and hashed. While its requests reach one daemon, nothing is ever read back.
+pub struct Hashing {
+    pub upload: Upload,
+    /// No name is used twice. So while this is in the stash, the upload has not ended and begun again elsewhere.
+    pub last_slice: String,
+}
+
+/// The bytes of an upload's parts: those that were last listed, and those that this daemon has taken since.
+#[derive(Clone, Copy)]
+pub struct Tally {
+    pub bytes: u64,
+    pub good_for_parts: usize,
 }
 
 /// Dropping a memo may delete a large file, so that happens without the lock.

@@ -7,12 +7,12 @@ use tempfile::NamedTempFile;
 
 use super::{
     Uploads,
-    memo::Memo,
+    memo::{Memo, Tally},
     names::{Chain, Owner, Slice, UploadId, digest_and_tag},
 };
 use crate::{
-    auth::random,
     fault::{Fault, Result},
+    random,
     vault::Claimant,
 };
 
@@ -44,13 +44,6 @@ pub enum Completion {
     Lacks(u16),
     /// Another request, or expiry, has ended the upload meanwhile.
     Ended,
-}
-
-/// The bytes of an upload's parts: those that were last listed, and those that this daemon has taken since.
-#[derive(Clone, Copy)]
-pub struct Tally {
-    bytes: u64,
-    good_for_parts: usize,
 }
 
 fn size_of(slices: &[Slice]) -> u64 {

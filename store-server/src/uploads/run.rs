@@ -10,21 +10,14 @@ use tempfile::NamedTempFile;
 
 use super::{
     Uploads,
-    memo::Memo,
+    memo::{Hashing, Memo},
     names::{Chain, Owner, Slice, UploadId},
     pour,
 };
-use crate::{auth::random, backend::Upload, fault::Result, vault::Claimant};
+use crate::{backend::Upload, fault::Result, random, vault::Claimant};
 
 /// For each writer. One more displaces the one that has been idle for longest.
 const MAX_UNFINISHED: usize = 512;
-
-/// The start of a blob, staged and hashed. While its requests reach one daemon, nothing is ever read back.
-pub struct Hashing {
-    upload: Upload,
-    /// No name is used twice. So while this is in the stash, the upload has not ended and begun again elsewhere.
-    last_slice: String,
-}
 
 pub struct Run {
     pub blob: BlobInfo,

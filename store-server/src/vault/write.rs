@@ -1,7 +1,6 @@
 //! The one write path: verify, sync the file, claim, rename, sync the directory, and only then answer.
 
 use basemint_blobs::Stored;
-use basemint_ledger::Door;
 use basemint_proto::{AccountName, BlobInfo, Digest};
 use jiff::Timestamp;
 
@@ -36,13 +35,7 @@ impl Vault {
         let size = upload.size();
         let stored = self.commit_all(vec![upload.finish(digest)?], claimant, now)?[0].1;
         let Claimant { account, who, door, verb, .. } = claimant;
-        let door = match door {
-            Door::Http => "http",
-            Door::S3 => "s3",
-            Door::Lfs => "lfs",
-            Door::Direct => "direct",
-        };
-        let (verb, new) = (verb.as_str(), stored == Stored::New);
+        let (door, verb, new) = (door.as_str(), verb.as_str(), stored == Stored::New);
         tracing::info!(%digest, size, project = %account, who, door, verb, new, "stored");
         Ok(stored)
     }

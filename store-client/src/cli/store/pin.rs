@@ -1,12 +1,12 @@
 use std::time::Duration;
 
-use basemint_proto::{AccountName, Digest, PinReport, PinRequest, RetireRequest};
-
-use super::{Document, Keeper, weigh};
+use super::Document;
 use crate::cli::Context;
-use crate::error::{Error, Exit, Result};
-use crate::retention::{Needs, Owner, Reach};
-use crate::terminal::{Printer, abridged, blobs, count};
+use crate::error::{Exit, Result};
+use crate::retention::Reach;
+use crate::retention::pin::{Pinned, Pinning};
+use crate::store::Keeper;
+use crate::terminal::blobs;
 
 /// Tell the store which blobs this repository still needs
 ///
@@ -40,26 +40,9 @@ impl Args {
         let (project, remote, printer) = (context.project()?, context.remote()?, &context.printer);
         let keeper = Keeper::of(&remote)?;
         let reach = self.since.map_or(Reach::AllHistory, Reach::Since);
-        let busy = printer.busy("reading the manifests in git");
-        let (mut needs, owner) = (Needs::of_repository(&project, reach)?, Owner::of(&project)?);
-        drop(busy);
-        if needs.blobs.is_empty() {
-            needs.doubts.push(Error::new("no manifest names a native file, so the pin would be empty"));
-        }
-        weigh(printer, &needs.doubts, self.force, ("pin", "pinned"))?;
-
-        let (digests, policy) = (needs.blobs.keys().copied().collect(), Some(reach.to_string()));
-        let repository = owner.pins_as.clone();
-        let request = PinRequest { digests, repository, policy, force: self.force, dry_run: self.dry_run };
-        // All of it first, so that nothing is unheld between two pins.
-        let mut report = keeper.pin(request)?;
-        let mut further = Vec::from_iter(self.pin_unshared(printer, &keeper, &owner, needs.unshared())?);
-        further.extend(self.retire_own(printer, &keeper, owner, &needs, &report.account)?);
-        for PinReport { released, .. } in &further {
-            report.released.blobs += released.blobs;
-            report.released.bytes += released.bytes;
-        }
-        let (pinned, released) = match (self.dry_run, further.is_empty()) {
+        let pinning = Pinning { printer, keeper: &keeper, force: self.force, dry_run: self.dry_run };
+        let Pinned { report, needs, is_one_pin } = pinning.pin(&project, reach)?;
+        let (pinned, released) = match (self.dry_run, is_one_pin) {
             (false, _) => ("pinned", "released"),
             (true, true) => ("would pin", "release"),
             // Each id's dry run takes the others to hold on.
@@ -79,53 +62,8 @@ impl Args {
                 blobs(report.of_unknown_origin)
             ));
         }
-        let missing = needs.describe(&report.missing);
-        if !missing.is_empty() {
-            printer.warn(&format!("the store lacks {} that git names:", count(missing.len(), "blob")));
-            abridged(missing.into_iter()).iter().for_each(|line| printer.note(&format!("  {line}")));
-        }
+        needs.warn_of(printer, "the store", &report.missing);
         printer.document(&Document { status: "ok", report });
         Ok(Exit::Good)
-    }
-
-    /// The next pin of another clone replaces the repository's, and cannot know of these.
-    fn pin_unshared(
-        &self,
-        printer: &Printer,
-        keeper: &Keeper,
-        owner: &Owner,
-        digests: Vec<Digest>,
-    ) -> Result<Option<PinReport>> {
-        let Some(repository) = owner.clone.clone().filter(|_| !digests.is_empty()) else { return Ok(None) };
-        let policy = Some("what only this clone names".into());
-        let own =
-            keeper.pin(PinRequest { digests, repository, policy, force: true, dry_run: self.dry_run })?;
-        printer.note(&format!(
-            "only this clone names {}, which `{}` pins too",
-            blobs(own.pinned),
-            own.repository
-        ));
-        Ok(Some(own))
-    }
-
-    /// Gives up the other ids that this pin speaks for, and that still hold something.
-    fn retire_own(
-        &self,
-        printer: &Printer,
-        keeper: &Keeper,
-        owner: Owner,
-        needs: &Needs,
-        account: &AccountName,
-    ) -> Result<Vec<PinReport>> {
-        let mut spent = if needs.doubts.is_empty() { owner.takes_over } else { Vec::new() };
-        spent.extend(owner.clone.filter(|_| needs.unshared().is_empty()));
-        let account = keeper.accounts()?.into_iter().find(|listed| listed.account == *account);
-        let holders =
-            account.into_iter().flat_map(|account| account.repositories).map(|held| held.repository);
-        let retire = |repository| {
-            printer.note(&format!("this pin also speaks for `{repository}`"));
-            keeper.retire(RetireRequest { repository, dry_run: self.dry_run })
-        };
-        holders.filter(|holder| spent.contains(holder)).map(retire).collect()
     }
 }

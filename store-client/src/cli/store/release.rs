@@ -1,11 +1,10 @@
-use basemint_proto::{AccountName, Digest, RepositoryId, RetireRequest};
+use basemint_proto::{AccountName, Digest, RepositoryId, RetireRequest, Tally};
 
-use super::{Document, Keeper};
+use super::Document;
 use crate::cli::Context;
 use crate::cli::options::base;
-use crate::cli::share::cache::tally;
-use crate::error::{Error, Exit, Result};
-use crate::store::Remote;
+use crate::error::{Exit, Result};
+use crate::store::{Keeper, Remote};
 use crate::terminal::{Printer, blobs};
 
 /// Give up your account's claims, so that blobs can be collected
@@ -65,15 +64,7 @@ impl Args {
 }
 
 fn release(printer: &Printer, keeper: &Keeper, digests: &[Digest]) -> Result<()> {
-    let report = keeper.release(digests)?.into_iter().reduce(|mut all, more| {
-        all.released.blobs += more.released.blobs;
-        all.released.bytes += more.released.bytes;
-        all.not_claimed.extend(more.not_claimed);
-        all.still_pinned.extend(more.still_pinned);
-        all.still_claimed.extend(more.still_claimed);
-        all
-    });
-    let report = report.ok_or_else(|| Error::new("no digest was given"))?;
+    let report = keeper.release(digests)?;
     let account = &report.account;
     for digest in &report.not_claimed {
         printer.warn(&format!("the account `{account}` has no claim on {digest}"));
@@ -93,12 +84,9 @@ fn release(printer: &Printer, keeper: &Keeper, digests: &[Digest]) -> Result<()>
 }
 
 fn release_copies(printer: &Printer, keeper: &Keeper, dry_run: bool) -> Result<()> {
-    let Keeper::Folder(folder) = keeper else {
-        return Err(Error::new("--copies takes a directory").hint("on a daemon, name the digests"));
-    };
-    let copies = folder.release_copies(dry_run)?;
+    let copies = keeper.release_copies(dry_run)?;
     copies.iter().filter(|_| dry_run).for_each(|blob| printer.line(&blob.digest.to_string()));
-    let released = tally(copies.iter().copied());
+    let released = Tally::from_iter(copies.iter().copied());
     let done = if dry_run { "would release" } else { "released" };
     printer.line(&format!("{done} {} that `store copy` stored, and that nobody pins", blobs(released)));
     printer.document(

@@ -1,20 +1,16 @@
 use basemint_blobs::StoreError;
 use basemint_ledger::report::Usage;
 use basemint_proto::{
-    AccountName, AccountStatus, BlobRecord, BlobState, Digest, MintSummary, PinSummary, Status, routes,
+    AccountName, AccountStatus, BlobRecord, BlobState, Digest, MintSummary, PinSummary, Status, Tally, routes,
 };
-use serde::Serialize;
 use serde_json::json;
 
-use super::{Keeper, scrub};
+use super::scrub;
 use crate::cli::Context;
 use crate::cli::options::base;
-use crate::cli::share::cache::tally;
 use crate::error::{Error, Exit, Result};
-use crate::project::Project;
-use crate::retention::Needs;
-use crate::store::Remote;
-use crate::system::files::shown;
+use crate::retention::Presence;
+use crate::store::{Keeper, Remote};
 use crate::terminal::{Printer, abridged, blobs, bytes, count};
 
 /// Show what the store holds and lacks, or who stored these blobs
@@ -29,14 +25,6 @@ pub struct Args {
     /// The sha256 of each blob to ask about
     #[arg(value_name = "DIGEST", value_parser = base::digest)]
     digests: Vec<Digest>,
-}
-
-#[derive(Serialize)]
-struct Lacked {
-    digest: Digest,
-    manifest: String,
-    file: String,
-    in_working_tree: bool,
 }
 
 impl Args {
@@ -56,8 +44,13 @@ impl Args {
             }
             figures => figures?,
         };
-        let lacked = project.map(|project| lacked(printer, &project, &remote, &mut document)).transpose()?;
-        let broken = lacked.iter().flatten().any(|blob| blob.in_working_tree);
+        let presence = project.as_ref().map(|project| Presence::of(project, &remote)).transpose()?;
+        if let Some(presence) = &presence {
+            print_presence(printer, presence);
+            document["in_trash"] = json!(presence.trashed);
+        }
+        let broken = presence.as_ref().is_some_and(Presence::breaks_a_baseline);
+        let lacked = presence.as_ref().map(Presence::lacked);
         if broken {
             let error = Error::new(format!(
                 "the store {} lacks blobs that today's baselines need",
@@ -74,7 +67,7 @@ impl Args {
 
 fn figures(printer: &Printer, remote: &Remote) -> Result<serde_json::Value, StoreError> {
     let Some(daemon) = remote.daemon().map_err(|error| StoreError::Failed(error.message))? else {
-        let stored = tally(remote.list()?);
+        let stored = Tally::from_iter(remote.list()?);
         printer.line(&format!("{} holds {}", remote.location(), blobs(stored)));
         let Some(folder) = remote.folder_keeper() else { return Ok(json!({"stored": stored})) };
         let (Usage { accounts, recent_mints, warnings }, trash) = folder.usage();
@@ -89,63 +82,25 @@ fn figures(printer: &Printer, remote: &Remote) -> Result<serde_json::Value, Stor
     Ok(json!(status))
 }
 
-fn lacked(
-    printer: &Printer,
-    project: &Project,
-    remote: &Remote,
-    document: &mut serde_json::Value,
-) -> Result<Vec<Lacked>> {
-    let mut needs = Needs::of_clone(project)?;
+fn print_presence(printer: &Printer, Presence { needs, missing, trashed, may_be_forbidden }: &Presence) {
     needs.doubts.iter().for_each(|doubt| printer.warn(&format!("not every blob can be looked for: {doubt}")));
-    needs.blobs.retain(|_, mention| mention.own);
-    let (mut missing, trashed) = absent_and_trashed(remote, &Vec::from_iter(needs.blobs.keys().copied()))?;
-    missing.sort_by_key(|digest| !needs.blobs.get(digest).is_some_and(|mention| mention.in_working_tree));
-    // A bucket that may not be listed does not say which.
-    let lacks = if remote.daemon()?.is_none()
-        && !missing.is_empty()
-        && remote.call(async || remote.store.list(None).await).is_err()
-    {
-        "lacks or forbids"
-    } else {
-        "lacks"
-    };
+    let lacks = if *may_be_forbidden { "lacks or forbids" } else { "lacks" };
     printer.line(&format!(
         "git names {}, of which the store {lacks} {}",
         count(needs.blobs.len(), "blob"),
         missing.len()
     ));
-    abridged(needs.describe(&missing).into_iter()).iter().for_each(|line| printer.line(&format!("  {line}")));
+    abridged(needs.describe(missing).into_iter()).iter().for_each(|line| printer.line(&format!("  {line}")));
     if !trashed.is_empty() {
         let trashed_blobs = count(trashed.len(), "blob");
         printer.warn(&format!(
             "the trash holds {trashed_blobs} that git names, and `store gc` will delete from it:"
         ));
-        abridged(needs.describe(&trashed).into_iter())
+        abridged(needs.describe(trashed).into_iter())
             .iter()
             .for_each(|line| printer.note(&format!("  {line}")));
         printer.note("hint: `basemint store pin` brings them back, and keeps them");
     }
-    document["in_trash"] = json!(trashed);
-    let lacked = missing.into_iter().filter_map(|digest| {
-        let mention = needs.blobs.remove(&digest)?;
-        Some(Lacked {
-            digest,
-            manifest: shown(&mention.manifest),
-            file: mention.file,
-            in_working_tree: mention.in_working_tree,
-        })
-    });
-    Ok(lacked.collect())
-}
-
-/// With a token, a daemon looks at the files themselves. Without one, its index answers.
-pub(super) fn absent_and_trashed(remote: &Remote, digests: &[Digest]) -> Result<(Vec<Digest>, Vec<Digest>)> {
-    let Ok(records) = Keeper::of(remote).and_then(|keeper| keeper.look_up(digests)) else {
-        return Ok((remote.missing(digests)?, Vec::new()));
-    };
-    let those =
-        |state| records.iter().filter(|record| record.state == state).map(|record| record.digest).collect();
-    Ok((those(BlobState::Missing), those(BlobState::Trashed)))
 }
 
 fn print_status(printer: &Printer, location: &str, status: &Status) {

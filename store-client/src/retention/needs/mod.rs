@@ -12,6 +12,7 @@ use regex::bytes::Regex;
 use crate::error::{Error, Result};
 use crate::project::{MANIFEST, Manifest, Natives, Project, REGRESSION, StoredInputs};
 use crate::system::files::shown;
+use crate::terminal::{Printer, abridged, count};
 
 pub use history::Reach;
 use history::Version;
@@ -59,6 +60,11 @@ impl<'a> Needs<'a> {
     /// Those that only this clone's own refs, stashes, indexes and working trees name.
     pub fn unshared(&self) -> Vec<Digest> {
         self.blobs.keys().filter(|digest| !self.shared.contains(digest)).copied().collect()
+    }
+
+    /// Whether the working tree names it.
+    pub(super) fn is_current(&self, digest: &Digest) -> bool {
+        self.blobs.get(digest).is_some_and(|mention| mention.in_working_tree)
     }
 
     /// For a file that only has a manifest's name, as many other kinds do.
@@ -134,6 +140,36 @@ impl<'a> Needs<'a> {
             .iter()
             .filter_map(|suite| manifest.strip_prefix(self.project.root_of(suite)).ok());
         below.any(|path| path.iter().count() > 1 && !path.iter().any(|part| part == REGRESSION))
+    }
+
+    /// Refuses to act on a set of blobs that may not be all, unless forced. The act is named as a verb and its past.
+    pub(super) fn require_all(
+        &self,
+        printer: &Printer,
+        force: bool,
+        (act, acted): (&str, &str),
+    ) -> Result<()> {
+        if force || self.doubts.is_empty() {
+            self.doubts.iter().for_each(|doubt| printer.warn(&format!("forced, although {doubt}")));
+            return Ok(());
+        }
+        let lines = |doubt: &Error| {
+            let below = doubt.details.iter().chain(&doubt.hint).map(|line| format!("  {line}"));
+            Vec::from_iter([doubt.message.clone()].into_iter().chain(below))
+        };
+        let refusal =
+            Error::new(format!("nothing was {acted}, since blobs that the project needs could be left out"));
+        Err(Error { details: self.doubts.iter().flat_map(lines).collect(), ..refusal }
+            .hint(format!("mend that, or pass --force to {act} what was found")))
+    }
+
+    /// Names those of `absent` that are this project's own.
+    pub fn warn_of(&self, printer: &Printer, store: &str, absent: &[Digest]) {
+        let lines = self.describe(absent);
+        if !lines.is_empty() {
+            printer.warn(&format!("{store} lacks {} that git names:", count(lines.len(), "blob")));
+            abridged(lines.into_iter()).iter().for_each(|line| printer.note(&format!("  {line}")));
+        }
     }
 
     /// One line for each of `digests` that is this project's own: the digest, and where it is named.

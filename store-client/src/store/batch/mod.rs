@@ -50,26 +50,20 @@ pub struct Batch<'a> {
     failed: AtomicBool,
 }
 
-impl Remote {
-    pub fn takes_deltas(&self) -> bool {
-        self.batch().is_some()
-    }
-
-    /// `None` where the store has no frame routes. Where it will not say, plain requests find out why.
-    pub(super) fn batch(&self) -> Option<Batch<'_>> {
-        let http = self.http.as_deref()?;
-        let info = self.runtime.block_on(http.daemon()).ok()?.filter(|info| info.frames)?;
-        Some(Batch {
-            remote: self,
+impl<'a> Batch<'a> {
+    /// `None` where the store is no daemon. Where it will not say, plain requests find out why.
+    pub fn of(remote: &'a Remote) -> Option<Self> {
+        let http = remote.http.as_deref()?;
+        let info = remote.runtime.block_on(http.daemon()).ok()??;
+        Some(Self {
+            remote,
             connection: &http.connection,
             info,
             moved: Meter::default(),
             failed: false.into(),
         })
     }
-}
 
-impl Batch<'_> {
     fn in_lanes<T: Send, R: Send>(
         &self,
         printer: &Printer,

@@ -42,29 +42,29 @@ impl From<Fault> for Error {
 
 impl Keeper<'_> {
     pub fn pin(self, request: PinRequest) -> Result<PinReport> {
-        let Claimant { account, who, .. } = &self.0.claims.claimant;
+        let by = &self.0.claims.claimant;
         self.keep(!request.dry_run, |keeping| {
             if !request.dry_run {
                 self.adopt(&self.of_unknown_origin(&request.digests)?, Timestamp::now())?;
             }
-            Ok(basemint_ledger::pin(keeping, account, who, request, Timestamp::now())?)
+            Ok(basemint_ledger::pin(keeping, by, request, Timestamp::now())?)
         })
     }
 
     pub fn release(self, digests: &[Digest]) -> Result<ReleaseReport> {
-        let Claimant { account, repository, who, .. } = &self.0.claims.claimant;
+        let by = &self.0.claims.claimant;
         self.keep(true, |keeping| {
             self.adopt(&self.of_unknown_origin(digests)?, Timestamp::now())?;
-            Ok(basemint_ledger::release(keeping.ledger, account, repository, who, digests, Timestamp::now())?)
+            Ok(basemint_ledger::release(keeping.ledger, by, digests, Timestamp::now())?)
         })
     }
 
     /// The unknown repository also gives up the blobs with no claim that came before the grace period.
     pub fn retire(self, request: RetireRequest) -> Result<PinReport> {
-        let Claimant { account, who, .. } = &self.0.claims.claimant;
+        let by = &self.0.claims.claimant;
         self.keep(!request.dry_run, |keeping| {
             let now = Timestamp::now();
-            let retire = |request| basemint_ledger::retire(keeping, account, who, request, now);
+            let retire = |request| basemint_ledger::retire(keeping, by, request, now);
             if !request.repository.is_unknown() {
                 return Ok(retire(request)?);
             }
@@ -87,9 +87,9 @@ impl Keeper<'_> {
 
     /// What only `store copy` has claimed may be any repository's, like a blob of unknown origin.
     pub fn release_copies(self, dry_run: bool) -> Result<Vec<BlobInfo>> {
-        let Claimant { account, who, .. } = &self.0.claims.claimant;
+        let by = &self.0.claims.claimant;
         self.keep(!dry_run, |Keeping { ledger, .. }| {
-            let copies = report::unpinned_copies(ledger, account)?;
+            let copies = report::unpinned_copies(ledger, &by.account)?;
             if !dry_run && !copies.is_empty() {
                 self.require_pins()?;
                 if self.usage().0.accounts.iter().all(|account| account.pin.is_none()) {
@@ -99,14 +99,8 @@ impl Keeper<'_> {
                     .hint("run `basemint store pin` in each repository that uses it"));
                 }
                 let digests = Vec::from_iter(copies.iter().map(|blob| blob.digest));
-                basemint_ledger::release(
-                    ledger,
-                    account,
-                    &RepositoryId::unknown(),
-                    who,
-                    &digests,
-                    Timestamp::now(),
-                )?;
+                let for_no_repository = Claimant { repository: RepositoryId::unknown(), ..by.clone() };
+                basemint_ledger::release(ledger, &for_no_repository, &digests, Timestamp::now())?;
             }
             Ok(copies)
         })

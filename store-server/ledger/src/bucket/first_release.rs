@@ -1,7 +1,8 @@
 //! The ledger of format 1: segments below `ledger/`, named `<number>-<hash>.<kind>`, in the order of their names.
 //!
 //! They stay where they are. The first daemon to read them lists their names once and for all, and the log follows
-//! those. A segment that comes later is [loose](super::loose).
+//! those. A segment that comes later is [loose](super::loose), and its claims and pins are taken in, so that
+//! daemons can be upgraded one by one with no loss.
 
 use std::{
     collections::HashSet,

@@ -54,7 +54,7 @@ pub fn unnamed(service: &dyn Service, keys: &[String], digests: &[Digest]) -> Re
             for Record { event, .. } in records.ok_or_else(damaged)? {
                 match event {
                     Event::Claim { digest, .. } | Event::Found { digest, .. } => _ = unnamed.remove(&digest),
-                    Event::Pin { .. } => unnamed.clear(),
+                    Event::Pin(_) => unnamed.clear(),
                     _ => {}
                 }
             }
@@ -71,13 +71,13 @@ pub fn take_in(service: &dyn Service, ledger: &Ledger, keys: &[String]) -> Resul
         let (mut claims, mut done) = (Vec::new(), Vec::new());
         for (key, records) in keys.iter().zip(read(service, keys)?) {
             let Some(records) = records else { continue };
-            let has_a_pin = records.iter().any(|record| matches!(record.event, Event::Pin { .. }));
+            let has_a_pin = records.iter().any(|record| matches!(record.event, Event::Pin(_)));
             if has_a_pin { &mut with_a_pin } else { &mut done }.push(key);
             for record in records {
                 match &record.event {
                     Event::Claim { .. } | Event::Found { .. } => claims.push(record),
-                    Event::Pin { account, repository, .. } => {
-                        let owner = (account.clone(), repository.clone());
+                    Event::Pin(pin) => {
+                        let owner = (pin.account.clone(), pin.repository.clone());
                         if pins.get(&owner).is_none_or(|other| other.at <= record.at) {
                             pins.insert(owner, record);
                         }
@@ -93,10 +93,9 @@ pub fn take_in(service: &dyn Service, ledger: &Ledger, keys: &[String]) -> Resul
     }
     for mut record in pins.into_values() {
         // It cannot know of the pin before it, so that one stands beside it until the next.
-        if let Event::Pin { extends, releases_own_mints_until, releases_mints_until, .. } = &mut record.event
-        {
-            (*extends, *releases_own_mints_until, *releases_mints_until) =
-                (Some(Digest::of(b"no list")), None, None);
+        if let Event::Pin(pin) = &mut record.event {
+            pin.extends = Some(Digest::of(b"no list"));
+            (pin.releases_own_mints_until, pin.releases_mints_until) = (None, None);
         }
         ledger.append([record])?;
     }

@@ -1,6 +1,23 @@
 //! A ledger that several daemons share in a bucket, which they collect while all of them take writes.
 //!
-//! docs/bucket-format.md states the protocol, and `tests/simulation` checks it.
+//! A blob whose claim was acknowledged is never deleted. The daemons never talk to each other.
+//!
+//! A writer, be it an upload, a confirmation or a pin:
+//!
+//! 1. Appends its record to the [`Log`], with `If-None-Match: *`. A client with no daemon puts it into `inbox/`.
+//! 2. Reads `lease.json`. If that names its blob, it waits until the lease has changed, or has ended.
+//! 3. Only then uploads the blob, or looks whether it is there, and answers.
+//!
+//! A collector, for each batch of blobs:
+//!
+//! 1. Takes the lease with `If-Match`. It names the blobs, and ends after twice `retention.lease`.
+//! 2. Reads `inbox/`, and then the log to its end, and spares what is now wanted.
+//! 3. Sends each `DELETE` once, presigned to expire after `retention.lease`.
+//! 4. Frees the lease, but only if every `DELETE` was answered.
+//!
+//! This assumes that the bucket's conditions are atomic, that reads and listings show every acknowledged write, and
+//! that it finishes a `DELETE` within `retention.lease` of accepting it. The lease goes by the bucket's clock. Grace
+//! and trash periods go by daemons' clocks, which S3 holds to within 15 minutes. `tests/simulation` checks all this.
 
 mod first_release;
 mod lease;
@@ -33,7 +50,9 @@ use crate::{
 
 const FORMAT_KEY: &str = "format";
 const FORMAT: &str = "basemintd 2";
+/// Says that a daemon has written without conditions, so that the log may lack an entry.
 const UNGUARDED_KEY: &str = "unguarded";
+/// Each account's usage, by which a new daemon takes writes before it has read the ledger.
 const OUTLINE_KEY: &str = "outline.json";
 
 /// A bucket: its records, as [`Objects`], and its blobs. A request of a kind that it refuses fails as `Unsafe`.

@@ -54,12 +54,13 @@ impl Shelf for SharedBucket {
         if let Some(lack) = lack.or((!writes_safely).then_some("do what it did when this daemon started")) {
             let message = format!("nothing is collected, since the bucket does not {lack}");
             return Err(Fault::new(ErrorCode::Unsafe, message)
-                .with_hint("docs/buckets.md says what collection needs of a bucket"));
+                .with_hint("docs/daemon/buckets.md says what collection needs of a bucket"));
         }
         if self.service.read(UNGUARDED_KEY)?.is_some() {
             let message = "nothing is collected, since a daemon has written the ledger without conditions, so a claim may be lost";
-            return Err(Fault::new(ErrorCode::Unsafe, message)
-                .with_hint("docs/bucket-format.md says how to mend that"));
+            return Err(Fault::new(ErrorCode::Unsafe, message).with_hint(
+                "once every daemon's way to the bucket keeps `If-None-Match`, delete `.basemint/unguarded`",
+            ));
         }
         self.old.require_no_writer()?;
         self.leases.provide()?;

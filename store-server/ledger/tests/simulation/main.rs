@@ -34,8 +34,16 @@ const DAEMONS: usize = 4;
 const BLOBS: u8 = 3;
 const ROUNDS: usize = 12;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Step {
+/// Declares the steps and their list at once, so that none can be added and never left out.
+macro_rules! steps {
+    ($($step:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        enum Step { $($step),* }
+        const STEPS: &[Step] = &[$(Step::$step),*];
+    };
+}
+
+steps! {
     ClaimBeforeUploading,
     CreateEachEntryOnce,
     ReadTheLeaseAfterClaiming,
@@ -131,13 +139,12 @@ impl Daemon {
             force: true,
             ..PinRequest::default()
         };
-        Ok(pin(self.keeping(), &self.client.account, "w", request, self.now())?.missing.is_empty())
+        Ok(pin(self.keeping(), &self.client, request, self.now())?.missing.is_empty())
     }
 
     fn release(&self, blob: BlobInfo) -> Result<()> {
         self.bucket.prepare()?;
-        release(&self.ledger, &self.client.account, &self.client.repository, "w", &[blob.digest], self.now())
-            .map(drop)
+        release(&self.ledger, &self.client, &[blob.digest], self.now()).map(drop)
     }
 
     fn collect(&self, empty_trash: bool) -> Result<GcReport> {
@@ -253,20 +260,7 @@ fn a_seed_decides_the_whole_history() {
 
 #[test]
 fn with_any_step_left_out_a_blob_is_lost() {
-    use Step::*;
-    for step in [
-        ClaimBeforeUploading,
-        CreateEachEntryOnce,
-        ReadTheLeaseAfterClaiming,
-        LookAgainAfterClaiming,
-        TakeTheLeaseOnlyIfUnchanged,
-        ReadTheInboxAfterTheLease,
-        ReadTheClaimsAfterTheLease,
-        LetDeletionsExpire,
-        LeaveTheBucketTimeToFinish,
-        KeepTheLeaseWhileInDoubt,
-        UseTheBucketsClock,
-    ] {
+    for &step in STEPS {
         let loses = |seed| !history(seed, Some(step)).state().losses.is_empty();
         assert!((0..1000).any(loses), "nothing is lost without {step:?}");
     }

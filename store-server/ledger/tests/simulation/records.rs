@@ -1,6 +1,6 @@
 //! What becomes of a bucket's records when they are damaged, lost, late or many.
 
-use basemint_ledger::{Event, Journal, Owner, Record};
+use basemint_ledger::{Event, Journal, Owner, PinEvent, Record};
 use basemint_proto::{ErrorCode, RepositoryId};
 use bytes::Bytes;
 
@@ -135,18 +135,8 @@ fn pins_that_only_add_both_stand_when_they_are_made_at_the_same_moment() {
         daemon.put(blob(number)).and_then(|_| daemon.release(blob(number))).unwrap();
         let owner = Owner { account: account.clone(), repository: repository.clone() };
         let list = daemon.bucket.write_list(&owner, &[blob(number)]).unwrap();
-        let (Owner { account, repository }, extends) = (owner, Some(Digest::of(b"")));
-        let (releases_own_mints_until, releases_mints_until, policy) = Default::default();
-        let event = Event::Pin {
-            account,
-            repository,
-            list,
-            blobs: 1,
-            releases_own_mints_until,
-            releases_mints_until,
-            extends,
-            policy,
-        };
+        let pin = PinEvent::new(owner.account, owner.repository, list, 1);
+        let event = Event::Pin(PinEvent { extends: Some(Digest::of(b"")), ..pin });
         daemon.ledger.append([Record { at: daemon.now(), who: "w".into(), event }]).unwrap();
     }
     // A list that nothing names any more goes after a day, and these two do not.
@@ -257,22 +247,12 @@ fn a_pin_that_a_daemon_of_the_first_release_makes_after_the_migration_stands_bes
     let (account, at) = (daemon.client.account.clone(), daemon.now());
     world.state().now += 5000;
     let request = PinRequest { digests: vec![blob(1).digest], ..PinRequest::default() };
-    pin(daemon.keeping(), &account, "w", request, daemon.now()).unwrap();
+    pin(daemon.keeping(), &daemon.client, request, daemon.now()).unwrap();
 
     let owner = Owner { account, repository: RepositoryId::unknown() };
     let list = daemon.bucket.write_list(&owner, &[blob(0)]).unwrap();
-    let (Owner { account, repository }, (releases_own_mints_until, extends, policy)) =
-        (owner, Default::default());
-    let event = Event::Pin {
-        account,
-        repository,
-        list,
-        blobs: 1,
-        releases_own_mints_until,
-        releases_mints_until: Some(at),
-        extends,
-        policy,
-    };
+    let pin = PinEvent::new(owner.account, owner.repository, list, 1);
+    let event = Event::Pin(PinEvent { releases_mints_until: Some(at), ..pin });
     let (key, lines) = segment(1, &[Record { at, who: "w".into(), event }]);
     set(&world, &key, lines);
     assert_eq!(daemon.collect(true).unwrap().held.blobs, 2);

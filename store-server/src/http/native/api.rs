@@ -19,7 +19,6 @@ use crate::{
         reply::{Reply, ok},
     },
     now,
-    vault::Claimant,
 };
 
 pub fn info(app: &App) -> Result<Reply> {
@@ -71,7 +70,7 @@ pub async fn list(app: &App, request: &Parts) -> Result<Reply> {
 }
 
 pub async fn pin(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
-    let Claimant { account, who, .. } = app.admit_writer(request).await?;
+    let by = app.admit_writer(request).await?;
     let pin: PinRequest = body.json(MAX_DIGESTS_PER_PIN, &app.json_memory.credentialed).await?;
     if pin.digests.len() > MAX_DIGESTS_PER_PIN {
         return Err(too_many_digests(MAX_DIGESTS_PER_PIN));
@@ -83,32 +82,32 @@ pub async fn pin(app: &App, request: &Parts, body: &mut RequestBody) -> Result<R
         ));
     }
     let pinned = app.write(move |vault| {
-        let report = vault.retention().pin(&account, &who, pin, now())?;
+        let report = vault.retention().pin(&by, pin, now())?;
         let (blobs, released, dry_run) = (report.pinned.blobs, report.released.blobs, report.dry_run);
-        tracing::info!(project = %account, repository = %report.repository, who, blobs, released, dry_run, "pinned");
+        tracing::info!(project = %by.account, repository = %report.repository, who = by.who, blobs, released, dry_run, "pinned");
         Ok(report)
     });
     ok(pinned.await?)
 }
 
 pub async fn release(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
-    let Claimant { account, repository, who, .. } = app.admit_writer(request).await?;
+    let by = app.admit_writer(request).await?;
     let digests = digest_list(app, body, &app.json_memory.credentialed).await?;
     let released = app.write(move |vault| {
-        let report = vault.retention().release(&account, &repository, &who, &digests, now())?;
-        tracing::info!(project = %account, %repository, who, blobs = report.released.blobs, "released");
+        let report = vault.retention().release(&by, &digests, now())?;
+        tracing::info!(project = %by.account, repository = %by.repository, who = by.who, blobs = report.released.blobs, "released");
         Ok(report)
     });
     ok(released.await?)
 }
 
 pub async fn retire(app: &App, request: &Parts, body: &mut RequestBody) -> Result<Reply> {
-    let Claimant { account, who, .. } = app.admit_writer(request).await?;
+    let by = app.admit_writer(request).await?;
     let retire: RetireRequest = body.json(0, &app.json_memory.credentialed).await?;
     let retired = app.write(move |vault| {
-        let report = vault.retention().retire(&account, &who, retire, now())?;
+        let report = vault.retention().retire(&by, retire, now())?;
         let (released, dry_run) = (report.released.blobs, report.dry_run);
-        tracing::info!(project = %account, repository = %report.repository, who, released, dry_run, "retired");
+        tracing::info!(project = %by.account, repository = %report.repository, who = by.who, released, dry_run, "retired");
         Ok(report)
     });
     ok(retired.await?)

@@ -1,4 +1,7 @@
 //! The S3 front door: `/<account>/<sha256>`, in path style.
+//!
+//! An ETag is the sha256 in quotes. Metadata, tags and ACLs are dropped, and checksums are verified and not stored.
+//! Deleting is a 405. Copying, encryption, locks, versions and policies are 501.
 
 mod caller;
 mod checksum;

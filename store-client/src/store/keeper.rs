@@ -1,14 +1,15 @@
 //! A store that keeps claims and pins: a daemon, or a directory.
 
 use basemint_proto::{
-    AccountStatus, BlobRecord, Digest, DigestList, GcReport, GcRequest, Lookup, MAX_DIGESTS_PER_REQUEST,
-    PinReport, PinRequest, ReleaseReport, RetireRequest, Status, routes,
+    AccountStatus, BlobInfo, BlobRecord, Digest, DigestList, GcReport, GcRequest, Lookup,
+    MAX_DIGESTS_PER_REQUEST, PinReport, PinRequest, ReleaseReport, RetireRequest, Status, routes,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::folder::Keeper as FolderKeeper;
+use super::{HttpStore, Remote};
 use crate::error::{Error, Result};
-use crate::store::{FolderKeeper, HttpStore, Remote};
 
 pub enum Keeper<'a> {
     Daemon(Daemon<'a>),
@@ -42,11 +43,27 @@ impl<'a> Keeper<'a> {
         }
     }
 
-    /// A report for each batch of `digests`.
-    pub fn release(&self, digests: &[Digest]) -> Result<Vec<ReleaseReport>> {
+    pub fn release(&self, digests: &[Digest]) -> Result<ReleaseReport> {
+        let reports: Vec<ReleaseReport> = match self {
+            Self::Daemon(daemon) => daemon.tell_of(routes::RELEASE, digests)?,
+            Self::Folder(folder) => vec![folder.release(digests)?],
+        };
+        let joined = reports.into_iter().reduce(|mut all, more| {
+            all.released += more.released;
+            all.not_claimed.extend(more.not_claimed);
+            all.still_pinned.extend(more.still_pinned);
+            all.still_claimed.extend(more.still_claimed);
+            all
+        });
+        joined.ok_or_else(|| Error::new("no digest was given"))
+    }
+
+    pub fn release_copies(&self, dry_run: bool) -> Result<Vec<BlobInfo>> {
         match self {
-            Self::Daemon(daemon) => daemon.tell_of(routes::RELEASE, digests),
-            Self::Folder(folder) => Ok(vec![folder.release(digests)?]),
+            Self::Daemon(_) => {
+                Err(Error::new("--copies takes a directory").hint("on a daemon, name the digests"))
+            }
+            Self::Folder(folder) => folder.release_copies(dry_run),
         }
     }
 
