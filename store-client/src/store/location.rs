@@ -1,5 +1,6 @@
 //! Where a store is, and who said so.
 
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
 use basemint_blobs::bucket::BucketUrl;
@@ -58,7 +59,10 @@ impl Location {
     fn directory(text: &str, base: &Path) -> Result<Self> {
         let first_part = text.split('/').next().unwrap_or_default();
         let has_port = first_part.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-        if text.is_empty() || has_port || ["http:", "https:", "s3:"].contains(&first_part) {
+        let is_an_address = has_port
+            || ["http:", "https:", "s3:"].contains(&first_part)
+            || (looks_like_a_host(first_part) && !base.join(first_part).exists());
+        if text.is_empty() || is_an_address {
             return Err(Error::new(format!("the store `{text}` is neither a directory nor a URL"))
                 .hint("start an address with https:// or http://, and a directory with ./"));
         }
@@ -67,6 +71,16 @@ impl Location {
             _ => std::path::absolute(base.join(text))?,
         }))
     }
+}
+
+/// As in `baselines.example.org`, `10.0.0.5`, or the `login:` of `login:/srv/store`. Taken for a folder, it would
+/// keep a CI job's mint on the runner's disk.
+fn looks_like_a_host(name: &str) -> bool {
+    let labels = Vec::from_iter(name.split('.'));
+    let is_a_domain = labels.len() > 2
+        && labels.iter().all(|label| !label.is_empty())
+        && labels.last().is_some_and(|top| top.bytes().all(|byte| byte.is_ascii_alphabetic()));
+    is_a_domain || name.parse::<Ipv4Addr>().is_ok() || name.ends_with(':')
 }
 
 pub fn origin(url: &Url) -> String {
@@ -79,9 +93,14 @@ mod tests {
 
     #[test]
     fn directories() {
-        for (text, want) in
-            [("store", "/project/store"), ("/srv/s", "/srv/s"), ("file:///srv/a%20b", "/srv/a b")]
-        {
+        for (text, want) in [
+            ("store", "/project/store"),
+            ("heat.store", "/project/heat.store"),
+            ("v0.2.1", "/project/v0.2.1"),
+            ("./a.example.org", "/project/a.example.org"),
+            ("/srv/s", "/srv/s"),
+            ("file:///srv/a%20b", "/srv/a b"),
+        ] {
             assert_eq!(
                 Location::parse(text, Path::new("/project")).unwrap(),
                 Location::Directory(want.into())
@@ -91,7 +110,17 @@ mod tests {
 
     #[test]
     fn a_mistyped_address_does_not_become_a_directory() {
-        for text in ["", "localhost:8470", "https:/example.org", "ftp://example.org", "file://store"] {
+        for text in [
+            "",
+            "localhost:8470",
+            "https:/example.org",
+            "ftp://example.org",
+            "file://store",
+            "baselines.example.org",
+            "baselines.example.org/heat",
+            "10.0.0.5",
+            "me@login:/srv/store",
+        ] {
             assert!(Location::parse(text, Path::new("/project")).is_err(), "{text}");
         }
     }

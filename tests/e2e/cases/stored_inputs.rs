@@ -114,6 +114,11 @@ fn a_pin_keeps_every_version_that_git_names() {
     writer.run("input add meshes/wing.msh").exits(0);
     assert!(daemon.holds(MESH) && daemon.holds("4.5\n"));
     writer.run("store pin").exits(0).says("2 blobs");
+
+    // Only the index now names the second.
+    world.git("add -A");
+    writer.write("meshes/wing.msh", "5.5\n").run("input add meshes/wing.msh").exits(0);
+    writer.run("store pin").exits(0).says("pinned 3 blobs");
 }
 
 #[test]

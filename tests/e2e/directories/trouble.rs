@@ -71,6 +71,24 @@ fn scrub_misses_what_is_held_and_damage_keeps_no_unwanted_blob() {
     world.run("store scrub").exits(1).says("1 needed but absent").says(&digest(field("2.5")));
 }
 
+#[test]
+fn nothing_is_minted_to_a_file_system_that_is_not_mounted_or_to_a_bare_host_name() {
+    let world = World::project();
+    world.shell("mkdir ../mnt ../home").exits(0);
+    for verb in ["mint", "put sim.sh", "input add sim.sh", "check-store"] {
+        world.run(&format!("{verb} --store ../mnt/group/store")).exits(2).says("is mounted");
+        world.run(&format!("{verb} --store baselines.example.org")).exits(2).says("https://");
+    }
+    assert!(!world.has("../mnt/group") && !world.has("baselines.example.org"));
+    assert!(!world.has("cases/a/manifest.json"));
+
+    world.shell("mkdir baselines.example.org").exits(0);
+    for store in ["../mnt/store", "build/new/store", "~/new/store", "baselines.example.org"] {
+        world.run(&format!("put sim.sh --store {store}")).exits(0);
+    }
+    world.run("store copy ../mnt/store ../mnt/backups/monday").exits(0).says("copied 1 blob");
+}
+
 /// Without root's right to ignore a file's mode.
 fn bound_by_modes(world: &World, args: &str) -> Output {
     let is_root = rustix::process::getuid().is_root();

@@ -3,6 +3,9 @@
 //! Writers take no lock. A writer claims a blob and then looks for it; a collector moves it to the trash and then
 //! reads the claims. So one of them sees the other. Only a file in the trash is deleted, and nobody relies on one
 //! there without first moving it out.
+//!
+//! A network file system may show a writer a file that has just moved. The next collection brings that back, which
+//! is why the trash may be emptied early there only while nobody writes.
 
 mod access;
 mod keeper;
@@ -15,7 +18,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use basemint_blobs::{DirStore, Download, Durability, STAGING, Source, Store, StoreError, Stored, blocking};
 use basemint_ledger::Log;
-use basemint_proto::{BlobPage, Digest};
+use basemint_proto::{BlobPage, Digest, Verb};
 
 pub use self::keeper::Keeper;
 use self::records::Records;
@@ -58,6 +61,29 @@ impl Folder {
         }
         Err(StoreError::Failed(format!(
             "there is no store at {}: check the path, or run `basemint mint`, which creates it",
+            self.location()
+        )))
+    }
+
+    /// A write creates the store. But where the folder around it is absent too, the path is mistyped or a shared
+    /// file system is not mounted, and the blobs would stay where nobody looks. The user's own folders are no such place.
+    fn require_a_place(&self) -> Result<(), StoreError> {
+        let root = self.plain.dir().root();
+        let Some(parent) = root.parent().filter(|parent| parent.try_exists().is_ok_and(|exists| !exists))
+        else {
+            return Ok(());
+        };
+        let nearest = parent.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let own = [std::env::current_dir().ok(), std::env::home_dir()].into_iter().flatten();
+        // A container's job may have the root for either.
+        let mut own =
+            own.filter_map(|folder| folder.canonicalize().ok()).filter(|folder| folder.parent().is_some());
+        if own.any(|folder| nearest.starts_with(folder)) || Location::Directory(root.into()).is_personal() {
+            return Ok(());
+        }
+        Err(StoreError::Failed(format!(
+            "there is no store at {}, nor the folder around it: check the path and that its file system is mounted, \
+             or create it with `mkdir -p`",
             self.location()
         )))
     }
@@ -120,6 +146,10 @@ impl Store for Folder {
     }
 
     async fn preflight(&self) -> Result<(), StoreError> {
+        // A copy leaves its source, and git comes to name nothing by it.
+        if self.claims.claimant.verb != Verb::Copy {
+            self.require_a_place()?;
+        }
         self.plain.preflight().await?;
         self.on_disk(|folder| folder.records.preflight()).await
     }
