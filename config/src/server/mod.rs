@@ -34,7 +34,8 @@ pub struct ServerConfig {
     pub listen: SocketAddr,
     pub public_url: Option<HttpUrl>,
     pub read_only: bool,
-    pub private_reads: bool,
+    /// Ask [`Self::has_private_reads`], which knows the default.
+    pub private_reads: Option<bool>,
     pub closed: Vec<Page>,
     pub log: LogFormat,
     pub cache_size: ByteSize,
@@ -119,7 +120,7 @@ impl Default for ServerConfig {
             listen: (Ipv4Addr::LOCALHOST, 8470).into(),
             public_url: None,
             read_only: false,
-            private_reads: false,
+            private_reads: None,
             closed: Vec::new(),
             log: LogFormat::Text,
             cache_size: ByteSize::gib(10),
@@ -187,6 +188,12 @@ impl ServerConfig {
             mirror.url = folder.join(&mirror.url).display().to_string();
         }
         Ok(config)
+    }
+
+    /// A mirror that takes a token to read its origin must not pass that store on to anyone, unless told to.
+    pub fn has_private_reads(&self) -> bool {
+        let reads_with_a_token = |origin: &Origin| origin.credentials_file.is_some() && !origin.is_bucket();
+        self.private_reads.unwrap_or_else(|| self.mirror.as_ref().is_some_and(reads_with_a_token))
     }
 
     pub fn quota_of(&self, account: &AccountName) -> Option<ByteSize> {

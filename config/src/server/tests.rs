@@ -55,6 +55,21 @@ fn the_examples_in_its_comments_work() {
     assert_eq!(config.oidc[0].claims["actor_id"].0, ["1001", "1002"]);
 }
 
+#[test]
+fn reads_are_private_if_the_settings_say_so_or_a_mirrored_daemon_takes_a_token() {
+    let with_token = "mirror = { url = 'https://a.example', credentials_file = 't' }";
+    for (text, want) in [
+        ("", false),
+        ("private_reads = true", true),
+        ("mirror.url = 'https://a.example'", false),
+        (with_token, true),
+        (&format!("private_reads = false\n{with_token}"), false),
+        ("mirror = { url = 's3://b', credentials_file = 'keys' }", false),
+    ] {
+        assert_eq!(read(text).unwrap().has_private_reads(), want, "{text}");
+    }
+}
+
 fn rule(issuer: &str, claims: &str) -> String {
     format!("[[oidc]]\nissuer = '{issuer}'\naudience = 'a'\nproject = 'p'\nclaims = {{ {claims} }}")
 }

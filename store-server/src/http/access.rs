@@ -15,7 +15,7 @@ use crate::{
 impl App {
     /// Lets anyone through, unless reads are private.
     pub(super) async fn admit_reader(&self, request: &Parts) -> Result<()> {
-        if self.config().private_reads {
+        if self.config().has_private_reads() {
             self.admit(request, Role::Read).await?;
         }
         Ok(())
@@ -24,7 +24,7 @@ impl App {
     pub(super) async fn admit_to_page(&self, request: &Parts, page: Page) -> Result<()> {
         let config = self.config();
         // Liveness says nothing about the content, and load balancers have no token.
-        if config.closed.contains(&page) || (config.private_reads && page != Page::Healthz) {
+        if config.closed.contains(&page) || (config.has_private_reads() && page != Page::Healthz) {
             self.admit(request, Role::Read).await?;
         }
         Ok(())

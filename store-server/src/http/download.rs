@@ -219,7 +219,7 @@ fn respond(app: &App, digest: &Digest, stamp: Stamp, answer: Answer, body: Body)
             return Ok(reply);
         }
     }
-    let caching = match app.config().private_reads {
+    let caching = match app.config().has_private_reads() {
         true => "private, max-age=31536000, immutable",
         false => "public, max-age=31536000, immutable",
     };

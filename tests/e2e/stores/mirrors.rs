@@ -49,6 +49,17 @@ fn concurrent_misses_make_one_fetch_and_wrong_bytes_are_never_passed_on() {
     assert_eq!(curl(&world, &mirror, "slow", "-r 0-3"), "slow 206");
 }
 
+#[test]
+fn the_mirror_of_a_private_daemon_is_private_too() {
+    let world = World::empty();
+    let origin = Daemon::configured(&world, "origin", "private_reads = true");
+    origin.writer(&world).write("blob", "held").run("put blob").exits(0);
+    world.write("../token", &origin.token);
+    let mirror = mirror_of(&world, &origin.url, "mirror.credentials_file = 'token'");
+    assert_eq!(curl(&world, &mirror, "held", ""), "401");
+    assert_eq!(mirror.writer(&world).run(&format!("get {}", digest("held"))).exits(0).stdout, "held");
+}
+
 #[needs("minio")]
 #[test]
 fn a_bucket_or_a_directory_can_be_mirrored() {

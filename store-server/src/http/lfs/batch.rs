@@ -110,7 +110,7 @@ pub async fn batch(
     let address = address(app, request)?;
     // With this, git-lfs need not send each object once without the credential to learn that it needs one.
     let credential = text(request, "authorization").filter(|_| is_confidential(&address));
-    let is_open = operation == Operation::Download && !app.config().private_reads;
+    let is_open = operation == Operation::Download && !app.config().has_private_reads();
     let transfer = |oid: &str| {
         let href = format!("{}{PREFIX}{account}/objects/{oid}", address.as_str().trim_end_matches('/'));
         let header = credential

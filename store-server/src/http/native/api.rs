@@ -27,7 +27,7 @@ pub fn info(app: &App) -> Result<Reply> {
         service: SERVICE.into(),
         version: env!("CARGO_PKG_VERSION").into(),
         read_only: config.read_only,
-        private_reads: config.private_reads,
+        private_reads: config.has_private_reads(),
         oidc: !config.oidc.is_empty(),
         max_blob_size: config.limits.max_blob_size.as_u64(),
         max_batch: config.limits.max_batch,
