@@ -20,7 +20,7 @@ pub struct CostLimits {
     /// A recorded time below this never fails.
     #[schemars(range(min = 0), extend("default" = FLOOR_SECONDS))]
     floor_seconds: Option<f64>,
-    /// A new peak below this never fails.
+    /// A new peak of fewer megabytes than this never fails.
     #[schemars(range(min = 0), extend("default" = FLOOR_MB))]
     floor_mb: Option<f64>,
 }

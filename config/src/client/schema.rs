@@ -86,6 +86,9 @@ spelled! {
 #[expect(dead_code, reason = "it only describes `Ensemble`")]
 pub(super) struct EnsembleKeys {
     /// How many runs make the baseline.
+    ///
+    /// Times the variables of one run, it may be 500,000. The joint test needs twice as many members as there are
+    /// independent quantities.
     #[schemars(range(min = 3, max = 10_000), extend("default" = 100))]
     members: Option<usize>,
     /// How many new runs a check tests against them.

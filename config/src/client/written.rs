@@ -40,12 +40,13 @@ pub struct CaseSettings {
     /// Copies other cases' outputs, by `"NAME" = "CASE:OUTPUT"`, to where `execute` writes. Those cases run first.
     ///
     /// `CASE` is a case of this suite, another suite's whole id, or `@VARIANT`. `OUTPUT` is a file or a folder. The
-    /// copy is never compared or stored. If the other case crashes or lacks the output, this one fails without
-    /// running.
+    /// copy is compared and stored only if the command writes to it. If the other case crashes or lacks the output,
+    /// this one fails without running. An ensemble gives the output of its first member.
     pub needs: Option<Needs>,
     /// The case, or `@VARIANT`, whose run takes the place of this one's baseline.
     ///
-    /// Nothing is recorded for this case, and it must have no manifest. Neither case can be an ensemble.
+    /// Nothing is recorded for this case, and it must have no manifest. Neither case can be an ensemble. The other
+    /// case's run is judged by this case's rules, `native` and `xfail`. `replay` skips such a case.
     pub same_as: Option<String>,
     /// Where `execute` runs, in place of the suite's choice.
     pub scheduler: Option<Scheduler>,
@@ -112,8 +113,8 @@ pub(super) struct WrittenSuite {
     /// `test/*.inp` makes `beam` of `test/beam.inp`, `test/*/run.cfg` makes `cavity` of `test/cavity/run.cfg`, and
     /// `in.*` makes `melt` of `in.melt`.
     ///
-    /// Hidden files, names that end in `~`, and basemint's own files never match. Two matches with one name, a name
-    /// with an `@`, and a glob that matches nothing are errors.
+    /// Hidden files, names that end in `~`, and basemint's own files never match. Two matches with one name are an
+    /// error, as is a name with an `@`. So is a glob that matches nothing in a suite without baselines.
     pub cases: Option<DeckGlobs>,
     /// Settings and rules that stand in for another harness. Your own outrank them.
     ///
@@ -164,13 +165,23 @@ pub(super) struct WrittenSuite {
     #[schemars(extend("examples" = [{"NP": [1, 4]}]))]
     pub matrix: Option<Matrix>,
     /// Builds each baseline from many runs, for chaotic codes.
+    ///
+    /// `mint` runs the members with `BASEMINT_MEMBER` set to 1, 2 and so on, and resumes if it was cut off. It needs
+    /// room for all the runs until it ends. The store gets the first member's files and every member's figures.
+    /// `replay` and `calibrate` take the first member alone, and `--committed-only` and `--compare-to` do not apply.
+    ///
+    /// `mint` refuses an ensemble in which no number varies, or whose members differ in words or file names. Without
+    /// `--force`, it also refuses one that fails its own members too often, that changed partway through, or that has
+    /// a far outlier. `mint --from-slot latest` then takes the same runs under new rules.
+    ///
+    /// A rule with a `key` and an `rtol` or `atol` takes a quantity out of the tests, if all members lie within it.
     #[schemars(with = "Option<EnsembleKeys>")]
     pub ensemble: Option<Ensemble>,
     /// Prints what runs here, such as `gcc-13.2`, so that each platform gets its own baseline.
     ///
-    /// `mint` records `CASE@gcc-13.2`. `check` takes the closest baseline that is not newer: the words must be
-    /// equal, and no version higher. If none fits, it takes the plain `CASE`. `--variant` answers in the command's
-    /// place.
+    /// `mint` records `CASE@gcc-13.2`. `check` takes the closest baseline that is not newer: the words must be equal,
+    /// and no version higher. If none fits, it takes the plain `CASE`, if that has a baseline. `--variant` answers in
+    /// the command's place.
     pub variant_command: Option<String>,
     /// Fails a run that is slower or larger than what `--record-cost` recorded.
     ///
@@ -214,11 +225,13 @@ pub(super) struct WrittenSuite {
     pub committed: Option<Patterns>,
     /// A change to these files makes the gate replay.
     pub extraction_paths: Option<Patterns>,
-    /// A change to these files makes the gate execute. Unset, any other tracked file counts. With `[]`, the gate
-    /// only replays.
+    /// A change to these files makes the gate execute. Unset, any other tracked file counts. With `[]`, the gate only
+    /// replays.
     ///
-    /// A case's own folder, deck and `inputs` count too. The same files make a slot stale. One that git ignores
-    /// counts only where it is named in full.
+    /// A case's own folder, deck and `inputs` count too. The same files make a slot stale. So does a rebuilt program
+    /// that `execute` names. Any other file that git ignores counts only where it is named in full.
+    ///
+    /// If a program opens another case's deck by a name that it computes, list that deck here.
     pub execution_paths: Option<Patterns>,
     /// Floats in committed JSON are rounded to this many figures.
     #[schemars(range(min = 1, max = 17), extend("default" = SIGNIFICANT_FIGURES))]
@@ -247,7 +260,7 @@ pub(super) struct WrittenSuite {
     pub redact: Vec<Redaction>,
     /// Rewrites each part of an output's path, and mentions of that path in text outputs.
     ///
-    /// Two outputs that end up with one name are an error.
+    /// Two outputs that end up with one name are an error. A bare word such as `step400` is no mention of a path.
     pub rename: Vec<Rename>,
     /// Each table declares a case, or tunes one that exists. A name with a wildcard tunes all cases that it
     /// matches.

@@ -48,7 +48,7 @@ pub struct Args {
     /// Write the workflows for this CI service
     ///
     /// They gate pull requests, mint, and check nightly. In a project that exists already, only the workflows are
-    /// written.
+    /// written, and --store becomes its `url` if it has none.
     #[arg(long, value_name = "SERVICE")]
     ci: Option<Service>,
     /// Have the workflows install basemint from this wheel's URL, or git+URL

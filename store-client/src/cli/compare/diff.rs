@@ -56,6 +56,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "case")]
     tolerances: Option<String>,
     /// Write how each metric and scenario changed, as JSON
+    ///
+    /// The file holds `{status, failures, deltas, scenario_diffs}`, as RoboCI's does.
     #[arg(long, value_name = "FILE")]
     regression_json: Option<PathBuf>,
     #[command(flatten)]

@@ -14,7 +14,8 @@ use crate::terminal::numbers::{brief, share};
 /// lists share a key, it reports the one with the smallest values. The usual cause is an `atol` that is large beside
 /// the values.
 ///
-/// It reads the committed files, and so needs no store. It exits 1 if it lists any quantity.
+/// It reads the committed files, and so needs no store. It exits 1 if it lists any quantity. For an ensemble, it
+/// gives the shift that each test catches 19 times in 20.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  basemint audit --threshold 0.1%")]
 pub struct Args {

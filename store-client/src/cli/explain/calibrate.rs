@@ -56,7 +56,9 @@ pub struct Args {
     margin: f64,
     /// Add the rules for dates, hosts and timings to basemint.toml
     ///
-    /// A tolerance is never written.
+    /// A tolerance is never written. A part of a log counts as volatile only if its English wording leaves no doubt,
+    /// if it is today's date or this machine's name, or if it reads as a time and moved while the results did not.
+    /// The new rules are looser than none, so existing baselines need a new version.
     #[arg(long)]
     write: bool,
 }

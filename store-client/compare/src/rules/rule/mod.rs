@@ -43,6 +43,9 @@ pub struct Rule<Selector = String> {
     ///
     /// Examples are `ocean/temperature`, the attribute `temperature@units`, `runs.flux` in JSON, and `column 3`.
     /// Positions in lists and arrays are no part of a key.
+    ///
+    /// A rule for one part of a complex number has its parts judged apart. In a log, `elapsed` is only the first
+    /// number after that word, and `elapsed.*` those that follow.
     pub key: Option<Selector>,
     /// A regular expression that selects the numbers on a log's matching lines.
     pub line: Option<Selector>,
@@ -55,13 +58,13 @@ pub struct Rule<Selector = String> {
     /// The absolute difference that passes.
     ///
     /// It is in the values' own units, and hides any change of a quantity that is smaller. `basemint audit` finds
-    /// those.
+    /// those. A difference of exactly `atol`, as the numbers are printed, passes.
     #[schemars(range(min = 0), extend("default" = 0))]
     pub atol: Option<f64>,
     /// A difference passes up to this share of the quantity's largest magnitude in the baseline.
     ///
     /// One large value then hides changes in all the small ones. It replaces the default allowances for noise near
-    /// zero.
+    /// zero. Fill values, values outside `valid_range`, and magnitudes from 1e19 up never count as the largest.
     #[schemars(range(min = 0))]
     pub floor: Option<f64>,
     /// Whether `rtol` applies to the larger value, the baseline's, or the new one.
@@ -88,7 +91,8 @@ pub struct Rule<Selector = String> {
     pub period: Option<f64>,
     /// Applies the tolerance to this norm of all the differences, in place of each value.
     ///
-    /// `rtol` is then a share of the baseline's norm. NaNs must still be in the same places.
+    /// `rtol` is then a share of the baseline's norm. NaNs must still be in the same places. It does not go with
+    /// `floor`, `range_rtol`, `last_digit` or `outlier_share`.
     #[schemars(with = "Option<Word<Norm>>", extend("default" = Norm::None))]
     pub norm: Option<Norm>,
     /// The share of a quantity's values that may fail.
@@ -106,8 +110,16 @@ pub struct Rule<Selector = String> {
     ///
     /// `inline` also reads `+-`, `±`, `± 3%` and `1.0042(3)`. An error that has more than doubled fails. An empty
     /// string undoes a later rule's.
+    ///
+    /// The key may be a column, an array or a member beside the rule's `key`, or a path such as `errors/flux`. A file
+    /// that lacks it, or has it in other units, exits 2. A value with no error, or with zero on both sides, takes the
+    /// ordinary tolerance. An `rtol` or `atol` in a rule with a `key` also passes what lies within it, as nearly
+    /// empty bins need.
     pub sigma: Option<String>,
     /// The chance that good code fails the test of `sigma`.
+    ///
+    /// It holds for a variable as a whole, by Šidák's correction. At 0.01, one value may move by 2.58 combined
+    /// errors, and each of 100 values by 3.88.
     #[schemars(range(min = 1e-12, max = 0.5), extend("default" = DEFAULT_ALPHA))]
     pub alpha: Option<f64>,
     /// Leaves the key or file out, even if it is missing.
@@ -122,31 +134,47 @@ pub struct Rule<Selector = String> {
     pub pixel_share: Option<f64>,
     /// Rows or list items pair by these columns. `["*"]` means all that hold no number.
     ///
-    /// Integers and words must be equal, and floats pair within their tolerance. Two rows of a table with one key
-    /// are an error.
+    /// Integers and words must be equal, and floats pair within their tolerance, but no further than 1% of their
+    /// step. Two rows of a table with one key are an error. Two such items of a list pair in their order. In a rule
+    /// with a `file`, this makes a text file a table.
     pub key_columns: Option<Vec<String>>,
     /// With `any`, rows, lines, list items or named dimensions may be reordered.
     ///
     /// Both sides are then held in memory. `key_columns` is faster, and names the row that changed.
+    ///
+    /// In a log, a table's rows stay below their heading. In a document, the list that `key` names may move, or else
+    /// the outermost. In arrays with no named dimensions, the entries along the first axis move, together in a
+    /// group's arrays of that length.
     #[schemars(with = "Option<Word<Likeness>>", extend("default" = Likeness::Same))]
     pub order: Option<Likeness>,
     /// The coordinate, such as `"t"`, along which both sides are interpolated to each other's points.
     ///
     /// It must rise or fall throughout, and span the same range on both sides. The interpolation is linear, and its
     /// error is part of the difference. An empty string undoes a later rule's.
+    ///
+    /// It may be a column, a key of a log, a list or a variable, or `column N` of an array with two axes. A point
+    /// that is given twice is a jump, and one last step may overhang by 1% of the range. Tables are then held in
+    /// memory, and their rule takes no `key`.
     pub interpolate: Option<String>,
     /// Which vectors may flip their sign as a whole.
     ///
-    /// An array's last two axes are its rows and columns.
+    /// An array's last two axes are its rows and columns. An array with one axis is one vector. Lone numbers keep
+    /// their sign, and so do ids, times and coordinates unless the rule names them. A complex vector may change its
+    /// sign, but not its phase.
     #[schemars(with = "Option<Word<FreeSign>>", extend("default" = FreeSign::None))]
     pub free_sign: Option<FreeSign>,
     /// Only this many rows or steps count, from the start.
     ///
     /// It may be set together with `last`. Bounds still hold for every row.
+    ///
+    /// Arrays and lists are cut along the axis that is named as a time or a step, or with a `key` and no such axis,
+    /// along the first. For a table, the rule takes no `key`.
     pub first: Option<NonZeroU64>,
     /// Only this many rows or steps count, from the end.
     ///
     /// It may be set together with `first`. Bounds still hold for every row.
+    ///
+    /// Arrays and lists are cut as by `first`.
     pub last: Option<NonZeroU64>,
 
     /// New variables, named columns and files pass.
@@ -211,13 +239,17 @@ pub struct Rule<Selector = String> {
     pub format: Option<String>,
     /// What a plain binary file holds, as NumPy spells it: `"<f8"`. A list gives each Fortran record's type.
     ///
-    /// The last type holds for all further records, whose keys are `record N`.
+    /// The last type holds for all further records, whose keys are `record N`. The marks of Fortran's sequential
+    /// records are recognised, with 4 or 8 bytes in either order.
     pub dtype: Option<Strings>,
     /// A command that prints the file, its last argument, in a format that basemint reads.
     ///
     /// It runs in the project's folder, with no credential. It gets the file as `$1` if it names that, and on its
     /// standard input too. If it fails or prints nothing, the file is unreadable. The store keeps the original. An
     /// empty string undoes a later rule's.
+    ///
+    /// Verbs that run no other command, such as `report` and `diff`, refuse to run it while a store's credential is
+    /// set.
     pub convert: Option<String>,
     /// A table's delimiter. `" "` stands for any run of blanks.
     pub delimiter: Option<char>,
@@ -225,6 +257,8 @@ pub struct Rule<Selector = String> {
     #[schemars(with = "Option<Word<Decimal>>")]
     pub decimal: Option<Decimal>,
     /// The line of a table's header, from 1, or 0 for none.
+    ///
+    /// It is found by itself unless a title has as many cells as the header, and no blank line below it.
     pub header_line: Option<u64>,
     /// Names for a table's columns.
     ///
@@ -242,7 +276,8 @@ pub struct Rule<Selector = String> {
     pub strip_prefix: Option<String>,
     /// Renames variables, dimensions, columns and rows on both sides.
     ///
-    /// A file that has both names keeps each. The tables of all matching rules add up.
+    /// A file that has both names keeps each. The tables of all matching rules add up. Where several rows get one
+    /// name, each is compared with the other side's.
     #[schemars(extend("examples" = [{"old": "new"}]))]
     pub aliases: Option<BTreeMap<String, String>>,
     /// Rows with these names do not count.
@@ -257,8 +292,8 @@ pub struct Rule<Selector = String> {
 
     /// The objects that hold a run's metrics, as `"FILE"` or `"FILE#PATH"`. Only metrics with `better` can fail.
     ///
-    /// A later object wins. The files are judged together, and nothing else in them counts. The rule takes no
-    /// `file` or `key`.
+    /// A later object wins. The files are judged together, and nothing else in them counts. The rule takes no `file`
+    /// or `key`. A file of metrics that vanishes fails, unless a rule sets `optional` for it.
     pub metrics: Option<Vec<String>>,
     /// Where a run's scenarios are. One that no longer succeeds, or is gone, fails.
     #[schemars(with = "Option<ScenariosKeys>")]
