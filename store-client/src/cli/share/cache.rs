@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use basemint_blobs::{BlobDir, Durability};
-use basemint_proto::{BlobInfo, Tally, Verb};
+use basemint_proto::{Tally, Verb};
 use bytesize::ByteSize;
 use serde_json::json;
 
@@ -55,9 +55,11 @@ impl Args {
         let (project, printer) = (context.project_if_any()?, &context.printer);
         let cache = BlobDir::new(folders::cache()?, Durability::Unsynced);
         let cached = contents(&cache, project.as_ref())?;
-        let (held, path) = (tally(cached.iter().map(|entry| entry.blob)), cache.root().to_string_lossy());
+        let (held, path) =
+            (Tally::from_iter(cached.iter().map(|entry| entry.blob)), cache.root().to_string_lossy());
         let Some(Action::Prune(prune)) = self.action else {
-            let referenced = tally(cached.iter().filter(|entry| entry.referenced).map(|entry| entry.blob));
+            let referenced =
+                Tally::from_iter(cached.iter().filter(|entry| entry.referenced).map(|entry| entry.blob));
             let of_project =
                 project.map_or(String::new(), |_| format!("; this project names {}", blobs(referenced)));
             printer.line(&format!("{path} holds {}{of_project}", blobs(held)));
@@ -70,7 +72,7 @@ impl Args {
             gone.iter().try_for_each(|blob| cache.remove(&blob.digest))?;
             remove_abandoned_partials(cache.root())?;
         }
-        let removed = tally(gone);
+        let removed = Tally::from_iter(gone);
         let left = Tally { blobs: held.blobs - removed.blobs, bytes: held.bytes - removed.bytes };
         let did = if prune.dry_run { "would remove" } else { "removed" };
         printer.line(&format!("{did} {}, leaving {} in {path}", blobs(removed), blobs(left)));
@@ -84,10 +86,4 @@ impl Prune {
         let total_bytes = if self.all { Some(0) } else { self.max_size.map(|size| size.as_u64()) };
         Limits { unused_for: self.older_than.or(total_bytes.is_none().then_some(30 * DAY)), total_bytes }
     }
-}
-
-pub fn tally(blobs: impl IntoIterator<Item = BlobInfo>) -> Tally {
-    let mut tally = Tally::default();
-    blobs.into_iter().for_each(|blob| tally.add(blob.size));
-    tally
 }
