@@ -256,7 +256,8 @@ pub(super) struct WrittenSuite {
     pub text_files: Option<Patterns>,
     /// Rewrites text outputs before git or the store sees them. Each entry has a `key` or a `pattern`.
     ///
-    /// It applies to both sides of a comparison, so a baseline that is older than the entry still matches.
+    /// It applies to both sides of a comparison, so a baseline that is older than the entry still matches. It reaches
+    /// the text members of zip and tar archives too, but never a binary format such as NetCDF.
     pub redact: Vec<Redaction>,
     /// Rewrites each part of an output's path, and mentions of that path in text outputs.
     ///

@@ -33,7 +33,7 @@ pub struct Below {
     /// status is 2.
     ///
     /// A case is also left out if the scale may hide a change: in integers that must be exact, in values near zero,
-    /// or in a small value that moved by a tenth of itself.
+    /// in a small value that moved by a tenth of itself, or in a small signal on a large offset.
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = help::RECORDING)]
     pub below: Option<f64>,
 }
