@@ -27,7 +27,7 @@ conda = $(if $(CONDA_PEERS),$(TOOLS)/$(1).done)
 IS_LINUX := $(filter Linux,$(shell uname))
 PYTHON_SOURCE := benches/scripts examples python scripts
 
-.PHONY: build release wheel daemon deb dist test-install test-source-install
+.PHONY: build release wheel daemon deb dist test-install test-pip-install test-source-install
 .PHONY: demo test lint bench bench-ensembles soak fuzz build-tools test-tools
 
 build: build-tools
@@ -62,6 +62,13 @@ ifdef IS_LINUX
 	@scripts/install-packages chroot
 	scripts/test-deb
 endif
+
+# The README's `pip install .`, unoptimised so that it reuses what the tests built.
+test-pip-install: build-tools
+	@scripts/install-packages python
+	python3 -m venv --clear target/pip
+	MATURIN_PEP517_ARGS="--profile dev" target/pip/bin/python $(PIP_INSTALL) .
+	target/pip/bin/basemint diff README.md README.md
 
 test-source-install:
 	@scripts/install-packages build

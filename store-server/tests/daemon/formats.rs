@@ -70,7 +70,7 @@ fn a_mint_that_a_pin_of_the_first_release_gave_up_is_not_collected() {
 
 /// Runs the shell block that follows `heading` in the operator's page.
 fn follow_the_manual(heading: &str, data: &Path, backup: &Path) {
-    let page = include_str!("../../../docs/operations.md");
+    let page = include_str!("../../../docs/daemon/operations.md");
     let block = page.split_once(heading).unwrap().1.split("```").nth(1).unwrap();
     succeed(
         Command::new("sh")

@@ -2,7 +2,7 @@
 
 use basemint_needs::needs;
 
-use crate::manual::follow_page;
+use crate::manual::{Page, follow};
 use crate::support::{REPOSITORY, Slurm, World};
 
 fn example() -> World {
@@ -21,7 +21,7 @@ fn its_decks_pass_by_check_ctest_and_slurm_and_a_broken_writer_fails_the_restart
     let world = example();
     let settings = world.read("basemint.toml");
     assert!(settings.lines().count() <= 15);
-    follow_page(&world, &world.read("README.md"));
+    follow(&world, &Page::at("examples/calculix/README.md").blocks());
     assert!(world.has("baselines/beam8p/manifest.json") && !world.has("baselines/beamread/manifest.json"));
     assert!(world.read("baselines/beamread/output/latest/job.dat").contains("time  0.2000000E+01"));
     assert!(!world.has("baselines/beamread/output/latest/job.rin"));

@@ -9,10 +9,7 @@ fn project() -> World {
     let world = World::project().with_python();
     world.set_for_case("tags = ['fast', 'skip', 'os:linux']\n[suite.case.b]\ntags = ['slow']\n[suite.case.known]\nxfail = 'a known bias'");
     world.run("mint --slow").exits(0);
-    let world =
-        world.with("PYTHONPATH", &format!("{REPOSITORY}/python")).with("PYTHONDONTWRITEBYTECODE", "1");
-    // Stands in for the wheel's entry point.
-    world.with("PYTEST_PLUGINS", "basemint.pytest_plugin")
+    world.with_pytest_plugin()
 }
 
 fn pytest(world: &World, options: &str) -> Output {

@@ -114,6 +114,13 @@ impl World {
         self.with("PATH", &format!("{}:{}", folders.join(":"), self.env["PATH"]))
     }
 
+    /// Stands in for the wheel and its entry point.
+    pub fn with_pytest_plugin(&self) -> Self {
+        self.with("PYTHONPATH", &format!("{REPOSITORY}/python"))
+            .with("PYTHONDONTWRITEBYTECODE", "1")
+            .with("PYTEST_PLUGINS", "basemint.pytest_plugin")
+    }
+
     pub fn beside(&self, name: &str) -> String {
         self.root.join(name).to_str().unwrap().to_owned()
     }
