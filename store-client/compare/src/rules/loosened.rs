@@ -63,7 +63,7 @@ pub fn loosened(
     let loosening = |change: String| {
         let files = match &files_of[&change][..] {
             [only] => only.clone(),
-            files => format!("{} and {} more", files[0], files.len() - 1),
+            files => format!("{} or {} more", files[0], files.len() - 1),
         };
         Loosening { change, files }
     };

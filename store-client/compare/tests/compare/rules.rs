@@ -145,9 +145,9 @@ fn ignoring_everything_is_no_comparison() {
 #[test]
 fn loosening_is_reported_and_tightening_is_not() {
     for (base, head, expected) in [
-        ("", "{ rtol = 1e-3 }", "rtol rose from 1e-06 to 0.001 in a.nc and 1 more"),
+        ("", "{ rtol = 1e-3 }", "rtol rose from 1e-06 to 0.001 in a.nc or 1 more"),
         ("{ file = '*.nc', atol = 1 }", "{ atol = 1 }", "atol rose from 0.0 to 1.0 in b.csv"),
-        ("{ key = 'x', rtol = 1e-9 }", "", "rtol rose from 1e-09 to 1e-06 for key `x` in a.nc and 1 more"),
+        ("{ key = 'x', rtol = 1e-9 }", "", "rtol rose from 1e-09 to 1e-06 for key `x` in a.nc or 1 more"),
         (
             "{ key = 'x', rtol = 0 }, { rtol = 1 }",
             "{ rtol = 1 }, { key = 'x', rtol = 0 }",
