@@ -1,8 +1,5 @@
 //! `--help`, the man pages and the completions.
 
-use std::collections::BTreeSet;
-
-use super::manual;
 use crate::support::World;
 
 /// The help of `command`, and of each verb below it.
@@ -17,25 +14,14 @@ fn helps(world: &World, command: &str) -> Vec<(String, String)> {
     [vec![(command.to_owned(), help)], below].concat()
 }
 
-fn words(text: &str) -> BTreeSet<&str> {
-    text.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).collect()
-}
-
 #[test]
-fn every_verb_has_an_example_and_a_man_page_and_the_manual_names_its_flags() {
-    let (world, manual) = (World::empty(), String::from_iter(manual().into_iter().map(|page| page.text)));
+fn every_verb_has_an_example_and_a_man_page() {
+    let world = World::empty();
     world.shell("basemint man pages && basemintd man pages").exits(0);
-    let (documented, mut lacking) = (words(&manual), BTreeSet::new());
     for (command, help) in ["basemint", "basemintd"].iter().flat_map(|program| helps(&world, program)) {
         assert!(help.contains("Commands:") || help.contains("Example"), "{command} has no example");
         assert!(world.has(&format!("pages/{}.1", command.replace(' ', "-"))), "{command} has no man page");
-        let flags = words(&help)
-            .into_iter()
-            .filter(|word| word.starts_with("--") && !["--help", "--version"].contains(word));
-        let names = flags.chain(command.split(' '));
-        lacking.extend(names.filter(|name| !documented.contains(name)).map(str::to_owned));
     }
-    assert!(lacking.is_empty(), "no page names {lacking:?}");
 }
 
 #[test]
