@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from basemint.client import Answer, ask
+from basemint.pytest_plugin import BasemintWarning
 from basemint.pytest_report import RESULTS, Options, Report
 
 CONFIG = "basemint.toml"
@@ -24,10 +25,6 @@ RESERVED_MARKERS = {
     "usefixtures",
     "xfail",
 }
-
-
-class BasemintWarning(UserWarning):
-    """Something that `basemint check` warned of, such as an unexpected pass."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

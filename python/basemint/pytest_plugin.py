@@ -10,10 +10,5 @@ if tuple(int(part) for part in re.findall(r"\d+", pytest.__version__)[:2]) >= OL
     pytest_plugins = ["basemint.pytest_cases"]
 
 
-def __getattr__(name: str) -> object:
-    """A filter of warnings may name `BasemintWarning` here."""
-    if name != "BasemintWarning":
-        raise AttributeError(name)
-    from basemint.pytest_cases import BasemintWarning
-
-    return BasemintWarning
+class BasemintWarning(UserWarning):
+    """Something that `basemint check` warned of, such as an unexpected pass."""
