@@ -1,4 +1,4 @@
-//! Adds rules to `basemint.toml`, whose every byte stays.
+//! Adds settings to `basemint.toml`, whose every byte stays.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -12,7 +12,16 @@ use crate::system::owned::Owned;
 
 impl Project {
     pub fn append(&self, lines: &[String]) -> Result<()> {
-        self.insert(Vec::from_iter(lines.iter().map(String::as_str)), |bytes| bytes.len())
+        self.insert(Vec::from_iter(lines.iter().map(String::as_str)), |bytes| bytes.len(), |_| true)
+    }
+
+    /// For a project that names no store.
+    pub fn name_store(&self, url: &str) -> Result<()> {
+        let header = Regex::new(r#"(?m)^(\u{feff})?[ \t]*\[[ \t]*["']?store["']?[ \t]*\].*\n?"#).expect("it is a constant");
+        let (line, end) = (format!("url = {}", toml::Value::from(url)), |bytes: &[u8]| header.find(bytes).map(|found| found.end()));
+        let has_table = end(&fs_err::read(&self.file)?).is_some();
+        let lines = if has_table { vec![&*line] } else { vec!["", "[store]", &line] };
+        self.insert(lines, |bytes| end(bytes).unwrap_or(bytes.len()), |config| config.store.url.as_deref() == Some(url))
     }
 
     /// Puts `[[compare]]` tables above the others, where they outrank those.
@@ -32,10 +41,10 @@ impl Project {
         let place = |bytes: &[u8]| {
             first.captures(bytes).and_then(|found| found.get(2)).map_or(bytes.len(), |table| table.start())
         };
-        self.insert(tables.iter().flat_map(spaced).collect(), place)
+        self.insert(tables.iter().flat_map(spaced).collect(), place, |_| true)
     }
 
-    fn insert(&self, lines: Vec<&str>, place: impl Fn(&[u8]) -> usize) -> Result<()> {
+    fn insert(&self, lines: Vec<&str>, place: impl Fn(&[u8]) -> usize, has_taken: impl Fn(&ProjectConfig) -> bool) -> Result<()> {
         let file = fs_err::canonicalize(&self.file)?;
         let mut bytes = files::read_limited(&file, MAX_BYTES as u64)?.unwrap_or_default();
         let refuse = |cause: String| {
@@ -56,7 +65,7 @@ impl Project {
         bytes.splice(at..at, text);
 
         let config = parse(&bytes)?;
-        if config.tables.len()
+        if !has_taken(&config) || config.tables.len()
             != before
                 + lines.iter().flat_map(|text| text.lines()).filter(|line| *line == "[[compare]]").count()
         {

@@ -42,6 +42,28 @@ fn the_store_and_the_project_come_from_the_settings() {
 }
 
 #[test]
+fn a_project_that_names_no_store_gets_that_of_its_jobs() {
+    let (url, suite) = ("url = \"https://store.example.org\"", "[[suite]]\nroot = 'cases'\n");
+    for (before, after) in [
+        (suite.to_owned(), format!("{suite}\n[store]\n{url}\n")),
+        (format!("{suite}[store]"), format!("{suite}[store]\n{url}\n")),
+        (format!("[store] # ours\r\n# url = 'x'\r\n{suite}"), format!("[store] # ours\r\n{url}\r\n# url = 'x'\r\n{suite}")),
+        (format!("[store]\nurl = '../own'\n{suite}"), format!("[store]\nurl = '../own'\n{suite}")),
+    ] {
+        let world = World::project();
+        world.write("basemint.toml", &before).run("init --ci github --store ../relative").exits(0);
+        assert_eq!(world.read("basemint.toml"), before);
+        let output = world.run("init --ci github --store https://store.example.org").exits(0);
+        assert_eq!(output.stdout.contains("wrote basemint.toml"), before != after);
+        assert_eq!(world.read("basemint.toml"), after);
+    }
+    let (world, inline) = (World::project(), format!("store = {{ project = 'heat' }}\n{suite}"));
+    world.write("basemint.toml", &inline);
+    world.run("init --ci github --store https://store.example.org").exits(0).says("set the store's `url`");
+    assert_eq!(world.read("basemint.toml"), inline);
+}
+
+#[test]
 fn users_text_stays_text_and_no_password_is_written() {
     let world = World::empty();
     world.git("init -q");

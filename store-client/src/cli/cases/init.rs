@@ -91,6 +91,12 @@ impl Args {
                 ))
             }));
         }
+        if let Some((project, url)) = existing.as_ref().zip(plan.store.as_deref()) {
+            match project.name_store(url) {
+                Ok(()) => written.push(shown(&project.file)),
+                Err(error) => plan.steps.push(Step::plain(format!("set the store's `url` to {url} yourself: {error}"))),
+            }
+        }
         for (file, text) in &plan.files {
             file.replace(text.as_bytes())?;
             written.push(shown(file));

@@ -35,6 +35,8 @@ pub struct Plan {
     /// Those that are new or change, with their texts.
     pub files: Vec<(Owned, String)>,
     pub steps: Vec<Step>,
+    /// For an existing project that names no store: the one that was given for its jobs.
+    pub store: Option<String>,
 }
 
 impl Request<'_> {
@@ -48,6 +50,9 @@ impl Request<'_> {
             store: shared_store(self.store)?,
             package: self.package.map(installable).transpose()?.unwrap_or_default(),
         };
+
+        let is_unnamed = in_project.is_some_and(|store| store.url.is_none());
+        let store = Some(settings.store.clone()).filter(|store| is_unnamed && !store.is_empty());
 
         let mut workflows = Vec::new();
         for (path, template) in service.workflows {
@@ -69,7 +74,7 @@ impl Request<'_> {
             settings.store = shared_store(in_project.and_then(|store| store.url.as_deref()))?;
         }
 
-        let mut plan = Plan::default();
+        let mut plan = Plan { store, ..Plan::default() };
         for (file, template, present) in workflows {
             let text = settings.fill(template, service)?;
             if present != text.as_bytes() {
