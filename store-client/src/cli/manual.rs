@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::{Cli, Context};
 use crate::error::{Exit, Result};
+use crate::setup::project::schema_text;
 use crate::system::files::shown;
 
 /// Print a script that completes verbs and options in your shell
@@ -62,15 +63,11 @@ impl Man {
 pub struct Schema {}
 
 impl Schema {
-    pub fn text() -> String {
-        format!("{:#}\n", schema().as_value())
-    }
-
     pub fn run(self, context: &Context) -> Result<Exit> {
         if context.printer.json {
             context.printer.document(&json!({"status": "ok", "schema": schema()}));
         } else {
-            context.printer.data(Self::text().as_bytes());
+            context.printer.data(schema_text().as_bytes());
         }
         Ok(Exit::Good)
     }

@@ -17,11 +17,18 @@ impl Project {
 
     /// For a project that names no store.
     pub fn name_store(&self, url: &str) -> Result<()> {
-        let header = Regex::new(r#"(?m)^(\u{feff})?[ \t]*\[[ \t]*["']?store["']?[ \t]*\].*\n?"#).expect("it is a constant");
-        let (line, end) = (format!("url = {}", toml::Value::from(url)), |bytes: &[u8]| header.find(bytes).map(|found| found.end()));
+        let header = Regex::new(r#"(?m)^(\u{feff})?[ \t]*\[[ \t]*["']?store["']?[ \t]*\].*\n?"#)
+            .expect("it is a constant");
+        let (line, end) = (format!("url = {}", toml::Value::from(url)), |bytes: &[u8]| {
+            header.find(bytes).map(|found| found.end())
+        });
         let has_table = end(&fs_err::read(&self.file)?).is_some();
         let lines = if has_table { vec![&*line] } else { vec!["", "[store]", &line] };
-        self.insert(lines, |bytes| end(bytes).unwrap_or(bytes.len()), |config| config.store.url.as_deref() == Some(url))
+        self.insert(
+            lines,
+            |bytes| end(bytes).unwrap_or(bytes.len()),
+            |config| config.store.url.as_deref() == Some(url),
+        )
     }
 
     /// Puts `[[compare]]` tables above the others, where they outrank those.
@@ -44,7 +51,12 @@ impl Project {
         self.insert(tables.iter().flat_map(spaced).collect(), place, |_| true)
     }
 
-    fn insert(&self, lines: Vec<&str>, place: impl Fn(&[u8]) -> usize, has_taken: impl Fn(&ProjectConfig) -> bool) -> Result<()> {
+    fn insert(
+        &self,
+        lines: Vec<&str>,
+        place: impl Fn(&[u8]) -> usize,
+        has_taken: impl Fn(&ProjectConfig) -> bool,
+    ) -> Result<()> {
         let file = fs_err::canonicalize(&self.file)?;
         let mut bytes = files::read_limited(&file, MAX_BYTES as u64)?.unwrap_or_default();
         let refuse = |cause: String| {
@@ -65,9 +77,10 @@ impl Project {
         bytes.splice(at..at, text);
 
         let config = parse(&bytes)?;
-        if !has_taken(&config) || config.tables.len()
-            != before
-                + lines.iter().flat_map(|text| text.lines()).filter(|line| *line == "[[compare]]").count()
+        if !has_taken(&config)
+            || config.tables.len()
+                != before
+                    + lines.iter().flat_map(|text| text.lines()).filter(|line| *line == "[[compare]]").count()
         {
             return Err(refuse("they would stand within a string".into()));
         }

@@ -47,7 +47,10 @@ fn a_project_that_names_no_store_gets_that_of_its_jobs() {
     for (before, after) in [
         (suite.to_owned(), format!("{suite}\n[store]\n{url}\n")),
         (format!("{suite}[store]"), format!("{suite}[store]\n{url}\n")),
-        (format!("[store] # ours\r\n# url = 'x'\r\n{suite}"), format!("[store] # ours\r\n{url}\r\n# url = 'x'\r\n{suite}")),
+        (
+            format!("[store] # ours\r\n# url = 'x'\r\n{suite}"),
+            format!("[store] # ours\r\n{url}\r\n# url = 'x'\r\n{suite}"),
+        ),
         (format!("[store]\nurl = '../own'\n{suite}"), format!("[store]\nurl = '../own'\n{suite}")),
     ] {
         let world = World::project();

@@ -1,25 +1,14 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use basemint_config::client::{EXAMPLE, FILE_NAME, ProjectConfig};
-use basemint_proto::Digest;
+use basemint_config::client::FILE_NAME;
 use serde_json::json;
 
 use crate::cli::Context;
-use crate::cli::manual::Schema;
 use crate::error::{Error, Exit, Result};
-use crate::project::{Project, likely_decks};
+use crate::project::Project;
+use crate::setup::project::NewProject;
 use crate::setup::workflows::{Request, Service, Step};
-use crate::store::Location;
-use crate::system::files::{self, shown};
-use crate::system::owned::{Owned, create_whole};
-
-/// Manifests name files by digest and are read from history, so git must hold each as it is: with its own line
-/// ends, and not as a pointer of Git LFS.
-const ATTRIBUTES: [&str; 3] =
-    ["**/regression/** -text -filter", "catalog.yaml -text -filter", "manifest.json -filter"];
-
-/// Beside `basemint.toml`, since editors on a cluster could fetch it from nowhere.
-const SCHEMA_FILE: &str = ".basemint.schema.json";
+use crate::system::files::shown;
 
 /// Start a project by writing a commented basemint.toml
 ///
@@ -78,23 +67,26 @@ impl Args {
             package: self.package.as_deref(),
         });
         let mut plan = request.map(|request| request.plan()).transpose()?.unwrap_or_default();
-        let mut written = Vec::new();
+        let (printer, mut written) = (&context.printer, Vec::new());
         if existing.is_none() {
-            let folder = std::path::absolute(&file)?.with_file_name("");
-            let likely = self.cases.is_none().then(|| likely_decks(&folder)).flatten();
-            written = self.start(context, &file, likely.as_ref().map(|(glob, _)| glob.as_str()))?;
-            let first = if self.execute.is_some() { "" } else { "set `execute` in basemint.toml, then " };
-            plan.steps.insert(0, Step::plain(format!("{first}record a baseline with `basemint mint`")));
-            plan.steps.splice(..0, likely.map(|(glob, number)| {
-                Step::plain(format!(
-                    "to make a case of each of the {number} files {glob}, uncomment `cases` in basemint.toml, and remove any [suite.case.default]"
-                ))
-            }));
+            let new = NewProject {
+                file: &file,
+                store: context.named_store(),
+                root: &self.root,
+                cases: self.cases.as_deref(),
+                execute: self.execute.as_deref(),
+                preset: self.preset.as_deref(),
+            };
+            let steps;
+            (written, steps) = new.start(printer)?;
+            plan.steps.splice(..0, steps);
         }
         if let Some((project, url)) = existing.as_ref().zip(plan.store.as_deref()) {
             match project.name_store(url) {
                 Ok(()) => written.push(shown(&project.file)),
-                Err(error) => plan.steps.push(Step::plain(format!("set the store's `url` to {url} yourself: {error}"))),
+                Err(error) => {
+                    plan.steps.push(Step::plain(format!("set the store's `url` to {url} yourself: {error}")))
+                }
             }
         }
         for (file, text) in &plan.files {
@@ -102,80 +94,9 @@ impl Args {
             written.push(shown(file));
         }
 
-        let printer = &context.printer;
         written.iter().for_each(|name| printer.line(&format!("wrote {name}")));
         plan.steps.iter().for_each(|step| step.print(printer));
         printer.document(&json!({"status": "ok", "written": written, "next": plan.steps}));
         Ok(Exit::Good)
-    }
-
-    /// Writes a new project's files, and names them. `offered` is a glob for the `cases` that is commented out.
-    fn start(&self, context: &Context, file: &Path, offered: Option<&str>) -> Result<Vec<String>> {
-        // Its checks keep a password out of the project's files.
-        context.named_store().map(|store| Location::parse(store, file)).transpose()?;
-        let root = file.with_file_name(&self.root);
-        let settings = [
-            ("url", context.named_store()),
-            ("root", Some(&*self.root)),
-            ("cases", self.cases.as_deref().or(offered)),
-            ("execute", self.execute.as_deref()),
-            ("preset", self.preset.as_deref()),
-        ];
-        // Tombi takes the line only with a blank one after it.
-        let mut text = format!("#:schema ./{SCHEMA_FILE}\n\n");
-        text.extend(EXAMPLE.lines().map(|line| filled_in(line, &settings) + "\n"));
-        if offered.is_some() {
-            text = text.replace("\ncases = ", "\n# cases = ");
-        }
-        if self.cases.is_some() || files::list(&root)?.iter().any(|entry| entry.depth() > 1) {
-            text = text.replace("\n[suite.case.default]", "\n# [suite.case.default]");
-        }
-        ProjectConfig::parse("the new basemint.toml", text.as_bytes(), &|_| Ok(None))?;
-
-        let attributes = root.join(".gitattributes");
-        let mut written = vec![shown(file)];
-        if add_attributes(&attributes)? {
-            written.push(shown(&attributes));
-        }
-        let schema = file.with_file_name(SCHEMA_FILE);
-        if schema.symlink_metadata().is_err() {
-            create_whole(&schema, Schema::text().as_bytes())?;
-            written.push(shown(&schema));
-        } else if !fs_err::read(&schema).is_ok_and(|found| found == Schema::text().as_bytes()) {
-            let name = shown(&schema);
-            context
-                .printer
-                .warn(&format!("kept {name}, which is not the schema that `basemint schema` prints"));
-        }
-        create_whole(file, text.as_bytes())?;
-        Ok(written)
-    }
-}
-
-/// Adds those of [`ATTRIBUTES`] that the file lacks, last so that they win. Whether there were any.
-fn add_attributes(path: &Path) -> Result<bool> {
-    let present = files::if_exists(fs_err::read(path))?.unwrap_or_default();
-    let text = String::from_utf8_lossy(&present);
-    let lacking = ATTRIBUTES.iter().filter(|line| !text.lines().any(|known| known == **line));
-    let lacking = String::from_iter(lacking.flat_map(|line| [line, "\n"]));
-    if lacking.is_empty() {
-        return Ok(false);
-    }
-    let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-    // The new file holds every byte of the old.
-    let file = Owned::by_digest(path.to_owned(), &[Digest::of(&present)])?.ok_or_else(|| {
-        Error::new(format!("{} is not a plain file", shown(path)))
-            .hint("git follows no link there: replace it")
-    })?;
-    file.replace(&[&present, gap.as_bytes(), lacking.as_bytes()].concat())?;
-    Ok(true)
-}
-
-/// A line of the example, with the user's value if it is the line of one of `settings`.
-fn filled_in(line: &str, settings: &[(&str, Option<&str>)]) -> String {
-    let key = line.trim_start_matches("# ").split(" = ").next();
-    match settings.iter().find(|(name, _)| Some(*name) == key) {
-        Some((name, Some(value))) => format!("{name} = {}", toml::Value::from(*value)),
-        _ => line.to_owned(),
     }
 }
