@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.tools
 VENV := $(TOOLS)/venv
 PACKAGING := $(TOOLS)/packaging
-CONDA_CREATE := micromamba create --yes --quiet --channel conda-forge --prefix
+CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 export BASEMINT_PYTHON := $(VENV)/bin/python
 
@@ -124,8 +124,8 @@ build-tools: $(ROCKSDB)
 test-tools: $(CONDA_PEERS) build-tools $(TOOLS)/python.done
 	@scripts/install-packages test
 
-# The very version that the crate bundles. It spares half an hour of C++.
-CONDA_rocksdb := rocksdb=11.8.1
+# The very version that the crate bundles. It spares half an hour of C++. Its other build needs jemalloc.
+CONDA_rocksdb := 'rocksdb=11.8.1=*_default'
 # That RocksDB was built with this compiler, for this glibc.
 CONDA_static := $(CONDA_rocksdb) gxx=14 patchelf sysroot_linux-$(subst x86_,,$(shell uname -m))=2.17
 CONDA_actionlint := actionlint shellcheck
