@@ -112,7 +112,7 @@ pub fn main() -> u8 {
 
 impl Cli {
     fn run(self) -> Exit {
-        allow_more_files();
+        crate::system::os::allow_more_files();
         let context = Context {
             fresh: Default::default(),
             printer: Printer::new(self.globals.json),
@@ -131,20 +131,6 @@ impl Cli {
             );
             error.exit
         })
-    }
-}
-
-/// A series of steps may have a file open for each, and the usual limit is 1,024.
-fn allow_more_files() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    const WANTED: u64 = 16_384;
-    let limit = getrlimit(Resource::Nofile);
-    // A limit that was set lower on purpose stays.
-    if limit.current == Some(1024) {
-        let _ = setrlimit(
-            Resource::Nofile,
-            Rlimit { current: Some(limit.maximum.map_or(WANTED, |most| most.min(WANTED))), ..limit },
-        );
     }
 }
 

@@ -11,6 +11,9 @@ pub const ADOPTS_ORPHANS: bool = true;
 pub const MAXRSS_UNIT: u64 = 1024;
 /// Shows a file in the user's browser.
 pub const OPENER: &str = "xdg-open";
+/// The limit on open files that a login starts with.
+pub const USUAL_OPEN_FILES: u64 = 1024;
+pub const WANTED_OPEN_FILES: u64 = 16_384;
 
 pub fn adopt_orphans() -> io::Result<()> {
     Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
