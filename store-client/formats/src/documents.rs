@@ -3,11 +3,11 @@
 use std::io::{self, Read};
 
 use super::lines::Lines;
-use super::{Format, ReadRules};
 use basemint_model::json::{self, ParseError, Value};
 use basemint_model::limits::{DOCUMENT_BYTES, JSON_BYTES, MIB};
 use basemint_model::{
-    Cell, Column, Document, Frame, Line, Node, ReadError, RowKind, Rows, Scan, Source, Tree,
+    Cell, Column, Document, Format, Frame, Line, Node, ReadError, ReadRules, RowKind, Rows, Scan, Source,
+    Tree,
 };
 
 pub(super) struct Json;
@@ -27,7 +27,7 @@ impl Format for Json {
 
     fn read(&self, source: &Source, rules: &ReadRules) -> Result<Node, ReadError> {
         // One document cannot go on after a line that is a whole list or object.
-        let start = super::head(source.text())?;
+        let start = super::unpack::head(source.text())?;
         let is_whole = |line: &[u8]| json::check(line).is_ok() && !Tree::of_valid(line).is_scalar();
         let has_more = |end: usize| is_whole(&start[..end]) && !start[end..].trim_ascii().is_empty();
         if memchr::memchr(b'\n', &start).is_some_and(has_more) {

@@ -4,9 +4,10 @@
 
 use super::lines::Lines;
 use super::outline::outlined;
-use super::{Format, ReadRules};
 use basemint_model::limits::repeated_values;
-use basemint_model::{Batch, Frame, Line, Node, ReadError, RowKind, Rows, Scan, Source, number};
+use basemint_model::{
+    Batch, Format, Frame, Line, Node, ReadError, ReadRules, RowKind, Rows, Scan, Source, number,
+};
 
 const BATCH_ROWS: usize = 64 << 10;
 /// Words that no number follows make a line once they are this long.

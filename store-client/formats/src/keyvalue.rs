@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use super::lines::Lines;
-use super::{Format, ReadRules};
 use basemint_model::json::Value;
 use basemint_model::limits::{DOCUMENT_BYTES, MIB};
-use basemint_model::{Document, Group, Node, ReadError, Source, lossless_text, number};
+use basemint_model::{Document, Format, Group, Node, ReadError, ReadRules, Source, lossless_text, number};
 
 pub(super) struct KeyValue;
 

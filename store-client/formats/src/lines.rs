@@ -5,9 +5,8 @@ use std::ops::Range;
 
 use regex::bytes::{Regex, RegexSet};
 
-use super::ReadRules;
 use basemint_model::limits::{LINE_BYTES, MIB};
-use basemint_model::{Batch, Line, ReadError, Scan, Source};
+use basemint_model::{Batch, Line, ReadError, ReadRules, Scan, Source};
 
 /// How much text makes a batch.
 const BATCH_BYTES: usize = 2 << 20;

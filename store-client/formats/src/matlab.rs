@@ -5,18 +5,19 @@
 use std::io::Read;
 
 use super::dtype::{self, Untyped, size_of};
-use super::{Format, Probe, ReadRules};
 use basemint_codecs::Codec;
-use basemint_model::binary::budget::Budget;
 use basemint_model::binary::characters::Padding;
 use basemint_model::binary::elements::{Part, Spaced};
-use basemint_model::binary::scratch::Scratch;
 use basemint_model::binary::{damaged, unsupported};
+use basemint_model::budget::Budget;
 use basemint_model::derived::mapped;
 use basemint_model::json::Value;
 use basemint_model::limits::{AXES, LINE_BYTES, NESTING, declared_bytes};
 use basemint_model::rearranged::slice;
-use basemint_model::{Array, ElementType, Group, Node, ReadError, Source, lossless_text};
+use basemint_model::scratch::Scratch;
+use basemint_model::{
+    Array, ElementType, Format, Group, Node, Probe, ReadError, ReadRules, Source, lossless_text,
+};
 
 use ElementType::{F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
 

@@ -2,11 +2,10 @@
 
 use super::archive;
 use super::dtype::{self, Dtype, literal};
-use super::{Format, Probe, ReadRules};
 use basemint_model::binary::elements::Spaced;
 use basemint_model::json::Value;
 use basemint_model::limits::MIB;
-use basemint_model::{Group, Node, ReadError, Source};
+use basemint_model::{Format, Group, Node, Probe, ReadError, ReadRules, Source};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 

@@ -5,10 +5,11 @@ use std::io::BufReader;
 use png::{BitDepth, Decoder, DecodingError, Transformations};
 use positioned_io::Cursor;
 
-use super::{Format, Probe, ReadRules};
-use basemint_model::binary::scratch::Scratch;
 use basemint_model::limits::{INTERLACED_IMAGE_BYTES, MIB, PIXELS};
-use basemint_model::{Array, ArrayData, Block, ElementType, Node, ReadError, Region, Source};
+use basemint_model::scratch::Scratch;
+use basemint_model::{
+    Array, ArrayData, Block, ElementType, Format, Node, Probe, ReadError, ReadRules, Region, Source,
+};
 
 pub(super) struct Png;
 

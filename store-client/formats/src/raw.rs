@@ -1,13 +1,12 @@
 //! Binary files that do not describe themselves, and are read as a rule's `dtype` says.
 
 use super::dtype::Dtype;
-use super::{Format, ReadRules};
-use basemint_model::binary::budget::Budget;
 use basemint_model::binary::damaged;
 use basemint_model::binary::elements::Spaced;
+use basemint_model::budget::Budget;
 use basemint_model::json::Value;
 use basemint_model::limits::MIB;
-use basemint_model::{Group, Node, ReadError, Source, lossless_text};
+use basemint_model::{Format, Group, Node, ReadError, ReadRules, Source, lossless_text};
 
 /// About what a record takes in memory, for each of its fields.
 const FIELD_BYTES: u64 = 384;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{FORMATS, ReadRules, references, zarr};
-use basemint_model::Source;
+use super::registry::{FORMATS, references};
+use super::zarr;
 use basemint_model::limits::LINKED_FILES;
+use basemint_model::{ReadRules, Source};
 
 /// Whether a file of this name may have parts.
 pub fn may_lead(name: &str) -> bool {

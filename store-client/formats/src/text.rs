@@ -4,8 +4,8 @@ use std::io::Read;
 
 use super::lines::Lines;
 use super::outline::outlined;
-use super::{Format, ReadRules, head};
-use basemint_model::{Aside, Frame, Node, ReadError, RowKind, Rows, Scan, Source};
+use super::unpack::head;
+use basemint_model::{Aside, Format, Frame, Node, ReadError, ReadRules, RowKind, Rows, Scan, Source};
 
 pub(super) struct Bytes;
 

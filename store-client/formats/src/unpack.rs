@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Read, Write};
 use std::sync::Arc;
 
 use basemint_codecs::Wrapping;
-use basemint_model::binary::budget::Budget;
+use basemint_model::budget::Budget;
 use basemint_model::limits::{MIB, unpacked_bytes};
 use basemint_model::{ReadError, Source};
 
@@ -76,4 +76,12 @@ impl Write for Spool {
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
     }
+}
+
+/// As much as a format is told by.
+pub(super) fn head(file: impl Read) -> Result<Vec<u8>, ReadError> {
+    const HEAD_BYTES: u64 = 8192;
+    let mut head = Vec::new();
+    file.take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok(head)
 }

@@ -5,10 +5,10 @@ use std::io::{BufReader, Write};
 use calamine::{DataRef, Reader, SheetType};
 
 use super::archive::{self, Members};
-use super::{Format, Probe, ReadRules, table};
+use super::table;
 use basemint_model::binary::{damaged, guarded};
 use basemint_model::json::float_text;
-use basemint_model::{Container, Node, ReadError, Source};
+use basemint_model::{Container, Format, Node, Probe, ReadError, ReadRules, Source};
 
 /// Those that have a date: from 1900 to 9999.
 const DAYS: std::ops::Range<f64> = 0.0..2_958_466.0;

@@ -6,11 +6,10 @@ use std::collections::HashMap;
 use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
 use super::documents::{document, whole_text};
-use super::{Format, ReadRules};
 use basemint_model::json::{Object, Value};
 use basemint_model::limits::{DOCUMENT_BYTES, NESTING, YAML_ALIAS_BYTES};
 use basemint_model::number;
-use basemint_model::{Node, Number, ReadError, Source};
+use basemint_model::{Format, Node, Number, ReadError, ReadRules, Source};
 
 /// Python's limit too: longer integers take quadratic time, so they stay text.
 const MOST_DIGITS: usize = 4300;

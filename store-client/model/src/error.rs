@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
-use super::Key;
+use crate::key::Key;
 
 /// The cause, in words for the user. The report adds the file's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,4 +52,12 @@ impl From<io::Error> for ReadError {
     fn from(error: io::Error) -> Self {
         if error.kind() == io::ErrorKind::UnexpectedEof { Self::truncated() } else { Self::new(error) }
     }
+}
+
+pub fn damaged(fault: impl Display) -> ReadError {
+    ReadError::new(format!("the file is damaged ({fault}); write it again"))
+}
+
+pub fn unsupported(feature: impl Display) -> ReadError {
+    ReadError::new(format!("{feature} cannot be read"))
 }

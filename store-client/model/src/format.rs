@@ -5,7 +5,10 @@ use std::num::NonZeroUsize;
 use regex::bytes::{Regex, RegexSet};
 use serde::{Deserialize, Serialize};
 
-use crate::{Container, Naming, Node, ReadError, Source};
+use crate::error::ReadError;
+use crate::file::{Container, Source};
+use crate::frame::Naming;
+use crate::node::Node;
 
 /// Turns one kind of file into the model.
 pub trait Format: Sync {

@@ -6,7 +6,7 @@ pub const MIB: u64 = 1 << 20;
 pub const NESTING: usize = 128;
 
 /// Length of the names that lead to an object in a document. Each of its members repeats them.
-pub const KEY_BYTES: usize = 4096;
+pub(crate) const KEY_BYTES: usize = 4096;
 
 /// Size of a JSON document, which is held as its text.
 pub const JSON_BYTES: u64 = 1024 * MIB;
@@ -69,7 +69,7 @@ pub const RAGGED_BYTES: u64 = 64 * MIB;
 pub const UNSTREAMED_CHUNK_BYTES: u64 = 16 * MIB;
 
 /// Decompressed data that one file keeps in memory. More goes to a temporary file.
-pub const SCRATCH_BYTES: u64 = 24 * MIB;
+pub(crate) const SCRATCH_BYTES: u64 = 24 * MIB;
 
 /// Pixels of one image.
 pub const PIXELS: u64 = 1 << 27;
@@ -78,7 +78,7 @@ pub const PIXELS: u64 = 1 << 27;
 pub const INTERLACED_IMAGE_BYTES: u64 = 64 * MIB;
 
 /// What the names, links and attributes of a file of this size may take, once decoded.
-pub fn metadata_bytes(file_bytes: u64) -> u64 {
+pub(crate) fn metadata_bytes(file_bytes: u64) -> u64 {
     file_bytes.saturating_mul(32).clamp(16 * MIB, 512 * MIB)
 }
 

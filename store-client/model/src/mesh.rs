@@ -5,12 +5,11 @@
 
 use std::sync::Arc;
 
-use crate::binary::damaged;
+use crate::array::Array;
+pub use crate::array::{CELL, POINT};
+use crate::error::{ReadError, damaged};
 use crate::limits::MESH_SIZE;
-use crate::{Array, Group, ReadError};
 
-pub const POINT: &str = "point";
-pub const CELL: &str = "cell";
 /// The member that holds the coordinates, and what a finding calls a list's cells.
 pub const POINTS: &str = "points";
 pub const CELLS: &str = "cells";
@@ -191,24 +190,6 @@ impl Cells {
             }
         };
         (corners..).zip(halved).for_each(|(middle, [from, to])| along(&[&[*from, middle, middle, *to]]));
-    }
-}
-
-impl Group {
-    /// A mesh, so far without cells or fields.
-    pub fn mesh(coordinates: Array, piece_ends: Vec<u64>) -> Result<Self, ReadError> {
-        let (&[count, 1..=3], Some(_)) = (&coordinates.shape[..], coordinates.element.size()) else {
-            return Err(damaged("its points do not have one to three coordinates"));
-        };
-        Cells::default().checked(0, count)?;
-        let coordinates = coordinates.along(&[POINT]);
-        let geometry = Some(Geometry::Points { coordinates: coordinates.clone().into(), piece_ends });
-        Ok(Self { geometry, ..Self::of([(POINTS, coordinates.into())]) })
-    }
-
-    /// A list of cells, so far without fields.
-    pub fn cells(count: u64, load: impl Fn() -> Result<Cells, ReadError> + Send + Sync + 'static) -> Self {
-        Self { geometry: Some(Geometry::Cells(count, Arc::new(load))), ..Self::default() }
     }
 }
 

@@ -13,6 +13,7 @@ mod names;
 mod near_keys;
 mod neighbours;
 pub(crate) mod places;
+mod points;
 mod resampled;
 mod signs;
 mod sketch;

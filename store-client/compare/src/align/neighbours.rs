@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::matching::Points;
+use super::points::Points;
 
 /// How many points are looked at for each, on average, before the rest stay without a partner.
 const VISITS_EACH: usize = 4096;

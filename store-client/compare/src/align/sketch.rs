@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::matching::{Points, Scale};
+use super::matching;
+use super::points::{Points, Scale};
 use crate::judge::{AxisKind, Quantity};
 use crate::rules::{Extent, FileRules, KeyRules, Tolerance};
 use crate::stats::Course;
@@ -194,7 +195,7 @@ impl<'r> Sketches<'r> {
             });
             let scales = counting.into_iter().map(|nth| self.scale(kind, nth)).collect();
             let points = Points { scales, values: kind.values.each_ref().map(Vec::as_slice), counts, width };
-            let pairs = points.pairs(self.purpose == Purpose::Rows);
+            let pairs = matching::pairs(&points, self.purpose == Purpose::Rows);
             all.extend(pairs.into_iter().map(|[old, fresh]| [kind.ranks[0][old], kind.ranks[1][fresh]]));
         }
         all.sort_unstable();

@@ -140,7 +140,7 @@ impl Display for Uncertain {
 }
 
 impl Shift {
-    pub fn mean_of_runs(&self) -> f64 {
+    fn mean_of_runs(&self) -> f64 {
         self.runs.iter().map(|run| run / self.runs.len() as f64).sum()
     }
 }

@@ -12,8 +12,6 @@ use crate::stats::{Entry, Figures};
 use basemint_model::json::{Value, float_text};
 use basemint_model::{Input, Key, ReadError, number};
 
-const CAUGHT: &str = "caught 19 times in 20, by ";
-
 /// How far one quantity may change and still pass.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Margin {
@@ -34,6 +32,9 @@ pub struct Margin {
     pub ignored: bool,
     /// The settings that allow it, and where they come from.
     pub rule: String,
+    /// A statistical test judges it, which may miss any change, but seldom one of this size.
+    #[serde(skip)]
+    is_statistical: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -46,14 +47,23 @@ pub struct FaintList {
 }
 
 impl Margin {
-    /// Of a statistical test, which may miss any change, but seldom one of this size.
     pub(super) fn caught(file: &str, key: String, largest: f64, absolute: f64, test: String) -> Self {
-        let (relative, rule) = (absolute / largest, format!("{CAUGHT}{test}"));
-        Self { file: file.into(), key, largest, absolute, relative, faintest: None, ignored: false, rule }
+        let (relative, rule) = (absolute / largest, format!("caught 19 times in 20, by {test}"));
+        Self {
+            file: file.into(),
+            key,
+            largest,
+            absolute,
+            relative,
+            faintest: None,
+            ignored: false,
+            rule,
+            is_statistical: true,
+        }
     }
 
     pub fn is_statistical(&self) -> bool {
-        self.rule.starts_with(CAUGHT)
+        self.is_statistical
     }
 
     pub fn worst(&self) -> f64 {
@@ -97,7 +107,7 @@ pub fn audit_summary(summary: &Value, rules: &Rules) -> Vec<Margin> {
         let unknown = Vec::from_iter(by_errors.filter_map(|(key, figures)| {
             let margin =
                 Margin::caught(name, key.shown().into(), figures.scale()?, f64::INFINITY, String::new());
-            Some(Margin { rule: rule.into(), ..margin })
+            Some(Margin { rule: rule.into(), is_statistical: false, ..margin })
         }));
         [unknown, margins(name, &quantities, rules, Rounding::None)].concat()
     };
@@ -151,6 +161,7 @@ impl File<'_> {
             faintest: None,
             ignored: false,
             rule,
+            is_statistical: false,
         }
     }
 

@@ -91,7 +91,7 @@ pub(super) fn numbers(
     }
     let spacing = on_mesh
         .as_ref()
-        .map_or_else(|| super::meshes::spacing_of_grid(key, parts[0][0]), |own| Ok(own.spacing))?;
+        .map_or_else(|| super::on_mesh::spacing_of_grid(key, parts[0][0]), |own| Ok(own.spacing))?;
     let judge = pair.judge(rules, axis, group, spacing)?;
     if walk.watches(key) && !pair.is_complex() {
         let drawn =

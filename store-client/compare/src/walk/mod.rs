@@ -13,6 +13,7 @@ mod maps;
 mod meshes;
 mod narrow;
 mod nodes;
+mod on_mesh;
 mod places;
 mod records;
 mod rows;
@@ -48,7 +49,7 @@ struct Walk<'a> {
     /// By their lengths: the arrays of the group in hand whose rows may come in any order.
     rows: BTreeMap<[u64; 2], Vec<(Key, [Array; 2])>>,
     /// By its key: where the values of a mesh's array lie.
-    on_mesh: HashMap<Key, meshes::OnMesh>,
+    on_mesh: HashMap<Key, on_mesh::OnMesh>,
     /// The keys that a `sigma` bears on. Values and errors may stand anywhere in a file.
     waiting: Vec<uncertain::Waiting>,
 }

@@ -1,7 +1,7 @@
 //! The evidence in a mesh's field: its surface seen from the side, or a slice through its worst difference.
 
 use super::maps::{CELLS, Layers, MARKS};
-use super::meshes::OnMesh;
+use super::on_mesh::OnMesh;
 use crate::align::places::{Bounds, Site};
 use crate::evidence::{Axis, Field, Figure, Pair, Side, Slice};
 use crate::judge::Judge;

@@ -12,8 +12,8 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 pub use wrapping::Wrapping;
 
 use basemint_model::binary::damaged;
-use basemint_model::binary::scratch::Scratch;
 use basemint_model::limits::PIECE_BYTES;
+use basemint_model::scratch::Scratch;
 use basemint_model::{ReadError, Source};
 
 /// Few enough for the processor's cache, and many enough that a call costs little.

@@ -5,9 +5,9 @@ use std::io::{self, BufReader};
 use positioned_io::ReadAt;
 
 use super::pour;
-use basemint_model::binary::scratch::Scratch;
 use basemint_model::binary::unsupported;
 use basemint_model::limits::MIB;
+use basemint_model::scratch::Scratch;
 use basemint_model::{ReadError, Source};
 
 /// Items that are put together at once, within the processor's cache.

@@ -69,3 +69,9 @@ impl Storage for Bytes {
         Ok(StorageBuffer::from_vec(read_block(&self.0, offset, len as u64).map_err(std::io::Error::other)?))
     }
 }
+
+/// A cursor at `offset` in a block.
+pub(super) fn at(block: &[u8], offset: u64) -> Result<Cursor<'_>, ReadError> {
+    let rest = usize::try_from(offset).ok().and_then(|offset| block.get(offset..));
+    rest.map(Cursor::new).ok_or_else(|| damaged("an entry lies outside its block"))
+}

@@ -6,16 +6,16 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use crate::cursor::{Bytes, Cursor, fault};
-pub(super) use crate::cursor::{damaged, read_block, unsupported};
+pub(super) use crate::cursor::{at, damaged, read_block, unsupported};
 use hdf5_reader::checksum::jenkins_lookup3;
 use hdf5_reader::error::Error;
 use hdf5_reader::superblock::Superblock;
 use parking_lot::Mutex;
 
-use super::global_heap::Collection;
-use basemint_model::binary::budget::{Budget, VALUE_BYTES};
-use basemint_model::binary::scratch::Scratch;
+use super::global_heap::{Collection, HEADER_BYTES};
+use basemint_model::budget::{Budget, VALUE_BYTES};
 use basemint_model::limits::{MIB, declared_bytes, heap_bytes};
+use basemint_model::scratch::Scratch;
 use basemint_model::{ReadError, Source};
 
 const CACHE_BYTES: u64 = 4 * MIB;
@@ -142,7 +142,8 @@ impl File {
 
     pub fn global_heap(&self, address: u64) -> Result<Arc<Collection>, ReadError> {
         self.heaps.get(address, || {
-            let heap = Collection::read(self, address)?;
+            let len = self.length(&mut at(&self.block(address, HEADER_BYTES, "GCOL\x01")?, 8)?)?;
+            let heap = Collection::of(read_block(&self.source, address, len)?, |cursor| self.length(cursor))?;
             self.heap_loads.spend(heap.memory_bytes()).map(|()| (heap.memory_bytes(), heap))
         })
     }
@@ -178,10 +179,4 @@ impl<K: Eq + Hash, V> Cache<K, V> {
         *held += bytes + 4 * VALUE_BYTES;
         Ok(entries.entry(key).or_insert(Arc::new(value)).clone())
     }
-}
-
-/// A cursor at `offset` in a block.
-pub(super) fn at(block: &[u8], offset: u64) -> Result<Cursor<'_>, ReadError> {
-    let rest = usize::try_from(offset).ok().and_then(|offset| block.get(offset..));
-    rest.map(Cursor::new).ok_or_else(|| damaged("an entry lies outside its block"))
 }

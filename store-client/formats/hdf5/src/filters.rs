@@ -6,8 +6,8 @@ use hdf5_reader::messages::filter_pipeline;
 
 use super::file::{File, damaged, guarded, unsupported};
 use basemint_codecs::Codec;
-use basemint_model::binary::scratch::Scratch;
 use basemint_model::limits::{MIB, UNSTREAMED_CHUNK_BYTES};
+use basemint_model::scratch::Scratch;
 use basemint_model::{ReadError, Source};
 
 type Unstreamed = fn(&[u8], &[u32], usize) -> hdf5_reader::error::Result<Vec<u8>>;

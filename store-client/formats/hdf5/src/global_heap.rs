@@ -5,12 +5,12 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::file::{File, at, damaged, read_block};
+use super::cursor::{Cursor, at, damaged};
 use basemint_model::ReadError;
-use basemint_model::binary::budget::VALUE_BYTES;
+use basemint_model::budget::VALUE_BYTES;
 
 /// Of a collection and of each object: eight bytes and a length, padded.
-const HEADER_BYTES: u64 = 16;
+pub(super) const HEADER_BYTES: u64 = 16;
 const FREE_SPACE: u16 = 0;
 
 pub(super) struct Collection {
@@ -19,9 +19,12 @@ pub(super) struct Collection {
 }
 
 impl Collection {
-    pub fn read(file: &File, address: u64) -> Result<Self, ReadError> {
-        let len = file.length(&mut at(&file.block(address, HEADER_BYTES, "GCOL\x01")?, 8)?)?;
-        let block = read_block(&file.source, address, len)?;
+    /// `length` reads a length, as wide as the file's are.
+    pub fn of(
+        block: Vec<u8>,
+        length: impl Fn(&mut Cursor) -> Result<u64, ReadError>,
+    ) -> Result<Self, ReadError> {
+        let len = block.len() as u64;
         let (mut objects, mut next) = (HashMap::new(), HEADER_BYTES);
         while next + HEADER_BYTES <= len {
             let index = at(&block, next)?.read_u16_le()?;
@@ -29,7 +32,7 @@ impl Collection {
                 break;
             }
             let start = next + HEADER_BYTES;
-            let end = start.saturating_add(file.length(&mut at(&block, next + 8)?)?);
+            let end = start.saturating_add(length(&mut at(&block, next + 8)?)?);
             if end > len || objects.insert(index, start as usize..end as usize).is_some() {
                 return Err(damaged("the objects of a heap overlap"));
             }

@@ -8,7 +8,7 @@ use crate::cursor::Cursor;
 use super::dense::Heap;
 use super::file::{CHECKSUM_BYTES, File, at, damaged, unsupported};
 use basemint_model::ReadError;
-use basemint_model::binary::budget::VALUE_BYTES;
+use basemint_model::budget::VALUE_BYTES;
 
 pub(super) mod kind {
     pub const DATASPACE: u16 = 1;
@@ -22,11 +22,11 @@ pub(super) mod kind {
     pub const FILTERS: u16 = 11;
     pub const ATTRIBUTE: u16 = 12;
     pub const COMMENT: u16 = 13;
-    pub const SHARED_TABLE: u16 = 15;
-    pub const CONTINUATION: u16 = 16;
+    pub(super) const SHARED_TABLE: u16 = 15;
+    pub(super) const CONTINUATION: u16 = 16;
     pub const SYMBOL_TABLE: u16 = 17;
     pub const ATTRIBUTE_INFO: u16 = 21;
-    pub const LAST_KNOWN: u16 = 24;
+    pub(super) const LAST_KNOWN: u16 = 24;
 }
 
 pub(super) const IS_SHARED: u8 = 0x02;

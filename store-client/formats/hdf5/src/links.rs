@@ -14,9 +14,9 @@ use super::dense::Heap;
 use super::file::{File, at, guarded};
 use super::header::{Header, kind};
 use basemint_model::ReadError;
-use basemint_model::binary::budget::VALUE_BYTES;
 use basemint_model::binary::characters::text;
 use basemint_model::binary::insert_new;
+use basemint_model::budget::VALUE_BYTES;
 use basemint_model::limits::NESTING;
 
 type Links = BTreeMap<String, LinkTarget>;

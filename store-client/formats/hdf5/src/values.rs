@@ -8,10 +8,10 @@ use super::datatype::{Class, Datatype, Referent};
 use super::file::{File, damaged, unsupported};
 use super::number::Number;
 use super::selection::Selection;
-use basemint_model::binary::budget::{Budget, VALUE_BYTES};
 use basemint_model::binary::characters::Padding;
 use basemint_model::binary::insert_new;
 use basemint_model::binary::netcdf::{attribute_value, values};
+use basemint_model::budget::{Budget, VALUE_BYTES};
 use basemint_model::json::{Object, Value};
 use basemint_model::{Block, ReadError};
 

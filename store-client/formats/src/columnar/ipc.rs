@@ -11,12 +11,11 @@ use super::values::{self, Kind};
 use super::{Blocks, table};
 use crate::dtype::{self, NATIVE};
 use crate::unpack::Spool;
-use crate::{Format, Probe, ReadRules};
 use basemint_model::binary::{damaged, guarded, unsupported};
 use basemint_model::json::{self, Object, Value};
 use basemint_model::limits::PIECE_BYTES;
 use basemint_model::rearranged::running_sums;
-use basemint_model::{Block, ElementType, Group, Node, ReadError, Source};
+use basemint_model::{Block, ElementType, Format, Group, Node, Probe, ReadError, ReadRules, Source};
 
 const MAGIC: &[u8] = b"ARROW1";
 const END_OF_STREAM: [u8; 8] = [255, 255, 255, 255, 0, 0, 0, 0];

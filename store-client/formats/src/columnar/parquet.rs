@@ -10,10 +10,9 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::{Blocks, table, values};
-use crate::{Format, Probe, ReadRules};
 use basemint_model::binary::{damaged, guarded};
 use basemint_model::rearranged::running_sums;
-use basemint_model::{Node, ReadError, Source};
+use basemint_model::{Format, Node, Probe, ReadError, ReadRules, Source};
 
 const MAGIC: &[u8] = b"PAR1";
 /// What the batches of all columns may hold together, in values.

@@ -1,7 +1,7 @@
 //! A FITS header: cards of 80 characters, in blocks of 36.
 
-use basemint_model::binary::budget::Budget;
 use basemint_model::binary::damaged;
+use basemint_model::budget::Budget;
 use basemint_model::json::{Object, Value};
 use basemint_model::{ReadError, Source, lossless_text, number};
 

@@ -7,14 +7,15 @@ mod table;
 mod tiles;
 
 use super::dtype::{self, Untyped, size_of};
-use super::{Format, Probe, ReadRules};
-use basemint_model::binary::budget::Budget;
 use basemint_model::binary::elements::{Part, Spaced};
 use basemint_model::binary::{damaged, unsupported};
+use basemint_model::budget::Budget;
 use basemint_model::derived::mapped;
 use basemint_model::json::Value;
 use basemint_model::limits::AXES;
-use basemint_model::{Array, Block, ElementType, Group, Node, Number, Packing, ReadError, Source};
+use basemint_model::{
+    Array, Block, ElementType, Format, Group, Node, Number, Packing, Probe, ReadError, ReadRules, Source,
+};
 use header::{BLOCK_BYTES, Header};
 
 const PROVENANCE: &[&str] = &["CHECKSUM", "DATASUM", "DATE", "DATE unit", "ZDATASUM", "ZHECKSUM"];

@@ -3,11 +3,11 @@
 use super::header::Header;
 use super::scaled;
 use crate::dtype::{self, Untyped, size_of};
-use basemint_model::binary::budget::Budget;
 use basemint_model::binary::characters::{self, Padding};
 use basemint_model::binary::elements::{Part, Spaced};
 use basemint_model::binary::netcdf::values;
 use basemint_model::binary::{damaged, unsupported};
+use basemint_model::budget::Budget;
 use basemint_model::derived::{computed, mapped, read};
 use basemint_model::json::Value;
 use basemint_model::limits::{RAGGED_BYTES, STRING_BYTES};

@@ -9,10 +9,10 @@ use crate::dtype::{self, NATIVE, Untyped, size_of};
 use basemint_codecs::Codec;
 use basemint_model::binary::chunked::{Chunked, cropped, rank};
 use basemint_model::binary::elements::{Part, Spaced};
-use basemint_model::binary::scratch::Scratch;
 use basemint_model::binary::{damaged, guarded, unsupported};
 use basemint_model::json::Value;
 use basemint_model::limits::{AXES, PIECE_BYTES};
+use basemint_model::scratch::Scratch;
 use basemint_model::{Array, Block, ElementType, ReadError, Source};
 
 /// The standard's sequence, from which each pixel's dither is taken.

@@ -1,5 +1,6 @@
 //! The formats of meshes, which all become [one kind of group](basemint_model::mesh).
 
+mod assembly;
 pub(super) mod cgns;
 pub(super) mod exodus;
 mod ghosts;

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use crate::dtype::{self, NATIVE, size_of};
 use basemint_model::binary::damaged;
-use basemint_model::binary::scratch::Scratch;
+use basemint_model::scratch::Scratch;
 use basemint_model::{Array, Block, ElementType, Number, ReadError, number};
 
 const LONGEST_WORD: usize = 4096;

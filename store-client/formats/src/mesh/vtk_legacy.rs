@@ -5,21 +5,23 @@ use std::io::{BufRead, BufReader, Read, Seek};
 
 use percent_encoding::percent_decode;
 
-use super::piece::{FIELD_DATA, Piece, Shape, Sites, assembled};
+use super::assembly::assembled;
+use super::piece::{FIELD_DATA, Piece, Shape, Sites};
 use super::printed::{self, next_word};
 use super::vtk_arrays::is_derived;
 use super::vtk_cells::{Faces, Lists, polygonal, unstructured};
 use crate::dtype::{self, size_of};
 use crate::xml::worded;
-use crate::{Format, Probe, ReadRules};
-use basemint_model::binary::budget::Budget;
-use basemint_model::binary::scratch::Scratch;
 use basemint_model::binary::{damaged, insert_new, unsupported};
+use basemint_model::budget::Budget;
 use basemint_model::derived::mapped;
 use basemint_model::json::Value;
 use basemint_model::limits::LINE_BYTES;
 use basemint_model::rearranged::reshaped;
-use basemint_model::{Array, Block, ElementType, Group, Node, ReadError, Source, lossless_text};
+use basemint_model::scratch::Scratch;
+use basemint_model::{
+    Array, Block, ElementType, Format, Group, Node, Probe, ReadError, ReadRules, Source, lossless_text,
+};
 
 const FAMILIES: [&str; 4] = ["vertices", "lines", "polygons", "triangle_strips"];
 

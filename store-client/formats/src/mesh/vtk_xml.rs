@@ -2,15 +2,15 @@
 //!
 //! `vtkio` holds every array in memory, and is a prerelease.
 
-use super::piece::{FIELD_DATA, Piece, Shape, Sites, assembled};
+use super::assembly::assembled;
+use super::piece::{FIELD_DATA, Piece, Shape, Sites};
 use super::vtk_arrays::{APPENDED, Arrays};
 use super::vtk_cells::{Faces, Lists, polygonal, unstructured};
 use super::{named, series};
 use crate::xml::{Element, root_attribute, root_name};
-use crate::{Format, Probe, ReadRules};
 use basemint_model::binary::{damaged, unsupported};
 use basemint_model::rearranged::reshaped;
-use basemint_model::{Array, Group, Node, ReadError, Reference, Source};
+use basemint_model::{Array, Format, Group, Node, Probe, ReadError, ReadRules, Reference, Source};
 
 const LISTS: [&str; 7] = ["pvd", "pvti", "pvtp", "pvtr", "pvts", "pvtu", "vtm"];
 /// The types that hold their own data.
@@ -115,7 +115,9 @@ impl File {
 
     fn block(&self, element: &Element) -> Result<Node, ReadError> {
         match path_in(element) {
-            Some(path) => self.part(element, |source| crate::open(path, source, &ReadRules::default())),
+            Some(path) => {
+                self.part(element, |source| crate::registry::open(path, source, &ReadRules::default()))
+            }
             None => self.blocks(element).map(Node::from),
         }
     }

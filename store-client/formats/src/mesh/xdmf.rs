@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use super::piece::{FIELD_DATA, Piece, Shape, Sites, assembled};
+use super::assembly::assembled;
+use super::piece::{FIELD_DATA, Piece, Shape, Sites};
 use super::xdmf_items::{ITEM, Items, references};
 use super::xdmf_notes::notes;
 use super::{indices, named, on_cells, series, set_of_cells, set_of_points};
 use crate::xml::{Element, root_name, worded};
-use crate::{Format, Probe, ReadRules};
 use basemint_model::binary::{damaged, unsupported};
 use basemint_model::json::Value;
 use basemint_model::limits::NESTING;
 use basemint_model::mesh::{Cells, FACE_END, kind};
 use basemint_model::rearranged::{joined, reshaped};
-use basemint_model::{Array, Group, Node, ReadError, Reference, Source, derived};
+use basemint_model::{Array, Format, Group, Node, Probe, ReadError, ReadRules, Reference, Source, derived};
 
 /// Each topology's name, its number among mixed cells, its kind, and its points unless those vary.
 const TOPOLOGIES: [(&str, u32, u16, usize); 19] = [

@@ -7,12 +7,11 @@ use std::ops::Range;
 use super::{printed, xpath};
 use crate::dtype::{self, size_of};
 use crate::xml::Element;
-use crate::{Format, ReadRules};
 use basemint_hdf5::Hdf5;
-use basemint_model::binary::budget::Budget;
 use basemint_model::binary::{damaged, unsupported};
+use basemint_model::budget::Budget;
 use basemint_model::rearranged::{joined, picked, reshaped};
-use basemint_model::{Array, ElementType, Group, Node, ReadError, Reference, Source};
+use basemint_model::{Array, ElementType, Format, Group, Node, ReadError, ReadRules, Reference, Source};
 
 pub(super) const ITEM: &str = "DataItem";
 const MOST_REFERENCES: usize = 16;

@@ -8,8 +8,8 @@ use std::io::{BufReader, Read};
 
 use super::conventions::{attribute_value, values};
 use super::insert_new;
-use basemint_model::binary::budget::{Budget, VALUE_BYTES};
 use basemint_model::binary::characters::Padding;
+use basemint_model::budget::{Budget, VALUE_BYTES};
 use basemint_model::json::{Object, Value};
 use basemint_model::limits::AXES;
 use basemint_model::{Block, ElementType, ReadError, Source};

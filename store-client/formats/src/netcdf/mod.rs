@@ -5,10 +5,9 @@ mod header;
 use basemint_model::binary::{insert_new, netcdf as conventions};
 use header::{Header, Variable};
 
-use super::{Format, Probe, ReadRules};
 use basemint_model::binary::characters::{Padding, strings};
 use basemint_model::binary::strided::{Strided, row_major};
-use basemint_model::{Array, Group, Node, ReadError, Source};
+use basemint_model::{Array, Format, Group, Node, Probe, ReadError, ReadRules, Source};
 
 pub(super) struct Classic;
 

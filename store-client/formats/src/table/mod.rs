@@ -16,12 +16,12 @@ pub use rendered::{as_table, with_times};
 pub(crate) use rendered::{as_text, quoted};
 
 use super::lines::Lines;
-use super::{Format, ReadRules, text};
+use super::text;
 use basemint_model::estimate::estimate;
 use basemint_model::limits::TABLE_COLUMNS;
 use basemint_model::{
-    Aside, Cell, Column, Decimal, Frame, Key, Line, Node, ReadError, RowKind, Rows, Scan, Source, grid,
-    lossless_text,
+    Aside, Cell, Column, Decimal, Format, Frame, Key, Line, Node, ReadError, ReadRules, RowKind, Rows, Scan,
+    Source, grid, lossless_text,
 };
 
 pub(super) struct Csv;

@@ -8,13 +8,12 @@ use jiff::civil::{DateTime, Time};
 use super::Csv;
 use super::cell::{Mark, cell};
 use crate::unpack::Spool;
-use crate::{Format, ReadRules};
 use basemint_model::conventions::is_listed;
 use basemint_model::json::{Value, float_text};
 use basemint_model::records::{self, Field};
 use basemint_model::{
-    Array, Aside, Cell, Decimal, Decoder, Frame, Group, Key, Line, Node, Number, ReadError, Rows, Scan,
-    Source,
+    Array, Aside, Cell, Decimal, Decoder, Format, Frame, Group, Key, Line, Node, Number, ReadError,
+    ReadRules, Rows, Scan, Source,
 };
 
 pub(crate) fn quoted(text: &str) -> String {

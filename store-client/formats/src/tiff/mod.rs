@@ -10,9 +10,8 @@ use std::collections::HashSet;
 
 use tiff::tags::Tag;
 
-use super::{Format, Probe, ReadRules};
 use basemint_model::binary::{damaged, unsupported};
-use basemint_model::{Group, Node, ReadError, Source};
+use basemint_model::{Format, Group, Node, Probe, ReadError, ReadRules, Source};
 use tags::Directories;
 
 /// The tags that lead to more tags.

@@ -8,8 +8,8 @@ use tiff::tags::Tag;
 
 use crate::dtype::{self, size_of};
 use crate::xml;
-use basemint_model::binary::budget::{Budget, VALUE_BYTES};
 use basemint_model::binary::{damaged, netcdf, unsupported};
+use basemint_model::budget::{Budget, VALUE_BYTES};
 use basemint_model::json::{self, Object, Value};
 use basemint_model::{ElementType, ReadError, Source, lossless_text};
 

@@ -7,11 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use tree::Element;
 
-use super::{Format, Probe, ReadRules};
 use basemint_model::json::Value;
 use basemint_model::limits::{JSON_BYTES, MIB};
 use basemint_model::prose::Pieces;
-use basemint_model::{Document, Node, ReadError, Source, list_text, lossless_text, number, object_text};
+use basemint_model::{
+    Document, Format, Node, Probe, ReadError, ReadRules, Source, list_text, lossless_text, number,
+    object_text,
+};
 use events::{Event, Events, unescaped};
 
 const TEXT: &str = "#text";

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::events::{Event, Events, unescaped};
-use basemint_model::binary::budget::Budget;
 use basemint_model::binary::damaged;
+use basemint_model::budget::Budget;
 use basemint_model::limits::LINE_BYTES;
 use basemint_model::{ReadError, Source};
 

@@ -9,10 +9,10 @@ use super::chain::{Chain, name_of, setting};
 use crate::dtype::{self, Dtype, Untyped};
 use basemint_model::binary::chunked::{Chunked, rank};
 use basemint_model::binary::elements::Spaced;
-use basemint_model::binary::scratch::Scratch;
 use basemint_model::binary::{damaged, unsupported};
 use basemint_model::json::{Object, Value};
 use basemint_model::limits::{LINE_BYTES, MIB, PIECE_BYTES};
+use basemint_model::scratch::Scratch;
 use basemint_model::{Array, ElementType, Node, Number, ReadError, Region, Source, indices, lossless_text};
 
 /// xarray's names for the axes, in version 2.

@@ -2,10 +2,10 @@
 
 use crate::dtype::{self, Dtype};
 use basemint_codecs::Codec;
-use basemint_model::binary::scratch::Scratch;
 use basemint_model::binary::{damaged, unsupported};
 use basemint_model::json::Value;
 use basemint_model::limits::PIECE_BYTES;
+use basemint_model::scratch::Scratch;
 use basemint_model::{Block, ReadError, Source};
 
 #[derive(Default)]

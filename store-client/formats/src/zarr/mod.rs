@@ -5,11 +5,10 @@
 mod array;
 mod chain;
 
-use super::{Format, Probe, ReadRules};
 use basemint_model::binary::damaged;
 use basemint_model::json::{self, Object, Value};
 use basemint_model::limits::{DOCUMENT_BYTES, NESTING};
-use basemint_model::{Container, Group, Node, ReadError, Reference, Source};
+use basemint_model::{Container, Format, Group, Node, Probe, ReadError, ReadRules, Reference, Source};
 
 const V3: &str = "zarr.json";
 const ARRAY: &str = ".zarray";

@@ -1,9 +1,10 @@
 //! Strings of fixed width, which NetCDF and HDF5 store as padded bytes.
 
-use super::budget::VALUE_BYTES;
+use crate::array::{Array, ArrayData, Block, ElementType, Region};
+use crate::budget::VALUE_BYTES;
+use crate::error::ReadError;
 use crate::json::Value;
 use crate::limits::STRING_BYTES;
-use crate::{Array, ArrayData, Block, ElementType, ReadError, Region};
 
 /// Escapes what is not UTF-8, so that two different strings never become the same text.
 pub fn text(bytes: &[u8]) -> String {

@@ -7,7 +7,9 @@ use parking_lot::Mutex;
 
 use super::elements::{Elements, Part, Spaced};
 use super::strided::row_major;
-use crate::{ReadError, Region, Source};
+use crate::array::Region;
+use crate::error::ReadError;
+use crate::file::Source;
 
 /// Beyond this many partly read chunks, further ones are decoded again for each part.
 const MOST_KEPT: usize = 1 << 16;

@@ -1,7 +1,9 @@
 //! The stored elements of an array, whatever their type, and however they are laid out.
 
 use super::strided::{Strided, row_major};
-use crate::{ReadError, Region, Source};
+use crate::array::Region;
+use crate::error::ReadError;
+use crate::file::Source;
 
 pub trait Elements: Send + Sync {
     /// Fills `output` with the part's items in `region`, in row-major order.

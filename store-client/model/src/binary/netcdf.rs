@@ -2,8 +2,10 @@
 
 use num_traits::ToPrimitive;
 
+use crate::array::{Block, ElementType};
 use crate::json::{Object, Value};
-use crate::{Block, ElementType, Number, with_numbers};
+use crate::value::Number;
+use crate::with_numbers;
 
 pub fn values(block: Block) -> Vec<Value> {
     with_numbers!(block, numbers => numbers.into_iter().map(Value::from).collect(), values => values)

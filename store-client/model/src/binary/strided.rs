@@ -1,6 +1,8 @@
 //! Uncompressed arrays whose elements lie at regular distances in a file.
 
-use crate::{ArrayData, Block, ElementType, ReadError, Region, Source};
+use crate::array::{ArrayData, Block, ElementType, Region};
+use crate::error::ReadError;
+use crate::file::Source;
 
 /// The most that is read at once to pick scattered elements out of.
 const WINDOW_BYTES: u64 = 1 << 20;

@@ -1,6 +1,54 @@
-//! Numbers as Fortran, C and Python print them.
+//! A number, and numbers as Fortran, C and Python print them.
 
-use super::Number;
+use num_traits::ToPrimitive;
+
+use crate::json::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Int(i128),
+    Float(f64),
+}
+
+impl Number {
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Int(integer) => integer as f64,
+            Self::Float(float) => float,
+        }
+    }
+
+    /// None for a float with a fraction.
+    pub fn to_i128(self) -> Option<i128> {
+        match self {
+            Self::Int(integer) => Some(integer),
+            Self::Float(float) => float.to_i128().filter(|_| float.fract() == 0.0),
+        }
+    }
+
+    /// None for any other value, and for an integer beyond 128 bits.
+    pub fn of(value: &Value) -> Option<Self> {
+        match value {
+            Value::Int(integer) => integer.to_i128().map(Self::Int),
+            Value::Float(float) => Some(Self::Float(*float)),
+            _ => None,
+        }
+    }
+
+    /// The numbers of an attribute that is one number, or a list of nothing else.
+    pub(crate) fn all_in(value: &Value) -> Option<Vec<Self>> {
+        value.as_array().unwrap_or(std::slice::from_ref(value)).iter().map(Self::of).collect()
+    }
+}
+
+impl From<Number> for Value {
+    fn from(number: Number) -> Self {
+        match number {
+            Number::Int(integer) => integer.into(),
+            Number::Float(float) => float.into(),
+        }
+    }
+}
 
 /// The number that `text` starts with, and its length. One that no `f64` or `i128` holds is no number,
 /// so that it is compared as text and not as an infinity or a zero.

@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use positioned_io::{ReadAt, Size, SizeCursor, Slice};
 
-use super::{Container, ReadError};
-use crate::binary::scratch::Scratch;
-use crate::container::absent;
+use super::Container;
+use super::container::absent;
+use super::scratch::Scratch;
+use crate::error::ReadError;
 use crate::limits::LINKED_FILES;
 
 /// One side of a comparison.

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use regex::bytes::Regex;
 
-use super::{Cell, Key, Number, number};
+use crate::key::Key;
+use crate::value::{Cell, Number, number};
 
 /// From this position after a label on, numbers share one key.
 const LAST_COLUMN: usize = 1000;

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use positioned_io::{RandomAccessFile, ReadAt, WriteAt};
 
+use super::Source;
+use crate::error::ReadError;
 use crate::limits::SCRATCH_BYTES;
-use crate::{ReadError, Source};
 
 /// Clones share the room.
 #[derive(Clone, Default)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::prose::Label;
-use super::{InText, Key};
+use crate::key::{InText, Key};
 
 /// Lines that follow each other, and whose numbers are named alike.
 pub struct Section {

@@ -1,14 +1,27 @@
 //! A typed n-dimensional array, and how its stored values are to be understood.
 
+mod block;
+mod decoder;
+pub mod derived;
+pub mod rearranged;
+mod region;
+mod tiling;
+
 use std::sync::Arc;
 
-use num_traits::ToPrimitive;
+pub use block::{Block, ElementType, Numeric};
+pub use decoder::{Counted, Decoder, SENTINEL, WIDE_FILL};
+pub use region::{Region, indices};
+pub use tiling::Tiling;
 
-use super::{Block, ElementType, ReadError, Region};
-use crate::block::Numeric;
+use crate::error::ReadError;
 use crate::json::{Object, Value, float_text, round};
 use crate::limits::MESH_SIZE;
-use crate::mesh::{CELL, POINT};
+use crate::value::Number;
+
+/// The names of the axes that run over a mesh's points, and over its cells.
+pub const POINT: &str = "point";
+pub const CELL: &str = "cell";
 
 /// Reads parts of one array. Several threads call it at once, in no fixed order.
 pub trait ArrayData: Send + Sync {
@@ -59,52 +72,6 @@ pub type Locate = Arc<dyn Fn(&[u64]) -> Option<[f64; 3]> + Send + Sync>;
 pub struct Packing {
     pub scale: f64,
     pub offset: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Number {
-    Int(i128),
-    Float(f64),
-}
-
-impl Number {
-    pub fn to_f64(self) -> f64 {
-        match self {
-            Self::Int(integer) => integer as f64,
-            Self::Float(float) => float,
-        }
-    }
-
-    /// None for a float with a fraction.
-    pub fn to_i128(self) -> Option<i128> {
-        match self {
-            Self::Int(integer) => Some(integer),
-            Self::Float(float) => float.to_i128().filter(|_| float.fract() == 0.0),
-        }
-    }
-
-    /// None for any other value, and for an integer beyond 128 bits.
-    pub fn of(value: &Value) -> Option<Self> {
-        match value {
-            Value::Int(integer) => integer.to_i128().map(Self::Int),
-            Value::Float(float) => Some(Self::Float(*float)),
-            _ => None,
-        }
-    }
-
-    /// The numbers of an attribute that is one number, or a list of nothing else.
-    fn all_in(value: &Value) -> Option<Vec<Self>> {
-        value.as_array().unwrap_or(std::slice::from_ref(value)).iter().map(Self::of).collect()
-    }
-}
-
-impl From<Number> for Value {
-    fn from(number: Number) -> Self {
-        match number {
-            Number::Int(integer) => integer.into(),
-            Number::Float(float) => float.into(),
-        }
-    }
 }
 
 impl Array {
@@ -216,7 +183,7 @@ impl Array {
     }
 
     /// Gives its numbers in order, some whole entries of the first axis at a time.
-    pub fn each_slab<T: Numeric>(&self, mut visit: impl FnMut(Vec<T>)) -> Result<(), ReadError> {
+    pub(crate) fn each_slab<T: Numeric>(&self, mut visit: impl FnMut(Vec<T>)) -> Result<(), ReadError> {
         const VALUES: u64 = 1 << 16;
         let (len, mut block) = (self.len_in_memory()? as u64, Block::default());
         let rows = self.shape.first().copied().unwrap_or(1);
@@ -255,7 +222,7 @@ impl Array {
     /// A row-major position as `[time=3, y=7]`, or `[3, 7]` where the axes have no names. A place in space
     /// comes first, and stands in for the number of a point or a cell.
     pub fn index_text(&self, position: u64) -> String {
-        let indices = crate::region::indices(position, &self.shape);
+        let indices = indices(position, &self.shape);
         let site = self.locate.as_ref().and_then(|locate| locate(&indices));
         let spell = |(axis, &index): (usize, &u64)| {
             let name = self.dimensions.get(axis).filter(|name| !name.is_empty());

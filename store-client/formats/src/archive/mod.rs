@@ -6,12 +6,11 @@ use std::io::BufReader;
 use zip::{CompressionMethod, ZipArchive};
 
 use super::unpack::Spool;
-use super::{Format, Probe, ReadRules};
-use basemint_model::binary::budget::Budget;
 use basemint_model::binary::unsupported;
+use basemint_model::budget::Budget;
 use basemint_model::container::joined;
 use basemint_model::limits::ARCHIVE_NESTING;
-use basemint_model::{Container, Node, ReadError, Source, Stored, lossless_text};
+use basemint_model::{Container, Format, Node, Probe, ReadError, ReadRules, Source, Stored, lossless_text};
 
 /// The members of one archive, as they are found.
 pub(super) struct Members {

@@ -214,7 +214,7 @@ impl Block {
     }
 
     /// Changes the sign of each number that `picked` says true for, if its type has signs.
-    pub fn negate(&mut self, picked: impl Iterator<Item = bool>) {
+    pub(crate) fn negate(&mut self, picked: impl Iterator<Item = bool>) {
         fn each<T: Copy>(numbers: &mut [T], picked: impl Iterator<Item = bool>, negated: fn(T) -> T) {
             numbers
                 .iter_mut()

@@ -6,8 +6,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::binary::budget::Budget;
-use crate::{Input, ReadError, Source};
+use super::{Input, Source};
+use crate::budget::Budget;
+use crate::error::ReadError;
 
 #[derive(Clone)]
 pub enum Stored {

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use num_traits::AsPrimitive;
 
-use super::{Array, Block, Cell, ElementType, Number, Packing};
+use super::{Array, Block, ElementType, Packing};
+use crate::value::{Cell, Number};
 use crate::with_numbers;
 
 /// What a fill value becomes when a block is widened to `f64`.

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Array, ArrayData, Block, Decoder, ElementType, Number, ReadError, Region, WIDE_FILL};
+use super::{Array, ArrayData, Block, Decoder, ElementType, Region, WIDE_FILL};
+use crate::error::ReadError;
+use crate::value::Number;
 
 struct Derived<F>(F);
 

@@ -1,10 +1,11 @@
 //! The fields of a compound array as a frame, so that its records pair as a table's rows do.
 
-use super::{
-    Array, Batch, Block, Cell, Column, Decoder, ElementType, Frame, Key, Line, Number, ReadError, Region,
-    RowKind, Rows, Scan, Tree,
-};
+use super::{Batch, Column, Frame, Line, RowKind, Rows, Scan};
+use crate::array::{Array, Block, Decoder, ElementType, Region};
+use crate::error::ReadError;
+use crate::key::Key;
 use crate::limits::{LINE_BYTES, MIB};
+use crate::value::{Cell, Number, Tree};
 
 /// How many values are read at once, unless one record has more.
 const BATCH_VALUES: u64 = 1 << 17;

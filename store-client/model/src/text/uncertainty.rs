@@ -1,7 +1,7 @@
 //! Standard errors that are printed with their values.
 
 use super::prose::is_letter;
-use super::{Cell, number};
+use crate::value::{Cell, number};
 
 /// A value with its error, and the length of the text that follows the value's own digits.
 pub struct Measurement {

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::Section;
 use super::prose::Label;
-use super::{Key, Section};
+use crate::key::Key;
 
 pub struct Slots<T> {
     /// In the order first met.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::binary::damaged;
-use crate::derived::{derive, read};
-use crate::{Array, Block, ReadError, Region, indices};
+use super::derived::{derive, read};
+use super::{Array, Block, Region, indices};
+use crate::error::{ReadError, damaged};
 
 fn join(blocks: impl Iterator<Item = Result<Block, ReadError>>) -> Result<Block, ReadError> {
     blocks.reduce(|all, next| Ok(all?.followed_by(next?))).unwrap_or_else(|| Err(ReadError::truncated()))

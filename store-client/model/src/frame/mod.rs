@@ -3,10 +3,18 @@
 //! A scan only finds where rows end. They stay bytes until they are judged, so that pairing can sort and
 //! spill them whatever their format, and several threads can split them into cells.
 
+mod naming;
+pub mod records;
+
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Cell, Key, ReadError, RowBlock, Section};
+pub use naming::Naming;
+
+use crate::error::ReadError;
+use crate::key::Key;
+use crate::text::{RowBlock, Section};
+use crate::value::Cell;
 
 #[derive(Clone)]
 pub struct Frame<'a> {
@@ -25,7 +33,7 @@ pub struct Frame<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RowKind {
     Table,
-    /// Each row is [words and numbers](super::prose), and has no columns.
+    /// Each row is [words and numbers](crate::prose), and has no columns.
     Prose,
     /// Each row is one [`Cell::Tree`].
     Trees,

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::ReadError;
+use crate::error::ReadError;
 use crate::limits::{MIB, metadata_bytes};
 
 /// About what one decoded name or value takes in memory.

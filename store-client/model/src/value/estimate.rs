@@ -81,9 +81,9 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::prose::Pieces;
     use super::*;
-    use crate::Number;
+    use crate::text::prose::Pieces;
+    use crate::value::Number;
 
     #[test]
     fn reads_what_numpy_and_fortran_print() {
