@@ -1,8 +1,11 @@
 //! The choice of a format: by rule, then by signature, then by extension. Any other file is text, unless its
 //! first bytes look binary; then it is compared byte by byte. Compression is taken off first.
 
+use std::io::Write;
+
 use basemint_codecs::Wrapping;
 
+use super::archive::repack::{self, Replace, cannot_rewrite};
 use super::unpack::{self, head, unwrapped};
 use super::{
     archive, columnar, documents, dtype, fits, fortran, keyvalue, lines, matlab, mesh, netcdf, numpy, png,
@@ -81,6 +84,33 @@ pub fn members(name: &str, source: &Source, rules: &ReadRules) -> Result<Option<
     };
     let source = unwrapped(source)?.unwrap_or_else(|| source.clone());
     format.members(&source).map(Some).map_err(|error| in_format(format, error))
+}
+
+/// Whether a file that starts with `head`, out of any wrapping, holds other files.
+pub fn is_archive(name: &str, head: &[u8]) -> bool {
+    told(name, &head.to_vec().into(), &ReadRules::default())
+        .is_ok_and(|format| format.is_some_and(Format::is_archive))
+}
+
+/// Writes the archive `source`, whose [`members`] are `files`, with the contents that `replace` gives some of them.
+pub fn repack(
+    name: &str,
+    source: &Source,
+    files: &Container,
+    output: &mut dyn Write,
+    replace: Replace,
+) -> Result<(), ReadError> {
+    let replace = &mut |member: &str| if files.has(member) { replace(member) } else { Ok(None) };
+    match told(name, source, &ReadRules::default())?.map(Format::id) {
+        Some(id) if id == archive::Zip.id() => repack::zip(source, output, replace),
+        Some(id) if id == archive::Tar.id() => repack::tar(source, output, replace),
+        _ => {
+            files
+                .names("")
+                .try_for_each(|member| replace(member)?.map_or(Ok(()), |_| Err(cannot_rewrite(member))))?;
+            Ok(std::io::copy(&mut source.stream(), output).map(drop)?)
+        }
+    }
 }
 
 /// `source` is already out of its wrapping, if it had one.

@@ -1,5 +1,7 @@
 //! Nothing reaches git or the store by accident.
 
+use basemint_needs::needs;
+
 use crate::support::World;
 
 const SECRET: &str = "madeUp-Pass-42";
@@ -82,6 +84,47 @@ fn placeholders_and_redaction_see_through_compression() {
         assert_eq!(stored, "on <REDACTED> in <PROJECT_DIR>: 1.5\n");
         world.commit().cloned("other", "").with("HOST", "node2").run("check").exits(0);
     }
+}
+
+#[needs("python")]
+#[test]
+fn redaction_reaches_into_archives() {
+    const PACK: &str = r#"
+import io, os, tarfile, zipfile
+os.chdir(os.environ["BASEMINT_OUTPUT_DIR"])
+host = os.environ["HOST"]
+inner = io.BytesIO()
+with zipfile.ZipFile(inner, "w", zipfile.ZIP_LZMA) as archive:
+    archive.writestr("run.log", f"on {host}: 1.5")
+    archive.writestr("meta.json", f'{{"user": "at {host}!"}}')
+    archive.writestr("kept.txt", "user 2.5")
+members = {"a" * 120 + ".log": host.encode() * 200, "inner.zip": inner.getvalue(), "./last.txt": b"3.5"}
+with tarfile.open("run.tar.gz", "w:gz") as archive:
+    for name, data in members.items():
+        entry = tarfile.TarInfo(name)
+        entry.size = len(data)
+        archive.addfile(entry, io.BytesIO(data))
+if os.environ.get("CUT"):
+    open("cut.zip", "wb").write(inner.getvalue()[:-30])
+"#;
+    let world = World::plain().with_python();
+    world.write("pack.py", PACK).append("sim.sh", "python pack.py\n");
+    world.set("redact = [{ file = '*.log', pattern = 'node[0-9]+' }, { key = 'user' }]");
+    world.with("HOST", "node1").run("mint").exits(0);
+    let digest = world.manifest()["native"]["run.tar.gz"]["sha256"].as_str().unwrap().to_owned();
+    let unpack = "mkdir ../u && tar -C ../u -xzf $(find ../store -name DIGEST) && cd ../u \
+                  && python -m zipfile -e inner.zip . && cat run.log meta.json kept.txt last.txt a*.log";
+    let stored = world.shell(&unpack.replace("DIGEST", &digest)).exits(0).stdout;
+    assert_eq!(
+        stored,
+        format!(r#"on <REDACTED>: 1.5{{"user": "<REDACTED>"}}user 2.53.5{}"#, "<REDACTED>".repeat(200))
+    );
+    world.commit().with("HOST", "node2").run("check").exits(0);
+    world
+        .with("HOST", "node2")
+        .with("CUT", "1")
+        .run("mint --bump-version")
+        .says("cut.zip: cannot be redacted");
 }
 
 #[test]

@@ -1,4 +1,11 @@
-//! zip and tar. Only their members' names and contents count, and not times, owners, modes or order.
+//! zip and tar.
+//!
+//! - Counts: each member, as the file `ARCHIVE/MEMBER` would, and a link's target.
+//! - Does not count: times, owners, modes, order and empty folders.
+//! - Refused: two members of one name, data before or after the archive, devices, and archives nested too
+//!   deeply.
+
+pub(super) mod repack;
 
 use std::collections::BTreeMap;
 use std::io::BufReader;
@@ -11,6 +18,11 @@ use basemint_model::budget::Budget;
 use basemint_model::container::joined;
 use basemint_model::limits::ARCHIVE_NESTING;
 use basemint_model::{Container, Format, Node, Probe, ReadError, ReadRules, Source, Stored, lossless_text};
+
+/// Without a leading `./`.
+fn member_name(spelled: &str) -> String {
+    joined("", spelled).unwrap_or_else(|| spelled.into())
+}
 
 /// The members of one archive, as they are found.
 pub(super) struct Members {
@@ -38,7 +50,7 @@ impl Members {
 
     pub fn add(&mut self, name: &str, contents: Source) -> Result<(), ReadError> {
         self.names.spend(256 + name.len() as u64)?;
-        match self.files.insert(joined("", name).unwrap_or_else(|| name.into()), Stored::Open(contents)) {
+        match self.files.insert(member_name(name), Stored::Open(contents)) {
             Some(_) => Err(ReadError::new(format!("two of its members are named {name}"))),
             None => Ok(()),
         }

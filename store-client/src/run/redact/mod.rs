@@ -1,5 +1,6 @@
 //! Takes what differs between machines and days out of outputs.
 
+mod archive;
 mod json;
 pub mod placeholders;
 mod redactor;

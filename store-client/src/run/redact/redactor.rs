@@ -3,10 +3,13 @@
 use std::ops::Range;
 use std::path::Path;
 
-use basemint_compare::formats::Wrapping;
+use basemint_compare::formats::{Wrapping, may_be_archive};
 use basemint_compare::json::{self, Charset, Value};
+use basemint_compare::limits::ARCHIVE_NESTING;
+use basemint_compare::{ReadError, Source};
 use basemint_config::client::{Redaction, Target};
 
+use super::archive::{self, Members, Steps};
 use super::json::JsonRedaction;
 use super::rewrite::{Finder, Rewrite};
 use super::substitute::Substitution;
@@ -25,13 +28,21 @@ pub struct Redactor<'a> {
     file: &'a str,
     paths: Option<&'a Substitution>,
     rules: Vec<&'a Redaction>,
+    /// Also those that may apply to a member, if it is an archive.
+    all: &'a [Redaction],
+    /// How many archives lie around it.
+    depth: usize,
 }
-
-type Steps<'a> = Vec<Box<dyn Rewrite + 'a>>;
 
 impl<'a> Redactor<'a> {
     pub fn new(file: &'a str, paths: Option<&'a Substitution>, rules: &'a [Redaction]) -> Self {
-        Self { file, paths, rules: rules.iter().filter(|rule| rule.applies_to(file)).collect() }
+        Self {
+            file,
+            paths,
+            rules: rules.iter().filter(|rule| rule.applies_to(file)).collect(),
+            all: rules,
+            depth: 0,
+        }
     }
 
     /// Writes the redacted form of the file at `path` into the empty folder `scratch`, unless it is the same.
@@ -82,6 +93,11 @@ impl<'a> Redactor<'a> {
         let name = Wrapping::stem(self.file);
         let mut steps = Vec::from_iter(self.of_paths());
         let in_json = |in_strings| Box::new(JsonRedaction { rules: &self.rules, in_strings });
+        let may_reach_in = |rule: &Redaction| rule.applies_to(self.file) || may_be_archive(self.file);
+        if self.all.iter().any(may_reach_in) {
+            let of_member = Box::new(|name: &str, member| self.member(name, &member));
+            steps.push(Box::new(Members { file: self.file, of_member }));
+        }
         if self.rules.is_empty() {
             return steps;
         }
@@ -94,6 +110,18 @@ impl<'a> Redactor<'a> {
         }
         steps.extend(self.of_patterns());
         steps
+    }
+
+    /// A rule for an archive holds for its members too.
+    fn member(&self, name: &str, member: &Source) -> std::result::Result<Option<Source>, ReadError> {
+        if self.depth >= ARCHIVE_NESTING {
+            return Err(ReadError::new(format!("archives are nested more than {ARCHIVE_NESTING} deep")));
+        }
+        let file = &format!("{}/{name}", self.file);
+        let is_inherited = |rule: &Redaction| self.rules.iter().any(|own| std::ptr::eq(*own, rule));
+        let rules = self.all.iter().filter(|rule| is_inherited(rule) || rule.applies_to(file)).collect();
+        let redactor = Redactor { file, paths: None, rules, all: self.all, depth: self.depth + 1 };
+        archive::rewritten(member, &redactor.steps()).map_err(|error| ReadError::new(error).within(name))
     }
 
     fn of_paths(&self) -> impl Iterator<Item = Box<dyn Rewrite + '_>> {
