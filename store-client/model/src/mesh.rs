@@ -13,6 +13,8 @@ use crate::limits::MESH_SIZE;
 /// The member that holds the coordinates, and what a finding calls a list's cells.
 pub const POINTS: &str = "points";
 pub const CELLS: &str = "cells";
+/// Below [`CELLS`]: the way that they turn.
+pub const ORIENTATION: &str = "orientation";
 
 /// Ends each face of a polyhedron.
 pub const FACE_END: u32 = u32::MAX;
@@ -190,6 +192,41 @@ impl Cells {
             }
         };
         (corners..).zip(halved).for_each(|(middle, [from, to])| along(&[&[*from, middle, middle, *to]]));
+    }
+
+    /// Each three corners that follow each other around a face, seen from one side, or along a line. They are the
+    /// same whichever corner the cell starts with, and others in its mirror image. A polyhedron has none, since
+    /// its faces enclose it whichever way they are listed.
+    pub fn each_turn(&self, cell: usize, mut visit: impl FnMut([u32; 3])) {
+        let points = self.get(cell).unwrap_or_default();
+        let mut around = |face: &[usize]| {
+            (0..face.len())
+                .for_each(|nth| visit([0, 1, 2].map(|step| points[face[(nth + step) % face.len()]])));
+        };
+        let faces: &[&[usize]] = match (kind::linear(self.kinds[cell]), points.len()) {
+            (kind::LINE, 2..) => return visit([points[0], points[1], points[1]]),
+            (kind::POLYLINE, count) => {
+                return (1..count).for_each(|to| visit([to - 1, to, to].map(|nth| points[nth])));
+            }
+            (kind::POLYGON, count) => return around(&Vec::from_iter(0..count)),
+            (kind::STRIP, count) => {
+                return (2..count).for_each(|last| around(&[last - 2 + last % 2, last - 1 - last % 2, last]));
+            }
+            (kind::TRIANGLE, 3..) => &[&[0, 1, 2]],
+            (kind::QUAD, 4..) => &[&[0, 1, 2, 3]],
+            (kind::PIXEL, 4) => &[&[0, 1, 3, 2]],
+            (kind::TETRA, 4..) => &[&[0, 2, 1], &[0, 1, 3], &[1, 2, 3], &[2, 0, 3]],
+            (kind::PYRAMID, 5..) => &[&[0, 3, 2, 1]],
+            (kind::WEDGE, 6..) => &[&[0, 2, 1], &[3, 4, 5]],
+            (kind::HEXAHEDRON, 8..) => {
+                &[&[0, 3, 2, 1], &[4, 5, 6, 7], &[0, 1, 5, 4], &[1, 2, 6, 5], &[2, 3, 7, 6], &[3, 0, 4, 7]]
+            }
+            (kind::VOXEL, 8) => {
+                &[&[0, 2, 3, 1], &[4, 5, 7, 6], &[0, 1, 5, 4], &[1, 3, 7, 5], &[3, 2, 6, 7], &[2, 0, 4, 6]]
+            }
+            _ => &[],
+        };
+        faces.iter().for_each(|face| around(face));
     }
 }
 

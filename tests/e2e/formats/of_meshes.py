@@ -38,6 +38,11 @@ def turned(other):
     other.cells = other.cells[:, [1, 2, 3, 0, 5, 6, 7, 4]]
 
 
+def inverted(other):
+    cell = other.cell_at(0.375, 0.375, 0.375)
+    other.cells[cell] = other.cells[cell, [4, 5, 6, 7, 0, 1, 2, 3]]
+
+
 def holed(other):
     kept = np.arange(len(other.cells)) != other.cell_at(0.375, 0.375, 0.375)
     other.cells, other.density = other.cells[kept], other.density[kept]
@@ -60,6 +65,7 @@ for file, write in WRITERS.items():
         (swapped, 1, "DIFFER"),
         (moved, 1, "points  "),
         (twisted, 1, "the cell at"),
+        (inverted, 1, "the cell at (0.375, 0.375, 0.375) turned into its mirror image"),
         (holed, 1, "1 missing row: the cell at (0.375, 0.375, 0.375)"),
     ]:
         pair(f"{file} {change.__name__}", file, write, (box, changed(change)), status, said)
@@ -148,6 +154,19 @@ for kind, count in {"line3": 3, "triangle6": 6, "quad9": 9, "tetra10": 10, "hexa
     for one in 0, count - 2:
         sides = [(kind, list(range(count))), (kind, swapping(count, one, count - 1))]
         pair(f"{kind} with point {one} elsewhere", "u.vtu", one_cell, sides, 1, "the cell at")
+for kind, turn, mirror in [
+    ("line", [0, 1], [1, 0]),
+    ("triangle", [1, 2, 0], [0, 2, 1]),
+    ("quad", [2, 3, 0, 1], [1, 0, 3, 2]),
+    ("tetra", [3, 2, 1, 0], [1, 2, 3, 0]),
+    ("pyramid", [1, 2, 3, 0, 4], [0, 3, 2, 1, 4]),
+    ("wedge", [3, 5, 4, 0, 2, 1], [3, 4, 5, 0, 1, 2]),
+    ("hexahedron", [0, 4, 5, 1, 3, 7, 6, 2], [0, 1, 5, 4, 3, 2, 6, 7]),
+]:
+    pair(f"{kind} turned", "u.vtu", one_cell, [(kind, sorted(turn)), (kind, turn)], 0)
+    pair(f"{kind} mirrored", "u.vtu", one_cell, [(kind, sorted(turn)), (kind, mirror)], 1, "cells/orientation")
+either_way = "key = 'cells/orientation', ignore = true"
+pair("either way round", "u.vtu", by_meshio, (box, changed(inverted)), 0, rule=either_way)
 pair(
     "triangle6 turned",
     "u.vtu",

@@ -1,6 +1,11 @@
 //! Pairs two meshes: points by their places, cells by their points, and points that share a place by their cells.
 //!
 //! A point has several partners where the other side's pieces each repeat it.
+//!
+//! A cell pairs by its kind, its points and its edges, whichever corner it starts with. Its mirror image
+//! pairs too, so that its fields are compared, and is reported. Beyond quadratic lines, triangles,
+//! quadrilaterals and tetrahedra, a cell of higher order must list its points alike. Points that nothing
+//! tells apart pair in their order, and a file that then differs is not compared.
 
 use std::sync::Arc;
 
@@ -24,6 +29,8 @@ pub(crate) struct Pairs {
     /// Each side's index in each pair. None if they pair by position.
     pub order: Option<[Arc<[u32]>; 2]>,
     pub unpaired: [Vec<u32>; 2],
+    /// The baseline's cells whose partners are their mirror images.
+    pub inverted: Vec<u32>,
 }
 
 #[derive(Default)]
@@ -77,6 +84,8 @@ struct Linker<'m> {
     /// Each point's first partner, and the pairs beyond those.
     partners: [Vec<u32>; 2],
     more: Vec<[u32; 2]>,
+    /// For each list.
+    inverted: Vec<Vec<u32>>,
     guessed_at: Option<Site>,
 }
 
@@ -96,6 +105,7 @@ impl<'m> Linker<'m> {
             places: places(meshes.map(|mesh| &mesh.sites[..]), finest),
             partners,
             more: Vec::new(),
+            inverted: vec![Vec::new(); meshes[0].lists.len()],
             guessed_at: None,
         }
     }
@@ -130,19 +140,20 @@ impl<'m> Linker<'m> {
         let lonely = self.partners.each_ref().map(|partners| {
             (0..).zip(partners).filter(|(_, partner)| **partner == NONE).map(|(point, _)| point).collect()
         });
-        let of_cells = |(partners, mut unpaired): (Vec<u32>, [Vec<u32>; 2])| {
+        let of_cells = |((partners, mut unpaired), inverted): ((Vec<u32>, [Vec<u32>; 2]), &Vec<u32>)| {
             unpaired.iter_mut().for_each(|cells| cells.sort_unstable());
-            Pairs::of(
+            let pairs = Pairs::of(
                 &Vec::from_iter(
                     (0..).zip(partners).filter(|(_, partner)| *partner != NONE).map(<[u32; 2]>::from),
                 ),
                 unpaired,
-            )
+            );
+            Pairs { inverted: inverted.clone(), ..pairs }
         };
         Pairing {
             parted: [0, 1].map(|side| self.parted(&pairs, side)),
             points: Pairs::of(&pairs, lonely),
-            lists: partners.into_iter().zip(left).map(of_cells).collect(),
+            lists: partners.into_iter().zip(left).zip(&self.inverted).map(of_cells).collect(),
             guessed_at: self.guessed_at,
         }
     }
@@ -166,6 +177,16 @@ impl<'m> Linker<'m> {
             cells.corners(cell).map(of).fold(mixed(!u64::from(cells.kinds[cell])), u64::wrapping_add);
         cells.each_edge(cell, |from, to| key = key.wrapping_add(mixed(of(from).wrapping_add(of(to)))));
         key
+    }
+
+    /// Tells a cell from its mirror image, which has the same key.
+    fn handedness(&self, by: By, side: usize, cells: &Cells, cell: usize) -> u64 {
+        let mut sum = 0_u64;
+        cells.each_turn(cell, |turn| {
+            let key = turn.into_iter().fold(1, |key, point| mixed(mixed(key) ^ self.label(by, side, point)));
+            sum = sum.wrapping_add(key);
+        });
+        sum
     }
 
     /// Pairs what it can of these cells of one list, and gives the rest.
@@ -207,17 +228,20 @@ impl<'m> Linker<'m> {
                         .corners(pair[side] as usize)
                         .map(|point| (self.label(by, side, point), point)),
                 );
-                corners.sort_by_key(|(label, _)| *label);
             }
+            let are_listed_alike = have_same_labels(&corners);
+            corners.iter_mut().for_each(|corners| corners.sort_by_key(|(label, _)| *label));
             let doubt = corners[0]
                 .windows(2)
                 .chain(corners[1].windows(2))
                 .any(|next| next[0].0 == next[1].0 && next[0].1 != next[1].1);
-            if !corners[0].iter().map(|corner| corner.0).eq(corners[1].iter().map(|corner| corner.0))
-                || (doubt && !may_guess)
-            {
+            if !have_same_labels(&corners) || (doubt && !may_guess) {
                 (0..2).for_each(|side| rest[side].push(pair[side]));
                 continue;
+            }
+            let handedness = |side: usize| self.handedness(by, side, lists[side], pair[side] as usize);
+            if !are_listed_alike && handedness(0) != handedness(1) {
+                self.inverted[list].push(pair[0]);
             }
             self.guess(corners[0].first().map(|corner| corner.1).filter(|_| doubt));
             corners[0].iter().zip(&corners[1]).for_each(|(old, fresh)| self.join([old.1, fresh.1]));
@@ -288,8 +312,16 @@ impl<'m> Linker<'m> {
     }
 }
 
+fn have_same_labels([old, fresh]: &[Vec<(u64, u32)>; 2]) -> bool {
+    old.iter().map(|corner| corner.0).eq(fresh.iter().map(|corner| corner.0))
+}
+
 impl Pairs {
     fn of(pairs: &[[u32; 2]], unpaired: [Vec<u32>; 2]) -> Self {
-        Self { order: Some([0, 1].map(|side| pairs.iter().map(|pair| pair[side]).collect())), unpaired }
+        Self {
+            order: Some([0, 1].map(|side| pairs.iter().map(|pair| pair[side]).collect())),
+            unpaired,
+            inverted: Vec::new(),
+        }
     }
 }

@@ -171,6 +171,8 @@ pub enum Aspect {
     Columns,
     /// Of the cells that meet in a point of a mesh.
     Connections,
+    /// The way that a mesh's cell turns.
+    Orientation,
     /// Of the coordinate along which series are interpolated.
     Range,
     /// Whether the last block that `between` selects is complete.

@@ -5,6 +5,7 @@ use serde::{Serialize, Serializer};
 
 use basemint_model::Key;
 use basemint_model::json::{float_text, round};
+use basemint_model::mesh::{CELLS, ORIENTATION};
 
 use crate::rules::KeyPattern;
 
@@ -34,6 +35,11 @@ impl Suggestion {
     pub(crate) fn of_lines<'p>(file: &str, patterns: impl Iterator<Item = &'p String>) -> Self {
         let patterns = Vec::from_iter(patterns.map(|pattern| quoted(pattern)));
         Self::new("if those rows are no data", file, &format!("ignore_lines = [{}]", patterns.join(", ")))
+    }
+
+    pub(crate) fn of_orientation(file: &str) -> Self {
+        let settings = format!("key = \"{CELLS}/{ORIENTATION}\"\nignore = true");
+        Self::new("if the program lists a cell's corners either way round", file, &settings)
     }
 
     fn new(condition: &str, file: &str, settings: &str) -> Self {

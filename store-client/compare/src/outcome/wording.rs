@@ -36,6 +36,9 @@ impl Display for Difference {
             Self::Structure { aspect: Aspect::Columns, baseline, new } => {
                 write!(out, "its cells moved from {baseline} to {new}")
             }
+            Self::Structure { aspect: Aspect::Orientation, baseline, new } => {
+                write!(out, "{baseline} turned into {new}")
+            }
             Self::Structure { aspect, baseline, new } => {
                 write!(out, "{} changed from {baseline} to {new}", format!("{aspect:?}").to_lowercase())
             }

@@ -3,7 +3,7 @@
 use super::{Gatherer, Labels, Profile};
 use crate::rules::FileRules;
 use basemint_model::json::Object;
-use basemint_model::mesh::CELLS;
+use basemint_model::mesh::{CELLS, ORIENTATION};
 use basemint_model::{Document, Frame, Key, Node, ReadError, RowKind};
 
 pub(crate) fn each_key(
@@ -23,6 +23,7 @@ pub(crate) fn each_key(
         Node::Group(group) | Node::Records(group) => {
             of_attributes(key, &group.attributes, visit);
             group.geometry.iter().for_each(|_| visit(key.variable(CELLS)));
+            group.geometry.iter().for_each(|_| visit(key.variable(CELLS).variable(ORIENTATION)));
             group.dimensions.keys().for_each(|name| visit(key.variable(name)));
             group
                 .members

@@ -7,9 +7,9 @@ use super::{Walk, nodes};
 use crate::align::mesh::{Mesh, Pairing, Pairs, pair};
 use crate::align::on_both;
 use crate::align::places::Bounds;
-use crate::outcome::{Aspect, Difference, Finding, Outcome};
+use crate::outcome::{Aspect, Difference, Finding, Outcome, Suggestion};
 use crate::rules::DEFAULT_RTOL;
-use basemint_model::mesh::{CELL, CELLS, Geometry, POINT, POINTS, sites};
+use basemint_model::mesh::{CELL, CELLS, Geometry, ORIENTATION, POINT, POINTS, sites};
 use basemint_model::rearranged::picked;
 use basemint_model::{Array, Block, Group, Key, Node, ReadError, derived, site_text};
 
@@ -136,7 +136,25 @@ fn record_unpaired(walk: &mut Walk, key: &Key, keys: &[Key], meshes: &[Arc<Mesh>
             Outcome::SAME.with(unpaired(&key, meshes, Some(list), pairs))
         };
         walk.ledger.record_description(&key, outcome);
+        record_inverted(walk, &key.variable(ORIENTATION), &meshes[0], list, &pairs.inverted);
     }
+}
+
+fn record_inverted(walk: &mut Walk, key: &Key, mesh: &Mesh, list: usize, cells: &[u32]) {
+    let Some(&first) = cells.iter().min() else { return };
+    if walk.rules.ignores(key) {
+        return walk.ledger.record_description(key, Outcome::Ignored);
+    }
+    let site = site_text(site_in(mesh, Some(list), first as usize));
+    let more = if cells.len() > 1 { format!(", as did {} more", cells.len() - 1) } else { String::new() };
+    let change = Finding::change(
+        key.shown(),
+        Aspect::Orientation,
+        format!("the cell at {site}"),
+        format!("its mirror image{more}"),
+    );
+    let suggestion = Some(Suggestion::of_orientation(walk.rules.name));
+    walk.ledger.record_description(key, Finding { suggestion, ..change }.into());
 }
 
 /// Puts one side's arrays into the order of the pairs.
