@@ -2,7 +2,7 @@
 //!
 //! A simulation has dates and times of its own, so a look is seldom enough. A part counts as volatile if its
 //! wording leaves no doubt, if it is today's date or this machine's name, or if it moved between two runs
-//! whose results did not.
+//! whose results did not. But a number that repeats itself as no clock would is a result, however it is worded.
 
 mod cues;
 mod patterns;

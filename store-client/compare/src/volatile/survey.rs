@@ -6,11 +6,14 @@ use super::cues::{self, Cue, Kind, Machine, Part};
 use crate::align::hash;
 use crate::rules::Rules;
 use crate::run::read;
+use basemint_model::json::round;
 use basemint_model::prose::{Label, Pieces, has_letters, words};
 use basemint_model::{Input, Key, Line, Node, ReadError, RowKind, Slots, number};
 
 /// Noise in a result's last digits moves it less than this, and a timing moves more.
 const JUMP: f64 = 1e-4;
+
+const KEPT_VALUES: usize = 256;
 
 /// One line, for all that have its words.
 pub(super) struct Sample {
@@ -36,12 +39,24 @@ pub struct Survey {
     pub(super) keys: BTreeSet<(String, Key, Option<ColumnId>)>,
     /// What was seen to be volatile, though its wording was not enough.
     moved: BTreeSet<Place>,
+    /// What is worded as a timing and stood still as no clock would, and what changed in any case.
+    steady: BTreeSet<Place>,
+    changed: BTreeSet<Place>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Place {
     Part(u64, usize),
     Column(ColumnId),
+}
+
+impl Place {
+    /// Its line's wording, or its table.
+    fn holder(&self) -> u64 {
+        match self {
+            Self::Part(holder, _) | Self::Column((holder, _)) => *holder,
+        }
+    }
 }
 
 /// What one run has at one place.
@@ -51,11 +66,22 @@ struct Tally {
     sum: f64,
     /// Of a stamp or a name.
     first: Option<Vec<u8>>,
+    /// Its first numbers. None for one that a clock may well show twice.
+    values: Vec<Option<f64>>,
 }
 
 impl Tally {
     fn jumps_to(&self, other: &Self) -> bool {
         self.first != other.first || (self.sum - other.sum).abs() > JUMP * self.sum.max(other.sum)
+    }
+
+    /// Whether half of its numbers or more are the same in all `others`, though they would show a clock's noise.
+    fn stands_still<'t>(&self, others: impl Iterator<Item = &'t Self> + Clone) -> bool {
+        let is_steady = |&(nth, value): &(usize, &Option<f64>)| {
+            value.is_some() && others.clone().all(|other| other.values.get(nth) == Some(value))
+        };
+        let steady = self.values.iter().enumerate().filter(is_steady).count();
+        steady > 0 && 2 * steady >= self.values.len() && others.count() > 0
     }
 }
 
@@ -88,12 +114,21 @@ impl Survey {
         let jumping = Vec::from_iter(
             first.iter().filter(|(place, own)| others(*place).any(|other| own.jumps_to(other))),
         );
+        for (place, own) in first.iter().filter(|(place, _)| self.cue(place) == Cue::Sure).collect::<Vec<_>>()
+        {
+            if others(place).any(|other| other.sum != own.sum) {
+                self.changed.insert(place.clone());
+            } else if own.stands_still(others(place)) {
+                self.steady.insert(place.clone());
+            }
+        }
         // Where results move as much, that a time moved says nothing.
         let results_move = jumping.iter().any(|(place, _)| self.cue(place) == Cue::None);
         for (place, own) in jumping {
             if self.cue(place) == Cue::Likely
                 && (own.first.is_some() || !results_move)
                 && others(place).all(|other| other.count == own.count)
+                && !own.stands_still(others(place))
             {
                 self.moved.insert(place.clone());
             }
@@ -140,7 +175,14 @@ impl Survey {
             );
             tally.count += 1;
             match part.kind {
-                Kind::Number => tally.sum += number::parse(text).map_or(0.0, |number| number.to_f64().abs()),
+                Kind::Number => {
+                    let size = number::parse(text).map_or(0.0, |number| number.to_f64().abs());
+                    let is_share = line.text.get(part.span.end) == Some(&b'%');
+                    tally.sum += size;
+                    if tally.values.len() < KEPT_VALUES {
+                        tally.values.push(Some(size).filter(|_| !is_share && !is_coarse(size)));
+                    }
+                }
                 Kind::Stamp | Kind::Name => drop(tally.first.get_or_insert_with(|| text.into())),
             }
         }
@@ -193,10 +235,25 @@ impl Survey {
         }
         self.keys.extend(other.keys);
         self.moved.extend(other.moved);
+        self.steady.extend(other.steady);
+        self.changed.extend(other.changed);
     }
 
     /// Makes sure of what has moved. In a table of timings, one column that moved speaks for the others.
     pub(super) fn conclude(&mut self) {
+        // A clock of whole seconds may stand still beside a finer one.
+        let changed = BTreeSet::from_iter(self.changed.iter().map(Place::holder));
+        for place in
+            std::mem::take(&mut self.steady).iter().filter(|place| !changed.contains(&place.holder()))
+        {
+            let cue = match place {
+                Place::Part(wording, rank) => {
+                    self.lines.get_mut(wording).map(|sample| &mut sample.parts[*rank].cue)
+                }
+                Place::Column(id) => self.columns.get_mut(id).map(|column| &mut column.cue),
+            };
+            cue.into_iter().for_each(|cue| *cue = Cue::Likely);
+        }
         for place in std::mem::take(&mut self.moved) {
             match place {
                 Place::Part(wording, rank) => self
@@ -225,6 +282,11 @@ impl Survey {
         keys.find(|other| other.shown() != key && other.paths().iter().any(|path| path == own.path()))
             .map(Key::shown)
     }
+}
+
+/// Whether a clock may show this in run after run: a second at most, to two digits.
+fn is_coarse(size: f64) -> bool {
+    size <= 1.0 && round(size, 2) == size
 }
 
 fn column(line: Line, rank: usize) -> Option<ColumnId> {
