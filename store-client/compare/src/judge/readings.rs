@@ -33,6 +33,8 @@ pub(crate) struct Readings {
     pub pairs: Vec<[f64; 2]>,
     /// Of inline values.
     pub errors: Vec<[f64; 2]>,
+    /// A sum over the objects that hold them, each by its place in the lists around it. It is 0 without such lists.
+    pub holders: u64,
     positions: Vec<u64>,
     /// By the index of their pair, for the places that have one.
     names: Vec<(usize, String)>,
@@ -68,6 +70,10 @@ impl Readings {
         Some(place)
     }
 
+    pub fn note_holder(&mut self, holder: u64) {
+        self.holders = self.holders.wrapping_add(holder);
+    }
+
     pub fn push_inline(&mut self, sides: [&Measurement; 2], place: Place) {
         self.errors.push(sides.map(|side| side.error));
         self.push(sides.map(|side| side.value), place);
@@ -82,6 +88,7 @@ impl Readings {
     pub fn append(&mut self, later: Self) {
         let before = self.pairs.len();
         self.names.extend(later.names.into_iter().map(|(index, name)| (before + index, name)));
+        self.holders = self.holders.wrapping_add(later.holders);
         self.pairs.extend(later.pairs);
         self.errors.extend(later.errors);
         self.positions.extend(later.positions);

@@ -1,4 +1,14 @@
 //! Judges the values of one key against both runs' standard errors.
+//!
+//! - Each difference, over the root sum of squares of both errors, must be within the limit for `alpha`. That
+//!   limit is for the key as a whole, by Šidák's correction.
+//! - The mean square of those ratios must be within a quarter above the χ² limit for a tenth of `alpha`.
+//! - No error may more than double or vanish, since a noisier run would pass more easily.
+//!
+//! A value whose errors are both zero takes the ordinary tolerance. The ratios' mean has no test of its own:
+//! a file does not say how its bins are correlated, and a common factor, such as a normalisation, moves them
+//! all by chance. So a shift of all bins by less than about one error shows only in a total that has an error
+//! of its own. Errors from fewer than 30 batches are too small more often than a normal law says.
 
 use crate::evidence::{Pair, Trace, Verdict};
 use crate::outcome::{Change, Difference, Excess, Finding, Sensitivity, Uncertain};

@@ -39,6 +39,7 @@ fn list(judges: &mut Judges, slot: usize, lists: [Tree; 2], trail: &Trail) {
     (own.quantity.is_lone, own.limits) = (false, Limits::default());
     each_item(lists, trail, &mut |items, trail| match items {
         Ok(items) if items.iter().all(|item| item.is_scalar()) => {
+            own.readings.iter_mut().for_each(|readings| readings.note_holder(trail.holder()));
             own.cells(signed(source, &own, items, trail), || (trail.rank, trail.spell()));
         }
         Ok(items) => values(judges, slot, items, trail),

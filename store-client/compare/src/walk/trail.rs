@@ -68,6 +68,23 @@ impl<'t> Trail<'t> {
         }
     }
 
+    /// Tells the object that holds it from the others in the lists or rows around that. It is 0 if there are none.
+    pub fn holder(&self) -> u64 {
+        match (self.step, self.before) {
+            (Step::Member(_), Some(object)) => object.indices(),
+            (_, before) => before.map_or(0, Self::holder),
+        }
+    }
+
+    fn indices(&self) -> u64 {
+        let before = self.before.map_or(0, Self::indices);
+        match self.step {
+            Step::Origin { is_row: true, .. } => hash(self.rank),
+            Step::Index(index) => hash((before, index)),
+            Step::Origin { .. } | Step::Member(_) => before,
+        }
+    }
+
     /// The outermost of the lists that hold it, with no object between.
     fn whole(&self) -> &Self {
         self.before.filter(|_| matches!(self.step, Step::Index(_))).map_or(self, Self::whole)

@@ -151,6 +151,7 @@ pub(super) fn values(judges: &mut Judges, slot: usize, trees: [Tree; 2], trail: 
         if judges.source.flips(judge, cells, || trail.spot().filter(|_| !is_id(cells))) {
             cells[1] = cells[1].negated();
         }
+        judge.readings.iter_mut().for_each(|readings| readings.note_holder(trail.holder()));
         let verdict = judge.cells(cells, || {
             (trail.rank, Some(trail.spell()).filter(|place| place != key.shown()).unwrap_or_default())
         });

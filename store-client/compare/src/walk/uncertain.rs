@@ -26,6 +26,20 @@ pub(super) struct Waiting {
     pub is_data: bool,
 }
 
+impl Waiting {
+    /// As many errors as values are not enough, if one object has only the value and another only the error.
+    fn fits(&self, errors: &Self) -> bool {
+        let holders = |one: &Self| match &one.numbers {
+            Numbers::Held(readings, _) => readings.holders,
+            Numbers::Arrays(..) => 0,
+        };
+        let ([own, theirs], depths) =
+            ([self, errors].map(holders), [self, errors].map(|one| one.key.path().split('/').count()));
+        self.numbers.fits(&errors.numbers)
+            && (own == theirs || own == 0 || theirs == 0 || depths[0] != depths[1])
+    }
+}
+
 impl Numbers {
     pub fn of(judge: &mut Judge, row: Option<&'static str>) -> Option<Self> {
         judge.readings.take().filter(|readings| !readings.pairs.is_empty()).map(|held| Self::Held(held, row))
@@ -116,7 +130,7 @@ pub(super) fn settle(walk: &mut Walk) {
         let errors = match (numbers.role(), rules.sigma()) {
             (Role::Values, Some(Sigma::Named(name))) => {
                 let namesakes = paths_of_errors(key, name).iter().find_map(|path| by_path.get(path.as_str()));
-                let fits = |nth: &&usize| numbers.fits(&waiting[**nth].numbers);
+                let fits = |nth: &&usize| waiting[own].fits(&waiting[**nth]);
                 let alike = |nth: &&usize| waiting[**nth].key.lines() == key.lines();
                 let fitting = || namesakes.into_iter().flatten().filter(fits);
                 Some(fitting().find(alike).or(fitting().next()).copied().ok_or_else(|| {

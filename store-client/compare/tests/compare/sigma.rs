@@ -250,3 +250,14 @@ fn settings() {
         );
     }
 }
+
+#[test]
+fn an_error_belongs_to_the_value_in_its_own_object() {
+    let objects = |flux| [format!(r#"{{"flux": {flux}}}"#), r#"{"flux_std": 100.0}"#.into()];
+    let list = |flux| format!("[{}]", objects(flux).join(","));
+    assert_eq!(diff("a.json", list("1.0"), list("50.0"), FLUX).status, Status::Unreadable);
+    assert_eq!(
+        diff("a.jsonl", objects("1.0").join("\n"), objects("50.0").join("\n"), FLUX).status,
+        Status::Unreadable
+    );
+}
