@@ -166,6 +166,7 @@ fn described(key: &Key, sides: [&Figures; 2], file: &FileRules) -> Vec<Finding> 
         change(Aspect::Units, |side| Some(format!("{:?}", side.units.as_ref()?))).filter(|_| has_other_units),
         count("nan_count", |side| side.nan_count.unwrap_or(0)).filter(|_| gaps != new_gaps),
         count("fill_count", |side| side.fill_count).filter(|_| gaps != new_gaps),
+        old.depth.and(fresh.depth).and(count("depth of nesting", |side| side.depth.unwrap_or(0))),
         count("infinity_count", |side| side.infinity_count),
         count("negative_infinity_count", |side| side.negative_infinity_count),
         count("text_count", |side| side.text_count),

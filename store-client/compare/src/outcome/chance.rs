@@ -62,6 +62,8 @@ pub enum Test {
     Relation,
     /// The runs lie far wider apart than members do, or are equal.
     Scatter,
+    /// In one place of a list or an array, every run lies far from all members.
+    Place,
 }
 
 /// A quantity in which new runs do not look like an ensemble's members. For a joint test or a relation, its
@@ -168,6 +170,13 @@ impl Display for Shift {
                 "{statistic} is {distance}: {} in {runs}, {} +/- {} in {members} members{chance}",
                 placed(new),
                 placed(*mean),
+                brief(*spread, 3)
+            ),
+            Test::Place => write!(
+                out,
+                "{statistic} is {} in {runs}, but {} +/- {} in {members} members",
+                brief(new, 7),
+                brief(*mean, 7),
                 brief(*spread, 3)
             ),
             Test::Joint => {

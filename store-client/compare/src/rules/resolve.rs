@@ -44,6 +44,15 @@ pub(crate) struct LeftOut {
     pub has_lengths: bool,
 }
 
+impl LeftOut {
+    pub fn holds(&self, key: &Key) -> bool {
+        self.is_whole
+            || self.has_lengths
+            || self.numbers.contains(key.path())
+            || self.keys.contains(key.path())
+    }
+}
+
 impl Rules {
     pub fn new<'a>(rules: impl IntoIterator<Item = &'a Rule>) -> Result<Self, RuleError> {
         let all: Arc<[_]> =

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::checksum::Checksum;
 use super::figures::APART;
+use super::lanes::Lanes;
 use super::statistics::Statistics;
 use super::{Entry, Figures, Gather, Gatherer, Labels, Unseen};
 use crate::rules::FileRules;
@@ -100,6 +101,9 @@ impl Collector<'_> {
             Node::Array(array) => {
                 let units = array.units.clone().filter(|_| !self.rules.ignores(&key.attribute("units")));
                 let mut statistics = of_array(array).map_err(|error| error.in_key(key))?;
+                if self.scope.is_member {
+                    statistics.lanes = Some(Lanes::of_array(array).map_err(|error| error.in_key(key))?);
+                }
                 if array.is_complex {
                     statistics.add_modulus(statistics.largest() * std::f64::consts::SQRT_2);
                 }
@@ -145,8 +149,8 @@ impl Collector<'_> {
                 .into_iter()
                 .for_each(|(name, member)| self.tree(&key.member(&name), member, rtol));
         }
-        let wants = self.scope.wants;
-        let create = |key: &Key| wants(key).then(Statistics::default);
+        let Scope { wants, is_member, .. } = *self.scope;
+        let create = |key: &Key| wants(key).then(|| Statistics::new(is_member));
         let mut gatherer = Gatherer::new(&create);
         gatherer.document(key, tree);
         self.add_gathered(&mut gatherer, rtol);
@@ -160,8 +164,8 @@ impl Collector<'_> {
             return Ok(());
         }
         let labels = labels.filter(|labels| labels.name.is_some() || (labels.are_elaborate && !is_summary));
-        let wants = self.scope.wants;
-        let create = |key: &Key| wants(key).then(Statistics::default);
+        let Scope { wants, is_member, .. } = *self.scope;
+        let create = |key: &Key| wants(key).then(|| Statistics::new(is_member));
         let mut gatherer = Gatherer::new(&create);
         gatherer.skips_comments = !is_summary;
         gatherer.frame(frame, labels.as_ref(), |gatherer| {

@@ -78,6 +78,9 @@ pub(crate) struct Figures {
     /// The largest of the complex numbers whose parts it holds.
     pub modulus: Option<f64>,
     pub of_member: Option<OfMember>,
+    /// For a run of an ensemble: the means of its [lanes](super::lanes), and how deeply its lists are nested.
+    pub lanes: Vec<f64>,
+    pub depth: Option<u64>,
 
     /// How many lists of a document share its key. It is not stored.
     pub lists: u64,
@@ -160,6 +163,7 @@ impl Figures {
 
     fn into_json(self) -> Value {
         let count = |count: u64| (count > 0).then(|| count.into());
+        let lane = |mean: f64| if mean.is_finite() { mean.into() } else { Value::Null };
         let InText { position, has_heading, lines } = self.in_text.unwrap_or_default();
         object([
             ("position", (!position.is_empty()).then(|| position.into())),
@@ -186,6 +190,11 @@ impl Figures {
             ("floor_scale", self.floor_scale.map(Value::from)),
             ("modulus", self.modulus.map(Value::from)),
             ("of_member", self.of_member.map(OfMember::into_json)),
+            (
+                "lanes",
+                (!self.lanes.is_empty()).then(|| Vec::from_iter(self.lanes.into_iter().map(lane)).into()),
+            ),
+            ("depth", self.depth.map(Value::from)),
         ])
     }
 
@@ -193,6 +202,7 @@ impl Figures {
         let whole = |name| json.get(name).and_then(Value::as_u64);
         let float = |name| json.get(name).and_then(Value::as_f64);
         let text = |name| json.get(name).and_then(Value::as_str).map(str::to_owned);
+        let lanes = json.get("lanes").and_then(Value::as_array).unwrap_or_default();
         let lines = json.get("lines").and_then(Value::as_array).unwrap_or_default();
         let lines = lines.iter().filter_map(Value::as_str).map(str::to_owned).collect();
         Self {
@@ -222,6 +232,8 @@ impl Figures {
             floor_scale: float("floor_scale"),
             modulus: float("modulus"),
             of_member: json.get("of_member").map(OfMember::from_json),
+            lanes: lanes.iter().map(|mean| mean.as_f64().unwrap_or(f64::NAN)).collect(),
+            depth: whole("depth"),
             ..Self::default()
         }
     }

@@ -65,6 +65,14 @@ impl Members {
         self.runs.iter().map(|run| statistic.of(run.get(file)?.variables.get(variable)?)).collect()
     }
 
+    /// The same for the mean of one of its lanes.
+    pub(crate) fn in_lane(&self, file: &str, variable: &str, lane: usize) -> Option<Vec<f64>> {
+        let of_run = |run: &BTreeMap<String, Entry>| {
+            run.get(file)?.variables.get(variable)?.lanes.get(lane).copied().filter(|mean| mean.is_finite())
+        };
+        self.runs.iter().map(of_run).collect()
+    }
+
     /// Whether its large values would hide the small ones, none of which is on its way through zero.
     fn spans_decades(&self, file: &str, variable: &str) -> bool {
         let mut all = self.runs.iter().map(|run| run.get(file)?.variables.get(variable));

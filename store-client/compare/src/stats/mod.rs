@@ -8,6 +8,7 @@ mod figures;
 mod gather;
 mod keys;
 mod labels;
+mod lanes;
 mod members;
 mod pieces;
 mod pooled;

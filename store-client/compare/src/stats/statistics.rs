@@ -2,6 +2,7 @@
 
 use super::checksum::Checksum;
 use super::figures::OfMember;
+use super::lanes::Lanes;
 use super::{Figures, Gather};
 use crate::rules::{KeyRules, half_unit};
 use basemint_model::json::{Value, round};
@@ -45,6 +46,10 @@ pub(super) struct Statistics {
     negatives: u64,
     /// Of a table's complex cells.
     parts: [f64; 2],
+    /// Only for a run of an ensemble.
+    pub lanes: Option<Lanes>,
+    /// How deeply its lists are nested.
+    depth: u64,
 }
 
 impl Default for Statistics {
@@ -72,11 +77,21 @@ impl Default for Statistics {
             magnitudes: (0, 0),
             negatives: 0,
             parts: [0.0; 2],
+            lanes: None,
+            depth: 0,
         }
     }
 }
 
 impl Statistics {
+    pub fn new(is_member: bool) -> Self {
+        Self { lanes: is_member.then(Lanes::default), ..Self::default() }
+    }
+
+    fn next_position(&self) -> u64 {
+        self.count() + self.gaps
+    }
+
     #[inline]
     pub fn add_float(&mut self, value: f64) {
         if !value.is_finite() {
@@ -104,7 +119,9 @@ impl Statistics {
             let (min, max, count) = self.integers;
             self.integers = (min.min(integer), max.max(integer), count + 1);
         }
-        self.add_float(number.to_f64());
+        let (value, position) = (number.to_f64(), self.next_position());
+        self.lanes.iter_mut().filter(|_| value.is_finite()).for_each(|lanes| lanes.add(position, value));
+        self.add_float(value);
     }
 
     /// Adds a value that is no list or object.
@@ -121,6 +138,9 @@ impl Statistics {
     }
 
     pub fn merge(&mut self, other: Self) {
+        let position = self.next_position();
+        self.lanes.iter_mut().zip(other.lanes).for_each(|(own, theirs)| own.append(position, theirs));
+        self.depth = self.depth.max(other.depth);
         let theirs = other.faintest.map(|(scale, nth)| (scale, self.lists + nth));
         self.faintest =
             self.faintest.into_iter().chain(theirs).min_by(|one, other| one.0.total_cmp(&other.0));
@@ -196,6 +216,8 @@ impl Statistics {
             modulus: self.modulus.map(|modulus| round(modulus, figures)),
             last_digit: (rules.floats.last_digit > 0.0).then(|| number::last_digit(&self.peak)).flatten(),
             non_finite_complex: self.non_finite_complex,
+            lanes: self.lanes.as_ref().filter(|_| has_several).map(Lanes::means).unwrap_or_default(),
+            depth: self.lanes.as_ref().and(Some(self.depth)).filter(|depth| *depth > 0),
             lists: self.lists,
             faintest: self.faintest,
             count,
@@ -255,7 +277,8 @@ impl Gather for Statistics {
     }
 
     fn add_list(&mut self, list: Tree) {
-        let mut own = Self { lists: 1, ..Self::default() };
+        let mut own = Self { lists: 1, ..Self::new(self.lanes.is_some()) };
+        own.depth = self.lanes.as_ref().map_or(0, |_| depth(list));
         list.each_leaf(&mut |item| {
             if item.is_scalar() {
                 own.add(item.cell(), 0);
@@ -270,6 +293,10 @@ impl Gather for Statistics {
     fn add_modulus(&mut self, modulus: f64) {
         self.modulus = Some(self.modulus.unwrap_or(0.0).max(modulus).min(f64::MAX));
     }
+}
+
+fn depth(list: Tree) -> u64 {
+    1 + list.items().filter(|item| item.is_list()).map(depth).max().unwrap_or(0)
 }
 
 /// Rounds to the place of the last of `figures` digits of `largest`.

@@ -14,6 +14,7 @@ mod mutations;
 mod numpy;
 mod pairing;
 mod peers;
+mod places;
 mod quantities;
 mod rules;
 mod settings;

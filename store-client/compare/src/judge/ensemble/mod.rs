@@ -1,11 +1,24 @@
 //! Could these runs have come from the code that made an ensemble's members?
+//!
+//! Two tests share `alpha`:
+//!
+//! - A prediction t-test of each quantity's mean in the new runs, with Holm's correction. It names the
+//!   culprits.
+//! - Hotelling's T² of all, which sees a broken relation. It needs twice as many members as independent
+//!   quantities.
+//!
+//! Three guards see what those cannot, with limits so wide that they add few false alarms. A quantity that
+//! depends linearly on others must keep that relation. The runs must neither scatter wildly nor freeze. And
+//! no [single place](places) may stray.
 
+mod places;
 mod rehearsal;
 mod relations;
 
 use crate::outcome::{Shift, Test};
 use crate::stats::Sample;
 use crate::stats::chance::{Law, SURELY};
+pub(crate) use places::PlaceGuard;
 use relations::{Relations, dot};
 
 /// The guards beside the two tests ask for this many times their limit, so they add no false alarms to speak of.

@@ -1,7 +1,14 @@
 //! A baseline of many runs. What varies among them is judged by statistics, and all else as ever.
+//!
+//! The quantities are the numbers of each run's summary: lone values, and each array's mean, norm, extremes
+//! and length. One that spans decades also has a typical magnitude, in which small values count as much as
+//! large ones. What varies only by rounding is compared with the first member's files, in every new run, and
+//! so are the shapes, types, axes and masks of the rest. Where lengths vary no rows can be paired, so there
+//! the figures and the set of wordings stand for the file. A NaN passes only as a mask.
 
 mod appraisal;
 mod overview;
+mod places;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -54,7 +61,12 @@ impl Varying<'_> {
 
     fn label(&self) -> String {
         let key = self.key.shown();
-        if self.statistic == Statistic::Value { key.into() } else { format!("{key} ({})", self.statistic) }
+        match self.statistic {
+            // The file is one bare list, or one number.
+            statistic if key.is_empty() => statistic.to_string(),
+            Statistic::Value => key.into(),
+            statistic => format!("{key} ({statistic})"),
+        }
     }
 
     fn name(&self) -> String {
@@ -197,6 +209,13 @@ impl<'m> Reference<'m> {
                 (tested[quantity], beside.into_iter().map(|nth| tested[nth].name()).collect());
             findings.push((one.file, finding(one, Shift { beside, ..shift }, excess)));
         }
+        let is_named = |file: &str, finding: &Finding| {
+            let known = findings.iter().filter(|(own, _)| *own == file).map(|(_, known)| known);
+            known.chain(&reports[file].findings).any(|known| known.key == finding.key)
+        };
+        let mut strays = places::strays([self.members, new], &self.left_variables(), self.settings.alpha);
+        strays.retain(|(file, finding)| !is_named(file, finding));
+        findings.extend(strays);
         for one in &tested {
             reports.entry(one.file).and_modify(|report| report.compared |= report.status.passes());
         }
@@ -228,6 +247,16 @@ impl<'m> Reference<'m> {
         (reports.into_values().collect(), self.basis(&model, [&numbered, &tested], new.count()))
     }
 
+    /// Those whose values [the rest](Self::rules_for_the_rest) does not compare.
+    fn left_variables(&self) -> Vec<(&FileRules<'m>, &'m str)> {
+        let of_file = self.left_out.iter().flat_map(|(name, left_out)| {
+            let entry = &self.members.runs[0][name];
+            let left = entry.variables.keys().filter(|variable| left_out.holds(&entry.key(variable)));
+            left.map(|variable| (&self.files[name.as_str()], variable.as_str()))
+        });
+        of_file.collect()
+    }
+
     /// On the figures that do not vary, of what the comparison of the files leaves out: its first failure.
     fn steady_part(&self, name: &str, new: &Members) -> FileReport {
         let (first, rules) = (&self.members.runs[0][name], &self.files[name]);
@@ -239,11 +268,7 @@ impl<'m> Reference<'m> {
         let left_out = &self.left_out[name];
         let takes_all = left_out.is_whole || left_out.has_lengths;
         let part = |entry: &Entry| {
-            let is_left = |variable: &str| {
-                let key = entry.key(variable);
-                takes_all || left_out.numbers.contains(key.path()) || left_out.keys.contains(key.path())
-            };
-            let own = entry.variables.iter().filter(|(variable, _)| is_left(variable));
+            let own = entry.variables.iter().filter(|(variable, _)| left_out.holds(&entry.key(variable)));
             let variables = own.map(|(variable, figures)| (variable.clone(), figures.clone())).collect();
             Entry {
                 variables,
