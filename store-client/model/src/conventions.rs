@@ -99,6 +99,12 @@ pub fn names_a_time(name: &str) -> bool {
     has_word(name, &["time", "times", "timestamp", "date", "datetime", "epoch", "jd", "mjd", "utc"])
 }
 
+/// Of a place in space, perhaps with its unit in brackets.
+pub fn names_a_coordinate(name: &str) -> bool {
+    let name = name.split(['(', '[']).next().unwrap_or(name).trim().to_lowercase();
+    ["x", "y", "z", "r", "lat", "lon", "latitude", "longitude", "depth", "radius"].contains(&name.as_str())
+}
+
 /// Whether a dimension or a coordinate of this name follows a run's progress.
 pub fn names_steps(name: &str) -> bool {
     let counters = ["step", "steps", "timestep", "iter", "iteration", "iterations", "cycle", "frame"];

@@ -174,6 +174,7 @@ impl CaseReport {
                 {
                     (_, Some(Doubt::NearZero)) => "values too near zero to have a scale differ",
                     (_, Some(Doubt::SmallValue)) => "a small value moved by a tenth of itself or more",
+                    (_, Some(Doubt::Offset)) => "values on a large offset moved by over 1% of their range",
                     (_, Some(Doubt::Integers)) => "integers differ",
                     (Change::NewFields, _) => "there are new fields",
                     (Change::Wording, _) => "the wording differs",

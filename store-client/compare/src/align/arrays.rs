@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Timeline;
-use super::signs::Leaning;
+use super::signs::{Leaning, Standing};
 use crate::rules::{FileRules, FreeSign};
 use basemint_model::{
     Array, Block, Decoder, ElementType, Group, Key, Node, ReadError, Tiling, WIDE_FILL, derived,
@@ -114,7 +114,11 @@ pub(crate) fn resampled(sides: [&Array; 2], timeline: &Timeline) -> Option<[Arra
 
 /// Flips the vectors of each part's new array. The last two axes are a matrix's rows and columns, and an
 /// array of one axis is one vector. Says whether there are vectors at all.
-pub(crate) fn flip(parts: &mut [[Array; 2]], vectors: FreeSign) -> Result<bool, ReadError> {
+pub(crate) fn flip(
+    parts: &mut [[Array; 2]],
+    vectors: FreeSign,
+    standing: Standing,
+) -> Result<bool, ReadError> {
     let array = &parts[0][0];
     let (per_number, total) = (1 + u64::from(array.is_complex), array.len());
     let (vectors, [rows, columns]) = match array.shape[..array.shape.len() - usize::from(array.is_complex)] {
@@ -135,7 +139,7 @@ pub(crate) fn flip(parts: &mut [[Array; 2]], vectors: FreeSign) -> Result<bool, 
     for sides in &*parts {
         each_value(sides.each_ref(), |position, [old, fresh]| leanings[vector(position)].add(old, fresh))?;
     }
-    let flipped: Arc<[bool]> = leanings.iter().map(Leaning::flips).collect();
+    let flipped: Arc<[bool]> = leanings.iter().map(|leaning| leaning.flips(standing)).collect();
     for [_, new] in parts.iter_mut().filter(|_| flipped.contains(&true)) {
         let flipped = flipped.clone();
         *new = derived::flipped(new, move |position| flipped[vector(position)]);

@@ -28,7 +28,7 @@ pub(crate) use by_position::ByPosition;
 pub(crate) use columns::{Columns, SharedColumn};
 pub(crate) use names::{Paired, by_name};
 pub(crate) use resampled::resampled;
-pub(crate) use signs::{Signs, Spot};
+pub(crate) use signs::{Signs, Spot, Standing};
 pub(crate) use timeline::Timeline;
 pub(crate) use unpaired::Unpaired;
 

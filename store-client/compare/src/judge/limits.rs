@@ -1,4 +1,19 @@
 //! What a quantity's own baseline values add to its tolerance, or take from it.
+//!
+//! Where values cancel, rounding is large beside the result. So unless a rule sets `floor`, two allowances
+//! pass it:
+//!
+//! - A field with both signs may move by 1e-12 (float32: 1e-6) of the smaller of its median positive and its
+//!   median negative magnitude. A sentinel has one sign, and so cannot inflate that. Data of one sign get
+//!   nothing, which would hide trace species.
+//! - An exact zero may become 1e-14 of the median magnitude, and 1e-14 at most.
+//!
+//! An allowance holds within one quantity, and never across labelled rows.
+//!
+//! The size of a time stamp says nothing of how far it may move. So `rtol` gives an axis no more than 1% of
+//! its mean step, or two units in the last place. Where its units count from a chosen origin, only rounding
+//! passes. An `rtol` above the default lifts that limit; for an axis that the file declares, its rule must
+//! have a `key`.
 
 use crate::rules::{DEFAULT_RTOL, Extent, KeyRules, Rounding};
 use crate::stats::{Course, Profile};
@@ -21,6 +36,8 @@ pub(crate) struct Quantity {
     pub shares_label: bool,
     /// It is a time or a coordinate, though `axis` is settled.
     pub is_axis: bool,
+    /// Its name is a coordinate's, which keeps its sign.
+    pub is_like_coordinate: bool,
     /// Its rows have names or keys, so they may be several quantities.
     pub is_labelled: bool,
     /// Its values are not judged in the order of the file.

@@ -19,7 +19,7 @@ mod values;
 mod verdict;
 
 pub(crate) use limits::{AxisKind, Limits, Quantity};
-pub(crate) use moves::{Beside, LARGE, is_rounding};
+pub(crate) use moves::{Beside, LARGE, hides_in_offset, is_rounding};
 pub(crate) use readings::{Readings, Role};
 pub(crate) use values::Judge;
 pub(crate) use verdict::Setting;

@@ -1,12 +1,21 @@
 //! How large a key's failures are, as a share of their quantity's scale. It ranks them, and passes none.
 //!
 //! A scale that is too large would let `mint --below` take a real change. So each doubt makes it smaller.
+//!
+//! The scale is the largest magnitude of the baseline's array, column or list, so that noise near zero ranks
+//! last. A marker such as -9999, or a minority far above the rest, is left out. Lone numbers and labelled
+//! rows are each their own scale, and an axis far from its origin has its step. Where the scale may still
+//! hide a signal, the finding gets a [`Doubt`], and `--below` leaves it.
 
 use crate::outcome::Doubt;
+use crate::rules::DEFAULT_RTOL;
 use crate::stats::Profile;
 
 /// The share of itself by which no value moves without a cause.
 pub(crate) const LARGE: f64 = 0.1;
+
+/// Values whose range is below this share of them say more of their origin than of their size.
+pub(super) const OFFSET: f64 = 0.05;
 
 /// Failing values of about one magnitude.
 #[derive(Clone, Copy)]
@@ -29,6 +38,8 @@ pub(super) struct Moves {
     /// The largest magnitude of the quantity, on either side, and the widest of its moves.
     largest: f64,
     widest: f64,
+    /// Of complex numbers: the largest magnitude of either part, and its widest move.
+    parts: [[f64; 2]; 2],
     size: Size,
 }
 
@@ -73,12 +84,36 @@ pub(crate) fn is_rounding(size: f64, largest: f64, has_both_signs: bool) -> bool
     size <= (share * largest).min(most)
 }
 
+/// Whether a move may be the whole signal of values that ride on an offset, as a wave does on the air's pressure.
+/// A range within the default tolerance is no signal.
+pub(crate) fn hides_in_offset(widest: f64, [low, high]: [f64; 2]) -> bool {
+    let (range, largest) = (high - low, high.max(-low));
+    range > DEFAULT_RTOL * largest
+        && range < OFFSET * largest
+        && widest > 0.01 * range
+        && widest < LARGE * largest
+}
+
 impl Moves {
     #[inline]
     pub fn add(&mut self, [baseline, new]: [f64; 2], distance: f64) {
         self.flips |= baseline == 0.0 || (baseline < 0.0) != (new < 0.0);
         self.ways[usize::from(new.abs() > baseline.abs())] |= distance >= LARGE * baseline.abs();
         self.keep(baseline.abs().max(new.abs()), distance, distance / baseline.abs());
+    }
+
+    pub fn add_parts(&mut self, baseline: [f64; 2], steps: [f64; 2]) {
+        self.widen_parts([0, 1].map(|part| [baseline[part].abs(), steps[part].abs()]));
+    }
+
+    fn widen_parts(&mut self, parts: [[f64; 2]; 2]) {
+        let pairs = self.parts.as_flattened_mut().iter_mut().zip(parts.as_flattened());
+        pairs.for_each(|(own, other)| *own = own.max(*other));
+    }
+
+    /// Of those that have yet to be measured.
+    pub fn widest_open(&self) -> f64 {
+        self.open.iter().map(|one| one.widest).fold(0.0, f64::max)
     }
 
     /// Of many values, from their widest distance and their largest as a share of either side's value.
@@ -103,6 +138,7 @@ impl Moves {
     pub fn merge(&mut self, other: Self) {
         other.open.into_iter().for_each(|one| self.keep(one.reach, one.widest, one.relative));
         self.flips |= other.flips;
+        self.widen_parts(other.parts);
         self.ways = [0, 1].map(|way| self.ways[way] | other.ways[way]);
         self.size.doubt = self.size.doubt.max(other.size.doubt);
         (self.largest, self.widest) = (self.largest.max(other.largest), self.widest.max(other.widest));
@@ -112,7 +148,7 @@ impl Moves {
 
     /// Whether the size would be another with a scale below `largest`.
     pub fn depends_on_scale(&self, largest: f64) -> bool {
-        let widest = self.open.iter().map(|one| one.widest).fold(0.0, f64::max);
+        let widest = self.widest_open();
         self.open.iter().any(|one| one.relative > 1.02 * widest / largest)
     }
 
@@ -135,7 +171,19 @@ impl Moves {
             Scale::Bulk(profile) | Scale::Clusters(profile) => profile.crosses_zero(is_noise),
             _ => low < 0.0 && high > 0.0,
         };
-
+        // But noise that moves those by much of themselves moves the large ones about as far.
+        let noise =
+            self.open.iter().filter(|one| one.relative < LARGE).map(|one| one.widest).fold(0.0, f64::max);
+        let [real, imaginary] = std::mem::take(&mut self.parts);
+        let hides_part = |[own, widest]: [f64; 2], [other, _]: [f64; 2]| {
+            widest > LARGE * own && widest < LARGE * other && !is_rounding(own.max(widest), largest, true)
+        };
+        if hides_part(real, imaginary) || hides_part(imaginary, real) {
+            self.doubt(Doubt::SmallValue);
+        }
+        if !matches!(scale, Scale::Step(_)) && hides_in_offset(self.widest_open(), [low, high]) {
+            self.doubt(Doubt::Offset);
+        }
         for Move { reach, widest, relative, .. } in std::mem::take(&mut self.open) {
             (self.largest, self.widest) = (self.largest.max(largest).max(reach), self.widest.max(widest));
             let of = |scale: f64| {
@@ -162,7 +210,8 @@ impl Moves {
                 Scale::Bulk(_) | Scale::Clusters(_) => bulk,
             };
             self.size.moved = self.size.moved.max(of(own));
-            if relative >= LARGE && of(own) < LARGE && !crosses_zero && !is_rounding(reach, largest, true) {
+            let is_by_chance = crosses_zero && LARGE * widest <= noise;
+            if relative >= LARGE && of(own) < LARGE && !is_by_chance && !is_rounding(reach, largest, true) {
                 self.doubt(Doubt::SmallValue);
             }
         }

@@ -3,6 +3,7 @@
 //! Its [`Limits`] depend on all of the baseline's values, and so are known only at the end. The values are
 //! judged without them, and once more if they would change a verdict. Few files need that.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::failures::{Distances, Failures, Place};
@@ -42,6 +43,8 @@ pub(crate) struct Judge {
     pub(super) failures: Option<Box<Failures>>,
     /// Where a `sigma` bears on its key.
     pub readings: Option<Box<Readings>>,
+    /// Where its values are several series, each with an extent of its own: all of those, and the one in hand.
+    series: Option<(Arc<HashMap<u64, Extent>>, Option<u64>)>,
 }
 
 impl Judge {
@@ -64,6 +67,7 @@ impl Judge {
             left_out_any: false,
             failures: None,
             readings: None,
+            series: None,
         }
     }
 
@@ -71,7 +75,14 @@ impl Judge {
     pub fn restarted(&self) -> Self {
         let limits = Limits { extent: self.extent(), ..self.limits };
         let readings = self.readings.as_ref().map(|own| Readings::new(own.role).into());
-        Self { limits, readings, is_ignored: self.is_ignored, ..Self::new(self.rules.clone(), self.quantity) }
+        let series = self.series.clone();
+        Self {
+            limits,
+            readings,
+            series,
+            is_ignored: self.is_ignored,
+            ..Self::new(self.rules.clone(), self.quantity)
+        }
     }
 
     /// A judge for a part of its values, if those run as an axis does and so have a tighter limit.
@@ -105,6 +116,9 @@ impl Judge {
     /// The baseline's so far, which can only make a share of it too strict.
     #[inline]
     pub(super) fn extent(&self) -> Extent {
+        if let Some((extents, Some(section))) = &self.series {
+            return extents.get(section).copied().unwrap_or_default();
+        }
         let Extent { largest, range } = self.limits.extent;
         Extent {
             largest: if self.quantity.is_lone { 0.0 } else { largest.max(self.course.largest()) },
@@ -113,6 +127,20 @@ impl Judge {
             } else {
                 range.max(self.course.high - self.course.low)
             },
+        }
+    }
+
+    /// Whether it takes a share of its extent, which the other quantities under its label would widen.
+    pub fn minds_series(&self) -> bool {
+        let Tolerance { floor, range_rtol, .. } = self.rules.floats;
+        self.quantity.shares_label && self.total > 3 && floor + range_rtol > 0.0
+    }
+
+    /// Says which series the next pair belongs to, if it has several.
+    #[inline]
+    pub fn enter(&mut self, section: impl FnOnce() -> Option<u64>) {
+        if let Some((_, own)) = &mut self.series {
+            *own = section();
         }
     }
 
@@ -237,7 +265,11 @@ impl Judge {
         if baseline.is_finite() && !new.is_finite() {
             self.failures().has_new_non_finite = true;
         }
-        self.gap(gap, texts.each_ref().map(|text| Cell::Text(text.as_bytes())), place)
+        let verdict = self.gap(gap, texts.each_ref().map(|text| Cell::Text(text.as_bytes())), place);
+        if verdict == Verdict::Beyond {
+            self.failures().moves.add_parts(old, steps);
+        }
+        verdict
     }
 
     /// Two values that differ. There is no gap where they have no distance.
@@ -405,7 +437,8 @@ impl Judge {
         let [crossing, zero] =
             profile.map_or([0.0; 2], |profile| self.quantity.allowances(&self.rules, profile));
         let axis = self.limits.axis.min(self.quantity.axis_limit(&self.rules, &self.course));
-        let tightens = axis < self.limits.axis && self.widest_pass > axis;
+        self.series = profile.and_then(Profile::extents).map(|extents| (extents.into(), None));
+        let tightens = axis < self.limits.axis && self.widest_pass > axis || self.series.is_some();
         self.limits = Limits { extent: self.extent(), axis, crossing, zero };
         // The margin covers the rounding of the slack. A needless second look changes nothing.
         let floor = self

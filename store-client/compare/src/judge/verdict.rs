@@ -1,7 +1,7 @@
 //! From all that a key's judge has seen to its outcome.
 
 use super::failures::Failures;
-use super::moves::{Scale, Size};
+use super::moves::{OFFSET, Scale, Size, hides_in_offset};
 use super::{AxisKind, Beside, Judge};
 use crate::outcome::{
     Change, Datum, Difference, Doubt, Finding, NormExcess, Outcome, Suggestion, ValueDifferences,
@@ -50,7 +50,7 @@ impl Judge {
         let is_by_axis =
             limits.axis.is_finite() && worst.is_some_and(|worst| worst.difference <= self.rules.floats.rtol);
         let is_far_from_origin =
-            range < 0.05 * course.largest() && (range > 0.0 || limits.axis.is_finite() || quantity.is_axis);
+            range < OFFSET * course.largest() && (range > 0.0 || limits.axis.is_finite() || quantity.is_axis);
         let has_one_scale = !quantity.is_lone
             && !quantity.is_labelled
             && !worst.is_some_and(|worst| worst.are_integers && quantity.is_free_text);
@@ -97,6 +97,14 @@ impl Judge {
             failures.moves.limit(size);
             doubt.into_iter().for_each(|doubt| failures.moves.doubt(doubt));
         }
+    }
+
+    /// For an array, whose own range always takes in zero.
+    pub fn doubt_offset(&mut self, Course { low, high, .. }: Course) {
+        let moves = self.failures.iter_mut().map(|failures| &mut failures.moves);
+        moves
+            .filter(|moves| hides_in_offset(moves.widest_open(), [low, high]))
+            .for_each(|moves| moves.doubt(Doubt::Offset));
     }
 
     /// Its values are the points of a mesh that lies far from its origin.

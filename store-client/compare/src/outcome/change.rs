@@ -43,6 +43,8 @@ pub enum Doubt {
     NearZero,
     /// A value far below the scale, and far above rounding, moved by a tenth of itself.
     SmallValue,
+    /// The values lie close together far from zero, and moved by over a hundredth of their range.
+    Offset,
     /// Integers that must be exact are counts, ids or flags, for which no step is small.
     Integers,
 }

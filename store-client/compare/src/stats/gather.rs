@@ -135,10 +135,8 @@ impl<'c, T: Gather> Gatherer<'c, T> {
     fn line(&mut self, line: Line) {
         let has_words = has_letters(line.text);
         self.section += u64::from(has_words);
-        // `mass of ice: total 1` and `mass of air: total 2` share a label, and are two quantities.
-        let wording = if has_words && T::HAS_SECTIONS { wording(line.text) } else { 0 };
+        let mut series = Series::on(line, has_words && T::HAS_SECTIONS);
         let (mut pieces, mut label, mut modulus) = (Pieces(line.text), Label::default(), None);
-        let mut index = 0;
         for rank in 0.. {
             let (between, cell) = pieces.next_cell();
             if !between.is_empty() {
@@ -156,11 +154,7 @@ impl<'c, T: Gather> Gatherer<'c, T> {
             }
             let Some((cell, number)) = cell.and_then(|cell| Some((cell, cell.number()?))) else { break };
             label.advance(between);
-            // `tally 1: 5.0` and `tally 2: 7.0` share only a prefix.
-            let section = if label.column == 1 { wording } else { index ^ wording };
-            if label.column == 1 {
-                index = if let Number::Int(integer) = number { integer as u64 } else { 0 };
-            }
+            let section = series.next(label, number);
             let as_real = number::imaginary_part(pieces.0).map(|(part, _)| part.hypot(number.to_f64()));
             let size = std::mem::replace(&mut modulus, as_real).or(as_real);
             let slot = self.slots.of_number(line.section(), label, rank, self.create);
@@ -171,6 +165,40 @@ impl<'c, T: Gather> Gatherer<'c, T> {
         }
         self.section += u64::from(has_words);
     }
+}
+
+/// Tells apart the quantities that share a label in a text: `mass of ice: total 1` and `mass of air: total 2`, or
+/// `tally 1: 5.0` and `tally 2: 7.0`.
+struct Series {
+    wording: u64,
+    index: u64,
+}
+
+impl Series {
+    fn on(line: Line, minds_words: bool) -> Self {
+        Self { wording: if minds_words { wording(line.text) } else { 0 }, index: 0 }
+    }
+
+    /// The section of the line's next number.
+    fn next(&mut self, label: Label, number: Number) -> u64 {
+        if label.column != 1 {
+            return self.index ^ self.wording;
+        }
+        self.index = if let Number::Int(integer) = number { integer as u64 } else { 0 };
+        self.wording
+    }
+}
+
+/// The section in which a line's number of that `rank` is gathered, if it has a label.
+pub(crate) fn series_of(line: Line, rank: usize) -> Option<u64> {
+    let (mut pieces, mut label, mut series) = (Pieces(line.text), Label::default(), Series::on(line, true));
+    let mut section = None;
+    for _ in 0..=rank {
+        let (between, cell) = pieces.next_cell();
+        label.advance(between);
+        section = Some(series.next(label, cell?.number()?));
+    }
+    section
 }
 
 /// Mixes in a cell that may name a quantity. A date does not, nor does a word for a missing value.

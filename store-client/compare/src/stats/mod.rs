@@ -20,7 +20,7 @@ mod statistics;
 pub(crate) use collect::{Scope, collect};
 pub(crate) use course::Course;
 pub(crate) use figures::{Entry, Figures, Unseen};
-pub(crate) use gather::{Gather, Gatherer};
+pub(crate) use gather::{Gather, Gatherer, series_of};
 pub(crate) use keys::each_key;
 pub(crate) use labels::{Labels, RowLabels};
 pub use members::Members;

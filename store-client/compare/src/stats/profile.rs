@@ -1,10 +1,15 @@
 //! The spread of one quantity's baseline values, from which its allowances follow.
 
-use super::Gather;
+use std::collections::HashMap;
+
+use super::{Course, Gather};
+use crate::rules::Extent;
 use basemint_model::{Cell, Counted, Tree, number};
 
 /// A bin holds the magnitudes that share their exponent and three more bits, and so spans an eighth at most.
 const BIN_SHIFT: u32 = 49;
+
+const MOST_SERIES: usize = 100_000;
 
 fn bin(size: f64) -> usize {
     (size.to_bits() >> BIN_SHIFT) as usize
@@ -117,9 +122,24 @@ pub(crate) struct Profile {
     pub is_labelled: bool,
     /// Where its values are narrow rows: the least of the columns' largest magnitudes, zero aside.
     pub faintest_column: Option<f64>,
+    /// By section, where that is asked for, and until there are too many.
+    series: Option<HashMap<u64, Course>>,
 }
 
 impl Profile {
+    pub fn new(minds_series: bool) -> Self {
+        Self { series: minds_series.then(HashMap::new), ..Self::default() }
+    }
+
+    /// Of each section, if they take turns. Those that come once each, as `step 1:` and `step 2:` do, are one series.
+    pub fn extents(&self) -> Option<HashMap<u64, Extent>> {
+        let series = self.series.as_ref()?;
+        let values: u64 = series.values().map(|course| course.count).sum();
+        let extent = |course: &Course| Extent { largest: course.largest(), range: course.high - course.low };
+        (series.len() > 1 && values >= 2 * series.len() as u64)
+            .then(|| series.iter().map(|(section, course)| (*section, extent(course))).collect())
+    }
+
     #[inline]
     pub fn add_number(&mut self, value: f64) {
         if bin(value.abs()) > 0 {
@@ -221,6 +241,8 @@ impl Gather for Profile {
         for value in parts.into_iter().flatten().filter(|value| Counted::ALL.includes(*value)) {
             self.is_labelled |= *self.section.get_or_insert(section) != section;
             self.add_number(value);
+            self.series.iter_mut().for_each(|series| series.entry(section).or_default().add(value));
+            self.series.take_if(|series| series.len() > MOST_SERIES);
         }
     }
 

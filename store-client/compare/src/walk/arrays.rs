@@ -9,20 +9,22 @@ use super::judges::{Judges, Source};
 use super::structure::shape_change;
 use super::uncertain::Numbers;
 use super::{Walk, maps, narrow, places, surface, trees};
-use crate::align;
+use crate::align::{self, Standing};
 use crate::judge::tile::Tile;
 use crate::judge::{AxisKind, Judge, Quantity, Role, Setting};
 use crate::outcome::Outcome;
 use crate::rules::KeyRules;
 use crate::select::Ask;
 use crate::stats::{Counts, Course, NARROW, Profile};
-use basemint_model::conventions::has_origin;
+use basemint_model::conventions::{has_origin, names_a_coordinate};
 use basemint_model::{
     Array, Block, Counted, Decoder, Document, ElementType, Group, Key, Node, ReadError, Region, Tiling,
 };
 
 /// How many values are widened at once.
 const STRIP: usize = 4096;
+/// A scale needs no more. One that misses the largest values is only too small.
+const SAMPLED_TILES: u64 = 64;
 
 /// The baseline's and the new array of each part: one, or the real and the imaginary.
 pub(super) struct ArrayPair<'a> {
@@ -71,9 +73,10 @@ pub(super) fn numbers(
         return Ok(shape_change(key, parts[0]).into());
     }
     let axis = axis_kind(key, parts[0][0], group);
+    let standing = Standing::of(&rules, parts[0][0].shape.len() == 1 && names_a_coordinate(key.name()));
     if let Some(vectors) =
         rules.free_sign().filter(|_| axis == AxisKind::Unknown || rules.align.free_sign.by_key().is_some())
-        && align::arrays::flip(&mut arranged, vectors).map_err(|error| error.in_key(key))?
+        && align::arrays::flip(&mut arranged, vectors, standing).map_err(|error| error.in_key(key))?
     {
         walk.met.note(Ask::FreeSign);
     }
@@ -224,7 +227,7 @@ impl<'a> ArrayPair<'a> {
             None => self.axis_limit(&blank, axis)?,
         };
         if blank.rules.floats.range_rtol > 0.0 {
-            let Course { low, high, .. } = self.range()?;
+            let Course { low, high, .. } = self.range(u64::MAX)?;
             blank.limits.extent.range = (high - low).max(0.0);
         }
         let (mut judge, failed) = self.sweep(&blank, self.tiling.count(), |nth| nth)?;
@@ -242,7 +245,10 @@ impl<'a> ArrayPair<'a> {
         let is_axis = matches!(axis, AxisKind::Time | AxisKind::Coordinate | AxisKind::Origin);
         match spacing {
             Some([largest, step]) if step > 0.0 && step < 1e-4 * largest => judge.measure_in_steps(step),
-            None if is_axis && judge.differing() > 0 => judge.run_along(self.range()?),
+            None if is_axis && judge.differing() > 0 => judge.run_along(self.range(u64::MAX)?),
+            None if judge.differing() > 0 && !self.is_narrow() => {
+                judge.doubt_offset(self.range(SAMPLED_TILES)?)
+            }
             _ => {}
         }
         self.measure(&mut judge, profile)?;
@@ -251,14 +257,13 @@ impl<'a> ArrayPair<'a> {
 
     /// Finds how large the failures are.
     fn measure(&self, judge: &mut Judge, known: Option<Profile>) -> Result<(), ReadError> {
-        /// A scale needs no more. One that misses the largest values is only too small.
-        const SAMPLED_TILES: u64 = 64;
-        if !judge.wants_profile() {
-            judge.measure(None);
-        } else if self.is_narrow() {
+        let wants_profile = judge.wants_profile();
+        if self.is_narrow() && judge.differing() > 0 {
             judge.measure(None);
             let (size, doubt) = narrow::change(self.parts[0].0)?;
-            judge.limit_size(size, doubt);
+            judge.limit_size(if wants_profile { size } else { f64::INFINITY }, doubt);
+        } else if !wants_profile {
+            judge.measure(None);
         } else {
             judge.measure(Some(&known.map_or_else(|| self.profile(SAMPLED_TILES), Ok)?));
         }
@@ -305,19 +310,23 @@ impl<'a> ArrayPair<'a> {
         Ok(())
     }
 
-    /// The baseline's minimum and maximum.
-    fn range(&self) -> Result<Course, ReadError> {
-        let shares =
-            self.on_workers(self.tiling.count(), <(Course, Block)>::default, |(course, block), tile| {
+    /// The baseline's minimum and maximum, in the `most` tiles that lie evenly among all.
+    fn range(&self, most: u64) -> Result<Course, ReadError> {
+        let stride = self.tiling.count().div_ceil(most).max(1);
+        let shares = self.on_workers(
+            self.tiling.count().div_ceil(stride),
+            <(Course, Block)>::default,
+            |(course, block), nth| {
                 (0..self.parts.len()).try_for_each(|part| {
-                    self.each_strip(part, tile, block, |values, counted| {
+                    self.each_strip(part, nth * stride, block, |values, counted| {
                         values
                             .iter()
                             .filter(|value| counted.includes(**value))
                             .for_each(|&value| course.widen([value; 2]))
                     })
                 })
-            })?;
+            },
+        )?;
         let mut all = Course::default();
         shares.iter().for_each(|(course, _)| all.append(course));
         Ok(all)

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Walk;
-use crate::align::{Signs, Spot};
+use crate::align::{Signs, Spot, Standing};
 use crate::evidence::Curves;
 use crate::judge::{AxisKind, Judge, Quantity, Readings, Role};
-use crate::rules::FileRules;
+use crate::rules::{FileRules, FreeSign};
 use crate::select::{Ask, Met};
 use crate::stats::{Gatherer, Profile};
+use basemint_model::conventions::names_a_coordinate;
 use basemint_model::{Cell, Key, Number, ReadError, Slots};
 
 /// Where a pass gets its judges from.
@@ -57,7 +58,11 @@ impl<'s> Source<'s> {
             && (judge.quantity.axis == AxisKind::Unknown || judge.rules.align.free_sign.by_key().is_some());
         match (cells.map(Cell::number), spot()) {
             ([Some(old), Some(fresh)], Some(spot)) if counts => {
-                signs.flips(vectors, spot, [old, fresh].map(Number::to_f64))
+                // A list of numbers is one vector, whatever the rule calls one.
+                let is_series = vectors == FreeSign::Columns
+                    || (spot.row, spot.column) == (0, 0) && !judge.quantity.is_lone;
+                let standing = Standing::of(&judge.rules, is_series && judge.quantity.is_like_coordinate);
+                signs.flips(vectors, standing, spot, [old, fresh].map(Number::to_f64))
             }
             _ => false,
         }
@@ -72,8 +77,11 @@ impl<'s> Source<'s> {
         let role = Role::of(self.rules.sigma_of(key, &rules), self.rules.may_hold_errors(key));
         let shares_label =
             self.quantity.is_free_text && !key.is_in_text() && Key::column_index(key.path()).is_none();
-        let mut judge =
-            Judge::new(rules, Quantity { axis: AxisKind::of_name(key), shares_label, ..self.quantity });
+        let is_like_coordinate = rules.free_sign().is_some() && names_a_coordinate(key.name());
+        let mut judge = Judge::new(
+            rules,
+            Quantity { axis: AxisKind::of_name(key), shares_label, is_like_coordinate, ..self.quantity },
+        );
         judge.is_ignored = is_ignored;
         judge.readings = role.filter(|_| self.again.is_none()).map(|role| Readings::new(role).into());
         judge
@@ -124,11 +132,16 @@ pub(super) fn settle(
     gather: impl FnOnce(&mut Gatherer<Profile>) -> Result<(), ReadError>,
     pass: impl FnOnce(&mut Judges) -> Result<(), ReadError>,
 ) -> Result<(), ReadError> {
-    let is_in_doubt = |judge: &Judge| judge.may_be_excused() || judge.is_faint() || judge.wants_profile();
+    let is_in_doubt = |judge: &Judge| {
+        judge.may_be_excused() || judge.is_faint() || judge.wants_profile() || judge.minds_series()
+    };
     let mut profiles = BTreeMap::new();
     if judges.all.iter().any(|(_, judge)| is_in_doubt(judge)) {
         let create = |key: &Key| {
-            judges.find(key).filter(|&slot| is_in_doubt(&judges[slot])).map(|_| Profile::default())
+            judges
+                .find(key)
+                .filter(|&slot| is_in_doubt(&judges[slot]))
+                .map(|slot| Profile::new(judges[slot].minds_series()))
         };
         let mut gatherer = Gatherer::new(&create);
         gather(&mut gatherer).map_err(ReadError::in_baseline)?;

@@ -11,6 +11,7 @@ use crate::evidence::{ChangedLine, Pair, Verdict, Worst};
 use crate::judge::{Judge, Role};
 use crate::outcome::{Aspect, Finding};
 use crate::rules::DEFAULT_RTOL;
+use crate::stats::series_of;
 use basemint_model::estimate::between_blanks;
 use basemint_model::grid::{self, Edges, Ruler};
 use basemint_model::prose::{Label, Pieces, numbers, same_words, wording};
@@ -102,6 +103,7 @@ fn line<'t>(judges: &mut Judges, lines: [Line<'t>; 2], worst: &mut Option<(Pair,
             (old.0, fresh.0, rank) = (&old.0[before.length..], &fresh.0[now.length..], rank + 1);
             continue;
         }
+        judge.enter(|| series_of(lines[0], rank));
         let judge = &judges.slots[slot];
         let flips = judges.source.flips(judge, [from, to], || spot(lines[0], rank, [from, to], judge));
         let cells = [from, if flips { to.negated() } else { to }];

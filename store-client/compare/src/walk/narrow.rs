@@ -2,8 +2,9 @@
 
 use basemint_model::{Array, Block, Decoder, ReadError, Region, Tiling};
 
-use crate::judge::{Judge, LARGE, is_rounding};
+use crate::judge::{Judge, LARGE, hides_in_offset, is_rounding};
 use crate::outcome::Doubt;
+use crate::rules::DEFAULT_RTOL;
 use crate::stats::{ColumnSizes, Course};
 
 pub(super) fn sizes(array: &Array) -> Result<ColumnSizes, ReadError> {
@@ -29,6 +30,10 @@ struct Moved {
     flips: bool,
     /// Whether one was positive, and whether one was negative.
     signs: [bool; 2],
+    /// The widest move of the others.
+    noise: f64,
+    /// Of all its values.
+    course: Course,
 }
 
 /// The widest move in any column, as a share of that column's largest magnitude.
@@ -43,14 +48,17 @@ pub(super) fn change(sides: [&Array; 2]) -> Result<(f64, Option<Doubt>), ReadErr
         let indices = (region.start[1]..region.start[1] + region.count[1]).cycle();
         for (index, (old, fresh)) in indices.zip(read(0)?.into_iter().zip(read(1)?)) {
             let (column, distance) = (&mut columns[index as usize], (old - fresh).abs());
+            if decoders[0].counted.includes(old) {
+                column.course.widen([old; 2]);
+            }
             if distance > 0.0 && distance.is_finite() {
                 (column.largest, column.widest) =
                     (column.largest.max(old.abs()), column.widest.max(distance));
-                column.far = column.far.max(if distance >= LARGE * old.abs() {
-                    old.abs().max(fresh.abs())
+                if distance >= LARGE * old.abs() {
+                    column.far = column.far.max(old.abs().max(fresh.abs()));
                 } else {
-                    0.0
-                });
+                    column.noise = column.noise.max(distance);
+                }
                 column.flips |= old * fresh <= 0.0;
                 column.signs[usize::from(old < 0.0)] = true;
             }
@@ -58,10 +66,16 @@ pub(super) fn change(sides: [&Array; 2]) -> Result<(f64, Option<Doubt>), ReadErr
     }
     let all = columns.iter().map(|column| column.largest).fold(0.0, f64::max);
     columns.retain(|column| !(column.flips && is_rounding(column.largest.max(column.widest), all, false)));
-    let hides_one =
-        |column: &Moved| column.signs != [true; 2] && !is_rounding(column.far, column.largest, true);
+    let hides_one = |column: &Moved| {
+        let is_by_chance = column.signs == [true; 2] && LARGE * column.widest <= column.noise;
+        !is_by_chance && !is_rounding(column.far, column.largest, true)
+    };
+    let is_on_offset = |Moved { widest, course, .. }: &Moved| {
+        *widest > DEFAULT_RTOL * course.largest() && hides_in_offset(*widest, [course.low, course.high])
+    };
     let size = columns.iter().map(|column| column.widest / column.largest).fold(f64::EPSILON, f64::max);
-    Ok((size, (size < LARGE && columns.iter().any(hides_one)).then_some(Doubt::SmallValue)))
+    let small = (size < LARGE && columns.iter().any(hides_one)).then_some(Doubt::SmallValue);
+    Ok((size, small.max(columns.iter().any(is_on_offset).then_some(Doubt::Offset))))
 }
 
 /// Holds the first column of two arrays that have `passed` to the limit of an axis, if it is one. Gives its

@@ -17,6 +17,7 @@ mod peers;
 mod places;
 mod quantities;
 mod rules;
+mod scales;
 mod settings;
 mod sigma;
 mod strided;
