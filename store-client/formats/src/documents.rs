@@ -1,4 +1,9 @@
 //! JSON, JSON Lines and TOML.
+//!
+//! - Counts: every member, and the order of lists and lines. Dates are text. JSON may hold `NaN` and
+//!   `Infinity`, and a `.json` file with one document a line is JSON Lines.
+//! - Does not count: the order of members, layout and comments.
+//! - Refused: a duplicate key.
 
 use std::io::{self, Read};
 

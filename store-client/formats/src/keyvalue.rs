@@ -1,4 +1,9 @@
 //! Lines of `key=value`, each of which may end in `:::` and a relative tolerance of its own.
+//!
+//! - Counts: each key's value: a number, `True`, `False`, `None`, or else a string. A key ends at the first
+//!   `=`.
+//! - Does not count: the order of lines, blank lines and `#` comments.
+//! - Refused: a duplicate key, and a bad or negative tolerance.
 
 use std::collections::HashMap;
 

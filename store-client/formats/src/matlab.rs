@@ -1,6 +1,10 @@
 //! MATLAB's files of versions 4 to 7. Those of 7.3 are HDF5.
 //!
 //! `matfile` leaves cells and structures out without a word, and `matrw` holds every array in memory.
+//!
+//! - Counts: arrays, text, cells, structures and sparse matrices.
+//! - Does not count: the text that heads the file.
+//! - Refused: any other class.
 
 use std::io::Read;
 

@@ -1,4 +1,8 @@
 //! NumPy's `.npy` files, and `.npz` archives of them.
+//!
+//! - Counts: booleans, integers, floats of 16 to 64 bits, complex numbers, strings, times and records.
+//! - Does not count: byte order and memory order.
+//! - Refused: pickled objects, and `longdouble`.
 
 use super::archive;
 use super::dtype::{self, Dtype, literal};

@@ -1,4 +1,9 @@
 //! PNG, as pixels: whatever the palette, depth or interlacing, each is red, green, blue and alpha.
+//!
+//! - Counts: the size, and every pixel.
+//! - Does not count: text, time and colour-profile chunks, and the colour of a pixel that is transparent in
+//!   both images.
+//! - Refused: an animation.
 
 use std::io::BufReader;
 

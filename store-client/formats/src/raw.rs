@@ -1,4 +1,8 @@
 //! Binary files that do not describe themselves, and are read as a rule's `dtype` says.
+//!
+//! - Counts: every value. In a list of types each is that of one record, and the last holds for the rest.
+//! - Does not count: the marks around Fortran's sequential records, of 4 or 8 bytes in either order.
+//! - Refused: a size that the type does not fit.
 
 use super::dtype::Dtype;
 use basemint_model::binary::damaged;

@@ -1,4 +1,9 @@
 //! Text with numbers in it, and the binary files that must not be taken for such.
+//!
+//! - Counts: words exactly, and numbers within tolerance. An empty cell keeps its column. What no 64-bit
+//!   float or 128-bit integer holds is a word, and so is `v1.10`.
+//! - Does not count: blank lines, the kind of line end, and the width of a run of blanks.
+//! - Refused: a line past the limit of its length.
 
 use std::io::Read;
 

@@ -1,4 +1,9 @@
 //! Excel workbooks. Each sheet becomes a table of its own, whose lines are the sheet's rows.
+//!
+//! - Counts: each cell. A formula counts by its saved result, or by its text if it has none. A cell of text
+//!   is never a number.
+//! - Does not count: styles, charts and names of ranges.
+//! - Refused: cells out of order.
 
 use std::io::{BufReader, Write};
 

@@ -1,5 +1,10 @@
 //! YAML, built from the parser's events: reading it through serde would drop tags, and round the
 //! numbers that do not fit a machine type.
+//!
+//! - Counts: what version 1.2 reads, so `no` is a word, with aliases and `<<` resolved. A custom tag is a
+//!   key, and several documents make a list.
+//! - Does not count: the order of members, layout and comments.
+//! - Refused: a duplicate key, and aliases that expand past their limit.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,9 @@
 //! Pairs rows that may come in any order, by all that they hold. Both sides are held in memory.
+//!
+//! It looks for a pairing in which every row is within tolerance of its partner, duplicates included. Where
+//! thousands of rows lie within each other's tolerance the search is cut short, which can fail a good run but
+//! pass no bad one. A log's lines may stand anywhere, as those of parallel processes do; only a table's rows
+//! stay below their heading.
 
 use super::sketch::{Purpose, Sketches};
 use super::{Align, Columns, RowPairs, SharedColumn, Sink, Unpaired, items, on_both, unpaired};

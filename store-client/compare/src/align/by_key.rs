@@ -1,4 +1,7 @@
 //! Pairs rows by the values of their key columns.
+//!
+//! Integers and words must be equal. Floats pair within their tolerance, but no further than 1% of their
+//! step. Two rows with one key are an error.
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,4 +1,8 @@
 //! The points at which two series on different grids are compared: all those of either.
+//!
+//! Each side is interpolated linearly to the other's points, so a spike in either shows. The coordinate must
+//! run one way, and a point that is given twice is a jump. Both must span the same range, but for one last
+//! step that may overhang by 1% of it.
 
 use std::sync::Arc;
 

@@ -1,4 +1,8 @@
 //! When two numbers count as the same.
+//!
+//! The default has no `atol`, since a fixed one hides small quantities, and no `floor`, since one large value
+//! would hide changes in all the small ones. NaN equals only NaN, an infinity itself, and a fill value a fill
+//! value. `-0` equals `0`. A complex number is one value, judged by its modulus.
 
 use std::fmt::{self, Display, Formatter};
 

@@ -2,6 +2,11 @@
 //!
 //! Data that differ only within their tolerance give summaries that pass. The converse cannot hold:
 //! a summary does not see, for one, values that changed places.
+//!
+//! Nor does it see a small change to a few of many values, attributes, a table's titles, pixels or binary
+//! files. So it passes nothing by itself, unless `--committed-only` asks for that, and a file whose list of
+//! variables was cut can fail on it but not pass. The promise has one exception: a summary takes a table's
+//! `#` comments, and the sign in `1 + 2im`, as words.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -2,6 +2,17 @@
 //!
 //! `hdf5-reader` supplies the superblock, the heaps, the simple messages and three rare filters.
 //! The rest is read here: where that crate would misread, leave something out or hold a whole array.
+//! In 0.13.0 it misplaces the chunks of a dataset with room to grow, drops an integer's precision and offset, and
+//! omits a soft link that does not resolve, each with no error.
+//!
+//! - Counts: groups, datasets, attributes, dimension scales, comments and the user block. A compound is an
+//!   array for each field, and an enum its integers and names. A reference or a soft link is the path that it
+//!   points to. A virtual dataset or an external link is the data that it leads to, among the run's outputs.
+//! - Does not count: layout, chunks and filters. A named type's definition counts only through the data that
+//!   use it.
+//! - Refused: a missing source, external storage, references into other files, filters such as blosc2 and
+//!   zfp, integers wider than 64 bits, a wrong checksum, and a file that is marked as still open for writing.
+//!   A rule that ignores the refused key lets the rest be compared.
 
 mod assembled;
 mod attributes;

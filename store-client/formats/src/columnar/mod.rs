@@ -1,4 +1,9 @@
 //! Parquet and Arrow IPC: a table, as an array for each column.
+//!
+//! - Counts: columns by name, with lists, structs and maps. A null equals only a null, and a dictionary
+//!   counts by its values.
+//! - Does not count: row groups, batches, codecs, the writer, and its own copy of the schema.
+//! - Refused: the LZO codec.
 
 mod ipc;
 mod parquet;

@@ -1,6 +1,12 @@
 //! FITS: images, tables and compressed images, each unit under its name.
 //!
 //! The crates for it hold an image whole, or take a truncated extension for the end of the file.
+//!
+//! - Counts: images, ASCII and binary tables and random groups, as scaled; and each card's value, with a
+//!   `[unit]` that its comment starts with.
+//! - Does not count: the rest of a card's comment, and tiling. `DATE` and the checksums count only if a rule
+//!   asks.
+//! - Refused: tiles in other codecs than Rice, gzip, HCOMPRESS and PLIO.
 
 mod header;
 mod table;

@@ -1,4 +1,8 @@
 //! CGNS, which is HDF5 with conventions. Each node becomes its array or its text, and an unstructured zone a mesh.
+//!
+//! - Counts: every node, by its name.
+//! - Does not count: how a zone is numbered. The library's versions count only if a rule asks.
+//! - Refused: the ADF format.
 
 use std::sync::{Arc, OnceLock};
 

@@ -1,5 +1,11 @@
 //! Exodus II, which is NetCDF with conventions. Variables get their names, and blocks and sets their ids.
 //! Whatever is not known here stays as NetCDF has it.
+//!
+//! - Counts: points, blocks, sets, times, and the variables on those.
+//! - Does not count: how the mesh is numbered. The title, the QA and info records, the library's version and
+//!   word sizes, and the number maps count only if a rule asks.
+//!
+//! A run in one file for each process pairs file by file, unless `epu` has joined it.
 
 use std::sync::Arc;
 

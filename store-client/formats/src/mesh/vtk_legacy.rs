@@ -1,4 +1,9 @@
 //! VTK's legacy files, in text or binary, up to version 5.1.
+//!
+//! - Counts: points, cells and the way that they turn, and point, cell and field data.
+//! - Does not count: the encoding, and how an unstructured mesh is numbered. VTK's own ids count only if a
+//!   rule asks.
+//! - Refused: a section that is not known here.
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Seek};

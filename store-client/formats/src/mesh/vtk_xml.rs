@@ -1,6 +1,11 @@
 //! VTK's XML files, and those that list others: the pieces of a parallel run, blocks, and time steps.
 //!
 //! `vtkio` holds every array in memory, and is a prerelease.
+//!
+//! - Counts: as in a legacy file, and all the files that a list names.
+//! - Does not count: the encoding, and how an unstructured mesh is numbered or shared out. A structured grid
+//!   pairs by position, piece by piece.
+//! - Refused: hyper trees, AMR, and a listed file that is not among the outputs.
 
 use super::assembly::assembled;
 use super::piece::{FIELD_DATA, Piece, Shape, Sites};

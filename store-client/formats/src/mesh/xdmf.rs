@@ -1,4 +1,8 @@
 //! XDMF 2 and 3, together with the HDF5 files that hold its arrays.
+//!
+//! - Counts: grids, sets and times. What no grid uses stands under `unnamed` and `unused`.
+//! - Does not count: where an array is stored, and how an unstructured mesh is numbered.
+//! - Refused: a named file that is not among the outputs.
 
 use std::sync::Arc;
 

@@ -1,4 +1,10 @@
 //! NetCDF-3: the classic, 64-bit offset and CDF-5 formats. NetCDF-4 is HDF5.
+//!
+//! - Counts: variables, dimensions and attributes, as the [conventions](basemint_model::conventions) read
+//!   them. Packed values are unpacked, and two places without data are equal whatever their marks.
+//! - Does not count: a dimension that only one side declares and no variable uses. Attributes that say when
+//!   or where the file was written count only if a rule asks.
+//! - Refused: more records than the header counts.
 
 mod header;
 

@@ -1,4 +1,12 @@
 //! CSV and TSV, as programs write them and as people save them.
+//!
+//! - Counts: columns by name, and rows in their order. Titles and `#` comments are compared as text, and
+//!   cells that are no numbers exactly, such as dates and `007`. A title, a comment or a row of empty cells
+//!   that only one side has may be a result, and so fails.
+//! - Does not count: the order of columns, the delimiter, the decimal mark, quotes, padding, the encoding's
+//!   mark and line ends; and blank lines, unless there is one column.
+//! - Refused: what could be read in two ways, such as `1,234` in a file that does not show its decimal mark.
+//!   The message names the setting that decides.
 
 mod cell;
 mod fields;

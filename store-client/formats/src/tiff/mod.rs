@@ -2,6 +2,11 @@
 //!
 //! The `tiff` crate only names the tags. It drops one that is repeated, holds a strip of any size, inverts some
 //! pixels, and refuses palettes and volumes.
+//!
+//! - Counts: samples and tags, GeoTIFF's among them.
+//! - Does not count: strips, tiles and compression. `DateTime`, `HostComputer`, `Software` and OME's UUIDs
+//!   count only if a rule asks.
+//! - Refused: other codecs than deflate, LZW, zstd, lzma and PackBits.
 
 mod page;
 mod tags;

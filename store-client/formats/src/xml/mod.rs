@@ -1,4 +1,10 @@
 //! XML as a document: an element's attributes and children are its members, and numbers are found in both.
+//!
+//! - Counts: elements, attributes and text.
+//! - Does not count: comments, and the order of attributes.
+//! - Refused: a document past the limits of size and nesting.
+//!
+//! It is read as text if a rule for it selects or leaves out lines.
 
 mod events;
 mod tree;

@@ -1,6 +1,10 @@
 //! Zarr 2 and 3: a folder that is one output, whatever its chunks.
 //!
 //! `zarrs` takes a C++ compiler for Blosc, and holds each chunk whole.
+//!
+//! - Counts: arrays and attributes, as in NetCDF.
+//! - Does not count: chunks, shards, codecs, and the consolidated copy of the metadata.
+//! - Refused: a codec that is not known here, and a file that looks like a chunk but is none of its array.
 
 mod array;
 mod chain;
