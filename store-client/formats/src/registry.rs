@@ -6,10 +6,11 @@ use std::io::Write;
 use basemint_codecs::Wrapping;
 
 use super::archive::repack::{self, Replace, cannot_rewrite};
+use super::documents::{self, yaml};
+use super::text::{self, fortran, keyvalue, lines};
 use super::unpack::{self, head, unwrapped};
 use super::{
-    archive, columnar, documents, dtype, fits, fortran, keyvalue, lines, matlab, mesh, netcdf, numpy, png,
-    raw, table, text, tiff, xlsx, xml, yaml, zarr,
+    archive, columnar, dtype, fits, matlab, mesh, netcdf, numpy, png, raw, table, tiff, xlsx, xml, zarr,
 };
 use basemint_model::limits::declared_values;
 use basemint_model::{Container, Format, Group, Node, Probe, ReadError, ReadRules, Reference, Source};

@@ -2,15 +2,19 @@
 
 use super::judges::{Judges, Source};
 use super::trail::{Step, Trail};
-use super::trees::{unpaired, values};
 use crate::align::items::{self, Around};
 use crate::evidence::Trace;
 use crate::judge::{Judge, Limits};
-use crate::outcome::{Aspect, Finding};
 use crate::stats::{Course, NARROW, Profile};
 use basemint_model::{Cell, Tree};
 
-pub(super) fn compare(judges: &mut Judges, slot: usize, lists: [Tree; 2], trail: &Trail) {
+/// Two items of nested lists, or as an error two lists of other lengths.
+pub(super) type Items<'d> = Result<[Tree<'d>; 2], [Tree<'d>; 2]>;
+
+/// Takes the items that are not two plain values.
+type Others = fn(&mut Judges, usize, Items, &Trail);
+
+pub(super) fn compare(judges: &mut Judges, slot: usize, lists: [Tree; 2], trail: &Trail, others: Others) {
     let (key, judge) = &mut judges.slots.all[slot];
     let rules = judge.rules.clone();
     let within = trail.within(Around { list: Some(&rules), ..Around::default() });
@@ -21,10 +25,10 @@ pub(super) fn compare(judges: &mut Judges, slot: usize, lists: [Tree; 2], trail:
                 arranged.findings.into_iter().for_each(|finding| judge.structure(|| finding));
             }
             let lists = arranged.lists.each_ref().map(|text| Tree::of_valid(text));
-            list(judges, slot, lists, &within.marked(&arranged.marks));
+            list(judges, slot, lists, &within.marked(&arranged.marks), others);
         }
         Err(cause) if !judges.source.rules.ignores(key) => judge.refuse(cause.in_key(key)),
-        _ => list(judges, slot, lists, &within),
+        _ => list(judges, slot, lists, &within, others),
     }
 }
 
@@ -34,7 +38,7 @@ fn signed<'t>(source: Source, judge: &Judge, items: [Tree<'t>; 2], trail: &Trail
 }
 
 /// The numbers of a list, or of lists of lists, are a quantity of their own, and are settled on the spot.
-fn list(judges: &mut Judges, slot: usize, lists: [Tree; 2], trail: &Trail) {
+fn list(judges: &mut Judges, slot: usize, lists: [Tree; 2], trail: &Trail, others: Others) {
     let (mut own, source) = (judges.slots[slot].restarted(), judges.source);
     (own.quantity.is_lone, own.limits) = (false, Limits::default());
     each_item(lists, trail, &mut |items, trail| match items {
@@ -42,11 +46,7 @@ fn list(judges: &mut Judges, slot: usize, lists: [Tree; 2], trail: &Trail) {
             own.readings.iter_mut().for_each(|readings| readings.note_holder(trail.holder()));
             own.cells(signed(source, &own, items, trail), || (trail.rank, trail.spell()));
         }
-        Ok(items) => values(judges, slot, items, trail),
-        Err(lists) => unpaired(judges, slot, &lists, || {
-            let [from, to] = lists.map(|list| format!("[{}]", list.items().count()));
-            Finding::change(&trail.spell(), Aspect::Shape, from, to)
-        }),
+        _ => others(judges, slot, items, trail),
     });
     let profile = (own.may_be_excused() || own.is_faint()).then(|| Profile::of_list(lists[0]));
     let again = |judge: &mut Judge, mut trace: Option<&mut Trace>| {
@@ -101,9 +101,6 @@ fn first_column(lists: [Tree; 2], passed: &Judge, trail: &Trail) -> Option<Judge
     }
     (judge.differing() > 0).then_some(judge)
 }
-
-/// Two items of nested lists, or as an error two lists of other lengths.
-type Items<'d> = Result<[Tree<'d>; 2], [Tree<'d>; 2]>;
 
 fn each_item<'d>(lists: [Tree<'d>; 2], trail: &Trail, visit: &mut dyn FnMut(Items<'d>, &Trail)) {
     if lists[0].items().count() != lists[1].items().count() {

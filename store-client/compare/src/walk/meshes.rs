@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::Walk;
 use super::on_mesh::{OnMesh, site_in, spacing};
-use super::{Walk, nodes};
 use crate::align::mesh::{Mesh, Pairing, Pairs, pair};
 use crate::align::on_both;
 use crate::align::places::Bounds;
@@ -36,11 +36,12 @@ fn is_mesh(group: &Group) -> bool {
     matches!(group.geometry, Some(Geometry::Points { .. }))
 }
 
+/// `plain` walks the two groups once they are in one order.
 pub(super) fn compare(
     walk: &mut Walk,
     key: &Key,
     groups: [&Group; 2],
-    scopes: &[&Group],
+    plain: impl FnOnce(&mut Walk, [&Group; 2]),
 ) -> Result<(), ReadError> {
     if !groups.into_iter().all(is_mesh) {
         let [from, to] = groups.map(|group| match group.geometry {
@@ -73,7 +74,7 @@ pub(super) fn compare(
         group
     });
     let arranged = without_rounding(walk, key, arranged, &meshes[0]);
-    nodes::groups(walk, key, arranged.each_ref(), scopes);
+    plain(walk, arranged.each_ref());
     match pairing.guessed_at.filter(|_| walk.ledger.differing() > failed) {
         Some(site) => Err(ReadError::new(format!(
             "it differs, but points or cells coincide at {} that nothing tells apart, so they may be paired wrongly; write both sides in one order",

@@ -38,7 +38,7 @@ pub(super) fn compare(walk: &mut Walk, key: &Key, nodes: [&Node; 2], scopes: &[&
             if (old.geometry.is_some() || fresh.geometry.is_some())
                 && !nodes.iter().all(|node| is_ignored(walk, key, node)) =>
         {
-            match meshes::compare(walk, key, [old, fresh], scopes) {
+            match meshes::compare(walk, key, [old, fresh], |walk, sides| groups(walk, key, sides, scopes)) {
                 Ok(()) => return,
                 Err(cause) => Err(cause.in_key(key)),
             }
@@ -75,7 +75,7 @@ fn is_table(walk: &Walk, key: &Key, fields: &Group) -> bool {
     !rules.ignores(key) && (!rules.key_columns().is_empty() || rules.takes_any_order() || has_coordinate)
 }
 
-pub(super) fn groups(walk: &mut Walk, key: &Key, sides: [&Group; 2], scopes: &[&Group]) {
+fn groups(walk: &mut Walk, key: &Key, sides: [&Group; 2], scopes: &[&Group]) {
     let outer = walk.timeline.clone();
     match align::arrays::timeline(key, sides, walk.rules) {
         Ok(own) => walk.timeline = own.map(Into::into).or(outer.clone()),

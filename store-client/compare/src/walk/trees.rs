@@ -115,7 +115,7 @@ pub(super) fn pair(
     );
 }
 
-pub(super) fn values(judges: &mut Judges, slot: usize, trees: [Tree; 2], trail: &Trail) {
+fn values(judges: &mut Judges, slot: usize, trees: [Tree; 2], trail: &Trail) {
     let [old, fresh] = trees;
     if let Some(parts) = complex(&judges.slots.all[slot].0, trees) {
         judges.slots[slot].complex(parts, || (trail.rank, trail.spell()));
@@ -145,7 +145,7 @@ pub(super) fn values(judges: &mut Judges, slot: usize, trees: [Tree; 2], trail: 
             }
         }
     } else if old.is_list() && fresh.is_list() {
-        lists::compare(judges, slot, trees, trail);
+        lists::compare(judges, slot, trees, trail, in_lists);
     } else if old.is_scalar() && fresh.is_scalar() {
         let ((key, judge), mut cells) = (&mut judges.slots.all[slot], trees.map(Tree::cell));
         if judges.source.flips(judge, cells, || trail.spot().filter(|_| !is_id(cells))) {
@@ -165,7 +165,17 @@ pub(super) fn values(judges: &mut Judges, slot: usize, trees: [Tree; 2], trail: 
     }
 }
 
-pub(super) fn unpaired(judges: &mut Judges, slot: usize, trees: &[Tree], finding: impl FnOnce() -> Finding) {
+fn in_lists(judges: &mut Judges, slot: usize, items: lists::Items, trail: &Trail) {
+    match items {
+        Ok(items) => values(judges, slot, items, trail),
+        Err(lists) => unpaired(judges, slot, &lists, || {
+            let [from, to] = lists.map(|list| format!("[{}]", list.items().count()));
+            Finding::change(&trail.spell(), Aspect::Shape, from, to)
+        }),
+    }
+}
+
+fn unpaired(judges: &mut Judges, slot: usize, trees: &[Tree], finding: impl FnOnce() -> Finding) {
     let (key, judge) = &mut judges.slots.all[slot];
     if trees.iter().all(|tree| is_ignored(judges.source.rules, key, *tree)) {
         judge.leave_out()

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use super::cell::{Mark, cell};
 use super::columns;
-use crate::lines::Lines;
+use crate::text::lines::Lines;
 use basemint_model::{
     Batch, Cell, Decimal, Frame, Line, Mapped, ReadError, ReadRules, RowKind, Rows, Scan, Source,
 };

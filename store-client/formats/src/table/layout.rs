@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::cell::{Mark, cell, with_mark};
 use super::fields::{BLANKS, Row};
-use crate::lines::{Lines, ends_in_quotes};
+use crate::text::lines::{Lines, ends_in_quotes};
 use basemint_model::Decimal;
 use basemint_model::limits::TABLE_COLUMNS;
 use basemint_model::prose::words;

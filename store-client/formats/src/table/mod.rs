@@ -23,8 +23,8 @@ use layout::{Sample, Top};
 pub use rendered::{as_table, with_times};
 pub(crate) use rendered::{as_text, quoted};
 
-use super::lines::Lines;
 use super::text;
+use super::text::lines::Lines;
 use basemint_model::estimate::estimate;
 use basemint_model::limits::TABLE_COLUMNS;
 use basemint_model::{

@@ -15,7 +15,7 @@ const READ_BYTES: u64 = 128 << 10;
 const BATCH_LINES: usize = 64 << 10;
 
 /// Lines end in LF, CRLF or CR. Blank ones, and those that the rules ignore, are left out.
-pub(super) struct Lines {
+pub(crate) struct Lines {
     input: Box<dyn Read + Send>,
     ignored: Option<RegexSet>,
     ignored_any: bool,
@@ -194,7 +194,7 @@ fn tabs(line: &[u8]) -> usize {
 }
 
 /// Only at the start of a field does a quote open anything.
-pub(super) fn ends_in_quotes(text: &[u8], delimiter: u8, starts_in_quotes: bool) -> bool {
+pub(crate) fn ends_in_quotes(text: &[u8], delimiter: u8, starts_in_quotes: bool) -> bool {
     let (mut is_open, mut closed_at) = (starts_in_quotes, None);
     for at in memchr::memchr_iter(b'"', text) {
         if is_open {

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 
 use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
-use super::documents::{document, whole_text};
+use super::{document, whole_text};
 use basemint_model::json::{Object, Value};
 use basemint_model::limits::{DOCUMENT_BYTES, NESTING, YAML_ALIAS_BYTES};
 use basemint_model::number;
@@ -19,7 +19,7 @@ use basemint_model::{Format, Node, Number, ReadError, ReadRules, Source};
 /// Python's limit too: longer integers take quadratic time, so they stay text.
 const MOST_DIGITS: usize = 4300;
 
-pub(super) struct Yaml;
+pub(crate) struct Yaml;
 
 impl Format for Yaml {
     fn id(&self) -> &'static str {

@@ -5,14 +5,19 @@
 //! - Does not count: blank lines, the kind of line end, and the width of a run of blanks.
 //! - Refused: a line past the limit of its length.
 
+pub(crate) mod fortran;
+pub(crate) mod keyvalue;
+pub(crate) mod lines;
+mod outline;
+
 use std::io::Read;
 
-use super::lines::Lines;
-use super::outline::outlined;
-use super::unpack::head;
+use crate::unpack::head;
 use basemint_model::{Aside, Format, Frame, Node, ReadError, ReadRules, RowKind, Rows, Scan, Source};
+use lines::Lines;
+use outline::outlined;
 
-pub(super) struct Bytes;
+pub(crate) struct Bytes;
 
 impl Format for Bytes {
     fn id(&self) -> &'static str {
@@ -24,7 +29,7 @@ impl Format for Bytes {
     }
 }
 
-pub(super) struct Text;
+pub(crate) struct Text;
 
 impl Format for Text {
     fn id(&self) -> &'static str {
@@ -54,7 +59,7 @@ impl Rows for Prose {
 }
 
 /// Text forgives other blanks and other digits, so data that were read as text could change unseen.
-pub(super) fn is_binary(source: &Source) -> Result<bool, ReadError> {
+pub(crate) fn is_binary(source: &Source) -> Result<bool, ReadError> {
     Ok(is_unlike_text(&head(source.text())?) || has_stray_bytes(source)?)
 }
 

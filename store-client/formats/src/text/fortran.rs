@@ -15,7 +15,7 @@ const WORD_BYTES: usize = 1 << 10;
 /// Stands for a value that was left out, as in `1,,2` or `3*`.
 const NULL: &[u8] = b"null";
 
-pub(super) struct ListDirected;
+pub(crate) struct ListDirected;
 
 impl Format for ListDirected {
     fn id(&self) -> &'static str {

@@ -5,9 +5,11 @@
 //! - Does not count: the order of members, layout and comments.
 //! - Refused: a duplicate key.
 
+pub(crate) mod yaml;
+
 use std::io::{self, Read};
 
-use super::lines::Lines;
+use crate::text::lines::Lines;
 use basemint_model::json::{self, ParseError, Value};
 use basemint_model::limits::{DOCUMENT_BYTES, JSON_BYTES, MIB};
 use basemint_model::{
@@ -15,7 +17,7 @@ use basemint_model::{
     Tree,
 };
 
-pub(super) struct Json;
+pub(crate) struct Json;
 
 impl Format for Json {
     fn id(&self) -> &'static str {
@@ -32,7 +34,7 @@ impl Format for Json {
 
     fn read(&self, source: &Source, rules: &ReadRules) -> Result<Node, ReadError> {
         // One document cannot go on after a line that is a whole list or object.
-        let start = super::unpack::head(source.text())?;
+        let start = crate::unpack::head(source.text())?;
         let is_whole = |line: &[u8]| json::check(line).is_ok() && !Tree::of_valid(line).is_scalar();
         let has_more = |end: usize| is_whole(&start[..end]) && !start[end..].trim_ascii().is_empty();
         if memchr::memchr(b'\n', &start).is_some_and(has_more) {
@@ -48,7 +50,7 @@ impl Format for Json {
     }
 }
 
-pub(super) struct JsonLines;
+pub(crate) struct JsonLines;
 
 impl Format for JsonLines {
     fn id(&self) -> &'static str {
@@ -83,7 +85,7 @@ impl Rows for Trees {
 }
 
 /// It is checked as JSON is, so that the same limits hold.
-pub(super) fn document(value: Value) -> Result<Node, ReadError> {
+fn document(value: Value) -> Result<Node, ReadError> {
     Document::parse(value.to_string().into_bytes())
         .map(|mut document| {
             document.is_as_printed = false;
@@ -92,7 +94,7 @@ pub(super) fn document(value: Value) -> Result<Node, ReadError> {
         .map_err(|error| ReadError::new(error.cause))
 }
 
-pub(super) struct Toml;
+pub(crate) struct Toml;
 
 impl Format for Toml {
     fn id(&self) -> &'static str {
@@ -131,7 +133,7 @@ fn from_toml(value: toml::Value) -> Value {
     }
 }
 
-pub(super) fn whole_text(source: &Source, limit: u64) -> Result<String, ReadError> {
+fn whole_text(source: &Source, limit: u64) -> Result<String, ReadError> {
     if source.len() > limit {
         let limit = limit / MIB;
         return Err(ReadError::new(format!(

@@ -12,7 +12,7 @@ use basemint_model::json::Value;
 use basemint_model::limits::{DOCUMENT_BYTES, MIB};
 use basemint_model::{Document, Format, Group, Node, ReadError, ReadRules, Source, lossless_text, number};
 
-pub(super) struct KeyValue;
+pub(crate) struct KeyValue;
 
 impl Format for KeyValue {
     fn id(&self) -> &'static str {
