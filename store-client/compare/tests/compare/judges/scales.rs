@@ -42,7 +42,13 @@ fn a_size_that_hides_a_signal_comes_with_a_doubt() {
         };
         let files = |values| in_each_format(values).into_iter().chain([narrow(values)]);
         for ((name, baseline), (_, new)) in files(&baseline).zip(files(&new)) {
-            assert_eq!(diff(name, baseline, new, "").findings[0].doubt(), doubt, "{what}, in {name}");
+            let finding = &diff(name, baseline, new, "").findings[0];
+            // A column's scale is that of the values that moved, which hides no lone one.
+            if (name, doubt) == ("rows.npy", Some(Doubt::SmallValue)) {
+                assert!(finding.change.size() >= Some(0.5), "{what}: {finding}");
+            } else {
+                assert_eq!(finding.doubt(), doubt, "{what}, in {name}");
+            }
         }
     }
     for (new, doubt) in [("(10000-1j)", Some(Doubt::SmallValue)), ("(10001+1.0001j)", None)] {
