@@ -65,7 +65,7 @@ for file, write in WRITERS.items():
         (swapped, 1, "DIFFER"),
         (moved, 1, "points  "),
         (twisted, 1, "the cell at"),
-        (inverted, 1, "the cell at (0.375, 0.375, 0.375) turned into its mirror image"),
+        (inverted, 1, "cells/orientation: the cell at (0.375, 0.375, 0.375)"),
         (holed, 1, "1 missing row: the cell at (0.375, 0.375, 0.375)"),
     ]:
         pair(f"{file} {change.__name__}", file, write, (box, changed(change)), status, said)
@@ -164,7 +164,23 @@ for kind, turn, mirror in [
     ("hexahedron", [0, 4, 5, 1, 3, 7, 6, 2], [0, 1, 5, 4, 3, 2, 6, 7]),
 ]:
     pair(f"{kind} turned", "u.vtu", one_cell, [(kind, sorted(turn)), (kind, turn)], 0)
-    pair(f"{kind} mirrored", "u.vtu", one_cell, [(kind, sorted(turn)), (kind, mirror)], 1, "cells/orientation")
+    pair(
+        f"{kind} mirrored", "u.vtu", one_cell, [(kind, sorted(turn)), (kind, mirror)], 1, "cells/orientation"
+    )
+
+
+def in_a_row(path, cells):
+    kind = {2: "line", 3: "triangle", 4: "tetra"}[len(cells[0])]
+    meshio.write_points_cells(path, [[t, t**2, t**3] for t in np.arange(8.0)], [(kind, cells)])
+
+
+for size in (2, 3, 4):
+    # Each cell shares a side with the next. With sorted corners, lines and tetrahedra turn alike.
+    rising = [list(range(first, first + size)) for first in range(9 - size)]
+    turning = [[c[1], c[0], *c[2:]] if nth % 2 else c for nth, c in enumerate(rising)]
+    alike, unlike = (turning, rising) if size == 3 else (rising, turning)
+    pair(f"{size} corners lose their way", "u.vtu", in_a_row, (alike, unlike), 1, "cells/orientation")
+    pair(f"{size} corners never had one", "u.vtu", in_a_row, (unlike, alike), 0)
 either_way = "key = 'cells/orientation', ignore = true"
 pair("either way round", "u.vtu", by_meshio, (box, changed(inverted)), 0, rule=either_way)
 pair(

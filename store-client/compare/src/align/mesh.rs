@@ -3,14 +3,16 @@
 //! A point has several partners where the other side's pieces each repeat it.
 //!
 //! A cell pairs by its kind, its points and its edges, whichever corner it starts with. Its mirror image
-//! pairs too, so that its fields are compared, and is reported. Beyond quadratic lines, triangles,
-//! quadrilaterals and tetrahedra, a cell of higher order must list its points alike. Points that nothing
-//! tells apart pair in their order, and a file that then differs is not compared.
+//! pairs too, so that its fields are compared, and is reported where the baseline [is oriented](is_oriented).
+//! Beyond quadratic lines, triangles, quadrilaterals and tetrahedra, a cell of higher order must list its
+//! points alike. Points that nothing tells apart pair in their order, and a file that then differs is not
+//! compared.
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::orientation::is_oriented;
 use super::places::{Bounds, Site, mixed, places};
 use basemint_model::mesh::Cells;
 
@@ -140,6 +142,11 @@ impl<'m> Linker<'m> {
         let lonely = self.partners.each_ref().map(|partners| {
             (0..).zip(partners).filter(|(_, partner)| **partner == NONE).map(|(point, _)| point).collect()
         });
+        for (inverted, cells) in self.inverted.iter_mut().zip(&self.meshes[0].lists) {
+            if !inverted.is_empty() && !is_oriented(cells) {
+                inverted.clear();
+            }
+        }
         let of_cells = |((partners, mut unpaired), inverted): ((Vec<u32>, [Vec<u32>; 2]), &Vec<u32>)| {
             unpaired.iter_mut().for_each(|cells| cells.sort_unstable());
             let pairs = Pairs::of(

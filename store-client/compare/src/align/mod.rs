@@ -12,6 +12,7 @@ pub(crate) mod mesh;
 mod names;
 mod near_keys;
 mod neighbours;
+mod orientation;
 pub(crate) mod places;
 mod points;
 mod resampled;
