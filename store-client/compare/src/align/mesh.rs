@@ -142,25 +142,26 @@ impl<'m> Linker<'m> {
         let lonely = self.partners.each_ref().map(|partners| {
             (0..).zip(partners).filter(|(_, partner)| **partner == NONE).map(|(point, _)| point).collect()
         });
-        for (inverted, cells) in self.inverted.iter_mut().zip(&self.meshes[0].lists) {
-            if !inverted.is_empty() && !is_oriented(cells) {
-                inverted.clear();
-            }
-        }
-        let of_cells = |((partners, mut unpaired), inverted): ((Vec<u32>, [Vec<u32>; 2]), &Vec<u32>)| {
+        let of_cells = |list: usize| {
+            let (partners, mut unpaired) = (&partners[list], std::mem::take(&mut left[list]));
             unpaired.iter_mut().for_each(|cells| cells.sort_unstable());
             let pairs = Pairs::of(
                 &Vec::from_iter(
-                    (0..).zip(partners).filter(|(_, partner)| *partner != NONE).map(<[u32; 2]>::from),
+                    (0..)
+                        .zip(partners.iter().copied())
+                        .filter(|(_, partner)| *partner != NONE)
+                        .map(<[u32; 2]>::from),
                 ),
                 unpaired,
             );
-            Pairs { inverted: inverted.clone(), ..pairs }
+            let inverted = &self.inverted[list];
+            let counts = !inverted.is_empty() && is_oriented(&self.meshes[0].lists[list]);
+            Pairs { inverted: if counts { inverted.clone() } else { Vec::new() }, ..pairs }
         };
         Pairing {
             parted: [0, 1].map(|side| self.parted(&pairs, side)),
             points: Pairs::of(&pairs, lonely),
-            lists: partners.into_iter().zip(left).zip(&self.inverted).map(of_cells).collect(),
+            lists: (0..partners.len()).map(of_cells).collect(),
             guessed_at: self.guessed_at,
         }
     }

@@ -43,8 +43,14 @@ pub(crate) struct Judge {
     pub(super) failures: Option<Box<Failures>>,
     /// Where a `sigma` bears on its key.
     pub readings: Option<Box<Readings>>,
-    /// Where its values are several series, each with an extent of its own: all of those, and the one in hand.
-    series: Option<(Arc<HashMap<u64, Extent>>, Option<u64>)>,
+    series: Option<Series>,
+}
+
+/// Where a key's values are several series, each with an extent of its own.
+#[derive(Clone)]
+struct Series {
+    extents: Arc<HashMap<u64, Extent>>,
+    in_hand: Option<u64>,
 }
 
 impl Judge {
@@ -116,7 +122,7 @@ impl Judge {
     /// The baseline's so far, which can only make a share of it too strict.
     #[inline]
     pub(super) fn extent(&self) -> Extent {
-        if let Some((extents, Some(section))) = &self.series {
+        if let Some(Series { extents, in_hand: Some(section) }) = &self.series {
             return extents.get(section).copied().unwrap_or_default();
         }
         let Extent { largest, range } = self.limits.extent;
@@ -139,8 +145,8 @@ impl Judge {
     /// Says which series the next pair belongs to, if it has several.
     #[inline]
     pub fn enter(&mut self, section: impl FnOnce() -> Option<u64>) {
-        if let Some((_, own)) = &mut self.series {
-            *own = section();
+        if let Some(series) = &mut self.series {
+            series.in_hand = section();
         }
     }
 
@@ -437,7 +443,9 @@ impl Judge {
         let [crossing, zero] =
             profile.map_or([0.0; 2], |profile| self.quantity.allowances(&self.rules, profile));
         let axis = self.limits.axis.min(self.quantity.axis_limit(&self.rules, &self.course));
-        self.series = profile.and_then(Profile::extents).map(|extents| (extents.into(), None));
+        self.series = profile
+            .and_then(Profile::extents)
+            .map(|extents| Series { extents: extents.into(), in_hand: None });
         let tightens = axis < self.limits.axis && self.widest_pass > axis || self.series.is_some();
         self.limits = Limits { extent: self.extent(), axis, crossing, zero };
         // The margin covers the rounding of the slack. A needless second look changes nothing.
