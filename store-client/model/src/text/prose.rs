@@ -49,6 +49,7 @@ impl<'a> Pieces<'a> {
                 && let Some((number, length)) = number::scan(rest)
                 && ends_there(&rest[..length], &rest[length..])
                 && !is_cut_by_comma(&text[..start], &rest[..length], &rest[length..])
+                && !signs_an_angle(&text[..start], &rest[..length], &rest[length..])
             {
                 self.0 = &rest[length..];
                 return (text[..start].trim_ascii_end(), Some(number));
@@ -123,6 +124,14 @@ fn ends_there(number: &[u8], after: &[u8]) -> bool {
 fn is_cut_by_comma(before: &[u8], number: &[u8], after: &[u8]) -> bool {
     (before.ends_with(b",") && number::has_telling_zeros(number))
         || (number == b"-0" && matches!(after, [b',', b'0'..=b'9', ..]))
+}
+
+/// In `-00:30:00` the zero holds the sign of the whole, and so that sign is a word.
+#[inline]
+fn signs_an_angle(before: &[u8], number: &[u8], after: &[u8]) -> bool {
+    let goes_on = || after.starts_with(b":") || after.starts_with("°".as_bytes());
+    (matches!(number, b"-00" | b"-000") || (number == b"-0" && goes_on()))
+        && !before.last().is_some_and(u8::is_ascii_digit)
 }
 
 pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
