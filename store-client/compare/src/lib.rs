@@ -21,7 +21,6 @@ mod rules;
 mod run;
 mod select;
 mod stats;
-pub mod volatile;
 mod walk;
 
 pub use basemint_formats as formats;
@@ -37,5 +36,5 @@ pub use rules::{
 };
 pub use run::{
     Leaf, Output, audit, check_bounds, compare, compare_nodes, ensemble, leaves, loosened_in_file, metrics,
-    outputs, reach, round_for_commit, summary, tracked, usage,
+    outputs, reach, round_for_commit, summary, tracked, usage, volatile,
 };

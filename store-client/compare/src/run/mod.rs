@@ -12,9 +12,9 @@ pub mod summary;
 mod survey;
 pub mod tracked;
 pub mod usage;
+pub mod volatile;
 
 pub use bounds::check_bounds;
 pub use file::{compare, compare_nodes, loosened_in_file};
 pub use outputs::{Leaf, Output, leaves, outputs, reach};
 pub use rounding::round_for_commit;
-pub(crate) use survey::read;

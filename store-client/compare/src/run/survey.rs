@@ -12,7 +12,7 @@ pub(super) fn open(input: Input, rules: &FileRules) -> Result<Option<Node>, Read
 }
 
 /// With all its rows.
-pub(crate) fn read(input: Input, rules: &FileRules) -> Result<Option<Node>, ReadError> {
+pub(super) fn read(input: Input, rules: &FileRules) -> Result<Option<Node>, ReadError> {
     let source = Source::open(input)?;
     let source = opening::unwrapped(&source, rules)?.unwrap_or(source);
     (!source.is_empty()).then(|| Ok(select::renamed(opening::node(&source, rules)?, rules))).transpose()

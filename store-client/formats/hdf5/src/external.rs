@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::assembled::{Mappings, SAME_FILE};
+use super::dataset::assembled::{Mappings, SAME_FILE};
 use super::file::File;
 use super::header::kind;
 use super::walk::{Found, walk};

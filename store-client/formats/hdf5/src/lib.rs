@@ -14,7 +14,6 @@
 //!   zfp, integers wider than 64 bits, a wrong checksum, and a file that is marked as still open for writing.
 //!   A rule that ignores the refused key lets the rest be compared.
 
-mod assembled;
 mod attributes;
 mod btree;
 mod chunks;
@@ -32,7 +31,6 @@ mod links;
 mod number;
 mod scales;
 mod selection;
-mod storage;
 mod values;
 mod walk;
 

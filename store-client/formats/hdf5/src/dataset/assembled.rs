@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use positioned_io::WriteAt;
 
-use super::dataset::Dataset;
-use super::datatype::{Class, Datatype};
-use super::file::{File, damaged, unsupported};
-use super::header::{Header, kind};
-use super::links;
-use super::selection::{Selection, runs};
+use super::Dataset;
 use crate::cursor::Cursor;
+use crate::datatype::{Class, Datatype};
+use crate::file::{File, damaged, unsupported};
+use crate::header::{Header, kind};
+use crate::links;
+use crate::selection::{Selection, runs};
 use basemint_model::binary::elements::{Elements, Part};
 use basemint_model::json::Object;
 use basemint_model::limits::{LINKED_FILES, MIB, declared_bytes};
@@ -18,15 +18,15 @@ use basemint_model::rearranged::reshaped;
 use basemint_model::{ElementType, ReadError, Region, Source, derived};
 
 /// As the name of a source's file.
-pub(super) const SAME_FILE: &str = ".";
+pub(crate) const SAME_FILE: &str = ".";
 
-pub(super) struct Mappings {
+pub(crate) struct Mappings {
     pub all: Vec<Mapping>,
     /// How many virtual datasets this one is a source of, in a row.
     depth: usize,
 }
 
-pub(super) struct Mapping {
+pub(crate) struct Mapping {
     pub file: String,
     dataset: String,
     from: Selection,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::cues::{self, Cue, Kind, Machine, Part};
 use crate::align::hash;
 use crate::rules::Rules;
-use crate::run::read;
+use crate::run::survey::read;
 use basemint_model::json::round;
 use basemint_model::prose::{Label, Pieces, has_letters, words};
 use basemint_model::{Input, Key, Line, Node, ReadError, RowKind, Slots, number};

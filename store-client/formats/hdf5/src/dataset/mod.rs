@@ -1,15 +1,18 @@
 //! Turns a dataset into arrays: one, or one for each field of a compound.
 
+pub(crate) mod assembled;
+mod storage;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::assembled::Mappings;
+use self::assembled::Mappings;
+use self::storage::Storage;
 use super::attributes::Dataspace;
 use super::datatype::{Class, Datatype};
 use super::file::File;
 use super::header::{Header, kind};
 use super::number::Number;
-use super::storage::Storage;
 use super::values::Decoder;
 use basemint_model::binary::characters::{Padding, strings};
 use basemint_model::binary::elements::{Elements, Part};

@@ -6,16 +6,16 @@ use crate::cursor::{Cursor, fault};
 use hdf5_reader::messages::fill_value;
 
 use super::assembled::Mappings;
-use super::attributes::Dataspace;
-use super::chunks::Chunks;
-use super::file::{File, damaged, unsupported};
-use super::header::{Header, kind};
+use crate::attributes::Dataspace;
+use crate::chunks::Chunks;
+use crate::file::{File, damaged, unsupported};
+use crate::header::{Header, kind};
 use basemint_model::binary::chunked::Chunked;
 use basemint_model::binary::elements::{Elements, Part};
 use basemint_model::binary::strided::row_major;
 use basemint_model::{ReadError, Region, Source};
 
-pub(super) struct Storage {
+pub(crate) struct Storage {
     /// The stored shape. NetCDF-4 may read beyond it, and finds fill values there.
     extent: Vec<u64>,
     element_bytes: u64,
