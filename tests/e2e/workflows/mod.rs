@@ -28,7 +28,7 @@ fn hosted(name: &str) -> Service {
             ("PROJECT_ID", "42"),
             ("OWNER_ID", "7"),
             ("USER_ID", MAINTAINER),
-            ("PROJECT", "heat"),
+            ("ACCOUNT", "heat"),
         ];
         words.iter().fold(rule.to_owned(), |rule, (word, value)| rule.replace(word, value))
     });
