@@ -58,8 +58,8 @@ impl Location {
     }
 }
 
-/// Through links and bind mounts too.
+/// Through links and bind mounts too, and before it exists.
 fn is_same_folder(one: &Path, other: &Path) -> bool {
     let inode = |path: &Path| std::fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()));
-    inode(one).is_some_and(|one| Some(one) == inode(other))
+    one == other || inode(one).is_some_and(|one| Some(one) == inode(other))
 }

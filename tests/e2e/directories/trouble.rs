@@ -89,6 +89,15 @@ fn nothing_is_minted_to_a_file_system_that_is_not_mounted_or_to_a_bare_host_name
     world.run("store copy ../mnt/store ../mnt/backups/monday").exits(0).says("copied 1 blob");
 }
 
+#[test]
+fn the_first_mint_makes_the_personal_store_outside_the_home_folder() {
+    let world = World::empty();
+    world.shell("basemint init --execute 'echo 1 >$BASEMINT_OUTPUT_DIR/x'").exits(0);
+    let scratch = tempfile::tempdir().unwrap();
+    world.with("XDG_DATA_HOME", scratch.path().to_str().unwrap()).run("mint").exits(0);
+    assert!(scratch.path().join("basemint/store").is_dir());
+}
+
 /// Without root's right to ignore a file's mode.
 fn bound_by_modes(world: &World, args: &str) -> Output {
     let is_root = rustix::process::getuid().is_root();
