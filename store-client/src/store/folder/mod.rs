@@ -65,8 +65,8 @@ impl Folder {
         )))
     }
 
-    /// A write creates the store. But where the folder around it is absent too, the path is mistyped or a shared
-    /// file system is not mounted, and the blobs would stay where nobody looks. The user's own folders are no such place.
+    /// A write creates the store. But where its path breaks off at the root or at an empty folder, a shared file system
+    /// is not mounted, and the blobs would stay where nobody looks. The user's own folders are no mount points.
     fn require_a_place(&self) -> Result<(), StoreError> {
         let root = self.plain.dir().root();
         let Some(parent) = root.parent().filter(|parent| parent.try_exists().is_ok_and(|exists| !exists))
@@ -74,11 +74,13 @@ impl Folder {
             return Ok(());
         };
         let nearest = parent.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let is_empty = nearest.read_dir().is_ok_and(|mut entries| entries.next().is_none());
         let own = [std::env::current_dir().ok(), std::env::home_dir()].into_iter().flatten();
-        // A container's job may have the root for either.
-        let mut own =
-            own.filter_map(|folder| folder.canonicalize().ok()).filter(|folder| folder.parent().is_some());
-        if own.any(|folder| nearest.starts_with(folder)) || Location::Directory(root.into()).is_personal() {
+        let is_own =
+            own.filter_map(|folder| folder.canonicalize().ok()).any(|folder| nearest.starts_with(folder))
+                || nearest.parent() == std::env::temp_dir().canonicalize().ok().as_deref();
+        let is_unmounted = nearest.parent().is_none() || is_empty && !is_own;
+        if !is_unmounted || Location::Directory(root.into()).is_personal() {
             return Ok(());
         }
         Err(StoreError::Failed(format!(
