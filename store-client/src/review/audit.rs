@@ -1,5 +1,7 @@
 //! The largest change that would pass, in each quantity of a baseline.
 
+use std::collections::BTreeSet;
+
 use basemint_compare::audit::{Margin, audit, audit_summary};
 use basemint_compare::{Input, Rounding, leaves};
 
@@ -47,4 +49,15 @@ pub fn margins(blobs: &Blobs, case: &Case, with_natives: bool) -> Result<Option<
         margins.extend(of_file(&leaf.name, leaf.input(), Rounding::None)?);
     }
     Ok(Some(margins))
+}
+
+/// The patterns of what is taken out of logs before their numbers are read, so that it is no quantity.
+pub fn ignored_text(cases: &[Case]) -> BTreeSet<String> {
+    let mut patterns = BTreeSet::new();
+    for case in cases {
+        let rules = case.rules();
+        let lists = rules.applying().flat_map(|rule| [&rule.ignore_text, &rule.ignore_lines]);
+        patterns.extend(lists.flatten().flatten().cloned());
+    }
+    patterns
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use basemint_compare::volatile::{Machine, Proposal, Survey};
 use basemint_compare::{FileReport, Input, Rules, Status};
@@ -28,8 +28,8 @@ impl Sources<'_> {
         (0..self.folders.len() + self.executions).map(Label::numbered).collect()
     }
 
-    /// The slots stay until they are [discarded](Self::discard).
-    pub fn runs(&self, tools: &Tools, case: &Case) -> Result<(Vec<Built>, Survey)> {
+    /// All runs but the last execution. The slots stay until they are [discarded](Self::discard).
+    pub fn first_runs(&self, tools: &Tools, case: &Case) -> Result<Vec<Built>> {
         let (held, labels) = (LockedCase::open(tools, case, "calibrate")?, self.labels());
         let (of_folders, of_executions) = labels.split_at(self.folders.len());
         let given = self.slots.iter().map(|label| held.existing(label));
@@ -38,19 +38,23 @@ impl Sources<'_> {
             .iter()
             .zip(of_folders)
             .map(|(folder, label)| adopt(&held, Path::new(&case.expand(folder)), label));
-        let (mut runs, mut first_ended) =
-            (given.chain(folders).collect::<Result<Vec<_>>>()?, None::<Instant>);
-        for (nth, label) in of_executions.iter().enumerate() {
-            if let Some(ended) = first_ended.filter(|_| nth + 1 == of_executions.len())
-                && ended.elapsed() < TICK
-                && survey(case, &runs[runs.len() - 1..])?.has_doubtful_stamps()
-            {
-                std::thread::sleep(TICK.saturating_sub(ended.elapsed()));
-            }
-            runs.push(held.execute(label, ExtractFrom::AllOutputs)?);
-            first_ended.get_or_insert_with(Instant::now);
+        let executed = of_executions.iter().take(self.executions.saturating_sub(1));
+        given
+            .chain(folders)
+            .chain(executed.map(|label| held.execute(label, ExtractFrom::AllOutputs)))
+            .collect()
+    }
+
+    /// Comes between the first runs of all cases and their last, so that a clock shows in any kind of file.
+    pub fn wait_for_the_clock(&self) {
+        if self.executions > 1 {
+            std::thread::sleep(TICK);
         }
-        survey(case, &runs).map(|survey| (runs, survey))
+    }
+
+    pub fn last_run(&self, tools: &Tools, case: &Case) -> Result<Option<Built>> {
+        let Some(label) = self.labels().pop().filter(|_| self.executions > 0) else { return Ok(None) };
+        LockedCase::open(tools, case, "calibrate")?.execute(&label, ExtractFrom::AllOutputs).map(Some)
     }
 
     pub fn discard(&self, tools: &Tools, case: &Case) -> Result<()> {
@@ -72,7 +76,7 @@ fn this_machine() -> Machine {
     }
 }
 
-fn survey(case: &Case, runs: &[Built]) -> Result<Survey> {
+pub fn survey_of(case: &Case, runs: &[Built]) -> Result<Survey> {
     let (mut survey, mut files, rules, machine) =
         (Survey::default(), BTreeMap::<_, Vec<_>>::new(), case.rules(), this_machine());
     for run in runs {

@@ -36,6 +36,7 @@ fn one_command_takes_a_log_from_its_own_timings_to_green() {
         "{config}"
     );
     world.run("check").exits(0);
+    world.run("audit --all").exits(0).says("a rule leaves out ^DEBUG");
     world.run("calibrate --write").exits(0);
     assert_eq!(world.read("basemint.toml"), config);
     for (from, to) in [("-2.5", "-2.6"), ("50 1.5", "50 1.6"), ("06:00:00", "07:00:00"), ("Pair", "Bond")] {
@@ -62,6 +63,13 @@ fn no_tolerance_is_written_for_results_that_move() {
     world.write("sim.sh", "echo >> ../runs; echo \"energy 1.$(wc -l < ../runs | tr -d ' ')\"");
     world.run("calibrate --write").exits(1).says("key = \"/energy\"").says("not written");
     assert_eq!(world.read("basemint.toml"), CONFIG);
+}
+
+#[test]
+fn a_clock_shows_in_any_kind_of_file() {
+    let world = world();
+    world.write("sim.sh", "printf 'Date: %s\\n\\0\\1' \"$(date)\" > \"$BASEMINT_OUTPUT_DIR/out.raw\"");
+    world.run("calibrate --write").exits(1).says("No tolerance covers this").says("out.raw");
 }
 
 #[test]

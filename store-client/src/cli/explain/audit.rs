@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::cli::Context;
 use crate::cli::sweep::Sweep;
 use crate::error::{Error, Exit, Result};
-use crate::review::audit::margins;
+use crate::review::audit::{ignored_text, margins};
 use crate::terminal::numbers::{brief, share};
 
 /// List the quantities in which a large change would pass unnoticed
@@ -29,7 +29,7 @@ pub struct Args {
     /// Read the native files too
     #[arg(long)]
     native: bool,
-    /// Show every quantity, even the ignored ones
+    /// Show every quantity, and what the rules leave out
     #[arg(long)]
     all: bool,
 }
@@ -92,6 +92,12 @@ impl Args {
                 ["PASSES", "CASE", "FILE", "QUANTITY", "LARGEST", "RULE"].map(str::to_owned).to_vec();
             printer.table([header].into_iter().chain(rows.iter().map(cells)));
         }
+        let ignored_text = ignored_text(&cases);
+        if self.all {
+            ignored_text
+                .iter()
+                .for_each(|pattern| printer.line(&format!("in logs, a rule leaves out {pattern}")));
+        }
         errors.iter().for_each(|error| printer.error(error));
         let aside = if ignored > 0 { format!("; the rules ignore {ignored} more") } else { String::new() };
         let quantities = if audited == 1 { "quantity" } else { "quantities" };
@@ -116,6 +122,7 @@ impl Args {
         };
         printer.document(&json!({
             "status": status, "threshold": self.threshold, "audited": audited, "ignored": ignored, "quantities": rows,
+            "ignored_text": ignored_text,
         }));
         Ok(exit)
     }

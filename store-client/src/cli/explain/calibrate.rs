@@ -9,7 +9,7 @@ use crate::cli::sweep::Sweep;
 use crate::error::{Error, Exit, Result};
 use crate::project::{Case, Project};
 use crate::review::noise::{Measurements, Noise};
-use crate::review::repeats::{Sources, measure, scope};
+use crate::review::repeats::{Sources, measure, scope, survey_of};
 use crate::run::{Fit, Label};
 use crate::system::files::shown;
 use crate::terminal::Printer;
@@ -57,8 +57,8 @@ pub struct Args {
     /// Add the rules for dates, hosts and timings to basemint.toml
     ///
     /// A tolerance is never written. A part of a log counts as volatile only if its English wording leaves no doubt,
-    /// if it is today's date or this machine's name, or if it reads as a time and moved while the results did not.
-    /// The new rules are looser than none, so existing baselines need a new version.
+    /// if it is today's date or this machine's name, or if it names a computer's work, as "solver time" does, and moved while
+    /// the results did not. The new rules are looser than none, so existing baselines need a new version.
     #[arg(long)]
     write: bool,
 }
@@ -104,14 +104,17 @@ impl Args {
             exit = exit.max(error.exit);
             printer.error(&error.about(&case.id));
         };
-        for (case, outcome) in cases.iter().zip(self.sweep.in_order(
-            &tools,
-            &cases,
-            |case| case,
-            |case| sources.runs(&tools, case),
-        )) {
-            match outcome {
-                Ok((runs, found)) => {
+        let first = self.sweep.in_order(&tools, &cases, |case| case, |case| sources.first_runs(&tools, case));
+        let begun = cases.iter().zip(first);
+        let begun = Vec::from_iter(
+            begun.filter_map(|(case, runs)| Some((case, runs.map_err(|error| fail(case, error)).ok()?))),
+        );
+        sources.wait_for_the_clock();
+        let last =
+            self.sweep.in_order(&tools, &begun, |(case, _)| case, |(case, _)| sources.last_run(&tools, case));
+        for ((case, mut runs), last) in begun.into_iter().zip(last) {
+            match last.map(|last| runs.extend(last)).and_then(|()| survey_of(case, &runs)) {
+                Ok(found) => {
                     survey.merge(found);
                     made.push((case, runs));
                 }
@@ -209,6 +212,7 @@ impl Args {
         }
         if self.write && !rows.is_empty() {
             printer.note("results differ between the runs too; a tolerance is yours to choose, so those rules are not written");
+            printer.note("hint: if one of them is a timing or the like, give it `ignore = true` in place of its tolerance");
         }
     }
 }

@@ -41,22 +41,49 @@ struct Wording([Regex; 2]);
 
 static SURE: LazyLock<Wording> = LazyLock::new(|| {
     Wording([
-        r"(?i)\b(?:cpu|wall|wall[ _-]?clock|execution|clock|loop)[ _-]?(?:time|clock|seconds|secs)\b|\bcpu[ \t]*[:=]$",
+        r"(?i)\b(?:cpu|wall|wall[ _-]?clock|execution|clock|loop)[ _-]?(?:time|clock|seconds|secs)\b|\bcpu[ \t]*[:=]$|\b(?:d?ram|memory)(?: currently)? (?:available|free)\b",
         r"(?i)^% ?cpu\b",
     ].map(pattern))
 });
 
 static LIKELY: LazyLock<Wording> = LazyLock::new(|| {
     Wording([
-        r"(?i)time|timing|elapsed|duration|\btook\b|\bcpu|\bwall[^a-z]*$|\bsec(?:ond)?s\b|performance|throughput|speed-?up|memory|\brss\b|(?:done|finished|completed|converged) (?:in|after)$|^(?:real|user|sys)$",
-        r"(?i)^[(\[]?(?:(?:cpu[ -])?(?:sec|secs|seconds)\b|[kmg]i?b(?:ytes)?\b|\S*(?:step|iter|it|cell|flop|update|byte|[kmg]i?b)s?/s(?:ec(?:ond)?)?\b|(?:ns|tau|steps)/day|hours/ns|s/(?:it|step))",
+        r"(?i)timer|elapsed|\bcpu|\bwall[^a-z]*$|speed-?up|\brss\b|(?:done|finished|completed) (?:in|after)$|^(?:real|user|sys)$",
+        r"(?i)^[(\[]?(?:cpu[ -](?:sec|secs|seconds)\b|[kmg]i?b(?:ytes)?\b|\S*(?:step|iter|it|cell|flop|update|byte|[kmg]i?b)s?/s(?:ec(?:ond)?)?\b|(?:ns|tau|steps)/day|hours/ns|s/(?:it|step))",
     ].map(pattern))
+});
+
+/// What a simulation may measure just as well, such as a `rise time`. So it matters what it is said of.
+static MEASURE: LazyLock<Wording> =
+    LazyLock::new(|| {
+        Wording([
+        r"(?i)times?|timings?|duration|took|\bsec(?:ond)?s\b|performance|memory|converged (?:in|after)$",
+        r"(?i)^[(\[]?(?:sec|secs|seconds)\b",
+    ].map(pattern))
+    });
+
+/// Words that say nothing of what is measured.
+static FILLER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        "^(?:the|a|of|for|in|to|at|on|per|is|was|it|this|s|ms|secs?|seconds|",
+        "total|overall|cumulative|average|avg|min|max|peak|current|step|time)$"
+    ))
+});
+
+/// What a computer spends its time and memory on.
+static WORK: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        "^(?:run|running|exec|execution|compute|computing|computation|computational|calculation|analysis|job|program|",
+        "solve|solver|solving|setup|init|initiali[sz]ation|assembl.*|factor.*|reorder|precond.*|matrix|fft|scf|",
+        "iter|iterations?|loop|comm|communication|mpi|omp|gpu|kernel|io|read|reading|write|writing|pars(?:e|ing)|",
+        "meshing|build|compil.*|real|user|sys|system|spent|taken|used|usage|use|allocated|done|finished|completed)$"
+    ))
 });
 
 /// The times of what is simulated.
 static PHYSICAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)ignition|extinction|escape|collision|contact|\bhit|residence|delay|relax|arrival|travel|passage|decay|life|simulated|sim\w*[ _]time|model|physical|scale|mean|period|constant|time[ _-]?step$|\bdt\b",
+        r"(?i)ignition|extinction|escape|collision|contact|\bhit|residence|delay|relax|arrival|travel|passage|decay|life|simulated|sim\w*[ _]time|model|physical|scale|mean|period|constant|time[ _-]?step[^a-z]*s?[^a-z]*$|\bdt\b",
     )
 });
 
@@ -150,9 +177,23 @@ pub(super) fn of_words(before: &[u8], after: &[u8]) -> Cue {
     match () {
         () if PHYSICAL.is_match(before) => Cue::None,
         () if has(&SURE) => Cue::Sure,
-        () if has(&LIKELY) => Cue::Likely,
+        () if has(&LIKELY) || has(&MEASURE) && is_of_work(before) => Cue::Likely,
         () => Cue::None,
     }
+}
+
+/// Whether a label measures a computer's work, as `Poisson solver time` and a bare `time` do. Its subject is the last
+/// word before the measure, or else the last one after it.
+fn is_of_work(label: &[u8]) -> bool {
+    // Only a program's name is spelt like `CalculiX` or `OpenFOAM`.
+    static OF_PROGRAM: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b[Tt]otal [A-Z]\w*[A-Z]\w* [Tt]ime\b"));
+    let measure = MEASURE.0[0].find(label).map_or(label.len()..label.len(), |found| found.range());
+    let subject = |part: &[u8]| {
+        let words = part.rsplit(|byte| !byte.is_ascii_alphabetic()).map(<[u8]>::to_ascii_lowercase);
+        words.into_iter().find(|word| !word.is_empty() && !FILLER.is_match(word))
+    };
+    let subject = subject(&label[..measure.start]).or_else(|| subject(&label[measure.end..]));
+    subject.is_none_or(|word| WORK.is_match(&word)) || OF_PROGRAM.is_match(label)
 }
 
 /// All its stamps, names and numbers, in order.
@@ -196,8 +237,9 @@ pub(super) fn parts(line: &[u8], machine: &Machine) -> Vec<Part> {
     for part in &mut parts {
         let (before, after) = (&line[start..part.span.start], &line[part.span.end..]);
         // `seconds` before the next number is the unit of the last.
-        let before = LIKELY.0[1]
-            .find(before.trim_ascii_start())
+        let before = [&LIKELY, &MEASURE]
+            .into_iter()
+            .find_map(|wording| wording.0[1].find(before.trim_ascii_start()))
             .filter(|_| start > 0)
             .map_or(before, |unit| &before.trim_ascii_start()[unit.end()..]);
         (part.cue, start) = (part.cue.max(of_words(before, after)), part.span.end);

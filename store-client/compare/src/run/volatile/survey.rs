@@ -207,14 +207,6 @@ impl Survey {
         }
     }
 
-    /// Whether it has a clock that only a later run can tell from a simulated one.
-    pub fn has_doubtful_stamps(&self) -> bool {
-        self.lines
-            .values()
-            .flat_map(|sample| &sample.parts)
-            .any(|part| part.kind == Kind::Stamp && part.cue != Cue::Sure)
-    }
-
     /// Adds another case.
     pub fn merge(&mut self, other: Self) {
         for (wording, sample) in other.lines {
