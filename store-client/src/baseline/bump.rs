@@ -81,11 +81,11 @@ pub fn bump_for(
         return Ok(None);
     }
     let bump = |cause, natives| Ok(Some(Bump { version, cause, natives }));
-    if next.committed != base.committed {
-        return bump(COMMITTED_CHANGED, Vec::new());
-    }
-    if rules_differ(base_case, held.case, base) {
-        return bump("the rules have changed", Vec::new());
+    match (rules_differ(base_case, held.case, base), next.committed != base.committed) {
+        (true, true) => return bump("the rules and the committed files have changed", Vec::new()),
+        (true, false) => return bump("the rules have changed", Vec::new()),
+        (false, true) => return bump(COMMITTED_CHANGED, Vec::new()),
+        (false, false) => {}
     }
     if base.outputs().is_empty() {
         return Ok(None);

@@ -209,18 +209,18 @@ fn rule(Branch { history, recorded, .. }: &Branch, past: &Past, touched: Touched
 }
 
 fn hint(remedy: Remedy, case: &Case, base: &str) -> String {
+    // For all cases at once, or each case's bundle would replace the last.
+    const PACK: &str = "`basemint bundle create --proposed -o change.tar.gz`";
     let command = |verb: &str| case.command(&verb.replace(" BASE", base));
     match remedy {
         Remedy::Mint => format!(
-            "someone who may write to the store runs {}, and commits; a fork first hands over its files, with {}, {} and {}",
+            "someone who may write to the store runs {}, and commits; a fork first hands over its files, with {}, {} and {PACK}",
             command("mint BASE"),
             command("run"),
             command("accept BASE"),
-            command("bundle create --proposed -o change.tar.gz"),
         ),
         Remedy::MintAccepted => format!(
-            "its author packs them with {}; a maintainer runs {} on this commit, or just {}, and commits",
-            command("bundle create --proposed -o change.tar.gz"),
+            "its author packs them with {PACK}; a maintainer runs {} on this commit, or just {}, and commits",
             command("mint --from-bundle change.tar.gz BASE"),
             command("mint BASE"),
         ),

@@ -87,7 +87,13 @@ pub fn verify<'a>(
         }
     }
     if !head.native.is_empty() {
-        steps.push(("replayed", checker(&labels.1).replay()?));
+        let replayed = checker(&labels.1).replay()?;
+        // Beside an execution, a summary that was made again says nothing new.
+        let is_routine =
+            replayed.summary_only && replayed.status == Outcome::Ok && replayed.warnings.is_empty();
+        if !(is_routine && steps.iter().any(|(name, _)| *name == "executed")) {
+            steps.push(("replayed", replayed));
+        }
     }
     if let Some(base) = unbumped_base.filter(is_replaced) {
         let [old, new] = [base, head].map(|manifest| Side::of_manifest(manifest, None));

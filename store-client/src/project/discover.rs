@@ -102,7 +102,10 @@ fn require_no_slip(
     let meant =
         closest(name, decks.keys().map(RelPath::as_str)).map(|meant| format!("did you mean `{meant}`? "));
     Err(Error::new(format!("[suite.case.\"{name}\"] is for a case that `cases` does not give")).hint(
-        format!("{}A case with no input file takes an `execute` of its own", meant.unwrap_or_default()),
+        format!(
+            "{}Delete that table, or for a case with no input file give it an `execute` of its own",
+            meant.unwrap_or_default()
+        ),
     ))
 }
 

@@ -52,7 +52,10 @@ fn next(failed: &[&CaseReport], are_all: bool) -> Vec<String> {
         let hint = failed
             .iter()
             .find_map(|report| Some(format!("next: for {}, {}", report.case, report.hint.as_ref()?)));
-        return wrapped(&hint.unwrap_or("next: mend them, and run the same command again".into()), WIDTH);
+        return wrapped(
+            &hint.unwrap_or("next: fix what the errors above name, and run the same command again".into()),
+            WIDTH,
+        );
     }
     let sizes = Vec::from_iter(
         failed.iter().filter(|report| report.is_reviewable()).filter_map(|report| report.measured().ok()),

@@ -173,7 +173,10 @@ impl LockedCase<'_> {
         };
         if slot.outputs()?.iter().all(is_silence) {
             return Err(
-                Error::failed("`execute` wrote no outputs").hint("make it write into $BASEMINT_OUTPUT_DIR")
+                Error::failed("`execute` wrote no outputs").hint(
+                    "make it write into $BASEMINT_OUTPUT_DIR; or in basemint.toml, set `inputs` to the folder of its \
+                     input files if it writes beside those, and `stdout` if it prints its results",
+                )
             );
         }
         Ok(())

@@ -28,6 +28,8 @@ pub struct NewProject<'a> {
     pub root: &'a str,
     pub cases: Option<&'a str>,
     pub execute: Option<&'a str>,
+    pub inputs: Option<&'a str>,
+    pub stdout: Option<&'a str>,
     pub preset: Option<&'a str>,
 }
 
@@ -41,7 +43,13 @@ impl NewProject<'_> {
             format!("to make a case of each of the {number} files {glob}, uncomment `cases` in basemint.toml, and remove any [suite.case.default]")
         });
         let first = if self.execute.is_some() { "" } else { "set `execute` in basemint.toml, then " };
-        let steps = offer.into_iter().chain([format!("{first}record a baseline with `basemint mint`")]);
+        let printed =
+            "if the command prints results, set `stdout` in basemint.toml, so that they are compared too";
+        let printed = (self.stdout.is_none() && self.preset.is_none()).then(|| printed.into());
+        let steps = offer
+            .into_iter()
+            .chain(printed)
+            .chain([format!("{first}record a baseline with `basemint mint`")]);
         Ok((written, steps.map(Step::plain).collect()))
     }
 
@@ -56,6 +64,8 @@ impl NewProject<'_> {
             ("root", Some(self.root)),
             ("cases", self.cases.or(offered)),
             ("execute", self.execute),
+            ("inputs", self.inputs),
+            ("stdout", self.stdout),
             ("preset", self.preset),
         ];
         // Tombi takes the line only with a blank one after it.

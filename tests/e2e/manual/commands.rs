@@ -85,8 +85,10 @@ fn the_readme_shows_a_failure_as_it_is_printed() {
 #[test]
 fn the_readme_leads_to_a_gated_branch() {
     let world = reader();
-    world.write("sim.py", "import sys\nprint(0.1 + 0.2, file=open(sys.argv[1] + '/sum.txt', 'w'))\n");
-    world.git("init -q");
+    let solver =
+        "#!/bin/sh\ndate; awk '{ print \"area\", $1 * $1; print 2 * $1 > FILENAME \".out\" }' \"$1\"\n";
+    world.write("solver", solver).write("decks/a.in", "0.5\n").write("decks/b.in", "1.5\n");
+    world.shell("chmod +x solver && git init -q").exits(0);
     let builds = |block: &Block| block.text.starts_with("pip install") || block.text.starts_with("make");
     let blocks = Vec::from_iter(Page::at("README.md").blocks().into_iter().filter(|block| !builds(block)));
     follow(
@@ -94,7 +96,9 @@ fn the_readme_leads_to_a_gated_branch() {
         &blocks,
     );
 
-    let runner = world.commit().cloned("runner", "").with("BASEMINT_STORE", &world.beside("store"));
-    runner.run("ci-gate --base origin/main").exits(0);
-    runner.replace("sim.py", "0.2", "0.3").run("ci-gate --base origin/main").exits(1).says("sum.txt");
+    let runner = world.cloned("runner", "").with("XDG_DATA_HOME", &world.beside("nothing"));
+    runner.replace("solver", "date;", "date ;").run("ci-gate --base origin/main").exits(0).says("2 execute");
+    runner.replace("solver", "2 *", "3 *").run("ci-gate --base origin/main").exits(1).says("a.in.out");
+    runner.replace("solver", "3 *", "2 *").replace("solver", "$1 * $1", "$1");
+    runner.run("ci-gate --base origin/main").exits(1).says("run.log: area");
 }

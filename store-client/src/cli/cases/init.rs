@@ -17,7 +17,7 @@ use crate::system::files::shown;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   basemint init --execute 'python sim.py \"$BASEMINT_OUTPUT_DIR\"'
-  basemint init --cases 'test/*.inp' --execute 'solver \"$BASEMINT_INPUT\" -o \"$BASEMINT_OUTPUT_DIR\"'
+  basemint init --cases 'test/*.inp' --inputs test --stdout run.log --execute 'solver \"$BASEMINT_INPUT\"'
   basemint init --ci github --store https://baselines.example.org --package \"git+$REPOSITORY\"")]
 pub struct Args {
     /// Keep the baselines in this folder
@@ -29,6 +29,12 @@ pub struct Args {
     /// Set the shell command that writes a case's outputs into $BASEMINT_OUTPUT_DIR
     #[arg(long, value_name = "COMMAND")]
     execute: Option<String>,
+    /// Run the command in a copy of this folder, and take what it writes there as outputs
+    #[arg(long, value_name = "DIR")]
+    inputs: Option<String>,
+    /// Compare what the command prints too, as an output of this name
+    #[arg(long, value_name = "NAME")]
+    stdout: Option<String>,
     /// Start from the settings of another harness
     ///
     /// The presets are asynch, bloc, casa, climate-ref and roboci.
@@ -48,8 +54,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let file = context.globals.config.clone().unwrap_or_else(|| PathBuf::from(FILE_NAME));
-        let only_workflows =
-            self.ci.is_some() && [&self.execute, &self.preset, &self.cases].iter().all(|flag| flag.is_none());
+        let settings = [&self.execute, &self.preset, &self.cases, &self.inputs, &self.stdout];
+        let only_workflows = self.ci.is_some() && settings.iter().all(|flag| flag.is_none());
         let existing = match file.symlink_metadata() {
             Ok(_) if only_workflows => Project::find(Some(&file))?,
             Ok(_) => {
@@ -75,6 +81,8 @@ impl Args {
                 root: &self.root,
                 cases: self.cases.as_deref(),
                 execute: self.execute.as_deref(),
+                inputs: self.inputs.as_deref(),
+                stdout: self.stdout.as_deref(),
                 preset: self.preset.as_deref(),
             };
             let steps;
