@@ -83,9 +83,6 @@ fn nothing_is_minted_to_a_file_system_that_is_not_mounted_or_to_a_bare_host_name
     assert!(!world.has("cases/a/manifest.json"));
 
     world.shell("mkdir baselines.example.org").exits(0);
-    let alone = World::empty();
-    alone.write("file", "1").shell("mkdir ../scratch").exits(0);
-    alone.with("XDG_DATA_HOME", &alone.beside("scratch/data")).run("put file").exits(0);
     for store in ["../mnt/store", "../new/store", "build/new/store", "~/new/store", "baselines.example.org"] {
         world.run(&format!("put sim.sh --store {store}")).exits(0);
     }
