@@ -92,7 +92,8 @@ impl WorkingCopy {
                 continue;
             }
             let name = files::below_root(&entry);
-            if staging.is_untouched(&name) {
+            // Python's bytecode is no result, and holds the path and the time of the copy.
+            if staging.is_untouched(&name) || name.iter().any(|part| part == "__pycache__") {
                 continue;
             }
             let target = slot.join(&name);

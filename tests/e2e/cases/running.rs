@@ -61,7 +61,7 @@ fn in_a_copy() -> World {
         format!("{suite}execute = 'sh \"$BASEMINT_PROJECT_DIR/sim.sh\"'\n[suite.case.a]\n"),
     );
     world.write("cases/a/rain.txt", "2.5\n").write("cases/a/out/stale.txt", "1\n");
-    world.write("sim.sh", "test ! -e manifest.json || exit 9\ncat rain.txt > out/flow.txt; echo 1 > out/stale.txt; pwd > where.txt; rm rain.txt\n");
+    world.write("sim.sh", "test ! -e manifest.json || exit 9\ncat rain.txt > out/flow.txt; echo 1 > out/stale.txt; pwd > where.txt; rm rain.txt; mkdir __pycache__; date > __pycache__/sim.pyc\n");
     world.git("init -q");
     world
 }
