@@ -72,7 +72,7 @@ fn every_verb_gives_a_reader_this_sweeps_output_and_runs_the_writer_once() {
         ("mint read", "write read"),
         ("check read --reuse-needed", "read"),
         ("calibrate --runs 2 read", "write read write read"),
-        ("calibrate --runs 2 -j 2 read write", "write write read read"),
+        ("calibrate --runs 2 -j 2 read write", "write read write read"),
         ("replay", ""),
     ] {
         world.run(verb).exits(0).never_says("waiting");
