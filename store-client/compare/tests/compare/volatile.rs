@@ -57,6 +57,17 @@ fn a_later_run_passes_and_no_other_number_may_move() {
         ["Total Solver Time: 0.0123", "Total Solver Time: 0.0151", "Total Solver Time: 3.5"],
         ["Time: 0.0123 s", "Time: 0.0151 s", "Time: 3.5 s"],
         ["Total CalculiX Time: 0.0123", "Total CalculiX Time: 0.0151", "Total CalculiX Time: 3.5"],
+        [
+            "SCC setup ... 0 min,  0.000 sec (  6.425%)",
+            "SCC setup ... 0 min,  0.000 sec ( 16.001%)",
+            "SCC setup ... 2 min, 11.500 sec (100.000%)",
+        ],
+        [
+            "* wall-time: 0 d,  0 h,  1 min,  2.040 sec",
+            "* wall-time: 0 d,  0 h,  1 min,  2.051 sec",
+            "* wall-time: 1 d, 10 h,  0 min, 12.000 sec",
+        ],
+        ["* ratio c/w: 0.340 speedup", "* ratio c/w: 0.671 speedup", "* ratio c/w: 1.000 speedup"],
         ["runtime=0.0123", "runtime=0.0151", "runtime=3.5"],
         ["time for assembly: 0.0123", "time for assembly: 0.0151", "time for assembly: 3.5"],
         [
@@ -120,6 +131,15 @@ fn what_is_simulated_is_left_alone() {
         ["rise time at write = 1.23", "rise time at write = 1.31"],
         ["Time step (s) = 1.23", "Time step (s) = 1.31"],
         ["Total Flight Time: 1.23", "Total Flight Time: 1.31"],
+        ["Control loop time: 0.02 s", ""],
+        ["Particle reaches the wall time = 0.25", ""],
+        ["Peak flow at 2031-03-04T06:00", ""],
+        ["voyage: 2 d, 3 h, 4 min, 5.0 sec", ""],
+        [
+            "Time = 0.1\nTime = 0.2\nTime = 0.3\nTime = 0.1234",
+            "Time = 0.1\nTime = 0.2\nTime = 0.3\nTime = 0.2345",
+        ],
+        ["time = 12.345\ntime = 0.123\ntime = 10.12", "time = 12.345\ntime = 0.151\ntime = 10.15"],
         ["downtime 1.23", "downtime 1.31"],
         ["burst duration 1.23", "burst duration 1.31"],
         ["the tank drained in 1.23 seconds", "the tank drained in 1.31 seconds"],
@@ -133,6 +153,15 @@ fn what_is_simulated_is_left_alone() {
         let proposal = proposal(runs.map(|run| if run.is_empty() { runs[0] } else { run }));
         assert!(proposal.is_empty(), "{}{}", runs[0], proposal.lines(&[]).join("\n"));
     }
+}
+
+#[test]
+fn a_date_and_a_clock_may_be_one_run_of_digits() {
+    let mol = |stamp: &str, x: &str| format!("water\n          {stamp}3D\n{x} 0.0 0.0 O\n");
+    let baseline = mol("0304311007", "1.5");
+    let proposal = proposal([&baseline, &baseline]);
+    assert!(passes(&proposal, [&baseline, &mol("1117320912", "1.5")]));
+    assert!(!passes(&proposal, [&baseline, &mol("0304311007", "1.6")]));
 }
 
 #[test]

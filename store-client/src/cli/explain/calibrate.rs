@@ -212,7 +212,7 @@ impl Args {
         }
         if self.write && !rows.is_empty() {
             printer.note("results differ between the runs too; a tolerance is yours to choose, so those rules are not written");
-            printer.note("hint: if one of them is a timing or the like, give it `ignore = true` in place of its tolerance");
+            printer.note("hint: if one of them is a timing or the like, leave its line of the log out with `ignore_lines`");
         }
     }
 }

@@ -5,10 +5,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::machine::{MONTHS, Machine};
 use basemint_model::prose::Pieces;
-
-const MONTHS: [&str; 12] =
-    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
 fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?-u){text}")).expect("the tests compile each pattern")
@@ -22,7 +20,9 @@ static STAMP: LazyLock<Regex> = LazyLock::new(|| {
     );
     let clock = r"\d+:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M\b)?(?:Z| ?[+-]\d\d:?\d\d| (?:[A-Z]{1,3}T|UTC)\b)?";
     let weekday = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? +)?";
-    let others = r"20\d{6}[T_-]\d{6}|(?:\d+h)?\d+m\d+(?:\.\d+)?s";
+    let duration =
+        r"(?:\d+ d, +)?(?:\d+ h, +)?\d+ min, +\d+\.\d+ sec(?: \( *[\d.]+%\))?|(?:\d+h)?\d+m\d+(?:\.\d+)?s";
+    let others = format!(r"20\d{{6}}[T_-]\d{{6}}|{duration}");
     pattern(&format!(
         r"\b(?:{weekday}{date}(?:(?:T|_|,? +(?:at +)?){clock}(?:,? +\d{{4}}\b)?|\b)|{clock}(?:,? +{date})?|{others})"
     ))
@@ -41,7 +41,7 @@ struct Wording([Regex; 2]);
 
 static SURE: LazyLock<Wording> = LazyLock::new(|| {
     Wording([
-        r"(?i)\b(?:cpu|wall|wall[ _-]?clock|execution|clock|loop)[ _-]?(?:time|clock|seconds|secs)\b|\bcpu[ \t]*[:=]$|\b(?:d?ram|memory)(?: currently)? (?:available|free)\b",
+        r"(?i)\b(?:cpu|wall|wall[ _-]?clock|execution|clock|loop)[ _-]*(?:time|clock|seconds|secs)\b|\bcpu[ \t]*[:=]$|\b(?:d?ram|memory)(?: currently)? (?:available|free)\b",
         r"(?i)^% ?cpu\b",
     ].map(pattern))
 });
@@ -49,7 +49,7 @@ static SURE: LazyLock<Wording> = LazyLock::new(|| {
 static LIKELY: LazyLock<Wording> = LazyLock::new(|| {
     Wording([
         r"(?i)timer|elapsed|\bcpu|\bwall[^a-z]*$|speed-?up|\brss\b|(?:done|finished|completed) (?:in|after)$|^(?:real|user|sys)$",
-        r"(?i)^[(\[]?(?:cpu[ -](?:sec|secs|seconds)\b|[kmg]i?b(?:ytes)?\b|\S*(?:step|iter|it|cell|flop|update|byte|[kmg]i?b)s?/s(?:ec(?:ond)?)?\b|(?:ns|tau|steps)/day|hours/ns|s/(?:it|step))",
+        r"(?i)^[(\[]?(?:cpu[ -](?:sec|secs|seconds)\b|speed-?up\b|[kmg]i?b(?:ytes)?\b|\S*(?:step|iter|it|cell|flop|update|byte|[kmg]i?b)s?/s(?:ec(?:ond)?)?\b|(?:ns|tau|steps)/day|hours/ns|s/(?:it|step))",
     ].map(pattern))
 });
 
@@ -66,7 +66,7 @@ static MEASURE: LazyLock<Wording> =
 static FILLER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         "^(?:the|a|of|for|in|to|at|on|per|is|was|it|this|s|ms|secs?|seconds|",
-        "total|overall|cumulative|average|avg|min|max|peak|current|step|time)$"
+        "total|estimated|elapsed|overall|cumulative|average|avg|min|max|peak|current|step|time)$"
     ))
 });
 
@@ -111,60 +111,6 @@ pub(super) struct Part {
     pub cue: Cue,
 }
 
-/// Where and when the runs are made.
-#[derive(Default)]
-pub struct Machine {
-    pub host: String,
-    /// The year, month and day of each date that is today somewhere.
-    pub days: Vec<[u32; 3]>,
-}
-
-impl Machine {
-    fn is_today(&self, stamp: &[u8]) -> bool {
-        let text = String::from_utf8_lossy(stamp).to_lowercase();
-        // What stands beside a colon is the clock's.
-        let fields = text
-            .split(|mark: char| !mark.is_ascii_digit() && mark != ':')
-            .filter(|field| !field.contains(':'));
-        let numbers = Vec::from_iter(fields.filter_map(|field| field.parse::<u32>().ok()));
-        let name = (1..).zip(MONTHS).find_map(|(month, name)| text.contains(name).then_some(month));
-        self.days.iter().any(|&[year, month, day]| {
-            [year, year % 100].into_iter().any(|year| match name {
-                Some(named) => {
-                    named == month
-                        && [[day, year], [year, day]].iter().any(|order| {
-                            numbers.starts_with(order)
-                                || numbers.first().zip(numbers.last()) == Some((&order[0], &order[1]))
-                        })
-                }
-                None => [
-                    &[year, month, day][..],
-                    &[day, month, year],
-                    &[month, day, year],
-                    &[year * 10_000 + month * 100 + day],
-                ]
-                .iter()
-                .any(|order| numbers.starts_with(order)),
-            })
-        })
-    }
-
-    fn is_host(&self, name: &[u8]) -> bool {
-        let first =
-            |name: &[u8]| name.split(|byte| *byte == b'.').next().unwrap_or_default().to_ascii_lowercase();
-        first(name) == first(self.host.as_bytes())
-    }
-
-    /// Wherever it stands, if it is like no word.
-    fn own_name(&self, line: &[u8]) -> Option<Range<usize>> {
-        let is_unlike_words = self.host.len() > 4
-            && self.host.contains(char::is_alphabetic)
-            && !self.host.chars().all(char::is_alphabetic);
-        let start = memchr::memmem::find(line, self.host.as_bytes()).filter(|_| is_unlike_words)?;
-        Some(start..start + self.host.len())
-    }
-}
-
 pub(super) fn is_physical(words: &str) -> bool {
     PHYSICAL.is_match(words.as_bytes())
 }
@@ -174,10 +120,12 @@ pub(super) fn of_words(before: &[u8], after: &[u8]) -> Cue {
     let before = before.rsplit(|byte| b",;|".contains(byte)).next().unwrap_or_default().trim_ascii();
     let has =
         |wording: &Wording| wording.0[0].is_match(before) || wording.0[1].is_match(after.trim_ascii_start());
+    // A `control loop time` may be simulated.
+    let owner = SURE.0[0].find(before).and_then(|found| subject(&before[..found.start()]));
     match () {
         () if PHYSICAL.is_match(before) => Cue::None,
-        () if has(&SURE) => Cue::Sure,
-        () if has(&LIKELY) || has(&MEASURE) && is_of_work(before) => Cue::Likely,
+        () if has(&SURE) && owner.is_none_or(is_work) => Cue::Sure,
+        () if has(&SURE) || has(&LIKELY) || has(&MEASURE) && is_of_work(before) => Cue::Likely,
         () => Cue::None,
     }
 }
@@ -188,24 +136,40 @@ fn is_of_work(label: &[u8]) -> bool {
     // Only a program's name is spelt like `CalculiX` or `OpenFOAM`.
     static OF_PROGRAM: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b[Tt]otal [A-Z]\w*[A-Z]\w* [Tt]ime\b"));
     let measure = MEASURE.0[0].find(label).map_or(label.len()..label.len(), |found| found.range());
-    let subject = |part: &[u8]| {
-        let words = part.rsplit(|byte| !byte.is_ascii_alphabetic()).map(<[u8]>::to_ascii_lowercase);
-        words.into_iter().find(|word| !word.is_empty() && !FILLER.is_match(word))
-    };
     let subject = subject(&label[..measure.start]).or_else(|| subject(&label[measure.end..]));
-    subject.is_none_or(|word| WORK.is_match(&word)) || OF_PROGRAM.is_match(label)
+    subject.is_none_or(is_work) || OF_PROGRAM.is_match(label)
+}
+
+/// The last of these words that is no filler.
+fn subject(words: &[u8]) -> Option<Vec<u8>> {
+    let mut words = words.rsplit(|byte| !byte.is_ascii_alphabetic()).map(<[u8]>::to_ascii_lowercase);
+    words.find(|word| !word.is_empty() && !FILLER.is_match(word))
+}
+
+fn is_work(word: Vec<u8>) -> bool {
+    WORK.is_match(&word)
 }
 
 /// All its stamps, names and numbers, in order.
 pub(super) fn parts(line: &[u8], machine: &Machine) -> Vec<Part> {
     // The shell's own `time`. Elsewhere, `real` is as likely the part of a complex number.
     static TIMED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:real|user|sys)\s+\d+m[\d.]+s\s*$"));
+    // No simulation gives a fraction of a second in minutes.
+    static INSTANT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:0 [dh], +)*0 min, +0\."));
+    // A forecast is for today too.
+    static ON_THE_HOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"[ T_]\d\d?:00(?::00)?(?:[^:\d.,]|$)"));
+    static DIGITS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|\s)(\d{10,14})(?:[^\d.]|$)"));
+    let is_now = |stamp: &[u8]| machine.is_today(stamp) && !ON_THE_HOUR.is_match(stamp);
     let cue = |is_sure| if is_sure { Cue::Sure } else { Cue::Likely };
     let stamps = STAMP.find_iter(line).map(|found| Part {
         span: found.range(),
         kind: Kind::Stamp,
-        cue: cue(machine.is_today(found.as_bytes()) || TIMED.is_match(line)),
+        cue: cue(is_now(found.as_bytes()) || INSTANT.is_match(found.as_bytes()) || TIMED.is_match(line)),
     });
+    let compact = DIGITS.captures_iter(line).filter_map(|found| found.get(1));
+    let compact = compact.filter(|digits| machine.is_compact_stamp(digits.as_bytes()));
+    let stamps =
+        stamps.chain(compact.map(|digits| Part { span: digits.range(), kind: Kind::Stamp, cue: Cue::Sure }));
     let names = NAME
         .captures_iter(line)
         .filter_map(|found| Some(found.get(1).or(found.get(2))?.range()))

@@ -5,10 +5,11 @@
 //! whose results did not. But a number that repeats itself as no clock would is a result, however it is worded.
 
 mod cues;
+mod machine;
 mod patterns;
 mod proposal;
 mod survey;
 
-pub use cues::Machine;
+pub use machine::Machine;
 pub use proposal::Proposal;
 pub use survey::Survey;

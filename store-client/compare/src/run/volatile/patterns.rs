@@ -62,7 +62,9 @@ fn stamp(text: &[u8]) -> String {
         (true, ..) => r"\d+".into(),
         (_, true, _) if run.len() > 1 => r"\w+".into(),
         (.., true) => " +".into(),
-        _ => String::from_utf8_lossy(run).replace('.', r"\.").replace('+', "[-+]"),
+        _ => regex::escape(&String::from_utf8_lossy(run)).replace(r"\-", "-").replace(r"\+", "[-+]"),
     };
-    text.chunk_by(|one, next| class(one) == class(next)).map(piece).collect()
+    let pattern = String::from_iter(text.chunk_by(|one, next| class(one) == class(next)).map(piece));
+    // A share is padded to its width.
+    pattern.replace(r"\( +", r"\(").replace(r"\(", r"\( *")
 }

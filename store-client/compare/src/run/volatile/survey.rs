@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::cues::{self, Cue, Kind, Machine, Part};
+use super::Machine;
+use super::cues::{self, Cue, Kind, Part};
 use crate::align::hash;
 use crate::rules::Rules;
 use crate::run::survey::read;
@@ -66,7 +67,7 @@ struct Tally {
     sum: f64,
     /// Of a stamp or a name.
     first: Option<Vec<u8>>,
-    /// Its first numbers. None for one that a clock may well show twice.
+    /// Its first numbers. None for a share or a zero, which say nothing of whether a clock stood still.
     values: Vec<Option<f64>>,
 }
 
@@ -75,13 +76,21 @@ impl Tally {
         self.first != other.first || (self.sum - other.sum).abs() > JUMP * self.sum.max(other.sum)
     }
 
-    /// Whether half of its numbers or more are the same in all `others`, though they would show a clock's noise.
-    fn stands_still<'t>(&self, others: impl Iterator<Item = &'t Self> + Clone) -> bool {
+    /// Whether its numbers repeat in all `others` as no clock's would: a precise one, or half of those that `count`.
+    fn stands_still<'t>(
+        &self,
+        others: impl Iterator<Item = &'t Self> + Clone,
+        count: impl Fn(f64) -> bool,
+    ) -> bool {
         let is_steady = |&(nth, value): &(usize, &Option<f64>)| {
-            value.is_some() && others.clone().all(|other| other.values.get(nth) == Some(value))
+            others.clone().all(|other| other.values.get(nth) == Some(value))
         };
-        let steady = self.values.iter().enumerate().filter(is_steady).count();
-        steady > 0 && 2 * steady >= self.values.len() && others.count() > 0
+        let steady =
+            Vec::from_iter(self.values.iter().enumerate().filter(is_steady).filter_map(|(_, value)| *value));
+        let counted = steady.iter().filter(|value| count(**value)).count();
+        let is_precise = |value: &f64| round(*value, 4) != *value;
+        (steady.iter().any(is_precise) || counted > 0 && 2 * counted >= self.values.len())
+            && others.count() > 0
     }
 }
 
@@ -118,17 +127,19 @@ impl Survey {
         {
             if others(place).any(|other| other.sum != own.sum) {
                 self.changed.insert(place.clone());
-            } else if own.stands_still(others(place)) {
+            } else if own.stands_still(others(place), |size| !is_coarse(size)) {
                 self.steady.insert(place.clone());
             }
         }
         // Where results move as much, that a time moved says nothing.
         let results_move = jumping.iter().any(|(place, _)| self.cue(place) == Cue::None);
         for (place, own) in jumping {
+            // Lines with one wording may tell two kinds of time, which a table's column does not.
+            let counts = |size| matches!(place, Place::Part(..)) || !is_coarse(size);
             if self.cue(place) == Cue::Likely
                 && (own.first.is_some() || !results_move)
                 && others(place).all(|other| other.count == own.count)
-                && !own.stands_still(others(place))
+                && !own.stands_still(others(place), counts)
             {
                 self.moved.insert(place.clone());
             }
@@ -180,7 +191,7 @@ impl Survey {
                     let is_share = line.text.get(part.span.end) == Some(&b'%');
                     tally.sum += size;
                     if tally.values.len() < KEPT_VALUES {
-                        tally.values.push(Some(size).filter(|_| !is_share && !is_coarse(size)));
+                        tally.values.push(Some(size).filter(|_| !is_share && size != 0.0));
                     }
                 }
                 Kind::Stamp | Kind::Name => drop(tally.first.get_or_insert_with(|| text.into())),
