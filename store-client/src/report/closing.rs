@@ -47,11 +47,26 @@ pub fn closing<'a>(reports: impl IntoIterator<Item = &'a CaseReport>, are_all: b
     [String::new()].into_iter().chain(table).chain([String::new()]).chain(next(&failed, are_all)).collect()
 }
 
+/// The hint of `first`, with its commands for each of `failed` that has the same one.
+fn shared_hint(first: &CaseReport, failed: &[&CaseReport]) -> Option<String> {
+    const MOST_NAMED: usize = 20;
+    let for_cases = |report: &CaseReport, ids: &str| {
+        Some(report.hint.as_ref()?.replace(&format!(" {}`", report.case), &format!(" {ids}`")))
+    };
+    let shape = for_cases(first, "")?;
+    let alike = failed.iter().filter(|report| for_cases(report, "").as_ref() == Some(&shape));
+    let ids = Vec::from_iter(
+        alike.map(|report| report.case.as_str()).filter(|id| !id.starts_with('-')).take(MOST_NAMED),
+    );
+    Some(match shlex::try_join(ids.iter().copied()) {
+        Ok(all) if ids.len() > 1 => format!("next: for {} of them, {}", ids.len(), for_cases(first, &all)?),
+        _ => format!("next: for {}, {}", first.case, first.hint.as_ref()?),
+    })
+}
+
 fn next(failed: &[&CaseReport], are_all: bool) -> Vec<String> {
     if !failed.iter().any(|report| report.is_reviewable()) {
-        let hint = failed
-            .iter()
-            .find_map(|report| Some(format!("next: for {}, {}", report.case, report.hint.as_ref()?)));
+        let hint = failed.iter().find_map(|report| shared_hint(report, failed));
         return wrapped(
             &hint.unwrap_or("next: fix what the errors above name, and run the same command again".into()),
             WIDTH,

@@ -36,8 +36,13 @@ fn a_file_in_a_cases_folder_counts_for_that_case_and_those_that_use_it() {
 #[test]
 fn looser_rules_take_a_bump_or_a_new_reason_and_are_named_once() {
     let world = with_decks();
-    let output =
-        world.add_rule("rtol = 0.1").run("ci-gate").exits(1).says("2 fail").says("a and 1 other case");
+    let output = world
+        .add_rule("rtol = 0.1")
+        .run("ci-gate")
+        .exits(1)
+        .says("2 fail")
+        .says("a and 1 other case")
+        .says("--bump-version a b`");
     assert_eq!(format!("{}{}", output.stdout, output.stderr).matches("rtol rose").count(), 1);
     world.append("basemint.toml", "reason = 'a new compiler'\n").run("ci-gate").exits(0).says("2 execute");
     world.run("mint").exits(0).never_says("minted");
