@@ -23,6 +23,7 @@ pub(crate) use figures::{Entry, Figures, Unseen};
 pub(crate) use gather::{Gather, Gatherer, series_of};
 pub(crate) use keys::each_key;
 pub(crate) use labels::{Labels, RowLabels};
+pub(crate) use lanes::WIDTH;
 pub use members::Members;
 pub(crate) use members::Statistic;
 pub(crate) use profile::{ColumnSizes, Counts, NARROW, Profile};

@@ -4,7 +4,7 @@ use super::ROUNDING;
 use crate::judge::ensemble::PlaceGuard;
 use crate::outcome::{Change, Difference, Finding, Shift};
 use crate::rules::{Extent, FileRules};
-use crate::stats::{Members, Sample};
+use crate::stats::{Members, Sample, WIDTH};
 
 /// The worst place of each variable that has one. `variables` come with the rules for their files.
 pub(super) fn strays<'m>(
@@ -36,9 +36,12 @@ pub(super) fn strays<'m>(
         let (lane, (shift, excess)) = (0..figures.lanes.len())
             .filter_map(of_lane)
             .max_by(|one, other| one.1.1.total_cmp(&other.1.1))?;
-        let (count, step) =
-            (figures.shape.iter().flatten().map(|side| *side as f64).product::<f64>(), figures.lanes.len());
+        let (count, step) = (
+            figures.shape.iter().flatten().map(|side| *side as f64).product::<f64>(),
+            figures.lanes.len().min(WIDTH as usize),
+        );
         let statistic = match count > (lane + step) as f64 {
+            _ if lane >= step => format!("the mean of scattered sample {} of its values", lane - step + 1),
             true => format!("the mean of the values at {lane}, {} and so on", lane + step),
             false => format!("the value at {lane}"),
         };

@@ -83,3 +83,24 @@ fn a_list_of_any_length_keeps_its_nesting() {
     let nested = findings(&members, &runs("x.json", 31..34, |member| format!("[{}]", list(member)).into()));
     assert!(nested.contains("depth of nesting"), "{nested}");
 }
+
+#[test]
+fn a_field_that_is_flipped_or_shifted_fails_though_sixty_divides_its_width() {
+    let height = |at: u64| ((at / 120) as f64 / 4.0).sin() * 30.0 + ((at % 120) as f64 / 19.0).sin() * 5.0;
+    let field = |member| Vec::from_iter((0..1440).map(|at| height(at) + 0.3 * noise(member, at)));
+    let flip = |values: &mut Vec<f64>| *values = values.rchunks(120).flatten().copied().collect();
+    let shift = |values: &mut Vec<f64>| values.chunks_mut(120).for_each(|row| row.rotate_left(60));
+    assert_eq!(told(field, |_| {}), [""; 4]);
+    for told in [told(field, flip), told(field, shift)].concat() {
+        assert!(told.contains("scattered sample"), "{told}");
+    }
+    let rows = |values: Vec<f64>| format!("{:?}", Vec::from_iter(values.chunks(120))).into_bytes();
+    let flipped = runs("x.json", 31..34, |member| {
+        let mut values = field(member);
+        flip(&mut values);
+        rows(values)
+    });
+    assert!(
+        findings(&runs("x.json", 1..31, |member| rows(field(member))), &flipped).contains("scattered sample")
+    );
+}
