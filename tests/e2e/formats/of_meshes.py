@@ -180,7 +180,17 @@ for size in (2, 3, 4):
     turning = [[c[1], c[0], *c[2:]] if nth % 2 else c for nth, c in enumerate(rising)]
     alike, unlike = (turning, rising) if size == 3 else (rising, turning)
     pair(f"{size} corners lose their way", "u.vtu", in_a_row, (alike, unlike), 1, "cells/orientation")
-    pair(f"{size} corners never had one", "u.vtu", in_a_row, (unlike, alike), 0)
+    pair(f"{size} corners find their way", "u.vtu", in_a_row, (unlike, alike), 1, "cells/orientation")
+    mirrored = [[c[1], c[0], *c[2:]] for c in unlike]
+    pair(f"{size} corners all turn over", "u.vtu", in_a_row, (unlike, mirrored), 1, "cells/orientation")
+
+
+def with_sorted_corners(path, order):
+    strip = [sorted(order.index(point) for point in range(first, first + 3)) for first in range(6)]
+    meshio.write_points_cells(path, [[t, t**2, t**3] for t in map(float, order)], [("triangle", strip)])
+
+
+pair("sorted corners", "u.vtu", with_sorted_corners, (list(range(8)), [3, 0, 6, 1, 7, 2, 5, 4]), 0)
 either_way = "key = 'cells/orientation', ignore = true"
 pair("either way round", "u.vtu", by_meshio, (box, changed(inverted)), 0, rule=either_way)
 pair(

@@ -3,7 +3,7 @@
 //! A point has several partners where the other side's pieces each repeat it.
 //!
 //! A cell pairs by its kind, its points and its edges, whichever corner it starts with. Its mirror image
-//! pairs too, so that its fields are compared, and is reported where the baseline [is oriented](is_oriented).
+//! pairs too, so that its fields are compared, and is reported where [that counts](turning_counts).
 //! Beyond quadratic lines, triangles, quadrilaterals and tetrahedra, a cell of higher order must list its
 //! points alike. Points that nothing tells apart pair in their order, and a file that then differs is not
 //! compared.
@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::orientation::is_oriented;
+use super::orientation::turning_counts;
 use super::places::{Bounds, Site, mixed, places};
 use basemint_model::mesh::Cells;
 
@@ -155,7 +155,8 @@ impl<'m> Linker<'m> {
                 unpaired,
             );
             let inverted = &self.inverted[list];
-            let counts = !inverted.is_empty() && is_oriented(&self.meshes[0].lists[list]);
+            let counts =
+                !inverted.is_empty() && turning_counts([0, 1].map(|side| &self.meshes[side].lists[list]));
             Pairs { inverted: if counts { inverted.clone() } else { Vec::new() }, ..pairs }
         };
         Pairing {

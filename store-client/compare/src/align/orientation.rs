@@ -1,8 +1,8 @@
 //! Whether the way that a mesh's cells turn means anything.
 //!
 //! Some programs sort each cell's corners, so that renumbering the points turns cells over. Their meshes show
-//! it: neighbours run along the side that they share in the same direction, where in any other they run against
-//! each other.
+//! it: the corners of every cell rise, and neighbours run along the side that they share in the same direction,
+//! where in any other they run against each other.
 
 use std::collections::HashMap;
 
@@ -11,8 +11,23 @@ use basemint_model::mesh::{Cells, kind};
 /// About so many cells' sides are looked at.
 const SAMPLE: usize = 100_000;
 
+pub(super) fn turning_counts([baseline, new]: [&Cells; 2]) -> bool {
+    !has_sorted_corners(baseline) || !has_sorted_corners(new) || is_oriented(baseline)
+}
+
+/// Only a simplex stays the same cell when its corners are sorted.
+fn has_sorted_corners(cells: &Cells) -> bool {
+    cells.kinds.iter().enumerate().all(|(cell, own)| match kind::linear(*own) {
+        kind::VERTEX | kind::VERTICES => true,
+        kind::LINE => cells.corners(cell).take(2).is_sorted(),
+        kind::TRIANGLE => cells.corners(cell).take(3).is_sorted(),
+        kind::TETRA => cells.corners(cell).take(4).is_sorted(),
+        _ => false,
+    })
+}
+
 /// Whether under a tenth of the neighbours of one kind turn against each other.
-pub(super) fn is_oriented(cells: &Cells) -> bool {
+fn is_oriented(cells: &Cells) -> bool {
     let (stride, mut sides) = (cells.len().div_ceil(SAMPLE) as u64, HashMap::<_, [u32; 2]>::new());
     for (cell, kind) in cells.kinds.iter().map(|own| kind::linear(*own)).enumerate() {
         let mut note = |side: [u32; 3], is_forward: bool| {
