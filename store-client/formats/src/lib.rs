@@ -28,8 +28,8 @@ mod zarr;
 pub use basemint_codecs::Wrapping;
 pub use reach::{Reach, may_lead, output_name, possible_leads};
 pub use registry::{
-    check_dtype, extension, has_records, ids, is_archive, is_unicode, may_be_archive, may_be_text, members,
-    open, open_as, read, repack,
+    check_dtype, extension, has_records, ids, is_archive, is_unicode, labels, may_be_archive, may_be_text,
+    members, open, open_as, read, repack,
 };
 pub use table::{as_table, with_times};
 pub use unpack::unwrapped;

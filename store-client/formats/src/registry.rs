@@ -93,6 +93,15 @@ pub fn is_archive(name: &str, head: &[u8]) -> bool {
         .is_ok_and(|format| format.is_some_and(Format::is_archive))
 }
 
+/// What a zip or tar archive says beside its members' contents: names, owners, links and comments.
+pub fn labels(name: &str, source: &Source) -> Result<Vec<Vec<u8>>, ReadError> {
+    match told(name, source, &ReadRules::default())?.map(Format::id) {
+        Some(id) if id == archive::Zip.id() => archive::labels::zip(source),
+        Some(id) if id == archive::Tar.id() => archive::labels::tar(source),
+        _ => Ok(Vec::new()),
+    }
+}
+
 /// Writes the archive `source`, whose [`members`] are `files`, with the contents that `replace` gives some of them.
 pub fn repack(
     name: &str,

@@ -4,6 +4,7 @@ mod adopt;
 mod closest;
 pub mod command;
 mod committed;
+mod contents;
 mod cost;
 mod environment;
 mod execution;

@@ -5,16 +5,16 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use aho_corasick::AhoCorasick;
-use basemint_compare::{Source, formats};
 use basemint_config::client::RelPath;
 use basemint_proto::Digest;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::contents::each_content;
 use super::environment::looks_secret;
 use crate::error::{Error, Result};
 use crate::project::Case;
-use crate::system::files::{self, Content};
+use crate::system::files;
 use crate::terminal::abridged;
 
 /// Anything shorter is a switch or a count, and turns up in any output.
@@ -22,6 +22,8 @@ const SHORTEST: usize = 6;
 /// From here on a value is no accident, even inside a longer word.
 const UNMISTAKABLE: usize = 12;
 const CHUNK: u64 = 1 << 20;
+/// The bytes of a character in UTF-32.
+const WIDEST: usize = 4;
 
 /// That a file holds a variable's value. A later verb, whose environment may lack it, finds the value there.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,7 +67,8 @@ impl Secrets {
             let lines = value.lines().map(str::trim).filter(|line| line.len() >= 40);
             let all = [value, &in_json[1..in_json.len() - 1], &in_url, &in_xml, &in_attribute];
             let all = all.into_iter().chain(apostrophes.iter().map(String::as_str)).chain(lines);
-            spellings.extend(all.filter(|_| value.len() >= SHORTEST).map(|text| (text.into(), name.clone())));
+            let all = all.filter(|_| value.len() >= SHORTEST).flat_map(encodings);
+            spellings.extend(all.map(|bytes| (bytes, name.clone())));
         }
         Self(spellings)
     }
@@ -151,25 +154,19 @@ impl Secrets {
     }
 }
 
-type Visit<'v> = &'v mut dyn FnMut(&mut dyn Read) -> io::Result<()>;
-
-/// Visits what a file holds, and if it is an archive, what its members do.
-fn each_content(name: &RelPath, path: &Path, visit: Visit) -> io::Result<()> {
-    fn within(name: &str, source: &Source, visit: Visit) -> io::Result<()> {
-        visit(&mut Content::of(source.buffered())?.bytes)?;
-        // As a plain zip, a workbook shows all of its parts. One that is damaged is for the comparison to report.
-        let members =
-            formats::members(if name.ends_with(".tar") { name } else { "" }, source, &Default::default());
-        let members = members.ok().flatten().unwrap_or_default();
-        members
-            .names("")
-            .try_for_each(|name| within(name, &members.open(name).map_err(io::Error::other)?, visit))
-    }
-    within(
-        name.as_str(),
-        &Source::from_file(fs_err::File::open(path)?.into_file()).map_err(io::Error::other)?,
-        visit,
-    )
+/// `text` in UTF-8, UTF-16 and UTF-32. Without the zeros at its ends, both byte orders of most texts are one.
+fn encodings(text: &str) -> [Vec<u8>; 5] {
+    let trimmed = |mut bytes: Vec<u8>| {
+        bytes.truncate(bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1));
+        bytes.into_iter().skip_while(|byte| *byte == 0).collect()
+    };
+    [
+        text.into(),
+        trimmed(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        trimmed(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+        trimmed(text.chars().map(u32::from).flat_map(u32::to_le_bytes).collect()),
+        trimmed(text.chars().map(u32::from).flat_map(u32::to_be_bytes).collect()),
+    ]
 }
 
 /// The number of each value that `reader` holds.
@@ -183,15 +180,17 @@ fn values_in(finder: &AhoCorasick, mut reader: impl Read) -> io::Result<BTreeSet
         for found in finder.find_overlapping_iter(&window) {
             let (before, value, after) =
                 (&window[..found.start()], &window[found.range()], &window[found.end()..]);
-            let has_context = (passed == 0 || !before.is_empty()) && (ended || !after.is_empty());
-            if has_context && stands_out(before.last(), value, after.first()) {
+            let has_context = (passed == 0 || before.len() >= WIDEST) && (ended || after.len() >= WIDEST);
+            let width = 1 + value[1..].iter().take_while(|byte| **byte == 0).count();
+            let narrow = Vec::from_iter(value.iter().copied().step_by(width));
+            if has_context && stands_out(before.iter().nth_back(width - 1), &narrow, after.get(width - 1)) {
                 places.insert(found.pattern().as_usize());
             }
         }
         if ended {
             return Ok(places);
         }
-        let done = window.len().saturating_sub(finder.max_pattern_len() + 1);
+        let done = window.len().saturating_sub(finder.max_pattern_len() + 2 * WIDEST);
         window.drain(..done);
         passed += done as u64;
     }
@@ -230,6 +229,16 @@ mod tests {
             ("true", "true", false),
         ] {
             assert_eq!(holds(value, text), want, "{value:?} in {text:?}");
+        }
+    }
+
+    #[test]
+    fn a_value_is_found_in_wide_characters_where_it_is_in_narrow_ones() {
+        for (text, want) in [("123456", true), ("pin 123456.", true), ("0.123456 1234567", false)] {
+            for pads in [("", "\0"), ("\0", ""), ("", "\0\0\0"), ("\0\0\0", "")] {
+                let wide = String::from_iter(text.chars().map(|one| format!("{}{one}{}", pads.0, pads.1)));
+                assert_eq!(holds("123456", &wide), want, "{wide:?}");
+            }
         }
     }
 

@@ -62,6 +62,27 @@ fn a_secret_in_an_output_is_refused_and_never_printed() {
     }
 }
 
+#[needs("python")]
+#[test]
+fn a_secret_is_found_however_a_format_packs_its_strings() {
+    const PACK: &str = r#"
+import gzip, os, h5py, numpy as np, scipy.io
+os.chdir(os.environ["BASEMINT_OUTPUT_DIR"])
+text = f"login {os.environ['DB_PASSWORD']} " + "ab" * 200
+np.savez_compressed("a.npz", env=text)
+scipy.io.savemat("b.mat", {"env": text}, do_compression=True)
+with h5py.File("c.h5", "w") as file:
+    file.create_dataset("deep/env", data=np.array([text.encode()]), compression="gzip")
+open("d.gz.gz", "wb").write(gzip.compress(gzip.compress(text.encode("utf-16-be"))))
+"#;
+    let world = World::plain().with_python();
+    world.write("pack.py", PACK).append("sim.sh", "python pack.py\n");
+    let output = world.with("DB_PASSWORD", SECRET).run("mint").exits(2).never_says(SECRET);
+    ["a.npz", "b.mat", "c.h5", "d.gz.gz"]
+        .into_iter()
+        .fold(output, |output, file| output.says(&format!("{file} holds the value of DB_PASSWORD")));
+}
+
 #[test]
 fn a_secret_that_extract_writes_is_refused_and_a_crash_does_not_print_one() {
     let world = World::project().with("API_KEY", SECRET);
@@ -125,6 +146,44 @@ if os.environ.get("CUT"):
         .with("CUT", "1")
         .run("mint --bump-version")
         .says("cut.zip: cannot be redacted");
+}
+
+#[needs("python")]
+#[test]
+fn a_pattern_is_rewritten_under_any_layers_and_refused_in_the_labels_of_an_archive() {
+    const PACK: &str = r#"
+import gzip, os, tarfile, zipfile
+os.chdir(os.environ["BASEMINT_OUTPUT_DIR"])
+label = lambda kind: "node1" if os.environ.get("LABEL") == kind else "plain"
+open("a.log.gz.gz", "wb").write(gzip.compress(gzip.compress(b"on node1: 1.5")))
+with zipfile.ZipFile("b.zip", "w") as archive:
+    archive.comment = label("comment").encode()
+    archive.writestr(label("name") + ".log", "\u00e9 node1\r\n2.5".encode("utf-16"))
+with tarfile.open("c.tar", "w") as archive:
+    entry = tarfile.TarInfo("empty")
+    entry.uname = label("owner")
+    archive.addfile(entry)
+"#;
+    let world = World::plain().with_python();
+    world.write("pack.py", PACK).append("sim.sh", "python pack.py\n");
+    world.set("redact = [{ pattern = 'node[0-9]+' }]");
+    for (label, file) in [("comment", "b.zip"), ("name", "b.zip"), ("owner", "c.tar")] {
+        world
+            .with("LABEL", label)
+            .run("mint")
+            .says(&format!("{file}: cannot be redacted: a `pattern` matches"));
+    }
+    world.run("mint").exits(0);
+    let stored = |name: &str, unpack: &str| {
+        let digest = world.manifest()["native"][name]["sha256"].as_str().unwrap().to_owned();
+        world
+            .shell(&format!("cp $(find ../store -name {digest}) ../{name} && cd .. && {unpack}"))
+            .exits(0)
+            .stdout
+    };
+    assert_eq!(stored("a.log.gz.gz", "gzip -dc a.log.gz.gz | gzip -d"), "on <REDACTED>: 1.5");
+    let unpack = "python -m zipfile -e b.zip . && iconv -f UTF-16 -t UTF-8 plain.log";
+    assert_eq!(stored("b.zip", unpack), "é <REDACTED>\r\n2.5");
 }
 
 #[test]

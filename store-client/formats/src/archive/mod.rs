@@ -5,6 +5,7 @@
 //! - Refused: two members of one name, data before or after the archive, devices, and archives nested too
 //!   deeply.
 
+pub(super) mod labels;
 pub(super) mod repack;
 
 use std::collections::BTreeMap;

@@ -18,6 +18,8 @@ pub type OfMember<'a> = Box<dyn Fn(&str, Source) -> Result<Option<Source>, ReadE
 pub struct Members<'a> {
     pub file: &'a str,
     pub of_member: OfMember<'a>,
+    /// The patterns that apply to the archive as a whole.
+    pub patterns: Steps<'a>,
 }
 
 impl Rewrite for Members<'_> {
@@ -42,6 +44,15 @@ impl Members<'_> {
         let Some(files) = formats::members(self.file, archive, &ReadRules::default())? else {
             return Ok(Seen::Binary);
         };
+        for label in formats::labels(self.file, archive)? {
+            for pattern in &self.patterns {
+                if pattern.stream(&mut &label[..], &mut io::sink())? == Seen::Changed {
+                    return Err(ReadError::new(
+                        "a `pattern` matches a name, an owner or a comment in it; pack it without that",
+                    ));
+                }
+            }
+        }
         let mut seen = Seen::Unchanged;
         formats::repack(self.file, archive, &files, writer, &mut |member| {
             let rewritten = (self.of_member)(member, files.open(member)?)?;
@@ -63,7 +74,7 @@ pub fn rewritten(member: &Source, steps: &Steps) -> io::Result<Option<Source>> {
     Ok(latest)
 }
 
-fn spooled(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Source> {
+pub fn spooled(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Source> {
     let mut spool = BufWriter::new(tempfile::tempfile()?);
     write(&mut spool)?;
     Source::from_file(spool.into_inner()?).map_err(io::Error::other)

@@ -2,6 +2,7 @@
 
 mod archive;
 mod json;
+mod layers;
 pub mod placeholders;
 mod redactor;
 pub mod rename;

@@ -11,6 +11,7 @@ use basemint_config::client::{Redaction, Target};
 
 use super::archive::{self, Members, Steps};
 use super::json::JsonRedaction;
+use super::layers::Layers;
 use super::rewrite::{Finder, Rewrite};
 use super::substitute::Substitution;
 use crate::error::{Error, Result};
@@ -90,13 +91,20 @@ impl<'a> Redactor<'a> {
     }
 
     fn steps(&self) -> Steps<'_> {
-        let name = Wrapping::stem(self.file);
-        let mut steps = Vec::from_iter(self.of_paths());
+        self.of_paths().chain(self.of_rules().into_iter().map(|step| Box::new(Layers(step)) as _)).collect()
+    }
+
+    fn of_rules(&self) -> Steps<'_> {
+        let (name, mut steps) = (bare(self.file), Steps::new());
         let in_json = |in_strings| Box::new(JsonRedaction { rules: &self.rules, in_strings });
-        let may_reach_in = |rule: &Redaction| rule.applies_to(self.file) || may_be_archive(self.file);
+        let may_reach_in = |rule: &Redaction| rule.applies_to(self.file) || may_be_archive(name);
         if self.all.iter().any(may_reach_in) {
             let of_member = Box::new(|name: &str, member| self.member(name, &member));
-            steps.push(Box::new(Members { file: self.file, of_member }));
+            steps.push(Box::new(Members {
+                file: self.file,
+                of_member,
+                patterns: self.of_patterns().collect(),
+            }));
         }
         if self.rules.is_empty() {
             return steps;
@@ -129,7 +137,7 @@ impl<'a> Redactor<'a> {
     }
 
     fn of_patterns(&self) -> impl Iterator<Item = Box<dyn Rewrite + '_>> {
-        let is_log = LOGS.iter().any(|ending| Wrapping::stem(self.file).ends_with(ending));
+        let is_log = LOGS.iter().any(|ending| bare(self.file).ends_with(ending));
         self.rules.iter().filter_map(move |rule| match &rule.target {
             Target::Text(regex) => Some(Box::new(Pattern { regex, rule, all: &self.rules, is_log }) as _),
             Target::Key(_) => None,
@@ -139,6 +147,12 @@ impl<'a> Redactor<'a> {
     fn blame(&self, error: std::io::Error) -> Error {
         Error::from(error).about(self.file)
     }
+}
+
+/// Without the extensions of its wrappings.
+fn bare(file: &str) -> &str {
+    let stem = Wrapping::stem(file);
+    if stem == file { file } else { bare(stem) }
 }
 
 pub fn is_json(file: &str) -> bool {
