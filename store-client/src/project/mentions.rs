@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use regex::bytes::Regex;
 use walkdir::WalkDir;
 
+use super::deck_names::DeckNames;
 use super::decks::Decks;
 use super::{Case, OUTPUT, Project, REGRESSION, StoredInputs};
 use crate::system::files::Content;
@@ -24,6 +26,11 @@ static NAMING: LazyLock<Regex> = LazyLock::new(|| {
 /// After one of these, a file may be named without its extension.
 const INCLUDING: [&str; 10] =
     ["include", "import", "from", "use", "using", "require", "source", "load", "run", "extends"];
+/// Of scripts that need not be executable, and of their settings.
+const SCRIPTS: [&str; 16] = [
+    "py", "sh", "bash", "jl", "R", "m", "pl", "lua", "tcl", "cmake", "yaml", "yml", "toml", "ini", "cfg",
+    "nml",
+];
 /// Of one name: its words, and the spaces and marks between them.
 const MOST_PIECES: usize = 12;
 const LONGEST_LINE: u64 = 1 << 20;
@@ -31,7 +38,11 @@ const LONGEST_LINE: u64 = 1 << 20;
 /// The decks of all a project's suites. Each file is read once, however many cases name it.
 pub struct Mentions {
     dir: PathBuf,
+    settings: [PathBuf; 2],
     suites: Vec<Decks>,
+    deck_names: OnceLock<DeckNames>,
+    /// Where the suites' commands and `PYTHONPATH` say that modules are looked for.
+    searched: Vec<String>,
     gone: HashSet<PathBuf>,
     /// Stored inputs, which need not be in place, each with what its record says that it names.
     stored: HashMap<PathBuf, Option<Vec<String>>>,
@@ -50,9 +61,17 @@ impl Mentions {
         for path in stored.keys() {
             stored_by_ending.entry(ending(&path.to_string_lossy())).or_default().push(path.clone());
         }
+        let mut searched = Vec::from_iter(std::env::var("PYTHONPATH").map(|value| format!("PATH={value}")));
+        for suite in &project.config.suites {
+            searched.extend(suite.env.iter().map(|(name, value)| format!("{name}={value}")));
+            searched.extend(suite.execute.iter().flat_map(|script| script.lines()).map(str::to_owned));
+        }
         Self {
             dir: project.dir.clone(),
+            settings: [project.file.clone(), StoredInputs::path(&project.dir)],
             suites,
+            deck_names: OnceLock::new(),
+            searched: searched.iter().flat_map(|line| searched_in(line)).collect(),
             gone: HashSet::new(),
             stored,
             stored_by_ending,
@@ -84,9 +103,27 @@ impl Mentions {
         places.extend(
             self.in_commands(case, case.deck.as_deref().and_then(Path::parent).unwrap_or(&case.home)),
         );
-        // They name every file of the project, and no simulation reads them.
-        let is_settings = |path: &Path| path == case.project.file || path == StoredInputs::path(&self.dir);
-        self.reach(places, |path| !is_settings(path))
+        self.reach(places, |path| !self.is_settings(path))
+    }
+
+    /// They name every file of the project, and no simulation reads them.
+    fn is_settings(&self, path: &Path) -> bool {
+        self.settings.iter().any(|file| file == path)
+    }
+
+    /// Whether it may choose a deck to read: a file among the decks, a script or a script's settings.
+    fn may_choose_a_deck(&self, path: &Path) -> bool {
+        let is_script = || {
+            path.extension().is_some_and(|extension| SCRIPTS.iter().any(|known| extension == *known))
+                || path.metadata().is_ok_and(|file| file.mode() & 0o111 != 0)
+        };
+        !self.is_settings(path) && (self.suites.iter().any(|decks| decks.is_near(path)) || is_script())
+    }
+
+    fn deck_names(&self) -> &DeckNames {
+        self.deck_names.get_or_init(|| {
+            DeckNames::of(&self.suites, &Vec::from_iter(self.gone.iter().chain(self.stored.keys()).cloned()))
+        })
     }
 
     fn in_commands(&self, case: &Case, beside: &Path) -> BTreeSet<PathBuf> {
@@ -101,8 +138,8 @@ impl Mentions {
     pub fn read_by(&self, case: &Case) -> BTreeSet<PathBuf> {
         let Some(deck) = &case.deck else { return BTreeSet::new() };
         // What else of the code counts is for `execution_paths` to say.
-        let is_near = |path: &Path| self.suites.iter().any(|decks| decks.is_near(path));
-        let mut decks = self.reach(self.in_commands(case, deck.parent().unwrap_or(deck)), is_near);
+        let named = self.in_commands(case, deck.parent().unwrap_or(deck));
+        let mut decks = self.reach(named, |path| self.may_choose_a_deck(path));
         decks.retain(|path| self.deck_holding(path).is_some());
         decks.insert(deck.clone());
         decks.extend(self.suites.iter().find_map(|decks| decks.folder_of(deck)).map(Path::to_owned));
@@ -169,12 +206,24 @@ impl Mentions {
     /// What the bytes at `content` name, if they stand at `path`.
     fn named_in_file(&self, content: &Path, path: &Path) -> std::io::Result<BTreeSet<PathBuf>> {
         let is_data = self.deck_holding(path).is_none() && content.metadata()?.len() > LARGEST_SCRIPT;
-        let (words, beside) = (words_of_file(content, path, is_data)?, path.parent().unwrap_or(path));
-        Ok(words
+        let beside = path.parent().unwrap_or(path);
+        let deck_names = self.may_choose_a_deck(path).then(|| self.deck_names());
+        let (mut named, mut modules) = (BTreeSet::new(), HashSet::new());
+        let mut searched = HashSet::<String>::from_iter(self.searched.iter().cloned());
+        let words = words_of_file(content, is_data, |line| {
+            named.extend(deck_names.into_iter().flat_map(|names| names.in_line(line, beside)));
+            modules.extend(line.split(';').flat_map(|statement| modules_in(statement, path)));
+            searched.extend(searched_in(line));
+        })?;
+        named.extend(words.iter().chain(&modules).flat_map(|word| self.places(word, beside)));
+        let folders = searched
             .iter()
-            .flat_map(|word| self.places(word, beside))
-            .filter(|path| self.may_be_read(path))
-            .collect())
+            .flat_map(|word| self.places(word, beside).into_iter().chain([self.dir.join(word)]));
+        for folder in folders.filter(|folder| !modules.is_empty() && folder.is_dir()) {
+            named.extend(modules.iter().map(|module| super::resolve(&folder, module)));
+        }
+        named.retain(|path| self.may_be_read(path));
+        Ok(named)
     }
 
     /// Where `word` may lead from a file in the folder `beside`. A variable may stand for either folder.
@@ -195,8 +244,12 @@ fn ending(path: &str) -> String {
     Vec::from_iter(path.rsplit('/').take(2)).join("/")
 }
 
-/// Nothing, for one that is no text.
-fn words_of_file(content: &Path, path: &Path, is_data: bool) -> std::io::Result<HashSet<String>> {
+/// Nothing, for one that is no text. `also` is given each line that may name a file.
+fn words_of_file(
+    content: &Path,
+    is_data: bool,
+    mut also: impl FnMut(&str),
+) -> std::io::Result<HashSet<String>> {
     let (mut reader, mut words, mut line) =
         (BufReader::new(Content::open(content)?.bytes), HashSet::new(), Vec::new());
     while reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 && !line.contains(&0) {
@@ -205,7 +258,8 @@ fn words_of_file(content: &Path, path: &Path, is_data: bool) -> std::io::Result<
         let may_name_a_file = if is_data { READING.is_match(&line) } else { has_a_word() };
         if may_name_a_file {
             let text = String::from_utf8_lossy(&line);
-            words.extend(names_in(&text).map(str::to_owned).chain(modules_in(&text, path)));
+            words.extend(names_in(&text).map(str::to_owned));
+            also(&text);
         } else if is_data && NAMING.is_match(&line) {
             let text = String::from_utf8_lossy(&line);
             words.extend(
@@ -236,16 +290,34 @@ fn names_in(line: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The words that may be folders of modules, in a line such as `sys.path.insert(0, "build")`.
+fn searched_in(line: &str) -> Vec<String> {
+    if !line.contains("path") && !line.contains("PATH") {
+        return Vec::new();
+    }
+    line.split(is_mark).filter(|word| word.contains(char::is_alphabetic)).map(str::to_owned).collect()
+}
+
 /// What a line such as `import common` may name, in a file with the extension of `file`.
 fn modules_in(line: &str, file: &Path) -> Vec<String> {
     let mut words = line
-        .split(|mark: char| !mark.is_alphanumeric() && !"_-".contains(mark))
+        .split(|mark: char| !mark.is_alphanumeric() && !"_-.".contains(mark))
         .filter(|word| !word.is_empty());
     if !words.next().is_some_and(|first| INCLUDING.iter().any(|known| first.eq_ignore_ascii_case(known))) {
         return Vec::new();
     }
     let extension = file.extension().unwrap_or_default().display();
-    words.flat_map(|word| [word.to_owned(), format!("{word}.{extension}")]).collect()
+    let (mut modules, mut package) = (Vec::new(), None);
+    for word in words {
+        // `from a.b import c` may read each of a, a/b and a/b/c.
+        let parts = Vec::from_iter(word.split('.').filter(|part| !part.is_empty()));
+        modules.extend(parts.iter().map(|part| part.to_string()));
+        modules.extend((2..=parts.len()).map(|end| parts[..end].join("/")));
+        modules.extend(package.iter().map(|package| format!("{package}/{word}")));
+        package = package.or_else(|| (!parts.is_empty()).then(|| parts.join("/")));
+    }
+    let files = |name: String| [format!("{name}.{extension}"), format!("{name}/__init__.{extension}"), name];
+    modules.into_iter().flat_map(files).collect()
 }
 
 #[cfg(test)]
@@ -257,7 +329,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let text = "GRID 1 0.5 1.E+03 2.d0\n*MESH, NAME=part.inp\n/inp,run2.1\n7.e\ninclude my mesh.inp\n";
         std::fs::write(&file, text).unwrap();
-        let words = words_of_file(file.path(), "big.msh".as_ref(), true).unwrap();
+        let words = words_of_file(file.path(), true, |_| ()).unwrap();
         assert!(
             ["part.inp", "run2.1", "7.e", "my mesh.inp"].iter().all(|name| words.contains(*name)),
             "{words:?}"

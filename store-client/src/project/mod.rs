@@ -3,6 +3,7 @@
 mod case;
 pub mod catalog;
 mod committed;
+mod deck_names;
 mod decks;
 mod discover;
 mod editing;

@@ -293,3 +293,23 @@ fn init_offers_compressed_decks_too() {
         world.shell(&format!("gzip test/{packed}.inp; rm basemint.toml; basemint init")).exits(0).says(want);
     }
 }
+
+#[test]
+fn a_deck_counts_for_those_that_name_it_by_a_bare_word_or_through_a_module() {
+    let all = &["execute beam", "execute beam 2", "execute shell"][..];
+    for (file, text, want) in [
+        ("test/beam.inp", "parent = shell\n", &["execute beam", "execute shell"][..]),
+        ("test/beam.inp", "** a shell\nshell_2 = eggshell\n", &["execute shell"]),
+        ("params.py", "open('test/shell.inp')\n", all),
+        ("pkg/deep.py", "open(join('test', 'shell.inp'))\n", all),
+        ("lib/far.py", "DEFAULT = 'shell'\n", all),
+        ("unused.py", "open('test/shell.inp')\n", &["execute shell"]),
+    ] {
+        let world = with_decks();
+        world.replace("basemint.toml", "'cp ", "'test -f sim.py; cp ").set("env = { PYTHONPATH = 'lib' }");
+        world.write("sim.py", "import sys, params, far\nfrom pkg import deep\n");
+        world.write(file, text).run("mint").exits(0);
+        world.branch_off();
+        assert_eq!(gated(world.append("test/shell.inp", "\n")), want, "{file}: {text}");
+    }
+}
