@@ -75,6 +75,10 @@ fn users_text_stays_text_and_no_password_is_written() {
         ("gitlab", "https://example.org/$[[inputs.a]].whl", "expression"),
         ("github", "git+https://me:hunter2@example.org/basemint", "password"),
         ("gitlab", "git+https://hunter2@example.org/basemint", "password"),
+        ("github", "basemint@https://me:hunter2@example.org/b.whl", "password"),
+        ("github", "https://example.org/b.whl?private_token=hunter2", "token"),
+        ("gitlab", "https://example.org/b.whl?job=build&sig=hunter2", "token"),
+        ("github", "https://example.org/b.whl --store https://example.org/?token=hunter2", "query"),
         ("github", "dist/basemint.whl", "folder"),
     ] {
         world

@@ -134,11 +134,20 @@ fn shared_store(store: Option<&str>) -> Result<String> {
 
 fn installable(package: &str) -> Result<String> {
     // The text is never quoted, since it may hold a password.
-    let mut addresses = package.split_whitespace().filter_map(|word| Url::parse(word).ok());
+    let words =
+        package.split_whitespace().flat_map(|word| [word, word.split_once('@').map_or("", |(_, url)| url)]);
+    let mut addresses = words.filter_map(|word| Url::parse(word).ok());
+    // A token goes by many names, so only what is known to choose a file may stay.
+    let may_hold_token = |url: &Url| {
+        url.query_pairs()
+            .any(|(key, _)| !["job", "ref", "ref_type", "raw", "inline", "download"].contains(&&*key))
+    };
     let names_user = |url: &Url| !url.username().is_empty() && !url.scheme().ends_with("ssh");
-    if addresses.any(|url| url.password().is_some() || names_user(&url)) {
-        return Err(Error::new("--package must hold no user name or password, since it is committed")
-            .hint("name an address that anyone may read, or install basemint in the runner's image"));
+    if addresses.any(|url| url.password().is_some() || names_user(&url) || may_hold_token(&url)) {
+        return Err(Error::new(
+            "--package must hold no user name, password or query that may be a token, since it is committed",
+        )
+        .hint("name an address that anyone may read, or install basemint in the runner's image"));
     }
     let is_local = package.ends_with(".whl") && !package.starts_with('/') && !package.contains("://");
     if is_local || package.starts_with(['.', '-', '~']) {
