@@ -220,6 +220,25 @@ fn a_program_that_git_does_not_hold_makes_a_slot_stale_once_it_is_rebuilt() {
 }
 
 #[test]
+fn an_ignored_module_or_a_link_that_is_turned_to_an_older_build_makes_a_slot_stale() {
+    for (change, named) in
+        [("echo 2 > build/phys.py", "build/phys.py"), ("ln -sfn v1 ../current", "current/sim")]
+    {
+        let world = World::plain();
+        world.write("../v1/sim", "#!/bin/sh\nsh sim.sh\n").write("../v2/sim", "#!/bin/sh\nsh sim.sh # 2\n");
+        world.shell("chmod +x ../v?/sim; ln -s v2 ../current").exits(0);
+        world.write(".gitignore", "build\n").write("build/phys.py", "1\n");
+        world.write("main.py", "import sys\nsys.path.insert(0, 'build')\nimport phys\n");
+        world.replace("basemint.toml", "sh sim.sh", "PATH=$PATH:../current; sim main.py");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        world.commit().run("run").exits(0);
+        world.run("mint --from-slot latest").exits(0);
+        world.shell(change).exits(0);
+        world.run("mint --from-slot latest").exits(2).says("stale").says(named);
+    }
+}
+
+#[test]
 fn a_program_that_execute_builds_is_no_source() {
     let world = World::plain();
     let build = "echo \"sh sim.sh # $(date +%N)\" > solver; chmod +x solver";

@@ -43,6 +43,9 @@ pub struct Snapshot {
     /// Once the run has ended: the programs in the repository that nothing above stands for, and that it did not build.
     #[serde(default)]
     programs: Option<BTreeMap<String, Stamp>>,
+    /// Where each program that it did not build really lay, since a link may be turned to an older build.
+    #[serde(default)]
+    targets: BTreeMap<String, String>,
 }
 
 impl Snapshot {
@@ -66,7 +69,11 @@ impl Snapshot {
             Some(stamp) => !survey.still_has(path, Some(stamp)),
             None => is_newer(path) && !runs.saw_change_of(path),
         };
-        self.other_programs(survey, case).into_iter().find(is_rebuilt).map(|(name, _)| name)
+        let is_another = |(name, path): &(String, PathBuf)| {
+            self.targets.get(name).is_some_and(|target| Some(target) != target_of(case, path).as_ref())
+        };
+        let mut programs = self.other_programs(survey, case).into_iter();
+        programs.find(|program| is_rebuilt(program) || is_another(program)).map(|(name, _)| name)
     }
 }
 
@@ -97,6 +104,7 @@ impl Sources {
             maybe_written: maybe_written.map(|path| name_of(case, path)).collect(),
             span: SystemTime::now()..SystemTime::now(),
             programs: None,
+            targets: BTreeMap::new(),
         }))
     }
 
@@ -159,8 +167,11 @@ impl Pending {
     pub fn after_run(mut self, case: &Case, span: Option<Span>) -> Result<Sources> {
         self.0.span = span.unwrap_or(self.0.span.start..SystemTime::now());
         let (survey, during) = (Survey::of(case.project)?, Spans::from_iter([self.0.span.clone()]));
-        let is_kept = |path: &Path| path.starts_with(repository_of(case)) && !during.saw_change_of(path);
-        let programs = self.0.other_programs(survey, case).into_iter().filter(|(_, path)| is_kept(path));
+        let mut programs = self.0.other_programs(survey, case);
+        programs.retain(|(_, path)| !during.saw_change_of(path));
+        self.0.targets =
+            programs.iter().filter_map(|(name, path)| Some((name.clone(), target_of(case, path)?))).collect();
+        let programs = programs.into_iter().filter(|(_, path)| path.starts_with(repository_of(case)));
         self.0.programs =
             Some(programs.filter_map(|(name, path)| Some((name, survey.stamp(&path)?))).collect());
         Ok(Sources::Executed(self.0))
@@ -207,6 +218,10 @@ fn settings(case: &Case) -> Digest {
 
 fn name_of(case: &Case, path: &Path) -> String {
     pathdiff::diff_paths(path, &case.project.dir).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn target_of(case: &Case, path: &Path) -> Option<String> {
+    Some(name_of(case, &path.canonicalize().ok()?))
 }
 
 /// For a file outside every case's folder.
