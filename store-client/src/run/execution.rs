@@ -136,7 +136,7 @@ impl LockedCase<'_> {
                 if self.tools.keep {
                     self.tools.printer.note(&format!("{}: kept {}", self.case.id, shown(&copy.dir)));
                 } else {
-                    copy.dir.remove()?;
+                    copy.holder.remove()?;
                 }
                 collected
             }

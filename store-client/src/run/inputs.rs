@@ -1,14 +1,14 @@
 //! Executing in a temporary copy of a case's inputs, for programs that write beside them.
 
 use std::collections::HashMap;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::output_folder;
+use super::placed::Placed;
 use super::slot::inputs_in;
 use super::staging::Staging;
 use crate::error::{Error, Result};
@@ -16,13 +16,18 @@ use crate::project::{COST, Case, MANIFEST, REGRESSION};
 use crate::system::files::{self, shown};
 use crate::system::owned::Owned;
 
-/// Longer than any file system's clock tick, so that a write always changes a copy's time.
-pub const TICK: Duration = Duration::from_secs(3);
-
 pub struct WorkingCopy {
+    /// Holds the copy as deep as the project holds the inputs, so that what is written to `..` is seen.
+    pub holder: Owned,
     pub dir: Owned,
-    /// When each copied file was last changed.
-    pub times: HashMap<PathBuf, SystemTime>,
+    pub copied: Copied,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Copied {
+    /// The copy's path in its holder.
+    place: PathBuf,
+    files: HashMap<PathBuf, Placed>,
 }
 
 /// Whether `path` is a baseline's own file or folder, and so no input.
@@ -55,15 +60,22 @@ pub fn chosen_below(source: &Path, is_chosen: impl Fn(&Path) -> bool) -> Result<
 }
 
 impl WorkingCopy {
+    pub fn at(holder: Owned, copied: Copied) -> Self {
+        Self { dir: holder.join(&copied.place), holder, copied }
+    }
+
     /// Of a folder, or of the one file that is the case's deck.
-    pub fn of(case: &Case, source: &Path, dir: Owned) -> Result<Self> {
+    pub fn of(case: &Case, source: &Path, holder: Owned) -> Result<Self> {
         let (base, paths) =
             match source.parent().filter(|_| case.deck.as_deref() == Some(source) && source.is_file()) {
                 Some(folder) => (folder, vec![source.to_owned()]),
                 None => (source, inputs_in(case, source).map_err(|error| error.about("`inputs`"))?),
             };
-        dir.remove()?;
-        fs_err::create_dir(&dir)?;
+        let place = base.strip_prefix(&case.project.dir).ok().filter(|place| *place != Path::new(""));
+        let place = place.unwrap_or(Path::new("copy")).to_owned();
+        let dir = holder.join(&place);
+        holder.remove()?;
+        fs_err::create_dir_all(&dir)?;
         let copy = |path: &PathBuf| -> Result<_> {
             let name = path.strip_prefix(base).map_err(|error| Error::caused_by(&error))?;
             let (target, metadata) = (dir.join(name), fs_err::metadata(path)?);
@@ -75,20 +87,16 @@ impl WorkingCopy {
                     .transpose()
                     .map(|_| None)?);
             }
-            files::copy_new(path, &target)?;
-            let file = fs_err::File::options().write(true).open(&*target)?.into_file();
-            file.set_modified(metadata.modified()?.min(SystemTime::now() - TICK))?;
-            file.set_permissions(PermissionsExt::from_mode(metadata.permissions().mode() & 0o777 | 0o200))?;
-            Ok(Some((target.to_path_buf(), file.metadata()?.modified()?)))
+            Ok(Some((target.to_path_buf(), Placed::copy(path, &target, metadata.modified()?)?)))
         };
-        let times = paths.par_iter().filter_map(|path| copy(path).transpose()).collect::<Result<_>>()?;
-        Ok(Self { dir, times })
+        let files = paths.par_iter().filter_map(|path| copy(path).transpose()).collect::<Result<_>>()?;
+        Ok(Self::at(holder, Copied { place, files }))
     }
 
     /// Brings each file that the command made or wrote to into `slot`. With `keep`, the copy stays whole.
     pub fn collect(&self, slot: &Owned, staging: &Staging, keep: bool) -> Result<()> {
         for entry in files::list(&self.dir)? {
-            if self.times.get(entry.path()) == Some(&fs_err::symlink_metadata(entry.path())?.modified()?) {
+            if self.copied.files.get(entry.path()).is_some_and(|file| file.is_untouched_at(entry.path())) {
                 continue;
             }
             let name = files::below_root(&entry);
@@ -109,6 +117,16 @@ impl WorkingCopy {
                 self.dir.join(&name).move_to(&target)?;
             }
         }
-        Ok(())
+        self.require_nothing_outside()
+    }
+
+    fn require_nothing_outside(&self) -> Result<()> {
+        let entries = WalkDir::new(&self.holder).sort_by_file_name().into_iter();
+        let mut outside = entries.filter_entry(|entry| entry.path() != &*self.dir).flatten();
+        let Some(file) = outside.find(|entry| entry.file_type().is_file()) else { return Ok(()) };
+        let name = pathdiff::diff_paths(file.path(), &*self.dir).unwrap_or_default();
+        Err(Error::failed(format!("`execute` wrote {}, outside the copy of its `inputs`", name.display())).hint(
+            "set `inputs` to a folder that holds that place too, and `cd` from there; or write into $BASEMINT_OUTPUT_DIR",
+        ))
     }
 }

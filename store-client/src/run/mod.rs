@@ -17,6 +17,7 @@ mod likeness;
 mod locked_case;
 mod members;
 mod output_folder;
+mod placed;
 mod queued;
 mod redact;
 mod secrets;

@@ -1,18 +1,18 @@
 //! An `execute` that a scheduler runs: the job that an earlier basemint left for it, or else a new one.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use basemint_proto::Digest;
 use serde::{Deserialize, Serialize};
 
 use super::command::queue::{Job, Route};
 use super::execution::{Execution, Ready};
-use super::inputs::WorkingCopy;
+use super::inputs::{Copied, WorkingCopy};
 use super::likeness::Likeness;
 use super::locked_case::{Built, ExtractFrom, LockedCase};
 use super::output_folder::Companion;
+use super::placed::Placed;
 use super::slot::{Pending, Record, built_since, programs_in};
 use super::staging::digests_to_stage;
 use crate::error::{Error, Result};
@@ -28,8 +28,8 @@ struct Kept {
     likeness: Likeness,
     record: Record,
     sources: Pending,
-    copied: Option<HashMap<PathBuf, SystemTime>>,
-    staged: BTreeMap<PathBuf, SystemTime>,
+    copied: Option<Copied>,
+    staged: BTreeMap<PathBuf, Placed>,
 }
 
 enum Earlier {
@@ -75,7 +75,7 @@ fn to_keep(held: &LockedCase, execution: Execution, route: &Route, ready: &Ready
         likeness: likeness(held, execution, route, &ready.staging.digests()?)?,
         record: ready.slot.record.clone(),
         sources: ready.sources.clone(),
-        copied: ready.copy.as_ref().map(|copy| copy.times.clone()),
+        copied: ready.copy.as_ref().map(|copy| copy.copied.clone()),
         staged: ready.staging.files.clone(),
     })
 }
@@ -129,7 +129,7 @@ fn earlier_job(held: &LockedCase, execution: Execution, route: &Route) -> Result
     job.take_over(route);
     held.sign(&mut slot.record, "execute");
     say(held, &format!("picked up {}", job.title()));
-    let copy = kept.copied.map(|times| WorkingCopy { dir: Companion::Inputs.of(&slot.dir), times });
+    let copy = kept.copied.map(|copied| WorkingCopy::at(Companion::Inputs.of(&slot.dir), copied));
     let mut ready = held.ready(slot, kept.sources, copy);
     ready.staging.files = kept.staged;
     Ok(Earlier::Unfinished((ready, job).into()))

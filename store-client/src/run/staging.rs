@@ -1,7 +1,6 @@
 //! Files that are put where `execute` runs. As with `inputs`, one is an output only if the command writes to it.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -11,8 +10,8 @@ use basemint_config::closest;
 use basemint_proto::Digest;
 
 use super::fresh::with_run_of;
-use super::inputs::TICK;
 use super::locked_case::LockedCase;
+use super::placed::Placed;
 use super::redact::OUTPUT_DIR;
 use super::slot::{Label, Record, Slot};
 use crate::error::{Error, Result};
@@ -38,8 +37,8 @@ pub fn staged_names<'c>(case: &'c Case<'c>) -> Vec<&'c RelPath> {
 pub struct Staging {
     /// The working copy, or else the output folder.
     dir: Owned,
-    /// By their paths in `dir`, each with the time that it was given.
-    pub files: BTreeMap<PathBuf, SystemTime>,
+    /// By their paths in `dir`.
+    pub files: BTreeMap<PathBuf, Placed>,
 }
 
 /// Fills `staging` for the run in `slot`. What it placed before an error is still on its list.
@@ -120,7 +119,7 @@ fn files_of(run: &Slot, output: &RelPath, writer: &str) -> Result<Vec<(PathBuf, 
 }
 
 impl Staging {
-    pub fn new(dir: Owned, files: BTreeMap<PathBuf, SystemTime>) -> Self {
+    pub fn new(dir: Owned, files: BTreeMap<PathBuf, Placed>) -> Self {
         Self { dir, files }
     }
 
@@ -130,22 +129,14 @@ impl Staging {
 
     /// Always a copy, since the command may write to it.
     fn add(&mut self, name: PathBuf, source: &Path) -> Result<()> {
-        let (target, time) = (self.dir.join(&name), SystemTime::now() - TICK);
-        self.files.insert(name.clone(), time);
-        files::copy_new(source, &target)?;
-        let file = fs_err::File::options().write(true).open(&*target)?.into_file();
-        file.set_modified(time)?;
-        file.set_permissions(PermissionsExt::from_mode(
-            fs_err::metadata(source)?.permissions().mode() & 0o777 | 0o200,
-        ))?;
-        self.files.insert(name, file.metadata()?.modified()?);
+        let placed = Placed::copy(source, &self.dir.join(&name), SystemTime::now())?;
+        self.files.insert(name, placed);
         Ok(())
     }
 
     /// Whether `name` was staged, and nothing has written to it since.
     pub fn is_untouched(&self, name: &Path) -> bool {
-        let now = || self.dir.join(name).symlink_metadata().and_then(|file| file.modified());
-        self.files.get(name).is_some_and(|time| now().is_ok_and(|now| now == *time))
+        self.files.get(name).is_some_and(|file| file.is_untouched_at(&self.dir.join(name)))
     }
 
     pub fn remove_untouched(&self) -> Result<()> {

@@ -83,8 +83,8 @@ fn a_case_runs_in_a_copy_of_its_inputs_and_what_it_writes_there_is_its_output() 
         .run("check --label other --keep")
         .exits(0)
         .says("3 identical")
-        .says("kept cases/a/output/.other.inputs");
-    assert_eq!(world.read("cases/a/output/.other.inputs/out/flow.txt"), "2.5\n");
+        .says("kept cases/a/output/.other.inputs/cases/a");
+    assert_eq!(world.read("cases/a/output/.other.inputs/cases/a/out/flow.txt"), "2.5\n");
 }
 
 #[test]
@@ -177,4 +177,28 @@ fn compare_to_runs_another_build_on_the_same_inputs() {
     world.set_for_case("xfail = 'old reference'");
     against("").exits(0);
     against("echo 9 > grid.txt").exits(1);
+}
+
+#[test]
+fn a_file_that_is_written_outside_the_copy_fails_the_case() {
+    for name in ["../results/x.dat", "../../x.dat"] {
+        let world = in_a_copy();
+        world.write("cases/a/output/mine.txt", "1\n");
+        world.append("sim.sh", &format!("mkdir -p ../results; echo 1.5 > {name}\n"));
+        world.run("run").exits(1).says(&format!("wrote {name}, outside")).says("set `inputs`");
+        assert!(world.has("cases/a/output/mine.txt"));
+    }
+}
+
+#[test]
+fn a_write_that_keeps_the_time_is_seen_and_a_link_is_no_write() {
+    let world = in_a_copy();
+    let script = r#"if [ "$BASEMINT_CASE" = a ]; then echo 1.5 > made; exit; fi; sleep 0.05
+        for file in input staged; do cp -p $file old; echo 7.5 > $file; touch -r old $file; rm old; done
+        for file in input.2 staged.2; do ln $file link; rm link; chmod +x $file; cat $file; done"#;
+    world.write("sim.sh", script).write("cases/b/input", "1.5\n").write("cases/b/input.2", "1.5\n");
+    world.append("basemint.toml", "[suite.case.b]\nneeds = { staged = 'a:made', 'staged.2' = 'a:made' }\n");
+    world.run("run b").exits(0);
+    let is_output = |name| world.has(&format!("cases/b/output/latest/{name}"));
+    assert_eq!(["input", "staged", "input.2", "staged.2"].map(is_output), [true, true, false, false]);
 }
