@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use proc_macro::TokenStream;
+use proc_macro::{TokenStream, TokenTree};
 
 /// `option_env!` makes cargo compile this again when one of them changes.
 const VARIABLES: [(&str, &str, Option<&str>); 5] = [
@@ -21,7 +21,12 @@ const IN_CI: bool = option_env!("CI").is_some();
 #[proc_macro_attribute]
 pub fn needs(list: TokenStream, test: TokenStream) -> TokenStream {
     let list = list.to_string();
-    let lack = list.split(',').find_map(|need| lack_of(need.trim().trim_matches('"')));
+    // A second `#[ignore]` would be a warning.
+    let is_ignored = test.clone().into_iter().any(
+        |token| matches!(token, TokenTree::Group(attribute) if attribute.stream().to_string().starts_with("ignore")),
+    );
+    let lack =
+        list.split(',').find_map(|need| lack_of(need.trim().trim_matches('"'))).filter(|_| !is_ignored);
     let ignore = lack.map(|lack| format!("#[ignore = \"it needs {lack}\"]")).unwrap_or_default();
     TokenStream::from_iter([ignore.parse().expect("an attribute, or nothing"), test])
 }
