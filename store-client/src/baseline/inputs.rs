@@ -11,7 +11,7 @@ use basemint_proto::Digest;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::project::{Case, Mentions, Project, StoredInput, StoredInputs, select};
-use crate::run::{Secrets, is_bookkeeping};
+use crate::run::{Secrets, is_bookkeeping, looks_secret};
 use crate::store::{Bases, Blobs};
 use crate::system::files::{self, LFS_POINTER, if_exists, shown};
 
@@ -54,6 +54,10 @@ pub fn add_inputs(
     address: Option<Address>,
     cases: &[String],
 ) -> Result<Vec<RelPath>> {
+    if let Some(key) = address.as_ref().and_then(|address| token_in(address.url)) {
+        return Err(Error::new(format!("the address's `{key}` may be a token, which git would publish"))
+            .hint("name an address that anyone may read, or drop --url to put the file in the store"));
+    }
     let all = project.cases()?;
     let cases = cases.iter().map(|typed| glob_of(typed, &all)).collect::<Result<Vec<_>>>()?.concat();
     let (secrets, mut added) = (Secrets::of_environment(&all), Vec::new());
@@ -197,4 +201,11 @@ fn keep_out_of_git(project: &Project, names: &[RelPath], blobs: &Blobs) -> Resul
             .warn(&format!("git still takes {name}; if it is tracked, run `git rm --cached {name}`"));
     }
     Ok(())
+}
+
+/// The name of a part of the query that signs or authorises it.
+fn token_in(address: &str) -> Option<String> {
+    let is_token =
+        |key: &String| looks_secret(key) || key == "sig" || key.to_lowercase().ends_with("signature");
+    url::Url::parse(address).ok()?.query_pairs().map(|(key, _)| key.into_owned()).find(is_token)
 }

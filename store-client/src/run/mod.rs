@@ -32,6 +32,7 @@ pub use adopt::adopt;
 pub use closest::closest_variant;
 pub use committed::{READ_WITH, redacted};
 pub use cost::{Cost, Costs, Reading, runner_of};
+pub use environment::looks_secret;
 pub use fresh::{FreshRuns, waits, with_run_of};
 pub use inputs::is_bookkeeping;
 pub use lanes::Lanes;

@@ -174,6 +174,7 @@ fn what_must_not_be_stored_or_written_is_refused() {
         ("key", "BASEMINT_TOKEN"),
         ("meshes/wing.msh --case wnig", "did you mean `wing`"),
         ("x --url https://me:word@127.0.0.1/x", "password"),
+        ("x --url file:///absent?private_token=word", "may be a token"),
     ] {
         world
             .with("BASEMINT_TOKEN", "a-token-of-some-length")
