@@ -214,7 +214,6 @@ fn hint(remedy: Remedy, case: &Case, base: &str) -> String {
     const OR_A_REASON: &str =
         "if the results also pass the base's rules, a [[compare]] rule may instead give a `reason`";
     let command = |verb: &str| case.command(&verb.replace(" BASE", base));
-    let is_heavy = case.suite.execution_paths.as_ref().is_some_and(|paths| paths.is_empty());
     match remedy {
         Remedy::Mint => format!(
             "someone who may write to the store runs {}, and commits; a fork first hands over its files, with {}, {} and {PACK}",
@@ -242,7 +241,7 @@ fn hint(remedy: Remedy, case: &Case, base: &str) -> String {
             "narrow the rule so that it spares this frozen case, or remove `frozen` first, in a pull request of its own".into()
         }
         // A new run would undo an `xfail`, and may be of another platform or too heavy.
-        Remedy::BumpAlone if case.execute.is_some() && !is_heavy && case.xfail.is_none() && case.suite.variant_command.is_none() => {
+        Remedy::BumpAlone if case.is_executed_by_gate() && case.xfail.is_none() && case.suite.variant_command.is_none() => {
             format!("{}; {OR_A_REASON}", hint(Remedy::Bump, case, base))
         }
         Remedy::BumpAlone => format!(
